@@ -1,0 +1,1 @@
+"""The typed, structured intermediate representation, and the plan that is made of it."""

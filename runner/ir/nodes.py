@@ -1,0 +1,271 @@
+"""The statements of the IR.
+
+Control flow is nested regions with forward exits, so the same program reads as scalar code or,
+with masks, as lanes. Variables may be assigned many times; most are assigned once. An address is
+a byte offset from the base of the heap, which lets a heap move between processes unchanged.
+"""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum
+from itertools import count
+from typing import NamedTuple
+
+WORD = 8
+INT_MIN, INT_MAX = -(2**63), 2**63 - 1
+
+_serials = count()
+
+
+class Kind(Enum):
+    BOOL = "bool"
+    INT = "int"
+    FLOAT = "float"
+
+
+class Stop(IntEnum):
+    """Why a kernel returned."""
+
+    DONE = 0
+    FAULT = 1
+    """Python must run the round: it raises, warns, or does what no kernel can."""
+    EXIT = 2
+    """The round ends the loop."""
+    CONFLICT = 3
+    """The round read a cell before an earlier round's store reached it."""
+    FULL = 4
+    """A buffer of effects, or the undo log, has no room for the round."""
+    MEMORY = 5
+    FUEL = 6
+    CANCELLED = 7
+    MISS = 8
+    """A float sum was summarised for the wrong binade."""
+    # The rest break a hope of the planner, which can plan again without it.
+    INDEX = 9
+    """An index was negative or out of bounds."""
+    NONFINITE = 10
+    """NumPy arithmetic met an infinity or a NaN."""
+    STALE = 11
+    """A round read a variable that it had not assigned."""
+    LARGE = 12
+    """A partial sum of integers grew past `PARTIAL_LIMIT`."""
+
+
+HOPES = frozenset({Stop.INDEX, Stop.NONFINITE, Stop.STALE, Stop.LARGE})
+PARTIAL_LIMIT = 2**55
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Var:
+    kind: Kind
+    name: str = ""
+    serial: int = field(default_factory=_serials.__next__)
+    """Orders sets of variables, so that equal sources give equal plans."""
+
+    def __lt__(self, other: Var) -> bool:
+        return self.serial < other.serial
+
+
+@dataclass(frozen=True, slots=True)
+class Const:
+    """Held as bits, so that 0.0 differs from -0.0 and a NaN equals itself."""
+
+    kind: Kind
+    bits: int
+
+    @staticmethod
+    def of(value: float) -> Const:
+        if isinstance(value, bool):
+            return Const(Kind.BOOL, int(value))
+        if isinstance(value, int):
+            return Const(Kind.INT, (value - INT_MIN) % 2**64 + INT_MIN)
+        return Const(Kind.FLOAT, struct.unpack("q", struct.pack("d", value))[0])
+
+    @property
+    def value(self) -> float:
+        if self.kind is Kind.FLOAT:
+            return float(struct.unpack("d", struct.pack("q", self.bits))[0])
+        return bool(self.bits) if self.kind is Kind.BOOL else self.bits
+
+
+Atom = Var | Const
+TRUE, FALSE = Const.of(True), Const.of(False)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Label:
+    name: str
+
+
+class Region(NamedTuple):
+    """Memory that no other region overlaps: one part of the containers of one space."""
+
+    space: int
+    part: str
+
+
+RUNTIME = -1
+"""The space of a kernel's own buffers, which hold nothing of the user's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Let:
+    target: Var
+    op: str
+    args: tuple[Atom, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """Take the round back and stop if `failed` holds."""
+
+    failed: Atom
+    stop: Stop = Stop.FAULT
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    target: Var
+    region: Region
+    address: Atom
+    element: str
+    """The `struct` code of the cell."""
+
+
+@dataclass(frozen=True, slots=True)
+class Store:
+    region: Region
+    address: Atom
+    value: Atom
+    element: str
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """An operation on a whole container, kept opaque until roles have been recognised."""
+
+    targets: tuple[Var, ...]
+    op: str
+    space: int
+    args: tuple[Atom, ...]
+    writes: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A real call, made for each lane in turn. The callee may touch the spaces named."""
+
+    targets: tuple[Var, ...]
+    function: str
+    args: tuple[Atom, ...]
+    reads: frozenset[int] = frozenset()
+    writes: frozenset[int] = frozenset()
+
+
+class Channel(NamedTuple):
+    """A buffer of records, a column for each field. Its variables are slots of the frame."""
+
+    start: Var
+    capacity: Var
+    cursor: Var
+    columns: int
+
+
+@dataclass(frozen=True, slots=True)
+class Emit:
+    """Add a record to a channel. Records leave a group of lanes in round order."""
+
+    channel: Channel
+    values: tuple[Atom, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class If:
+    test: Atom
+    then: Body
+    orelse: Body = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    label: Label
+    body: Body
+
+
+@dataclass(frozen=True, slots=True)
+class Leave:
+    """Go to the end of the enclosing block with this label."""
+
+    label: Label
+
+
+@dataclass(frozen=True, slots=True)
+class Loop:
+    """Repeat until a `Leave`."""
+
+    body: Body
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class For:
+    """Run the body with `index` from 0 up to `count`, which the body does not assign."""
+
+    index: Var
+    count: Atom
+    body: Body
+    place: Place | None = None
+
+
+class Fold(NamedTuple):
+    """Each lane gathers into its own `partial`; `total` takes them in by `op` afterwards.
+
+    The op "latest" takes the value from the last round that assigned it.
+    """
+
+    total: Var
+    partial: Var
+    op: str
+
+
+@dataclass(frozen=True, slots=True)
+class Lanes:
+    """A `For` whose rounds run side by side, in groups of at most `width` and at most `cap`."""
+
+    index: Var
+    count: Atom
+    cap: Atom
+    width: int
+    folds: tuple[Fold, ...]
+    body: Body
+
+
+@dataclass(frozen=True, slots=True)
+class InOrder:
+    """Inside lanes: run the body for each active lane in turn, as scalar code.
+
+    The variables in `shared` have one value, which passes from each lane to the next.
+    """
+
+    shared: tuple[Var, ...]
+    body: Body
+
+
+Simple = Let | Check | Load | Store | Access | Call | Emit | Leave
+Compound = If | Block | Loop | For | Lanes | InOrder
+Statement = Simple | Compound
+Body = tuple[Statement, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    name: str
+    params: tuple[Var, ...]
+    results: tuple[Var, ...]
+    body: Body

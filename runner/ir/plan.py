@@ -1,0 +1,216 @@
+"""What the planner knows of a loop: immutable, and made once for each set of entry types."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from runner.ir.nodes import Body, Channel, Fold, Function, Kind, Place, Stop, Var
+from runner.ir.printer import Printer
+from runner.ir.types import Space, Type
+
+
+@dataclass(frozen=True)
+class Round:
+    """One round of a loop, as passes see it."""
+
+    index: Var
+    """The number of the round, from 0."""
+    body: Body
+    given: tuple[Var, ...]
+    """The variables that have a value before the first round."""
+    outputs: frozenset[Var]
+    """Those of them whose value after the last round matters."""
+    functions: tuple[Function, ...] = ()
+
+    def lines(self, printer: Printer) -> Iterator[str]:
+        yield f"round {printer.name(self.index)} -> ({printer.names(sorted(self.outputs))}):"
+        yield from printer.body(self.body)
+        for function in self.functions:
+            yield from printer.function(function)
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines(Printer()))
+
+
+@dataclass(frozen=True)
+class Program:
+    """What one kernel does: a stretch of rounds, in groups that each happen whole or not at all."""
+
+    name: str
+    round: Round
+    width: int = 1
+    folds: tuple[Fold, ...] = ()
+    loose: frozenset[Var] = frozenset()
+    """Variables of which each lane keeps its own copy from one group to the next."""
+    prologue: Body = ()
+    after_group: Body = ()
+    epilogue: Body = ()
+    cap: Var | None = None
+    """Set by the prologue to the most rounds that a group may have."""
+    undone: frozenset[int] = frozenset()
+    """The spaces whose stores are logged, so that a group can be taken back."""
+    sticky: frozenset[Var] = frozenset()
+    """Outputs that keep their value when a group is taken back."""
+
+    def lines(self, printer: Printer) -> Iterator[str]:
+        yield f"program {self.name} by {self.width}, undoing {sorted(self.undone)}"
+        yield f"loose ({printer.names(sorted(self.loose))})"
+        yield f"sticky ({printer.names(sorted(self.sticky))})"
+        if self.cap:
+            yield f"cap {printer.name(self.cap)}"
+        for fold in self.folds:
+            yield f"fold {printer.name(fold.total)} {fold.op}= {printer.name(fold.partial)}"
+        for title in ("prologue", "after_group", "epilogue"):
+            if body := getattr(self, title):
+                yield f"{title}:"
+                yield from printer.body(body)
+        yield from self.round.lines(printer)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Programs that are compiled together, and the layout of the frame that they share."""
+
+    slots: tuple[Var, ...]
+    programs: tuple[Program, ...]
+
+    @cached_property
+    def text(self) -> str:
+        printer = Printer()
+        slots = f"slots {printer.declared(self.slots)}"
+        return "\n".join([slots, *(line for p in self.programs for line in p.lines(printer))])
+
+
+class Step(NamedTuple):
+    """One step from the loop's frame towards a value: a name, an attribute, a default..."""
+
+    how: str
+    key: str | int
+
+
+Path = tuple[Step, ...]
+
+
+class Input(NamedTuple):
+    """A value that the plan takes from the script, and what it assumes of it."""
+
+    path: Path
+    type: Type
+    slots: tuple[Var, ...]
+    bounds: tuple[int, int] | None = None
+
+
+class Output(NamedTuple):
+    """A variable that the loop assigns and that may be read afterwards."""
+
+    name: str
+    type: Type
+    slots: tuple[Var, ...]
+    assigned: Var
+    """Whether any round has assigned it."""
+
+
+class Total(NamedTuple):
+    """A sum of Python ints, which the coordinator keeps so that it may be of any size."""
+
+    slot: Var
+    low: Var
+    high: Var
+    """A batch adds low + (high << 32)."""
+
+
+class Guess(NamedTuple):
+    """A float sum whose batches are told about what it will be when they are merged."""
+
+    total: Var
+    guess: Var
+
+
+@dataclass(frozen=True)
+class Batching:
+    """A loop as up to three programs: "ahead" in order, "batch" side by side, "merge" in order."""
+
+    unit: Unit
+    channels: tuple[Channel, ...]
+    tape: Channel | None
+    """What the program "ahead" hands to a batch."""
+    ahead: tuple[Var, ...]
+    """The slots that "ahead" advances."""
+    ahead_spaces: tuple[int, ...]
+    totals: tuple[Total, ...]
+    guesses: tuple[Guess, ...]
+    reads: frozenset[int]
+    """The spaces that a batch reads."""
+    work: float
+    """The estimated cycles of a round in a batch."""
+    merging: float
+    """And outside it."""
+
+
+class Tally(NamedTuple):
+    """A slot that counts the rounds of an inner loop that ran in lanes under a serial one."""
+
+    place: Place
+    slot: Var
+    width: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    inputs: tuple[Input, ...]
+    outputs: tuple[Output, ...]
+    spaces: tuple[Space, ...]
+    slots: tuple[Var, ...]
+    """The loop's state, with which the frame of every unit begins."""
+    serial: Unit
+    tallies: tuple[Tally, ...]
+    batching: Batching | None
+    prefers_batches: bool
+    limit: tuple[Var, Path] | None
+    """For `while head < len(queue)`: the head, and the queue."""
+    roles: tuple[tuple[str, str], ...]
+    """The user's name for each thing that crosses rounds, and its role."""
+    lanes: int
+    reason: str | None
+    """What keeps the loop from a faster tier."""
+    exits: tuple[str, ...]
+    """What makes a round go to Python, where only some rounds reach it."""
+    hopes: frozenset[Stop]
+    uses_numpy: bool
+    opens_text: bool
+    notes: tuple[tuple[str, object], ...]
+    """What the passes have to report."""
+
+    def __str__(self) -> str:
+        units = [self.serial, *([self.batching.unit] if self.batching else [])]
+        return "\n\n".join(unit.text for unit in units)
+
+
+# Every frame begins with these slots, which are shared by all plans.
+START = Var(Kind.INT, "start")
+STOP = Var(Kind.INT, "stop")
+REACHED = Var(Kind.INT, "reached")
+"""The first round that did not happen."""
+FLAG = Var(Kind.INT, "flag")
+"""The address of a word that cancels the kernel when it is not zero."""
+PATIENCE = Var(Kind.INT, "patience")
+"""How many times the kernel may poll that word before it gives up for lack of fuel."""
+LOG = Var(Kind.INT, "log")
+LOG_END = Var(Kind.INT, "log_end")
+SCRATCH = Var(Kind.INT, "scratch")
+"""The address of the arena for this round's private containers."""
+SPARE = Var(Kind.INT, "spare")
+"""The arena of the round before, which must outlive a round that is taken back."""
+EFFECTS = Var(Kind.INT, "effects")
+"""For a merge: the address of the frame of the batch."""
+CULPRIT = Var(Kind.INT, "culprit")
+"""The round that a merge had come to."""
+ALLOWANCE = Var(Kind.INT, "allowance")
+"""The rounds that are left of the budget."""
+DEPTH = Var(Kind.INT, "depth")
+"""How many nested calls Python would allow from the loop's frame."""
+HEADER = (
+    *(START, STOP, REACHED, FLAG, PATIENCE, LOG, LOG_END),
+    *(SCRATCH, SPARE, EFFECTS, CULPRIT, ALLOWANCE, DEPTH),
+)

@@ -1,0 +1,243 @@
+"""Looking into statements, and rebuilding them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from runner.ir.nodes import (
+    Access,
+    Atom,
+    Block,
+    Body,
+    Call,
+    Check,
+    Emit,
+    Fold,
+    For,
+    If,
+    InOrder,
+    Label,
+    Lanes,
+    Leave,
+    Let,
+    Load,
+    Loop,
+    Statement,
+    Store,
+    Var,
+)
+from runner.ir.primitives import PRIMITIVES, Manner
+
+ASSUMED_ROUNDS = 16
+"""How many rounds an inner loop counts for, when code is weighed."""
+
+
+def bodies(statement: Statement) -> tuple[Body, ...]:
+    if isinstance(statement, If):
+        return statement.then, statement.orelse
+    if isinstance(statement, (Block, Loop, For, Lanes, InOrder)):
+        return (statement.body,)
+    return ()
+
+
+def map_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statement:
+    if isinstance(statement, If):
+        return If(statement.test, change(statement.then), change(statement.orelse))
+    if isinstance(statement, (Block, Loop, For, Lanes, InOrder)):
+        return replace(statement, body=change(statement.body))
+    return statement
+
+
+def walk(body: Iterable[Statement]) -> Iterator[Statement]:
+    """Every statement at any depth, in the order of the text."""
+    for statement in body:
+        yield statement
+        for inner in bodies(statement):
+            yield from walk(inner)
+
+
+def rewrite(body: Body, change: Callable[[Statement], Iterable[Statement]]) -> Body:
+    """Replace every statement, innermost first, by what `change` makes of it."""
+    return tuple(
+        new for old in body for new in change(map_bodies(old, lambda b: rewrite(b, change)))
+    )
+
+
+def operands(statement: Statement) -> tuple[Atom, ...]:
+    """What the statement itself reads, its bodies aside."""
+    match statement:
+        case Let() | Access() | Call():
+            return statement.args
+        case Check():
+            return (statement.failed,)
+        case Load():
+            return (statement.address,)
+        case Store():
+            return statement.address, statement.value
+        case If():
+            return (statement.test,)
+        case For():
+            return (statement.count,)
+        case Lanes():
+            return statement.count, statement.cap, *(fold.total for fold in statement.folds)
+        case Emit(channel, values):
+            return *values, channel.start, channel.capacity, channel.cursor
+    return ()
+
+
+def uses(statement: Statement) -> list[Var]:
+    return [atom for atom in operands(statement) if isinstance(atom, Var)]
+
+
+def targets(statement: Statement) -> tuple[Var, ...]:
+    """What the statement itself assigns, its bodies aside."""
+    match statement:
+        case Let() | Load():
+            return (statement.target,)
+        case Access() | Call():
+            return statement.targets
+        case For():
+            return (statement.index,)
+        case Lanes():
+            return statement.index, *(var for fold in statement.folds for var in fold[:2])
+    return ()
+
+
+def used(body: Iterable[Statement]) -> set[Var]:
+    return {var for statement in walk(body) for var in uses(statement)}
+
+
+def assigned(body: Iterable[Statement]) -> set[Var]:
+    return {var for statement in walk(body) for var in targets(statement)}
+
+
+def assignment_counts(body: Body) -> Counter[Var]:
+    return Counter(var for statement in walk(body) for var in targets(statement))
+
+
+def use_counts(body: Body) -> Counter[Var]:
+    return Counter(var for statement in walk(body) for var in uses(statement))
+
+
+def spaces_touched(statement: Statement) -> frozenset[int]:
+    match statement:
+        case Load() | Store():
+            return frozenset({statement.region.space})
+        case Access():
+            return frozenset({statement.space})
+        case Call():
+            return statement.reads | statement.writes
+    return frozenset()
+
+
+def spaces_written(statement: Statement) -> frozenset[int]:
+    match statement:
+        case Store() | Access(writes=True):
+            return spaces_touched(statement)
+        case Call():
+            return statement.writes
+    return frozenset()
+
+
+def written(body: Iterable[Statement]) -> set[int]:
+    return {space for statement in walk(body) for space in spaces_written(statement)}
+
+
+def has_effect(statement: Statement) -> bool:
+    """Whether a simple statement matters even if nothing uses what it assigns."""
+    match statement:
+        case Let():
+            return PRIMITIVES[statement.op].manner is Manner.LOUD
+        case Load():
+            return False
+        case Access():
+            return statement.writes
+    return True
+
+
+def escapes(body: Iterable[Statement]) -> set[Label]:
+    """The labels outside the body that it may leave to."""
+    inside = list(walk(body))
+    left = {statement.label for statement in inside if isinstance(statement, Leave)}
+    return left - {statement.label for statement in inside if isinstance(statement, Block)}
+
+
+def substitute(
+    statement: Statement, reads: Mapping[Var, Atom], writes: Mapping[Var, Var] | None = None
+) -> Statement:
+    """The statement with other operands and targets. Its bodies are left as they are."""
+
+    def read(atom: Atom) -> Atom:
+        return reads.get(atom, atom) if isinstance(atom, Var) else atom
+
+    def write(var: Var) -> Var:
+        return writes.get(var, var) if writes else var
+
+    match statement:
+        case Let(target, op, args):
+            return Let(write(target), op, tuple(map(read, args)))
+        case Check(failed, stop):
+            return Check(read(failed), stop)
+        case Load(target, region, address, element):
+            return Load(write(target), region, read(address), element)
+        case Store(region, address, value, element):
+            return Store(region, read(address), read(value), element)
+        case Access() | Call():
+            results, args = tuple(map(write, statement.targets)), tuple(map(read, statement.args))
+            return replace(statement, targets=results, args=args)
+        case Emit(channel, values):
+            return Emit(channel, tuple(map(read, values)))
+        case If(test, then, orelse):
+            return If(read(test), then, orelse)
+        case For(index, count, body, place):
+            return For(write(index), read(count), body, place)
+        case Lanes(index, count, cap, width, folds, body):
+            folds = tuple(Fold(write(f.total), write(f.partial), f.op) for f in folds)
+            return Lanes(write(index), read(count), read(cap), width, folds, body)
+        case InOrder(shared, body):
+            return InOrder(tuple(map(write, shared)), body)
+    return statement
+
+
+def rename(body: Body, names: Mapping[Var, Var]) -> Body:
+    return rewrite(body, lambda statement: (substitute(statement, names, names),))
+
+
+def clone(body: Body, names: Mapping[Var, Var]) -> Body:
+    """A renamed copy that may stand beside the original."""
+    labels = {s.label: Label(s.label.name) for s in walk(body) if isinstance(s, Block)}
+
+    def relabel(statement: Statement) -> tuple[Statement]:
+        if isinstance(statement, (Block, Leave)):
+            return (replace(statement, label=labels.get(statement.label, statement.label)),)
+        return (statement,)
+
+    return rewrite(rename(body, names), relabel)
+
+
+def fresh_names(variables: Iterable[Var]) -> dict[Var, Var]:
+    return {var: Var(var.kind, var.name) for var in sorted(variables)}
+
+
+def weight(body: Iterable[Statement]) -> float:
+    """A rough count of the cycles that the body takes as scalar code."""
+    return sum(map(_weight, body))
+
+
+def _weight(statement: Statement) -> float:
+    match statement:
+        case Let():
+            return PRIMITIVES[statement.op].cost
+        case If():
+            return 2 + (weight(statement.then) + weight(statement.orelse)) / 2
+        case Loop() | For() | Lanes():
+            return ASSUMED_ROUNDS * (1 + weight(statement.body))
+        case Block() | InOrder():
+            return weight(statement.body)
+        case Access():
+            return 12
+        case Call():
+            return 200
+        case Leave():
+            return 0
+    return 1
