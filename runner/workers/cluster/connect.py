@@ -1,0 +1,78 @@
+"""Start a Ray on this machine, or join the user's, or say quickly why not."""
+
+import os
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+
+import ray
+from ray._private.services import get_ray_address_from_environment
+
+from runner.errors import RunnerError
+from runner.workers.cluster.address import AUTO, split_address
+
+_REACH_SECONDS = 3
+_JOIN_SECONDS = 6
+
+
+def start(workers: int | None, folder: Path) -> None:
+    ray.init(
+        address="local",
+        num_cpus=workers or _usable_cores(),
+        num_gpus=0,
+        resources={"TPU": 0},  # or a node with TPUs asks a metadata service about them
+        include_dashboard=False,
+        log_to_driver=False,
+        _temp_dir=str(folder),
+    )
+
+
+def join(where: str) -> None:
+    address = _find() if where == AUTO else where
+    host_and_port = split_address(address)
+    try:
+        _within(_REACH_SECONDS, lambda: socket.create_connection(host_and_port).close())
+    except OSError as error:
+        cause = error.strerror or f"no answer in {_REACH_SECONDS} seconds"
+        raise RunnerError(f"cannot reach a Ray cluster at {address}: {cause}") from error
+    try:
+        _within(_JOIN_SECONDS, lambda: ray.init(address=address, log_to_driver=False))
+    except TimeoutError as error:
+        raise RunnerError(
+            f"cannot join a Ray cluster at {address} in {_JOIN_SECONDS} seconds: check that this "
+            "is the head's GCS port, and that this machine is one of the cluster's nodes"
+        ) from error
+    except Exception as error:
+        raise RunnerError(f"cannot join the Ray cluster at {address}: {error}") from error
+
+
+def _usable_cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _find() -> str:
+    try:
+        return str(get_ray_address_from_environment(AUTO, None))
+    except ConnectionError as error:
+        raise RunnerError(
+            "found no running Ray cluster: start one with `ray start --head`, or give HOST:PORT"
+        ) from error
+
+
+def _within(seconds: float, action: Callable[[], object]) -> None:
+    """Name look-ups and `ray.init` can take minutes to fail, and neither has a timeout."""
+    future = Future[object]()
+
+    def act() -> None:
+        try:
+            future.set_result(action())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=act, daemon=True).start()
+    future.result(seconds)

@@ -1,0 +1,105 @@
+"""What the scheduler is told, and what it orders. Workers, calls and attempts are numbers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from runner.workers.cluster.calls import Outcome
+from runner.workers.cluster.messages import Cancel, Done, Lost, Refusal, Size
+
+
+@dataclass(frozen=True)
+class Tick:
+    """Time has passed. The scheduler has no other clock."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Census:
+    """The head has listed the living nodes, with the number of CPUs of each."""
+
+    cpus: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Arrived:
+    """A hired worker has started, and is fit to run calls."""
+
+    worker: int
+
+
+@dataclass(frozen=True)
+class Unfit:
+    """A hired worker has started, and differs from the client. So would any on its node."""
+
+    worker: int
+    node: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Answered:
+    """A worker has answered its ping."""
+
+    worker: int
+
+
+@dataclass(frozen=True)
+class Died:
+    worker: int
+
+
+@dataclass(frozen=True)
+class Submitted:
+    ticket: int
+    deadline: float | None
+
+
+@dataclass(frozen=True)
+class Returned:
+    worker: int
+    attempt: int
+    outcome: Outcome
+
+
+Event = Tick | Census | Arrived | Unfit | Answered | Died | Submitted | Cancel | Returned
+
+
+@dataclass(frozen=True)
+class Hire:
+    """Start a worker, on any node but those to avoid."""
+
+    worker: int
+    avoid: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Dismiss:
+    """Kill a worker, if it is not dead already."""
+
+    worker: int
+
+
+@dataclass(frozen=True)
+class Ping:
+    worker: int
+
+
+@dataclass(frozen=True)
+class Run:
+    """Queue an attempt at a call. A worker runs its attempts one by one, in this order."""
+
+    worker: int
+    attempt: int
+    ticket: int
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Set an attempt's stop flag. It will still return."""
+
+    worker: int
+    attempt: int
+
+
+Order = Hire | Dismiss | Ping | Run | Stop | Done | Size | Refusal | Lost

@@ -1,0 +1,61 @@
+"""The program that owns the connection to Ray. Its arguments: SOCKET_FD CLIENT_PID FOLDER."""
+
+import os
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from queue import SimpleQueue
+
+from runner.errors import RunnerError
+from runner.workers.cluster.address import EMBEDDED
+from runner.workers.cluster.channel import Channel
+from runner.workers.cluster.events import Event
+from runner.workers.cluster.keeper import keep
+from runner.workers.cluster.messages import Connected, Lost, Notice, Open, Request
+
+
+def main() -> None:
+    descriptor, client, folder = int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3])
+    end = socket.socket(fileno=descriptor)
+    end.set_inheritable(False)
+    keep(lambda: _serve(Channel(end), folder), client, folder)
+
+
+def _serve(channel: Channel[Notice, Open | Request], folder: Path) -> None:
+    """Listen until the client hangs up. Ray is on another thread, where it may hang at will."""
+    inbox = SimpleQueue[Request | Event]()
+
+    def tell_client(opening: Open) -> None:
+        try:
+            for notice in _run_cluster(opening, inbox, folder):
+                channel.send(notice)
+        except RunnerError as error:
+            channel.send(Lost(str(error)))
+        except Exception as error:
+            channel.send(Lost(f"Ray failed with {type(error).__name__}: {error}"))
+
+    for request in channel:
+        if isinstance(request, Open):
+            threading.Thread(target=tell_client, args=[request], daemon=True).start()
+        else:
+            inbox.put(request)
+
+
+def _run_cluster(
+    opening: Open, inbox: SimpleQueue[Request | Event], folder: Path
+) -> Iterator[Notice]:
+    # These import Ray, which starts threads, and so must come after the keeper's fork.
+    from runner.workers.cluster import connect, relay
+
+    if opening.where == EMBEDDED:
+        connect.start(opening.workers, folder)
+    else:
+        connect.join(opening.where)
+    yield Connected(os.getpgrp())
+    yield from relay.Relay(opening, inbox).notices()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+"""What the client and its gateway say to each other."""
+
+import pickle
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from runner.workers.cluster.calls import Outcome, Patience
+
+
+@dataclass(frozen=True)
+class Open:
+    """The first message: which cluster to start or join."""
+
+    where: str
+    workers: int | None
+    patience: Patience
+    worker_environment: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Share:
+    handle: int
+    data: memoryview
+
+
+@dataclass(frozen=True)
+class Release:
+    handle: int
+
+
+@dataclass(frozen=True)
+class Submit:
+    """A call, with its payload pickled: only a worker need be able to load it."""
+
+    ticket: int
+    function: str
+    payload: memoryview
+    shared: tuple[int, ...]
+    deadline: float | None
+
+
+@dataclass(frozen=True)
+class Cancel:
+    ticket: int
+
+
+Request = Share | Release | Submit | Cancel
+
+
+@dataclass(frozen=True)
+class Connected:
+    """The gateway has reached the head node. It and all that it started are in `process_group`."""
+
+    process_group: int
+
+
+@dataclass(frozen=True)
+class Size:
+    """The number of usable workers has changed. The first of these ends start-up."""
+
+    workers: int
+
+
+@dataclass(frozen=True)
+class Refusal:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Done:
+    """The end of a call. The value of a `Finished` is still `Pickled`."""
+
+    ticket: int
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Lost:
+    """The last notice: nothing more can be run."""
+
+    reason: str
+
+
+Notice = Connected | Size | Refusal | Done | Lost
+
+
+@dataclass(frozen=True)
+class Pickled:
+    """A result as its worker pickled it, with its large buffers kept apart from the stream."""
+
+    stream: memoryview
+    buffers: Sequence[memoryview]
+
+    def load(self) -> object:
+        return pickle.loads(self.stream, buffers=self.buffers)

@@ -1,0 +1,113 @@
+"""The gateway's loop: feed requests and events to the scheduler, and pass its orders on."""
+
+import contextlib
+import pickle
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import ray
+
+from runner.workers.cluster.crew import Crew, Errand
+from runner.workers.cluster.events import (
+    Census,
+    Dismiss,
+    Event,
+    Hire,
+    Order,
+    Ping,
+    Run,
+    Stop,
+    Submitted,
+    Tick,
+)
+from runner.workers.cluster.messages import (
+    Done,
+    Lost,
+    Notice,
+    Open,
+    Release,
+    Request,
+    Share,
+    Submit,
+)
+from runner.workers.cluster.scheduler import Scheduler
+
+_TICK_SECONDS = 0.05
+_LONGEST_TICK = 0.5
+_CENSUS_SECONDS = 0.5
+
+
+class Relay:
+    """Needs a connection to Ray. Other threads reach it only through its inbox."""
+
+    def __init__(self, opening: Open, inbox: queue.SimpleQueue[Request | Event]) -> None:
+        self._inbox = inbox
+        self._scheduler = Scheduler(opening.workers, opening.patience)
+        self._crew = Crew(opening.worker_environment, inbox.put)
+        self._shared: dict[int, ray.ObjectRef[Any]] = {}
+        self._errands: dict[int, Errand] = {}
+
+    def notices(self) -> Iterator[Notice]:
+        """Run the cluster until it is lost, yielding what the client must be told."""
+        threading.Thread(target=self._take_censuses, daemon=True).start()
+        for item in self._items():
+            for order in self._accept(item):
+                yield from self._obey(order)
+                if isinstance(order, Lost):
+                    return
+
+    def _items(self) -> Iterator[Request | Event]:
+        last_tick = time.monotonic()
+        while True:
+            with contextlib.suppress(queue.Empty):
+                yield self._inbox.get(timeout=_TICK_SECONDS)
+            if (elapsed := time.monotonic() - last_tick) >= _TICK_SECONDS:
+                last_tick += elapsed
+                # While this loop is held up it hears no answers: nobody is charged for that time.
+                yield Tick(min(elapsed, _LONGEST_TICK))
+
+    def _accept(self, item: Request | Event) -> list[Order]:
+        match item:
+            case Share(handle, data):
+                self._shared[handle] = ray.put(pickle.PickleBuffer(data))
+                return []
+            case Release(handle):
+                del self._shared[handle]
+                return []
+            case Submit(ticket, function, payload, handles, deadline):
+                shared = {handle: self._shared[handle] for handle in handles}
+                self._errands[ticket] = Errand(function, payload, shared)
+                return self._scheduler.handle(Submitted(ticket, deadline))
+            case _:
+                return self._scheduler.handle(item)
+
+    def _obey(self, order: Order) -> Iterator[Notice]:
+        match order:
+            case Hire(worker, avoid):
+                self._crew.hire(worker, avoid)
+            case Dismiss(worker):
+                self._crew.dismiss(worker)
+            case Ping(worker):
+                self._crew.ping(worker)
+            case Run(worker, attempt, ticket):
+                self._crew.run(worker, attempt, self._errands[ticket])
+            case Stop(worker, attempt):
+                self._crew.stop(worker, attempt)
+            case Done(ticket):
+                del self._errands[ticket]
+                yield order
+            case _:
+                yield order
+
+    def _take_censuses(self) -> None:
+        while True:
+            # A dead head makes this hang or raise. Either way the scheduler notices the silence.
+            with contextlib.suppress(Exception):
+                nodes = ray.nodes()  # type: ignore[no-untyped-call]
+                living = [node for node in nodes if node["Alive"]]
+                cpus = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in living}
+                self._inbox.put(Census(cpus))
+            time.sleep(_CENSUS_SECONDS)

@@ -1,0 +1,81 @@
+"""Decide when to hire workers, when start-up is over, and when a cluster is lost. No I/O."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+
+from runner.workers.cluster.calls import Patience
+from runner.workers.cluster.events import Dismiss, Hire, Order
+from runner.workers.cluster.messages import Lost, Refusal, Size
+
+
+class Staffing:
+    """Aims at one worker for each CPU of the fit nodes, up to a limit."""
+
+    def __init__(self, limit: int | None, patience: Patience) -> None:
+        self._limit = limit
+        self._patience = patience
+        self._numbers = itertools.count()
+        self._starting: list[int] = []
+        self._cpus: Mapping[str, int] = {}
+        self._unfit: dict[str, str] = {}
+        self._size: int | None = None  # as last announced; None during start-up
+        self._last_census = 0.0
+        self._last_arrival = 0.0
+        self._last_staffed = 0.0
+
+    def count(self, cpus: Mapping[str, int], now: float) -> None:
+        self._cpus = cpus
+        self._last_census = now
+
+    def admit(self, worker: int, now: float) -> bool:
+        """Note that a worker has started, and say whether it is still wanted."""
+        if worker not in self._starting:
+            return False
+        self._starting.remove(worker)
+        self._last_arrival = now
+        return True
+
+    def refuse(self, worker: int, node: str, reason: str) -> Iterator[Order]:
+        self._unfit.setdefault(node, reason)
+        yield Refusal(reason)
+        yield from self.dismiss(worker)
+
+    def dismiss(self, worker: int) -> Iterator[Order]:
+        """Give up on a worker that has not been admitted."""
+        if worker in self._starting:
+            self._starting.remove(worker)
+            yield Dismiss(worker)
+
+    def review(self, usable: int, now: float) -> Iterator[Order]:
+        """Give the orders that follow from having `usable` workers now."""
+        if usable:
+            self._last_staffed = now
+        if reason := self._loss(now):
+            yield Lost(reason)
+            return
+        yield from self._hire(max(0, self._wanted() - usable))
+        waited = now - self._last_arrival >= self._patience.next_worker
+        started = self._size is not None or (usable > 0 and (waited or not self._starting))
+        if started and usable != self._size:
+            self._size = usable
+            yield Size(usable)
+
+    def _wanted(self) -> int:
+        cpus = sum(count for node, count in self._cpus.items() if node not in self._unfit)
+        return cpus if self._limit is None else min(cpus, self._limit)
+
+    def _hire(self, vacancies: int) -> Iterator[Order]:
+        for worker in self._starting[vacancies:]:
+            yield from self.dismiss(worker)
+        while len(self._starting) < vacancies:
+            self._starting.append(worker := next(self._numbers))
+            yield Hire(worker, frozenset(self._unfit))
+
+    def _loss(self, now: float) -> str | None:
+        if now - self._last_census >= self._patience.head:
+            return f"the head node has not answered for {self._patience.head:g} seconds"
+        if now - self._last_staffed >= self._patience.any_worker:
+            return f"no worker could be had for {self._patience.any_worker:g} seconds"
+        if self._size is None and self._unfit and not self._wanted():
+            return "every worker was refused: " + "; ".join(self._unfit.values())
+        return None
