@@ -1,4 +1,4 @@
-"""The exceptions that runner raises on purpose."""
+"""The exceptions that runner raises on purpose, and how it stays out of their tracebacks."""
 
 
 class RunnerError(Exception):
@@ -7,3 +7,11 @@ class RunnerError(Exception):
 
 class BudgetExceeded(Exception):
     """Raised in the script in place of the first round that its budget does not cover."""
+
+    __module__ = "runner"
+
+
+def drop_own_frame(error: BaseException) -> None:
+    """Take the frame that caught `error` off its traceback. A bare `raise` does not put it back."""
+    assert error.__traceback__ is not None
+    error.__traceback__ = error.__traceback__.tb_next

@@ -1,0 +1,13 @@
+"""The `runner` command."""
+
+import sys
+
+from runner.isolation import drop_launch_folder
+
+
+def main() -> int:
+    # First of all: under `python -m runner`, a `token.py` in the current folder would be imported.
+    drop_launch_folder()
+    from runner.cli.submit import carry_out
+
+    return carry_out(sys.argv[1:])

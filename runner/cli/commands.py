@@ -1,0 +1,93 @@
+"""The commands and their flags, with their help and their complaints."""
+
+from typing import Annotated, Any
+
+import typer
+
+from runner.cli.submission import VALUE_READERS, Submission
+from runner.coordinator.settings import Settings
+from runner.errors import RunnerError
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None)
+
+
+def read(words: list[str]) -> Submission | None:
+    """The submission that the words make, or None if they asked for help, which is now printed."""
+    command = typer.main.get_command(app)
+    try:
+        outcome = command.main(words or ["--help"], "runner", standalone_mode=False)
+    except typer.TyperException as error:
+        raise RunnerError(error.format_message()) from None
+    return outcome if isinstance(outcome, Submission) else None
+
+
+def _option(flag: str, metavar: str, summary: str) -> Any:
+    def parse(text: str) -> object:
+        try:
+            return VALUE_READERS[flag](text)
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from None
+
+    return typer.Option(flag, metavar=metavar, help=summary, parser=parse)
+
+
+@app.callback()
+def runner() -> None:
+    """Run a plain Python script as vector batches, with CPython's exact result."""
+
+
+@app.command()
+def submit(
+    script: Annotated[str, typer.Argument(help="The Python file to run.")],
+    arguments: Annotated[
+        list[str] | None, typer.Argument(help="Passed to the script. Put `--` before them.")
+    ] = None,
+    workers: Annotated[
+        int | None, _option("--workers", "N", "How many workers. Default: one for each core.")
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        _option("--cluster", "WHERE", "Run on Ray: embedded, auto or HOST:PORT. Default: threads."),
+    ] = None,
+    eager: Annotated[
+        bool, typer.Option("--eager", help="Batch every loop that can be, even if it does not pay.")
+    ] = False,
+    batch_rounds: Annotated[
+        int | None, _option("--batch-rounds", "N", "Fix the number of rounds in a batch.")
+    ] = None,
+    report: Annotated[
+        str | None, _option("--report", "FILE", "Write what became of each loop, as JSON.")
+    ] = None,
+    max_rounds: Annotated[
+        int | None,
+        _option("--max-rounds", "N", "Raise runner.BudgetExceeded after N rounds of all loops."),
+    ] = None,
+    max_memory: Annotated[
+        int | None,
+        _option("--max-memory", "SIZE", "Bound runner's own memory, as in 4GiB or 500MB."),
+    ] = None,
+    lanes: Annotated[
+        int | None, _option("--lanes", "N", "For developers: fix the vector width.")
+    ] = None,
+    without: Annotated[
+        list[str] | None,
+        _option("--without", "PASS", "For developers: skip a planner pass. Repeatable."),
+    ] = None,
+    dump: Annotated[
+        list[str] | None,
+        _option("--dump", "PASS", "For developers: print a pass's input and output. Repeatable."),
+    ] = None,
+) -> Submission:
+    """Do what `python script.py` does, with its loops run as batches."""
+    settings = Settings(
+        workers=workers,
+        cluster=cluster,
+        eager=eager,
+        batch_rounds=batch_rounds,
+        max_rounds=max_rounds,
+        max_memory=max_memory,
+        lanes=lanes,
+        passes_off=frozenset(without or ()),
+        dump=frozenset(dump or ()),
+    )
+    return Submission(script, arguments or [], settings, report)

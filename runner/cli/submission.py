@@ -1,0 +1,62 @@
+"""What `runner submit` is asked to do, and a quick way to read that from a well-formed command.
+
+typer imports pydantic to read any flag, and takes 0.2 s in all: more than a small script runs
+for. So it is called in only for help, and for commands that `read_quickly` does not accept.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from runner.cli import values
+from runner.coordinator.settings import Settings
+
+
+class Submission(NamedTuple):
+    script: str
+    arguments: list[str]
+    settings: Settings
+    report: str | None
+
+
+VALUE_READERS: dict[str, Callable[[str], object]] = {
+    "--workers": values.positive,
+    "--cluster": str,
+    "--batch-rounds": values.positive,
+    "--report": str,
+    "--max-rounds": values.count,
+    "--max-memory": values.size,
+    "--lanes": values.positive,
+    "--without": values.pass_name,
+    "--dump": values.pass_name,
+}
+_REPEATABLE = {"--without": "passes_off", "--dump": "dump"}
+
+
+def read_quickly(words: list[str]) -> Submission | None:
+    """The submission that typer would make of these words, or None to leave them to typer."""
+    if words[:1] != ["submit"]:
+        return None
+    positional: list[str] = []
+    fields: dict[str, Any] = {}
+    rest = iter(words[1:])
+    for word in rest:
+        if word == "--":
+            positional.extend(rest)
+        elif word == "--eager":
+            fields["eager"] = True
+        elif not word.startswith("-"):
+            positional.append(word)
+        else:
+            flag, equals, text = word.partition("=")
+            try:
+                value = VALUE_READERS[flag](text if equals else next(rest))
+            except (KeyError, StopIteration, ValueError):
+                return None
+            if field := _REPEATABLE.get(flag):
+                fields[field] = fields.get(field, frozenset()) | {value}
+            else:
+                fields[flag.removeprefix("--").replace("-", "_")] = value
+    if not positional:
+        return None
+    report = fields.pop("report", None)
+    return Submission(positional[0], positional[1:], Settings(**fields), report)

@@ -1,0 +1,77 @@
+"""Carries out `runner submit`: starts the run, and ends it after everything the script left."""
+
+import atexit
+import os
+import sys
+from contextlib import suppress
+
+from runner.cli.submission import Submission, read_quickly
+from runner.coordinator.coordinator import Coordinator
+from runner.errors import RunnerError
+from runner.isolation import unseen
+from runner.loader import Script, run_script
+
+
+def carry_out(words: list[str]) -> int:
+    """Returns an exit status, unless the script ends the process with an exception of its own."""
+    try:
+        submission = read_quickly(words) or _read_in_full(words)
+        if submission is None:
+            return 0
+        script = Script.read(submission.script, submission.arguments)
+        report = None if submission.report is None else _report_path(submission.report, script)
+        coordinator = Coordinator(submission.settings)
+    except RunnerError as error:
+        print(f"runner: {error}", file=sys.stderr)
+        return 2
+    # Handlers run last to first, and after the script's threads have ended.
+    atexit.register(_finish, coordinator, report, os.getpid())
+    run_script(script, coordinator)
+    return 0
+
+
+def _read_in_full(words: list[str]) -> Submission | None:
+    from runner.cli.commands import read
+
+    return read(words)
+
+
+def _report_path(path: str, script: Script) -> str:
+    """Find out now, and not after a long run, whether the report can be written."""
+    if os.path.realpath(path) == os.path.realpath(script.file):
+        raise RunnerError(f"the report would overwrite the script {path}")
+    try:
+        open(path, "w").close()
+    except OSError as error:
+        raise RunnerError(_cannot_write(path, error)) from None
+    return os.path.abspath(path)
+
+
+def _finish(coordinator: Coordinator, report: str | None, pid: int) -> None:
+    if os.getpid() != pid:
+        return
+    with unseen():
+        try:
+            if report is not None:
+                _write_report(coordinator, report)
+        finally:
+            coordinator.close()
+    if getattr(sys, "last_type", None) is KeyboardInterrupt:
+        # Python dies by SIGINT if the last text that it ran ended in Ctrl-C, and merely importing
+        # a module can run some (`namedtuple` does).
+        with suppress(KeyboardInterrupt):
+            exec("raise KeyboardInterrupt")
+
+
+def _write_report(coordinator: Coordinator, path: str) -> None:
+    import json
+
+    try:
+        with open(path, "w", encoding="utf-8") as file:
+            print(json.dumps(coordinator.report(), indent=2), file=file)
+    except OSError as error:
+        print(f"runner: {_cannot_write(path, error)}", file=sys.stderr)
+
+
+def _cannot_write(path: str, error: OSError) -> str:
+    return f"cannot write the report to {path}: {error.strerror}"

@@ -1,0 +1,66 @@
+"""Pairs the code object of each `def` and `lambda` in a module with its syntax."""
+
+import ast
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from types import CodeType
+
+from runner.loader.constants import walk_code
+from runner.loader.syntax import Function
+from runner.planner.source import FunctionNode, FunctionSource
+
+_Key = tuple[str, int]
+"""A function's name and first line, as its code object gives them."""
+
+
+def functions_of(module: CodeType, tree: ast.Module) -> Iterator[FunctionSource]:
+    nested = [
+        (holder, code)
+        for holder in walk_code(module)
+        for code in holder.co_consts
+        if isinstance(code, CodeType)
+    ]
+    nodes = _nodes_by_key(tree, sorted(code.co_firstlineno for _, code in nested))
+    for holder, code in nested:
+        candidates = nodes[code.co_name, code.co_firstlineno]
+        if len(candidates) > 1:
+            span = _span_of_load(holder, code)
+            candidates = [node for node in candidates if _span(node) == span]
+        if candidates:
+            yield FunctionSource(code, candidates[0], module.co_filename)
+
+
+def _nodes_by_key(tree: ast.Module, lines: list[int]) -> defaultdict[_Key, list[FunctionNode]]:
+    """Function nodes, looked for only in the statements that cover one of the sorted lines."""
+    nodes: defaultdict[_Key, list[FunctionNode]] = defaultdict(list)
+    pending: list[ast.AST] = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.stmt):
+            first, last = _first_line(node), node.end_lineno or node.lineno
+            if bisect_left(lines, first) == bisect_left(lines, last + 1):
+                continue
+            if isinstance(node, ast.FunctionDef):
+                nodes[node.name, first].append(node)
+        elif isinstance(node, ast.Lambda):
+            nodes["<lambda>", node.lineno].append(node)
+        pending.extend(ast.iter_child_nodes(node))
+    return nodes
+
+
+def _first_line(node: ast.stmt) -> int:
+    if isinstance(node, Function | ast.ClassDef) and node.decorator_list:
+        return node.decorator_list[0].lineno
+    return node.lineno
+
+
+def _span(node: FunctionNode) -> tuple[int | None, ...]:
+    return node.lineno, node.end_lineno, node.col_offset, node.end_col_offset
+
+
+def _span_of_load(holder: CodeType, code: CodeType) -> tuple[int | None, ...] | None:
+    """The position of the instruction that loads `code`, which is that of the whole lambda."""
+    import dis
+
+    return next((op.positions for op in dis.get_instructions(holder) if op.argval is code), None)

@@ -1,0 +1,42 @@
+"""Source in, code with hooked loops out."""
+
+import ast
+from types import CodeType
+
+from runner.coordinator.coordinator import Coordinator
+from runner.isolation import unseen
+from runner.loader.constants import Constants
+from runner.loader.counting import count_rounds
+from runner.loader.functions import functions_of
+from runner.loader.rewrite import Rewriter
+from runner.loader.scopes import Module, Scope
+
+
+def compile_hooked(source: str | bytes, filename: str, coordinator: Coordinator) -> CodeType:
+    """Compile a module as `compile` does, with the same errors and warnings, and hook its loops."""
+    return hook(compile(source, filename, "exec", dont_inherit=True), source, coordinator)
+
+
+def hook(original: CodeType, source: str | bytes, coordinator: Coordinator) -> CodeType:
+    """The hooked form of a module that has been compiled once, and has given its warnings."""
+    with unseen():
+        try:
+            return _rewritten(original, source, coordinator)
+        except (SyntaxError, RecursionError) as error:
+            # A tree meets the compiler's limits on nesting sooner than its text does.
+            line = error.lineno if isinstance(error, SyntaxError) else None
+            reason = "the file is nested too deeply for any of its loops to be hooked"
+            coordinator.leave_alone(original.co_filename, line or 1, reason)
+            return original
+
+
+def _rewritten(original: CodeType, source: str | bytes, coordinator: Coordinator) -> CodeType:
+    module, constants = Module(original), Constants()
+    tree = ast.parse(source, module.file)
+    hooked = Rewriter(coordinator, constants).rewrite(tree, Scope(module, tree))
+    if coordinator.budget is not None:
+        hooked = count_rounds(hooked, module, coordinator.budget, constants)
+    code = constants.fill(compile(hooked, module.file, "exec", dont_inherit=True))
+    for function in functions_of(code, tree):
+        coordinator.sources.add(function)
+    return code

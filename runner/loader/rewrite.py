@@ -1,0 +1,87 @@
+"""Puts a hook in front of each loop, with no new name in any scope and every position kept.
+
+    for T in IT:        for T in (SITE.enter(IT) if SITE.live else IT):
+        B                   B
+
+    while C:            for () in (SITE.enter_while() if SITE.live else FOREVER):
+        B                   if C:
+    else:                       B
+        E                   else:
+                                E
+                                break
+
+The tree that comes in is left as it was, for the planner: statements that change are copied.
+"""
+
+import ast
+from itertools import repeat
+
+from runner.coordinator.coordinator import Coordinator
+from runner.loader.constants import Constants
+from runner.loader.scopes import Scope
+from runner.loader.syntax import Function, Loop, Node, attribute, method_call, replaced
+
+_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
+
+
+class HookedWhile(ast.For):
+    """The `for` that stands for a `while`. Its body is the one `if` that holds the test."""
+
+
+class _Forever(repeat):  # type: ignore[type-arg]
+    """Pickled along with the code that holds it, which a plain `repeat` warns of from 3.12."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return repeat, ((),)
+
+
+_FOREVER = _Forever(())
+
+
+class Rewriter:
+    def __init__(self, coordinator: Coordinator, constants: Constants) -> None:
+        self._coordinator = coordinator
+        self._constants = constants
+
+    def rewrite(self, node: Node, scope: Scope) -> Node:
+        """A copy of a compound statement, a clause or a module, with the loops below it hooked."""
+        if isinstance(node, Function | ast.ClassDef):
+            scope = scope.nested(node)
+        fields = vars(node)
+        blocks = {
+            name: [self._statement(child, scope) for child in fields[name]]
+            for name in _BLOCKS
+            if name in fields
+        }
+        return replaced(node, **blocks) if blocks else node
+
+    def _statement(self, node: ast.AST, scope: Scope) -> ast.AST:
+        if isinstance(node, ast.AsyncFor):
+            self._coordinator.leave_alone(scope.module.file, node.lineno, "it is an `async for`")
+        elif isinstance(node, Loop):
+            reason = scope.obstacle(node)
+            if reason is None:
+                return self._hook(node, scope)
+            self._coordinator.leave_alone(scope.module.file, node.lineno, reason)
+        return self.rewrite(node, scope)
+
+    def _hook(self, original: Loop, scope: Scope) -> ast.For:
+        site = self._constants.placeholder(
+            lambda code: self._coordinator.site(scope.describe(original, code)),
+            original.iter if isinstance(original, ast.For) else original.test,
+        )
+        loop = self.rewrite(original, scope)
+        if isinstance(loop, ast.For):
+            items = self._constants.as_iterated(loop.iter)
+            return replaced(loop, iter=_if_live(site, method_call(site, "enter", items), items))
+
+        forever = self._constants.placeholder(lambda _: _FOREVER, site)
+        rounds = _if_live(site, method_call(site, "enter_while"), forever)
+        nothing = ast.copy_location(ast.Tuple([], ast.Store()), site)
+        ending = [*loop.orelse, ast.copy_location(ast.Break(), site)]
+        test = ast.copy_location(ast.If(loop.test, loop.body, ending), loop)
+        return ast.copy_location(HookedWhile(nothing, rounds, [test], []), loop)
+
+
+def _if_live(site: ast.expr, hooked: ast.expr, plain: ast.expr) -> ast.expr:
+    return ast.copy_location(ast.IfExp(attribute(site, "live"), hooked, plain), site)

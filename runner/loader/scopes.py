@@ -1,0 +1,109 @@
+"""Where a loop stands: whether it can be hooked there, and which variables its frame has."""
+
+import ast
+import sys
+from functools import cached_property
+from types import CodeType
+
+from runner.loader.constants import walk_code
+from runner.loader.liveness import Names, live_after_loops
+from runner.loader.syntax import Function, Loop, walk_frame
+from runner.planner.source import LoopSource
+
+# Ways to read a variable without naming it. `query` (pandas) and numexpr read their caller's.
+_FRAME_READERS = frozenset(
+    {"locals", "vars", "dir", "eval", "exec", "breakpoint", "f_locals", "capture_locals"}
+    | {"_getframe", "currentframe", "settrace", "setprofile", "inspect", "pdb", "ipdb", "cgitb"}
+    | {"IPython", "numexpr", "query"}
+)
+
+_SUSPENDING = 0x20 | 0x80 | 0x200  # the code flags of generators, coroutines and async generators
+
+
+class Module:
+    """What holds for a whole file. It is read off the compiled code, which is quick to scan."""
+
+    def __init__(self, original: CodeType) -> None:
+        codes = list(walk_code(original))
+        mentioned = {name.partition(".")[0] for code in codes for name in code.co_names}
+        self.file = original.co_filename
+        self.imports_numba = "numba" in mentioned
+        self.reads_frames = not mentioned.isdisjoint(_FRAME_READERS)
+        self.suspending = {code.co_name for code in codes if code.co_flags & _SUSPENDING}
+        """The names of the functions that can yield or await."""
+
+
+class Scope:
+    """The body of a module, a class or a function."""
+
+    def __init__(
+        self, module: Module, node: ast.Module | ast.ClassDef | Function, in_class: bool = False
+    ) -> None:
+        self.module = module
+        self._node = node
+        self._in_class = in_class or isinstance(node, ast.ClassDef)
+
+    def nested(self, node: ast.ClassDef | Function) -> "Scope":
+        return Scope(self.module, node, self._in_class)
+
+    def obstacle(self, loop: Loop) -> str | None:
+        """Why the loop cannot be hooked, in the user's terms."""
+        if isinstance(self._node, ast.ClassDef):
+            return "the loop is directly in a class body; move it into a function"
+        if isinstance(self._node, Function):
+            if self.module.imports_numba:
+                return "the file imports numba, which needs its functions as they were written"
+            if self._node.name in self.module.suspending and any(map(_suspends, walk_frame(loop))):
+                return "the loop contains `yield` or `await`"
+        if self._in_class and (name := next(filter(None, map(_private, ast.walk(loop))), None)):
+            return f"the loop uses the class-private name `{name}`; give it one leading underscore"
+        if isinstance(loop, ast.While) and any(map(_jumps_out, loop.orelse)):
+            return "the loop's `else` clause has a `break` or `continue` for the loop around it"
+        return None
+
+    def describe(self, loop: Loop, code: CodeType) -> LoopSource:
+        """The loop as the planner sees it, given the code that it was compiled into."""
+        if not isinstance(self._node, Function):
+            return LoopSource(loop, self.module.file, frozenset(), frozenset())
+        cells = frozenset(code.co_cellvars + code.co_freevars)
+        local = (cells | frozenset(code.co_varnames)) - _also_global(code)
+        observed = local if self.module.reads_frames else cells | self._live_after[loop]
+        return LoopSource(loop, self.module.file, local, local - observed)
+
+    @cached_property
+    def _live_after(self) -> dict[ast.stmt, Names]:
+        assert isinstance(self._node, Function)
+        return live_after_loops(self._node)
+
+
+def _suspends(node: ast.AST) -> bool:
+    if isinstance(node, ast.comprehension):
+        return bool(node.is_async)
+    return isinstance(node, ast.Yield | ast.YieldFrom | ast.Await | ast.AsyncFor | ast.AsyncWith)
+
+
+def _private(node: ast.AST) -> str | None:
+    """The node's name, if it is one that Python mangles inside a class."""
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name if name.startswith("__") and not name.endswith("__") else None
+    return None
+
+
+def _jumps_out(node: ast.AST) -> bool:
+    """Whether a statement holds a `break` or `continue` of a loop around it."""
+    if isinstance(node, ast.For | ast.AsyncFor | ast.While):
+        return any(map(_jumps_out, node.orelse))
+    if isinstance(node, ast.Break | ast.Continue):
+        return True
+    return not isinstance(node, ast.expr) and any(map(_jumps_out, ast.iter_child_nodes(node)))
+
+
+def _also_global(code: CodeType) -> set[str]:
+    """From 3.12 a comprehension's variables count as its function's, yet hide no global there."""
+    suspects = set(code.co_names).intersection(code.co_varnames + code.co_cellvars)
+    if sys.version_info < (3, 12) or not suspects:
+        return set()
+    import dis
+
+    return {op.argval for op in dis.get_instructions(code) if op.opname.endswith("_GLOBAL")}

@@ -1,0 +1,83 @@
+"""Runs a script as `python script.py` does."""
+
+import builtins
+import codecs
+import os
+import re
+import sys
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
+from typing import NamedTuple
+
+from runner.coordinator.coordinator import Coordinator
+from runner.errors import RunnerError, drop_own_frame
+from runner.isolation import give_imports_to_script
+from runner.loader.hooking import hook
+from runner.loader.imports import hook_modules_under
+from runner.loader.stack import depth_forgotten, show_only
+
+
+class Script(NamedTuple):
+    argv: list[str]
+    file: str
+    source: bytes
+
+    @classmethod
+    def read(cls, path: str, arguments: list[str]) -> "Script":
+        try:
+            with open(path, "rb") as file:
+                source = file.read()
+        except OSError as error:
+            raise RunnerError(f"cannot open {path}: {error.strerror}") from None
+        # Python makes the path absolute, and does not tidy it.
+        return cls([path, *arguments], os.path.join(os.getcwd(), path), source)
+
+
+def run_script(script: Script, coordinator: Coordinator) -> None:
+    """Give the process to the script. What it raises must be left to reach the interpreter."""
+    folder = os.path.dirname(os.path.realpath(script.file))
+    give_imports_to_script(folder)
+    hook_modules_under(folder, coordinator)
+    sys.argv = list(script.argv)
+    sys.orig_argv = [sys.orig_argv[0], *script.argv]
+    main = sys.modules["__main__"] = _main_module(script.file)
+    with depth_forgotten(sys._getframe()):
+        try:
+            if refusal := _undeclared_encoding(script):
+                raise refusal
+            original = compile(script.source, script.file, "exec", dont_inherit=True)
+            exec(hook(original, script.source, coordinator), vars(main))
+        except SystemExit:
+            raise
+        except BaseException as error:
+            drop_own_frame(error)
+            show_only(error.__traceback__)
+            raise
+
+
+def _main_module(file: str) -> ModuleType:
+    main = ModuleType("__main__")
+    vars(main).update(
+        __loader__=SourceFileLoader("__main__", file),
+        __annotations__={},
+        __builtins__=builtins,
+        __file__=file,
+        __cached__=None,
+    )
+    return main
+
+
+def _undeclared_encoding(script: Script) -> SyntaxError | None:
+    """Python's error for a script that is not UTF-8. `compile` lets it pass in a comment."""
+    try:
+        script.source.decode()
+    except UnicodeDecodeError as error:
+        declaration = rb"([ \t\f]*(#.*)?\r?\n)?[ \t\f]*#.*coding[:=][ \t]*[-\w.]+"
+        if not (script.source.startswith(codecs.BOM_UTF8) or re.match(declaration, script.source)):
+            line = script.source.count(b"\n", 0, error.start) + 1
+            return SyntaxError(
+                f"Non-UTF-8 code starting with '\\x{script.source[error.start]:02x}' in file "
+                f"{script.file} on line {line}, but no encoding declared; "
+                "see https://peps.python.org/pep-0263/ for details"
+            )
+    return None

@@ -1,0 +1,45 @@
+"""Small tools for reading syntax trees, and for building new ones without changing the old."""
+
+import ast
+from collections.abc import Iterator
+from typing import TypeVar
+
+Node = TypeVar("Node", bound=ast.AST)
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Loop = ast.For | ast.While
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+
+
+def replaced(node: Node, **fields: object) -> Node:
+    """A shallow copy with some fields changed."""
+    return type(node)(**(vars(node) | fields))
+
+
+def method_call(receiver: ast.expr, method: str, *arguments: ast.expr) -> ast.Call:
+    """`receiver.method(*arguments)`, at the receiver's position."""
+    return ast.copy_location(ast.Call(attribute(receiver, method), list(arguments), []), receiver)
+
+
+def attribute(owner: ast.expr, name: str) -> ast.Attribute:
+    """`owner.name`, at the owner's position."""
+    return ast.copy_location(ast.Attribute(owner, name, ast.Load()), owner)
+
+
+def children_in_frame(node: ast.AST) -> Iterator[ast.AST]:
+    """A node's children, less the body of a function or class, which has a frame of its own."""
+    match node:
+        case ast.Lambda():
+            return iter([node.args])
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            return ast.iter_child_nodes(replaced(node, body=[]))
+    return ast.iter_child_nodes(node)
+
+
+def walk_frame(root: ast.AST) -> Iterator[ast.AST]:
+    """`root` and all below it that runs in the same frame, comprehensions included."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(children_in_frame(node))
