@@ -6,7 +6,6 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from pathlib import Path
 
 import ray
 from ray._private.services import get_ray_address_from_environment
@@ -18,7 +17,8 @@ _REACH_SECONDS = 3
 _JOIN_SECONDS = 6
 
 
-def start(workers: int | None, folder: Path) -> None:
+def start(workers: int | None) -> None:
+    """This is quiet and private only together with `embedded_environment`."""
     ray.init(
         address="local",
         num_cpus=workers or _usable_cores(),
@@ -26,7 +26,6 @@ def start(workers: int | None, folder: Path) -> None:
         resources={"TPU": 0},  # or a node with TPUs asks a metadata service about them
         include_dashboard=False,
         log_to_driver=False,
-        _temp_dir=str(folder),
     )
 
 

@@ -21,11 +21,12 @@ def embedded_environment(folder: Path) -> dict[str, str]:
         **_QUIET,
         "HOME": str(folder),
         "PYTHONUSERBASE": site.getuserbase(),
-        "RAY_TMPDIR": str(folder),
+        "RAY_TMPDIR": str(folder),  # Ray opens its own folder to all users, so it goes below ours
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": os.urandom(32).hex(),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listen on loopback alone, on Linux too
         "RAY_process_group_cleanup_enabled": "0",  # or workers leave the group that is killed
+        "RAY_kill_worker_timeout_milliseconds": "500",  # a frozen worker holds its CPU this long
         "RAY_worker_niceness": "0",
     }
 

@@ -20,16 +20,16 @@ def main() -> None:
     descriptor, client, folder = int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3])
     end = socket.socket(fileno=descriptor)
     end.set_inheritable(False)
-    keep(lambda: _serve(Channel(end), folder), client, folder)
+    keep(lambda: _serve(Channel(end)), client, folder)
 
 
-def _serve(channel: Channel[Notice, Open | Request], folder: Path) -> None:
+def _serve(channel: Channel[Notice, Open | Request]) -> None:
     """Listen until the client hangs up. Ray is on another thread, where it may hang at will."""
     inbox = SimpleQueue[Request | Event]()
 
     def tell_client(opening: Open) -> None:
         try:
-            for notice in _run_cluster(opening, inbox, folder):
+            for notice in _run_cluster(opening, inbox):
                 channel.send(notice)
         except RunnerError as error:
             channel.send(Lost(str(error)))
@@ -43,14 +43,12 @@ def _serve(channel: Channel[Notice, Open | Request], folder: Path) -> None:
             inbox.put(request)
 
 
-def _run_cluster(
-    opening: Open, inbox: SimpleQueue[Request | Event], folder: Path
-) -> Iterator[Notice]:
+def _run_cluster(opening: Open, inbox: SimpleQueue[Request | Event]) -> Iterator[Notice]:
     # These import Ray, which starts threads, and so must come after the keeper's fork.
     from runner.workers.cluster import connect, relay
 
     if opening.where == EMBEDDED:
-        connect.start(opening.workers, folder)
+        connect.start(opening.workers)
     else:
         connect.join(opening.where)
     yield Connected(os.getpgrp())
