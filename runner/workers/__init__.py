@@ -1,0 +1,1 @@
+"""Run a batch somewhere: one interface, with threads and Ray behind it."""
