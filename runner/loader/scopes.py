@@ -31,6 +31,13 @@ class Module:
         self.reads_frames = not mentioned.isdisjoint(_FRAME_READERS)
         self.suspending = {code.co_name for code in codes if code.co_flags & _SUSPENDING}
         """The names of the functions that can yield or await."""
+        self.twofold = {
+            name
+            for code in codes
+            for name in code.co_freevars
+            if name in code.co_varnames + code.co_cellvars
+        }
+        """Names that some frame has twice: for a comprehension, and from an enclosing function."""
 
 
 class Scope:
@@ -55,6 +62,9 @@ class Scope:
                 return "the file imports numba, which needs its functions as they were written"
             if self._node.name in self.module.suspending and any(map(_suspends, walk_frame(loop))):
                 return "the loop contains `yield` or `await`"
+            # A write through `f_locals` would go to the comprehension's variable.
+            if self.module.twofold and (names := self.module.twofold & _assigned_in(loop)):
+                return f"`{min(names)}` is both nonlocal and a comprehension's variable; rename one"
         if self._in_class and (name := next(filter(None, map(_private, ast.walk(loop))), None)):
             return f"the loop uses the class-private name `{name}`; give it one leading underscore"
         if isinstance(loop, ast.While) and any(map(_jumps_out, loop.orelse)):
@@ -80,6 +90,11 @@ def _suspends(node: ast.AST) -> bool:
     if isinstance(node, ast.comprehension):
         return bool(node.is_async)
     return isinstance(node, ast.Yield | ast.YieldFrom | ast.Await | ast.AsyncFor | ast.AsyncWith)
+
+
+def _assigned_in(loop: Loop) -> set[str]:
+    names = (node for node in walk_frame(loop) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
 def _private(node: ast.AST) -> str | None:

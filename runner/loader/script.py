@@ -41,18 +41,19 @@ def run_script(script: Script, coordinator: Coordinator) -> None:
     sys.argv = list(script.argv)
     sys.orig_argv = [sys.orig_argv[0], *script.argv]
     main = sys.modules["__main__"] = _main_module(script.file)
-    with depth_forgotten(sys._getframe()):
-        try:
-            if refusal := _undeclared_encoding(script):
-                raise refusal
-            original = compile(script.source, script.file, "exec", dont_inherit=True)
-            exec(hook(original, script.source, coordinator), vars(main))
-        except SystemExit:
-            raise
-        except BaseException as error:
-            drop_own_frame(error)
-            show_only(error.__traceback__)
-            raise
+    try:
+        if refusal := _undeclared_encoding(script):
+            raise refusal
+        original = compile(script.source, script.file, "exec", dont_inherit=True)
+        code = hook(original, script.source, coordinator)
+        with depth_forgotten(sys._getframe()):
+            exec(code, vars(main))
+    except SystemExit:
+        raise
+    except BaseException as error:
+        drop_own_frame(error)
+        show_only(error.__traceback__)
+        raise
 
 
 def _main_module(file: str) -> ModuleType:

@@ -1,0 +1,88 @@
+"""Flags are read the same way with and without typer, and bad ones get one short message."""
+
+import shlex
+
+import pytest
+import typer
+
+from runner.cli import commands, values
+from runner.cli.submission import VALUE_READERS, read_quickly
+from runner.coordinator.settings import Settings
+from tests.loader.harness import RUNNER, lay_out, run
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a.py",
+        "--eager a.py --workers 2 --workers=3 x y",
+        "a.py --cluster host:1 --batch-rounds 1_001 --report=r=1.json -- --eager -- -x ''",
+        "a.py --max-rounds 0 --max-memory '1.5 GiB' --lanes 4 --report --eager",
+        "-- -a.py",
+    ],
+)
+def test_the_quick_reading_is_typers(line):
+    words = ["submit", *shlex.split(line)]
+    assert read_quickly(words) == commands.read(words) is not None
+
+
+def test_the_quick_reading_knows_every_flag():
+    submit = typer.main.get_command(commands.app).commands["submit"]
+    flags = {flag for parameter in submit.params for flag in parameter.opts if flag[0] == "-"}
+    assert flags == {*VALUE_READERS, "--eager"}
+
+
+def test_flags_become_settings():
+    words = shlex.split("submit a.py --eager --max-memory 2KiB --workers 3 --report r -- x")
+    settings = Settings(workers=3, eager=True, max_memory=2048)
+    assert read_quickly(words) == ("a.py", ["x"], settings, "r")
+
+
+def test_passes_can_be_named_more_than_once():
+    from runner.planner.passes import PASS_NAMES
+
+    words = ["submit", "a.py", *(f"--dump={name}" for name in PASS_NAMES)]
+    words += ["--without", next(iter(PASS_NAMES))]
+    assert read_quickly(words) == commands.read(words)
+    assert read_quickly(words).settings.dump == set(PASS_NAMES)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("4GiB", 4 << 30), ("500MB", 500 * 10**6), ("1.5k", 1536), ("12", 12), ("2 tb", 2 * 10**12)],
+)
+def test_sizes(text, expected):
+    assert values.size(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("submit '[red]missing.py'", "[red]missing.py: No such file"),
+        ("submit .", "Is a directory"),
+        ("submit", "Missing argument"),
+        ("summit main.py", "summit"),
+        ("submit main.py --wokers 2", "--wokers"),
+        ("submit main.py --workers", "--workers"),
+        ("submit main.py --workers 0", "'--workers': '0' is not a whole number of 1 or more"),
+        ("submit main.py --max-rounds [/b]", "'[/b]' is not a whole number"),
+        ("submit main.py --max-memory 4GiBs", "is not a size"),
+        ("submit main.py --max-memory 0", "is not a size"),
+        ("submit main.py --dump nothing", "'nothing' is not a pass"),
+        ("submit main.py --report missing/report.json", "cannot write the report"),
+        ("submit main.py --report ./main.py", "would overwrite the script"),
+    ],
+)
+def test_bad_input_gets_one_line(tmp_path, line, cause):
+    lay_out(tmp_path, {"main.py": "print('ran')"})
+    status, output, errors = run(tmp_path, RUNNER, *shlex.split(line))
+    assert (status, output) == (2, "")
+    [message] = errors.splitlines()
+    assert message.startswith("runner: ")
+    assert cause in message
+
+
+def test_help(tmp_path):
+    status, output, _ = run(tmp_path, RUNNER, "submit", "--help")
+    assert status == 0
+    assert "--batch-rounds N" in output
