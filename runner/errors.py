@@ -12,9 +12,6 @@ class BudgetExceeded(Exception):
 
 
 def drop_own_frame(error: BaseException) -> None:
-    """Take the frame that caught `error` off its traceback. A bare `raise` does not put it back.
-
-    That `raise` must not be inside a `with`: CPython crashes if `__exit__` gets no traceback.
-    """
+    """Take the frame that caught `error` off its traceback. A bare `raise` does not put it back."""
     assert error.__traceback__ is not None
     error.__traceback__ = error.__traceback__.tb_next

@@ -16,6 +16,10 @@ from runner.loader.hooking import hook
 from runner.loader.imports import hook_modules_under
 from runner.loader.stack import depth_forgotten, show_only
 
+# The interpreter uses the globals of the first `__main__` after it has ended, and holds no
+# reference of its own: this one keeps them alive once the script has taken the name.
+_LAUNCHER = sys.modules["__main__"]
+
 
 class Script(NamedTuple):
     argv: list[str]
