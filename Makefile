@@ -18,7 +18,7 @@ lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 demo: install
 	@$(BIN)/python benchmarks/demo.py jobs/mandelbrot.py

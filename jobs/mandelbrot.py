@@ -1,6 +1,6 @@
 """The area of the Mandelbrot set: sums over pixels whose inner loops differ in length."""
 
-WIDTH, HEIGHT, LIMIT = 1200, 800, 400
+WIDTH, HEIGHT, LIMIT = 900, 600, 400
 
 
 def escape_time(real, imaginary):
