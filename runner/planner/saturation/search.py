@@ -13,8 +13,8 @@ from runner.planner.saturation.rules.site import Rule, Site
 class Limits(NamedTuple):
     iterations: int = 48
     """For one statement. The others are for a round together with its functions."""
-    rewrites: int = 30_000
-    nodes: int = 60_000
+    rewrites: int = 20_000
+    nodes: int = 40_000
     work: int = 160_000
     """As `survey.work` counts it."""
 
