@@ -1,0 +1,23 @@
+"""The choices that a run is started with."""
+
+from typing import NamedTuple
+
+
+class Settings(NamedTuple):
+    workers: int | None = None
+    """None is every core that the process may use, or that the cluster has."""
+    cluster: str | None = None
+    eager: bool = False
+    batch_rounds: int | None = None
+    max_rounds: int | None = None
+    max_memory: int | None = None
+    """In bytes."""
+    checkpoint: str | None = None
+    """The folder in which state is saved, and from which a run resumes."""
+    checkpoint_every: float = 30.0
+    """In seconds."""
+    lanes: int | None = None
+    """A fixed vector width, in place of the one chosen for the host."""
+    passes_off: frozenset[str] = frozenset()
+    dump: frozenset[str] = frozenset()
+    """Passes whose input and output are printed on standard error."""

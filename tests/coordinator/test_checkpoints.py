@@ -1,0 +1,84 @@
+"""A checkpoint comes back whole, or not at all and with one warning that says why."""
+
+import errno
+import os
+from array import array
+
+import pytest
+
+from runner.coordinator.checkpoints import Checkpoints, Saved
+from runner.errors import RunnerError
+
+FIELDS = {"round": 2**70, "note": "a\nb"}
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = Checkpoints(str(tmp_path / "kept"), every=3600)
+    store.save("a.py:3", "print", FIELDS, [b"\n", b"", array("d", [1.5])])
+    return store
+
+
+@pytest.fixture
+def file(store, tmp_path):
+    [file] = (tmp_path / "kept").iterdir()
+    return file
+
+
+def test_what_is_saved_comes_back(store, capfd):
+    assert store.load("a.py:3", "print") == Saved(FIELDS, [b"\n", b"", bytes(array("d", [1.5]))])
+    assert store.load("a.py:4", "print") is None
+    assert capfd.readouterr() == ("", "")
+
+
+def test_any_name_stays_in_the_folder_and_apart(tmp_path):
+    store = Checkpoints(str(tmp_path), 0)
+    names = ["../up", "/up", "up", "", "é\0\udc80", "x" * 999]
+    for name in names:
+        store.save(name, "", {"name": name}, [])
+    assert [store.load(name, "").fields["name"] for name in names] == names
+    assert len(list(tmp_path.iterdir())) == len(names)
+
+
+@pytest.mark.parametrize(
+    ("change", "fingerprint", "cause"),
+    [
+        (bytes, "other", "it comes from other code or data"),
+        (lambda old: old[:-1], "print", "it is damaged"),
+        (lambda old: b"", "print", "it is damaged"),
+        (lambda old: old.replace(b"round", b"rOund"), "print", "it is damaged"),
+        (lambda old: old.replace(b"point 1", b"point 2"), "print", "a newer runner wrote it"),
+    ],
+)
+def test_an_unfit_checkpoint_gets_one_warning(store, file, capfd, change, fingerprint, cause):
+    file.write_bytes(change(file.read_bytes()))
+    assert [store.load("a.py:3", fingerprint) for _ in range(2)] == [None, None]
+    [warning] = capfd.readouterr().err.splitlines()
+    assert f"{file}: {cause}" in warning
+
+
+def test_a_full_disk_costs_a_warning_and_keeps_the_last_checkpoint(store, file, capfd, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", full)
+    for _ in range(2):
+        store.save("a.py:3", "print", {}, [])
+    [warning] = capfd.readouterr().err.splitlines()
+    assert f"{file}: No space left on device" in warning
+    assert store.load("a.py:3", "print").fields == FIELDS
+    assert list(file.parent.iterdir()) == [file]
+
+
+def test_a_save_is_due_an_interval_after_the_last(tmp_path, monkeypatch):
+    clock = iter([0, 29, 30, 31, 60, 61])
+    store = Checkpoints(str(tmp_path), every=30)
+    monkeypatch.setattr("time.monotonic", lambda: next(clock))
+    assert [store.due("a") for _ in range(3)] == [False, False, True]
+    store.save("a", "", {}, [])
+    assert [store.due("a") for _ in range(2)] == [False, True]
+
+
+def test_a_folder_that_cannot_be_is_refused(file):
+    with pytest.raises(RunnerError, match="Not a directory"):
+        Checkpoints(str(file / "below"), 1)
