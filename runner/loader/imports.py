@@ -11,25 +11,36 @@ from runner.isolation import is_library
 from runner.loader.hooking import hook
 
 
-def hook_modules_under(root: str, coordinator: Coordinator) -> None:
-    """From now on, hook what is imported from below `root`, a real path, libraries aside."""
+def is_users(entry: str, root: str) -> bool:
+    """Whether a folder lies in or below `root`, a real path, and holds no library."""
+    folder = os.path.realpath(entry)
+    return os.path.commonpath([root, folder]) == root and not is_library(folder)
+
+
+def hook_modules_under(root: str, coordinator: Coordinator, *, once: bool = False) -> None:
+    """From now on, hook the user's modules as they are imported.
+
+    With `once`, a module that is imported again runs the same code, with the same hooks.
+    """
+    kept: dict[str, CodeType | None] = {}
 
     class HookingLoader(machinery.SourceFileLoader):
         def get_code(self, fullname: str) -> CodeType | None:
+            if self.path in kept:
+                return kept[self.path]
             # Python's own loader reads and writes `__pycache__`, and never sees the hooked code.
             try:
                 original = super().get_code(fullname)
             except BaseException as error:
                 drop_own_frame(error)
                 raise
-            return original and hook(original, self.get_data(self.path), coordinator)
-
-    def is_users(entry: str) -> bool:
-        folder = os.path.realpath(entry)
-        return os.path.commonpath([root, folder]) == root and not is_library(folder)
+            code = original and hook(original, self.get_data(self.path), coordinator)
+            if once:
+                kept[self.path] = code
+            return code
 
     def finder_for(entry: str) -> machinery.FileFinder:
-        if not (os.path.isdir(entry) and is_users(entry)):
+        if not (os.path.isdir(entry) and is_users(entry, root)):
             raise ImportError("not a folder of the user's modules", path=entry)
         return machinery.FileFinder(
             entry,
@@ -39,5 +50,5 @@ def hook_modules_under(root: str, coordinator: Coordinator) -> None:
         )
 
     sys.path_hooks.insert(0, finder_for)
-    for entry in list(filter(is_users, sys.path_importer_cache)):
+    for entry in [entry for entry in sys.path_importer_cache if is_users(entry, root)]:
         del sys.path_importer_cache[entry]

@@ -36,12 +36,16 @@ class Script(NamedTuple):
         # Python makes the path absolute, and does not tidy it.
         return cls([path, *arguments], os.path.join(os.getcwd(), path), source)
 
+    @property
+    def folder(self) -> str:
+        """The real path of the folder that its imports start from."""
+        return os.path.dirname(os.path.realpath(self.file))
+
 
 def run_script(script: Script, coordinator: Coordinator) -> None:
     """Give the process to the script. What it raises must be left to reach the interpreter."""
-    folder = os.path.dirname(os.path.realpath(script.file))
-    give_imports_to_script(folder)
-    hook_modules_under(folder, coordinator)
+    give_imports_to_script(script.folder)
+    hook_modules_under(script.folder, coordinator)
     sys.argv = list(script.argv)
     sys.orig_argv = [sys.orig_argv[0], *script.argv]
     main = sys.modules["__main__"] = _main_module(script.file)
