@@ -1,5 +1,6 @@
 """The commands and their flags, with their help and their complaints."""
 
+import json
 from typing import Annotated, Any
 
 import typer
@@ -12,7 +13,7 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None)
 
 
 def read(words: list[str]) -> Submission | None:
-    """The submission that the words make, or None if they asked for help, which is now printed."""
+    """The submission that the words make, or None if what they asked for is now printed."""
     command = typer.main.get_command(app)
     try:
         outcome = command.main(words or ["--help"], "runner", standalone_mode=False)
@@ -22,9 +23,9 @@ def read(words: list[str]) -> Submission | None:
 
 
 def _option(flag: str, metavar: str, summary: str) -> Any:
-    def parse(text: str) -> object:
+    def parse(text: object) -> object:
         try:
-            return VALUE_READERS[flag](text)
+            return VALUE_READERS[flag](str(text))
         except ValueError as error:
             raise typer.BadParameter(str(error)) from None
 
@@ -38,9 +39,13 @@ def runner() -> None:
 
 @app.command()
 def submit(
-    script: Annotated[str, typer.Argument(help="The Python file to run.")],
+    script: Annotated[str, typer.Argument(help="The Python file to run, or a job's .toml spec.")],
     arguments: Annotated[
         list[str] | None, typer.Argument(help="Passed to the script. Put `--` before them.")
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        _option("--set", "KEY=VALUE", "Change a spec, as in params.rate=0.2. Repeatable."),
     ] = None,
     workers: Annotated[
         int | None, _option("--workers", "N", "How many workers. Default: one for each core.")
@@ -66,6 +71,13 @@ def submit(
         int | None,
         _option("--max-memory", "SIZE", "Bound runner's own memory, as in 4GiB or 500MB."),
     ] = None,
+    checkpoint: Annotated[
+        str | None,
+        _option("--checkpoint", "DIR", "Save long loops and sweeps here, and resume from here."),
+    ] = None,
+    checkpoint_every: Annotated[
+        float, _option("--checkpoint-every", "SECONDS", "How often to save.")
+    ] = Settings().checkpoint_every,
     lanes: Annotated[
         int | None, _option("--lanes", "N", "For developers: fix the vector width.")
     ] = None,
@@ -86,8 +98,18 @@ def submit(
         batch_rounds=batch_rounds,
         max_rounds=max_rounds,
         max_memory=max_memory,
+        checkpoint=checkpoint,
+        checkpoint_every=checkpoint_every,
         lanes=lanes,
         passes_off=frozenset(without or ()),
         dump=frozenset(dump or ()),
     )
-    return Submission(script, arguments or [], settings, report)
+    return Submission(script, arguments or [], settings, report, overrides or [])
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of a job's spec."""
+    from runner.spec.model import Spec
+
+    print(json.dumps(Spec.model_json_schema(), indent=2))

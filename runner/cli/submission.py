@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from runner.cli import values
 from runner.coordinator.settings import Settings
+from runner.spec.sizes import size
 
 
 class Submission(NamedTuple):
@@ -16,6 +17,8 @@ class Submission(NamedTuple):
     arguments: list[str]
     settings: Settings
     report: str | None
+    overrides: list[str]
+    """Changes to a spec, each as KEY=VALUE."""
 
 
 VALUE_READERS: dict[str, Callable[[str], object]] = {
@@ -24,7 +27,10 @@ VALUE_READERS: dict[str, Callable[[str], object]] = {
     "--batch-rounds": values.positive,
     "--report": str,
     "--max-rounds": values.count,
-    "--max-memory": values.size,
+    "--max-memory": size,
+    "--checkpoint": values.folder,
+    "--checkpoint-every": values.seconds,
+    "--set": str,
     "--lanes": values.positive,
     "--without": values.pass_name,
     "--dump": values.pass_name,
@@ -37,6 +43,7 @@ def read_quickly(words: list[str]) -> Submission | None:
     if words[:1] != ["submit"]:
         return None
     positional: list[str] = []
+    overrides: list[str] = []
     fields: dict[str, Any] = {}
     rest = iter(words[1:])
     for word in rest:
@@ -52,11 +59,13 @@ def read_quickly(words: list[str]) -> Submission | None:
                 value = VALUE_READERS[flag](text if equals else next(rest))
             except (KeyError, StopIteration, ValueError):
                 return None
-            if field := _REPEATABLE.get(flag):
+            if flag == "--set":
+                overrides.append(str(value))
+            elif field := _REPEATABLE.get(flag):
                 fields[field] = fields.get(field, frozenset()) | {value}
             else:
                 fields[flag.removeprefix("--").replace("-", "_")] = value
     if not positional:
         return None
     report = fields.pop("report", None)
-    return Submission(positional[0], positional[1:], Settings(**fields), report)
+    return Submission(positional[0], positional[1:], Settings(**fields), report, overrides)

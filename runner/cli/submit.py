@@ -9,7 +9,8 @@ from runner.cli.submission import Submission, read_quickly
 from runner.coordinator.coordinator import Coordinator
 from runner.errors import RunnerError
 from runner.isolation import unseen
-from runner.loader import Script, run_script
+from runner.spec.job import Job
+from runner.spec.loading import load_job
 
 
 def carry_out(words: list[str]) -> int:
@@ -18,16 +19,17 @@ def carry_out(words: list[str]) -> int:
         submission = read_quickly(words) or _read_in_full(words)
         if submission is None:
             return 0
-        script = Script.read(submission.script, submission.arguments)
-        report = None if submission.report is None else _report_path(submission.report, script)
-        coordinator = Coordinator(submission.settings)
+        job = load_job(
+            submission.script, submission.arguments, submission.overrides, submission.settings
+        )
+        report = None if submission.report is None else _report_path(submission.report, job)
+        coordinator = Coordinator(job.settings)
     except RunnerError as error:
         print(f"runner: {error}", file=sys.stderr)
         return 2
     # Handlers run last to first, and after the script's threads have ended.
-    atexit.register(_finish, coordinator, report, os.getpid())
-    run_script(script, coordinator)
-    return 0
+    atexit.register(_finish, job, coordinator, report, os.getpid())
+    return job.run(coordinator)
 
 
 def _read_in_full(words: list[str]) -> Submission | None:
@@ -36,10 +38,10 @@ def _read_in_full(words: list[str]) -> Submission | None:
     return read(words)
 
 
-def _report_path(path: str, script: Script) -> str:
+def _report_path(path: str, job: Job) -> str:
     """Find out now, and not after a long run, whether the report can be written."""
-    if os.path.realpath(path) == os.path.realpath(script.file):
-        raise RunnerError(f"the report would overwrite the script {path}")
+    if other := job.files.get(os.path.realpath(path)):
+        raise RunnerError(f"the report would overwrite {other} {path}")
     try:
         open(path, "w").close()
     except OSError as error:
@@ -47,13 +49,13 @@ def _report_path(path: str, script: Script) -> str:
     return os.path.abspath(path)
 
 
-def _finish(coordinator: Coordinator, report: str | None, pid: int) -> None:
+def _finish(job: Job, coordinator: Coordinator, report: str | None, pid: int) -> None:
     if os.getpid() != pid:
         return
     with unseen():
         try:
             if report is not None:
-                _write_report(coordinator, report)
+                _write_report(coordinator.report() | job.report(), report)
         finally:
             coordinator.close()
     if getattr(sys, "last_type", None) is KeyboardInterrupt:
@@ -63,12 +65,12 @@ def _finish(coordinator: Coordinator, report: str | None, pid: int) -> None:
             exec("raise KeyboardInterrupt")
 
 
-def _write_report(coordinator: Coordinator, path: str) -> None:
+def _write_report(report: dict[str, object], path: str) -> None:
     import json
 
     try:
         with open(path, "w", encoding="utf-8") as file:
-            print(json.dumps(coordinator.report(), indent=2), file=file)
+            print(json.dumps(report, indent=2), file=file)
     except OSError as error:
         print(f"runner: {_cannot_write(path, error)}", file=sys.stderr)
 

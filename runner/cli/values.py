@@ -2,12 +2,6 @@
 
 import re
 
-_UNITS = {"": 1, "b": 1} | {
-    prefix + suffix: base**power
-    for power, prefix in enumerate("kmgt", start=1)
-    for suffix, base in (("b", 1000), ("ib", 1024), ("", 1024))
-}
-
 
 def count(text: str) -> int:
     return _whole_number(text, least=0)
@@ -17,12 +11,16 @@ def positive(text: str) -> int:
     return _whole_number(text, least=1)
 
 
-def size(text: str) -> int:
-    """A number of bytes."""
-    found = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?([a-z]*)", text.lower())
-    if found and found[2] in _UNITS and (amount := round(float(found[1]) * _UNITS[found[2]])):
-        return amount
-    raise ValueError(f"{text!r} is not a size such as 4GiB or 500MB")
+def seconds(text: str) -> float:
+    if re.fullmatch(r"\d{1,9}(\.\d+)?", text):
+        return float(text)
+    raise ValueError(f"{text!r} is not a number of seconds, such as 30 or 0.5")
+
+
+def folder(text: str) -> str:
+    if text:
+        return text
+    raise ValueError("the name of a folder cannot be empty")
 
 
 def pass_name(text: str) -> str:

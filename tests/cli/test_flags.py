@@ -5,9 +5,10 @@ import shlex
 import pytest
 import typer
 
-from runner.cli import commands, values
+from runner.cli import commands
 from runner.cli.submission import VALUE_READERS, read_quickly
 from runner.coordinator.settings import Settings
+from runner.spec.sizes import size
 from tests.loader.harness import RUNNER, lay_out, run
 
 
@@ -18,6 +19,7 @@ from tests.loader.harness import RUNNER, lay_out, run
         "--eager a.py --workers 2 --workers=3 x y",
         "a.py --cluster host:1 --batch-rounds 1_001 --report=r=1.json -- --eager -- -x ''",
         "a.py --max-rounds 0 --max-memory '1.5 GiB' --lanes 4 --report --eager",
+        "a.toml --set a.b=1 --set=c=2 --set a.b=3 --checkpoint c --checkpoint-every 0.5",
         "-- -a.py",
     ],
 )
@@ -35,7 +37,7 @@ def test_the_quick_reading_knows_every_flag():
 def test_flags_become_settings():
     words = shlex.split("submit a.py --eager --max-memory 2KiB --workers 3 --report r -- x")
     settings = Settings(workers=3, eager=True, max_memory=2048)
-    assert read_quickly(words) == ("a.py", ["x"], settings, "r")
+    assert read_quickly(words) == ("a.py", ["x"], settings, "r", [])
 
 
 def test_passes_can_be_named_more_than_once():
@@ -52,7 +54,7 @@ def test_passes_can_be_named_more_than_once():
     [("4GiB", 4 << 30), ("500MB", 500 * 10**6), ("1.5k", 1536), ("12", 12), ("2 tb", 2 * 10**12)],
 )
 def test_sizes(text, expected):
-    assert values.size(text) == expected
+    assert size(text) == expected
 
 
 @pytest.mark.parametrize(
@@ -68,6 +70,9 @@ def test_sizes(text, expected):
         ("submit main.py --max-rounds [/b]", "'[/b]' is not a whole number"),
         ("submit main.py --max-memory 4GiBs", "is not a size"),
         ("submit main.py --max-memory 0", "is not a size"),
+        ("submit main.py --checkpoint-every soon", "is not a number of seconds"),
+        ("submit main.py --checkpoint main.py", "checkpoints in main.py: it is a file"),
+        ("submit main.py --set params.a=1", "main.py does not end in .toml"),
         ("submit main.py --dump nothing", "'nothing' is not a pass"),
         ("submit main.py --report missing/report.json", "cannot write the report"),
         ("submit main.py --report ./main.py", "would overwrite the script"),

@@ -64,7 +64,7 @@ def test_a_run_that_cannot_start_says_why(tmp_path):
 def test_a_small_script_imports_nothing_heavy(tmp_path):
     source = """
         import sys
-        heavy = ["numba", "llvmlite", "numpy", "ray", "pydantic", "rich", "typer"]
+        heavy = ["numba", "llvmlite", "numpy", "ray", "pyarrow", "pydantic", "rich", "typer"]
         for name in heavy:
             if name in sys.modules: print(name)
     """

@@ -1,0 +1,1 @@
+"""Jobs: a script, and the spec that gives it parameters, inputs, outputs and a sweep."""

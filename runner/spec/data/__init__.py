@@ -1,0 +1,1 @@
+"""Files in and files out. Every table passes through Arrow."""

@@ -1,0 +1,101 @@
+"""Reads CSV and TSV as people and spreadsheets save them, or names the option that settles it."""
+
+import re
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from runner.errors import RunnerError
+from runner.spec.data.cells import Cells, type_columns
+from runner.spec.data.layout import Layout, find_layout
+from runner.spec.data.shapes import chosen_columns
+from runner.spec.model import Input
+
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+
+
+def read_delimited(text: str, source: Input) -> pa.Table:
+    layout = find_layout(text, source)
+    table, ragged = _split(text[layout.body_start :], layout)
+    rows = np.delete(np.arange(len(table) + len(ragged)), list(ragged)) + layout.header_line + 1
+    filled = reduce(pc.or_, (pc.not_equal(column, "") for column in table.columns))
+    table, rows = table.filter(filled), rows[filled.to_numpy()]
+
+    misfits = {
+        index + layout.header_line + 1: row
+        for index, row in ragged.items()
+        if row.text.replace(layout.separator, "").strip()
+    }
+    below = np.sort(np.concatenate([rows, np.array(list(misfits), dtype=np.int64)]))
+    data = below[: max(0, len(below) - (source.footer_rows or 0))]
+    for number in data[np.isin(data, list(misfits))][:1]:
+        raise RunnerError(_ragged(number, misfits[number], layout))
+    table, rows = table.slice(0, len(data)), data
+    if source.footer_rows is None and len(table):
+        _refuse_total(table, rows[-1])
+
+    names = _names(table, layout)
+    chosen_columns(list(names.values()), list(source.types))
+    places = {name: place for place, name in names.items()}
+    wanted = chosen_columns(list(names.values()), source.columns)
+    columns = [Cells(name, table.column(places[name]), rows, source.missing) for name in wanted]
+    return type_columns(columns, source, layout.separator)
+
+
+def _split(body: str, layout: Layout) -> tuple[pa.Table, dict[int, pyarrow.csv.InvalidRow]]:
+    """The cells as trimmed text, and by their index the rows with another number of cells."""
+    places = [str(place) for place in range(len(layout.header))]
+    ragged = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        ragged[row.number - 1] = row
+        return "skip"
+
+    # An open quote would swallow the rest of the file in silence, and this last row along with it.
+    last_row = layout.separator.join(["end"] * len(places))
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(f"{body}\n{last_row}\n".encode()),
+        # Rows have numbers only when one thread reads them.
+        pyarrow.csv.ReadOptions(column_names=places, use_threads=False, block_size=1 << 26),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.string())),
+    )
+    count = len(table) + len(ragged)
+    if count - 1 in ragged or table.column(len(places) - 1)[-1].as_py() != "end":
+        raise RunnerError(f"row {layout.header_line + count} opens a quote that is never closed")
+    trimmed = [pc.utf8_trim_whitespace(column[:-1]) for column in table.columns]
+    return pa.table(trimmed, places), ragged
+
+
+def _ragged(number: int, row: pyarrow.csv.InvalidRow, layout: Layout) -> str:
+    return (
+        f"the number of cells differs: row {number} has {row.actual_columns}, and the header on "
+        f"line {layout.header_line} has {row.expected_columns}; mend the row ({row.text[:60]!r}), "
+        "or set `separator`, `header_line` or `footer_rows`"
+    )
+
+
+def _refuse_total(table: pa.Table, row: int) -> None:
+    label = next(filter(None, (column[-1].as_py() for column in table.columns)))
+    if _TOTAL.fullmatch(label):
+        raise RunnerError(
+            f"row {row} starts with {label!r}; set `footer_rows` to 1 to leave it out, "
+            "or to 0 if it is data"
+        )
+
+
+def _names(table: pa.Table, layout: Layout) -> dict[int, str]:
+    """The name of each column, by its place. Those with neither name nor cells are margins."""
+    return {
+        place: name or f"column_{place + 1}"
+        for place, name in enumerate(layout.header)
+        if name or pc.any(pc.not_equal(table.column(place), "")).as_py()
+    }

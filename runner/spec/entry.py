@@ -1,0 +1,35 @@
+"""A job that calls one function of its script once, and writes what it returns."""
+
+from runner.coordinator.coordinator import Coordinator
+from runner.coordinator.settings import Settings
+from runner.isolation import unseen
+from runner.loader import Script, ScriptModule, reported_from_script
+from runner.spec.data.outputs import Outputs
+from runner.spec.data.shapes import returned_item
+from runner.spec.job import Job
+
+
+class EntryJob(Job):
+    def __init__(
+        self,
+        script: Script,
+        settings: Settings,
+        files: dict[str, str],
+        entry: str,
+        keywords: dict[str, object],
+        outputs: Outputs,
+    ) -> None:
+        super().__init__(script, settings, files)
+        self.entry = entry
+        self.keywords = keywords
+        self.outputs = outputs
+
+    def run(self, coordinator: Coordinator) -> int:
+        try:
+            returned = ScriptModule(self.script, coordinator).call(self.entry, self.keywords)
+        except BaseException as error:
+            reported_from_script(error)
+            raise
+        with unseen():
+            written = self.outputs.write(lambda name: returned_item(returned, name))
+        return 0 if written else 1

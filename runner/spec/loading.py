@@ -1,0 +1,22 @@
+"""Tells a script from a spec, and spares a script the libraries that only a spec needs."""
+
+import os
+from collections.abc import Sequence
+
+from runner.coordinator.settings import Settings
+from runner.errors import RunnerError
+from runner.isolation import unseen
+from runner.loader import Script
+from runner.spec.job import Job
+
+
+def load_job(path: str, arguments: list[str], overrides: Sequence[str], flags: Settings) -> Job:
+    """The job of a script, or of a spec if the path ends in .toml."""
+    if path.lower().endswith(".toml"):
+        with unseen():
+            from runner.spec.preparation import prepare
+
+            return prepare(path, arguments, overrides, flags)
+    if overrides:
+        raise RunnerError(f"--set changes a spec, and {path} does not end in .toml")
+    return Job(Script.read(path, arguments), flags, {os.path.realpath(path): "the script"})

@@ -1,0 +1,213 @@
+"""What a spec may say. The docstrings become the descriptions in `runner schema`."""
+
+import math
+import os
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    field_validator,
+    model_validator,
+)
+
+from runner.errors import RunnerError
+from runner.spec.sizes import size
+from runner.workers.cluster.address import AUTO, EMBEDDED, split_address
+
+MOST_POINTS = 100_000
+DELIMITED = (".csv", ".tsv")
+FORMATS = (*DELIMITED, ".parquet", ".jsonl", ".json", ".npy")
+_DELIMITED_ONLY = ("separator", "decimal", "header_line", "footer_rows", "missing", "types")
+
+ColumnType = Literal["int", "float", "bool", "text"]
+Swept = bool | int | float | str
+
+
+def _path(text: str) -> str:
+    if not text or "\0" in text:
+        raise ValueError(f"{text!r} is not a path")
+    return text
+
+
+def _table_for_path(value: object) -> object:
+    return {"path": value} if isinstance(value, str) else value
+
+
+def _bytes(value: object) -> int:
+    return size(str(value))
+
+
+def _axis(values: object) -> list[Swept]:
+    if not isinstance(values, list) or not values:
+        raise ValueError("should be a list of one value or more")
+    kinds = {type(value) for value in values}
+    if not (kinds <= {int, float} or kinds in ({str}, {bool})):
+        raise ValueError("should hold only numbers, only strings or only booleans")
+    return values
+
+
+Path = Annotated[str, AfterValidator(_path)]
+Axis = Annotated[list[Swept], PlainValidator(_axis, json_schema_input_type=list[Swept])]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", strict=True, frozen=True, use_attribute_docstrings=True
+    )
+
+
+class _File(Section):
+    path: Path
+    """Relative to the spec. Its ending gives the format."""
+
+    @property
+    def format(self) -> str:
+        return os.path.splitext(self.path)[1].lower()
+
+    @model_validator(mode="after")
+    def _check_format(self) -> Self:
+        if self.format not in FORMATS:
+            raise ValueError(f"{self.path!r} should end in one of {', '.join(FORMATS)}")
+        return self
+
+
+class Input(_File):
+    """A file that the entry is given."""
+
+    columns: list[str] | None = None
+    """The columns that the entry needs. Others are left out."""
+    encoding: str = "utf-8-sig"
+    """Of a text file, by Python's name for it. The default is UTF-8, with or without a BOM."""
+    separator: Annotated[str, Field(pattern=r"^[\t !#-~]$")] | None = None
+    """The character between cells. By default it is found from the first lines."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. By default it is found from the numbers."""
+    header_line: Annotated[int, Field(ge=1)] | None = None
+    """The line that names the columns. By default it is the first that is not a title."""
+    footer_rows: Annotated[int, Field(ge=0)] | None = None
+    """How many rows at the end, such as a total, are not data."""
+    missing: list[str] = []
+    """Texts that stand for an empty cell, such as "N/A"."""
+    types: dict[str, ColumnType] = {}
+    """The types of columns. By default they are found from the cells."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _check_encoding(cls, encoding: str) -> str:
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise ValueError(f"{encoding!r} is not a text encoding") from None
+        return encoding
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        for option in _DELIMITED_ONLY:
+            if option in self.model_fields_set and self.format not in DELIMITED:
+                raise ValueError(f"`{option}` applies only to CSV and TSV files")
+        return self
+
+
+class Output(_File):
+    """A file that is written from one item of the dict that the entry returns."""
+
+    columns: list[str] | None = None
+    """Names for the columns, in order."""
+    escape_formulas: bool = True
+    """In CSV and TSV, put ' before text that a spreadsheet would take for a formula."""
+
+    @field_validator("columns")
+    @classmethod
+    def _check_columns(cls, names: list[str]) -> list[str]:
+        if len(set(names)) < len(names):
+            raise ValueError("should not hold a name twice")
+        return names
+
+
+class ClusterSection(Section):
+    """Where the job runs."""
+
+    address: str | None = None
+    """Ray's place: "embedded", "auto" or HOST:PORT. Without it, Ray is not used."""
+    workers: Annotated[int, Field(ge=1)] | None = None
+    """By default, one for each core."""
+
+    @field_validator("address")
+    @classmethod
+    def _check_address(cls, address: str) -> str:
+        try:
+            if address not in (EMBEDDED, AUTO):
+                split_address(address)
+        except RunnerError as error:
+            raise ValueError(error) from None
+        return address
+
+
+class BudgetSection(Section):
+    """Limits on the job, or on each point of a sweep."""
+
+    max_rounds: Annotated[int, Field(ge=0)] | None = None
+    """The rounds of all loops together."""
+    max_memory: Annotated[int | None, PlainValidator(_bytes, json_schema_input_type=int | str)] = (
+        None
+    )
+    """Runner's own memory: bytes, or a size such as "4GiB"."""
+
+
+class Spec(Section):
+    """A job for `runner submit`."""
+
+    version: Literal[1] = 1
+    """Of this format."""
+    script: Path
+    """The Python file, relative to the spec."""
+    entry: str | None = None
+    """The function to call, with params and inputs as keywords. Without it the script is run."""
+    params: dict[str, Any] = {}
+    """Values for the entry."""
+    inputs: dict[
+        str, Annotated[Input, BeforeValidator(_table_for_path, json_schema_input_type=str | Input)]
+    ] = {}
+    """Files for the entry: each a path, or a table with options."""
+    outputs: dict[
+        str,
+        Annotated[Output, BeforeValidator(_table_for_path, json_schema_input_type=str | Output)],
+    ] = {}
+    """Files for what the entry returns: each a path, or a table with options."""
+    sweep: dict[str, Axis] = {}
+    """Lists of values. The entry is called for each combination, the last key changing fastest."""
+    cluster: ClusterSection = ClusterSection()
+    budget: BudgetSection = BudgetSection()
+
+    @property
+    def keywords(self) -> dict[str, str]:
+        """Each keyword that the entry is called with, and the key that gives it."""
+        keywords: dict[str, str] = {}
+        for section in ("params", "inputs", "sweep"):
+            for name in getattr(self, section):
+                if name in keywords:
+                    raise ValueError(f"{section}.{name}: is also given as {keywords[name]}")
+                keywords[name] = f"{section}.{name}"
+        return keywords
+
+    @model_validator(mode="after")
+    def _check_entry(self) -> Self:
+        keys = [*self.keywords.values(), *(f"outputs.{name}" for name in self.outputs)]
+        if keys and self.entry is None:
+            raise ValueError(f"{keys[0]}: needs `entry`, the name of a function in the script")
+        return self
+
+    @model_validator(mode="after")
+    def _check_sweep(self) -> Self:
+        if math.prod(map(len, self.sweep.values())) > MOST_POINTS:
+            sides = " x ".join(f"{len(values):,}" for values in self.sweep.values())
+            raise ValueError(f"sweep: {sides} points are more than the limit of {MOST_POINTS:,}")
+        for name, output in self.outputs.items():
+            if self.sweep and output.format == ".npy":
+                raise ValueError(f"outputs.{name}: .npy has no columns for the swept values")
+        return self

@@ -1,0 +1,68 @@
+"""Makes a job of a spec, with every check that can be made before work starts."""
+
+import os
+from collections.abc import Sequence
+
+from runner.coordinator.settings import Settings
+from runner.errors import RunnerError
+from runner.loader import Script
+from runner.spec.complaints import about
+from runner.spec.data.inputs import read_input
+from runner.spec.data.outputs import Outputs
+from runner.spec.entry import EntryJob
+from runner.spec.job import Job
+from runner.spec.model import Spec
+from runner.spec.reading import read_spec
+from runner.spec.signature import check_entry
+from runner.spec.sweep.job import SweepJob
+
+
+def prepare(path: str, arguments: list[str], overrides: Sequence[str], flags: Settings) -> Job:
+    folder = os.path.dirname(path)
+    with about(path):
+        spec = read_spec(path, overrides)
+        settings = _settings(spec, flags)
+        with about("script"):
+            script = Script.read(os.path.join(folder, spec.script), arguments)
+        outputs = Outputs(spec.outputs, folder)
+        files = _files(path, spec, outputs)
+        if spec.entry is None:
+            return Job(script, settings, files)
+        check_entry(script, spec.entry, spec.keywords)
+        outputs.check_writable()
+        keywords = spec.params | _read_inputs(spec, folder)
+        job = EntryJob(script, settings, files, spec.entry, keywords, outputs)
+        return SweepJob(job, spec.sweep) if spec.sweep else job
+
+
+def _settings(spec: Spec, flags: Settings) -> Settings:
+    return flags._replace(
+        cluster=flags.cluster or spec.cluster.address,
+        workers=flags.workers or spec.cluster.workers,
+        max_rounds=spec.budget.max_rounds if flags.max_rounds is None else flags.max_rounds,
+        max_memory=flags.max_memory or spec.budget.max_memory,
+    )
+
+
+def _files(path: str, spec: Spec, outputs: Outputs) -> dict[str, str]:
+    """Every file of the job. None that is written may be another as well."""
+    read = {spec.script: "the script"} | {
+        source.path: f"inputs.{name}" for name, source in spec.inputs.items()
+    }
+    folder = os.path.dirname(path)
+    files = {os.path.realpath(os.path.join(folder, file)): key for file, key in read.items()}
+    files[os.path.realpath(path)] = "the spec"
+    for name, file in outputs.files():
+        if file in files:
+            raise RunnerError(f"outputs.{name}: {file} would overwrite {files[file]}")
+        files[file] = f"outputs.{name}"
+    return files
+
+
+def _read_inputs(spec: Spec, folder: str) -> dict[str, object]:
+    values = {}
+    for name, source in spec.inputs.items():
+        path = os.path.join(folder, source.path)
+        with about(f"inputs.{name}: {path}"):
+            values[name] = read_input(path, source)
+    return values

@@ -1,0 +1,92 @@
+"""Reads a spec from its file and from `--set`, or says in one message what is wrong with it."""
+
+import reprlib
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from runner.errors import RunnerError
+from runner.spec.complaints import about, hint
+from runner.spec.model import BudgetSection, ClusterSection, Input, Output, Section, Spec
+
+_SECTIONS: dict[object, type[Section]] = {
+    "inputs": Input,
+    "outputs": Output,
+    "cluster": ClusterSection,
+    "budget": BudgetSection,
+}
+_Table = dict[str, Any]
+
+
+def read_spec(path: str, overrides: Sequence[str]) -> Spec:
+    """`overrides` are of the form KEY=VALUE."""
+    try:
+        table = tomllib.loads(Path(path).read_text("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise RunnerError(f"not valid TOML: {error}") from None
+    for override in overrides:
+        with about(f"--set {override}"):
+            _apply(override, table)
+    try:
+        return Spec.model_validate(table)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and its spelling is the cause.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        raise RunnerError(_describe(first)) from None
+
+
+def _apply(override: str, table: _Table) -> None:
+    key, equals, text = override.partition("=")
+    *parents, last = key.strip().split(".")
+    if not equals or not all([*parents, last]):
+        raise RunnerError("should be KEY=VALUE, as in params.rate=0.2")
+    for depth, parent in enumerate(parents):
+        if (
+            depth == 1
+            and parents[0] in ("inputs", "outputs")
+            and isinstance(table.get(parent), str)
+        ):
+            table[parent] = {"path": table[parent]}
+        table = table.setdefault(parent, {})
+        if not isinstance(table, dict):
+            raise RunnerError(f"{parent} is not a table")
+    old, new = table.get(last), _value(text)
+    if isinstance(old, str) and not isinstance(new, str | dict):
+        new = text
+    elif isinstance(old, int | float | list) and isinstance(new, str) and new == text:
+        raise RunnerError(f"{text!r} cannot replace {reprlib.repr(old)}; quote it if it is text")
+    elif isinstance(old, dict) and "path" in old and isinstance(new, str):
+        new = old | {"path": new}
+    table[last] = new
+
+
+def _value(text: str) -> object:
+    """A value as TOML writes it, or else a string whose quotes the shell has taken."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def _describe(error: ErrorDetails) -> str:
+    place = error["loc"]
+    found = reprlib.repr(error["input"])
+    match error["type"]:
+        case "extra_forbidden":
+            section = _SECTIONS[place[0]] if len(place) > 1 else Spec
+            cause = f"unknown key{hint(str(place[-1]), section.model_fields)}"
+        case "missing":
+            cause = "is required"
+        case "value_error":
+            cause = str(error["ctx"]["error"])
+        case "model_type" | "dict_type":
+            cause = f"should be a table, not {found}"
+        case "string_pattern_mismatch":
+            cause = f"should be one character, not {found}"
+        case _:
+            cause = f"{error['msg'].removeprefix('Input ')}, not {found}"
+    return f"{'.'.join(map(str, place))}: {cause}" if place else cause

@@ -1,0 +1,145 @@
+"""Spreads points over workers, on this machine or on a cluster, and hears their answers."""
+
+import ctypes
+import os
+import pickle
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import closing
+from queue import Empty, SimpleQueue
+from typing import IO, NamedTuple
+
+from runner.coordinator.progress import say
+from runner.spec.sweep.messages import Answer, Point, Work
+from runner.spec.sweep.process import WorkerProcess, parcel_file
+from runner.workers.cluster.calls import Abandoned, Call, Failed, Finished, Outcome
+from runner.workers.cluster.client import Cluster
+
+
+class Reply(NamedTuple):
+    place: int
+    """Of the point in the grid."""
+    answer: Answer
+    pid: int
+
+
+class LocalPool:
+    """Starts a worker for each point that it is given, until it has as many as it may."""
+
+    def __init__(self, work: Work, parcel: bytearray, workers: int | None) -> None:
+        self._work = work
+        self._parcel = parcel
+        self._file: IO[bytes] | None = None
+        self._limit = workers or _cores()
+        self._threads: list[threading.Thread] = []
+        self._points = SimpleQueue[tuple[int, Point] | None]()
+        self._replies = SimpleQueue[Reply]()
+        self._closed = threading.Event()
+
+    def size(self) -> int:
+        return len(self._threads)
+
+    def submit(self, place: int, point: Point) -> None:
+        self._points.put((place, point))
+        if len(self._threads) < self._limit:
+            self._file = self._file or parcel_file(self._parcel)
+            worker = WorkerProcess(self._work, self._file)
+            self._threads.append(threading.Thread(target=self._serve, args=[worker], daemon=True))
+            self._threads[-1].start()
+
+    def receive(self, seconds: float) -> Reply | None:
+        try:
+            return self._replies.get(timeout=seconds)
+        except Empty:
+            return None
+
+    def close(self) -> None:
+        self._closed.set()
+        for _ in self._threads:
+            self._points.put(None)
+        for thread in self._threads:
+            thread.join()
+        if self._file:
+            self._file.close()
+
+    def _serve(self, worker: WorkerProcess) -> None:
+        with closing(worker):
+            while (task := self._points.get()) and not self._closed.is_set():
+                place, point = task
+                try:
+                    answer = worker.run(point, self._closed.is_set)
+                except OSError as error:
+                    answer = Answer(failure=f"no process could be started for it: {error}")
+                self._replies.put(Reply(place, answer, worker.pid))
+
+
+class ClusterPool:
+    """Passes the points that the cluster cannot run to a local pool."""
+
+    def __init__(self, cluster: Cluster, work: Work, parcel: bytearray, local: LocalPool) -> None:
+        self._cluster = cluster
+        self._local = local
+        self._shared = cluster.share(pickle.dumps(work)), cluster.share(parcel)
+        self._tickets: dict[int, int] = {}
+        self._outcomes = SimpleQueue[tuple[int, Point, Outcome]]()
+        self._troubles: set[str] = set()
+
+    def size(self) -> int:
+        return self._cluster.size() + self._local.size()
+
+    def submit(self, place: int, point: Point) -> None:
+        call = Call(f"{__name__}:run_on_node", (self._shared, point), self._shared, deadline=None)
+        self._tickets[place] = self._cluster.submit(
+            call, lambda outcome: self._outcomes.put((place, point, outcome))
+        )
+
+    def receive(self, seconds: float) -> Reply | None:
+        if reply := self._local.receive(0 if self._tickets else seconds):
+            return reply
+        try:
+            place, point, outcome = self._outcomes.get(timeout=seconds if self._tickets else 0)
+        except Empty:
+            return None
+        del self._tickets[place]
+        match outcome:
+            case Finished(Answer() as answer, pid):
+                return Reply(place, answer, pid)
+            case Abandoned(reason) if self._cluster.lost:
+                self._say_once(f"the cluster is lost: {reason}; finishing the sweep here")
+            case Abandoned(reason) | Failed(reason):
+                self._say_once(f"the cluster could not run a point, so it runs here: {reason}")
+        self._local.submit(place, point)
+        return None
+
+    def close(self) -> None:
+        for ticket in self._tickets.values():
+            self._cluster.cancel(ticket)
+        for handle in self._shared:
+            self._cluster.release(handle)
+        self._local.close()
+
+    def _say_once(self, trouble: str) -> None:
+        if trouble not in self._troubles:
+            self._troubles.add(trouble)
+            say(trouble)
+
+
+_node_workers: dict[tuple[int, int], WorkerProcess] = {}
+"""In a Ray actor: its worker for each sweep, which lasts as long as the actor."""
+
+
+def run_on_node(
+    payload: tuple[tuple[int, int], Point], shared: Mapping[int, memoryview], stop: ctypes.c_int64
+) -> Answer:
+    handles, point = payload
+    if handles not in _node_workers:
+        work, parcel = (shared[handle] for handle in handles)
+        _node_workers[handles] = WorkerProcess(pickle.loads(work), parcel_file(parcel))
+    return _node_workers[handles].run(point, lambda: bool(stop.value))
+
+
+def _cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

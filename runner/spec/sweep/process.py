@@ -1,0 +1,112 @@
+"""Owns one worker: starts it, hands it points, collects what it prints, and replaces it."""
+
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing import Pipe
+from typing import IO
+
+from runner.isolation import clean_environment
+from runner.spec.sweep.messages import Answer, Point, Work
+
+_ATTEMPTS = 2
+_POLL_SECONDS = 0.1
+_EXIT_SECONDS = 0.5
+# The order of a set of strings, and a sum that BLAS splits, must not depend on the worker.
+_SAME_EVERYWHERE = {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8"}
+
+
+def parcel_file(parcel: bytearray | memoryview) -> IO[bytes]:
+    """A file with no name, which is gone with its last reader however that ends."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    file.write(parcel)
+    file.flush()
+    return file
+
+
+class WorkerProcess:
+    """For one thread. The worker starts with the first point."""
+
+    def __init__(self, work: Work, parcel: IO[bytes]) -> None:
+        self._work = work
+        self._parcel = parcel
+        self._child: _Child | None = None
+        self.pid = 0
+
+    def run(self, point: Point, stopped: Callable[[], bool]) -> Answer:
+        """A worker may die by no fault of its point, so the point gets another."""
+        for _ in range(_ATTEMPTS):
+            child = self._child = self._child or _Child(self._work, self._parcel)
+            self.pid = child.pid
+            if answer := child.ask(point, stopped):
+                return child.with_output(answer)
+            self._child = None
+            death = child.with_output(Answer(failure=child.end()))
+            child.close()
+            if stopped():
+                break
+        return death
+
+    def close(self) -> None:
+        if self._child:
+            self._child.end()
+            self._child.close()
+
+
+class _Child:
+    def __init__(self, work: Work, parcel: IO[bytes]) -> None:
+        self._outputs = [tempfile.TemporaryFile(buffering=0) for _ in range(2)]  # noqa: SIM115
+        self._connection, theirs = Pipe()
+        with theirs:
+            descriptors = [theirs.fileno(), parcel.fileno()]
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "runner.spec.sweep.worker", *map(str, descriptors)],
+                env=clean_environment() | _SAME_EVERYWHERE,
+                pass_fds=descriptors,
+                stdin=subprocess.DEVNULL,
+                stdout=self._outputs[0],
+                stderr=self._outputs[1],
+                # Signals to the owner's group pass it by, and it cleans up when the owner is gone.
+                start_new_session=True,
+            )
+        self.pid = self._process.pid
+        with suppress(OSError):  # `ask` finds out that it has died
+            self._connection.send(work)
+
+    def ask(self, point: Point, stopped: Callable[[], bool]) -> Answer | None:
+        with suppress(EOFError, OSError):
+            self._connection.send(point)
+            while not stopped() and self._process.poll() is None:
+                if self._connection.poll(_POLL_SECONDS):
+                    answer: Answer = self._connection.recv()
+                    return answer
+        return None
+
+    def with_output(self, answer: Answer) -> Answer:
+        stdout, stderr = map(_drain, self._outputs)
+        return answer._replace(stdout=stdout, stderr=stderr)
+
+    def end(self) -> str:
+        """See that the process is gone, and say how it went."""
+        self._connection.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_EXIT_SECONDS)
+        self._process.kill()
+        if (status := self._process.wait()) < 0:
+            return f"its process was ended by signal {-status} ({signal.strsignal(-status)})"
+        return f"its process exited with status {status}"
+
+    def close(self) -> None:
+        for file in self._outputs:
+            file.close()
+
+
+def _drain(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    content = file.read()
+    file.seek(0)  # the worker shares this offset
+    file.truncate()
+    return content
