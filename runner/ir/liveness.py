@@ -24,10 +24,11 @@ class Liveness:
     """The live variables around the statements of one body, in which none may stand twice.
 
     A statement without effect whose results are dead keeps nothing alive, so a variable that only
-    feeds itself is dead too.
+    feeds itself is dead too; unless `every_read` counts.
     """
 
-    def __init__(self, body: Body, at_end: Live) -> None:
+    def __init__(self, body: Body, at_end: Live, *, every_read: bool = False) -> None:
+        self._every_read = every_read
         self._after: dict[int, Live] = {}
         self._before: dict[int, Live] = {}
         self._heads: dict[int, Live] = {}
@@ -81,7 +82,7 @@ class Liveness:
                 return head - partials
             case Check(failed) if failed == TRUE:
                 return frozenset()
-        if self.is_dead(statement):
+        if not self._every_read and self.is_dead(statement):
             return live
         return live.difference(targets(statement)).union(uses(statement))
 

@@ -226,7 +226,8 @@ class For:
 class Fold(NamedTuple):
     """Each lane gathers into its own `partial`; `total` takes them in by `op` afterwards.
 
-    The op "latest" takes the value from the last round that assigned it.
+    The op "latest" takes the value from the last round that assigned it. With "loose", each
+    partial starts as a copy of the total, and nothing is taken in.
     """
 
     total: Var
@@ -269,3 +270,5 @@ class Function:
     params: tuple[Var, ...]
     results: tuple[Var, ...]
     body: Body
+    users: bool = False
+    """Whether it is the user's code, which may run for ever and whose stores may be taken back."""

@@ -41,8 +41,6 @@ class Program:
     round: Round
     width: int = 1
     folds: tuple[Fold, ...] = ()
-    loose: frozenset[Var] = frozenset()
-    """Variables of which each lane keeps its own copy from one group to the next."""
     prologue: Body = ()
     after_group: Body = ()
     epilogue: Body = ()
@@ -52,10 +50,13 @@ class Program:
     """The spaces whose stores are logged, so that a group can be taken back."""
     sticky: frozenset[Var] = frozenset()
     """Outputs that keep their value when a group is taken back."""
+    compacts: bool = False
+    """Whether a heavy arm that few lanes take runs on those lanes alone."""
 
     def lines(self, printer: Printer) -> Iterator[str]:
         yield f"program {self.name} by {self.width}, undoing {sorted(self.undone)}"
-        yield f"loose ({printer.names(sorted(self.loose))})"
+        if self.compacts:
+            yield "compacting"
         yield f"sticky ({printer.names(sorted(self.sticky))})"
         if self.cap:
             yield f"cap {printer.name(self.cap)}"
@@ -107,8 +108,8 @@ class Output(NamedTuple):
     name: str
     type: Type
     slots: tuple[Var, ...]
-    assigned: Var
-    """Whether any round has assigned it."""
+    assigned: Var | None
+    """Whether any round has assigned it. None if the slots begin with its value on entry."""
 
 
 class Total(NamedTuple):
@@ -127,6 +128,14 @@ class Guess(NamedTuple):
     guess: Var
 
 
+class Snapshot(NamedTuple):
+    """A word of a growing list's header, which a batch is given as it stands when it opens."""
+
+    slot: Var
+    container: Var
+    offset: int
+
+
 @dataclass(frozen=True)
 class Batching:
     """A loop as up to three programs: "ahead" in order, "batch" side by side, "merge" in order."""
@@ -137,11 +146,11 @@ class Batching:
     """What the program "ahead" hands to a batch."""
     ahead: tuple[Var, ...]
     """The slots that "ahead" advances."""
-    ahead_spaces: tuple[int, ...]
     totals: tuple[Total, ...]
     guesses: tuple[Guess, ...]
-    reads: frozenset[int]
-    """The spaces that a batch reads."""
+    snapshots: tuple[Snapshot, ...]
+    reads_changes: bool
+    """Whether a batch reads memory that merges write."""
     work: float
     """The estimated cycles of a round in a batch."""
     merging: float
@@ -167,8 +176,6 @@ class Plan:
     tallies: tuple[Tally, ...]
     batching: Batching | None
     prefers_batches: bool
-    limit: tuple[Var, Path] | None
-    """For `while head < len(queue)`: the head, and the queue."""
     roles: tuple[tuple[str, str], ...]
     """The user's name for each thing that crosses rounds, and its role."""
     lanes: int
@@ -177,8 +184,12 @@ class Plan:
     exits: tuple[str, ...]
     """What makes a round go to Python, where only some rounds reach it."""
     hopes: frozenset[Stop]
-    uses_numpy: bool
-    opens_text: bool
+    ends_itself: bool
+    """Whether a round finds out that the loop is over, as when its list may grow."""
+    budget: Var | None
+    """The slot that counts the rounds spent, at any depth."""
+    meaning: str
+    """The round before any lanes were chosen, as text: the same on every machine."""
     notes: tuple[tuple[str, object], ...]
     """What the passes have to report."""
 

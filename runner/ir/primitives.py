@@ -104,6 +104,8 @@ PRIMITIVES: dict[str, Primitive] = {
     "add!": Primitive("ii", "i", operator.add, 3, Manner.LOUD),
     "sub!": Primitive("ii", "i", operator.sub, 3, Manner.LOUD),
     "mul!": Primitive("ii", "i", operator.mul, 6, Manner.LOUD),
+    # Adds to a partial sum, and stops with `Stop.LARGE` once that is past `PARTIAL_LIMIT`.
+    "add~": Primitive("ii", "i", operator.add, 2, Manner.LOUD),
     "fadd": Primitive("ff", "f", operator.add),
     "fsub": Primitive("ff", "f", operator.sub),
     "fmul": Primitive("ff", "f", operator.mul),

@@ -95,7 +95,9 @@ class Printer:
                 return f"for {name(index)} below {name(count)}:"
             case Lanes(index, count, cap, width, folds):
                 folded = "".join(f", {name(f.total)} {f.op}= {name(f.partial)}" for f in folds)
-                return f"lanes {name(index)} below {name(count)} by {width} cap {name(cap)}{folded}:"
+                return (
+                    f"lanes {name(index)} below {name(count)} by {width} cap {name(cap)}{folded}:"
+                )
             case InOrder(shared):
                 return f"in order, sharing ({names(shared)}):"
 

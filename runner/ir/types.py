@@ -175,6 +175,8 @@ class Array:
     dimensions: int
     dense: bool
     """Whether the last stride is the size of an element."""
+    depth: int = 0
+    """How many times the script's array has been indexed to give this view."""
 
     @property
     def words(self) -> tuple[Kind, ...]:
@@ -234,6 +236,7 @@ class Space:
     changed: bool = False
     """Whether a cell is overwritten or removed, as opposed to only added."""
     written: bool = False
+    resized: bool = False
     private: bool = False
     """Whether its containers are made in a round, and no later round can reach them."""
 
@@ -248,3 +251,17 @@ def spaces_in(type_: Type | None) -> list[int]:
         case Optional():
             return spaces_in(type_.inner)
     return []
+
+
+def is_data(type_: Type, *, arrays: bool) -> bool:
+    """Whether Python's object can be made again from the words."""
+    match type_:
+        case Tuple():
+            return all(is_data(item, arrays=arrays) for item in type_.items)
+        case Optional():
+            return is_data(type_.inner, arrays=False)
+        case Static(value):
+            return value is None or type(value) is int
+        case Array():
+            return arrays and type_.depth < 2
+    return not isinstance(type_, Range)

@@ -56,6 +56,10 @@ def walk(body: Iterable[Statement]) -> Iterator[Statement]:
             yield from walk(inner)
 
 
+def all_bodies(body: Body) -> list[Body]:
+    return [body, *(inner for statement in walk(body) for inner in bodies(statement))]
+
+
 def rewrite(body: Body, change: Callable[[Statement], Iterable[Statement]]) -> Body:
     """Replace every statement, innermost first, by what `change` makes of it."""
     return tuple(

@@ -1,0 +1,43 @@
+"""Where things lie in the heap: the facts that kernels and mirrors must agree on."""
+
+from runner.ir.nodes import RUNTIME, WORD, Kind, Region
+from runner.ir.types import Number, Optional, Space, Tuple, Type
+
+# An arena begins with the address of its first free byte and of its end. The heap is the arena
+# at address 0, and the words after those two stay zero: they read as an empty container.
+HEAP, TOP, LIMIT = 0, 0, WORD
+NOWHERE = 2 * WORD
+ARENA_HEADER = 8 * WORD
+ARENA = Region(RUNTIME, "arena")
+
+# A list is a header and a row of items. A dict or a set is a list of its entries in the order of
+# insertion, with an index. A string is a list of code points of four bytes each.
+LENGTH, DATA, CAPACITY, INDEX = 0, WORD, 2 * WORD, 3 * WORD
+CONTAINER_HEADER = 4 * WORD
+TEXT = Region(RUNTIME, "text")
+
+MOST_ENTRY_WORDS = 24
+
+
+def header(space: int) -> Region:
+    return Region(space, "header")
+
+
+def items(space: int) -> Region:
+    return Region(space, "items")
+
+
+def entry_words(space: Space) -> tuple[Kind, ...]:
+    return tuple(kind for part in (space.key, space.item) if part for kind in part.words)
+
+
+def compared_words(key: Type) -> list[bool]:
+    """For each word of a key, whether it has a part in equality. Tags have none."""
+    match key:
+        case Number():
+            return [True, False][: len(key.words)]
+        case Tuple():
+            return [flag for item in key.items for flag in compared_words(item)]
+        case Optional():
+            return [True, *compared_words(key.inner)]
+    return [True] * len(key.words)

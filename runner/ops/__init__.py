@@ -1,0 +1,1 @@
+"""Python's operations: for each, its types, its faults and the IR that computes it."""

@@ -1,0 +1,230 @@
+"""Truth, comparisons, and the builtins that choose by them."""
+
+import operator
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+from runner.ir.builder import Term
+from runner.ir.nodes import Kind
+from runner.ir.types import (
+    BOOLEAN,
+    FLOAT32,
+    INTEGER,
+    NONE,
+    UNSIGNED,
+    Array,
+    Container,
+    Family,
+    Number,
+    Optional,
+    Range,
+    Static,
+    Text,
+    Tuple,
+)
+from runner.ops import floats
+from runner.ops.classes import Result, as_float, as_int, as_single
+from runner.ops.sequences import length
+from runner.ops.table import operation
+from runner.ops.values import (
+    Context,
+    Value,
+    boolean,
+    choose,
+    exactly_as_float,
+    known,
+    present,
+    real,
+    refuse,
+)
+
+Comparison = Callable[[Any, Any], Any]
+_SYMBOLS: dict[Comparison, str] = {
+    operator.eq: "==",
+    operator.ne: "!=",
+    operator.lt: "<",
+    operator.le: "<=",
+    operator.gt: ">",
+    operator.ge: ">=",
+}
+_MIRRORED: dict[Comparison, Comparison] = {operator.gt: operator.lt, operator.ge: operator.le}
+
+
+def truth(b: Context, value: Value) -> Term:
+    match value.type:
+        case Number(kind=Kind.BOOL):
+            return value.term
+        case Number():
+            return value.term.ne(0.0 if value.term.kind is Kind.FLOAT else 0)
+        case Optional(inner):
+            return value.term & truth(b, Value(inner, value.words[1:]))
+        case Static(constant) if constant is None or isinstance(constant, int):
+            return b.term(bool(constant))
+        case Tuple(record=record) if record is None or issubclass(record, tuple):
+            return b.term(bool(value.type.items))
+        case Text() | Range() | Container(Family.LIST | Family.DICT | Family.SET):
+            return length(b, value).ne(0)
+    raise refuse("the truth", value)
+
+
+@operation(bool, "bool")
+def _bool(b: Context, value: Value) -> Value:
+    return boolean(truth(b, value))
+
+
+@operation(operator.not_, "not a")
+def _not(b: Context, value: Value) -> Value:
+    return boolean(~truth(b, value))
+
+
+def is_none(b: Context, value: Value) -> Term:
+    return ~value.term if isinstance(value.type, Optional) else b.term(value.type == NONE)
+
+
+@operation(operator.is_, "a is b")
+def _is(b: Context, left: Value, right: Value) -> Value:
+    if NONE in (left.type, right.type):
+        return boolean(is_none(b, right if left.type == NONE else left))
+    match left.type, right.type:
+        case Static(one), Static(other) if callable(one) and callable(other):
+            return b.constant(id(one) == id(other))
+        case Number(), Number() if left.type == right.type == BOOLEAN:
+            return boolean(left.term.eq(right.term))
+        case Container(), Container():
+            return boolean(left.term.eq(right.term))
+    raise refuse("the identity", left, right)
+
+
+@operation(operator.is_not, "a is not b")
+def _is_not(b: Context, left: Value, right: Value) -> Value:
+    return boolean(~_is(b, left, right).term)
+
+
+def compare(how: Comparison, b: Context, left: Value, right: Value) -> Value:
+    if how in _MIRRORED:
+        return compare(_MIRRORED[how], b, right, left)
+    if how in (operator.eq, operator.ne) and not _both(Number, left, right):
+        same = _equal(b, left, right)
+        return boolean(same if how is operator.eq else ~same)
+    left, right = present(b, left), present(b, right)
+    if (x := known(left)) is not None and (y := known(right)) is not None:
+        return b.constant(how(x, y))
+    if _both(Tuple, left, right):
+        return _lexicographic(how, b, left, right)
+    if _both(Text, left, right):
+        b.check((left.term >= 0) | (right.term >= 0))  # Only single characters are ordered here.
+        return boolean(right.term.op(how.__name__, left.term))
+    return _numbers(how, b, _huge_as_real(b, left), _huge_as_real(b, right))
+
+
+def _both(type_: type, left: Value, right: Value) -> bool:
+    return isinstance(left.type, type_) and isinstance(right.type, type_)
+
+
+def _huge_as_real(b: Context, value: Value) -> Value:
+    if isinstance(value.type, Static) and (huge := known(value)) is not None:
+        if (term := as_float(b, value)).constant == huge:
+            return real(term)
+    return value
+
+
+def _numbers(how: Comparison, b: Context, left: Value, right: Value) -> Value:
+    result, name = Result(b, how, left, right), how.__name__
+    kinds = {left.term.kind, right.term.kind}
+    if Kind.FLOAT in kinds:
+        x, y = (v.term if v.term.kind is Kind.FLOAT else _exact(b, v) for v in (left, right))
+        narrow = any(
+            isinstance(v.type, Number) and FLOAT32 in v.type.classes for v in (left, right)
+        )
+        if narrow and Result(b, operator.add, left, right).type.only is FLOAT32:
+            x, y = as_single(b, x), as_single(b, y)
+    elif UNSIGNED in (left.type, right.type):
+        x, y = (v.term if v.type == UNSIGNED else _unsigned(b, v) for v in (left, right))
+        name = "u" + name if name in ("lt", "le") else name
+    else:
+        x, y = as_int(b, left), as_int(b, right)
+    return result.holding(x.op(name, y))
+
+
+def _exact(b: Context, value: Value) -> Term:
+    if (constant := known(value)) is not None and float(constant) == constant:
+        return b.term(float(constant))
+    return exactly_as_float(b, as_int(b, value))
+
+
+def _unsigned(b: Context, value: Value) -> Term:
+    b.check((term := as_int(b, value)) < 0)
+    return term
+
+
+def _equal(b: Context, left: Value, right: Value) -> Term:
+    """Equality where the result is sure to be a Python bool."""
+    if isinstance(right.type, Optional) and not isinstance(left.type, Optional):
+        left, right = right, left
+    types = left.type, right.type
+    if any(isinstance(t, Array) or (isinstance(t, Number) and t.numpy) for t in types):
+        raise refuse("==", left, right)
+    match types:
+        case Optional(inner), _ if right.type != NONE:
+            inside = _equal(b, Value(inner, left.words[1:]), right)
+            return left.term.choose(inside, is_none(b, right))
+        case _ if NONE in types:
+            return _is(b, left, right).term
+        case Number() | Static(int()), Number() | Static(int()):
+            return _numbers(operator.eq, b, _huge_as_real(b, left), _huge_as_real(b, right)).term
+        case Text(), Text():
+            return left.term.eq(right.term)
+        case Tuple(), Tuple():
+            return _lexicographic(operator.eq, b, left, right).term
+        case (Text(), Number()) | (Number(), Text()):
+            return b.term(False)
+    raise refuse("==", left, right)
+
+
+def same_item(b: Context, left: Value, right: Value) -> Term:
+    """Equality as containers ask it. They try identity first, which only a NaN can tell."""
+    if _both(Number, left, right):
+        if left.term.kind is right.term.kind is Kind.FLOAT:
+            b.check(floats.is_nan(left.term) & floats.is_nan(right.term))
+        return compare(operator.eq, b, left, right).term
+    return _equal(b, left, right)
+
+
+def _lexicographic(how: Comparison, b: Context, left: Value, right: Value) -> Value:
+    for type_ in (left.type, right.type):
+        if isinstance(type_, Tuple) and type_.record and not issubclass(type_.record, tuple):
+            raise refuse(_SYMBOLS[how], left, right)
+    result = b.constant(how(len(left.items), len(right.items)))
+    for x, y in reversed(list(zip(left.items, right.items, strict=False))):
+        differing = b.constant(False) if how is operator.eq else compare(how, b, x, y)
+        result = choose(b, same_item(b, x, y), result, differing)
+    return result
+
+
+for _how, _symbol in _SYMBOLS.items():
+    operation(_how, f"a {_symbol} b")(partial(compare, _how))
+
+
+def better(how: Comparison, b: Context, best: Value, other: Value) -> Value:
+    """One step of `min` (by <) or `max` (by >): the first of equals stays."""
+    best, other = present(b, best), present(b, other)
+    if best.type == other.type and isinstance(best.type, Number):
+        if best.type == INTEGER or (
+            best.type.only and best.type.numpy and best.term.kind is Kind.INT
+        ):
+            name = "min" if how is operator.lt else "max"
+            return Value(best.type, (best.term.op(name, other.term),))
+    return choose(b, compare(how, b, other, best).term, other, best)
+
+
+def _extreme(how: Comparison, b: Context, *values: Value) -> Value:
+    if len(values) == 1:
+        if not isinstance(values[0].type, Tuple) or not values[0].items:
+            raise refuse("min or max", *values)
+        values = tuple(values[0].items)
+    return reduce(partial(better, how, b), values)
+
+
+operation(min, "min")(partial(_extreme, operator.lt))
+operation(max, "max")(partial(_extreme, operator.gt))

@@ -1,0 +1,113 @@
+"""What is known so far about a loop's containers, and the joining of types that adds to it."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+from runner.ir.types import (
+    NONE,
+    UNSIGNED,
+    Array,
+    Container,
+    Family,
+    Number,
+    Optional,
+    Space,
+    Tuple,
+    Type,
+)
+
+_FLAGS = ("read", "changed", "written", "resized")
+
+
+class Unsupported(Exception):
+    """No kernel can do this. The message says what, in the user's terms."""
+
+
+class Spaces:
+    """Facts only grow, so lowering a loop again and again comes to a pass that adds none."""
+
+    def __init__(self) -> None:
+        self.revision = 0
+        self._spaces: list[Space] = []
+        self._parents: list[int] = []
+        self._by_origin: dict[Hashable, int] = {}
+
+    def __getitem__(self, number: int) -> Space:
+        space = self._spaces[self.find(number)]
+        return replace(space, key=self._current(space.key), item=self._current(space.item))
+
+    def all(self) -> tuple[Space, ...]:
+        return tuple(self[number] for number in range(len(self._spaces)))
+
+    def find(self, number: int) -> int:
+        while self._parents[number] != number:
+            number = self._parents[number]
+        return number
+
+    def named(self, origin: Hashable, space: Space) -> int:
+        """The space of the containers that come from one place, which begins as `space`."""
+        if origin not in self._by_origin:
+            self._by_origin[origin] = len(self._spaces)
+            self._parents.append(len(self._spaces))
+            self._spaces.append(space)
+        return self.find(self._by_origin[origin])
+
+    def note(self, number: int, **facts: Any) -> None:
+        old = self._spaces[self.find(number)]
+        if (new := replace(old, **facts)) != old:
+            self._spaces[self.find(number)] = new
+            self.revision += 1
+
+    def admit(self, number: int, part: str, type_: Type) -> Type:
+        """Widen the space's "key" or "item" to hold the type, and return what it now is."""
+        known: Type | None = getattr(self[number], part)
+        joined = self.join(known or type_, type_)
+        self.note(number, **{part: joined})
+        return joined
+
+    def unify(self, one: int, other: int) -> int:
+        kept, lost = sorted((self.find(one), self.find(other)))
+        if kept == lost:
+            return kept
+        a, b = self[kept], self[lost]
+        if a.family is not Family.ARRAY and (a.maker, a.default) != (b.maker, b.default):
+            raise Unsupported(f"{a.name} and {b.name} meet, and are containers of different kinds")
+        for part in ("key", "item"):
+            if (type_ := getattr(b, part)) is not None:
+                # Done before the two become one, so that a clash leaves both as they were.
+                self._parents[lost] = kept
+                try:
+                    self.admit(kept, part, type_)
+                except Unsupported:
+                    self._parents[lost] = lost
+                    raise
+        self._parents[lost] = kept
+        self.revision += 1
+        flags = {flag: getattr(a, flag) or getattr(b, flag) for flag in _FLAGS}
+        self.note(kept, private=a.private and b.private, **flags)
+        return kept
+
+    def join(self, a: Type, b: Type) -> Type:
+        """The narrowest type that holds both."""
+        match a, b:
+            case Number(), Number() if not (a.unsigned or b.unsigned):
+                return Number(a.classes | b.classes)
+            case Number(), Number() if a.classes == b.classes:
+                return UNSIGNED
+            case Tuple(), Tuple() if (a.record, len(a.items)) == (b.record, len(b.items)):
+                return replace(a, items=tuple(map(self.join, a.items, b.items)))
+            case Container(), Container() if a.family is b.family:
+                return Container(a.family, self.unify(a.space, b.space))
+            case Array(), Array() if (a.scalar, a.dimensions) == (b.scalar, b.dimensions):
+                space, depth = self.unify(a.space, b.space), max(a.depth, b.depth)
+                return replace(a, space=space, dense=a.dense and b.dense, depth=depth)
+        if a == b and not isinstance(a, Optional):
+            return a
+        if any(type_ == NONE or isinstance(type_, Optional) for type_ in (a, b)):
+            inner = [t.inner if isinstance(t, Optional) else t for t in (a, b) if t != NONE]
+            return Optional(self.join(inner[0], inner[-1]))
+        raise Unsupported(f"a value may be {a} or {b}")
+
+    def _current(self, type_: Type | None) -> Type | None:
+        return type_ and self.join(type_, type_)

@@ -1,0 +1,59 @@
+"""Subscripts and `in`, each sent to the family of its container."""
+
+import operator
+from functools import reduce
+
+from runner.ir.builder import Term
+from runner.ir.types import Family, Range, Static, Text, Tuple
+from runner.ops import sequences, tables
+from runner.ops.classes import as_index
+from runner.ops.comparisons import same_item
+from runner.ops.iteration import walk_of
+from runner.ops.table import operation
+from runner.ops.values import Context, Value, boolean, present, refuse
+
+
+@operation(operator.getitem, "a[i]")
+def get_item(b: Context, container: Value, index: Value) -> Value:
+    container = present(b, container)
+    if sequences.is_a(Family.SET, container):
+        raise refuse("an item", container)
+    family = tables if sequences.is_a(Family.DICT, container) else sequences
+    item: Value = family.get_item(b, container, index)
+    return item
+
+
+@operation(operator.setitem, "a[i] = b")
+def set_item(b: Context, container: Value, index: Value, value: Value) -> Value:
+    container = present(b, container)
+    family = tables if sequences.is_a(Family.DICT, container) else sequences
+    family.set_item(b, container, index, value)
+    return b.constant(None)
+
+
+@operation(operator.contains, "a in b")
+def contains(b: Context, container: Value, item: Value) -> Value:
+    container = present(b, container)
+    if sequences.is_a(Family.DICT, container) or sequences.is_a(Family.SET, container):
+        return boolean(tables.has(b, container, item))
+    match container.type:
+        case Tuple(record=None):
+            matches = [same_item(b, other, item) for other in container.items]
+            return boolean(reduce(Term.__or__, matches, b.term(False)))
+        case Range():
+            start, step, count = container.words
+            offset = as_index(b, item).op("sub", start)
+            return boolean(
+                offset.op("mod", step).eq(0) & offset.op("floordiv", step).op("ult", count)
+            )
+        case Text() if isinstance(item.type, Text):
+            b.check(item.term >= 0)  # Only single characters are searched for here.
+        case Text() | Static() | Tuple():
+            raise refuse("in", item, container)
+        case _ if not sequences.is_a(Family.LIST, container):
+            raise refuse("in", item, container)
+    walk, found = walk_of(b, container), b.variable(False)
+    with b.block() as done, b.count(walk.length()) as at, b.when(same_item(b, walk.item(at), item)):
+        found.set(True)
+        b.leave(done)
+    return boolean(found)

@@ -1,0 +1,42 @@
+"""The one table of Python's operations. Other modules of this package fill it."""
+
+from collections.abc import Callable, Hashable
+from typing import NamedTuple, TypeVar
+
+from runner.ops.values import Value
+
+Lower = Callable[..., Value]
+_L = TypeVar("_L", bound=Lower)
+
+
+class Operation(NamedTuple):
+    name: str
+    """As the manual lists it."""
+    lower: Lower
+    """Takes the context, then a `Value` for each argument of the operation."""
+
+
+class Method(NamedTuple):
+    owner: type
+    name: str
+
+
+class Attribute(NamedTuple):
+    owner: type
+    name: str
+
+
+OPERATIONS: dict[Hashable, Operation] = {}
+"""By the function itself (operators by their twins in `operator`), a `Method` or an `Attribute`."""
+
+
+def operation(key: Hashable, name: str) -> Callable[[_L], _L]:
+    def register(lower: _L) -> _L:
+        OPERATIONS[key] = Operation(name, lower)
+        return lower
+
+    return register
+
+
+def method(owner: type, name: str) -> Callable[[_L], _L]:
+    return operation(Method(owner, name), f"{owner.__name__}.{name}")

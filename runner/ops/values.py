@@ -1,0 +1,206 @@
+"""A Python value while a loop is lowered: a type, and terms for its words."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from runner.ir.builder import Builder, Operand, Term
+from runner.ir.layout import NOWHERE
+from runner.ir.nodes import Access, Const, Kind, Stop, Var
+from runner.ir.types import (
+    BOOLEAN,
+    EXACT_IN_FLOAT,
+    INTEGER,
+    NONE,
+    REAL,
+    UNSIGNED,
+    Container,
+    Number,
+    Optional,
+    Space,
+    Static,
+    Tuple,
+    Type,
+    fits_int,
+)
+from runner.ops.spaces import Spaces, Unsupported
+
+MOST_ITEMS = 2**48
+
+
+@dataclass(frozen=True)
+class Value:
+    type: Type
+    words: tuple[Term, ...] = ()
+
+    @property
+    def term(self) -> Term:
+        """The first word: a number's value, a container's address."""
+        return self.words[0]
+
+    @property
+    def items(self) -> list[Value]:
+        assert isinstance(self.type, Tuple)
+        return split(self.type.items, self.words)
+
+
+class Context(Builder, ABC):
+    """What an operation may ask of the planner, besides building IR."""
+
+    def __init__(self, spaces: Spaces, hopes: frozenset[Stop]) -> None:
+        super().__init__()
+        self.spaces = spaces
+        self.hopes = hopes
+
+    @abstractmethod
+    def text(self, constant: str) -> Value: ...
+
+    @abstractmethod
+    def space_made_here(self, space: Space) -> int:
+        """The space of the containers that the expression being lowered makes."""
+
+    @abstractmethod
+    def contents(self, space: int) -> Space:
+        """The facts of a space whose contents are about to be read."""
+
+    def access(
+        self, op: str, space: int, args: Iterable[Term], *results: Kind, writes: bool
+    ) -> list[Term]:
+        """Add one of the operations of `runner.state.routines`."""
+        targets = tuple(map(Var, results))
+        self.add(Access(targets, op, space, tuple(arg.atom for arg in args), writes))
+        return [self.term(target) for target in targets]
+
+    def constant(self, value: object) -> Value:
+        match value:
+            case bool():
+                return Value(BOOLEAN, (self.term(value),))
+            case int() if fits_int(value) or 0 <= value < 2**64:
+                return Value(INTEGER if fits_int(value) else UNSIGNED, (self.term(value),))
+            case float():
+                return Value(REAL, (self.term(value),))
+            case str():
+                return self.text(value)
+            case tuple():
+                return tuple_of([self.constant(item) for item in value])
+        return Value(Static(value))
+
+
+def boolean(term: Term) -> Value:
+    return Value(BOOLEAN, (term,))
+
+
+def integer(term: Term) -> Value:
+    return Value(INTEGER, (term,))
+
+
+def real(term: Term) -> Value:
+    return Value(REAL, (term,))
+
+
+def tuple_of(items: Sequence[Value]) -> Value:
+    words = tuple(word for item in items for word in item.words)
+    return Value(Tuple(tuple(item.type for item in items)), words)
+
+
+def split(types: Iterable[Type], words: Sequence[Term]) -> list[Value]:
+    rest = iter(words)
+    return [Value(type_, tuple(next(rest) for _ in type_.words)) for type_ in types]
+
+
+def known(value: Value) -> float | None:
+    """The value of a Python number that is a constant."""
+    match value.type:
+        case Static(int() as huge):
+            return huge
+        case Number(unsigned=unsigned) if value.type.only and not value.type.numpy:
+            constant = value.term.constant
+            return constant % 2**64 if unsigned and constant is not None else constant
+    return None
+
+
+def tag(b: Builder, value: Value) -> Term:
+    assert isinstance(value.type, Number)
+    return b.term(value.type.only.tag) if value.type.only else value.words[1]
+
+
+def present(b: Builder, value: Value) -> Value:
+    """The value, for a use that None would fail."""
+    if not isinstance(value.type, Optional):
+        return value
+    b.check(~value.term)
+    return Value(value.type.inner, value.words[1:])
+
+
+def exactly_as_float(b: Builder, whole: Term) -> Term:
+    b.check(whole.outside(-EXACT_IN_FLOAT, EXACT_IN_FLOAT))
+    return whole.op("to_float")
+
+
+def blank(b: Builder, type_: Type) -> Value:
+    """Words that stand for no value in particular, and are safe to compute with."""
+    match type_:
+        case Tuple():
+            return Value(type_, tuple_of([blank(b, item) for item in type_.items]).words)
+        case Optional():
+            return Value(type_, (b.term(False), *blank(b, type_.inner).words))
+        case Container():
+            return Value(type_, (b.term(NOWHERE),))
+    return Value(type_, tuple(b.term(Const(kind, 0)) for kind in type_.words))
+
+
+def coerce(b: Builder, value: Value, to: Type) -> Value:
+    """The same value as a type that has been joined with its own."""
+    if value.type == to:
+        return value
+    words: Sequence[Term] = value.words
+    match value.type, to:
+        case Number() as source, Number():
+            words = [_payload(b, value.term, source, to), tag(b, value)][: len(to.words)]
+        case Tuple(), Tuple():
+            pairs = zip(value.items, to.items, strict=True)
+            words = tuple_of([coerce(b, item, type_) for item, type_ in pairs]).words
+        case Optional(inner), Optional():
+            words = value.term, *coerce(b, Value(inner, value.words[1:]), to.inner).words
+        case source, Optional() if source == NONE:
+            return blank(b, to)
+        case _, Optional():
+            words = b.term(True), *coerce(b, value, to.inner).words
+    return Value(to, tuple(words))
+
+
+def _payload(b: Builder, term: Term, source: Number, to: Number) -> Term:
+    if to.unsigned and not source.unsigned:
+        b.check(term < 0)
+    if term.kind is Kind.BOOL and to.kind is not Kind.BOOL:
+        term = term.op("widen")
+    return exactly_as_float(b, term) if term.kind is not to.kind else term
+
+
+def choose(b: Context, test: Term, then: Value, otherwise: Value) -> Value:
+    """One of two values that are both computed already."""
+    if test.constant is not None:
+        return then if test.constant else otherwise
+    type_ = b.spaces.join(then.type, otherwise.type)
+    pairs = zip(coerce(b, then, type_).words, coerce(b, otherwise, type_).words, strict=True)
+    return Value(type_, tuple(test.choose(one, other) for one, other in pairs))
+
+
+def variable(b: Builder, first: Value) -> Value:
+    """A value whose words can be assigned again with `assign`."""
+    return Value(first.type, tuple(b.variable(word) for word in first.words))
+
+
+def assign(b: Builder, target: Value, value: Value) -> None:
+    for word, new in zip(target.words, coerce(b, value, target.type).words, strict=True):
+        word.set(new)
+
+
+def a_length(b: Builder, length: Operand) -> Term:
+    return b.op("within", length, 0, MOST_ITEMS)
+
+
+def refuse(what: str, *values: Value) -> Unsupported:
+    return Unsupported(f"{what} of {' and '.join(str(v.type) for v in values)} is not compiled")

@@ -1,0 +1,1 @@
+"""Native columns and tables that mirror the script's lists, dicts and sets."""

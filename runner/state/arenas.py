@@ -1,0 +1,34 @@
+"""Native code that allocates. Nothing is freed, so a stale reader's memory stays as it was."""
+
+from runner.ir import layout
+from runner.ir.builder import Builder, Operand, Term
+from runner.ir.nodes import RUNTIME, WORD, Function, Kind, Region, Stop, Var
+
+ANYWHERE = Region(RUNTIME, "anywhere")
+"""For functions that serve containers of any space. It may overlap every region."""
+
+
+def allocate(b: Builder, arena: Term, size: Operand) -> Term:
+    start = b.load(layout.ARENA, arena + layout.TOP)
+    b.check(b.load(layout.ARENA, arena + layout.LIMIT) - start < size, Stop.MEMORY)
+    b.store(layout.ARENA, arena + layout.TOP, start + size)
+    return start
+
+
+def parameters(b: Builder, *names: str) -> list[Term]:
+    return [b.term(Var(Kind.INT, name)) for name in names]
+
+
+def function(b: Builder, name: str, params: list[Term], *results: Term) -> Function:
+    outputs = tuple(b.variable(result, "result").var for result in results)
+    return Function(name, tuple(param.var for param in params), outputs, b.body)
+
+
+def move() -> Function:
+    """Copy `used` bytes to the start of a new block."""
+    b = Builder()
+    arena, old, used, size = params = parameters(b, "arena", "old", "used", "size")
+    new = allocate(b, arena, size)
+    with b.count(used >> 3) as word:
+        b.store(ANYWHERE, new + word * WORD, b.load(ANYWHERE, old + word * WORD))
+    return function(b, "move", params, new)

@@ -1,0 +1,184 @@
+"""Python's objects to words, a whole column at a time so that C does the looping."""
+
+import struct
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, chain, repeat
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from runner.ir import layout
+from runner.ir.nodes import WORD, Kind
+from runner.ir.types import (
+    EXACT_IN_FLOAT,
+    Container,
+    Family,
+    Number,
+    Optional,
+    Space,
+    Static,
+    Text,
+    Tuple,
+    Type,
+)
+from runner.ops.classes import python_class
+from runner.state.heap import Heap
+
+Column = Any
+"""An `array` of eight-byte numbers."""
+
+
+class Mismatch(Exception):
+    """A value is not what the plan assumed."""
+
+
+class Mirrored(NamedTuple):
+    container: Any
+    space: int
+    length: int
+    """How many of its items were copied."""
+
+
+class Encoder:
+    def __init__(self, heap: Heap, spaces: Sequence[Space]) -> None:
+        self.containers: dict[int, Mirrored] = {}
+        """By address."""
+        self.texts: dict[int, str] = {}
+        self.nans: dict[bytes, float] = {}
+        """By their bits, so that a NaN that only passes through comes back as the same object."""
+        self.items = 0
+        self._heap = heap
+        self._spaces = spaces
+        self._addresses: dict[int, int] = {}
+        self._text_words: dict[str, int] = {}
+
+    def columns(self, values: Sequence[Any], type_: Type) -> list[Column]:
+        """A column for each word of the type."""
+        self.items += len(values)
+        match type_:
+            case Number():
+                return self._numbers(values, type_)
+            case Text():
+                _require(set(map(type, values)) <= {str})
+                self._add_texts([t for t in dict.fromkeys(values) if t not in self._text_words])
+                return [array("q", map(self._text_words.__getitem__, values))]
+            case Tuple(items, record):
+                _require(set(map(type, values)) <= {record or tuple})
+                _require(set(map(len, values)) <= {len(items)})
+                fields = (list(map(itemgetter(n), values)) for n in range(len(items)))
+                return list(chain.from_iterable(map(self.columns, fields, items)))
+            case Optional(inner):
+                return self._optionals(values, inner)
+            case Container(_, space):
+                return [self._containers(values, space)]
+            case Static(expected):
+                _require(all(is_same(value, expected) for value in values))
+                return []
+        raise Mismatch
+
+    def _numbers(self, values: Sequence[Any], type_: Number) -> list[Column]:
+        tags = {python_class(scalar): scalar.tag for scalar in type_.classes}
+        classes = set(map(type, values))
+        _require(classes <= tags.keys())
+        if type_.mixed:
+            whole = (value for value in values if not isinstance(value, float))
+            _require(all(abs(float(value)) < EXACT_IN_FLOAT for value in whole))
+        code = "d" if type_.kind is Kind.FLOAT else "Q" if type_.unsigned else "q"
+        try:
+            payload = array(code, map(int, values) if type_.numpy and code == "q" else values)
+        except OverflowError:
+            raise Mismatch from None
+        if code == "d" and (total := sum(payload)) != total:
+            self.nans.update(
+                (struct.pack("d", v), v) for v in values if v != v and type(v) is float
+            )
+        return (
+            [payload]
+            if type_.only
+            else [payload, array("q", map(tags.__getitem__, map(type, values)))]
+        )
+
+    def _optionals(self, values: Sequence[Any], inner: Type) -> list[Column]:
+        there = [value is not None for value in values]
+        packed = self.columns([value for value in values if value is not None], inner)
+        spread = [array("q", there)]
+        for column in packed:
+            rest = iter(_as_words(column))
+            spread.append(array("q", [next(rest) if flag else layout.NOWHERE for flag in there]))
+        return spread
+
+    def _add_texts(self, texts: list[str]) -> None:
+        self._text_words.update((text, -1 - ord(text)) for text in texts if len(text) == 1)
+        if longer := [text for text in texts if len(text) != 1]:
+            codes = "".join(longer).encode("utf-32-le", "surrogatepass")
+            start = self._heap.allocate(len(codes) + 4)
+            self._heap.bytes[start : start + len(codes)] = codes
+            addresses = self._headers(list(map(len, longer)), start, 4)
+            self._text_words.update(zip(longer, addresses, strict=True))
+            self.texts.update(zip(addresses, longer, strict=True))
+
+    def _containers(self, values: Sequence[Any], number: int) -> Column:
+        space = self._spaces[number]
+        _require(set(map(type, values)) <= {space.maker})
+        if hasattr(space.maker, "default_factory"):
+            _require(all(value.default_factory is space.default for value in values))
+        unique = dict(zip(map(id, values), values, strict=True))
+        for seen in unique.keys() & self._addresses.keys():
+            _require(self.containers[self._addresses[seen]].space == number)
+            del unique[seen]
+        if unique:
+            self._add_containers(list(unique.values()), number, space)
+        return array("q", map(self._addresses.__getitem__, map(id, values)))
+
+    def _add_containers(self, containers: list[Any], number: int, space: Space) -> None:
+        lengths = list(map(len, containers)) if space.read else [0] * len(containers)
+        size, total = WORD * len(layout.entry_words(space)), sum(lengths)
+        start = self._heap.allocate(total * size)
+        addresses = self._headers(lengths, start, size)
+        self._addresses.update(zip(map(id, containers), addresses, strict=True))
+        mirrored = map(Mirrored, containers, repeat(number), lengths)
+        self.containers.update(zip(addresses, mirrored, strict=True))
+        if total:
+            parts: list[tuple[Type | None, Callable[[Any], Iterable[Any]]]] = [(space.item, iter)]
+            if space.family is not Family.LIST:
+                parts = [(space.key, iter), (space.item, dict.values)][
+                    : 1 + (space.family is Family.DICT)
+                ]
+            columns = []
+            for type_, view in parts:
+                _require(type_ is not None)
+                assert type_ is not None
+                alone = len(containers) == 1 and space.maker is list
+                flat = containers[0] if alone else list(chain.from_iterable(map(view, containers)))
+                columns += self.columns(flat, type_)
+            self._interleave(start, total, columns)
+
+    def _headers(self, lengths: list[int], data: int, item_size: int) -> range:
+        start = self._heap.allocate(layout.CONTAINER_HEADER * len(lengths))
+        starts = accumulate(map(item_size.__mul__, lengths[:-1]), initial=data)
+        counts = array("q", lengths)
+        self._interleave(start, len(lengths), [counts, array("q", starts), counts, counts])
+        return range(start, start + layout.CONTAINER_HEADER * len(lengths), layout.CONTAINER_HEADER)
+
+    def _interleave(self, start: int, rows: int, columns: list[Column]) -> None:
+        first, width = start // WORD, len(columns)
+        for offset, column in enumerate(columns):
+            self._heap.words[first + offset : first + rows * width : width] = _as_words(column)
+
+
+def _as_words(column: Column) -> memoryview:
+    return memoryview(column).cast("B").cast("q")
+
+
+def words_of(columns: list[Column]) -> list[int]:
+    """The words of a single value."""
+    return [_as_words(column)[0] for column in columns]
+
+
+def is_same(value: object, expected: object) -> bool:
+    return value is expected or (type(value) is type(expected) is int and value == expected)
+
+
+def _require(assumption: bool) -> None:
+    if not assumption:
+        raise Mismatch

@@ -1,0 +1,71 @@
+"""Native memory that is handed out from one end and given back all at once."""
+
+import ctypes
+import mmap
+import os
+
+from runner.ir import layout
+from runner.ir.nodes import WORD
+
+_ALIGNMENT = 64
+_KEPT_RESIDENT = 64 * 2**20
+
+
+class OutOfRoom(Exception):
+    pass
+
+
+def physical_memory() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
+class Memory:
+    """Address space that costs nothing until it is touched."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
+        self._map = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+        self.bytes = memoryview(self._map)
+        self.words = self.bytes.cast("q")
+        self.base = ctypes.addressof(ctypes.c_char.from_buffer(self._map))
+
+    def shed(self, used: int) -> None:
+        """Give the system back what a large use has touched."""
+        if used > _KEPT_RESIDENT:
+            self._map.madvise(mmap.MADV_DONTNEED, _KEPT_RESIDENT, self.size - _KEPT_RESIDENT)
+
+
+class Heap(Memory):
+    """The arena at address 0. Python and kernels both allocate from it."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(max(size, layout.ARENA_HEADER))
+        self.words[layout.LIMIT // WORD] = size
+        self.clear()
+
+    @property
+    def top(self) -> int:
+        return self.words[layout.TOP // WORD]
+
+    @property
+    def contents(self) -> memoryview:
+        return self.bytes[layout.ARENA_HEADER : self.top]
+
+    def restore(self, contents: bytes) -> None:
+        self.words[layout.TOP // WORD] = layout.ARENA_HEADER + len(contents)
+        self.contents[:] = contents
+
+    def clear(self) -> None:
+        self.shed(self.top)
+        self.words[layout.TOP // WORD] = layout.ARENA_HEADER
+
+    def allocate(self, size: int) -> int:
+        start = -(-self.top // _ALIGNMENT) * _ALIGNMENT
+        end = start + -(-size // WORD) * WORD
+        if end > self.words[layout.LIMIT // WORD]:
+            raise OutOfRoom
+        self.bytes[self.top : start] = bytes(start - self.top)  # Equal data give equal heaps.
+        if size:
+            self.words[end // WORD - 1] = 0
+        self.words[layout.TOP // WORD] = end
+        return start

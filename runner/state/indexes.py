@@ -1,0 +1,165 @@
+"""The index of a dict or a set: native code that finds a key's entry.
+
+Small whole keys are found directly, a set's as bits and a dict's as positions. Other keys are
+hashed into slots of the key's words, then for a dict the position. A full index is replaced, never
+changed in size, so workers may probe one while a merge adds to it: a key that they find is there.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from runner.ir import layout
+from runner.ir.builder import Builder, Term
+from runner.ir.nodes import INT_MIN, WORD, Function, Kind, Region, Stop
+from runner.ir.types import Family, Space
+from runner.state import arenas
+from runner.state.arenas import ANYWHERE
+
+# An index begins with its span (how many keys it finds directly; 0 if it hashes), and with the
+# shift that takes a hash to a slot.
+_SPAN, _SHIFT, _CELLS = 0, WORD, 2 * WORD
+_GOLDEN = 0x9E3779B97F4A7C15
+_VACANT = INT_MIN + 0x5EED
+"""Slots hold words xor this, so that zeroed memory is vacant. A key with this word is refused."""
+_FEWEST_SLOTS, _LEAST_SPAN = 16, 512
+_BITS_PER_KEY, _POSITIONS_PER_KEY = 256, 16
+
+
+class Shape(NamedTuple):
+    """What an index must know of the entries."""
+
+    entry: tuple[Kind, ...]
+    compared: tuple[int, ...]
+    """The numbers of the words that have a part in equality."""
+    positions: bool
+
+    @staticmethod
+    def of(space: Space) -> "Shape":
+        flags = layout.compared_words(space.key) if space.key else []
+        compared = tuple(number for number, flag in enumerate(flags) if flag)
+        return Shape(layout.entry_words(space), compared, space.family is Family.DICT)
+
+    @property
+    def name(self) -> str:
+        entry = "".join(kind.value[0] for kind in self.entry)
+        return "_".join(["index", entry, *map(str, self.compared), "dict" * self.positions])
+
+    @property
+    def key_count(self) -> int:
+        return len(self.compared)
+
+    @property
+    def slot_size(self) -> int:
+        return WORD * (self.key_count + self.positions)
+
+    @property
+    def whole(self) -> bool:
+        return self.key_count == 1 and self.entry[0] is Kind.INT
+
+
+class Index:
+    def __init__(self, b: Builder, space: int | None, shape: Shape, address: Term) -> None:
+        self.shape = shape
+        self._b = b
+        self._region = ANYWHERE if space is None else Region(space, "index")
+        self._cells = address + _CELLS
+        self._span = b.load(self._region, address + _SPAN) if shape.whole else b.term(0)
+        self._shift = b.load(self._region, address + _SHIFT)
+
+    def find(self, key: Sequence[Term]) -> Term:
+        b, found = self._b, self._b.variable(-1, "found")
+        with b.when(self._span.ne(0)), b.when(key[0].op("ult", self._span)):
+            if self.shape.positions:
+                found.set(b.load(self._region, self._cells + key[0] * 4, "I") - 1)
+            else:
+                found.set(((b.load(self._region, self._bits(key[0])) >> key[0]) & 1) - 1)
+        with b.otherwise():
+            words, slot = self._salted(key), self._first_slot(key)
+            with b.loop() as done:
+                address = self._cells + slot * self.shape.slot_size
+                first = b.load(self._region, address)
+                same = first.eq(words[0])
+                for number, word in enumerate(words[1:], 1):
+                    same &= b.load(self._region, address + WORD * number).eq(word)
+                with b.when(same):
+                    position = address + WORD * len(words)
+                    found.set(b.load(self._region, position) if self.shape.positions else 0)
+                b.leave(done, same | first.eq(0))
+                slot.set(self._next(slot))
+        return found
+
+    def has_room(self, key: Sequence[Term], position: Term) -> Term:
+        half_the_slots = self._b.term(-1) >> self._shift >> 1
+        return self._span.ne(0).choose(key[0].op("ult", self._span), position < half_the_slots)
+
+    def place(self, key: Sequence[Term], position: Term) -> None:
+        b = self._b
+        with b.when(self._span.ne(0)):
+            if self.shape.positions:
+                b.store(self._region, self._cells + key[0] * 4, position + 1, "I")
+            else:
+                bits = self._bits(key[0])
+                b.store(self._region, bits, b.load(self._region, bits) | b.term(1) << key[0])
+        with b.otherwise():
+            words, slot = self._salted(key), self._first_slot(key)
+            with b.loop() as vacant:
+                address = self._cells + slot * self.shape.slot_size
+                b.leave(vacant, b.load(self._region, address).eq(0))
+                slot.set(self._next(slot))
+            for number, word in enumerate([*words, *[position] * self.shape.positions]):
+                b.store(
+                    self._region, self._cells + slot * self.shape.slot_size + WORD * number, word
+                )
+
+    def _bits(self, key: Term) -> Term:
+        return self._cells + (key >> 6) * WORD
+
+    def _salted(self, key: Sequence[Term]) -> list[Term]:
+        for word in key:
+            self._b.check(word.eq(_VACANT))
+        return [word ^ _VACANT for word in key]
+
+    def _first_slot(self, key: Sequence[Term]) -> Term:
+        mixed = self._b.term(0)
+        for word in key:
+            mixed = (mixed ^ word) * _GOLDEN
+            mixed = mixed ^ mixed >> 32
+        return self._b.variable(mixed * _GOLDEN >> self._shift, "slot")
+
+    def _next(self, slot: Term) -> Term:
+        return (slot + 1) & (self._b.term(-1) >> self._shift)
+
+
+def rebuild(shape: Shape) -> Function:
+    """Make a new index of a table's entries, with room for as many again."""
+    b = Builder()
+    arena, table = params = arenas.parameters(b, "arena", "table")
+    count, data = (b.load(ANYWHERE, table + field) for field in (layout.LENGTH, layout.DATA))
+
+    def key_at(position: Term) -> list[Term]:
+        entry = data + position * (WORD * len(shape.entry))
+        words = (b.load_word(ANYWHERE, entry + WORD * n, shape.entry[n]) for n in shape.compared)
+        return [(word + 0.0 if word.kind is Kind.FLOAT else word).as_word() for word in words]
+
+    span = b.variable(0, "span")
+    if shape.whole:
+        every_bit = b.variable(_LEAST_SPAN - 1)
+        with b.count(count) as position:
+            every_bit.set(every_bit | key_at(position)[0])
+        allowed = count * (_POSITIONS_PER_KEY if shape.positions else _BITS_PER_KEY) + _LEAST_SPAN
+        with b.when(every_bit.op("ult", allowed) & (count < 2**30)):
+            span.set(b.term(1) << every_bit.op("bit_length"))
+    slot_bits = (count * 3).op("max", _FEWEST_SLOTS - 1).op("bit_length")
+    direct_size = span * 4 if shape.positions else span >> 3
+    size = span.ne(0).choose(direct_size, (b.term(1) << slot_bits) * shape.slot_size)
+    b.check(size < 0, Stop.MEMORY)
+    address = arenas.allocate(b, arena, size + _CELLS)
+    with b.count(size >> 3) as word:
+        b.store(ANYWHERE, address + _CELLS + word * WORD, 0)
+    b.store(ANYWHERE, address + _SPAN, span)
+    b.store(ANYWHERE, address + _SHIFT, 64 - slot_bits)
+    if shape.compared:
+        index = Index(b, None, shape, address)
+        with b.count(count) as position:
+            index.place(key_at(position), position)
+    return arenas.function(b, shape.name, params, address)

@@ -1,0 +1,97 @@
+"""The native code of containers: what each `Access` expands to."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from runner.ir import layout
+from runner.ir.builder import Builder, Term
+from runner.ir.layout import CAPACITY, DATA, INDEX, LENGTH
+from runner.ir.nodes import WORD, Access, Body, Function, Kind, Statement
+from runner.ir.plan import SCRATCH
+from runner.ir.types import Family, Space
+from runner.ir.walk import rewrite
+from runner.state import arenas, indexes
+from runner.state.indexes import Shape
+
+_FIRST_CAPACITY = 8
+
+
+class _Container:
+    """Builds the operations on the containers of one space."""
+
+    def __init__(self, b: Builder, number: int, space: Space) -> None:
+        self._b = b
+        self._number = number
+        self._space = space
+        self._header = layout.header(number)
+        self._size = WORD * len(layout.entry_words(space))
+        self._arena = b.term(SCRATCH if space.private else layout.HEAP)
+
+    def new(self) -> list[Term]:
+        b, room = self._b, _FIRST_CAPACITY * self._size
+        made = arenas.allocate(b, self._arena, layout.CONTAINER_HEADER + room)
+        b.store(self._header, made + LENGTH, 0)
+        b.store(self._header, made + DATA, made + layout.CONTAINER_HEADER)
+        b.store(self._header, made + CAPACITY, _FIRST_CAPACITY)
+        if self._space.family is not Family.LIST:
+            self._reindex(made)
+        return [made]
+
+    def append(self, container: Term, *words: Term) -> list[Term]:
+        b = self._b
+        length = b.load(self._header, container + LENGTH)
+        with b.when(length >= b.load(self._header, container + CAPACITY)):
+            capacity = (length * 2).op("max", _FIRST_CAPACITY)
+            old = b.load(self._header, container + DATA)
+            args = self._arena, old, length * self._size, capacity * self._size
+            b.store(self._header, container + DATA, b.call("move", args, Kind.INT)[0])
+            b.store(self._header, container + CAPACITY, capacity)
+        entry = b.load(self._header, container + DATA) + length * self._size
+        for number, word in enumerate(words):
+            b.store(layout.items(self._number), entry + WORD * number, word)
+        b.store(self._header, container + LENGTH, length + 1)
+        return []
+
+    def find(self, table: Term, *key: Term) -> list[Term]:
+        return [self._index(table).find(key)]
+
+    def insert(self, table: Term, *args: Term) -> list[Term]:
+        b, index = self._b, self._index(table)
+        key, words = args[: index.shape.key_count], args[index.shape.key_count :]
+        position = b.load(self._header, table + LENGTH)
+        self.append(table, *words)
+        with b.when(index.has_room(key, position)):
+            index.place(key, position)
+        with b.otherwise():
+            self._reindex(table)
+        return []
+
+    def _index(self, table: Term) -> indexes.Index:
+        address = self._b.load(self._header, table + INDEX)
+        return indexes.Index(self._b, self._number, Shape.of(self._space), address)
+
+    def _reindex(self, table: Term) -> None:
+        b = self._b
+        (index,) = b.call(Shape.of(self._space).name, (self._arena, table), Kind.INT)
+        b.store(self._header, table + INDEX, index)
+
+
+def expand(body: Body, spaces: Sequence[Space]) -> Body:
+    def expansion(statement: Statement) -> Iterable[Statement]:
+        if not isinstance(statement, Access):
+            return (statement,)
+        b = Builder()
+        container = _Container(b, statement.space, spaces[statement.space])
+        routine: Callable[..., list[Term]] = getattr(container, statement.op)
+        results = routine(*map(b.term, statement.args))
+        for target, result in zip(statement.targets, results, strict=True):
+            b.term(target).set(result)
+        return b.body
+
+    return rewrite(body, expansion)
+
+
+def library(spaces: Sequence[Space]) -> list[Function]:
+    """The functions that expansions may call."""
+    tables = [space for space in spaces if space.family in (Family.DICT, Family.SET)]
+    shapes = dict.fromkeys(map(Shape.of, tables))
+    return [arenas.move(), *map(indexes.rebuild, shapes)]
