@@ -1,5 +1,6 @@
 """Tidying the IR so that other passes meet one form: most variables assigned once, nothing dead."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -36,15 +37,19 @@ from runner.ir.walk import (
     targets,
     use_counts,
     uses,
+    walk,
 )
+
+_GATHERING = ("add", "and", "or", "xor", "min", "max")
 
 
 def simplify(round_: Round) -> Round:
     """Simplify a round that has no lanes yet, and its functions."""
     given = frozenset({*round_.given, round_.index})
-    body = round_.body
-    for _ in range(3):
-        body = _once(body, given, live_across_rounds(body, round_.outputs)[1] - {round_.index})
+    at_end = live_across_rounds(round_.body, round_.outputs)[1] - {round_.index}
+    body = _tidy(round_.body, given, at_end)
+    for _ in range(2):
+        body = _once(body, given, at_end)
     return replace(round_, body=body, functions=tuple(map(_simplify_function, round_.functions)))
 
 
@@ -56,8 +61,11 @@ def _simplify_function(function: Function) -> Function:
 
 
 def _once(body: Body, given: Live, at_end: Live) -> Body:
-    body = without_dead(rewrite(body, _straighten), at_end)
-    body = _Webs(body, at_end).body
+    body = _Webs(rewrite(body, _straighten), at_end).body
+    return _tidy(body, given, at_end)
+
+
+def _tidy(body: Body, given: Live, at_end: Live) -> Body:
     counts = assignment_counts(body)
     fixed = {var for var in given if not counts[var]}
     fixed |= {var for var, count in counts.items() if count == 1} - given - at_end
@@ -96,6 +104,8 @@ def _straighten(statement: Statement) -> Iterable[Statement]:
             return ()
         case Let(target, "copy", (source,)) if source is target:
             return ()
+        case Let(target, "select", (test, new, old)) if old is target and test is not target:
+            return (If(test, (Let(target, "copy", (new,)),)),)
         case Block(label, body):
             body = _fall_through(body, label)
             return (Block(label, body),) if label in escapes(body) else body
@@ -122,6 +132,18 @@ def _fall_through(body: Body, label: Label) -> Body:
     return body
 
 
+def _running_totals(body: Body, at_end: Live, liveness: Liveness) -> set[Var]:
+    """Variables that cross rounds and are only added to. Roles know them by their one name."""
+    statements = list(walk(body))
+    crossing = at_end.union(
+        *(liveness.at_head(s) for s in statements if isinstance(s, (Loop, For)))
+    )
+    updates = [s for s in statements if isinstance(s, Let) and s.target in s.args]
+    families = {(s.target, s.op.strip("f!").replace("sub", "add")) for s in updates}
+    kinds = Counter(target for target, _ in families)
+    return {var for var, op in families if var in crossing and kinds[var] == 1 and op in _GATHERING}
+
+
 class _Webs:
     """Gives a variable a new name wherever no read can see both the old value and the new."""
 
@@ -129,6 +151,7 @@ class _Webs:
         self._liveness = Liveness(body, at_end)
         self._again = {var for var, n in assignment_counts(body).items() if n > 1}
         self._again |= assigned(body) & self._liveness.at_start
+        self._running = _running_totals(body, at_end, self._liveness)
         self._parent: dict[Var, Var] = {}
         self._arrivals: dict[Label, list[dict[Var, Var]]] = {}
         names: dict[Var, Var] = {}
@@ -156,6 +179,8 @@ class _Webs:
 
     def _statement(self, old: Statement, names: dict[Var, Var]) -> Statement:
         fresh = {var: Var(var.kind, var.name) for var in targets(old) if var in self._again}
+        if isinstance(old, Let) and old.target in self._running and old.target in old.args:
+            fresh = {old.target: names.get(old.target, old.target)}
         new = substitute(old, names, fresh)
         names.update(fresh)
         if isinstance(old, Leave):
@@ -210,12 +235,16 @@ def _propagate(body: Body, copies: dict[Var, Atom], fixed: set[Var]) -> Body:
 
 
 def _assign_directly(body: Body, used_once: set[Var]) -> Body:
-    """Turn `t = op ...; v = t` into `v = op ...`."""
+    """Turn `t = op ...; v = t` into `v = op ...`, and join neighbours with one test."""
     result: list[Statement] = []
     for statement in body:
         match statement:
             case Let(target, "copy", (Var() as source,)) if source in used_once:
                 if _retarget(result, source, target):
+                    continue
+            case If(test, then, ()) if result and isinstance(last := result[-1], If):
+                if last.test is test and not last.orelse and test not in assigned((last,)):
+                    result[-1] = If(test, last.then + then)
                     continue
         result.append(map_bodies(statement, lambda inner: _assign_directly(inner, used_once)))
     return tuple(result)

@@ -1,0 +1,108 @@
+"""Rough cycles for a round as scalar code and as lanes, and the width that suits it."""
+
+from runner.ir.nodes import (
+    WORD,
+    Access,
+    Block,
+    Body,
+    Emit,
+    For,
+    If,
+    InOrder,
+    Kind,
+    Lanes,
+    Let,
+    Load,
+    Loop,
+    Statement,
+    Store,
+)
+from runner.ir.primitives import PRIMITIVES, Manner
+from runner.ir.shapes import UNIFORM, Shapes
+from runner.ir.walk import bodies, operands, targets, walk, weight
+
+_ROUNDS = 64
+"""Of an inner loop."""
+_LANES_SET_UP = 40
+_UNEVEN = 1.6
+"""How much longer a loop takes when its lanes end at different times."""
+_MISPREDICTION = 3
+_REGISTERS = {8: 32, 4: 16, 2: 32}
+"""Vector registers, by the doubles in one."""
+
+
+def looped(round_cost: float) -> float:
+    return _LANES_SET_UP + _ROUNDS * round_cost
+
+
+def scalar(body: Body) -> float:
+    return sum(map(_scalar, body))
+
+
+def _scalar(statement: Statement) -> float:
+    match statement:
+        case If(_, then, orelse):
+            arms = [scalar(then), scalar(orelse)]
+            # The other arm of lanes is their scalar twin, which seldom runs.
+            twin = any(isinstance(s, Lanes) for s in then)
+            return arms[0] if twin else _MISPREDICTION + sum(arms) / 2
+        case Loop(body) | For(body=body):
+            return _ROUNDS * (1 + scalar(body))
+        case Lanes(index, _, _, width, folds, body):
+            shapes = Shapes(body, index, [fold.partial for fold in folds])
+            return looped(in_lanes(body, shapes, min(width, 8)))
+        case Block(_, body):
+            return scalar(body)
+    return weight((statement,))
+
+
+def in_lanes(body: Body, shapes: Shapes, hardware: int) -> float:
+    """For each lane."""
+    return sum(_in_lanes(statement, shapes, hardware) for statement in body)
+
+
+def _in_lanes(statement: Statement, shapes: Shapes, hardware: int) -> float:
+    inner = sum(in_lanes(body, shapes, hardware) for body in bodies(statement))
+    uniform = all(shapes.step(atom) == UNIFORM for atom in operands(statement))
+    match statement:
+        case InOrder(_, body):
+            return _MISPREDICTION + scalar(body)
+        case If():
+            rare = any(isinstance(s, InOrder) for s in statement.then)
+            return 2 / hardware + inner / (2 if uniform or rare else 1)
+        case For() if uniform:
+            return _ROUNDS * (1 / hardware + inner)
+        case Loop() | For():
+            return _UNEVEN * _ROUNDS * (2 / hardware + inner)
+        case Block():
+            return inner
+        case Emit():
+            return 2 * len(statement.values) / hardware
+        case _ if uniform:
+            return weight((statement,)) / hardware
+        case Load(address=address) | Store(address=address):
+            contiguous = shapes.step(address) in (WORD, -WORD, 4, 1)
+            return 2 / hardware if contiguous else 2.5
+        case Access():
+            return 7
+        case Let(op=op) if PRIMITIVES[op].manner is Manner.LIBM:
+            return PRIMITIVES[op].cost + 2
+    return 2 * weight((statement,)) / hardware
+
+
+def unrolled_width(body: Body, shapes: Shapes, hardware: int) -> int:
+    """Several vectors of lanes hide each other's latency, as far as the registers hold them."""
+    statements = list(walk(body))
+    loops = [s for s in statements if isinstance(s, (Loop, For))]
+    if any(isinstance(s, (InOrder, Emit)) for loop in loops for s in walk((loop,))):
+        return hardware * 2
+    live = shapes.liveness
+    inside = [s for loop in loops for s in walk((loop,))] or statements
+    changing = {var for s in inside for var in targets(s) if var.kind is not Kind.BOOL}
+    pressure = max(
+        (sum(shapes.step(var) is None for var in live.after(s) & changing) for s in inside),
+        default=0,
+    )
+    most = 4 if loops and len(statements) < 150 else 2 if len(statements) < 400 else 1
+    fitting = (factor for factor in (4, 2) if pressure * factor <= 1.25 * _REGISTERS[hardware])
+    return hardware * min(most, next(fitting, 1))

@@ -1,0 +1,203 @@
+"""The script's values as a loop finds them: their types, and the inputs that stand for them."""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from itertools import chain
+from types import BuiltinFunctionType
+from typing import Any
+
+from runner.ir.nodes import Var
+from runner.ir.plan import Input, Path, Step
+from runner.ir.types import (
+    INTEGER,
+    NONE,
+    UNSIGNED,
+    Array,
+    Container,
+    Family,
+    Number,
+    Space,
+    Static,
+    Text,
+    Tuple,
+    Type,
+    fits_int,
+)
+from runner.ops.classes import scalar_of
+from runner.ops.sequences import make_range
+from runner.ops.spaces import Spaces, Unsupported
+from runner.ops.values import Context, Value
+from runner.planner.paths import Absent, follow, follow_or_absent, spell
+from runner.state.arrays import array_type, overlap
+
+_FAMILIES: dict[type, Family] = {
+    list: Family.LIST,
+    set: Family.SET,
+    frozenset: Family.SET,
+    **dict.fromkeys((dict, defaultdict, Counter), Family.DICT),
+}
+_LONGEST_TUPLE = 24
+"""A longer tuple is mirrored like a list."""
+_SMALL = (0, 2**31 - 1), (-(2**31), 2**31 - 1)
+
+
+@dataclass(frozen=True)
+class Outside:
+    """A module, function or other object of the script's, of which only parts are used."""
+
+    path: Path
+
+    def __str__(self) -> str:
+        return spell(self.path)
+
+
+class Entry:
+    """Lives through all the passes of one lowering."""
+
+    def __init__(self, names: Mapping[str, object], spaces: Spaces, *, specialise: bool) -> None:
+        """With `specialise`, plans assume that small ints stay small and CONSTANTS constant."""
+        self.inputs: dict[Path, Input] = {}
+        self._names = names
+        self._spaces = spaces
+        self._specialise = specialise
+        self._space_of: dict[int, int] = {}
+        self._unread: list[tuple[int, Any]] = []
+        self._arrays: list[tuple[int, Any]] = []
+
+    def object_at(self, path: Path) -> Any:
+        if not self.has(path):
+            raise Unsupported(f"{spell(path)} has no plain value when the loop begins")
+        return follow(self._names, path)
+
+    def has(self, path: Path) -> bool:
+        if follow_or_absent(self._names, path) is Absent:
+            self.inputs[path] = Input(path, Static(Absent), ())
+            return False
+        return True
+
+    def type_at(self, path: Path) -> Type:
+        """The type of a variable that the loop assigns. An int of any size may be a sum."""
+        value = self.object_at(path)
+        if type(value) is int and not 0 <= value < 2**64:
+            return INTEGER
+        return self._describe([value], path, spell(path))
+
+    def fixed(self, path: Path) -> Any:
+        """The object, which must be this very one, or an equal int, whenever the plan is used."""
+        self.inputs[path] = Input(path, Static(value := self.object_at(path)), ())
+        return value
+
+    def value(self, b: Context, path: Path) -> Value:
+        """A value that no round assigns."""
+        value = self.object_at(path)
+        if type(value) is range:
+            return self._range(b, path, value)
+        if type(value) is int and (not fits_int(value) or self._is_constant(path)):
+            return b.constant(self.fixed(path))
+        if value is None or isinstance(value, (BuiltinFunctionType, type)):
+            return Value(Static(self.fixed(path)))
+        if not self._is_data(value):
+            self.fixed((*path, Step("class", "")))
+            return Value(Static(Outside(path)))
+        if path not in self.inputs:
+            self.fixed((*path, Step("class", "")))
+            type_ = self._describe([value], path, spell(path))
+            slots = tuple(Var(kind, spell(path)) for kind in type_.words)
+            small = _SMALL if type_ == INTEGER and self._specialise else ()
+            bounds = next((pair for pair in small if pair[0] <= value <= pair[1]), None)
+            self.inputs[path] = Input(path, type_, slots, bounds)
+        _, type_, slots, bounds = self.inputs[path]
+        words = (b.op("within", slot, *bounds) if bounds else b.term(slot) for slot in slots)
+        return Value(type_, tuple(words))
+
+    def _is_constant(self, path: Path) -> bool:
+        return self._specialise and str(path[-1].key).isupper()
+
+    def _is_data(self, value: object) -> bool:
+        class_ = type(value)
+        return class_ in (str, tuple, *_FAMILIES, _ndarray()) or bool(scalar_of(class_))
+
+    def _range(self, b: Context, path: Path, value: range) -> Value:
+        start, stop, step = ((*path, Step("attribute", part)) for part in ("start", "stop", "step"))
+        self.fixed((*path, Step("class", "")))
+        if max(map(abs, (value.start, value.stop, value.step))) > 2**61:
+            raise Unsupported("a range reaches past 61 bits")
+        by = b.constant(self.fixed(step)) if abs(value.step) == 1 else self.value(b, step)
+        return make_range(b, self.value(b, start), self.value(b, stop), by)
+
+    def read(self, space: int) -> None:
+        """Learn the types of what the space's containers hold."""
+        spaces = self._spaces
+        spaces.note(space, read=True)
+        found = [c for number, c in self._unread if spaces.find(number) == spaces.find(space)]
+        if not found:
+            return
+        name, family = spaces[space].name, spaces[space].family
+        columns = {"item" if family is Family.LIST else "key": list(chain.from_iterable(found))}
+        if family is Family.DICT:
+            columns["item"] = list(chain.from_iterable(map(dict.values, found)))
+        for part, column in columns.items():
+            if column:
+                spaces.admit(
+                    space, part, self._describe(column, (space, part), f"an item of {name}")
+                )
+        done = set(map(id, found))
+        self._unread = [pair for pair in self._unread if id(pair[1]) not in done]
+
+    def _describe(self, column: list[Any], origin: Hashable, name: str) -> Type:
+        classes = sorted(set(map(type, column)), key=lambda class_: class_.__name__)
+        groups = [[v for v in column if type(v) is c] for c in classes] if classes[1:] else [column]
+        return reduce(self._spaces.join, (self._of_one_class(g, origin, name) for g in groups))
+
+    def _of_one_class(self, column: list[Any], origin: Hashable, name: str) -> Type:
+        class_ = type(first := column[0])
+        if class_ is int:
+            low, high = min(column), max(column)
+            if fits_int(low) and fits_int(high):
+                return INTEGER
+            if low >= 0 and high < 2**64:
+                return UNSIGNED
+            raise Unsupported(f"{name} needs more than 64 bits")
+        if scalar := scalar_of(class_):
+            return Number.of(scalar)
+        if class_ is str or first is None:
+            return NONE if first is None else Text()
+        if class_ is tuple and len(set(map(len, column))) == 1 and len(first) <= _LONGEST_TUPLE:
+            fields = enumerate(zip(*column, strict=True))
+            return Tuple(tuple(self._describe(list(f), (origin, n), name) for n, f in fields))
+        if class_ is _ndarray() and len(column) == 1 and not name.startswith("an item"):
+            return self._array(first, origin, name)
+        if class_ in _FAMILIES or class_ is tuple:
+            return self._containers(column, origin, name)
+        raise Unsupported(f"{name} is of type {class_.__name__}, which kernels cannot hold")
+
+    def _containers(self, column: list[Any], origin: Hashable, name: str) -> Type:
+        class_, spaces = type(column[0]), self._spaces
+        family, default = _FAMILIES.get(class_, Family.LIST), None
+        if class_ is defaultdict and not isinstance(default := column[0].default_factory, type):
+            raise Unsupported(f"the default of {name} is made by a function")
+        space = spaces.named((origin, class_), Space(family, name, maker=class_, default=default))
+        for container in column:
+            if id(container) not in self._space_of:
+                self._space_of[id(container)] = space
+                self._unread.append((space, container))
+            elif self._space_of[id(container)] != space:
+                space = spaces.unify(space, self._space_of[id(container)])
+        return Container(family, space)
+
+    def _array(self, array: Any, origin: Hashable, name: str) -> Array:
+        space = self._spaces.named(origin, Space(Family.ARRAY, name))
+        for other_space, other in self._arrays:
+            if overlap(array, other):
+                space = self._spaces.unify(space, other_space)
+        self._arrays.append((space, array))
+        if (type_ := array_type(array, space)) is None:
+            raise Unsupported(f"{name} is an array of {array.dtype} with {array.ndim} dimensions")
+        return type_
+
+
+def _ndarray() -> type | None:
+    return getattr(sys.modules.get("numpy"), "ndarray", None)

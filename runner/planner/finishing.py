@@ -1,0 +1,72 @@
+"""The last step of planning: programs that need nothing but the emitter."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from runner.ir import layout
+from runner.ir.builder import Builder
+from runner.ir.nodes import Body, Call, Function, Kind, Var
+from runner.ir.plan import EFFECTS, SCRATCH, SPARE, Program, Round, Unit
+from runner.ir.types import Family, Space
+from runner.ir.verifier import verify
+from runner.ir.walk import walk
+from runner.state import indexes, routines
+from runner.state.arenas import ANYWHERE
+
+
+def finished(spaces: Sequence[Space], unit: Unit, *, compacts: bool) -> Unit:
+    """Expand the operations on containers, and add what every unit needs around its programs."""
+    shared = frozenset(n for n, space in enumerate(spaces) if space.written and not space.private)
+    programs = []
+    for program in (*unit.programs, *_indexing(spaces)):
+        round_ = program.round
+        if program.name in ("serial", "batch") and any(space.private for space in spaces):
+            outputs = round_.outputs | {SCRATCH, SPARE}
+            round_ = replace(round_, body=_fresh_scratch() + round_.body, outputs=outputs)
+        body = routines.expand(round_.body, spaces)
+        own = [replace(f, body=routines.expand(f.body, spaces)) for f in round_.functions]
+        everything = (*program.prologue, *body, *program.after_group, *program.epilogue)
+        functions = _called(everything, [*own, *routines.library(spaces)])
+        partials = (fold.partial for fold in program.folds)
+        verify(everything, (*unit.slots, round_.index, *partials), round_.outputs)
+        round_ = replace(round_, body=body, given=unit.slots, functions=functions)
+        programs.append(replace(program, round=round_, undone=shared, compacts=compacts))
+    return replace(unit, programs=tuple(programs))
+
+
+def _fresh_scratch() -> Body:
+    b = Builder()
+    last = b.variable(SCRATCH)
+    b.term(SCRATCH).set(SPARE)
+    b.term(SPARE).set(last)
+    b.store(layout.ARENA, b.term(SCRATCH) + layout.TOP, b.term(SCRATCH) + layout.ARENA_HEADER)
+    return b.body
+
+
+def _indexing(spaces: Sequence[Space]) -> list[Program]:
+    """A program that makes the index of each mirrored table, from pairs of address and space."""
+    b, index = Builder(), Var(Kind.INT, "table")
+    pair = b.term(index) * 16 + EFFECTS
+    table, which = b.load(ANYWHERE, pair), b.load(ANYWHERE, pair + 8)
+    tables = [
+        (number, space)
+        for number, space in enumerate(spaces)
+        if space.family in (Family.DICT, Family.SET) and not space.private
+    ]
+    for number, space in tables:
+        with b.when(which.eq(number)):
+            (made,) = b.call(indexes.Shape.of(space).name, (layout.HEAP, table), Kind.INT)
+            b.store(ANYWHERE, table + layout.INDEX, made)
+    return [Program("index", Round(index, b.body, (), frozenset()))] if tables else []
+
+
+def _called(body: Body, available: list[Function]) -> tuple[Function, ...]:
+    by_name = {function.name: function for function in available}
+    found: dict[str, Function] = {}
+    work = [body]
+    while work:
+        for statement in walk(work.pop()):
+            if isinstance(statement, Call) and statement.function not in found:
+                found[statement.function] = by_name[statement.function]
+                work.append(by_name[statement.function].body)
+    return tuple(found.values())

@@ -1,0 +1,185 @@
+"""One round of the planned loop itself, with what goes into it and what comes out."""
+
+import ast
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from runner.ir.nodes import Kind, Stop, Var
+from runner.ir.plan import ALLOWANCE, HEADER, Input, Output, Round, Step
+from runner.ir.types import Space, is_data, spaces_in
+from runner.ops.iteration import walk_of
+from runner.ops.spaces import Spaces, Unsupported
+from runner.ops.values import MOST_ITEMS
+from runner.planner.entry import Entry
+from runner.planner.lowering import expressions, loops, statements
+from runner.planner.lowering.names import bound_names, exposed_names
+from runner.planner.lowering.state import (
+    MOST_STATEMENTS,
+    Assumptions,
+    Carried,
+    Jumps,
+    Knowledge,
+    Lowering,
+    TooLarge,
+)
+from runner.planner.lowering.variables import Binding, Bound, Meetings, Name, Scope
+from runner.planner.paths import ITERABLE
+from runner.planner.source import LoopSource, Sources
+
+_MOST_PASSES = 60
+
+
+class Lowered(NamedTuple):
+    round: Round
+    inputs: tuple[Input, ...]
+    outputs: tuple[Output, ...]
+    spaces: tuple[Space, ...]
+    budget: Var | None
+    exits: tuple[str, ...]
+    ends_itself: bool
+
+
+def lower(
+    loop: LoopSource,
+    sources: Sources,
+    names: Mapping[str, object],
+    frame_globals: Mapping[str, object],
+    assumptions: Assumptions,
+) -> Lowered:
+    """Raises Unsupported if no round can be finished without Python."""
+    spaces = Spaces()
+    entry = Entry(names, spaces, specialise=assumptions.specialise)
+    knowledge = Knowledge(loop, sources, frame_globals, assumptions, spaces, entry)
+    node = loop.node
+    head = node.target if isinstance(node, ast.For) else node.test
+    top = Scope((), loop.file, frozenset(bound_names([head, *node.body])), None)
+    knowledge.carried |= _first_read(node) & top.names & names.keys()
+    # Python may read a variable after the loop, or in a round that it replays.
+    first = ast.Assign([head], ast.Constant(None)) if isinstance(node, ast.For) else head
+    unread = loop.unobserved - exposed_names([first, *node.body], set())
+    for _ in range(_MOST_PASSES):
+        revision = knowledge.revision
+        entry.inputs.clear()
+        try:
+            lowering = _Pass(knowledge, top, unread)
+        except Carried as carried:
+            knowledge.carried.add(str(carried))
+            knowledge.meetings, knowledge.occasional = Meetings(), {}
+        except TooLarge:
+            raise Unsupported(
+                f"the body is too large: over {MOST_STATEMENTS} statements with its helpers"
+            ) from None
+        else:
+            if knowledge.revision == revision:
+                return lowering.result()
+    raise Unsupported("the types of its variables do not settle")
+
+
+def _first_read(node: ast.For | ast.While) -> set[str]:
+    """Names that no statement but `+=` and its like assigns: a head start on what is carried."""
+    inside = [n for statement in node.body for n in ast.walk(statement)]
+    updated = {n.target for n in inside if isinstance(n, ast.AugAssign)}
+    stored = {n for n in ast.walk(node) if isinstance(n, ast.Name) and type(n.ctx) is ast.Store}
+    return {n.id for n in stored & updated} - {n.id for n in stored - updated}
+
+
+class _Pass:
+    def __init__(self, knowledge: Knowledge, top: Scope, unread: frozenset[str]) -> None:
+        self._b = b = Lowering(knowledge, top)
+        self._unread = unread
+        self._index = Var(Kind.INT, "round")
+        self._budget = Var(Kind.INT, "budget") if knowledge.assumptions.budgeted else None
+        self._obstacle: str | None = None
+        self._ends_itself = True
+        with b.into([]):
+            self._begin()
+        with b.target("end", "continue") as end, b.or_python():
+            b.jumps = Jumps(next_round=end)
+            self._round(knowledge.loop.node)
+        self._finishes = b.variables.now is not None
+        if self._finishes:
+            self._end()
+
+    def _begin(self) -> None:
+        b = self._b
+        for text in sorted(b.knowledge.carried):
+            b.variables.bindings[Name(b.top, text)] = Binding(
+                b.entry.type_at((Step("name", text),))
+            )
+        b.variables.arrive("start")
+        b.variables.resume("start")
+        self._carried = dict(b.variables.bindings)
+
+    def _round(self, node: ast.For | ast.While) -> None:
+        b = self._b
+        b.spent.set(0)
+        if isinstance(node, ast.For):
+            walk = walk_of(b, b.read(ITERABLE))
+            at = b.op("within", self._index, 0, MOST_ITEMS)
+            self._ends_itself = loops.may_resize(b, walk)
+            if self._ends_itself:
+                b.check(at >= walk.length(), Stop.EXIT)
+            statements.assign(b, node.target, walk.item(at))
+        else:
+            b.check(~expressions.test(b, node.test), Stop.EXIT)
+        b.spend(1)
+        statements.block(b, node.body)
+
+    def _end(self) -> None:
+        b = self._b
+        if self._budget:
+            b.term(self._budget).set(b.spent + self._budget)
+            b.check(b.term(self._budget) > ALLOWANCE)
+        for name, binding in b.variables.bindings.items():
+            if name not in self._carried and name.text not in self._unread:
+                self._leave_behind(name, binding)
+        b.variables.now = {name: b.variables.bindings[name] for name in self._carried}
+        b.variables.arrive("start")
+
+    def _leave_behind(self, name: Name, binding: Binding) -> None:
+        b, type_ = self._b, binding.type
+        if isinstance(type_, str) or not is_data(type_, arrays=True):
+            held = type_ if isinstance(type_, str) else f"{name.text} is {type_}"
+            self._obstacle = f"{held}, and may be read after the round"
+            return
+        if binding.bound is not Bound.SURELY:
+            self._share(spaces_in(type_))
+        if name.text in b.knowledge.occasional:
+            return
+        if binding.bound is Bound.MAYBE:
+            # Noted where it is assigned, so that the other rounds have nothing to do with it.
+            b.knowledge.occasional[name.text] = type_
+            b.knowledge.meetings.revision += 1
+        with b.when(binding.bound is Bound.SURELY or b.variables.is_bound(name)):
+            b.leave_behind(name.text, b.variables.read(name))
+
+    def _share(self, spaces: list[int]) -> None:
+        """Containers that a later round can reach are not private, nor is what they hold."""
+        for number in spaces:
+            if (space := self._b.spaces[number]).private:
+                self._b.spaces.note(number, private=False)
+                self._share(spaces_in(space.item))
+
+    def result(self) -> Lowered:
+        b = self._b
+        if not self._finishes or self._obstacle:
+            never = "no round is followed by another"
+            raise Unsupported(self._obstacle or (b.exits[-1] if b.exits else never))
+        inputs, outputs = list(b.entry.inputs.values()), list(b.outputs.values())
+        for name, (type_, _, _) in self._carried.items():
+            if isinstance(type_, str) or not is_data(type_, arrays=True):
+                raise Unsupported(type_ if isinstance(type_, str) else f"{name.text} is {type_}")
+            slots = b.variables.slots(name, type_)
+            inputs.append(Input((Step("name", name.text),), type_, slots))
+            outputs.append(Output(name.text, type_, slots, None))
+            self._share(spaces_in(type_))
+        for space in b.spaces.all():
+            if not space.private:
+                self._share(spaces_in(space.item))
+        results = [slot for o in outputs for slot in (*o.slots, o.assigned) if slot]
+        results += filter(None, [self._budget])
+        given = dict.fromkeys([*HEADER, *(s for i in inputs for s in i.slots), *results])
+        round_ = Round(self._index, b.body, tuple(given), frozenset(results))
+        exits = tuple(dict.fromkeys(b.exits))
+        ends = tuple(inputs), tuple(outputs)
+        return Lowered(round_, *ends, b.spaces.all(), self._budget, exits, self._ends_itself)

@@ -1,0 +1,237 @@
+"""The state of one pass of lowering, and of all the passes of one loop."""
+
+from __future__ import annotations
+
+import ast
+import os
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from runner.ir.builder import Operand, Term
+from runner.ir.nodes import Kind, Label, Leave, Stop, Var
+from runner.ir.plan import ALLOWANCE, Output, Path, Step
+from runner.ir.types import Space, Static, Text, Type
+from runner.ops.iteration import Walk
+from runner.ops.spaces import Spaces, Unsupported
+from runner.ops.values import Context, Value, coerce
+from runner.planner.entry import Entry
+from runner.planner.lowering.variables import Bound, Meetings, Name, Scope, Variables
+from runner.planner.source import LoopSource, Sources
+
+MOST_STATEMENTS = 1500
+"""Of Python, with helpers inlined."""
+
+
+class TooLarge(Exception):
+    pass
+
+
+class DeadEnd(Exception):
+    """No path comes out of the expression being lowered."""
+
+
+class Carried(Exception):
+    """A round reads what an earlier one assigned, which lowering had not assumed."""
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    """What a plan is made under, besides the values at entry."""
+
+    hopes: frozenset[Stop]
+    specialise: bool = True
+    budgeted: bool = False
+    passes_off: frozenset[str] = frozenset()
+
+
+@dataclass
+class Knowledge:
+    """What one pass hands to the next."""
+
+    loop: LoopSource
+    sources: Sources
+    frame_globals: Mapping[str, object]
+    assumptions: Assumptions
+    spaces: Spaces
+    entry: Entry
+    meetings: Meetings = field(default_factory=Meetings)
+    carried: set[str] = field(default_factory=set)
+    occasional: dict[str, Type] = field(default_factory=dict)
+    """Observed variables that only some rounds assign, with a type for all their values."""
+
+    @property
+    def revision(self) -> tuple[int, int]:
+        return self.spaces.revision, self.meetings.revision
+
+
+class Target(NamedTuple):
+    """Where a jump goes."""
+
+    label: Label
+    place: Hashable
+
+
+class Jumps(NamedTuple):
+    """The targets of the innermost loop and call. None leaves the planned loop itself."""
+
+    next_round: Target | None = None
+    past_loop: Target | None = None
+    past_call: Target | None = None
+
+
+class Lowering(Context):
+    def __init__(self, knowledge: Knowledge, top: Scope) -> None:
+        super().__init__(knowledge.spaces, knowledge.assumptions.hopes)
+        self.knowledge = knowledge
+        self.entry = knowledge.entry
+        self.variables = Variables(self, knowledge.meetings)
+        self.top = self.scope = top
+        self.jumps = Jumps()
+        self.node: ast.AST = knowledge.loop.node
+        """The innermost expression or statement under way."""
+        self.exits: list[str] = []
+        """Why paths go to Python."""
+        self.spent = self.term(Var(Kind.INT, "spent"))
+        self.outputs: dict[str, Output] = {}
+        self._statements = 0
+
+    def text(self, constant: str) -> Value:
+        if len(constant) == 1:
+            return Value(Text(), (self.term(-1 - ord(constant)),))
+        return self.entry.value(self, (Step("text", constant),))
+
+    def space_made_here(self, space: Space) -> int:
+        return self.spaces.named(self.place(self.node, space.family), space)
+
+    def contents(self, space: int) -> Space:
+        self.entry.read(space)
+        return self.spaces[space]
+
+    def place(self, node: ast.AST, part: Hashable = None) -> Hashable:
+        """A key that is the same in every pass."""
+        return self.scope.chain, node, part
+
+    def count_statement(self) -> None:
+        self._statements += 1
+        if self._statements > MOST_STATEMENTS:
+            raise TooLarge
+
+    def spend(self, rounds: Operand) -> None:
+        if self.knowledge.assumptions.budgeted:
+            self.spent.set(self.spent + rounds)
+            self.check(self.spent > ALLOWANCE)
+
+    def hand_to_python(self, stop: Stop = Stop.FAULT) -> None:
+        self.check(True, stop)
+        self.variables.now = None
+
+    @contextmanager
+    def or_python(self) -> Iterator[None]:
+        """Lower something that, if no kernel can do it, sends the rounds that reach it to Python."""
+        scope, jumps, statements, size = (
+            self.scope,
+            self.jumps,
+            self.statements,
+            len(self.statements),
+        )
+        try:
+            yield
+        except (Unsupported, DeadEnd) as error:
+            if isinstance(error, Unsupported):
+                self.exits.append(f"{self._where()}: {error}")
+            self.scope, self.jumps = scope, jumps
+            del statements[size:]
+            self.hand_to_python()
+
+    def _where(self) -> str:
+        line = f"line {getattr(self.node, 'lineno', self.knowledge.loop.node.lineno)}"
+        elsewhere = self.scope.file != self.top.file
+        return f"{os.path.basename(self.scope.file)}, {line}" if elsewhere else line
+
+    def jump(self, target: Target | None) -> None:
+        if target is None:
+            self.hand_to_python(Stop.EXIT)
+        elif self.variables.now is not None:
+            self.variables.arrive(target.place)
+            self.add(Leave(target.label))
+
+    @contextmanager
+    def target(self, place: Hashable, name: str) -> Iterator[Target]:
+        """A block at whose end paths meet."""
+        with self.block(name) as label:
+            yield Target(label, place)
+            self.variables.arrive(place)
+        self.variables.resume(place)
+
+    def branch(
+        self, test: Term, place: Hashable, then: Callable[[], None], otherwise: Callable[[], None]
+    ) -> None:
+        if test.constant is not None:
+            (then if test.constant else otherwise)()
+            return
+        before = self.variables.bindings
+        for arm, lower in ((self.when(test), then), (self.otherwise(), otherwise)):
+            self.variables.now = dict(before)
+            with arm, self.or_python():
+                lower()
+                self.variables.arrive(place)
+        self.variables.resume(place)
+
+    def read(self, text: str) -> Value:
+        scope: Scope | Path | None = self.scope
+        while isinstance(scope, Scope):
+            if text in scope.names:
+                return self._read_variable(Name(scope, text))
+            scope = scope.outer
+        if scope is None:
+            return self.entry.value(self, (Step("name", text),))
+        return self._read_around(scope, text)
+
+    def _read_around(self, function_path: Path, text: str) -> Value:
+        """A global or a cell of one of the script's functions."""
+        function = self.entry.object_at(function_path)
+        in_cell = text in function.__code__.co_freevars
+        if text in self.top.names and in_cell == (text in self.knowledge.loop.local_names):
+            if in_cell:
+                raise Unsupported(f"a helper reads {text}, which the loop assigns")
+            if function.__globals__ is self.knowledge.frame_globals:
+                return self._read_variable(Name(self.top, text))
+        return self.entry.value(self, (*function_path, Step("cell" if in_cell else "global", text)))
+
+    def _read_variable(self, name: Name) -> Value:
+        binding = self.variables.bindings.get(name)
+        if binding and binding.bound is Bound.SURELY:
+            return self.variables.read(name)
+        hopeful = binding and binding.bound is Bound.LIKELY and Stop.STALE in self.hopes
+        if name.scope == self.top and not hopeful and self.entry.has((Step("name", name.text),)):
+            raise Carried(name.text)
+        if binding is None:
+            raise Unsupported(f"{name.text} has no value yet")
+        stale = name.scope == self.top
+        self.check(~self.variables.is_bound(name), Stop.STALE if stale else Stop.FAULT)
+        return self.variables.read(name)
+
+    def write(self, text: str, value: Value) -> None:
+        if text not in self.scope.names:
+            raise Unsupported(f"a helper assigns {text}, which is not its own")
+        if isinstance(value.type, Static) and isinstance(value.type.value, Walk):
+            raise Unsupported(f"an iterator is kept in {text}")
+        self.variables.write(Name(self.scope, text), value)
+        occasional = self.knowledge.occasional
+        if self.scope == self.top and text in occasional:
+            if (type_ := self.spaces.join(occasional[text], value.type)) != occasional[text]:
+                occasional[text] = type_
+                self.knowledge.meetings.revision += 1
+            self.leave_behind(text, coerce(self, value, type_))
+
+    def leave_behind(self, text: str, value: Value) -> None:
+        """Note a variable's value for the script, in case no later round assigns it."""
+        if text not in self.outputs or self.outputs[text].type != value.type:
+            slots = tuple(Var(kind, text) for kind in value.type.words)
+            self.outputs[text] = Output(text, value.type, slots, Var(Kind.BOOL, f"{text}_assigned"))
+        _, _, slots, assigned = self.outputs[text]
+        for slot, word in zip((*slots, assigned), (*value.words, True), strict=True):
+            assert slot is not None
+            self.term(slot).set(word)

@@ -1,0 +1,123 @@
+"""Statements, other than loops."""
+
+import ast
+import operator
+
+from runner.ir.nodes import Stop
+from runner.ir.types import Static, Tuple
+from runner.ops.iteration import Walk, walk_of
+from runner.ops.spaces import Unsupported
+from runner.ops.values import Value, present
+from runner.planner.lowering import calls, expressions, loops
+from runner.planner.lowering.state import Lowering
+from runner.planner.lowering.variables import Name
+
+
+def block(b: Lowering, nodes: list[ast.stmt]) -> None:
+    for node in nodes:
+        if b.variables.now is None:
+            return
+        b.count_statement()
+        with b.or_python():
+            b.node = node
+            _statement(b, node)
+
+
+def _statement(b: Lowering, node: ast.stmt) -> None:
+    match node:
+        case ast.Pass() | ast.Global() | ast.Nonlocal() | ast.Expr(ast.Constant()):
+            pass
+        case ast.Expr(value):
+            expressions.expression(b, value)
+        case ast.Assign(targets, value):
+            result = expressions.expression(b, value)
+            for target in targets:
+                assign(b, target, result)
+        # At the top of a module an annotation is evaluated and stored as well.
+        case ast.AnnAssign(ast.Name() as target, _, ast.expr() as value) if _in_function(b):
+            assign(b, target, expressions.expression(b, value))
+        case ast.AugAssign():
+            _update(b, node)
+        case ast.If(condition, then, otherwise):
+            test = expressions.test(b, condition)
+            b.branch(test, b.place(node), lambda: block(b, then), lambda: block(b, otherwise))
+        case ast.For():
+            loops.for_loop(b, node)
+        case ast.While():
+            loops.while_loop(b, node)
+        case ast.Break():
+            b.jump(b.jumps.past_loop)
+        case ast.Continue():
+            b.jump(b.jumps.next_round)
+        case ast.Return() if b.jumps.past_call is None:
+            b.hand_to_python(Stop.EXIT)
+        case ast.Return(value):
+            result = expressions.expression(b, value) if value else b.constant(None)
+            if isinstance(result.type, Static) and isinstance(result.type.value, Walk):
+                raise Unsupported("a helper returns an iterator")
+            b.variables.write(Name(b.scope, calls.RESULT), result)
+            b.jump(b.jumps.past_call)
+        case ast.Assert(condition):
+            if __debug__:
+                b.check(~expressions.test(b, condition))
+        case ast.Try(body, _, orelse, []):
+            # A round that raises is replayed by Python, which then runs the handlers.
+            block(b, [*body, *orelse])
+        case ast.FunctionDef(name) if not node.returns and not _has_annotations(node):
+            b.write(name, calls.closure(b, node))
+        case ast.Raise():
+            raise Unsupported("an exception is raised")
+        case _:
+            first_line = ast.unparse(node).partition("\n")[0]
+            raise Unsupported(f"`{first_line:.40}` is not compiled")
+
+
+def _in_function(b: Lowering) -> bool:
+    return b.scope != b.top or bool(b.knowledge.loop.local_names)
+
+
+def _has_annotations(node: ast.FunctionDef) -> bool:
+    return any(isinstance(n, ast.arg) and n.annotation for n in ast.walk(node.args))
+
+
+def assign(b: Lowering, target: ast.expr, value: Value) -> None:
+    match target:
+        case ast.Name(name):
+            b.write(name, value)
+        case ast.Subscript(container, index):
+            parts = expressions.expressions(b, [container, index])
+            expressions.apply(b, operator.setitem, *parts, value)
+        case ast.Tuple(parts_) | ast.List(parts_):
+            for part, item in zip(parts_, _unpack(b, value, len(parts_)), strict=True):
+                assign(b, part, item)
+        case _:
+            raise Unsupported(f"assigning to `{ast.unparse(target):.40}` is not compiled")
+
+
+def _unpack(b: Lowering, value: Value, count: int) -> list[Value]:
+    value = present(b, value)
+    if isinstance(value.type, Tuple) and issubclass(value.type.record or tuple, tuple):
+        if len(value.items) != count:
+            raise Unsupported(f"{value.type} is unpacked into {count} names")
+        return value.items
+    walk = walk_of(b, value)
+    b.check(walk.length().ne(count))
+    return [walk.item(b.term(at)) for at in range(count)]
+
+
+def _update(b: Lowering, node: ast.AugAssign) -> None:
+    """Only numbers have operators in the table, and they have none that work in place."""
+    function = expressions.OPERATORS[type(node.op)]
+    match node.target:
+        case ast.Name(name):
+            old = b.read(name)
+            b.write(
+                name, expressions.apply(b, function, old, expressions.expression(b, node.value))
+            )
+        case ast.Subscript(container, index):
+            parts = expressions.expressions(b, [container, index])
+            old = expressions.apply(b, operator.getitem, *parts)
+            new = expressions.apply(b, function, old, expressions.expression(b, node.value))
+            expressions.apply(b, operator.setitem, *parts, new)
+        case target:
+            raise Unsupported(f"assigning to `{ast.unparse(target):.40}` is not compiled")

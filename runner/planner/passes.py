@@ -1,0 +1,61 @@
+"""The one table of passes, and the driver that gives each its switch, dump and verification."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from runner.ir.plan import Round
+from runner.ir.verifier import verify
+from runner.planner.saturation import saturate
+from runner.planner.schedule import schedule
+from runner.planner.simplify import simplify
+
+Notes = dict[str, object]
+
+
+def _saturate(round_: Round, notes: Notes) -> Round:
+    round_, counters = saturate(round_)
+    notes["saturation"] = counters._asdict()
+    return simplify(round_)
+
+
+class Pass(NamedTuple):
+    name: str
+    run: Callable[[Round, Notes], Round] | None
+    """None for a pass whose work is done in another phase, which asks whether it is on."""
+
+
+PASSES = (
+    Pass("static-arguments", None),
+    Pass("saturation", _saturate),
+    Pass("schedule", lambda round_, notes: schedule(round_)),
+    Pass("unroll", None),
+    Pass("compaction", None),
+)
+PASS_NAMES = tuple(name for name, _ in PASSES)
+
+
+@dataclass
+class Driver:
+    off: frozenset[str]
+    dump: frozenset[str]
+    notes: Notes = field(default_factory=dict)
+
+    def optimise(self, round_: Round) -> Round:
+        round_ = self._verified(simplify(round_))
+        for name, run in PASSES:
+            if run and name not in self.off:
+                self.show(name, "before", round_)
+                round_ = self._verified(run(round_, self.notes))
+                self.show(name, "after", round_)
+        return round_
+
+    def show(self, name: str, when: str, ir: object) -> None:
+        if name in self.dump:
+            print(f"--- {when} {name}\n{ir}", file=sys.stderr)
+
+    @staticmethod
+    def _verified(round_: Round) -> Round:
+        verify(round_.body, (*round_.given, round_.index), round_.outputs)
+        return round_

@@ -1,0 +1,114 @@
+"""From a loop and the values at its entry to a plan."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from runner.ir.nodes import Lanes, Var
+from runner.ir.plan import Plan, Program, Tally, Unit
+from runner.ir.walk import assigned, walk
+from runner.planner import costs
+from runner.planner.batching import cut_into_batches
+from runner.planner.finishing import finished
+from runner.planner.lanes import Vectoriser
+from runner.planner.lowering.rounds import lower
+from runner.planner.lowering.state import Assumptions
+from runner.planner.passes import Driver
+from runner.planner.source import LoopSource, Sources
+
+
+class Target(NamedTuple):
+    """What a plan is made for."""
+
+    hardware: int
+    """The doubles in one of the host's vectors."""
+    rounds: int
+    """That are left, on this entry."""
+    lanes: int | None = None
+    eager: bool = False
+    dump: frozenset[str] = frozenset()
+
+
+def make_plan(
+    loop: LoopSource,
+    sources: Sources,
+    names: Mapping[str, object],
+    frame_globals: Mapping[str, object],
+    assumptions: Assumptions,
+    target: Target,
+) -> Plan:
+    """Raises `Unsupported`, with the reason, if the loop must stay in Python."""
+    driver = Driver(assumptions.passes_off, target.dump)
+    lowered = lower(loop, sources, names, frame_globals, assumptions)
+    driver.show("static-arguments", "after", lowered.round)
+    lowered = lowered._replace(round=(round_ := driver.optimise(lowered.round)))
+    driver.show("unroll", "before", round_)
+    fixed = target.lanes or ("unroll" in driver.off and target.hardware)
+    vectoriser = partial(
+        Vectoriser,
+        lowered.spaces,
+        assumptions.hopes,
+        target.hardware,
+        lambda body, shapes: fixed or costs.unrolled_width(body, shapes, target.hardware),
+        target.eager,
+        target.rounds,
+    )
+    finish = partial(finished, lowered.spaces, compacts="compaction" not in driver.off)
+
+    tallies: list[Tally] = []
+    serial, laned = vectoriser(tallies=tallies).program(Program("serial", round_))
+    tallies = [tally for tally in tallies if tally.slot in assigned(serial.round.body)]
+    counted = [tally.slot for tally in tallies]
+    serial = replace(serial, round=replace(serial.round, outputs=round_.outputs.union(counted)))
+    in_place = [serial, *([replace(laned, name="lanes")] if laned else [])]
+    serial_unit = finish(Unit((*round_.given, *counted), tuple(in_place)))
+
+    batches = cut_into_batches(lowered, assumptions.hopes)
+    batching, prefers_batches, running = None, False, in_place[-1]
+    if not isinstance(batches, str):
+        batch, *others = batches.batching.unit.programs
+        inner, outer = vectoriser(loose=batches.loose).program(batch)
+        unit = replace(batches.batching.unit, programs=(outer or inner, *others))
+        batching = replace(batches.batching, unit=finish(unit))
+        stores_in_lanes = _stores_in_lanes(running)
+        needed = 6 if stores_in_lanes else 0 if target.eager else 1.2
+        prefers_batches = batching.work > needed * batching.merging
+        running = unit.programs[0] if prefers_batches else running
+    plan = Plan(
+        lowered.inputs,
+        lowered.outputs,
+        lowered.spaces,
+        round_.given,
+        serial_unit,
+        tuple(tallies),
+        batching,
+        prefers_batches,
+        roles=() if isinstance(batches, str) else _user_roles(batches.roles),
+        lanes=max([running.width, *(s.width for s in _lanes(running))]),
+        reason=None if prefers_batches or laned else _why_serial(batches),
+        exits=lowered.exits,
+        hopes=assumptions.hopes,
+        ends_itself=lowered.ends_itself,
+        budget=lowered.budget,
+        meaning=str(round_),
+        notes=tuple(driver.notes.items()),
+    )
+    driver.show("unroll", "after", plan)
+    return plan
+
+
+def _lanes(program: Program) -> list[Lanes]:
+    return [s for s in walk(program.round.body) if isinstance(s, Lanes)]
+
+
+def _stores_in_lanes(program: Program) -> bool:
+    return program.cap is not None or any(isinstance(s.cap, Var) for s in _lanes(program))
+
+
+def _why_serial(batches: object) -> str:
+    return batches if isinstance(batches, str) else "most of each round must run in order"
+
+
+def _user_roles(roles: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
+    return tuple(dict.fromkeys(r for r in roles if r[0] and not r[0].endswith("_assigned")))

@@ -1,0 +1,40 @@
+"""What the loader tells the planner about the user's code."""
+
+import ast
+from types import CodeType
+from typing import NamedTuple
+
+FunctionNode = ast.FunctionDef | ast.Lambda
+
+
+class LoopSource(NamedTuple):
+    """One loop as the user wrote it."""
+
+    node: ast.For | ast.While
+    file: str
+    local_names: frozenset[str]
+    """Names that live in the loop's frame, closure cells among them. All others are globals."""
+    unobserved: frozenset[str]
+    """Plain locals that nothing outside the loop's own test and body can ever read."""
+
+
+class FunctionSource(NamedTuple):
+    """One function as the user wrote it."""
+
+    code: CodeType
+    node: FunctionNode
+    file: str
+
+
+class Sources:
+    """The syntax behind each function of the user's modules, found by its code object."""
+
+    def __init__(self) -> None:
+        # Code objects compare by value, so equal ones from two files would share an entry.
+        self._by_identity: dict[int, FunctionSource] = {}
+
+    def add(self, function: FunctionSource) -> None:
+        self._by_identity[id(function.code)] = function
+
+    def find(self, code: CodeType) -> FunctionSource | None:
+        return self._by_identity.get(id(code))

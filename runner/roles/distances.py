@@ -1,0 +1,158 @@
+"""Stores to cells, in lanes: cleared by their dependence distance as the loop begins.
+
+Lanes run each statement for all their rounds before the next. That differs from Python only
+where a later statement of an earlier round meets a cell that an earlier statement of a later round
+meets. With affine addresses that is a fixed number of rounds apart, which caps the group.
+"""
+
+from itertools import combinations
+from typing import NamedTuple
+
+from runner.ir.builder import Builder, Term
+from runner.ir.nodes import (
+    Atom,
+    Check,
+    For,
+    Let,
+    Load,
+    Loop,
+    Region,
+    Statement,
+    Store,
+    Var,
+)
+from runner.ir.primitives import PRIMITIVES, Manner
+from runner.ir.walk import walk
+from runner.roles.cut import Cut
+
+_WRAPPING = {
+    **dict.fromkeys(("add", "add!", "wadd"), "wadd"),
+    **dict.fromkeys(("sub", "sub!", "wsub"), "wsub"),
+    **dict.fromkeys(("mul", "mul!", "wmul"), "wmul"),
+    **dict.fromkeys(("shl", "wshl"), "wshl"),
+}
+_CONSTANT, _AFFINE, _OTHER = range(3)
+_MOST_ACCESSES = 24
+
+
+class _Line(NamedTuple):
+    first: Term
+    step: Term
+    stores: bool
+
+
+class Distances:
+    def __init__(self, cut: Cut) -> None:
+        self._cut = cut
+        self._degrees: dict[Atom, int] = {cut.index: _AFFINE}
+        statements = list(walk(cut.body))
+        loops = (s for s in statements if isinstance(s, (Loop, For)))
+        repeated = {id(s) for loop in loops for s in walk((loop,))}
+        self._checks = [s for s in statements if isinstance(s, Check)]
+        self.cleared: dict[Region, list[Load | Store]] = {}
+        """The written regions whose every access is affine, and made at most once a round."""
+        for region in sorted(cut.changes.regions):
+            found = [s for s in statements if isinstance(s, (Load, Store)) and s.region == region]
+            if (
+                region.space not in cut.changes.whole
+                and len(found) <= _MOST_ACCESSES
+                and len({s.element for s in found}) == 1
+                and all(id(s) not in repeated and self._degree(s.address) != _OTHER for s in found)
+                and all(self._degree(s.address) == _AFFINE for s in found if isinstance(s, Store))
+            ):
+                self.cleared[region] = found
+
+    def _degree(self, atom: Atom) -> int:
+        if not isinstance(atom, Var) or atom in self._degrees:
+            return self._degrees.get(atom, _CONSTANT)
+        self._degrees[atom] = _OTHER
+        writers = self._cut.writers[atom]
+        if not writers:
+            self._degrees[atom] = _CONSTANT
+        elif len(writers) == 1 and atom not in self._cut.crossing:
+            self._degrees[atom] = self._of(writers[0])
+        return self._degrees[atom]
+
+    def _of(self, writer: Statement) -> int:
+        if isinstance(writer, Load):
+            fixed = self._degree(writer.address) == _CONSTANT and not self._cut.changes.reach(
+                writer
+            )
+            return _CONSTANT if fixed else _OTHER
+        if not isinstance(writer, Let):
+            return _OTHER
+        degrees = [self._degree(arg) for arg in writer.args]
+        match "copy" if writer.op == "within" else _WRAPPING.get(writer.op, writer.op):
+            case "copy":
+                return degrees[0]
+            case "wadd" | "wsub":
+                return max(degrees)
+            case "wmul":
+                return min(sum(degrees), _OTHER)
+            case "wshl" if degrees[1] == _CONSTANT:
+                return degrees[0]
+        plain = PRIMITIVES[writer.op].manner is Manner.PLAIN
+        return _CONSTANT if plain and max(degrees) == _CONSTANT else _OTHER
+
+    def cap(self, b: Builder, first: Term, count: Term, width: int) -> Term:
+        """The most rounds, of `count` from `first`, that may run side by side."""
+        cap = b.variable(1, "cap")
+        with b.block("uncleared") as uncleared:
+            values = _Values(self._cut, b, self._degrees)
+            # These checks guard the loads that are made here, such as that of a row's address.
+            for check in self._checks:
+                if self._degree(check.failed) == _CONSTANT:
+                    b.leave(uncleared, values.at(check.failed, first))
+            most, second = b.term(width), first + 1
+            for found in self.cleared.values():
+                starts = [values.at(s.address, first) for s in found]
+                lines = [
+                    _Line(start, values.at(s.address, second) - start, isinstance(s, Store))
+                    for s, start in zip(found, starts, strict=True)
+                ]
+                for line in lines:
+                    most = line.step.eq(0).choose(1, most) if line.stores else most
+                for earlier, later in combinations(lines, 2):
+                    if earlier.stores or later.stores:
+                        most = most.op("min", _distance(earlier, later, count, width))
+            cap.set(most)
+        return cap
+
+
+def _distance(earlier: _Line, later: _Line, count: Term, width: int) -> Term:
+    gap, step = later.first - earlier.first, earlier.step
+    rounds = gap.op("floordiv", step)
+    in_step = (gap.op("mod", step).eq(0) & (rounds > 0)).choose(rounds, width)
+    ends = [(line.first, line.first + (count - 1) * line.step) for line in (earlier, later)]
+    (low, high), (other_low, other_high) = ((a.op("min", z), a.op("max", z)) for a, z in ends)
+    apart = ((high < other_low) | (other_high < low)).choose(width, 1)
+    return step.eq(later.step).choose(in_step, apart)
+
+
+class _Values:
+    """Computes, before the loop, what an atom will be in some round."""
+
+    def __init__(self, cut: Cut, b: Builder, degrees: dict[Atom, int]) -> None:
+        self._cut = cut
+        self._b = b
+        self._degrees = degrees
+        self._known: dict[tuple[Atom, Atom | None], Term] = {}
+
+    def at(self, atom: Atom, round_: Term) -> Term:
+        if atom is self._cut.index:
+            return round_
+        if not isinstance(atom, Var) or not self._cut.writers[atom]:
+            return self._b.term(atom)
+        key = atom, round_.atom if self._degrees.get(atom) != _CONSTANT else None
+        if key not in self._known:
+            (writer,) = self._cut.writers[atom]
+            if isinstance(writer, Let) and writer.op == "within":
+                self._known[key] = self.at(writer.args[0], round_)
+            elif isinstance(writer, Let):
+                args = [self.at(arg, round_) for arg in writer.args]
+                self._known[key] = self._b.op(_WRAPPING.get(writer.op, writer.op), *args)
+            else:
+                assert isinstance(writer, Load)
+                address = self.at(writer.address, round_)
+                self._known[key] = self._b.load(writer.region, address, writer.element)
+        return self._known[key]

@@ -1,0 +1,152 @@
+"""`total += x` on floats: Python's bits, without adding every term in order.
+
+While a total stays strictly inside one binade, its spacing is fixed, and each step adds the term
+rounded to a multiple of that spacing, whatever the total is, except on an exact tie. A batch is
+told about what the total will be. It replaces each stretch of terms that stays clear of ties and
+of the binade's edges by the sum of those multiples, and keeps the terms of other stretches.
+"""
+
+from collections.abc import Iterable
+
+from runner.ir.builder import Builder, Term
+from runner.ir.nodes import (
+    WORD,
+    Channel,
+    Const,
+    Emit,
+    Fold,
+    Function,
+    Kind,
+    Lanes,
+    Let,
+    Statement,
+    Stop,
+    Var,
+)
+from runner.ir.plan import Guess
+from runner.roles.cut import RECORDS, BatchCut, Cut
+from runner.roles.reductions import term_of, updates
+from runner.state import arenas
+
+NAME = "float sum"
+_STRETCH = 2048
+_SUBTRACTIONS = ("fsub", "fsub!")
+# A stretch is these four words, then the terms that it keeps.
+_KEPT, _BINADE, _STEPS, _REACH, _HEAD = 0, WORD, 2 * WORD, 3 * WORD, 4
+_EXPONENT, _MANTISSA = 0x7FF << 52, 2**52 - 1
+_WIDTH = 16
+
+
+def claim(cut: Cut) -> None:
+    for var in cut.unclaimed():
+        ops = {update.op for update in updates(cut, var, _SUBTRACTIONS)}
+        if ops and ops <= {"fadd", "fadd!", *_SUBTRACTIONS}:
+            cut.claims[var] = NAME
+
+
+def in_batches(cut: BatchCut, var: Var) -> None:
+    cut.channels.append(channel := cut.channel(f"{var.name}_terms", 1))
+    cut.guesses.append(Guess(var, guess := cut.slot(Kind.FLOAT, f"{var.name}_guess")))
+    if not any(function.name == "summarise" for function in cut.functions):
+        cut.functions.append(_summarise())
+    mark = cut.before.variable(0, "stretch").var
+    cut.before.term(channel.cursor).set(_HEAD)
+
+    def close(b: Builder) -> None:
+        args = b.term(mark) * WORD + channel.start, b.term(channel.cursor) - mark - _HEAD, guess
+        kept, onward = b.call("summarise", args, Kind.INT, Kind.FLOAT)
+        b.term(guess).set(onward)
+        b.term(mark).set(kept + mark + _HEAD)
+
+    with cut.after_group.when(cut.after_group.term(channel.cursor) - mark > _STRETCH):
+        close(cut.after_group)
+        cut.after_group.term(channel.cursor).set(cut.after_group.term(mark) + _HEAD)
+    close(cut.epilogue)
+    cut.epilogue.term(channel.cursor).set(mark)
+
+    def emit(update: Let) -> Iterable[Statement]:
+        b = Builder()
+        term = b.term(term_of(update))
+        b.add(Emit(channel, ((-term if update.op in _SUBTRACTIONS else term).as_word().atom,)))
+        return b.body
+
+    loud = any(update.op.endswith("!") for update in updates(cut, var, _SUBTRACTIONS))
+    cut.replace(cut.writers[var], emit)
+    _merge(cut, channel, total := cut.merge.term(var))
+    if loud:
+        cut.merge.check(~total.op("finite"), Stop.NONFINITE)
+
+
+def _stays_inside(total: Term, binade: Term, reach: Term) -> Term:
+    bits = total.as_word()
+    mantissa = bits & _MANTISSA
+    return (bits & _EXPONENT).eq(binade) & (mantissa > reach) & (mantissa + reach < _MANTISSA)
+
+
+def _advanced(total: Term, steps: Term) -> Term:
+    return (total.as_word() + (total < 0.0).choose(-steps, steps)).op("from_bits")
+
+
+def _add_in_order(b: Builder, total: Term, stretch: Term, count: Term) -> None:
+    with b.count(count) as at:
+        total.set(total + b.load(RECORDS, stretch + (at + _HEAD) * WORD, "d"))
+
+
+def _merge(cut: BatchCut, channel: Channel, total: Term) -> None:
+    b = cut.merge
+    stretch = b.variable(cut.returned(channel.start))
+    end = stretch + cut.returned(channel.cursor) * WORD
+    with b.loop() as done:
+        b.leave(done, stretch >= end)
+        kept, binade, steps, reach = (
+            b.load(RECORDS, stretch + field) for field in (_KEPT, _BINADE, _STEPS, _REACH)
+        )
+        with b.when(binade.ne(0)):
+            b.check(~_stays_inside(total, binade, reach), Stop.MISS)
+            total.set(_advanced(total, steps))
+        _add_in_order(b, total, stretch, kept)
+        stretch.set(stretch + (kept + _HEAD) * WORD)
+
+
+def _summarise() -> Function:
+    """Close a stretch. Gives how many terms it keeps, and the guess after it. NaN is no guess."""
+    b = Builder()
+    stretch, count = arenas.parameters(b, "stretch", "count")
+    guess = b.term(Var(Kind.FLOAT, "guess"))
+    kept, onward = b.variable(count), b.variable(guess)
+    b.store(RECORDS, stretch + _BINADE, 0)
+    with b.when(guess.eq(guess) & (count > 0)):
+        binade = guess.as_word() & _EXPONENT
+        steps, largest, error = _round_terms(b, stretch, count, binade)
+        reach = largest * count
+        ordinary = ~binade.outside(64 << 52, 1984 << 52) & (largest < 2**50)
+        modest = largest.op("to_float") * count.op("to_float") < 2.0**50
+        tie = error.eq(binade - (53 << 52))
+        with b.when(ordinary & modest & ~tie & _stays_inside(guess, binade, reach * 2)):
+            for field, word in ((_BINADE, binade), (_STEPS, steps), (_REACH, reach)):
+                b.store(RECORDS, stretch + field, word)
+            kept.set(0)
+            onward.set(_advanced(guess, steps))
+        with b.otherwise():
+            _add_in_order(b, onward, stretch, count)
+    b.store(RECORDS, stretch + _KEPT, kept)
+    return arenas.function(b, "summarise", [stretch, count, guess], kept, onward)
+
+
+def _round_terms(b: Builder, stretch: Term, count: Term, binade: Term) -> tuple[Term, Term, Term]:
+    """In steps of the spacing: the sum of the terms and the largest; then the worst error's bits."""
+    middle = (binade | 1 << 51).op("from_bits")
+    totals = [b.variable(first) for first in (0, middle.as_word(), middle.as_word(), 0)]
+    ops = "wadd", "min", "max", "max"
+    folds = tuple(Fold(t.var, Var(Kind.INT), op) for t, op in zip(totals, ops, strict=True))
+    index = Var(Kind.INT)
+    with b.into([]) as body:
+        term = b.load(RECORDS, stretch + (b.term(index) + _HEAD) * WORD, "d")
+        bits = (rounded := term + middle).as_word()
+        error = abs(term - (rounded - middle)).as_word()
+        for fold, value in zip(folds, (bits, bits, bits, error), strict=True):
+            b.add(Let(fold.partial, fold.op, (fold.partial, value.atom)))
+    b.add(Lanes(index, count.atom, Const.of(_WIDTH), _WIDTH, folds, tuple(body)))
+    total, least, greatest, worst = totals
+    below = middle.as_word() - least.op("max", 0)
+    return total - middle.as_word() * count, below.op("max", greatest - middle.as_word()), worst

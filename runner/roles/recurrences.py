@@ -1,0 +1,47 @@
+"""`x = g(x)`, where the rest of the round reads x.
+
+The little that decides x is run ahead, in order, and writes each round's x on a tape. A batch
+reads the tape, and computes the same steps again in lanes.
+"""
+
+from runner.ir.builder import Builder
+from runner.ir.nodes import WORD, Call, Emit, Var
+from runner.ir.plan import START
+from runner.ir.walk import assigned, clone, spaces_touched, weight
+from runner.roles.cut import RECORDS, BatchCut
+from runner.roles.slices import Slicer
+
+NAME = "recurrence"
+_LARGEST_SHARE = 0.7
+"""Of the round's work. A recurrence that is nearly all of it leaves nothing for the lanes."""
+
+
+def claim(cut: BatchCut) -> None:
+    slicer, chosen = Slicer(cut), set[Var]()
+    for var in cut.unclaimed():
+        needed = slicer.needed({*chosen, var})
+        feeds_the_rest = any(id(reader) not in needed for reader in cut.readers[var])
+        independent = not any(
+            cut.changes.reach(s)
+            or isinstance(s, Call)
+            or any(cut.spaces[space].private for space in spaces_touched(s))
+            for s in needed.values()
+        )
+        small = weight(slicer.body(needed)) <= _LARGEST_SHARE * weight(cut.body)
+        if feeds_the_rest and independent and small:
+            chosen |= assigned(slicer.body(needed)) & cut.crossing
+    if not chosen:
+        return
+    carried = sorted(chosen)
+    cut.tape = tape = cut.channel("tape", len(carried))
+    ahead, batch = Builder(), Builder()
+    ahead.add(Emit(tape, tuple(ahead.term(var).as_word().atom for var in carried)))
+    cut.ahead = *ahead.body, *clone(slicer.body(slicer.needed(chosen)), {})
+    for column, var in enumerate(carried):
+        cell = batch.term(tape.capacity) * column - START + cut.index
+        batch.term(var).set(batch.load_word(RECORDS, cell * WORD + tape.start, var.kind))
+        cut.claims.pop(var, None)
+        cut.name_role(var, NAME)
+    # From here on they are private to a round, under names that the merge does not own.
+    cut.crossing -= chosen
+    cut.body = clone((*batch.body, *cut.body), {var: Var(var.kind, var.name) for var in carried})
