@@ -1,0 +1,1 @@
+"""From a plan's programs to machine code: emitting vector IR, compiling, caching and loading."""

@@ -1,0 +1,107 @@
+"""Python's integer division. No vector unit has it, so lanes estimate in doubles and correct."""
+
+from typing import NamedTuple
+
+from runner.ir.ranges import FULL, Bounds
+from runner.kernels.text import Reg, Writer, literal
+
+_SMALL = 2**51
+_LARGEST_DIVISOR = 2**62 - 1
+
+
+class Bounded(NamedTuple):
+    reg: Reg
+    bounds: Bounds = FULL
+
+
+def to_float(w: Writer, a: Reg) -> Reg:
+    return w.cast("sitofp", a, "double")
+
+
+def to_int(w: Writer, a: Reg) -> Reg:
+    return w.freeze(w.cast("fptosi", a, "i64"))
+
+
+def inverse_of(w: Writer, divisor: Reg) -> Reg:
+    return w.op("fdiv", literal(1.0, divisor.width), to_float(w, divisor))
+
+
+def divide(w: Writer, mask: Reg, a: Bounded, b: Bounded, inverse: Reg | None) -> list[Reg]:
+    """The floored quotient and the remainder."""
+    if not a.reg.width:
+        return _scalar(w, a, b)
+
+    def estimated() -> list[Reg]:
+        return _estimated(w, mask, a, b.reg, inverse or inverse_of(w, b.reg))
+
+    if b.bounds[0] >= 0 and b.bounds[1] <= _LARGEST_DIVISOR:
+        return estimated()
+    return w.either(
+        w.any(w.op("and", mask, unusual_divisor(w, b.reg))),
+        lambda: w.lane_by_lane(
+            mask, (a.reg, b.reg), lambda x, y: _scalar(w, Bounded(x), Bounded(y))
+        ),
+        estimated,
+    )
+
+
+def unusual_divisor(w: Writer, b: Reg) -> Reg:
+    return w.compare("uge", w.op("sub", b, 1), _LARGEST_DIVISOR)
+
+
+def _scalar(w: Writer, a: Bounded, b: Bounded) -> list[Reg]:
+    x, y = a.reg, b.reg
+
+    def unsigned() -> list[Reg]:
+        divisor = w.intrinsic("umax", y, literal(1))
+        return [w.op("udiv", x, divisor), w.op("urem", x, divisor)]
+
+    def signed() -> list[Reg]:
+        # The machine traps on 0, and on -1 with the least dividend.
+        trivial = w.compare("ult", w.op("add", y, 1), 2)
+        divisor = w.select(w.invert(trivial), y, 1)
+        quotient, rest = w.op("sdiv", x, divisor), w.op("srem", x, divisor)
+        quotient = w.select(trivial, w.op("sub", literal(0), x), quotient)
+        opposite = w.compare("slt", w.op("xor", rest, y), 0)
+        wrong = w.op("and", w.compare("ne", rest, 0), opposite)
+        floored = w.op("add", quotient, w.cast("sext", wrong, "i64"))
+        return [floored, w.op("add", rest, w.select(wrong, y, 0))]
+
+    if a.bounds[0] >= 0 and b.bounds[0] >= 0:
+        return unsigned()
+    return w.either(w.compare("slt", w.op("or", x, y), 0), signed, unsigned)
+
+
+def _estimated(w: Writer, mask: Reg, a: Bounded, b: Reg, inverse: Reg) -> list[Reg]:
+    def first_step() -> list[Reg]:
+        # A hair short, so that it fits. What it leaves has a small quotient.
+        most = to_int(w, w.op("fmul", to_float(w, a.reg), w.op("fmul", inverse, 1 - 2.0**-50)))
+        return [most, w.op("sub", a.reg, w.op("mul", most, b))]
+
+    most, rest = literal(0, b.width), a.reg
+    if not -_SMALL < a.bounds[0] <= a.bounds[1] < _SMALL:
+        large = w.compare("uge", w.op("add", a.reg, _SMALL), 2 * _SMALL)
+        untouched = [most, rest]
+        most, rest = w.either(w.any(w.op("and", mask, large)), first_step, lambda: untouched)
+    near = to_int(w, w.intrinsic("rint", w.op("fmul", to_float(w, rest), inverse)))
+    rest = w.op("sub", rest, w.op("mul", near, b))
+    over = w.op("ashr", rest, 63)
+    return [w.op("add", w.op("add", most, near), over), w.op("add", rest, w.op("and", b, over))]
+
+
+def wide_remainder(w: Writer, mask: Reg, a: Reg, b: Reg, modulus: Reg) -> Reg:
+    """a * b % modulus, for a modulus that is not unusual, by pieces of 31 bits."""
+    inverse, positive = inverse_of(w, modulus), Bounded(modulus, (0, _LARGEST_DIVISOR))
+    a, b = (divide(w, mask, Bounded(x), positive, inverse)[1] for x in (a, b))
+
+    def lifted(rest: Reg) -> Reg:
+        return w.op("add", rest, w.op("and", modulus, w.op("ashr", rest, 63)))
+
+    def times(x: Reg, piece: Reg) -> Reg:
+        estimate = w.op("fmul", w.op("fmul", to_float(w, x), to_float(w, piece)), inverse)
+        near = to_int(w, w.intrinsic("rint", estimate))
+        return lifted(w.op("sub", w.op("mul", x, piece), w.op("mul", near, modulus)))
+
+    high = times(times(a, w.op("lshr", b, 31)), literal(2**31, a.width))
+    low = times(a, w.op("and", b, 2**31 - 1))
+    return lifted(w.op("sub", w.op("add", high, low), modulus))

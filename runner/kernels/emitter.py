@@ -1,0 +1,341 @@
+"""Statements to LLVM IR. One emitter serves every width: scalar code is the case with no masks.
+
+In lanes, code runs only while at least one lane is active. When none is left, control goes to the
+nearest place where lanes are waiting, which is called the drain.
+"""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from runner.ir.nodes import (
+    WORD,
+    Atom,
+    Block,
+    Body,
+    Call,
+    Check,
+    Emit,
+    For,
+    If,
+    InOrder,
+    Label,
+    Lanes,
+    Leave,
+    Let,
+    Load,
+    Loop,
+    Statement,
+    Stop,
+    Store,
+)
+from runner.ir.primitives import PRIMITIVES
+from runner.ir.ranges import Ranges
+from runner.ir.shapes import UNIFORM
+from runner.ir.walk import assigned, bodies, escapes, used, walk, weight
+from runner.kernels.groups import Groups
+from runner.kernels.instructions import Operands, instruction
+from runner.kernels.machine import FUEL, Group, Machine
+from runner.kernels.memory import Where
+from runner.kernels.support import SLACK
+from runner.kernels.text import Cell, Reg, literal, vector
+
+_CHEAP_ARM = 10
+"""An arm of up to this weight runs under its mask, without asking whether any lane takes it."""
+_HEAVY_ARM = 60
+_COMPACTED_WIDTH = 8
+
+
+class Emitter:
+    def __init__(
+        self, machine: Machine, body: Body, undone: Collection[int], *, polls: bool, compacts: bool
+    ) -> None:
+        self.m, self.w = machine, machine.w
+        self._undone = undone
+        self._polls = polls
+        self._compacts = compacts
+        self._ranges = Ranges(body)
+        self._guards = _followed_by_memory(body)
+        self._ends: dict[Label, tuple[str, Cell | None]] = {}
+        self._drain = ""
+
+    def body(self, body: Body) -> None:
+        for statement in body:
+            self._statement(statement)
+
+    def _statement(self, statement: Statement) -> None:
+        m, w = self.m, self.w
+        match statement:
+            case Let():
+                self._let(statement)
+            case Check(failed, stop):
+                m.fail(m.read(failed), stop, at_once=id(statement) in self._guards)
+            case Load(target, region, address, element):
+                value = m.memory.load(region, self._where(address), element)
+                m.write(target, value, masked=self._is_masked(statement))
+            case Store():
+                self._store(statement)
+            case Emit():
+                self._emit(statement)
+            case Call(targets, name, args):
+                why, results = m.call(name, [m.read(arg) for arg in args])
+                with w.when(w.compare("ne", why, 0), rare=True):
+                    m.stop(why, None)
+                for target, result in zip(targets, results, strict=True):
+                    m.write(target, result)
+            case If(test, then, orelse) if m.step(test) == UNIFORM:
+                after = w.label()
+                with w.when(m.read(test)):
+                    self.body(then)
+                    w.jump(after)
+                self.body(orelse)
+                w.start(after)
+            case If():
+                self._parting_if(statement)
+            case Block():
+                self._block(statement)
+            case Leave(label):
+                self._leave(label)
+            case Loop(body):
+                w.start(head := w.label())
+                self.body(body)
+                self._burn(literal(1))
+                w.jump(head)
+            case For(index, count, body) if m.step(count) == UNIFORM:
+                with self.counting(m.read(count), literal(1)) as at:
+                    m.write(index, at)
+                    self.body(body)
+            case For():
+                self._uneven_for(statement)
+            case Lanes():
+                self._lanes(statement)
+            case InOrder(_, body):
+                self._in_order(body)
+
+    def _is_masked(self, statement: Statement) -> bool:
+        return bool(self.m.group and self.m.width and self.m.group.shapes.is_masked(statement))
+
+    def _let(self, let: Let) -> None:
+        m, bounds = self.m, [self._ranges.of(arg) for arg in let.args]
+        uniform = all(m.step(arg) == UNIFORM for arg in let.args)
+        if uniform:
+            operands = Operands(self.w, literal(True), [m.read(a) for a in let.args], bounds)
+        else:
+            operands = Operands(self.w, m.mask, [m.read_wide(a) for a in let.args], bounds)
+        value, failed, stop = instruction(let.op, operands)
+        if failed:
+            m.fail(failed, stop, at_once=id(let) in self._guards and stop is Stop.FAULT)
+        if not uniform and m.step(let.target) is not None:
+            # Only the first lane is kept. LLVM drops the vector unless a check needs it.
+            firsts = [self.w.lane(m.read(arg), literal(0)) for arg in let.args]
+            value = instruction(let.op, Operands(self.w, literal(True), firsts, bounds)).value
+        m.write(let.target, value, masked=self._is_masked(let))
+
+    def _where(self, address: Atom) -> Where:
+        step = self.m.step(address)
+        return Where(self.m.read(address), step, None if step == UNIFORM else self.m.mask)
+
+    def _store(self, store: Store) -> None:
+        m, w = self.m, self.w
+        where = self._where(store.address)._replace(mask=m.mask if m.width else None)
+        if store.region.space in self._undone:
+            cursor = w.get(m.shared["log"])
+            m.fail(w.compare("sgt", cursor, w.get(m.shared["log_end"])), Stop.FULL, at_once=True)
+            w.put(m.shared["log"], m.memory.log(cursor, store.region, where, store.element))
+        m.memory.store(store.region, where, m.read_wide(store.value), store.element)
+
+    def _emit(self, emit: Emit) -> None:
+        m, w, channel = self.m, self.w, emit.channel
+        cursor, capacity = m.read(channel.cursor), m.read(channel.capacity)
+        m.fail(w.compare("sgt", cursor, w.op("sub", capacity, SLACK)), Stop.FULL, at_once=True)
+        values = dict(enumerate(map(m.read_wide, emit.values)))
+        if m.group and channel in m.group.unordered:
+            values[channel.columns] = m.group.lane or vector(range(m.width))
+        start, size = m.read(channel.start), w.op("mul", capacity, WORD)
+        columns = [(w.op("add", start, w.op("mul", size, n)), value) for n, value in values.items()]
+        if m.width and m.group and id(emit) in m.group.dense:
+            m.memory.record(columns, cursor, None)
+            after = w.op("add", cursor, w.intrinsic("ctpop", w.bits(m.mask)))
+        else:
+            after = m.memory.record(columns, cursor, m.mask if m.width else None)
+        m.write(channel.cursor, after)
+
+    # Lanes that part ways
+
+    @contextmanager
+    def _draining(self, label: str) -> Iterator[None]:
+        outer, self._drain = self._drain, label
+        yield
+        self._drain = outer
+        self.w.start(label)
+
+    def _go_on_with(self, mask: Reg, *, maybe_none: bool) -> None:
+        self.m.set_mask(mask)
+        if maybe_none:
+            self.w.jump_if(self.w.invert(self.w.any(mask)), self._drain)
+
+    def _parting_if(self, branch: If) -> None:
+        m, w = self.m, self.w
+        before, test = m.mask, m.read(branch.test)
+        remaining = literal(False, m.width)
+        for arm, holds in ((branch.then, test), (branch.orelse, w.invert(test))):
+            m.set_mask(taken := w.op("and", before, holds))
+            with self._draining(w.label()):
+                if not _is_cheap(arm):
+                    self._go_on_with(taken, maybe_none=True)
+                if self._is_worth_compacting(arm):
+                    with w.when(
+                        w.compare("ule", w.intrinsic("ctpop", w.bits(taken)), _COMPACTED_WIDTH)
+                    ):
+                        self._compacted(branch, arm, taken)
+                        w.jump(self._drain)
+                self.body(arm)
+            remaining = w.op("or", remaining, m.mask)
+        leaves = bool(escapes((branch,)))
+        self._go_on_with(remaining if leaves else before, maybe_none=leaves)
+
+    def _is_worth_compacting(self, arm: Body) -> bool:
+        group = self.m.group
+        if not (self._compacts and group and group.width > _COMPACTED_WIDTH) or escapes(arm):
+            return False
+        inside = list(walk(arm))
+        # A call of libm is made for the active lanes only, as it is.
+        by_lane = [s for s in inside if isinstance(s, Let) and PRIMITIVES[s.op].cost >= 40]
+        plain = not any(isinstance(s, (Emit, InOrder, Store)) for s in inside)
+        heavy = weight(arm) - weight(by_lane) >= _HEAVY_ARM and len(inside) < 200
+        return plain and heavy and assigned(arm).isdisjoint(group.assigned)
+
+    def _compacted(self, branch: If, arm: Body, taken: Reg) -> None:
+        """Run the arm on its few lanes alone, moved into one vector."""
+        m, w, whole = self.m, self.w, self.m.group
+        assert whole is not None
+        live = whole.shapes.liveness
+        results = sorted(v for v in assigned(arm) & live.after(branch) if m.step(v) is None)
+        inputs = sorted(v for v in used(arm) & live.before(arm[0]) if m.step(v) != UNIFORM)
+        wide = {var: m.read_wide(var) for var in (*inputs, *results)}
+        count = w.splat(w.intrinsic("ctpop", w.bits(taken)), _COMPACTED_WIDTH)
+        mask = w.spill(w.compare("ult", vector(range(_COMPACTED_WIDTH)), count))
+        m.group = Group(_COMPACTED_WIDTH, whole.shapes, mask, whole=(whole, taken))
+        for var, value in wide.items():
+            words = w.cast("zext", value, "i64") if value.element == "i1" else value
+            narrow = w.shuffle(w.compress(words, taken), range(_COMPACTED_WIDTH))
+            m.write(var, w.compare("ne", narrow, 0) if value.element == "i1" else narrow)
+        with self._draining(w.label()):
+            self.body(arm)
+        spread = {var: m.spread(m.read(var), wide[var]) for var in results}
+        m.group = whole
+        for var, value in spread.items():
+            m.write(var, value)
+
+    def _block(self, block: Block) -> None:
+        m, w, end = self.m, self.w, self.w.label()
+        if not (m.group and m.width and m.group.shapes.parts_ways(block.label)):
+            self._ends[block.label] = end, None
+            self.body(block.body)
+            w.start(end)
+            return
+        before, leaves = m.mask, bool(escapes((block,)))
+        self._ends[block.label] = end, (left := w.spill(literal(False, m.width)))
+        with self._draining(end):
+            self.body(block.body)
+        self._go_on_with(w.op("or", m.mask, w.get(left)) if leaves else before, maybe_none=leaves)
+
+    def _leave(self, label: Label) -> None:
+        end, left = self._ends[label]
+        if left:
+            self.w.put(left, self.w.op("or", self.w.get(left), self.m.mask))
+            self.m.set_mask(False)
+        self.w.jump(self._drain if left else end)
+
+    # Loops
+
+    def _burn(self, rounds: Reg) -> None:
+        if self._polls:
+            self.m.burn(rounds)
+
+    @contextmanager
+    def counting(self, count: Reg, step: Reg) -> Iterator[Reg]:
+        """Count from 0. Fuel is paid for a stretch at a time, which keeps the loop itself tight."""
+        w = self.w
+        at, outer, inner, done = w.spill(literal(0)), w.label(), w.label(), w.label()
+        w.start(outer)
+        w.jump_if(w.compare("sge", first := w.get(at), count), done)
+        end = w.intrinsic("smin", w.op("add", first, FUEL), count) if self._polls else count
+        self._burn(w.op("sub", end, first))
+        w.start(inner)
+        yield (now := w.get(at))
+        w.put(at, onward := w.op("add", now, step))
+        w.jump_if(w.compare("slt", onward, end), inner)
+        w.jump(outer)
+        w.start(done)
+
+    def _uneven_for(self, loop: For) -> None:
+        m, w = self.m, self.w
+        before, count, leaves = m.mask, m.read_wide(loop.count), bool(escapes((loop,)))
+        at, finished = w.spill(literal(0)), w.spill(literal(False, m.width))
+        with self._draining(w.label()):
+            w.start(head := w.label())
+            more, mask = w.compare("sgt", count, now := w.get(at)), m.mask
+            w.put(finished, w.op("or", w.get(finished), w.op("and", mask, w.invert(more))))
+            self._go_on_with(w.op("and", mask, more), maybe_none=True)
+            m.write(loop.index, now)
+            self.body(loop.body)
+            w.put(at, w.op("add", now, 1))
+            self._burn(literal(1))
+            w.jump(head)
+        self._go_on_with(w.get(finished) if leaves else before, maybe_none=leaves)
+
+    def _lanes(self, lanes: Lanes) -> None:
+        m, w = self.m, self.w
+        count, step = (
+            m.read(lanes.count),
+            w.intrinsic("smin", m.read(lanes.cap), literal(lanes.width)),
+        )
+        groups = Groups(m, lanes)
+        with self.counting(count, step) as first:
+            self.group(groups, first, w.intrinsic("smin", w.op("sub", count, first), step))
+        groups.fold()
+
+    def group(self, groups: Groups, first: Reg, size: Reg) -> None:
+        with groups.one(first, size), self._draining(self.w.label()):
+            self.body(groups.lanes.body)
+
+    def _in_order(self, body: Body) -> None:
+        m, w, group = self.m, self.w, self.m.group
+        assert group is not None
+        differing = sorted(var for var in used(body) if m.step(var) != UNIFORM)
+        values = {var: m.read_wide(var) for var in differing}
+        spills = {var: w.spill(value) for var, value in values.items() if value.element != "i1"}
+        with w.each_lane(m.mask) as lane:
+            taken = {
+                var: w.get(w.lane_cell(spills[var], lane)) if var in spills else w.lane(value, lane)
+                for var, value in values.items()
+            }
+            m.group = replace(group, lane=lane, taken=taken)
+            self.body(body)
+            m.group = group
+
+
+def _is_cheap(arm: Body) -> bool:
+    return weight(arm) <= _CHEAP_ARM and all(isinstance(s, (Let, Leave)) for s in arm)
+
+
+def _followed_by_memory(body: Body) -> set[int]:
+    """The statements after which lanes may still reach memory, so that a fault cannot wait."""
+    found: set[int] = set()
+
+    def reaches(statement: Statement) -> bool:
+        return isinstance(statement, (Load, Store, InOrder))
+
+    def mark(body: Body, *, later: bool) -> None:
+        for statement in reversed(body):
+            inside = any(map(reaches, walk((statement,))))
+            again = isinstance(statement, (Loop, For)) and inside
+            for inner in bodies(statement):
+                mark(inner, later=not isinstance(statement, Lanes) and (later or again))
+            if later:
+                found.add(id(statement))
+            later |= inside
+
+    mark(body, later=False)
+    return found

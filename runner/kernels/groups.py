@@ -1,0 +1,82 @@
+"""The beginning and the end of each group of lanes, and of a loop of them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import takewhile
+
+from runner.ir.nodes import Body, Channel, Check, Emit, For, Lanes, Loop, Stop
+from runner.ir.ranges import FULL
+from runner.ir.shapes import Shapes
+from runner.ir.walk import escapes, walk
+from runner.kernels.instructions import Operands, instruction
+from runner.kernels.machine import Group, Machine
+from runner.kernels.text import Cell, Reg, literal
+from runner.roles.reductions import identity
+
+_REDUCTIONS = {"wadd": "add", "min": "smin", "max": "smax", "and": "and", "or": "or", "xor": "xor"}
+
+
+def _unordered(body: Body) -> frozenset[Channel]:
+    """The channels whose records may leave a group in another order than that of the rounds."""
+    repeated = [s for loop in walk(body) if isinstance(loop, (Loop, For)) for s in walk((loop,))]
+    emits = Counter(s.channel for s in (*walk(body), *repeated) if isinstance(s, Emit))
+    return frozenset(channel for channel, count in emits.items() if count > 1)
+
+
+class Groups:
+    def __init__(self, machine: Machine, lanes: Lanes) -> None:
+        self.lanes = lanes
+        self._m = m = machine
+        w, none = m.w, literal(False, lanes.width)
+        stops = {Stop.FAULT, Stop.NONFINITE, Stop.LARGE}
+        stops |= {s.stop for s in walk(lanes.body) if isinstance(s, Check)}
+        self._group = Group(
+            lanes.width,
+            Shapes(lanes.body, lanes.index, [fold.partial for fold in lanes.folds]),
+            w.cell(none),
+            flags={stop: w.cell(none) for stop in sorted(stops)},
+            assigned={fold.partial: w.cell(none) for fold in lanes.folds if fold.op == "latest"},
+            unordered=_unordered(lanes.body),
+            dense=frozenset(map(id, takewhile(lambda s: not escapes((s,)), lanes.body))),
+        )
+        with self._inside():
+            self.partials: list[Cell] = [m.cell(fold.partial) for fold in lanes.folds]
+        for (total, _, op), cell in zip(lanes.folds, self.partials, strict=True):
+            w.put(cell, literal(identity(op, total.kind)) if op in _REDUCTIONS else m.read(total))
+
+    @contextmanager
+    def _inside(self) -> Iterator[None]:
+        self._m.group = self._group
+        yield
+        self._m.group = None
+
+    @contextmanager
+    def one(self, first: Reg, size: Reg) -> Iterator[None]:
+        m, w, group = self._m, self._m.w, self._group
+        marks = {channel: m.read(channel.cursor) for channel in sorted(group.unordered)}
+        with self._inside():
+            active = w.op("lshr", literal(-1), w.op("sub", literal(64), size))
+            packed = active if group.width == 64 else w.cast("trunc", active, f"i{group.width}")
+            m.set_mask(w.value(group.mask.holds, f"bitcast {packed} to {group.mask.holds.type}"))
+            for cell in (*group.flags.values(), *group.assigned.values()):
+                w.put(cell, False)
+            m.write(self.lanes.index, first)
+            yield
+            m.test_flags()
+        for (total, partial, op), cell in zip(self.lanes.folds, self.partials, strict=True):
+            if op == "latest":
+                with w.when(w.compare("ne", lanes := w.bits(w.get(group.assigned[partial])), 0)):
+                    last = w.op("xor", w.intrinsic("ctlz", lanes, literal(True)), 63)
+                    m.write(total, w.lane(w.get(cell), last))
+        for channel, mark in marks.items():
+            with w.when(w.compare("sgt", end := m.read(channel.cursor), w.op("add", mark, 1))):
+                start, capacity = m.read(channel.start), m.read(channel.capacity)
+                m.call("reorder", (start, capacity, literal(channel.columns), mark, end))
+
+    def fold(self) -> None:
+        m, w = self._m, self._m.w
+        for (total, _, op), cell in zip(self.lanes.folds, self.partials, strict=True):
+            if op in _REDUCTIONS:
+                args = m.read(total), w.reduce(_REDUCTIONS[op], w.get(cell))
+                m.write(total, instruction(op, Operands(w, literal(True), args, [FULL] * 2)).value)

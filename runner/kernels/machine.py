@@ -1,0 +1,175 @@
+"""What emitted code keeps as it runs: variables, the mask, flags of faults, fuel and the log."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from runner.ir.nodes import Atom, Channel, Const, Function, Stop, Var
+from runner.ir.shapes import UNIFORM, Shapes, Step
+from runner.kernels.memory import Memory
+from runner.kernels.text import ELEMENTS, SCALAR, Cell, Module, Reg, Writer, literal, vector
+
+FUEL = 2**14
+"""Rounds of loops between two polls."""
+SHARED = ("log", "log_end", "fuel", "waited", "patience", "flag")
+"""The words that a kernel shares with the user's functions that it calls."""
+
+
+@dataclass
+class Group:
+    """The lanes that the code being emitted runs in."""
+
+    width: int
+    shapes: Shapes
+    mask: Cell
+    flags: dict[Stop, Cell] = field(default_factory=dict)
+    assigned: dict[Var, Cell] = field(default_factory=dict)
+    """For each partial that keeps the latest value: the lanes that have assigned it."""
+    unordered: frozenset[Channel] = frozenset()
+    dense: frozenset[int] = frozenset()
+    """The statements that every lane of the group runs."""
+    whole: "tuple[Group, Reg] | None" = None
+    """If these lanes were compacted: the group that they came from, and which of its they are."""
+    lane: Reg | None = None
+    """Inside `InOrder`: the one lane that runs."""
+    taken: dict[Var, Reg] = field(default_factory=dict)
+    """And its values."""
+
+
+class Machine:
+    def __init__(self, module: Module, functions: Sequence[Function]) -> None:
+        self.w = w = Writer(module)
+        self.memory = Memory(w)
+        self.group: Group | None = None
+        self.shared = {name: w.cell(literal(0)) for name in SHARED}
+        self.why, self.culprits = w.cell(literal(0)), w.cell(literal(0))
+        """Set on the way to `abort`. The culprits are lanes, as bits."""
+        self.abort = w.label()
+        self._functions = {function.name: function for function in functions}
+        self._cells: dict[tuple[Var, int], Cell] = {}
+
+    @property
+    def width(self) -> int:
+        return self.group.width if self.group and self.group.lane is None else SCALAR
+
+    @property
+    def mask(self) -> Reg:
+        return self.w.get(self.group.mask) if self.group and self.width else literal(True)
+
+    def set_mask(self, mask: Reg | bool) -> None:
+        assert self.group is not None
+        self.w.put(self.group.mask, mask)
+
+    # Variables
+
+    def step(self, atom: Atom) -> Step:
+        if not (self.group and self.width):
+            return UNIFORM
+        step = self.group.shapes.step(atom)
+        return None if self.group.whole and step != UNIFORM else step
+
+    def cell(self, var: Var) -> Cell:
+        key = var, self.width if self.step(var) is None else SCALAR
+        if key not in self._cells:
+            self._cells[key] = self.w.cell(Reg("", ELEMENTS[var.kind], key[1]))
+        return self._cells[key]
+
+    def read(self, atom: Atom) -> Reg:
+        """A scalar unless it is varying. Of an affine value, the first lane's."""
+        if isinstance(atom, Const):
+            return literal(atom)
+        if self.group and atom in self.group.taken:
+            return self.group.taken[atom]
+        return self.w.get(self.cell(atom))
+
+    def read_wide(self, atom: Atom) -> Reg:
+        if isinstance(atom, Const):
+            return literal(atom, self.width)
+        if step := self.step(atom):
+            return self.w.op("add", vector([step * n for n in range(self.width)]), self.read(atom))
+        return self.w.splat(self.read(atom), self.width)
+
+    def write(self, var: Var, value: Reg, *, masked: bool = False) -> None:
+        w, cell = self.w, self.cell(var)
+        if masked:
+            value = w.select(self.mask, w.splat(value, self.width), w.get(cell))
+        w.put(cell, value)
+        if self.group and (assigned := self.group.assigned.get(var)):
+            w.put(assigned, w.op("or", w.get(assigned), self.mask))
+
+    # Stopping
+
+    def fail(self, failed: Reg, stop: Stop, *, at_once: bool) -> None:
+        """A fault in an idle lane is no fault."""
+        w, group = self.w, self.group
+        if not (group and self.width):
+            with w.when(failed, rare=True):
+                self.stop(literal(int(stop)), None)
+            return
+        failed = w.op("and", self.mask, failed)
+        if at_once or group.whole:
+            with w.when(w.any(failed), rare=True):
+                self.stop(literal(int(stop)), failed)
+        else:
+            w.put(group.flags[stop], w.op("or", w.get(group.flags[stop]), failed))
+
+    def stop(self, why: Reg, lanes: Reg | None) -> None:
+        w, group = self.w, self.group
+        if group and group.lane is not None:
+            culprits = w.op("shl", literal(1), group.lane)
+        elif group and lanes:
+            culprits = w.bits(self.spread(lanes, literal(False)) if group.whole else lanes)
+        else:
+            culprits = literal(1)
+        w.put(self.why, why)
+        w.put(self.culprits, culprits)
+        w.jump(self.abort)
+
+    def spread(self, narrow: Reg, others: Reg) -> Reg:
+        """A value of compacted lanes, back in the lanes that they came from."""
+        assert self.group is not None and self.group.whole is not None
+        w, chosen = self.w, self.group.whole[1]
+        if narrow.element == "i1":
+            words = (w.cast("zext", reg, "i64") for reg in (narrow, others))
+            return w.compare("ne", self.spread(*words), 0)
+        others = w.splat(others, chosen.width)
+        pointer = Reg(w.spill(narrow).pointer, "ptr")
+        return w.call(others, f"llvm.masked.expandload.{others.suffix}", pointer, chosen, others)
+
+    def test_flags(self) -> None:
+        w = self.w
+        for stop, flag in self.group.flags.items() if self.group and self.width else ():
+            with w.when(w.any(failed := w.get(flag)), rare=True):
+                self.stop(literal(int(stop)), failed)
+
+    def burn(self, rounds: Reg) -> None:
+        """Use fuel. When it runs out, see whether there is any reason not to go on."""
+        w, shared = self.w, self.shared
+        w.put(shared["fuel"], left := w.op("sub", w.get(shared["fuel"]), rounds))
+        with w.when(w.compare("slt", left, 0), rare=True):
+            w.put(shared["fuel"], FUEL)
+            flag = w.value(left, f"load volatile i64, {self.memory.pointer(w.get(shared['flag']))}")
+            with w.when(w.compare("ne", flag, 0), rare=True):
+                w.put(self.why, int(Stop.CANCELLED))
+                w.put(self.culprits, 1)
+                w.jump(self.abort)
+            self.test_flags()
+            w.put(shared["waited"], waited := w.op("add", w.get(shared["waited"]), 1))
+            with w.when(w.compare("sgt", waited, w.get(shared["patience"])), rare=True):
+                self.stop(literal(int(Stop.FUEL)), self.mask if self.width else None)
+
+    # Calls
+
+    def call(self, name: str, args: Sequence[Reg]) -> tuple[Reg, list[Reg]]:
+        """Gives why the function stopped, or 0, and its results."""
+        w, function = self.w, self._functions[name]
+        area = w.cell(literal(0, len(SHARED) + len(function.results)))
+        places = [w.lane_cell(area, literal(n)) for n in range(area.holds.width)]
+        passed = list(zip(places, self.shared.values(), strict=False)) if function.users else []
+        for place, cell in passed:
+            w.put(place, w.get(cell))
+        listed = ", ".join(["ptr %base", f"ptr {area.pointer}", *map(str, args)])
+        why = w.value(literal(0), f'call i64 @"{name}"({listed})')
+        for place, cell in passed:
+            w.put(cell, w.get(place))
+        results = zip(places[len(SHARED) :], function.results, strict=True)
+        return why, [w.get(Cell(p.pointer, Reg("", ELEMENTS[v.kind]))) for p, v in results]

@@ -1,0 +1,111 @@
+"""Loads and stores at any width, the undo log, and the writing of records."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from runner.ir.nodes import RUNTIME, WORD, Region
+from runner.kernels.text import Reg, Writer, literal, vector
+from runner.roles.cut import RECORDS
+
+LOG = Region(RUNTIME, "log")
+LOG_BYTES = 2**26
+"""Of each half of the log: the cells' addresses, then what they held."""
+SIZE_BITS = 4
+"""A logged address is shifted left by these, and holds the cell's size. 0 is no cell."""
+_CELLS = {"d": "double", "f": "float", "q": "i64", "i": "i32", "h": "i16", "b": "i8", "?": "i8"}
+_SIZES = {"double": 8, "float": 4, "i64": 8, "i32": 4, "i16": 2, "i8": 1}
+_CHUNK = 8
+
+
+class Where(NamedTuple):
+    """One address, or one for each active lane."""
+
+    address: Reg
+    """A scalar if `step` is not None: the first lane's."""
+    step: int | None = 0
+    mask: Reg | None = None
+
+
+class Memory:
+    def __init__(self, w: Writer) -> None:
+        self._w = w
+
+    def pointer(self, address: Reg) -> Reg:
+        return self._w.value(address.like("ptr"), f"getelementptr i8, ptr %base, {address}")
+
+    def addresses(self, where: Where) -> Reg:
+        if where.mask is None or where.step is None:
+            return where.address
+        steps = vector([where.step * lane for lane in range(where.mask.width)])
+        return self._w.op("add", steps, where.address)
+
+    def load(self, region: Region, where: Where, code: str) -> Reg:
+        w, cell = self._w, self._load_cells(region, where, _CELLS[code.lower()])
+        if cell.element == "float":
+            return w.cast("fpext", cell, "double")
+        if _SIZES[cell.element] < WORD:
+            return w.cast("sext" if code in "bhi" else "zext", cell, "i64")
+        return cell
+
+    def store(self, region: Region, where: Where, value: Reg, code: str) -> None:
+        w, element = self._w, _CELLS[code.lower()]
+        if element != value.element:
+            value = w.cast("fptrunc" if element == "float" else "trunc", value, element)
+        tag, alignment = w.module.tag(region), literal(1, element="i32")
+        if where.mask is None:
+            w.line(f"store {value}, {self.pointer(where.address)}, align 1{tag}")
+            return
+        pointer, mask, backwards = self._span(where, where.mask, element)
+        name = f"llvm.masked.{'scatter' if pointer.width else 'store'}.{value.suffix}"
+        value = self._reversed(value) if backwards else value
+        w.call(None, f"{name}.{pointer.suffix}", value, pointer, alignment, mask, after=tag)
+
+    def _load_cells(self, region: Region, where: Where, element: str) -> Reg:
+        w, tag = self._w, self._w.module.tag(region)
+        if where.mask is None:
+            text = f"load {element}, {self.pointer(where.address)}, align 1{tag}"
+            return w.value(Reg("", element), text)
+        pointer, mask, backwards = self._span(where, where.mask, element)
+        zero = Reg("zeroinitializer", element, mask.width)
+        name = f"llvm.masked.{'gather' if pointer.width else 'load'}.{zero.suffix}.{pointer.suffix}"
+        cells = w.call(zero, name, pointer, literal(1, element="i32"), mask, zero, after=tag)
+        return self._reversed(cells) if backwards else cells
+
+    def _span(self, where: Where, mask: Reg, element: str) -> tuple[Reg, Reg, bool]:
+        """One pointer if the cells lie side by side, and whether they do so backwards."""
+        size = _SIZES[element]
+        if where.step == size:
+            return self.pointer(where.address), mask, False
+        if where.step == -size:
+            last = self._w.op("sub", where.address, size * (mask.width - 1))
+            return self.pointer(last), self._reversed(mask), True
+        return self.pointer(self.addresses(where)), mask, False
+
+    def _reversed(self, a: Reg) -> Reg:
+        return self._w.shuffle(a, range(a.width)[::-1])
+
+    def log(self, cursor: Reg, region: Region, where: Where, code: str) -> Reg:
+        """Note what the cells hold. Gives the cursor after the note."""
+        w, size = self._w, _SIZES[_CELLS[code.lower()]]
+        old = self.load(region, where, {8: "q", 4: "I", 2: "H", 1: "B"}[size])
+        noted = w.op("or", w.op("shl", self.addresses(where), SIZE_BITS), size)
+        self.store(LOG, Where(cursor), w.select(where.mask, noted, 0) if where.mask else noted, "q")
+        self.store(LOG, Where(w.op("add", cursor, LOG_BYTES)), old, "q")
+        return w.op("add", cursor, WORD * (old.width or 1))
+
+    def record(self, columns: Sequence[tuple[Reg, Reg]], cursor: Reg, mask: Reg | None) -> Reg:
+        """Write each value, of the active lanes only, to its column. Gives the cursor after."""
+        w = self._w
+        if mask is None:
+            for column, value in columns:
+                self.store(
+                    RECORDS, Where(w.op("add", column, w.op("mul", cursor, WORD))), value, "q"
+                )
+            return w.op("add", cursor, 1)
+        for first in range(0, mask.width, _CHUNK):
+            lanes = range(first, min(first + _CHUNK, mask.width))
+            part = w.shuffle(mask, lanes)
+            packed = [(column, w.compress(w.shuffle(v, lanes), part)) for column, v in columns]
+            self.record(packed, cursor, None)
+            cursor = w.op("add", cursor, w.intrinsic("ctpop", w.bits(part)))
+        return cursor

@@ -1,0 +1,159 @@
+"""A unit as an LLVM module: a kernel for each program, and the functions that they call.
+
+A kernel is `why = name(base, frame)`. It runs the rounds from the frame's START towards its STOP,
+and leaves in REACHED the first that did not happen. A group with a fault is taken back, and run
+again with only the lanes before the fault, so the good prefix is exact.
+"""
+
+from runner.ir import plan
+from runner.ir.nodes import WORD, Const, Emit, For, Function, Kind, Lanes, Var
+from runner.ir.plan import Program, Unit
+from runner.ir.walk import assigned, used, walk
+from runner.kernels import support
+from runner.kernels.emitter import Emitter
+from runner.kernels.groups import Groups
+from runner.kernels.machine import FUEL, SHARED, Machine
+from runner.kernels.text import ELEMENTS, Cell, Module, Reg, literal
+
+
+def symbol(key: str, program: str) -> str:
+    return f"{program}_{key}"
+
+
+def module_text(unit: Unit, key: str) -> str:
+    module = Module()
+    found = {f.name: f for program in unit.programs for f in program.round.functions}
+    functions = [support.undo(), support.reorder(), *found.values()]
+    for program in unit.programs:
+        _Kernel(Machine(module, functions), unit, program).write(symbol(key, program.name))
+    for function in functions:
+        if (
+            any(f'@"{function.name}"(' in text for text in module.functions)
+            or function.name in found
+        ):
+            _function(Machine(module, functions), function, unit.programs[0].undone)
+    return str(module)
+
+
+def _function(m: Machine, function: Function, undone: frozenset[int]) -> None:
+    w = m.w
+    area = Cell("%area", literal(0, 1))
+    places = [w.lane_cell(area, literal(n)) for n in range(len(SHARED) + len(function.results))]
+    passed = list(zip(places, m.shared.values(), strict=False)) if function.users else []
+    params = [Reg(f"%a{n}", ELEMENTS[var.kind]) for n, var in enumerate(function.params)]
+    for var, param in zip(function.params, params, strict=True):
+        m.write(var, param)
+    for place, cell in passed:
+        w.put(cell, w.get(place))
+    if function.users:
+        m.burn(literal(1))
+    logged = undone if function.users else ()
+    Emitter(m, function.body, logged, polls=function.users, compacts=False).body(function.body)
+    for place, var in zip(places[len(SHARED) :], function.results, strict=True):
+        w.put(Cell(place.pointer, Reg("", ELEMENTS[var.kind])), m.read(var))
+    if not function.users:
+        w.line("fence release")  # What it has built is whole before another thread can find it.
+    w.start(m.abort)
+    for place, cell in passed:
+        w.put(place, w.get(cell))
+    w.line(f"ret {w.get(m.why)}")
+    listed = ", ".join(["ptr %base", "ptr %area", *map(str, params)])
+    w.finish(f'internal i64 @"{function.name}"({listed})' + " noinline" * (not function.users))
+
+
+class _Kernel:
+    def __init__(self, machine: Machine, unit: Unit, program: Program) -> None:
+        self._m, self._w = machine, machine.w
+        self._slots = unit.slots
+        self._program = program
+        round_ = program.round
+        self._lanes = None
+        if program.width > 1:
+            width = Const.of(program.width)
+            self._lanes = Lanes(
+                round_.index, width, width, program.width, program.folds, round_.body
+            )
+        rounds = (self._lanes,) if self._lanes else (For(round_.index, plan.STOP, round_.body),)
+        self._all = (*program.prologue, *rounds, *program.after_group, *program.epilogue)
+        self._cursors = {s.channel.cursor for s in walk(self._all) if isinstance(s, Emit)}
+        self._emitter = Emitter(
+            machine, self._all, program.undone, polls=True, compacts=program.compacts
+        )
+
+    def write(self, name: str) -> None:
+        m, w, program = self._m, self._w, self._program
+        outputs = (program.round.outputs & assigned(self._all)) | self._cursors
+        wanted = outputs | used(self._all) | set(plan.HEADER)
+        for slot in (slot for slot in self._slots if slot in wanted):
+            word = w.get(self._in_frame(slot))
+            m.write(slot, w.compare("ne", word, 0) if slot.kind is Kind.BOOL else word)
+        for word, slot in (
+            ("log_end", plan.LOG_END),
+            ("patience", plan.PATIENCE),
+            ("flag", plan.FLAG),
+        ):
+            w.put(m.shared[word], m.read(slot))
+        w.put(m.shared["fuel"], FUEL)
+        w.put(self._in_frame(plan.REACHED), m.read(plan.START))
+        self._emitter.body(program.prologue)
+        reached = self._rounds()
+        why = w.get(m.why)
+        self._emitter.body(program.epilogue)
+        for slot in sorted(outputs):
+            value = m.read(slot)
+            w.put(
+                self._in_frame(slot),
+                w.cast("zext", value, "i64") if slot.kind is Kind.BOOL else value,
+            )
+        w.put(self._in_frame(plan.REACHED), reached)
+        w.end(f"ret {why}")
+        w.start(m.abort)  # Outside the rounds: nothing has happened.
+        w.line(f"ret {w.get(m.why)}")
+        w.finish(f'i64 @"{name}"(ptr %base, ptr %frame)')
+
+    def _in_frame(self, slot: Var) -> Cell:
+        offset = WORD * self._slots.index(slot)
+        pointer = self._w.value(Reg("", "ptr"), f"getelementptr i8, ptr %frame, i64 {offset}")
+        return Cell(pointer.name, Reg("", "double" if slot.kind is Kind.FLOAT else "i64"))
+
+    def _rounds(self) -> Reg:
+        m, w, program, round_ = self._m, self._w, self._program, self._program.round
+        groups = Groups(m, self._lanes) if self._lanes else None
+        step = literal(program.width)
+        step = w.intrinsic("smin", m.read(program.cap), step) if program.cap else step
+        lasting = {*self._slots, *assigned(program.prologue)} - program.sticky
+        state = [m.cell(var) for var in sorted(assigned(round_.body) & lasting | self._cursors)]
+        state += groups.partials if groups else ()
+        at, stop = w.spill(m.read(plan.START)), w.spill(m.read(plan.STOP))
+        head, done, outer_abort, m.abort = w.label(), w.label(), m.abort, w.label()
+
+        w.start(head)
+        w.jump_if(w.compare("sge", first := w.get(at), w.get(stop)), done)
+        size = w.intrinsic("smin", w.op("sub", w.get(stop), first), step) if groups else step
+        saved = [w.get(cell) for cell in state]
+        w.put(m.shared["log"], m.read(plan.LOG))
+        w.put(m.shared["waited"], 0)
+        m.burn(step)
+        if groups:
+            self._emitter.group(groups, first, size)
+        else:
+            m.write(round_.index, first)
+            self._emitter.body(round_.body)
+        taking_back, m.abort = m.abort, outer_abort
+        self._emitter.body(program.after_group)
+        w.put(at, w.op("add", first, size))
+        w.jump(head)
+
+        w.start(taking_back)
+        for cell, value in zip(state, saved, strict=True):
+            w.put(cell, value)
+        if program.undone:
+            m.call("undo", (m.read(plan.LOG), w.get(m.shared["log"])))
+        if groups:
+            w.put(stop, w.op("add", first, w.lowest(w.get(m.culprits))))
+            w.jump(head)
+
+        w.start(done)
+        if groups:
+            groups.fold()
+        return w.get(at)
