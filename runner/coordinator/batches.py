@@ -1,0 +1,267 @@
+"""Running a stretch of a loop as batches: cutting them, and merging their effects in round order.
+
+There is no coordinating thread. The worker that finishes a batch merges whatever is ready and
+opens more, unless another is doing so, which keeps a batch's records in the cache that wrote them.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from runner.coordinator.core import Window
+from runner.coordinator.guesses import Guesser
+from runner.coordinator.sizing import Sizing
+from runner.coordinator.tallies import LoopTally
+from runner.ir import plan
+from runner.ir.nodes import WORD, Stop
+from runner.ir.plan import Plan
+from runner.kernels.library import Kernels
+from runner.state.mirror import Mirror
+from runner.workers.batches import (
+    FOREVER,
+    Batch,
+    Buffers,
+    Effects,
+    Frame,
+    Limits,
+    Ran,
+    Workers,
+    new_flag,
+    run_kernel,
+)
+
+BATCHES_PER_WORKER = 2
+_MORE_PATIENCE = 16
+_TRIAL_RESTARTS, _WORK_PER_RESTART = 32, 100_000
+"""Batches that keep stopping early must do this many cycles' work each, or they are given up."""
+_LOOK_UP_SECONDS = 0.05
+
+
+@dataclass(eq=False, kw_only=True)
+class _Opened(Batch):
+    current: bool
+    """Whether everything before it had been merged, and published, when it opened."""
+    after: Frame
+    """Has the recurrences as its last round leaves them."""
+
+
+class BatchRun:
+    def __init__(
+        self,
+        loop: Plan,
+        kernels: Kernels,
+        mirror: Mirror,
+        workers: Workers,
+        sizing: Sizing,
+        limits: Limits,
+        tally: LoopTally,
+        spare: list[Buffers],
+    ) -> None:
+        assert loop.batching is not None
+        self._plan, self._batching = loop, loop.batching
+        self._kernels = kernels
+        self._mirror = mirror
+        self._workers = workers
+        self._sizing = sizing
+        self._limits = limits
+        self._tally = tally
+        self._spare = spare
+        self._never = new_flag()
+        self._turn = threading.Lock()
+        self._over = threading.Event()
+        self._inbox: deque[tuple[_Opened, Effects | None] | None] = deque()
+        self._error: BaseException | None = None
+        self._sums = {total.slot for total in self._batching.totals}
+        self._state = Frame.of(self._batching.unit.slots)
+        for slot, word in mirror.slots.items():
+            if slot not in self._sums:
+                self._state[slot] = word
+        self._ahead = self._state.copy()
+        self._guesser = Guesser(self._batching.guesses, self._state)
+        self._why = Stop.DONE
+        self._restarts = 0
+
+    def run(self, start: int, end: int, go_on: Callable[[int], bool]) -> tuple[int, Stop]:
+        """The first round that did not happen, and why. `go_on` is asked now and then."""
+        self._window: Window[_Opened, Effects | None] = Window(start, end)
+        self._start = self._trial_start = start
+        self._count = self._workers.count
+        try:
+            self._pump()
+            while not self._over.wait(_LOOK_UP_SECONDS):
+                self._count = self._workers.count
+                if not go_on(self._window.merged):
+                    self._deliver(None)
+        finally:
+            self._deliver(None)
+            self._over.wait()
+            for slot in self._mirror.slots.keys() - self._sums:
+                self._mirror.slots[slot] = self._state[slot]
+        if self._error:
+            raise self._error
+        return self._window.merged, self._why
+
+    def _done(self, batch: Batch, effects: Effects | None) -> None:
+        assert isinstance(batch, _Opened)
+        self._deliver((batch, effects))
+
+    def _deliver(self, event: tuple[_Opened, Effects | None] | None) -> None:
+        """An answer, or None to stop."""
+        self._inbox.append(event)
+        self._pump()
+
+    def _pump(self) -> None:
+        while self._turn.acquire(blocking=False):
+            try:
+                self._step()
+            except BaseException as error:
+                self._error = error
+                self._halt(Stop.CANCELLED)
+            if self._window.is_over:
+                self._over.set()
+            self._turn.release()
+            if not self._inbox:
+                return
+
+    def _step(self) -> None:
+        window = self._window
+        while True:
+            while self._inbox:
+                if (event := self._inbox.popleft()) is None:
+                    if window.merged < window.end:
+                        self._halt(Stop.CANCELLED)
+                elif not window.answered(*event):
+                    self._spare.append(event[0].buffers)
+            if ready := window.take_next():
+                self._settle(*ready)
+                self._spare.append(ready[0].buffers)
+            elif window.issued < window.end and window.in_flight < BATCHES_PER_WORKER * self._count:
+                self._open()
+            else:
+                return
+
+    def _open(self) -> None:
+        window, batching, sizing = self._window, self._batching, self._sizing
+        start, heap = window.issued, self._mirror.heap
+        size = sizing.next_size(window.end - start, self._count)
+        if batching.guesses and not sizing.fixed:
+            # A sum crosses binades most often while it is young, and a guess is good only so far.
+            size = min(size, max(sizing.capacity // 2, (start - self._start) // 8))
+        while batching.tape and size > sizing.capacity and sizing.fixed and sizing.grow():
+            pass
+        if published := self._workers.publish(urgent=start == window.merged):
+            for slot, container, offset in batching.snapshots:
+                self._state[slot] = heap.words[(self._state[container] + offset) // WORD]
+        buffers, frame = self._buffers(), self._state.copy()
+        buffers.attach(frame, heap.base)
+        stop = start + size
+        if batching.tape:
+            for slot in batching.ahead:
+                frame[slot] = self._ahead[slot]
+            self._ahead = frame.copy()
+            ran = self._run_ahead(self._ahead, start, min(stop, start + sizing.capacity))
+            stop, frame[batching.tape.cursor] = ran.reached, ran.reached - start
+            if ran.why is not Stop.DONE:
+                window.end, self._why = stop, Stop.FAULT if ran.why is Stop.FUEL else ran.why
+            if stop == start:
+                return
+        frame[plan.START], frame[plan.STOP], frame[plan.PATIENCE] = start, stop, sizing.patience
+        self._guesser.fill(frame, start - window.merged)
+        current = published and start == window.merged
+        batch = _Opened(start, stop, frame, buffers, current=current, after=self._ahead)
+        window.opened(batch, stop)
+        self._workers.submit(batch, self._done)
+
+    def _buffers(self) -> Buffers:
+        while self._spare:
+            if (buffers := self._spare.pop()).capacity == self._sizing.room:
+                return buffers
+        channels = [*self._batching.channels, *filter(None, [self._batching.tape])]
+        return Buffers(channels, self._sizing.room)
+
+    def _call(self, name: str, frame: Frame, start: int, stop: int, patience: int) -> Ran:
+        frame[plan.START], frame[plan.STOP], frame[plan.PATIENCE] = start, stop, patience
+        flag, base = self._never.buffer_info()[0], self._mirror.heap.base
+        return run_kernel(self._kernels[name], base, frame, flag, self._limits)
+
+    def _run_ahead(self, frame: Frame, start: int, stop: int) -> Ran:
+        assert self._batching.tape is not None
+        frame[self._batching.tape.cursor] = 0
+        return self._call("ahead", frame, start, stop, self._sizing.patience)
+
+    def _settle(self, batch: _Opened, effects: Effects | None) -> None:
+        if effects is None:
+            self._halt(Stop.CONFLICT)  # No worker can run it, so the scalar executor must.
+            return
+        why, reached, _ = effects.ran
+        if reached > batch.start and not self._merge(batch, effects):
+            return
+        if reached == batch.stop:
+            records = max((batch.frame[c.cursor] for c in self._batching.channels), default=0)
+            records = max(records, (reached - batch.start) * bool(self._batching.tape))
+            aim = self._workers.batch_seconds
+            self._sizing.observe(reached - batch.start, effects.seconds, aim, records)
+            return
+        self._tally.replayed += 1
+        progress = reached - batch.start
+        if why is Stop.FUEL:
+            self._sizing.patience = min(FOREVER, self._sizing.patience * _MORE_PATIENCE)
+        elif why is Stop.FULL and (progress or self._sizing.grow()):
+            self._sizing.cut_short(progress * 3 // 4)
+            if self._sizing.fixed:
+                self._sizing.grow()
+        elif self._batching.reads_changes and (progress or not batch.current):
+            self._sizing.cut_short(max(progress, self._sizing.rounds // 2))
+        elif not (why is Stop.LARGE and progress and why not in self._plan.hopes):
+            self._halt(why)
+            return
+        self._restart()
+
+    def _merge(self, batch: _Opened, effects: Effects) -> bool:
+        """A merge happens whole or not at all."""
+        state, reached = self._state, effects.ran.reached
+        state[plan.EFFECTS] = batch.frame.address - self._mirror.heap.base
+        state[plan.CULPRIT] = batch.start
+        why = self._call("merge", state, 0, 1, FOREVER).why
+        if why is not Stop.DONE:
+            self._tally.replayed += 1
+            if why is Stop.MISS:
+                self._guesser.missed()
+                self._rewind()
+            else:
+                # The rounds before the culprit are run again, as a batch of their own.
+                self._why = why
+                self._rewind(state[plan.CULPRIT])
+            return False
+        for slot, low, high in self._batching.totals:
+            self._mirror.slots[slot] += batch.frame[low] + (batch.frame[high] << 32)
+        if self._batching.tape:
+            if reached < batch.stop:
+                batch.after = state.copy()
+                batch.buffers.attach(batch.after, self._mirror.heap.base)
+                self._run_ahead(batch.after, batch.start, reached)
+            for slot in self._batching.ahead:
+                state[slot] = batch.after[slot]
+        self._mirror.leftovers = effects.ran.leftovers or self._mirror.leftovers
+        self._guesser.merged(reached - batch.start)
+        self._window.advance(reached)
+        self._tally.merged_batch(reached - batch.start, effects.pid)
+        return True
+
+    def _restart(self) -> None:
+        self._rewind()
+        self._restarts += 1
+        if self._restarts % _TRIAL_RESTARTS == 0:
+            rounds, self._trial_start = self._window.merged - self._trial_start, self._window.merged
+            if rounds * self._batching.work < _TRIAL_RESTARTS * _WORK_PER_RESTART:
+                self._halt(Stop.CONFLICT)
+
+    def _halt(self, why: Stop) -> None:
+        self._why = why
+        self._rewind(self._window.merged)
+
+    def _rewind(self, end: int | None = None) -> None:
+        for batch in self._window.rewind(end):
+            self._workers.cancel(batch)
+        self._ahead = self._state.copy()

@@ -1,0 +1,111 @@
+"""The one object that a run's hooks report to. It imports nothing heavy until that is needed."""
+
+import os
+import sys
+import threading
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from runner.coordinator.budget import Budget
+from runner.coordinator.progress import Progress
+from runner.coordinator.settings import Settings
+from runner.coordinator.site import Site
+from runner.coordinator.tallies import LoopTally
+from runner.isolation import unseen
+from runner.planner.source import LoopSource, Sources
+
+if TYPE_CHECKING:
+    from runner.coordinator.checkpoints import Checkpoints
+    from runner.coordinator.engine import Engine
+    from runner.workers.cluster.client import Cluster
+
+__all__ = ["Coordinator", "Site"]
+
+REPORT_VERSION = 1
+_REST_SECONDS = 0.25
+"""How long a loop that was short goes unwatched."""
+
+
+class Coordinator:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        # A run can resume only where it entered the same kernels at the same rounds.
+        self.eager = settings.eager or settings.checkpoint is not None
+        self.sources = Sources()
+        self.budget = None if settings.max_rounds is None else Budget(settings.max_rounds)
+        self.progress = Progress()
+        self.engine: Engine | None = None
+        self.resting: list[Site] = []
+        self.checkpoints: Checkpoints | None = None
+        self.cluster: Cluster | None = None
+        self._sites: list[Site] = []
+        self._tallies: dict[tuple[str, int], LoopTally] = {}
+        self._workers: Counter[int] = Counter()
+        self._own_threads = set(threading.enumerate())
+        self._woken = 0.0
+        with unseen():
+            if settings.checkpoint:
+                from runner.coordinator.checkpoints import Checkpoints
+
+                self.checkpoints = Checkpoints(settings.checkpoint, settings.checkpoint_every)
+            if settings.cluster:
+                from runner.workers.cluster.client import Cluster
+
+                self.cluster = Cluster(settings.cluster, settings.workers)
+        os.register_at_fork(after_in_child=self._unhook)
+
+    def site(self, loop: LoopSource) -> Site:
+        self._sites.append(site := Site(self, loop))
+        return site
+
+    def tally(self, file: str, line: int) -> LoopTally:
+        if (file, line) not in self._tallies:
+            self._tallies[file, line] = LoopTally(file, line, self._workers)
+        return self._tallies[file, line]
+
+    def leave_alone(self, file: str, line: int, reason: str) -> None:
+        """Record a loop that the loader does not hook."""
+        self.tally(file, line).reason = reason
+
+    def count_worker(self, pid: int) -> None:
+        self._workers[pid] += 1
+
+    @property
+    def is_compiling(self) -> bool:
+        return self.engine is not None and self.engine.is_compiling
+
+    def obstacle(self) -> str | None:
+        """What keeps any loop from leaving Python just now."""
+        if sys.gettrace() or sys.getprofile():
+            return "a debugger or a profiler is watching"
+        others = set(threading.enumerate()) - self._own_threads
+        if any(not thread.name.startswith("runner") for thread in others):
+            return "the script has other threads, which might use the loop's variables"
+        return None
+
+    def look_around(self, now: float) -> None:
+        """Called now and then while Python runs a watched loop."""
+        if now > self._woken + _REST_SECONDS:
+            self._woken = now
+            while self.resting:
+                self.resting.pop().watch_again()
+
+    def report(self) -> dict[str, object]:
+        loops = [tally.entry() for tally in self._tallies.values() if tally.is_worth_reporting]
+        workers = [{"pid": pid, "batches": count} for pid, count in self._workers.items()]
+        return {"version": REPORT_VERSION, "loops": loops, "workers": workers}
+
+    def close(self) -> None:
+        """Stop every thread and process of the run."""
+        self._unhook()
+        if self.engine:
+            self.engine.close()
+        if self.cluster:
+            for refusal in self.cluster.refused:
+                self.progress.say(f"runner: {refusal}")
+            self.cluster.close()
+
+    def _unhook(self) -> None:
+        self.resting.clear()
+        for site in self._sites:
+            site.close()

@@ -1,0 +1,240 @@
+"""One stay of a loop outside Python: batches where they go well, the scalar executor between."""
+
+import threading
+from array import array
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from itertools import chain
+from time import perf_counter
+
+from runner.coordinator.batches import BATCHES_PER_WORKER, BatchRun
+from runner.coordinator.engine import Engine
+from runner.coordinator.resuming import Resumer
+from runner.coordinator.rounds import ENDLESS, Rounds
+from runner.coordinator.sizing import FIRST_PATIENCE, Sizing
+from runner.coordinator.tallies import LoopTally
+from runner.ir import plan as slots
+from runner.ir.nodes import Stop
+from runner.ir.plan import Plan, Unit
+from runner.ir.types import fits_int
+from runner.isolation import unseen
+from runner.kernels.library import LIBRARY, CompilerError, Kernels
+from runner.state.mirror import Mirror
+from runner.workers.batches import FOREVER, Buffers, Frame, Ran, new_flag, run_kernel
+
+_SLICE_SECONDS = 0.02
+"""A serial kernel returns this often, so that signals are seen."""
+_FIRST_DETOUR, _DETOUR_GROWTH = 16, 8
+"""Rounds for the scalar executor after batches have failed, and the factor if they fail again."""
+_WORTHWHILE_CYCLES = 1_000_000
+"""Less work than this is done sooner on the spot than by other threads."""
+
+
+class Variant:
+    """A plan, its kernels as they arrive, and what has been learnt from running them."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.sizing: Sizing | None = None
+        self.spare: list[Buffers] = []
+        self.slice = 1
+        self.round_seconds = 0.0
+        self.frame = Frame.of(plan.serial.slots)
+        self._kernels: dict[int, Future[Kernels]] = {}
+
+    def kernels(self, unit: Unit) -> Future[Kernels]:
+        if id(unit) not in self._kernels:
+            with unseen():
+                self._kernels[id(unit)] = LIBRARY.kernels(unit)
+        return self._kernels[id(unit)]
+
+    @property
+    def is_compiling(self) -> bool:
+        return not all(future.done() for future in self._kernels.values())
+
+
+class NativeRun:
+    def __init__(
+        self,
+        engine: Engine,
+        variant: Variant,
+        mirror: Mirror,
+        tally: LoopTally,
+        left: int,
+        *,
+        remote: bool,
+    ) -> None:
+        self.failure: Exception | None = None
+        self._engine, self._coordinator = engine, engine.coordinator
+        self._variant, self._plan = variant, variant.plan
+        self._mirror = mirror
+        self._tally = tally
+        self._remote = remote
+        batching = self._plan.batching
+        brief = 0 < variant.round_seconds * left < 2e-4 and not self._coordinator.eager
+        self._batched = bool(batching) and (remote or (self._plan.prefers_batches and not brief))
+        has_lanes = any(program.name == "lanes" for program in self._plan.serial.programs)
+        self._program = "lanes" if has_lanes else "serial"
+
+    def _first_kernels(self) -> Future[Kernels]:
+        batching = self._plan.batching
+        return self._variant.kernels(
+            batching.unit if batching and self._batched else self._plan.serial
+        )
+
+    def is_ready(self) -> bool:
+        """Unless the run is eager, Python goes on while the kernels are compiled."""
+        kernels = self._first_kernels()
+        return (self._coordinator.eager or kernels.done()) and bool(kernels.result())
+
+    def advance(self, rounds: Rounds, start: int, signals: list[int]) -> tuple[int, Stop]:
+        """Run until a round needs Python. Gives that round, and why."""
+        budget, began, self._signals = self._coordinator.budget, perf_counter(), signals
+        self._mirror.slots[slots.ALLOWANCE] = min(budget.left, FOREVER) if budget else 0
+        if not self._index_tables():
+            return start, Stop.MEMORY
+        resumer = Resumer(self._coordinator, self._plan, self._mirror, self._tally, start)
+        position, why = resumer.resume(), Stop.CANCELLED
+        end = ENDLESS if self._plan.ends_itself else rounds.count()
+        title = f"{self._tally.file.rpartition('/')[2]}:{self._tally.line}"
+        with self._coordinator.progress.task(title, None if end == ENDLESS else end) as task:
+
+            def go_on(done: int) -> bool:
+                task.update(done=done, workers=self._engine.threads, replays=self._tally.replayed)
+                return not signals and not resumer.is_due()
+
+            while why is Stop.CANCELLED and not signals:
+                position, why = self._alternate(position, end, go_on)
+                resumer.save(position)
+        if position > start:
+            self._variant.round_seconds = (perf_counter() - began) / (position - start)
+        if why is Stop.FAULT and self._plan.exits:
+            self._tally.reason = (
+                self._plan.reason or f"some rounds need Python: {self._plan.exits[0]}"
+            )
+        return position, why
+
+    def finish(self) -> dict[str, object]:
+        """Give the state back to the script."""
+        if self._coordinator.budget and self._plan.budget:
+            self._coordinator.budget.left -= self._mirror.slots[self._plan.budget]
+        return self._mirror.write_back()
+
+    def _index_tables(self) -> bool:
+        if not (tables := self._mirror.tables()):
+            return True
+        pairs, frame = array("q", chain.from_iterable(tables)), self._variant.frame.copy()
+        frame[slots.EFFECTS] = pairs.buffer_info()[0] - self._mirror.heap.base
+        frame[slots.STOP], frame[slots.PATIENCE] = len(tables), FOREVER
+        return (
+            self._call(self._first_kernels().result(), "index", frame, new_flag()).why is Stop.DONE
+        )
+
+    def _call(self, kernels: Kernels, name: str, frame: Frame, flag: "array[int]") -> Ran:
+        base, limits = self._mirror.heap.base, self._engine.limits
+        return run_kernel(kernels[name], base, frame, flag.buffer_info()[0], limits)
+
+    def _alternate(self, position: int, end: int, go_on: Callable[[int], bool]) -> tuple[int, Stop]:
+        if not self._batched:
+            return self._in_order(position, end, go_on)
+        detour = _FIRST_DETOUR
+        while True:
+            reached, why = self._in_batches(position, end, go_on)
+            if why not in (Stop.CONFLICT, Stop.FULL):
+                return reached, why
+            assert self._plan.batching is not None
+            went_well = (reached - position) * self._plan.batching.work > _WORTHWHILE_CYCLES
+            detour = _FIRST_DETOUR if went_well else detour * _DETOUR_GROWTH
+            if not went_well and self._plan.reason is None:
+                self._tally.reason = "rounds often need what the rounds just before them store"
+            position, why = self._in_order(reached, min(end, reached + detour), go_on)
+            if why is not Stop.DONE or position == end:
+                return position, why
+
+    def _in_batches(self, start: int, end: int, go_on: Callable[[int], bool]) -> tuple[int, Stop]:
+        engine, variant, batching = self._engine, self._variant, self._plan.batching
+        assert batching is not None
+        kernels, heap = variant.kernels(batching.unit).result(), self._mirror.heap
+        workers = engine.workers(batching, kernels["batch"], heap, remote=self._remote)
+        if variant.sizing is None:
+            fixed, in_flight = (
+                self._coordinator.settings.batch_rounds,
+                BATCHES_PER_WORKER * workers.count,
+            )
+            variant.sizing = Sizing.of(batching, fixed, engine.effects_bytes, in_flight)
+        parts = self._mirror, workers, variant.sizing, engine.limits, self._tally, variant.spare
+        try:
+            return BatchRun(self._plan, kernels, *parts).run(start, end, go_on)
+        finally:
+            workers.close()
+            self._tally.bytes_returned += workers.bytes_returned
+
+    def _in_order(self, position: int, end: int, go_on: Callable[[int], bool]) -> tuple[int, Stop]:
+        """The compiled scalar executor, with whatever lanes it has."""
+        variant, mirror = self._variant, self._mirror
+        if not all(map(fits_int, mirror.slots.values())):
+            return position, Stop.FAULT
+        try:
+            kernels = variant.kernels(self._plan.serial).result()
+        except CompilerError as error:
+            self.failure = error
+            return position, Stop.FAULT
+        frame, why, patience = variant.frame.copy(), Stop.DONE, FIRST_PATIENCE
+        frame.words[: len(mirror.slots)] = array("q", mirror.slots.values())
+        try:
+            while position < end and why is Stop.DONE:
+                frame[slots.START], frame[slots.STOP] = position, min(end, position + variant.slice)
+                began, frame[slots.PATIENCE] = perf_counter(), patience
+                call = partial(self._call, kernels, self._program, frame, flag := new_flag())
+                watched = partial(self._watched, call, flag, partial(go_on, position))
+                why, reached, leftovers = call() if patience == FIRST_PATIENCE else watched()
+                self._count(reached - position)
+                mirror.leftovers = leftovers if reached > position else mirror.leftovers
+                if reached - position == variant.slice and perf_counter() - began < _SLICE_SECONDS:
+                    variant.slice *= 4
+                elif perf_counter() - began > 8 * _SLICE_SECONDS:
+                    variant.slice = max(1, (reached - position) // 4)
+                position = reached
+                if why is Stop.FUEL:
+                    why, patience = (
+                        Stop.DONE,
+                        FOREVER if self._program == "serial" else patience * 16,
+                    )
+                elif why is Stop.CONFLICT:
+                    why, self._program = Stop.DONE, "serial"
+                if why is Stop.DONE and position < end and not go_on(position):
+                    why = Stop.CANCELLED
+        finally:
+            mirror.slots.update(zip(self._plan.slots, frame.words, strict=False))
+            for place, slot, width in self._plan.tallies:
+                inner = self._coordinator.tally(*place)
+                inner.batched, inner.lanes = inner.batched + frame[slot], max(inner.lanes, width)
+        return position, why
+
+    def _count(self, rounds: int) -> None:
+        if self._program == "lanes":
+            self._tally.batched += rounds
+        else:
+            self._tally.scalar += rounds
+
+    def _watched(
+        self, call: Callable[[], Ran], flag: "array[int]", go_on: Callable[[], bool]
+    ) -> Ran:
+        """A long round runs on another thread, so that this one can see signals."""
+        results: list[Ran] = []
+        over = threading.Event()
+
+        def job() -> None:
+            results.append(call())
+            over.set()
+
+        self._engine.pool.run(job)
+        try:
+            while not over.wait(_SLICE_SECONDS):
+                go_on()
+                flag[0] = bool(self._signals)
+        finally:
+            flag[0] = 1
+            over.wait()
+        return results[0]

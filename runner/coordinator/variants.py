@@ -1,0 +1,188 @@
+"""The plans of one loop: finding the one that fits the values at entry, or making it."""
+
+import sys
+import traceback
+from functools import partial
+from time import perf_counter
+from types import FrameType
+from typing import TYPE_CHECKING
+
+from runner.coordinator import frames
+from runner.coordinator.engine import Engine
+from runner.coordinator.native import NativeRun, Variant
+from runner.coordinator.rounds import Rounds
+from runner.coordinator.signals import held_signals
+from runner.coordinator.tallies import LoopTally
+from runner.errors import BudgetExceeded
+from runner.ir.nodes import HOPES, Stop
+from runner.ir.plan import Plan
+from runner.isolation import unseen
+from runner.kernels.host import host
+from runner.ops.spaces import Unsupported
+from runner.planner.lowering.names import mentioned_names
+from runner.planner.lowering.state import Assumptions
+from runner.planner.paths import ITERABLE, follow_or_absent
+from runner.planner.planning import Target, make_plan
+from runner.planner.source import LoopSource
+from runner.state import arrays
+from runner.state.encoding import Mismatch
+from runner.state.heap import Heap, OutOfRoom
+from runner.state.mirror import Mirror, fits_statically
+
+if TYPE_CHECKING:
+    from runner.coordinator.coordinator import Coordinator
+
+_MOST_PLANS, _SPECIALISED_PLANS, _MOST_REFUSALS = 12, 3, 3
+_PLANNER_DEPTH = 2000
+"""Calls that the planner may nest, on top of the script's own."""
+_QUICK_REFUSAL = 0.2
+_LEAST_OVERHEAD = 60e-6
+
+
+class Variants:
+    def __init__(self, coordinator: "Coordinator", loop: LoopSource, tally: LoopTally) -> None:
+        self.given_up = False
+        self.patience = 0
+        """The rounds that Python should run after `run` has declined."""
+        self.overhead = 0.0
+        """The seconds that the last entry took to mirror the state and write it back."""
+        self._coordinator = coordinator
+        self._engine = Engine.of(coordinator)
+        self._loop = loop
+        self._tally = tally
+        self._names = mentioned_names([loop.node])
+        self._variants: list[Variant] = []
+        self._hopes = HOPES
+        self._plans = self._refusals = 0
+        self._outgrew = False
+
+    def run(self, frame: FrameType, rounds: Rounds, start: int) -> int | None:
+        """The first round that is left to Python, or None if no kernel could start."""
+        self.patience = 0
+        if obstacle := self._coordinator.obstacle():
+            self._tally.reason, self.patience = obstacle, 2 * start + 1000
+            return None
+        if any(variant.is_compiling for variant in self._variants) and not self._coordinator.eager:
+            return None
+        heap = self._engine.borrow_heap()
+        try:
+            return self._run(frame, rounds, start, heap)
+        finally:
+            self._engine.give_back(heap)
+
+    def _run(self, frame: FrameType, rounds: Rounds, start: int, heap: Heap) -> int | None:
+        names = {**frames.read(frame, self._loop, self._names), ITERABLE: rounds.iterable}
+        try:
+            run = self._prepare(frame, names, rounds.count() - start, heap)
+        except (RecursionError, BudgetExceeded):
+            raise
+        except Exception as error:
+            self._fail(error)
+            return None
+        if run is None:
+            return None
+        with held_signals() as signals:
+            try:
+                reached, why = run.advance(rounds, start, signals)
+            finally:
+                began = perf_counter()
+                frames.write(frame, self._loop, run.finish())
+                self.overhead += perf_counter() - began
+        if run.failure:
+            self._fail(run.failure)
+        if why in self._hopes:
+            self._hopes -= {why}
+            self._variants.clear()
+        if why is Stop.MEMORY:
+            self._outgrew = True
+            if reached == start:
+                self._out_of_room()
+        return reached
+
+    def _prepare(
+        self, frame: FrameType, names: dict[str, object], left: int, heap: Heap
+    ) -> NativeRun | None:
+        if "numpy" in sys.modules and not arrays.warnings_are_usual():
+            self._refuse("NumPy is set to report underflow")
+            return None
+        bind = partial(self._bind, names, left, heap)
+        try:
+            run = next(filter(None, map(bind, self._variants)), None)
+            if run is None and (plan := self._plan(frame, names, left)):
+                self._variants.insert(0, Variant(plan))
+                if (run := bind(self._variants[0])) is None:
+                    del self._variants[0]
+                    self._refuse("a value is too large for a kernel, or an array is read-only")
+        except OutOfRoom:
+            self._out_of_room()
+            return None
+        return run if run and run.is_ready() else None
+
+    def _bind(
+        self, names: dict[str, object], left: int, heap: Heap, variant: Variant
+    ) -> NativeRun | None:
+        began, plan = perf_counter(), variant.plan
+        values = [follow_or_absent(names, given.path) for given in plan.inputs]
+        if not fits_statically(plan.inputs, values):
+            return None
+        remote = self._engine.is_for_cluster(variant, values, left)
+        heap.clear()
+        try:
+            mirror = Mirror(plan, values, heap, whole=remote or bool(self._coordinator.checkpoints))
+        except Mismatch:
+            return None
+        self.overhead = perf_counter() - began + _LEAST_OVERHEAD
+        return NativeRun(self._engine, variant, mirror, self._tally, left, remote=remote)
+
+    def _plan(self, frame: FrameType, names: dict[str, object], left: int) -> Plan | None:
+        self._plans += 1
+        if self._plans > _MOST_PLANS:
+            self._tally.reason = "its values keep changing type"
+            self.given_up = not self._variants
+            self.patience = left
+            return None
+        settings, began = self._coordinator.settings, perf_counter()
+        specialise = self._plans - self._refusals <= _SPECIALISED_PLANS
+        budgeted = self._coordinator.budget is not None
+        assumptions = Assumptions(self._hopes, specialise, budgeted, settings.passes_off)
+        target = Target(
+            host().doubles, left, settings.lanes, self._coordinator.eager, settings.dump
+        )
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(limit + _PLANNER_DEPTH)
+        try:
+            with unseen():
+                sources = self._coordinator.sources
+                plan = make_plan(self._loop, sources, names, frame.f_globals, assumptions, target)
+        except (Unsupported, RecursionError) as error:
+            self._refuse(
+                str(error) if isinstance(error, Unsupported) else "it is nested too deeply"
+            )
+            self.given_up |= perf_counter() - began > _QUICK_REFUSAL and not self._variants
+            return None
+        finally:
+            sys.setrecursionlimit(limit)
+        tally = self._tally
+        tally.lanes, tally.roles, tally.notes = plan.lanes, plan.roles, dict(plan.notes)
+        tally.reason = plan.reason
+        return plan
+
+    def _refuse(self, reason: str) -> None:
+        """The obstacle may pass, as when a variable is bound by the first round."""
+        self._refusals += 1
+        self._tally.reason, self.patience = reason, 8 ** (self._refusals - 1)
+        self.given_up = self._refusals >= _MOST_REFUSALS and not self._variants
+
+    def _out_of_room(self) -> None:
+        limit = self._coordinator.settings.max_memory
+        if limit and self._outgrew:
+            raise BudgetExceeded(
+                f"{self._loop.file}, line {self._loop.node.lineno}: the loop's containers cannot "
+                f"grow within {limit} bytes (--max-memory); the rounds before this one are whole"
+            )
+        self._refuse("its containers do not fit in " + ("--max-memory" if limit else "memory"))
+
+    def _fail(self, error: Exception) -> None:
+        self.given_up = True
+        self._tally.reason = f"runner itself failed on this loop: {error!r:.200}"
+        self._tally.failure = "".join(traceback.format_exception(error))

@@ -1,0 +1,170 @@
+"""A batch, its effects, and the one way in which any worker runs it."""
+
+import os
+import threading
+import time
+from array import array
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from runner.ir import layout, plan
+from runner.ir.nodes import WORD, Channel, Stop, Var
+from runner.kernels.library import Kernel
+from runner.kernels.memory import LOG_BYTES
+from runner.kernels.support import MOST_LANES, channel_words
+from runner.state.heap import Memory
+from runner.state.mirror import Leftovers
+
+FOREVER = 2**62
+_SCRATCH_BYTES = 2**31
+
+
+class Frame:
+    """The words that a kernel takes its variables from, and leaves them in."""
+
+    def __init__(self, places: dict[Var, int], words: "array[int] | None" = None) -> None:
+        self.places = places
+        self.words = words or array("q", bytes(WORD * len(places)))
+
+    @staticmethod
+    def of(slots: Sequence[Var]) -> "Frame":
+        return Frame({slot: number for number, slot in enumerate(slots)})
+
+    def __getitem__(self, slot: Var) -> int:
+        return self.words[self.places[slot]]
+
+    def __setitem__(self, slot: Var, word: int) -> None:
+        self.words[self.places[slot]] = word
+
+    def copy(self) -> "Frame":
+        return Frame(self.places, self.words[:])
+
+    @property
+    def address(self) -> int:
+        return self.words.buffer_info()[0]
+
+
+def new_flag() -> "array[int]":
+    """A word that cancels the kernels that were given it, once it is not zero."""
+    return array("q", [0])
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The bytes that a kernel may use besides the heap."""
+
+    log: int = LOG_BYTES
+    scratch: int = _SCRATCH_BYTES
+
+
+class _Workspace(threading.local):
+    def __init__(self) -> None:
+        self.log = Memory(2 * LOG_BYTES)
+        self.scratch = Memory(2 * _SCRATCH_BYTES)
+
+
+_workspace = _Workspace()
+
+
+class Ran(NamedTuple):
+    why: Stop
+    reached: int
+    leftovers: Leftovers | None
+
+
+def run_kernel(kernel: Kernel, base: int, frame: Frame, flag: int, limits: Limits) -> Ran:
+    """Run from the frame's START to its STOP, on this thread's log and scratch."""
+    scratch, words = _workspace.scratch, frame.words
+    log, origin = _workspace.log.base - base, scratch.base - base
+    frame[plan.FLAG] = flag - base
+    frame[plan.LOG], frame[plan.LOG_END] = log, log + limits.log - MOST_LANES * WORD
+    frame[plan.SCRATCH], frame[plan.SPARE] = origin, origin + _SCRATCH_BYTES
+    for arena in (0, _SCRATCH_BYTES):
+        scratch.words[(arena + layout.TOP) // WORD] = origin + arena
+        scratch.words[(arena + layout.LIMIT) // WORD] = origin + arena + limits.scratch
+    why = Stop(kernel(base, words.buffer_info()[0]))
+    arena = frame[plan.SCRATCH] - origin
+    top = scratch.words[(arena + layout.TOP) // WORD] - origin
+    kept = Leftovers(origin + arena, bytes(scratch.bytes[arena:top])) if top > arena else None
+    return Ran(why, frame[plan.REACHED], kept)
+
+
+class Buffers:
+    """Room for the channels of one batch. It is used again once the batch has been merged."""
+
+    def __init__(self, channels: Sequence[Channel], capacity: int) -> None:
+        self.capacity = capacity
+        self._starts, size = {}, WORD
+        for channel in channels:
+            self._starts[channel] = size
+            size += WORD * channel_words(channel.columns, capacity)
+        self._memory = Memory(size)
+
+    def attach(self, frame: Frame, base: int) -> None:
+        for channel, start in self._starts.items():
+            frame[channel.start] = self._memory.base + start - base
+            frame[channel.capacity] = self.capacity
+
+    def _columns(self, channel: Channel, count: int) -> list[memoryview]:
+        starts = (self._starts[channel] + WORD * self.capacity * n for n in range(channel.columns))
+        return [self._memory.bytes[start : start + WORD * count] for start in starts]
+
+    def pack(self, channel: Channel, frame: Frame) -> list[bytes]:
+        return list(map(bytes, self._columns(channel, frame[channel.cursor])))
+
+    def unpack(self, channel: Channel, columns: list[bytes]) -> None:
+        for room, column in zip(
+            self._columns(channel, len(columns[0]) // WORD), columns, strict=True
+        ):
+            room[:] = column
+
+
+@dataclass(eq=False)
+class Batch:
+    start: int
+    stop: int
+    frame: Frame
+    """Afterwards it holds the partials, and the length of each channel."""
+    buffers: Buffers
+    flag: "array[int]" = field(default_factory=new_flag)
+    ticket: int = 0
+    """The workers' own name for it."""
+
+
+class Effects(NamedTuple):
+    """What became of a batch, besides what is in its frame and its buffers."""
+
+    ran: Ran
+    seconds: float
+    pid: int
+
+
+Done = Callable[[Batch, Effects | None], None]
+"""Called once for each batch, on any thread. None if the batch was cancelled or cannot be run."""
+
+
+class Workers(Protocol):
+    """Somewhere to run the batches of one entry of a loop."""
+
+    batch_seconds: float
+    """How long a batch should take, for the cost of handing it over to be small."""
+    bytes_returned: int
+
+    @property
+    def count(self) -> int: ...
+
+    def publish(self, *, urgent: bool) -> bool:
+        """Let later batches see the heap as it is now, if that is cheap or urgent. Tells whether."""
+
+    def submit(self, batch: Batch, done: Done) -> None: ...
+
+    def cancel(self, batch: Batch) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def run_batch(kernel: Kernel, base: int, frame: Frame, flag: int, limits: Limits) -> Effects:
+    began = time.perf_counter()
+    ran = run_kernel(kernel, base, frame, flag, limits)
+    return Effects(ran, time.perf_counter() - began, os.getpid())

@@ -1,0 +1,188 @@
+"""Workers that are Ray processes. They get the unit and the heap once, and then what changes.
+
+Each compiles for its own processor, so the nodes of a cluster may differ in vector width.
+"""
+
+import ctypes
+import io
+import pickle
+import time
+from array import array
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from runner.ir.plan import HEADER, Batching
+from runner.kernels.library import LIBRARY, Kernel
+from runner.state.heap import Heap, Memory
+from runner.workers.batches import Batch, Buffers, Done, Effects, Frame, Limits, run_batch
+from runner.workers.cluster.calls import Call, Finished, Outcome
+from runner.workers.cluster.client import Cluster
+
+_PAGE = 2**14
+_MOST_DELTAS = 64
+_SHARE_OF_TIME = 0.05
+"""The most that is spent on deltas that no batch is waiting for."""
+_LEAST_DEADLINE, _DEADLINE_FACTOR = 10.0, 20
+
+
+class _Pickler(pickle.Pickler):
+    """The slots that all plans share must stay the very objects that the emitter knows."""
+
+    def persistent_id(self, thing: object) -> int | None:
+        return next((number for number, slot in enumerate(HEADER) if slot is thing), None)
+
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, number: int) -> object:
+        return HEADER[number]
+
+
+class _Order(NamedTuple):
+    batching: int
+    heap: tuple[int, ...]
+    """The handles of an image and of its deltas, oldest first."""
+    heap_size: int
+    words: "array[int]"
+    capacity: int
+    tape: list[bytes] | None
+    limits: Limits
+
+
+class _Answer(NamedTuple):
+    effects: Effects
+    words: "array[int]"
+    channels: list[list[bytes]]
+
+
+class RemoteWorkers:
+    batch_seconds = 0.06
+
+    def __init__(self, cluster: Cluster, batching: Batching, heap: Heap, limits: Limits) -> None:
+        self.bytes_returned = 0
+        self._cluster = cluster
+        self._batching = batching
+        self._heap = heap
+        self._limits = limits
+        _Pickler(pickled := io.BytesIO()).dump(batching)
+        self._unit = cluster.share(pickled.getbuffer())
+        self._versions: list[int] = []
+        self._sent = bytearray()
+        self._size = 0
+        self._next_delta = self._longest = 0.0
+
+    @property
+    def count(self) -> int:
+        return max(1, self._cluster.size())
+
+    def publish(self, *, urgent: bool) -> bool:
+        began = time.perf_counter()
+        if self._versions and not (
+            self._batching.reads_changes and (urgent or began > self._next_delta)
+        ):
+            return not self._batching.reads_changes
+        now = self._heap.bytes[: self._heap.top]
+        if not 0 < len(self._versions) <= _MOST_DELTAS:
+            self._forget()
+            self._versions.append(self._cluster.share(now))
+            self._sent = bytearray(now if self._batching.reads_changes else b"")
+        elif pages := self._changed_pages(now):
+            self._versions.append(self._cluster.share(pickle.dumps(pages)))
+        self._size = len(now)
+        self._next_delta = began + (time.perf_counter() - began) / _SHARE_OF_TIME
+        return True
+
+    def _changed_pages(self, now: memoryview) -> dict[int, bytes]:
+        pages = {}
+        for start in range(0, len(now), _PAGE):
+            if (page := bytes(now[start : start + _PAGE])) != self._sent[start : start + _PAGE]:
+                self._sent[start : start + _PAGE] = pages[start] = page
+        return pages
+
+    def submit(self, batch: Batch, done: Done) -> None:
+        def finish(outcome: Outcome) -> None:
+            effects = self._receive(batch, outcome.value) if isinstance(outcome, Finished) else None
+            done(batch, effects)
+
+        tape, versions = self._batching.tape, tuple(self._versions)
+        packed = tape and batch.buffers.pack(tape, batch.frame)
+        capacity, words = batch.buffers.capacity, batch.frame.words
+        order = _Order(self._unit, versions, self._size, words, capacity, packed, self._limits)
+        deadline = _LEAST_DEADLINE + _DEADLINE_FACTOR * self._longest
+        call = Call(f"{__name__}:run", order, (self._unit, *versions), deadline)
+        batch.ticket = self._cluster.submit(call, finish)
+
+    def _receive(self, batch: Batch, answer: Any) -> Effects:
+        assert isinstance(answer, _Answer)
+        batch.frame.words = answer.words
+        batch.buffers.attach(batch.frame, self._heap.base)
+        for channel, columns in zip(self._batching.channels, answer.channels, strict=True):
+            batch.buffers.unpack(channel, columns)
+            self.bytes_returned += sum(map(len, columns))
+        self.bytes_returned += len(answer.words.tobytes())
+        self._longest = max(self._longest, answer.effects.seconds)
+        return answer.effects
+
+    def cancel(self, batch: Batch) -> None:
+        self._cluster.cancel(batch.ticket)
+
+    def _forget(self) -> None:
+        while self._versions:
+            self._cluster.release(self._versions.pop())
+
+    def close(self) -> None:
+        self._forget()
+        self._cluster.release(self._unit)
+
+
+@dataclass
+class _Loop:
+    """What a worker keeps of the loop that it last ran."""
+
+    handle: int
+    batching: Batching
+    kernel: Kernel
+    frame: Frame
+    buffers: Buffers | None = None
+    copy: Memory | None = None
+    versions: tuple[int, ...] = ()
+
+    def base(self, order: _Order, shared: Mapping[int, memoryview]) -> int:
+        image = shared[order.heap[0]]
+        if len(order.heap) == 1:
+            import numpy  # ctypes will not give the address of memory that is read-only.
+
+            return int(numpy.frombuffer(image, "B").ctypes.data)
+        follows = order.heap[: len(self.versions)] == self.versions
+        if self.copy is None or self.copy.size < order.heap_size or not follows:
+            self.copy, self.versions = Memory(2 * order.heap_size), order.heap[:1]
+            self.copy.bytes[: len(image)] = image
+        for delta in order.heap[len(self.versions) :]:
+            for start, page in pickle.loads(shared[delta]).items():
+                self.copy.bytes[start : start + len(page)] = page
+        self.versions = order.heap
+        return self.copy.base
+
+
+_last: list[_Loop] = []
+
+
+def run(order: _Order, shared: Mapping[int, memoryview], stop: ctypes.c_int64) -> _Answer:
+    """On a worker."""
+    if not _last or _last[0].handle != order.batching:
+        batching = _Unpickler(io.BytesIO(shared[order.batching])).load()
+        kernel = LIBRARY.kernels(batching.unit).result()["batch"]
+        _last[:] = [_Loop(order.batching, batching, kernel, Frame.of(batching.unit.slots))]
+    loop = _last[0]
+    base, frame, batching = (
+        loop.base(order, shared),
+        Frame(loop.frame.places, order.words),
+        loop.batching,
+    )
+    if loop.buffers is None or loop.buffers.capacity != order.capacity:
+        loop.buffers = Buffers([*batching.channels, *filter(None, [batching.tape])], order.capacity)
+    loop.buffers.attach(frame, base)
+    if batching.tape and order.tape:
+        loop.buffers.unpack(batching.tape, order.tape)
+    effects = run_batch(loop.kernel, base, frame, ctypes.addressof(stop), order.limits)
+    return _Answer(effects, frame.words, [loop.buffers.pack(c, frame) for c in batching.channels])

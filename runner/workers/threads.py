@@ -1,0 +1,68 @@
+"""Workers that are threads of the script's own process, and share its heap."""
+
+import _thread
+import os
+import queue
+from collections.abc import Callable
+
+from runner.kernels.library import Kernel
+from runner.workers.batches import Batch, Done, Limits, run_batch
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Pool:
+    """Threads that `threading` does not list, so that a script cannot wait for them."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        for _ in range(size):
+            _thread.start_new_thread(self._work, ())
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            job()
+            del job  # It holds the script's values.
+
+    def run(self, job: Callable[[], None]) -> None:
+        self._jobs.put(job)
+
+    def close(self) -> None:
+        for _ in range(self.size):
+            self._jobs.put(None)
+
+
+class ThreadWorkers:
+    batch_seconds = 0.002
+    bytes_returned = 0
+
+    def __init__(self, pool: Pool, kernel: Kernel, base: int, limits: Limits) -> None:
+        self.count = pool.size
+        self._pool = pool
+        self._kernel = kernel
+        self._base = base
+        self._limits = limits
+
+    def publish(self, *, urgent: bool) -> bool:
+        return True
+
+    def submit(self, batch: Batch, done: Done) -> None:
+        def job() -> None:
+            effects = None
+            try:
+                if not batch.flag[0]:
+                    flag = batch.flag.buffer_info()[0]
+                    effects = run_batch(self._kernel, self._base, batch.frame, flag, self._limits)
+            finally:
+                done(batch, effects)
+
+        self._pool.run(job)
+
+    def cancel(self, batch: Batch) -> None:
+        batch.flag[0] = 1
+
+    def close(self) -> None:
+        """The pool outlives an entry."""
