@@ -1,0 +1,84 @@
+"""Running a program in this process, under CPython and under runner, and comparing the two."""
+
+import contextlib
+import io
+import textwrap
+import traceback
+import warnings
+from typing import NamedTuple
+
+from runner.coordinator.coordinator import Coordinator
+from runner.coordinator.settings import Settings
+from runner.loader import compile_hooked
+
+FILE = "program.py"
+
+
+class Outcome(NamedTuple):
+    output: str
+    variables: dict
+    error: tuple | None
+    warnings: list
+
+
+class Loops(dict):
+    """The report's entries, by line."""
+
+    def rounds(self, tier):
+        return sum(loop["rounds"][tier] for loop in self.values())
+
+    @property
+    def native_share(self):
+        native = self.rounds("batched") + self.rounds("scalar")
+        return native / (native + self.rounds("python"))
+
+    @property
+    def roles(self):
+        return {(role["name"], role["role"]) for loop in self.values() for role in loop["roles"]}
+
+    @property
+    def reasons(self):
+        return "\n".join(loop["reason"] or "" for loop in self.values())
+
+
+def shown(value):
+    """Text that tells apart all that Python does: types, signs of zero, the order of a set."""
+    if type(value).__name__ == "ndarray":
+        return f"{value.dtype}{value.tolist()!r}"
+    if type(value).__name__ == "Random":
+        return repr(value.getstate())
+    text = repr(value)
+    return type(value).__name__ if callable(value) or " at 0x" in text else text
+
+
+def outcome_of(code):
+    variables, output, error = {"__name__": "program"}, io.StringIO(), None
+    with warnings.catch_warnings(record=True) as caught, contextlib.redirect_stdout(output):
+        warnings.simplefilter("always")
+        try:
+            exec(code, variables)
+        except Exception as raised:
+            frames = traceback.extract_tb(raised.__traceback__)
+            error = repr(raised), [frame.lineno for frame in frames if frame.filename == FILE]
+    kept = {name: shown(value) for name, value in variables.items() if not name.startswith("__")}
+    return Outcome(output.getvalue(), kept, error, [(w.lineno, str(w.message)) for w in caught])
+
+
+def under_runner(source, **settings):
+    coordinator = Coordinator(Settings(**{"eager": True, "workers": 2, **settings}))
+    try:
+        outcome = outcome_of(compile_hooked(textwrap.dedent(source), FILE, coordinator))
+        loops = Loops((loop["line"], loop) for loop in coordinator.report()["loops"])
+    finally:
+        coordinator.close()
+    for loop in loops.values():
+        assert not loop["failure"], loop["failure"]
+    return outcome, loops
+
+
+def same_as_python(source, **settings):
+    """Assert that runner does what CPython does. Gives the report's loops."""
+    expected = outcome_of(compile(textwrap.dedent(source), FILE, "exec"))
+    outcome, loops = under_runner(source, **settings)
+    assert outcome == expected
+    return loops
