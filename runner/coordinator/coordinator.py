@@ -7,7 +7,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from runner.coordinator.budget import Budget
-from runner.coordinator.progress import Progress
+from runner.coordinator.progress import Progress, say
 from runner.coordinator.settings import Settings
 from runner.coordinator.site import Site
 from runner.coordinator.tallies import LoopTally
@@ -26,6 +26,22 @@ _REST_SECONDS = 0.25
 """How long a loop that was short goes unwatched."""
 
 
+def _checkpoints(settings: Settings) -> "Checkpoints | None":
+    if settings.checkpoint is None:
+        return None
+    from runner.coordinator.checkpoints import Checkpoints
+
+    return Checkpoints(settings.checkpoint, settings.checkpoint_every)
+
+
+def _cluster(settings: Settings) -> "Cluster | None":
+    if settings.cluster is None:
+        return None
+    from runner.workers.cluster.client import Cluster
+
+    return Cluster(settings.cluster, settings.workers)
+
+
 class Coordinator:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -36,22 +52,14 @@ class Coordinator:
         self.progress = Progress()
         self.engine: Engine | None = None
         self.resting: list[Site] = []
-        self.checkpoints: Checkpoints | None = None
-        self.cluster: Cluster | None = None
+        with unseen():
+            self.checkpoints = _checkpoints(settings)
+            self.cluster = _cluster(settings)
         self._sites: list[Site] = []
         self._tallies: dict[tuple[str, int], LoopTally] = {}
         self._workers: Counter[int] = Counter()
         self._own_threads = set(threading.enumerate())
         self._woken = 0.0
-        with unseen():
-            if settings.checkpoint:
-                from runner.coordinator.checkpoints import Checkpoints
-
-                self.checkpoints = Checkpoints(settings.checkpoint, settings.checkpoint_every)
-            if settings.cluster:
-                from runner.workers.cluster.client import Cluster
-
-                self.cluster = Cluster(settings.cluster, settings.workers)
         os.register_at_fork(after_in_child=self._unhook)
 
     def site(self, loop: LoopSource) -> Site:
@@ -102,7 +110,7 @@ class Coordinator:
             self.engine.close()
         if self.cluster:
             for refusal in self.cluster.refused:
-                self.progress.say(f"runner: {refusal}")
+                say(f"runner: {refusal}")
             self.cluster.close()
 
     def _unhook(self) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from runner.coordinator.progress import say
 from runner.ir.plan import Batching
 from runner.isolation import unseen
 from runner.kernels.library import LIBRARY, Kernel
@@ -77,7 +78,7 @@ class Engine:
         cluster = self.coordinator.cluster
         if cluster and cluster.lost and not self._told_of_loss:
             self._told_of_loss = True
-            self.coordinator.progress.say(f"runner: {cluster.lost}; finishing on this machine")
+            say(f"runner: {cluster.lost}; finishing on this machine")
         return cluster is not None and not cluster.lost
 
     def workers(self, batching: Batching, kernel: Kernel, heap: Heap, *, remote: bool) -> Workers:

@@ -1,7 +1,7 @@
 """A loop's rounds by position, so that Python and kernels can take turns at them."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice, repeat
 from operator import length_hint
 from typing import Any, Protocol
@@ -10,8 +10,9 @@ ENDLESS = 2**48
 
 
 class Rounds(Protocol):
-    iterable: object
-    """What the planner is shown."""
+    @property
+    def iterable(self) -> object:
+        """What the planner is shown."""
 
     def count(self) -> int:
         """As of now. `ENDLESS` if only the loop's own test can tell."""
@@ -65,8 +66,8 @@ class SequenceRounds:
         return len(self.iterable)
 
     def python(self, start: int, most: int | None) -> Iterable[Any]:
-        self._items: Iterator[Any] = iter(self.iterable)
-        self._items.__setstate__(start)  # type: ignore[attr-defined]
+        self._items: Any = iter(self.iterable)
+        self._items.__setstate__(start)
         return self._items if most is None else islice(self._items, most)
 
     def reached(self) -> int:

@@ -21,5 +21,5 @@ def held_signals() -> Iterator[list[int]]:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-        for number in dict.fromkeys(arrived):
-            signal.raise_signal(number)
+        for held in dict.fromkeys(arrived):
+            signal.raise_signal(held)

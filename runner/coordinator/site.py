@@ -144,7 +144,7 @@ class Site:
 
 
 class _Pace:
-    """How fast Python runs the loop, and how long it should go on before kernels are tried again."""
+    """How fast Python runs the loop, and how long it goes on before kernels are tried again."""
 
     _FEW_ROUNDS = 8
 

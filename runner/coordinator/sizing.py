@@ -33,11 +33,11 @@ class Sizing:
 
     @property
     def room(self) -> int:
-        """A capacity that is no power of two, or the columns would compete for the same cache sets."""
+        """No power of two, or the columns would compete for the same sets of the cache."""
         return self.capacity + SLACK
 
     def next_size(self, left: int, workers: int) -> int:
-        """Whole groups of lanes, and smaller towards the end so that the workers finish together."""
+        """Whole groups of lanes, and fewer towards the end so that workers finish together."""
         if self.fixed:
             return min(self.fixed, left)
         size = min(self.rounds, max(left // (2 * workers), self.rounds // 8, self.width))

@@ -26,7 +26,7 @@ from runner.ir.walk import assignment_counts, operands, targets
 
 UNIFORM = 0
 Step = int | None
-"""What a value gains from one lane to the next: `UNIFORM`, a constant if affine, None if varying."""
+"""What a value gains from lane to lane: `UNIFORM`, a constant if affine, None if varying."""
 
 _SIGNS = {"add": 1, "add!": 1, "wadd": 1, "sub": -1, "sub!": -1, "wsub": -1}
 _FARTHEST_STEP = 2**32

@@ -12,6 +12,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from typing import Any
 
 import llvmlite.binding as llvm
 
@@ -91,8 +92,7 @@ class Library:
     def _ask(self, text: str) -> bytes | str:
         try:
             self.warm_up()
-            compiler = self._compiler
-            assert compiler and compiler.stdin and compiler.stdout
+            compiler: Any = self._compiler
             pickle.dump(text, compiler.stdin)
             compiler.stdin.flush()
             answer: bytes | str = pickle.load(compiler.stdout)

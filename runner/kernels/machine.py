@@ -126,7 +126,8 @@ class Machine:
 
     def spread(self, narrow: Reg, others: Reg) -> Reg:
         """A value of compacted lanes, back in the lanes that they came from."""
-        assert self.group is not None and self.group.whole is not None
+        assert self.group is not None
+        assert self.group.whole is not None
         w, chosen = self.w, self.group.whole[1]
         if narrow.element == "i1":
             words = (w.cast("zext", reg, "i64") for reg in (narrow, others))

@@ -87,12 +87,12 @@ class _Kernel:
         for slot in (slot for slot in self._slots if slot in wanted):
             word = w.get(self._in_frame(slot))
             m.write(slot, w.compare("ne", word, 0) if slot.kind is Kind.BOOL else word)
-        for word, slot in (
+        for shared, slot in (
             ("log_end", plan.LOG_END),
             ("patience", plan.PATIENCE),
             ("flag", plan.FLAG),
         ):
-            w.put(m.shared[word], m.read(slot))
+            w.put(m.shared[shared], m.read(slot))
         w.put(m.shared["fuel"], FUEL)
         w.put(self._in_frame(plan.REACHED), m.read(plan.START))
         self._emitter.body(program.prologue)

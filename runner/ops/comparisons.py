@@ -209,12 +209,16 @@ for _how, _symbol in _SYMBOLS.items():
 def better(how: Comparison, b: Context, best: Value, other: Value) -> Value:
     """One step of `min` (by <) or `max` (by >): the first of equals stays."""
     best, other = present(b, best), present(b, other)
-    if best.type == other.type and isinstance(best.type, Number):
-        if best.type == INTEGER or (
-            best.type.only and best.type.numpy and best.term.kind is Kind.INT
-        ):
-            name = "min" if how is operator.lt else "max"
-            return Value(best.type, (best.term.op(name, other.term),))
+    if (
+        best.type == other.type
+        and isinstance(best.type, Number)
+        and (
+            best.type == INTEGER
+            or (best.type.only and best.type.numpy and best.term.kind is Kind.INT)
+        )
+    ):
+        name = "min" if how is operator.lt else "max"
+        return Value(best.type, (best.term.op(name, other.term),))
     return choose(b, compare(how, b, other, best).term, other, best)
 
 

@@ -36,7 +36,7 @@ def exact_sum(x: Term, y: Term) -> tuple[Term, Term]:
 
 
 def _near_tie(rounded: Term, error: Term, margin: float) -> Term:
-    """Whether a positive result is within `margin` units in the last place of rounding elsewhere."""
+    """Whether a positive result is within `margin` units in the last place of a tie."""
     # The unit is that of the float just below, which differs at a power of two.
     unit = ((rounded.as_word() - 1) & _EXPONENT).op("from_bits") * 2.0**-52
     return abs(error) > unit * (0.5 - margin)

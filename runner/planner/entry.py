@@ -179,7 +179,9 @@ class Entry:
         family, default = _FAMILIES.get(class_, Family.LIST), None
         if class_ is defaultdict and not isinstance(default := column[0].default_factory, type):
             raise Unsupported(f"the default of {name} is made by a function")
-        space = spaces.named((origin, class_), Space(family, name, maker=class_, default=default))
+        space = spaces.named(
+            (origin, class_.__name__), Space(family, name, maker=class_, default=default)
+        )
         for container in column:
             if id(container) not in self._space_of:
                 self._space_of[id(container)] = space

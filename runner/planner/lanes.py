@@ -52,7 +52,7 @@ _MANY, _FEW_PENALTY = 128, 16
 class Laned(NamedTuple):
     """A loop as lanes, under names of its own."""
 
-    index: Var
+    round: Var
     body: Body
     width: int
     folds: tuple[Fold, ...]
@@ -97,7 +97,7 @@ class Vectoriser:
             b.check(b.term(outer.cap) < _FEWEST_LANES, Stop.CONFLICT)
         return serial, replace(
             program,
-            round=replace(round_, index=outer.index, body=outer.body),
+            round=replace(round_, index=outer.round, body=outer.body),
             width=outer.width,
             folds=outer.folds,
             prologue=program.prologue + b.body,
@@ -135,7 +135,7 @@ class Vectoriser:
         b.add(*laned.before)
         cap = b.term(laned.width if laned.cap is None else laned.cap)
         with b.when(laned.cap is None or cap >= _FEWEST_LANES):
-            b.add(Lanes(laned.index, loop.count, cap.atom, laned.width, laned.folds, laned.body))
+            b.add(Lanes(laned.round, loop.count, cap.atom, laned.width, laned.folds, laned.body))
             if self.tallies is not None and loop.place:
                 self.tallies.append(tally := Tally(loop.place, Var(Kind.INT, "tally"), laned.width))
                 b.term(tally.slot).set(b.term(loop.count).op("max", 0) + tally.slot)

@@ -134,7 +134,7 @@ def _summarise() -> Function:
 
 
 def _round_terms(b: Builder, stretch: Term, count: Term, binade: Term) -> tuple[Term, Term, Term]:
-    """In steps of the spacing: the sum of the terms and the largest; then the worst error's bits."""
+    """The terms' sum and the largest, in steps of the spacing; then the worst error's bits."""
     middle = (binade | 1 << 51).op("from_bits")
     totals = [b.variable(first) for first in (0, middle.as_word(), middle.as_word(), 0)]
     ops = "wadd", "min", "max", "max"

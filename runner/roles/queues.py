@@ -49,7 +49,7 @@ def _field(cut: BatchCut, load: Load) -> tuple[Var, int] | None:
 
 
 def _only_stops(cut: BatchCut, var: Var, *, rises: bool) -> bool:
-    """Whether a value that rises (or falls) with the length ends only in checks that it relieves."""
+    """Whether a value that rises (or falls) with the length only relieves checks."""
     if var in cut.crossing or len(cut.writers[var]) > 1:
         return False
     for reader in cut.readers[var]:

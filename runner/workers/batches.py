@@ -155,7 +155,7 @@ class Workers(Protocol):
     def count(self) -> int: ...
 
     def publish(self, *, urgent: bool) -> bool:
-        """Let later batches see the heap as it is now, if that is cheap or urgent. Tells whether."""
+        """Let later batches see the heap as it is, if that is cheap or urgent. Tells whether."""
 
     def submit(self, batch: Batch, done: Done) -> None: ...
 

@@ -41,7 +41,7 @@ def closure(b: Lowering, node: FunctionNode) -> Value:
     """A function that the loop itself defines."""
     defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
     yields = any(isinstance(n, (ast.Yield, ast.YieldFrom)) for n in ast.walk(node))
-    if yields or defaults or getattr(node, "decorator_list", ()):
+    if yields or defaults or getattr(node, "decorator_list", None):
         raise Unsupported("a function with defaults, decorators or yields is defined in the loop")
     return Value(Static(Helper(node, b.scope.file, b.scope)))
 

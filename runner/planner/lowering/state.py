@@ -129,7 +129,7 @@ class Lowering(Context):
 
     @contextmanager
     def or_python(self) -> Iterator[None]:
-        """Lower something that, if no kernel can do it, sends the rounds that reach it to Python."""
+        """Lower something. If no kernel can do it, the rounds that reach it go to Python."""
         scope, jumps, statements, size = (
             self.scope,
             self.jumps,
@@ -232,6 +232,6 @@ class Lowering(Context):
             slots = tuple(Var(kind, text) for kind in value.type.words)
             self.outputs[text] = Output(text, value.type, slots, Var(Kind.BOOL, f"{text}_assigned"))
         _, _, slots, assigned = self.outputs[text]
-        for slot, word in zip((*slots, assigned), (*value.words, True), strict=True):
+        for slot, word in zip((*slots, assigned), (*value.words, self.term(True)), strict=True):
             assert slot is not None
             self.term(slot).set(word)
