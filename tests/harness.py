@@ -51,8 +51,8 @@ def shown(value):
     return type(value).__name__ if callable(value) or " at 0x" in text else text
 
 
-def outcome_of(code):
-    variables, output, error = {"__name__": "program"}, io.StringIO(), None
+def outcome_of(code, given=()):
+    variables, output, error = dict(given, __name__="program"), io.StringIO(), None
     with warnings.catch_warnings(record=True) as caught, contextlib.redirect_stdout(output):
         warnings.simplefilter("always")
         try:
