@@ -174,7 +174,8 @@ class Vectoriser:
         names = fresh_names({index} | assigned(laned) - cut.crossing - set(partials))
         laned = clone(laned, names)
         shapes = Shapes(laned, names[index], partials)
-        width = self.choose_width(laned, shapes)
+        if (width := self.choose_width(laned, shapes)) == 1:
+            return None
         b = cut.before
         cap = None
         if distances.cleared:

@@ -57,7 +57,8 @@ ROLES = {
     ),
     "queue": (
         "if len(queue) < n and <test>:\n    queue.append(<cell>)",
-        "for e in edges[i % m]:\n    if e not in seen:\n        seen.add(e)\n        queue.append(e)",
+        "for e in edges[i % m]:\n    if e not in seen:\n"
+        "        seen.add(e)\n        queue.append(e)",
         "out.append(<int>)\nif <test>:\n    last = out.pop()",
     ),
     "recurrence": (
