@@ -1,12 +1,24 @@
 """A loop's rounds by position, so that Python and kernels can take turns at them."""
 
 import sys
-from collections.abc import Iterable
-from itertools import islice, repeat
+from collections.abc import Iterable, Iterator
+from itertools import compress, islice, repeat
 from operator import length_hint
 from typing import Any, Protocol
 
+from runner.coordinator.iterators import (
+    TABLES,
+    Opaque,
+    Source,
+    has_left,
+    is_known,
+    is_sequence,
+    source_of,
+)
+
 ENDLESS = 2**48
+_TABLES_AND_VIEWS = {*TABLES, type({}.keys()), type({}.values()), type({}.items())}
+_OWN_REFERENCES = 3  # the caller's variable, the parameter, and the argument of `getrefcount`
 
 
 class Rounds(Protocol):
@@ -74,12 +86,65 @@ class SequenceRounds:
         return self.count() - length_hint(self._items)
 
 
+class IteratorRounds:
+    """Python's rounds come from the real iterator, which first skips those that kernels ran."""
+
+    def __init__(self, iterator: Iterator[Any], source: Source) -> None:
+        self._iterator = iterator
+        self._source = source
+        self._stop = 0
+        self._tickets = repeat(True, 0)
+        self._is_handed_over = False
+
+    @property
+    def iterable(self) -> object:
+        source, taken = self._source, self.reached()
+        is_intact = source.count() is not None and all(
+            has_left(iterator, items - taken) for iterator, items in source.tables
+        )
+        return source.shown if is_intact else self._iterator
+
+    def count(self) -> int:
+        if self._is_handed_over:
+            return 0
+        count = self._source.count()
+        return ENDLESS if count is None else count
+
+    def python(self, start: int, most: int | None) -> Iterable[Any]:
+        # Only a table's iterator knows whether it ends cleanly, so it must be asked once more.
+        if most is None or (self._source.tables and start + most >= self.count()):
+            most, self._is_handed_over = sys.maxsize - start, True
+        skipped = start - self.reached()
+        self._stop, self._tickets = start + most, repeat(True, most)
+        if self._is_handed_over and not skipped:
+            return compress(self._iterator, self._tickets)
+        return compress(islice(self._iterator, skipped, skipped + most), self._tickets)
+
+    def reached(self) -> int:
+        return self._stop - length_hint(self._tickets)
+
+
 def rounds_of(iterable: Any) -> Rounds | None:
-    """None if going through it might do anything."""
+    """None if going through it might do anything. The caller holds it in one variable."""
     class_ = type(iterable)
     if class_ is range:
         return None if iterable[ENDLESS:] else RangeRounds(iterable)
-    if class_ in (list, tuple, str):
+    if is_sequence(iterable):
         return SequenceRounds(iterable)
-    is_array = class_ is getattr(sys.modules.get("numpy"), "ndarray", None)
-    return SequenceRounds(iterable) if is_array and iterable.ndim else None
+    if class_ in _TABLES_AND_VIEWS:
+        iterable = iter(iterable)
+    elif sys.getrefcount(iterable) > _OWN_REFERENCES:
+        return None
+    try:
+        source = source_of(iterable)
+    except Opaque:
+        return None
+    return IteratorRounds(iterable, source) if (source.count() or 0) < ENDLESS else None
+
+
+def why_not(iterable: object) -> str:
+    """Why `rounds_of` gave None."""
+    kind = type(iterable).__name__
+    if is_known(iterable):
+        return f"its {kind} is empty, is held elsewhere too, or draws on what is not compiled"
+    return f"going through a {kind} is not compiled"

@@ -10,7 +10,7 @@ from time import perf_counter
 from types import FrameType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from runner.coordinator.rounds import ENDLESS, Rounds, WhileRounds, rounds_of
+from runner.coordinator.rounds import ENDLESS, Rounds, WhileRounds, rounds_of, why_not
 from runner.isolation import unseen
 from runner.planner.source import LoopSource
 
@@ -56,7 +56,7 @@ class Site:
 
     def enter(self, iterable: Iterable[Any]) -> Iterable[Any]:
         if (rounds := rounds_of(iterable)) is None:
-            self.tally.reason = f"going through a {type(iterable).__name__} is not compiled"
+            self.tally.reason = why_not(iterable)
             self._note_entry(0.0)
             return iterable
         return chain.from_iterable(self._stretches(rounds))

@@ -18,6 +18,18 @@ class LoopSource(NamedTuple):
     """Plain locals that nothing outside the loop's own test and body can ever read."""
 
 
+class Recipe(NamedTuple):
+    """How a loop's iterator was made, from sequences, tables, numbers and other recipes."""
+
+    name: str
+    arity: int
+    parts: tuple[object, ...]
+
+    @classmethod
+    def of(cls, name: str, *parts: object) -> "Recipe":
+        return cls(name, len(parts), parts)
+
+
 class FunctionSource(NamedTuple):
     """One function as the user wrote it."""
 

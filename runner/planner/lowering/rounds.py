@@ -7,12 +7,12 @@ from typing import NamedTuple
 from runner.ir.nodes import Kind, Stop, Var
 from runner.ir.plan import ALLOWANCE, HEADER, Input, Output, Round, Step
 from runner.ir.types import Space, is_data, spaces_in
-from runner.ops.iteration import walk_of
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import MOST_ITEMS
 from runner.planner.entry import Entry
 from runner.planner.lowering import expressions, loops, statements
 from runner.planner.lowering.names import bound_names, exposed_names
+from runner.planner.lowering.recipes import walk_at
 from runner.planner.lowering.state import (
     MOST_STATEMENTS,
     Assumptions,
@@ -114,7 +114,7 @@ class _Pass:
         b = self._b
         b.spent.set(0)
         if isinstance(node, ast.For):
-            walk = walk_of(b, b.read(ITERABLE))
+            walk = walk_at(b, (Step("name", ITERABLE),))
             at = b.op("within", self._index, 0, MOST_ITEMS)
             self._ends_itself = loops.may_resize(b, walk)
             if self._ends_itself:

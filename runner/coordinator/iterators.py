@@ -1,0 +1,156 @@
+"""Takes apart an iterator that nothing else holds, to learn what it will give at each position.
+
+Nothing here advances the iterator or runs any of the user's code.
+"""
+
+import gc
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations, product
+from math import comb, prod
+from operator import length_hint
+from struct import calcsize
+from typing import Any, NamedTuple
+
+from runner.planner.source import Recipe
+
+_VIEWS = {type(iter(getattr({}, view)())): view for view in ("keys", "values", "items")}
+TABLES = (dict, defaultdict, Counter, set, frozenset)
+_LARGEST_RANKING = 1_000_000
+"""The most entries in the tables from which a combination is found by its position."""
+
+
+class Opaque(Exception):
+    """Going through the iterator might do anything, or something else can advance it."""
+
+
+class Source(NamedTuple):
+    shown: object
+    """To the planner: a sequence, a table, or a recipe."""
+    count: Callable[[], int | None]
+    """The items from the first. None after a change that only the iterator can make sense of."""
+    tables: tuple[tuple[Any, int], ...] = ()
+    """The iterators over dicts and sets, each with its number of items."""
+
+
+def is_sequence(value: Any) -> bool:
+    if type(value) is getattr(sys.modules.get("numpy"), "ndarray", None):
+        return bool(value.ndim)
+    return type(value) in (list, tuple, str, range)
+
+
+def is_known(iterable: object) -> bool:
+    return type(iterable) in _READERS or type(iterable) in TABLES
+
+
+def source_of(iterator: Any) -> Source:
+    _require(type(iterator) in _READERS)
+    try:
+        return _READERS[type(iterator)](iterator)
+    except (OverflowError, ValueError):  # It is too long for `len`, or it has been used.
+        raise Opaque from None
+
+
+def has_left(table_iterator: Any, items: int) -> bool:
+    """Whether exactly the table's last so many entries are to come, and then a clean end."""
+    try:
+        return len(table_iterator.__reduce__()[1][0]) == items
+    except RuntimeError:
+        return False
+
+
+def _require(fact: object) -> None:
+    if not fact:
+        raise Opaque
+
+
+def _sources(iterators: Sequence[Iterator[Any]]) -> list[Source]:
+    # The references are those of the outer iterator, of the sequence, and of `map`.
+    _require(set(map(sys.getrefcount, iterators)) == {3})
+    return list(map(source_of, iterators))
+
+
+def _forwards(iterator: Any) -> Source:
+    _, (sequence,), position = iterator.__reduce__()
+    _require(is_sequence(sequence) and not position and len(sequence))
+    return Source(sequence, sequence.__len__)
+
+
+def _backwards(iterator: Any) -> Source:
+    _, (sequence,), position = iterator.__reduce__()
+    _require(is_sequence(sequence) and position == len(sequence) - 1)
+    return Source(Recipe.of("reversed", sequence), _while_unchanged(sequence))
+
+
+def _table(iterator: Any) -> Source:
+    table = next(iter(gc.get_referents(iterator)), None)
+    _require(type(table) in TABLES and table and length_hint(iterator) == len(table))
+    assert table is not None
+    shown = Recipe.of(_VIEWS.get(type(iterator), "members"), table, len(table))
+    return Source(shown, _while_unchanged(table), ((iterator, len(table)),))
+
+
+def _while_unchanged(container: Any) -> Callable[[], int | None]:
+    count = len(container)
+    return lambda: count if len(container) == count else None
+
+
+def _enumerated(iterator: Any) -> Source:
+    *iterators, first = iterator.__reduce__()[1]
+    (inner,) = _sources(iterators)
+    return inner._replace(shown=Recipe.of("enumerate", inner.shown, first))
+
+
+def _zipped(iterator: Any) -> Source:
+    _, iterators, *strict = iterator.__reduce__()
+    sources = _sources(list(iterators))
+
+    def count() -> int | None:
+        counts = {source.count() for source in sources}
+        if None in counts or (strict and len(counts) > 1):
+            return None
+        return min(count or 0 for count in counts)
+
+    shown = Recipe.of("strict zip" if strict else "zip", *(source.shown for source in sources))
+    return Source(shown, count, tuple(table for source in sources for table in source.tables))
+
+
+def _product(iterator: Any) -> Source:
+    (pools,) = _held_by(iterator)
+    count = prod(map(len, pools))
+    _require(pools)
+    return Source(Recipe.of("product", *map(list, pools)), lambda: count)
+
+
+def _combinations(iterator: Any) -> Source:
+    (pool,) = _held_by(iterator)
+    # It keeps an index for each item of a combination, and tells their number in no other way.
+    size = (iterator.__sizeof__() - combinations.__basicsize__) // calcsize("n")
+    count = comb(len(pool), size)
+    _require(count and 0 < size * len(pool) <= _LARGEST_RANKING and count <= sys.maxsize)
+    ranks = ([min(comb(n, k), count) for n in range(len(pool))] for k in range(size, 1, -1))
+    return Source(Recipe.of("combinations", list(pool), count, *ranks), lambda: count)
+
+
+def _held_by(iterator: Any) -> list[Any]:
+    """The tuples inside an iterator of `itertools`. Its last result is one, once it has begun."""
+    return [part for part in gc.get_referents(iterator) if type(part) is tuple]
+
+
+class _Indexed:
+    """Has the class of iterator that arrays have."""
+
+    __getitem__ = None
+
+
+_FORWARDS: tuple[Any, ...] = ([], (), "", "\u20ac", range(0), _Indexed())
+_READERS: dict[type, Callable[[Any], Source]] = {
+    **{type(iter(example)): _forwards for example in _FORWARDS},
+    **dict.fromkeys([type(reversed([])), reversed], _backwards),
+    **dict.fromkeys([*_VIEWS, type(iter(set()))], _table),
+    enumerate: _enumerated,
+    zip: _zipped,
+    product: _product,
+    combinations: _combinations,
+}
