@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from runner.ir.builder import Term
 from runner.ir.nodes import INT_MIN, Kind, Stop
-from runner.ir.types import EXACT_IN_FLOAT, FLOAT32, INTEGER, UNSIGNED, Number, Static
+from runner.ir.types import EXACT_IN_FLOAT, FLOAT32, FLOAT64, INTEGER, UNSIGNED, Number, Static
 from runner.ops import floats
 from runner.ops.classes import (
     Result,
@@ -20,7 +20,7 @@ from runner.ops.classes import (
     whole,
 )
 from runner.ops.table import operation
-from runner.ops.values import Context, Value, integer, known, present, real, refuse, tuple_of
+from runner.ops.values import Context, Value, integer, known, present, real, refuse, tag, tuple_of
 
 _MOST_CONSTANT_BITS = 4096
 _MOST_UNROLLED_POWER = 16
@@ -150,7 +150,8 @@ def binary(op: Operator, b: Context, left: Value, right: Value) -> Value:
         return binary(_AND, b, left, b.constant(2**64 - 1))
     if op.symbol == "**" and _is_python_int(right) and (known(right) or 0) < 0:
         right = right if number(b, left)[1].numpy else real(as_float(b, right))
-    left, right = _huge_as_float(op, b, left, right), _huge_as_float(op, b, right, left)
+    scales = op.symbol == "/" and _is_power_of_two(known(right))
+    left, right = _huge_as_float(b, left, right), _huge_as_float(b, right, left, scales=scales)
     if op.on_floats is None:
         left, right = whole(b, left), whole(b, right)
     result = Result(b, op.function, left, right)
@@ -185,14 +186,13 @@ def _folded(op: Operator, x: float | None, y: float | None) -> float | None:
     return None if too_large or isinstance(result, complex) else result
 
 
-def _huge_as_float(op: Operator, b: Context, value: Value, other: Value) -> Value:
+def _huge_as_float(b: Context, value: Value, other: Value, *, scales: bool = False) -> Value:
     """An int past 64 bits as a float, where that is what Python makes of it."""
     huge = known(value) if isinstance(value.type, Static) else None
     if huge is None or not isinstance(other.type, Number) or other.type.numpy:
         return value
     floating = other.type.kind is Kind.FLOAT and not other.type.mixed
-    scaling = op.symbol == "/" and _is_power_of_two(huge) and huge < 2**900
-    return real(as_float(b, value)) if floating or scaling else value
+    return real(as_float(b, value)) if floating or (scales and huge < 2**900) else value
 
 
 def _is_power_of_two(value: float | None) -> bool:
@@ -201,6 +201,8 @@ def _is_power_of_two(value: float | None) -> bool:
 
 def _on_floats(op: Operator, b: Context, left: Value, right: Value, result: Result) -> Value:
     assert op.on_floats is not None
+    if op.symbol == "**" and result.type.numpy:
+        _check_power_is_libms(b, left, right, result)
     x, y = as_float(b, left), as_float(b, right)
     divides_ints = op.symbol == "/" and result.all_whole_python
     if result.type.mixed or (divides_ints and not _is_power_of_two(known(right))):
@@ -218,6 +220,15 @@ def _on_floats(op: Operator, b: Context, left: Value, right: Value, result: Resu
         b.check(is_int & (abs(term) >= float(EXACT_IN_FLOAT)))
         term = is_int.choose(term + 0.0, term)  # There is no integer -0.
     return result.holding(term)
+
+
+def _check_power_is_libms(b: Context, left: Value, right: Value, result: Result) -> None:
+    """Unless an operand is a float64 already, NumPy uses its ufunc, whose last bit may differ."""
+    promoted = tag(b, left).ne(FLOAT64.tag) & tag(b, right).ne(FLOAT64.tag)
+    by_ufunc = promoted & result.tag().eq(FLOAT64.tag)
+    if by_ufunc.constant:
+        raise refuse("a power", left, right)
+    b.check(by_ufunc)
 
 
 def _on_unsigned(name: str, b: Context, left: Value, right: Value) -> Value:

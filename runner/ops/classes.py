@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import reduce
 from itertools import product
 from typing import Any
@@ -62,8 +63,11 @@ class Result:
 
     @staticmethod
     def _try(function: Callable[..., object], case: tuple[Scalar, ...]) -> Scalar:
+        # The script may have asked NumPy to raise, or to call it, when an unsigned 1 is negated.
+        numpy = any(scalar.numpy for scalar in case)
         try:
-            scalar = scalar_of(type(function(*(python_class(s)(1) for s in case))))
+            with sys.modules["numpy"].errstate(all="ignore") if numpy else nullcontext():
+                scalar = scalar_of(type(function(*(python_class(s)(1) for s in case))))
         except TypeError:
             scalar = None
         if scalar is None:

@@ -184,11 +184,15 @@ def _equal(b: Context, left: Value, right: Value) -> Term:
 
 def same_item(b: Context, left: Value, right: Value) -> Term:
     """Equality as containers ask it. They try identity first, which only a NaN can tell."""
+    b.check(_holds_nan(b, left) & _holds_nan(b, right))
     if _both(Number, left, right):
-        if left.term.kind is right.term.kind is Kind.FLOAT:
-            b.check(floats.is_nan(left.term) & floats.is_nan(right.term))
         return compare(operator.eq, b, left, right).term
     return _equal(b, left, right)
+
+
+def _holds_nan(b: Context, value: Value) -> Term:
+    tests = (floats.is_nan(word) for word in value.words if word.kind is Kind.FLOAT)
+    return reduce(Term.__or__, tests, b.term(False))
 
 
 def _lexicographic(how: Comparison, b: Context, left: Value, right: Value) -> Value:

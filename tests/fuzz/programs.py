@@ -66,15 +66,15 @@ class _Types(NamedTuple):
         return _Types(ints, floats, cells, random.random() < 0.15)
 
 
-def _data(random, types):
-    """Assignments, in an order in which they can be made."""
+def _data(random, types, times):
+    """Assignments, in an order in which they can be made. Columns are repeated `times` times."""
     n, m = random.choice((24, 33, 64, 97, 150, 300)), random.choice((5, 8, 21))
 
     def column(usual, rare):
         values = [usual() for _ in range(n)]
         for _ in range(random.choice((0, 0, 0, 1, 3))):
             values[random.randrange(n)] = random.choice(rare)
-        return values
+        return f"({values} * {times})"
 
     def real():
         whole = types.mixed and random.random() < 0.4
@@ -87,11 +87,11 @@ def _data(random, types):
     rows = [[random.randrange(9) for _ in range(4)] for _ in range(m)]
     spread = random.choice((4, 50, 10**4))
     return {
-        "n": n,
+        "n": n * times,
         "m": m,
         "k": random.choice((0, 1, 2, 3, 5, 9, 17)),
         "scale": random.choice((0.0, 1.5, -2.25, 7.1)),
-        "bad": random.choice((-9, -9, random.randrange(n))),
+        "bad": random.choice((-9, -9, random.randrange(n * times))),
         "xs": types.ints.format(column(lambda: random.randint(-spread // 4, spread), _RARE_INTS)),
         "fs": types.floats.format(column(real, _RARE_FLOATS)),
         "at": column(lambda: random.randrange(m), (-1, -m, 0, m)),
@@ -137,12 +137,17 @@ def runs_of_one_text(random):
         "passes_off": frozenset(name for name in PASS_NAMES if random.random() < 0.25),
     }
     runs = []
-    for _ in range(RUNS_PER_TEXT):
-        data = "".join(f"{k} = {v}\n" for k, v in _data(random, types).items() if k in names)
+    for number in range(RUNS_PER_TEXT):
+        # One run is long enough for tables to grow under their readers and sums to be summarised.
+        times = 40 if number == RUNS_PER_TEXT - 1 else 1
+        values = _data(random, types, times)
+        data = "".join(f"{name} = {value}\n" for name, value in values.items() if name in names)
+        size = random.choice((None, None, 1, 2, 3, 7, 16, 37))
+        budget = random.randint(1, times * random.choice((40, 200, 1500)))
         settings = {
             "workers": random.randint(1, 3),
-            "batch_rounds": random.choice((None, None, 1, 2, 3, 7, 16, 37)),
-            "max_rounds": random.randint(1, random.choice((40, 200, 1500))) if budgeted else None,
+            "batch_rounds": size and size * times,
+            "max_rounds": budget if budgeted else None,
         }
         runs.append(Run(_IMPORTS + HELPERS + data + text, shared | settings))
     return runs

@@ -56,6 +56,7 @@ ROLES = {
         "for c in range(k, 20):\n    line[c] = (alias[c - k] + <int>) % 997",
     ),
     "queue": (
+        "last = cells[-1]\nout.append(1)\ne = out.pop()\nout.append(e + <int>)",
         "if len(queue) < n and <test>:\n    queue.append(<cell>)",
         "for e in edges[i % m]:\n    if e not in seen:\n"
         "        seen.add(e)\n        queue.append(e)",

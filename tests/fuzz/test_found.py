@@ -11,3 +11,47 @@ def test_a_width_of_one_keeps_sums_and_last_values():
             last = i / 4
     """
     assert same_as_python(source, lanes=1).native_share == 1
+
+
+def test_a_power_of_two_past_64_bits_is_divided_exactly():
+    source = """
+        quotients = []
+        for divisor in [2**53 + 1] * 20:
+            quotients.append(2**64 / divisor)
+    """
+    same_as_python(source)
+
+
+def test_a_power_that_numpy_leaves_to_its_ufunc_keeps_its_last_bit():
+    source = """
+        import numpy as np
+        powers = []
+        for base in [*np.arange(1, 70), 2.5, np.float64(3)] * 2:
+            powers.append(base**2.675)
+    """
+    same_as_python(source)
+
+
+def test_a_nan_that_might_be_none_is_still_found_by_identity():
+    source = """
+        nan = float("nan")
+        known, found = [nan, None, 1.0], 0
+        for x in [nan, *[2.0] * 20] * 2:
+            found += x in known
+            found += (x, 1) == (known[0], 1)
+    """
+    assert same_as_python(source).native_share > 0.5
+
+
+def test_planning_does_not_set_off_numpys_error_handling():
+    source = """
+        import numpy as np
+        def total_of(cells):
+            total = 0
+            for i in range(40):
+                total += -cells[i] if i > 50 else 1
+            return total
+        with np.errstate(over="raise"):
+            total = total_of(np.arange(40, dtype=np.uint8))
+    """
+    assert same_as_python(source).native_share == 1

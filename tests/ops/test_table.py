@@ -56,7 +56,15 @@ COLUMNS = {
 SIGNATURES = (
     *("bool", "int", "unsigned", "float", "mixed", "int64", "float64", "float32", "uint8"),
     *("int int", "float float", "int float", "mixed mixed", "bool bool", "unsigned int"),
-    *("int64 int", "float64 int64", "float32 float", "int32 int", "uint8 int8", "int int int"),
+    *(
+        "int64 int",
+        "int64 float",
+        "float64 int64",
+        "float32 float",
+        "int32 int",
+        "uint8 int8",
+        "int int int",
+    ),
 )
 
 
