@@ -78,6 +78,7 @@ class BatchRun:
             if slot not in self._sums:
                 self._state[slot] = word
         self._ahead = self._state.copy()
+        self._advanced = self._state.spans(self._batching.ahead)
         self._guesser = Guesser(self._batching.guesses, self._state)
         self._why = Stop.DONE
         self._restarts = 0
@@ -156,12 +157,13 @@ class BatchRun:
         buffers, frame = self._buffers(), self._state.copy()
         buffers.attach(frame, heap.base)
         stop = start + size
-        if batching.tape:
-            for slot in batching.ahead:
-                frame[slot] = self._ahead[slot]
+        if batching.ahead:
+            frame.take(self._ahead, self._advanced)
             self._ahead = frame.copy()
-            ran = self._run_ahead(self._ahead, start, min(stop, start + sizing.capacity))
-            stop, frame[batching.tape.cursor] = ran.reached, ran.reached - start
+            stop = min(stop, start + sizing.capacity) if batching.tape else stop
+            stop = (ran := self._run_ahead(self._ahead, start, stop)).reached
+            if batching.tape:
+                frame[batching.tape.cursor] = stop - start
             if ran.why is not Stop.DONE:
                 window.end, self._why = stop, Stop.FAULT if ran.why is Stop.FUEL else ran.why
             if stop == start:
@@ -186,8 +188,8 @@ class BatchRun:
         return run_kernel(self._kernels[name], base, frame, flag, self._limits)
 
     def _run_ahead(self, frame: Frame, start: int, stop: int) -> Ran:
-        assert self._batching.tape is not None
-        frame[self._batching.tape.cursor] = 0
+        if self._batching.tape:
+            frame[self._batching.tape.cursor] = 0
         return self._call("ahead", frame, start, stop, self._sizing.patience)
 
     def _settle(self, batch: _Opened, effects: Effects | None) -> None:
@@ -221,6 +223,10 @@ class BatchRun:
     def _merge(self, batch: _Opened, effects: Effects) -> bool:
         """A merge happens whole or not at all."""
         state, reached = self._state, effects.ran.reached
+        if self._advanced and reached < batch.stop:
+            batch.after = state.copy()
+            batch.buffers.attach(batch.after, self._mirror.heap.base)
+            self._run_ahead(batch.after, batch.start, reached)
         state[plan.EFFECTS] = batch.frame.address - self._mirror.heap.base
         state[plan.CULPRIT] = batch.start
         why = self._call("merge", state, 0, 1, FOREVER).why
@@ -236,13 +242,7 @@ class BatchRun:
             return False
         for slot, low, high in self._batching.totals:
             self._mirror.slots[slot] += batch.frame[low] + (batch.frame[high] << 32)
-        if self._batching.tape:
-            if reached < batch.stop:
-                batch.after = state.copy()
-                batch.buffers.attach(batch.after, self._mirror.heap.base)
-                self._run_ahead(batch.after, batch.start, reached)
-            for slot in self._batching.ahead:
-                state[slot] = batch.after[slot]
+        state.take(batch.after, self._advanced)
         self._mirror.leftovers = effects.ran.leftovers or self._mirror.leftovers
         self._guesser.merged(reached - batch.start)
         self._window.advance(reached)

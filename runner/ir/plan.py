@@ -202,7 +202,7 @@ class Plan:
 START = Var(Kind.INT, "start")
 STOP = Var(Kind.INT, "stop")
 REACHED = Var(Kind.INT, "reached")
-"""The first round that did not happen."""
+"""The first round that did not happen. The code after a group, or after them all, may read it."""
 FLAG = Var(Kind.INT, "flag")
 """The address of a word that cancels the kernel when it is not zero."""
 PATIENCE = Var(Kind.INT, "patience")
@@ -221,7 +221,9 @@ ALLOWANCE = Var(Kind.INT, "allowance")
 """The rounds that are left of the budget."""
 DEPTH = Var(Kind.INT, "depth")
 """How many nested calls Python would allow from the loop's frame."""
+FRAME = Var(Kind.INT, "frame")
+"""The address of the frame itself, whose slots may be used as memory."""
 HEADER = (
     *(START, STOP, REACHED, FLAG, PATIENCE, LOG, LOG_END),
-    *(SCRATCH, SPARE, EFFECTS, CULPRIT, ALLOWANCE, DEPTH),
+    *(SCRATCH, SPARE, EFFECTS, CULPRIT, ALLOWANCE, DEPTH, FRAME),
 )

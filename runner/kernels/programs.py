@@ -98,6 +98,7 @@ class _Kernel:
         self._emitter.body(program.prologue)
         reached = self._rounds()
         why = w.get(m.why)
+        m.write(plan.REACHED, reached)
         self._emitter.body(program.epilogue)
         for slot in sorted(outputs):
             value = m.read(slot)
@@ -118,6 +119,8 @@ class _Kernel:
 
     def _rounds(self) -> Reg:
         m, w, program, round_ = self._m, self._w, self._program, self._program.round
+        if not (round_.body or program.after_group):
+            return m.read(plan.STOP)
         groups = Groups(m, self._lanes) if self._lanes else None
         step = literal(program.width)
         step = w.intrinsic("smin", m.read(program.cap), step) if program.cap else step
@@ -140,8 +143,9 @@ class _Kernel:
             m.write(round_.index, first)
             self._emitter.body(round_.body)
         taking_back, m.abort = m.abort, outer_abort
+        m.write(plan.REACHED, onward := w.op("add", first, size))
         self._emitter.body(program.after_group)
-        w.put(at, w.op("add", first, size))
+        w.put(at, onward)
         w.jump(head)
 
         w.start(taking_back)

@@ -1,6 +1,15 @@
 """The operation table, with every module that fills it loaded."""
 
-from runner.ops import arithmetic, comparisons, functions, iteration, sequences, subscripts, tables
+from runner.ops import (
+    arithmetic,
+    comparisons,
+    functions,
+    iteration,
+    random,
+    sequences,
+    subscripts,
+    tables,
+)
 from runner.ops.table import OPERATIONS
 
 __all__ = [
@@ -9,6 +18,7 @@ __all__ = [
     "comparisons",
     "functions",
     "iteration",
+    "random",
     "sequences",
     "subscripts",
     "tables",

@@ -22,6 +22,7 @@ from runner.roles import (
     recurrences,
     reductions,
     stores,
+    streams,
 )
 from runner.roles.cut import BatchCut
 
@@ -59,6 +60,7 @@ def _attempt(lowered: Lowered, hopes: frozenset[Stop], *, every_read: bool) -> B
     cut.begin(round_.given, {o.slots[0] for o in lowered.outputs if o.type == INTEGER})
     for claim in (
         *(privates.claim, reductions.claim, float_sums.claim, recurrences.claim, queues.claim),
+        streams.claim,
         *(partial(stores.claim, every_read=every_read), filters.claim, extremes.claim),
     ):
         claim(cut)
@@ -90,8 +92,8 @@ def _attempt(lowered: Lowered, hopes: frozenset[Stop], *, every_read: bool) -> B
     batch = Round(
         cut.index, body, given, frozenset(cut.outputs), (*round_.functions, *cut.functions)
     )
-    merged = (*merge, *cut.merge.body)
-    ahead_slots = round_.outputs & assigned(cut.ahead)
+    merged = (*merge, *cut.merge.body, *cut.after_merge.body)
+    ahead_slots = (round_.outputs & assigned(cut.ahead)).union(cut.advanced)
     merge_round = replace(round_, body=merged, given=given, outputs=round_.outputs | {CULPRIT})
     programs = [
         Program(
@@ -103,8 +105,10 @@ def _attempt(lowered: Lowered, hopes: frozenset[Stop], *, every_read: bool) -> B
         ),
         Program("merge", merge_round, sticky=frozenset({CULPRIT})),
     ]
-    if cut.tape:
-        programs.append(Program("ahead", Round(cut.index, cut.ahead, given, ahead_slots)))
+    if ahead_slots:
+        ahead = Round(cut.index, cut.ahead, given, ahead_slots)
+        before, after = cut.before_ahead.body, cut.after_ahead.body
+        programs.append(Program("ahead", ahead, prologue=before, epilogue=after))
     batching = Batching(
         Unit(given, tuple(programs)),
         tuple(cut.channels),

@@ -6,7 +6,8 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from itertools import chain
-from types import BuiltinFunctionType
+from random import Random
+from types import BuiltinFunctionType, MethodType
 from typing import Any
 
 from runner.ir.nodes import Var
@@ -32,6 +33,7 @@ from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value
 from runner.planner.paths import Absent, follow, follow_or_absent, spell
 from runner.state.arrays import array_type, overlap
+from runner.state.generators import algorithm_of
 
 _FAMILIES: dict[type, Family] = {
     list: Family.LIST,
@@ -97,6 +99,10 @@ class Entry:
             return self._range(b, path, value)
         if type(value) is int and (not fits_int(value) or self._is_constant(path)):
             return b.constant(self.fixed(path))
+        if value is Random and not self.fixed((*path, Step("unpatched", ""))):
+            raise Unsupported("a method of random.Random has been replaced")
+        if is_draw(value):
+            return Value(Static(Outside(path)))
         if value is None or isinstance(value, (BuiltinFunctionType, type)):
             return Value(Static(self.fixed(path)))
         if not self._is_data(value):
@@ -117,7 +123,8 @@ class Entry:
         return self._specialise and str(path[-1].key).isupper()
 
     def _is_data(self, value: object) -> bool:
-        class_ = type(value)
+        if algorithm_of(class_ := type(value)):
+            return True
         return class_ in (str, tuple, *_FAMILIES, _ndarray()) or bool(scalar_of(class_))
 
     def _range(self, b: Context, path: Path, value: range) -> Value:
@@ -170,6 +177,10 @@ class Entry:
             return Tuple(tuple(self._describe(list(f), (origin, n), name) for n, f in fields))
         if class_ is _ndarray() and len(column) == 1 and not name.startswith("an item"):
             return self._array(first, origin, name)
+        if algorithm := algorithm_of(class_):
+            if not all(map(algorithm.pack, column)):
+                raise Unsupported(f"{name} is a generator of another kind, or has been patched")
+            return self._containers(column, origin, name.removesuffix(".__self__"))
         if class_ in _FAMILIES or class_ is tuple:
             return self._containers(column, origin, name)
         raise Unsupported(f"{name} is of type {class_.__name__}, which kernels cannot hold")
@@ -177,6 +188,8 @@ class Entry:
     def _containers(self, column: list[Any], origin: Hashable, name: str) -> Type:
         class_, spaces = type(column[0]), self._spaces
         family, default = _FAMILIES.get(class_, Family.LIST), None
+        if algorithm_of(class_):
+            family = Family.GENERATOR
         if class_ is defaultdict and not isinstance(default := column[0].default_factory, type):
             raise Unsupported(f"the default of {name} is made by a function")
         space = spaces.named(
@@ -185,7 +198,8 @@ class Entry:
         for container in column:
             if id(container) not in self._space_of:
                 self._space_of[id(container)] = space
-                self._unread.append((space, container))
+                if family is not Family.GENERATOR:
+                    self._unread.append((space, container))
             elif self._space_of[id(container)] != space:
                 space = spaces.unify(space, self._space_of[id(container)])
         return Container(family, space)
@@ -199,6 +213,12 @@ class Entry:
         if (type_ := array_type(array, space)) is None:
             raise Unsupported(f"{name} is an array of {array.dtype} with {array.ndim} dimensions")
         return type_
+
+
+def is_draw(value: object) -> bool:
+    """Whether it is a method bound to a random generator, as the functions of `random` are."""
+    bound = isinstance(value, (MethodType, BuiltinFunctionType))
+    return bound and algorithm_of(type(getattr(value, "__self__", None))) is not None
 
 
 def _ndarray() -> type | None:

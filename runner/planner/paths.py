@@ -1,10 +1,19 @@
 """Following a path from a loop's frame to a value, without running any of the user's code."""
 
 from collections.abc import Callable, Mapping
-from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
+from random import Random
+from types import (
+    BuiltinMethodType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any
 
 from runner.ir.plan import Path
+from runner.state.twister import is_unpatched
 
 ITERABLE = "$iterable"
 """The name under which a `for` loop's iterable is given."""
@@ -16,7 +25,7 @@ class Absent(Exception):
 
 def _attribute(owner: Any, name: str) -> object:
     class_ = type(owner)
-    if class_ in (range, MethodType):
+    if class_ in (range, MethodType, BuiltinMethodType):
         return getattr(owner, name)
     if class_ is ModuleType:
         return vars(owner)[name]
@@ -56,6 +65,12 @@ def _default(function: Any, name: str) -> object:
     return {**defaults, **(function.__kwdefaults__ or {})}[name]
 
 
+def _unbound(method: Any, _: object) -> object:
+    """What the class of a method's owner has under the method's name, if this is that method."""
+    unbound = getattr(type(method.__self__), method.__name__)
+    return unbound if unbound.__get__(method.__self__) == method else None
+
+
 _STEPS: dict[str, Callable[[Any, Any], object]] = {
     "name": lambda names, name: names[name],
     "text": lambda names, text: text,
@@ -65,6 +80,8 @@ _STEPS: dict[str, Callable[[Any, Any], object]] = {
     "cell": _cell,
     "default": _default,
     "class": lambda value, _: type(value),
+    "unbound": _unbound,
+    "unpatched": lambda class_, _: class_ is Random and is_unpatched(),
     "code": lambda function, _: function.__code__ if type(function) is FunctionType else None,
 }
 

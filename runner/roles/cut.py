@@ -103,7 +103,12 @@ class BatchCut(Cut):
         """Slots that hold a Python int by themselves."""
         self.outputs: set[Var] = set()
         self.after_group, self.epilogue, self.merge = Builder(), Builder(), Builder()
+        self.after_merge = Builder()
+        """Runs once nothing can stop the merge."""
         self.ahead: Body = ()
+        self.before_ahead, self.after_ahead = Builder(), Builder()
+        self.advanced: list[Var] = []
+        """Slots that "ahead" moves on and a batch starts from, besides the script's variables."""
         self.tape: Channel | None = None
         self.channels: list[Channel] = []
         self.totals: list[Total] = []

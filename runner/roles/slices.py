@@ -14,9 +14,13 @@ class Slicer:
         self._around = {id(s): c for c in self._statements for body in bodies(c) for s in body}
 
     def needed(self, wanted: Iterable[Var]) -> dict[int, Statement]:
-        """The statements that decide the variables, with the checks that keep their loads safe."""
+        """The statements that decide the variables."""
+        return self.needed_by(s for var in wanted for s in self._cut.writers[var])
+
+    def needed_by(self, wanted: Iterable[Statement]) -> dict[int, Statement]:
+        """The statements and all that they depend on, with the checks that keep loads safe."""
         found: dict[int, Statement] = {}
-        self._close(found, [s for var in wanted for s in self._cut.writers[var]])
+        self._close(found, list(wanted))
         if not all(isinstance(s, Let) for s in found.values()):
             for check in (s for s in self._statements if isinstance(s, Check)):
                 with_check = dict(found)

@@ -1,5 +1,7 @@
 """Native code that allocates. Nothing is freed, so a stale reader's memory stays as it was."""
 
+from dataclasses import replace
+
 from runner.ir import layout
 from runner.ir.builder import Builder, Operand, Term
 from runner.ir.nodes import RUNTIME, WORD, Function, Kind, Region, Stop, Var
@@ -22,6 +24,19 @@ def parameters(b: Builder, *names: str) -> list[Term]:
 def function(b: Builder, name: str, params: list[Term], *results: Term) -> Function:
     outputs = tuple(b.variable(result, "result").var for result in results)
     return Function(name, tuple(param.var for param in params), outputs, b.body)
+
+
+def logged(plain: Function) -> Function:
+    """The function, with stores that are taken back along with the round that called it."""
+    return replace(plain, users=True)
+
+
+def copy() -> Function:
+    b = Builder()
+    source, target, size = params = parameters(b, "source", "target", "size")
+    with b.count(size >> 3) as word:
+        b.store(ANYWHERE, target + word * WORD, b.load(ANYWHERE, source + word * WORD))
+    return function(b, "copy", params)
 
 
 def move() -> Function:

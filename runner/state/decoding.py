@@ -24,6 +24,7 @@ from runner.ir.types import (
 )
 from runner.ops.classes import python_class
 from runner.state.encoding import Encoder
+from runner.state.generators import algorithm_of
 
 _CHUNK = 2**16
 """Items are made this many at a time, so that no second list of them all is held."""
@@ -112,6 +113,9 @@ class Decoder:
 
     def fill(self, container: Any, address: int, space: Space, copied: int) -> None:
         """Bring a container up to date with a mirror that began with `copied` of its items."""
+        if algorithm := algorithm_of(space.maker):
+            algorithm.unpack(container, self._read(address, algorithm.size))
+            return
         length, data = self._read(address, 2 * WORD).cast("q")
         width = len(layout.entry_words(space))
         for start in range(0 if space.changed else copied, length, _CHUNK):

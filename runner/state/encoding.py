@@ -22,6 +22,7 @@ from runner.ir.types import (
     Type,
 )
 from runner.ops.classes import python_class
+from runner.state.generators import Algorithm, algorithm_of
 from runner.state.heap import Heap
 
 Column = Any
@@ -126,9 +127,19 @@ class Encoder:
         for seen in unique.keys() & self._addresses.keys():
             _require(self.containers[self._addresses[seen]].space == number)
             del unique[seen]
-        if unique:
+        if algorithm := algorithm_of(space.maker):
+            for generator in unique.values():
+                self._add_generator(generator, number, algorithm)
+        elif unique:
             self._add_containers(list(unique.values()), number, space)
         return array("q", map(self._addresses.__getitem__, map(id, values)))
+
+    def _add_generator(self, generator: Any, number: int, algorithm: Algorithm) -> None:
+        if (packed := algorithm.pack(generator)) is None:
+            raise Mismatch
+        self._addresses[id(generator)] = address = self._heap.allocate(len(packed))
+        self._heap.bytes[address : address + len(packed)] = packed
+        self.containers[address] = Mirrored(generator, number, 0)
 
     def _add_containers(self, containers: list[Any], number: int, space: Space) -> None:
         lengths = list(map(len, containers)) if space.read else [0] * len(containers)

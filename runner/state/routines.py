@@ -10,6 +10,7 @@ from runner.ir.plan import SCRATCH
 from runner.ir.types import Family, Space
 from runner.ir.walk import rewrite
 from runner.state import arenas, indexes
+from runner.state.generators import algorithm_of
 from runner.state.indexes import Shape
 
 _FIRST_CAPACITY = 8
@@ -75,12 +76,18 @@ class _Container:
         b.store(self._header, table + INDEX, index)
 
 
+def _routines(b: Builder, number: int, space: Space) -> object:
+    if algorithm := algorithm_of(space.maker):
+        return algorithm.routines(b, number, b.term(SCRATCH if space.private else layout.HEAP))
+    return _Container(b, number, space)
+
+
 def expand(body: Body, spaces: Sequence[Space]) -> Body:
     def expansion(statement: Statement) -> Iterable[Statement]:
         if not isinstance(statement, Access):
             return (statement,)
         b = Builder()
-        container = _Container(b, statement.space, spaces[statement.space])
+        container = _routines(b, statement.space, spaces[statement.space])
         routine: Callable[..., list[Term]] = getattr(container, statement.op)
         results = routine(*map(b.term, statement.args))
         for target, result in zip(statement.targets, results, strict=True):
@@ -94,4 +101,6 @@ def library(spaces: Sequence[Space]) -> list[Function]:
     """The functions that expansions may call."""
     tables = [space for space in spaces if space.family in (Family.DICT, Family.SET)]
     shapes = dict.fromkeys(map(Shape.of, tables))
-    return [arenas.move(), *map(indexes.rebuild, shapes)]
+    algorithms = enumerate(algorithm_of(space.maker) for space in spaces)
+    drawing = [f for number, found in algorithms if found for f in found.functions(number)]
+    return [arenas.move(), arenas.copy(), *drawing, *map(indexes.rebuild, shapes)]

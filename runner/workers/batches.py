@@ -4,8 +4,9 @@ import os
 import threading
 import time
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple, Protocol
 
 from runner.ir import layout, plan
@@ -39,6 +40,16 @@ class Frame:
 
     def copy(self) -> "Frame":
         return Frame(self.places, self.words[:])
+
+    def spans(self, slots: Iterable[Var]) -> list[slice]:
+        """The slots' words, in as few stretches as can be."""
+        places = enumerate(sorted(self.places[slot] for slot in slots))
+        runs = ([*run] for _, run in groupby(places, lambda pair: pair[1] - pair[0]))
+        return [slice(run[0][1], run[-1][1] + 1) for run in runs]
+
+    def take(self, other: "Frame", spans: Iterable[slice]) -> None:
+        for span in spans:
+            self.words[span] = other.words[span]
 
     @property
     def address(self) -> int:
@@ -77,7 +88,7 @@ def run_kernel(kernel: Kernel, base: int, frame: Frame, flag: int, limits: Limit
     """Run from the frame's START to its STOP, on this thread's log and scratch."""
     scratch, words = _workspace.scratch, frame.words
     log, origin = _workspace.log.base - base, scratch.base - base
-    frame[plan.FLAG] = flag - base
+    frame[plan.FLAG], frame[plan.FRAME] = flag - base, frame.address - base
     frame[plan.LOG], frame[plan.LOG_END] = log, log + limits.log - MOST_LANES * WORD
     frame[plan.SCRATCH], frame[plan.SPARE] = origin, origin + _SCRATCH_BYTES
     for arena in (0, _SCRATCH_BYTES):

@@ -13,7 +13,7 @@ from runner.ops.catalogue import OPERATIONS
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Lower, Method
 from runner.ops.values import Value, present, tuple_of
-from runner.planner.entry import Outside
+from runner.planner.entry import Outside, is_draw
 from runner.planner.lowering import expressions, statements
 from runner.planner.lowering.names import bound_names
 from runner.planner.lowering.state import DeadEnd, Jumps, Lowering
@@ -109,6 +109,8 @@ def invoke(b: Lowering, callee: Value, args: list[Value], keywords: dict[str, Va
     match callee.type.value:
         case Helper() as helper:
             return _inline(b, helper, _bind(b, helper, args, keywords))
+        case Outside(path) if is_draw(b.entry.object_at(path)):
+            return _draw(b, path, args, keywords)
         case Outside(path) if type(b.entry.object_at(path)) is MethodType:
             function, owner = (
                 b.entry.value(b, (*path, Step("attribute", part)))
@@ -118,6 +120,14 @@ def invoke(b: Lowering, callee: Value, args: list[Value], keywords: dict[str, Va
         case Outside(path):
             return invoke(b, Value(Static(_helper_at(b, path))), args, keywords)
     return _operate(b, callee.type.value, args, keywords)
+
+
+def _draw(b: Lowering, path: Path, args: list[Value], keywords: dict[str, Value]) -> Value:
+    generator = b.entry.value(b, (*path, Step("attribute", "__self__")))
+    key = Method(_class_of(b, generator), b.entry.object_at(path).__name__)
+    if key not in OPERATIONS or not b.entry.fixed((*path, Step("unbound", ""))):
+        raise Unsupported(f"calling {Outside(path)} is not compiled")
+    return _operate(b, key, [generator, *args], keywords)
 
 
 def _helper_at(b: Lowering, path: Path) -> object:
@@ -143,7 +153,7 @@ def _operate(b: Lowering, key: Hashable, args: list[Value], keywords: dict[str, 
         _signature(lower).bind(b, *args, **keywords)
     except TypeError:
         raise Unsupported(f"{name} is not compiled with these arguments") from None
-    if not keywords.keys() <= {"start", "ndigits", "key", "default"}:
+    if not keywords.keys() <= {"start", "ndigits", "key", "default", "mu", "sigma", "lambd"}:
         raise Unsupported(f"{name} is not compiled with these keywords")
     return lower(b, *args, **keywords)
 
