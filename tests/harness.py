@@ -64,8 +64,10 @@ def outcome_of(code, given=()):
     return Outcome(output.getvalue(), kept, error, [(w.lineno, str(w.message)) for w in caught])
 
 
-def under_runner(source, **settings):
+def under_runner(source, *, comprehensions=False, **settings):
+    """Comprehensions are hooked only on request, since most just make a test's data."""
     coordinator = Coordinator(Settings(**{"eager": True, "workers": 2, **settings}))
+    coordinator.hooks_comprehensions = comprehensions
     try:
         outcome = outcome_of(compile_hooked(textwrap.dedent(source), FILE, coordinator))
         loops = Loops((loop["line"], loop) for loop in coordinator.report()["loops"])

@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 from collections import Counter
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from runner.coordinator.budget import Budget
@@ -43,6 +44,8 @@ def _cluster(settings: Settings) -> "Cluster | None":
 
 
 class Coordinator:
+    hooks_comprehensions = True
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         # A run can resume only where it entered the same kernels at the same rounds.
@@ -62,8 +65,8 @@ class Coordinator:
         self._woken = 0.0
         os.register_at_fork(after_in_child=self._unhook)
 
-    def site(self, loop: LoopSource) -> Site:
-        self._sites.append(site := Site(self, loop))
+    def site(self, loop: LoopSource, make: Callable[..., Site] = Site) -> Site:
+        self._sites.append(site := make(self, loop))
         return site
 
     def tally(self, file: str, line: int) -> LoopTally:

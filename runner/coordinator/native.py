@@ -97,6 +97,7 @@ class NativeRun:
         resumer = Resumer(self._coordinator, self._plan, self._mirror, self._tally, start)
         position, why = resumer.resume(), Stop.CANCELLED
         end = ENDLESS if self._plan.ends_itself else rounds.count()
+        end = min(end, start + rounds.most_at_once)
         title = f"{self._tally.file.rpartition('/')[2]}:{self._tally.line}"
         with self._coordinator.progress.task(title, None if end == ENDLESS else end) as task:
 

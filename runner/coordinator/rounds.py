@@ -1,10 +1,12 @@
 """A loop's rounds by position, so that Python and kernels can take turns at them."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress, islice, repeat
 from operator import length_hint
-from typing import Any, Protocol
+from types import MappingProxyType
+from typing import Any
 
 from runner.coordinator.iterators import (
     TABLES,
@@ -21,22 +23,31 @@ _TABLES_AND_VIEWS = {*TABLES, type({}.keys()), type({}.values()), type({}.items(
 _OWN_REFERENCES = 3  # the caller's variable, the parameter, and the argument of `getrefcount`
 
 
-class Rounds(Protocol):
+class Rounds(ABC):
+    extras: Mapping[str, object] = MappingProxyType({})
+    """Variables of the loop that are in no frame."""
+    most_at_once: int = ENDLESS
+    """The rounds that kernels may run before Python has a turn."""
+
     @property
+    @abstractmethod
     def iterable(self) -> object:
         """What the planner is shown."""
 
+    @abstractmethod
     def count(self) -> int:
         """As of now. `ENDLESS` if only the loop's own test can tell."""
 
+    @abstractmethod
     def python(self, start: int, most: int | None) -> Iterable[Any]:
         """Items for the user's own loop: some, or all that are left."""
 
+    @abstractmethod
     def reached(self) -> int:
         """The position after the items that the user's loop has taken."""
 
 
-class WhileRounds:
+class WhileRounds(Rounds):
     iterable = None
 
     def count(self) -> int:
@@ -51,7 +62,9 @@ class WhileRounds:
         return self._stop - length_hint(self._items)
 
 
-class RangeRounds:
+class RangeRounds(Rounds):
+    iterable = range(0)
+
     def __init__(self, numbers: range) -> None:
         self.iterable = numbers
         self._count = len(numbers)
@@ -68,8 +81,10 @@ class RangeRounds:
         return self._stop - length_hint(self._items)
 
 
-class SequenceRounds:
+class SequenceRounds(Rounds):
     """The sequence's own iterator is used, since the loop may change a list under it."""
+
+    iterable: Any = ()
 
     def __init__(self, sequence: Any) -> None:
         self.iterable = sequence
@@ -86,7 +101,7 @@ class SequenceRounds:
         return self.count() - length_hint(self._items)
 
 
-class IteratorRounds:
+class IteratorRounds(Rounds):
     """Python's rounds come from the real iterator, which first skips those that kernels ran."""
 
     def __init__(self, iterator: Iterator[Any], source: Source) -> None:

@@ -50,7 +50,7 @@ class Variants:
         self._engine = Engine.of(coordinator)
         self._loop = loop
         self._tally = tally
-        self._names = mentioned_names([loop.node])
+        self._names = mentioned_names([loop.node]) - loop.own
         self._variants: list[Variant] = []
         self._hopes = HOPES
         self._plans = self._refusals = 0
@@ -72,6 +72,7 @@ class Variants:
 
     def _run(self, frame: FrameType, rounds: Rounds, start: int, heap: Heap) -> int | None:
         names = {**frames.read(frame, self._loop, self._names), ITERABLE: rounds.iterable}
+        names |= rounds.extras
         try:
             run = self._prepare(frame, names, rounds.count() - start, heap)
         except (RecursionError, BudgetExceeded):

@@ -3,6 +3,7 @@
 import ast
 
 from runner.coordinator.budget import Budget
+from runner.loader.comprehensions import Plumbing
 from runner.loader.constants import Constants
 from runner.loader.rewrite import HookedWhile
 from runner.loader.scopes import Module
@@ -45,6 +46,8 @@ class _Counter:
 
     def _charge(self, node: ast.AST) -> None:
         match node:
+            case Plumbing():
+                pass
             case HookedWhile(body=[ast.If(test, body)]) | ast.While(test, body):
                 nothing = ast.copy_location(ast.Constant(None), test)
                 body.insert(0, ast.copy_location(ast.Expr(self._call("spend", nothing)), test))

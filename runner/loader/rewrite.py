@@ -17,11 +17,25 @@ import ast
 from itertools import repeat
 
 from runner.coordinator.coordinator import Coordinator
+from runner.loader.comprehensions import ComprehensionHooks
 from runner.loader.constants import Constants
 from runner.loader.scopes import Scope
-from runner.loader.syntax import Function, Loop, Node, attribute, method_call, replaced
+from runner.loader.syntax import (
+    Comprehension,
+    Function,
+    Loop,
+    Node,
+    attribute,
+    method_call,
+    replaced,
+)
 
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
+_EXPRESSIONS: dict[type, str] = {
+    **dict.fromkeys([ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Return, ast.Expr], "value"),
+    **dict.fromkeys([ast.If, ast.While, ast.Assert], "test"),
+    ast.For: "iter",
+}
 
 
 class HookedWhile(ast.For):
@@ -53,7 +67,18 @@ class Rewriter:
             for name in _BLOCKS
             if name in fields
         }
-        return replaced(node, **blocks) if blocks else node
+        changes = {**blocks, **self._expressions(node, scope)}
+        return replaced(node, **changes) if changes else node
+
+    def _expressions(self, node: ast.AST, scope: Scope) -> dict[str, ast.expr]:
+        """The statement's own expression with its comprehensions hooked, if it has any."""
+        name = _EXPRESSIONS.get(type(node))
+        if name is None or not self._coordinator.hooks_comprehensions:
+            return {}
+        value = getattr(node, name)
+        if not (value and any(isinstance(part, Comprehension) for part in ast.walk(value))):
+            return {}
+        return {name: ComprehensionHooks(self._coordinator, self._constants, scope).within(value)}
 
     def _statement(self, node: ast.AST, scope: Scope) -> ast.AST:
         if isinstance(node, ast.AsyncFor):

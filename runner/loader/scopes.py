@@ -7,7 +7,7 @@ from types import CodeType
 
 from runner.loader.constants import walk_code
 from runner.loader.liveness import Names, live_after_loops
-from runner.loader.syntax import Function, Loop, walk_frame
+from runner.loader.syntax import Comprehension, Function, Loop, walk_frame
 from runner.planner.source import LoopSource
 
 # Ways to read a variable without naming it. `query` (pandas) and numexpr read their caller's.
@@ -53,7 +53,7 @@ class Scope:
     def nested(self, node: ast.ClassDef | Function) -> "Scope":
         return Scope(self.module, node, self._in_class)
 
-    def obstacle(self, loop: Loop) -> str | None:
+    def obstacle(self, loop: Loop | Comprehension) -> str | None:
         """Why the loop cannot be hooked, in the user's terms."""
         if isinstance(self._node, ast.ClassDef):
             return "the loop is directly in a class body; move it into a function"
@@ -71,12 +71,30 @@ class Scope:
             return "the loop's `else` clause has a `break` or `continue` for the loop around it"
         return None
 
+    def comprehension_obstacle(self, node: Comprehension) -> str | None:
+        if any(map(_suspends, ast.walk(node))):
+            return "the comprehension contains `yield` or `await`"
+        names = {getattr(part, "id", None) or getattr(part, "attr", "") for part in ast.walk(node)}
+        if readers := names & _FRAME_READERS:
+            return f"the comprehension uses `{min(readers)}`, which may look at its frame"
+        if twofold := names & self.module.twofold:
+            return f"`{min(twofold)}` is both nonlocal and a comprehension's variable; rename one"
+        return self.obstacle(node)
+
+    def local_names(self, code: CodeType) -> frozenset[str]:
+        """The variables of the scope's frame, given the code that it was compiled into."""
+        if not isinstance(self._node, Function):
+            return frozenset()
+        return frozenset(code.co_cellvars + code.co_freevars + code.co_varnames) - _also_global(
+            code
+        )
+
     def describe(self, loop: Loop, code: CodeType) -> LoopSource:
         """The loop as the planner sees it, given the code that it was compiled into."""
         if not isinstance(self._node, Function):
             return LoopSource(loop, self.module.file, frozenset(), frozenset())
         cells = frozenset(code.co_cellvars + code.co_freevars)
-        local = (cells | frozenset(code.co_varnames)) - _also_global(code)
+        local = self.local_names(code)
         observed = local if self.module.reads_frames else cells | self._live_after[loop]
         return LoopSource(loop, self.module.file, local, local - observed)
 
@@ -92,7 +110,7 @@ def _suspends(node: ast.AST) -> bool:
     return isinstance(node, ast.Yield | ast.YieldFrom | ast.Await | ast.AsyncFor | ast.AsyncWith)
 
 
-def _assigned_in(loop: Loop) -> set[str]:
+def _assigned_in(loop: ast.AST) -> set[str]:
     names = (node for node in walk_frame(loop) if isinstance(node, ast.Name))
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 

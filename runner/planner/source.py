@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 FunctionNode = ast.FunctionDef | ast.Lambda
 
+MADE = "the result"
+"""The name under which a comprehension's loop finds the container that it fills."""
+
 
 class LoopSource(NamedTuple):
     """One loop as the user wrote it."""
@@ -16,6 +19,10 @@ class LoopSource(NamedTuple):
     """Names that live in the loop's frame, closure cells among them. All others are globals."""
     unobserved: frozenset[str]
     """Plain locals that nothing outside the loop's own test and body can ever read."""
+    own: frozenset[str] = frozenset()
+    """A comprehension's variables. Whatever the frame has under these names is something else."""
+    runs_ahead: bool = False
+    """Whether its items go to a consumer that may raise before it has taken them all."""
 
 
 class Recipe(NamedTuple):

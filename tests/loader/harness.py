@@ -32,6 +32,8 @@ class RecordingSite:
 class Recorder:
     """A coordinator that runs nothing itself, and notes what the loader tells it."""
 
+    hooks_comprehensions = False
+
     def __init__(self, live=True, max_rounds=None):
         self.live = live
         self.sources = Sources()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from runner.ir.nodes import Kind, Stop, Var
 from runner.ir.plan import ALLOWANCE, HEADER, Input, Output, Round, Step
-from runner.ir.types import Space, is_data, spaces_in
+from runner.ir.types import Number, Space, is_data, spaces_in
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import MOST_ITEMS
 from runner.planner.entry import Entry
@@ -24,7 +24,7 @@ from runner.planner.lowering.state import (
 )
 from runner.planner.lowering.variables import Binding, Bound, Meetings, Name, Scope
 from runner.planner.paths import ITERABLE
-from runner.planner.source import LoopSource, Sources
+from runner.planner.source import MADE, LoopSource, Sources
 
 _MOST_PASSES = 60
 
@@ -160,6 +160,18 @@ class _Pass:
                 self._b.spaces.note(number, private=False)
                 self._share(spaces_in(space.item))
 
+    def _check_running_ahead(self) -> None:
+        """Rounds that the consumer would never have asked for must leave no trace."""
+        b = self._b
+        (number,) = spaces_in(b.entry.inputs[(Step("name", MADE),)].type)
+        made = b.spaces[number]
+        written = {space.name for space in b.spaces.all() if space.written and not space.private}
+        written.discard(made.name)
+        if written and (b.exits or not isinstance(made.item, Number)):
+            raise Unsupported(
+                f"the generator expression changes {min(written)}, and may not be run to its end"
+            )
+
     def result(self) -> Lowered:
         b = self._b
         if not self._finishes or self._obstacle:
@@ -176,6 +188,8 @@ class _Pass:
         for space in b.spaces.all():
             if not space.private:
                 self._share(spaces_in(space.item))
+        if b.knowledge.loop.runs_ahead:
+            self._check_running_ahead()
         results = [slot for o in outputs for slot in (*o.slots, o.assigned) if slot]
         results += filter(None, [self._budget])
         given = dict.fromkeys([*HEADER, *(s for i in inputs for s in i.slots), *results])

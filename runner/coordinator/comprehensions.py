@@ -1,0 +1,110 @@
+"""The hooks of comprehensions and generator expressions, whose items come from both sides."""
+
+import builtins
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
+from operator import setitem
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from runner.coordinator.rounds import Rounds, SequenceRounds, rounds_of
+from runner.coordinator.site import Site
+from runner.errors import drop_own_frame
+from runner.planner.source import MADE, LoopSource
+
+if TYPE_CHECKING:
+    from runner.coordinator.coordinator import Coordinator
+
+_BUILTINS = dict(vars(builtins))
+_ADDERS: dict[type, Callable[[Any], object]] = {
+    list: lambda made: made.append,
+    set: lambda made: made.add,
+    dict: lambda made: partial(setitem, made),
+}
+_MOST_WAITING = 2**21
+"""The items that kernels make before their consumer takes any."""
+_BYTES_FOR_ITEM = 256
+_GROWTH = 16
+
+
+class _Making(NamedTuple):
+    made: object
+
+    def close(self, _: object) -> object:
+        return self.made
+
+
+class ComprehensionSite(Site):
+    """Kernels and Python add to one container, which stands in for the comprehension's own."""
+
+    __slots__ = ("_maker", "_opened")
+
+    def __init__(self, coordinator: "Coordinator", loop: LoopSource, maker: type) -> None:
+        super().__init__(coordinator, loop)
+        self._maker = maker
+        self._opened: dict[int, tuple[object, Iterable[Any]]] = {}
+
+    def open(self, iterable: Iterable[Any]) -> _Making:
+        """The same frame calls `take` next. An expression cannot name the value in between."""
+        made = self._maker()
+        items: Iterable[Any]
+        if rounds := rounds_of(iterable):
+            rounds.extras = {MADE: made}
+            items = chain.from_iterable(self._stretches(rounds))
+        else:
+            try:
+                items = islice(self.enter(iterable), None)
+            except BaseException as error:
+                drop_own_frame(error)
+                raise
+        self._opened[id(sys._getframe(1))] = _ADDERS[self._maker](made), items
+        return _Making(made)
+
+    def take(self) -> list[tuple[object, Iterable[Any]]]:
+        return [self._opened.pop(id(sys._getframe(1)))]
+
+
+class GeneratorSite(Site):
+    """The builtin itself consumes the items: lists from kernels, and generators in Python."""
+
+    __slots__ = ("_is_nested", "_most_waiting", "consumer")
+
+    def __init__(
+        self, coordinator: "Coordinator", loop: LoopSource, consumer: str, *, is_nested: bool
+    ) -> None:
+        super().__init__(coordinator, loop)
+        self.consumer = _BUILTINS[consumer]
+        self._is_nested = is_nested
+        memory = coordinator.settings.max_memory or sys.maxsize
+        self._most_waiting = max(1, min(_MOST_WAITING, memory // _BYTES_FOR_ITEM))
+
+    def parts(self, iterable: Iterable[Any]) -> Iterable[tuple[list[Any], Iterable[Any]]]:
+        """In turn, the items that kernels have made and the rounds that Python runs after them."""
+        if (rounds := rounds_of(iterable)) is None:
+            try:
+                return [([], islice(self.enter(iterable), None))]
+            except BaseException as error:
+                drop_own_frame(error)
+                raise
+        made: list[Any] = []
+        rounds.extras = {MADE: made}
+        if self._is_nested:
+            rounds.most_at_once = _GROWTH
+        elif not isinstance(rounds, SequenceRounds):  # which takes as much room itself
+            rounds.most_at_once = self._most_waiting
+        return map(partial(self._part, rounds, made), chain(self._stretches(rounds), [()]))
+
+    def _part(
+        self, rounds: Rounds, made: list[Any], python: Iterable[Any]
+    ) -> tuple[list[Any], Iterable[Any]]:
+        ready = made.copy()
+        made.clear()
+        if self._is_nested and (ready or self.tally.batched or self.tally.scalar):
+            factor = min(_GROWTH, self._most_waiting / (len(ready) + 1))
+            rounds.most_at_once = min(int(rounds.most_at_once * factor) + 1, self._most_waiting)
+        return ready, python
+
+    @staticmethod
+    def join(parts: Iterable[Iterable[Iterable[Any]]]) -> Iterator[Any]:
+        return chain.from_iterable(chain.from_iterable(parts))

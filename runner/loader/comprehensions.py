@@ -1,0 +1,143 @@
+"""Hooks comprehensions, and the generator expressions that builtins consume.
+
+    [E for T in IT if C]
+
+    SITE.open(IT).close([None for ADD, ROUNDS in SITE.take() for T in ROUNDS if C if ADD(E)])
+
+    sum(E for T in IT if C)
+
+    sum(SITE.join((READY, (E for T in ROUNDS if C)) for READY, ROUNDS in SITE.parts(IT)))
+
+Each stands beside the original, which runs whenever the site is not live. The user's expressions
+stay in a comprehension of their own kind of frame, so scopes and tracebacks are as they were.
+"""
+
+import ast
+import sys
+from collections.abc import Callable
+from functools import partial
+from types import CodeType
+
+from runner.coordinator.comprehensions import ComprehensionSite, GeneratorSite
+from runner.coordinator.coordinator import Coordinator
+from runner.coordinator.site import Site
+from runner.loader import unfolding
+from runner.loader.constants import Constants
+from runner.loader.scopes import Scope
+from runner.loader.syntax import Comprehension, Node, attribute, replaced
+from runner.planner.source import LoopSource
+
+_ADD, _READY, _ROUNDS = ".add", ".ready", ".rounds"
+_MAKERS: dict[type, type] = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}
+
+
+class Plumbing(ast.comprehension):
+    """A clause of runner's own, whose rounds are not the script's."""
+
+
+class ComprehensionHooks:
+    def __init__(self, coordinator: Coordinator, constants: Constants, scope: Scope) -> None:
+        self._coordinator = coordinator
+        self._constants = constants
+        self._scope = scope
+
+    def within(self, node: Node) -> Node | ast.expr:
+        """A copy of an expression with its outermost comprehensions hooked."""
+        match node:
+            case ast.ListComp() | ast.SetComp() | ast.DictComp():
+                return self._display(node) if self._can_hook(node) else node
+            case ast.GeneratorExp() | ast.Lambda():
+                return node
+        copy = replaced(node, **{name: self._field(part) for name, part in ast.iter_fields(node)})
+        if isinstance(copy, ast.Call) and (consumer := unfolding.consumer_of(copy)):
+            generator = copy.args[0]
+            if isinstance(generator, ast.GeneratorExp) and self._can_hook(generator):
+                copy.args[0] = self._generator(generator, copy.func, consumer)
+        return copy
+
+    def _field(self, value: object) -> object:
+        if isinstance(value, list):
+            return [self._field(item) for item in value]
+        return self.within(value) if isinstance(value, ast.AST) else value
+
+    def _can_hook(self, node: Comprehension) -> bool:
+        if reason := self._scope.comprehension_obstacle(node) or unfolding.obstacle(node):
+            self._coordinator.leave_alone(self._scope.module.file, node.lineno, reason)
+        return reason is None
+
+    def _site(
+        self, node: Comprehension, consumer: str | None, make: Callable[..., Site]
+    ) -> ast.expr:
+        def site(code: CodeType) -> Site:
+            own = unfolding.own_names(node)
+            loop = LoopSource(
+                unfolding.unfolded(node, consumer),
+                self._scope.module.file,
+                self._scope.local_names(code) | own,
+                unobserved=own,
+                own=own,
+                runs_ahead=unfolding.may_fail_early(consumer),
+            )
+            return self._coordinator.site(loop, make)
+
+        return self._constants.placeholder(site, node)
+
+    def _display(self, node: ast.ListComp | ast.SetComp | ast.DictComp) -> ast.expr:
+        site = self._site(node, None, partial(ComprehensionSite, maker=_MAKERS[type(node)]))
+        items = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+        add = ast.copy_location(ast.Call(_name(_ADD), items, []), _where_added(node, items))
+        *clauses, last = _clauses(node)
+        clauses = [_plumbing(_ADD, _call(site, "take")), *clauses]
+        clauses.append(replaced(last, ifs=[*last.ifs, add]))
+        nothing = dict.fromkeys(set(node._fields) - {"generators"}, ast.Constant(None))
+        rounds = replaced(node, generators=clauses, **nothing)
+        hooked = _call(_call(site, "open", self._iterable(node)), "close", rounds)
+        return _choice(attribute(site, "live"), hooked, node)
+
+    def _generator(self, node: ast.GeneratorExp, function: ast.expr, consumer: str) -> ast.expr:
+        is_nested = len(node.generators) > 1
+        site = self._site(
+            node, consumer, partial(GeneratorSite, consumer=consumer, is_nested=is_nested)
+        )
+        part = ast.Tuple([_name(_READY), replaced(node, generators=_clauses(node))], ast.Load())
+        parts = _plumbing(_READY, _call(site, "parts", self._iterable(node)))
+        hooked = _call(site, "join", ast.GeneratorExp(part, [parts]))
+        is_builtin = ast.Compare(attribute(site, "consumer"), [ast.Is()], [function])
+        return _choice(ast.BoolOp(ast.And(), [attribute(site, "live"), is_builtin]), hooked, node)
+
+    def _iterable(self, node: Comprehension) -> ast.expr:
+        return self.within(self._constants.as_iterated(node.generators[0].iter))
+
+
+def _where_added(node: Comprehension, items: list[ast.expr]) -> ast.AST:
+    """The position that Python reports for an item that cannot be hashed."""
+    if sys.version_info < (3, 12):
+        return node
+    return replaced(
+        items[0], end_lineno=items[-1].end_lineno, end_col_offset=items[-1].end_col_offset
+    )
+
+
+def _clauses(node: Comprehension) -> list[ast.comprehension]:
+    first, *rest = node.generators
+    return [replaced(first, iter=_name(_ROUNDS)), *rest]
+
+
+def _plumbing(first: str, pairs: ast.expr) -> ast.comprehension:
+    names: list[ast.expr] = [ast.Name(name, ast.Store()) for name in (first, _ROUNDS)]
+    return Plumbing(ast.Tuple(names, ast.Store()), pairs, [], 0)
+
+
+def _name(text: str) -> ast.expr:
+    return ast.Name(text, ast.Load())
+
+
+def _call(receiver: ast.expr, method: str, *arguments: ast.expr) -> ast.expr:
+    # A call is reported at the last line of its method's name.
+    function = attribute(receiver, method)
+    function.end_lineno, function.end_col_offset = function.lineno, function.col_offset
+    return ast.copy_location(ast.Call(function, list(arguments), []), receiver)
+
+
+def _choice(test: ast.expr, hooked: ast.expr, original: ast.expr) -> ast.expr:
+    return ast.fix_missing_locations(ast.copy_location(ast.IfExp(test, hooked, original), original))
