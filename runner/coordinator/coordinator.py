@@ -113,7 +113,7 @@ class Coordinator:
             self.engine.close()
         if self.cluster:
             for refusal in self.cluster.refused:
-                say(f"runner: {refusal}")
+                say(f"{refusal}")
             self.cluster.close()
 
     def _unhook(self) -> None:

@@ -78,7 +78,7 @@ class Engine:
         cluster = self.coordinator.cluster
         if cluster and cluster.lost and not self._told_of_loss:
             self._told_of_loss = True
-            say(f"runner: {cluster.lost}; finishing on this machine")
+            say(f"{cluster.lost}; finishing on this machine")
         return cluster is not None and not cluster.lost
 
     def workers(self, batching: Batching, kernel: Kernel, heap: Heap, *, remote: bool) -> Workers:

@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+from contextlib import suppress
 
 from runner.ir import layout
 from runner.ir.nodes import WORD
@@ -42,6 +43,10 @@ class Heap(Memory):
         super().__init__(max(size, layout.ARENA_HEADER))
         self.words[layout.LIMIT // WORD] = size
         self.clear()
+        if hasattr(mmap, "MADV_HUGEPAGE"):
+            # Tables are probed at random, and would otherwise miss the TLB at every probe.
+            with suppress(OSError):
+                self._map.madvise(mmap.MADV_HUGEPAGE)
 
     @property
     def top(self) -> int:
