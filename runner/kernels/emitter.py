@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from runner.ir.nodes import (
     WORD,
+    Access,
     Atom,
     Block,
     Body,
@@ -32,7 +33,7 @@ from runner.ir.nodes import (
 from runner.ir.primitives import PRIMITIVES
 from runner.ir.ranges import Ranges
 from runner.ir.shapes import UNIFORM
-from runner.ir.walk import assigned, bodies, escapes, used, walk, weight
+from runner.ir.walk import assigned, assignment_counts, bodies, escapes, used, walk, weight
 from runner.kernels.groups import Groups
 from runner.kernels.instructions import Operands, instruction
 from runner.kernels.machine import FUEL, Group, Machine
@@ -43,6 +44,7 @@ from runner.kernels.text import Cell, Reg, literal, vector
 _CHEAP_ARM = 10
 """An arm of up to this weight runs under its mask, without asking whether any lane takes it."""
 _HEAVY_ARM = 60
+_SMALL_BODY = 80
 _COMPACTED_WIDTH = 8
 
 
@@ -58,6 +60,9 @@ class Emitter:
         self._guards = _followed_by_memory(body)
         self._ends: dict[Label, tuple[str, Cell | None]] = {}
         self._drain = ""
+        self._assigned_once = {var for var, n in assignment_counts(body).items() if n == 1}
+        self._may_hold: dict[Atom, Reg] = {}
+        """For the test of an affine index: a scalar that is false if no lane is out of bounds."""
 
     def body(self, body: Body) -> None:
         for statement in body:
@@ -68,8 +73,15 @@ class Emitter:
         match statement:
             case Let():
                 self._let(statement)
+            case Check(failed, stop) if failed in self._may_hold and m.width:
+                with w.when(self._may_hold.pop(failed), rare=True):
+                    m.fail(m.read(failed), stop, at_once=True)
             case Check(failed, stop):
                 m.fail(m.read(failed), stop, at_once=id(statement) in self._guards)
+            case Access((target,), _, _, args):
+                read = m.read if all(m.step(arg) == UNIFORM for arg in args) else m.read_wide
+                found = m.memory.scan(read(args[0]), read(args[1]), m.mask)
+                m.write(target, found, masked=self._is_masked(statement))
             case Load(target, region, address, element):
                 value = m.memory.load(region, self._where(address), element)
                 m.write(target, value, masked=self._is_masked(statement))
@@ -123,6 +135,8 @@ class Emitter:
         else:
             operands = Operands(self.w, m.mask, [m.read_wide(a) for a in let.args], bounds)
         value, failed, stop = instruction(let.op, operands)
+        if let.op == "ule" and let.target in self._assigned_once:
+            self._test_ends(let.target, *let.args)
         if failed:
             m.fail(failed, stop, at_once=id(let) in self._guards and stop is Stop.FAULT)
         if not uniform and m.step(let.target) is not None:
@@ -130,6 +144,13 @@ class Emitter:
             firsts = [self.w.lane(m.read(arg), literal(0)) for arg in let.args]
             value = instruction(let.op, Operands(self.w, literal(True), firsts, bounds)).value
         m.write(let.target, value, masked=self._is_masked(let))
+
+    def _test_ends(self, test: Atom, length: Atom, index: Atom) -> None:
+        m, w = self.m, self.w
+        self._may_hold.pop(test, None)
+        if m.step(length) == UNIFORM and (step := m.step(index)):
+            ends = m.read(index), w.op("add", m.read(index), step * (m.width - 1))
+            self._may_hold[test] = w.compare("ule", m.read(length), w.intrinsic("umax", *ends))
 
     def _where(self, address: Atom) -> Where:
         step = self.m.step(address)
@@ -297,8 +318,16 @@ class Emitter:
         groups.fold()
 
     def group(self, groups: Groups, first: Reg, size: Reg) -> None:
-        with groups.one(first, size), self._draining(self.w.label()):
-            self.body(groups.lanes.body)
+        w, body = self.w, groups.lanes.body
+        inside = list(walk(body))
+        with groups.one(first, size), self._draining(w.label()):
+            if len(inside) < _SMALL_BODY and not any(isinstance(s, (Loop, For)) for s in inside):
+                # A second copy, in which LLVM knows that every lane is active.
+                with w.when(w.compare("eq", size, groups.lanes.width)):
+                    self.m.set_mask(True)
+                    self.body(body)
+                    w.jump(self._drain)
+            self.body(body)
 
     def _in_order(self, body: Body) -> None:
         m, w, group = self.m, self.w, self.m.group
@@ -325,7 +354,7 @@ def _followed_by_memory(body: Body) -> set[int]:
     found: set[int] = set()
 
     def reaches(statement: Statement) -> bool:
-        return isinstance(statement, (Load, Store, InOrder))
+        return isinstance(statement, (Load, Store, Access, InOrder))
 
     def mark(body: Body, *, later: bool) -> None:
         for statement in reversed(body):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from runner.ir.layout import NOWHERE
 from runner.ir.nodes import RUNTIME, WORD, Region
 from runner.kernels.text import Reg, Writer, literal, vector
 from runner.roles.cut import RECORDS
@@ -66,10 +67,38 @@ class Memory:
             text = f"load {element}, {self.pointer(where.address)}, align 1{tag}"
             return w.value(Reg("", element), text)
         pointer, mask, backwards = self._span(where, where.mask, element)
+        if pointer.width:
+            return self._gather(self.addresses(where), mask, element, tag)
         zero = Reg("zeroinitializer", element, mask.width)
-        name = f"llvm.masked.{'gather' if pointer.width else 'load'}.{zero.suffix}.{pointer.suffix}"
+        name = f"llvm.masked.load.{zero.suffix}.{pointer.suffix}"
         cells = w.call(zero, name, pointer, literal(1, element="i32"), mask, zero, after=tag)
         return self._reversed(cells) if backwards else cells
+
+    def _gather(self, addresses: Reg, mask: Reg, element: str, tag: str) -> Reg:
+        """Plain loads overlap their misses better than a gather instruction's do."""
+        w = self._w
+
+        def load(address: Reg) -> Reg:
+            return w.value(
+                Reg("", element), f"load {element}, {self.pointer(address)}, align 1{tag}"
+            )
+
+        return w.every_lane([w.select(mask, addresses, NOWHERE)], load)
+
+    def scan(self, row: Reg, word: Reg, mask: Reg) -> Reg:
+        """Which of eight words equal the one given, then which are zero, as sixteen bits."""
+        w = self._w
+
+        def scan(row: Reg, word: Reg) -> Reg:
+            cells = w.value(literal(0, 8), f"load <8 x i64>, {self.pointer(row)}, align 8")
+            same, vacant = (w.bits(w.compare("eq", cells, other)) for other in (word, 0))
+            return w.op("or", same, w.op("shl", vacant, 8))
+
+        return (
+            w.every_lane([w.select(mask, row, NOWHERE), word], scan)
+            if row.width
+            else scan(row, word)
+        )
 
     def _span(self, where: Where, mask: Reg, element: str) -> tuple[Reg, Reg, bool]:
         """One pointer if the cells lie side by side, and whether they do so backwards."""

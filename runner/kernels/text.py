@@ -254,6 +254,15 @@ class Writer:
         self.jump(head)
         self.start(done)
 
+    def every_lane(self, args: Sequence[Reg], compute: Callable[..., Reg]) -> Reg:
+        """Scalar code run for all lanes, active or not, so that no branch depends on the mask."""
+        lanes = [literal(number) for number in range(args[0].width)]
+        results = [compute(*(self.lane(arg, lane) for arg in args)) for lane in lanes]
+        whole = args[0].like(results[0].element)
+        for lane, result in zip(lanes, results, strict=True):
+            whole = self.value(whole, f"insertelement {whole}, {result}, {lane}")
+        return whole
+
     def lane_by_lane(
         self, mask: Reg, args: Sequence[Reg], compute: Callable[..., Sequence[Reg]]
     ) -> list[Reg]:

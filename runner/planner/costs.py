@@ -3,6 +3,7 @@
 from runner.ir.nodes import (
     WORD,
     Access,
+    Atom,
     Block,
     Body,
     Emit,
@@ -27,6 +28,7 @@ _LANES_SET_UP = 40
 _UNEVEN = 1.6
 """How much longer a loop takes when its lanes end at different times."""
 _MISPREDICTION = 3
+_LARGE_BODY = 150
 _REGISTERS = {8: 32, 4: 16, 2: 32}
 """Vector registers, by the doubles in one."""
 
@@ -90,10 +92,33 @@ def _in_lanes(statement: Statement, shapes: Shapes, hardware: int) -> float:
     return 2 * weight((statement,)) / hardware
 
 
+def _waits_for_memory(statement: Statement, shapes: Shapes) -> bool:
+    reads = isinstance(statement, Load) or (isinstance(statement, Access) and not statement.writes)
+    return reads and any(shapes.step(atom) is None for atom in operands(statement))
+
+
+def is_ragged(body: Body) -> bool:
+    """Whether an inner loop's length is looked up for each round, as that of a node's edges is.
+
+    Such loops tend to be short and to begin with a miss of the cache, which only lanes across the
+    outer rounds can overlap.
+    """
+    looked_up: set[Atom] = set()
+    for statement in walk(body):
+        reads_item = isinstance(statement, Load) and statement.region.part == "items"
+        if reads_item or not looked_up.isdisjoint(operands(statement)):
+            if isinstance(statement, For):
+                return True
+            looked_up.update(targets(statement))
+    return False
+
+
 def unrolled_width(body: Body, shapes: Shapes, hardware: int) -> int:
     """Several vectors of lanes hide each other's latency, as far as the registers hold them."""
     statements = list(walk(body))
     loops = [s for s in statements if isinstance(s, (Loop, For))]
+    if any(_waits_for_memory(s, shapes) for s in statements) and len(statements) < _LARGE_BODY:
+        return hardware * 4  # The more lanes, the more misses of the cache are under way at once.
     if any(isinstance(s, (InOrder, Emit)) for loop in loops for s in walk((loop,))):
         return hardware * 2
     live = shapes.liveness
@@ -103,6 +128,6 @@ def unrolled_width(body: Body, shapes: Shapes, hardware: int) -> int:
         (sum(shapes.step(var) is None for var in live.after(s) & changing) for s in inside),
         default=0,
     )
-    most = 4 if loops and len(statements) < 150 else 2 if len(statements) < 400 else 1
+    most = 4 if loops and len(statements) < _LARGE_BODY else 2 if len(statements) < 400 else 1
     fitting = (factor for factor in (4, 2) if pressure * factor <= 1.25 * _REGISTERS[hardware])
     return hardware * min(most, next(fitting, 1))

@@ -87,6 +87,7 @@ class Vectoriser:
         )
         has_lanes = any(isinstance(s, Lanes) for s in walk(inner))
         bar = costs.scalar(inner) * (3 if self.eager and not has_lanes else 1)
+        bar *= _FEW_PENALTY if has_lanes and costs.is_ragged(round_.body) else 1
         if (
             not outer
             or outer.cost * (_FEW_PENALTY if has_lanes and self.rounds < _MANY else 1) > bar

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from runner.ir.plan import Round
 from runner.ir.verifier import verify
+from runner.planner.lookups import share_lookups
 from runner.planner.saturation import saturate
 from runner.planner.schedule import schedule
 from runner.planner.simplify import simplify
@@ -17,7 +18,7 @@ Notes = dict[str, object]
 def _saturate(round_: Round, notes: Notes) -> Round:
     round_, counters = saturate(round_)
     notes["saturation"] = counters._asdict()
-    return simplify(round_)
+    return simplify(share_lookups(round_))
 
 
 class Pass(NamedTuple):

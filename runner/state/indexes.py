@@ -1,27 +1,32 @@
 """The index of a dict or a set: native code that finds a key's entry.
 
-Small whole keys are found directly, a set's as bits and a dict's as positions. Other keys are
-hashed into slots of the key's words, then for a dict the position. A full index is replaced, never
-changed in size, so workers may probe one while a merge adds to it: a key that they find is there.
+Small whole keys are found directly: as bits, and then for a dict as positions. Other keys are
+hashed to buckets of eight slots, with a row for each word of the key and, for a dict, one of
+positions. A full index is replaced, never changed in size, so workers may probe one while a merge
+adds to it: a key that they find is there.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from runner.ir import layout
 from runner.ir.builder import Builder, Term
-from runner.ir.nodes import INT_MIN, WORD, Function, Kind, Region, Stop
+from runner.ir.nodes import INT_MIN, WORD, Access, Function, Kind, Region, Var
 from runner.ir.types import Family, Space
 from runner.state import arenas
 from runner.state.arenas import ANYWHERE
 
 # An index begins with its span (how many keys it finds directly; 0 if it hashes), and with the
-# shift that takes a hash to a slot.
+# shift that takes a hash to a bucket.
 _SPAN, _SHIFT, _CELLS = 0, WORD, 2 * WORD
 _GOLDEN = 0x9E3779B97F4A7C15
 _VACANT = INT_MIN + 0x5EED
 """Slots hold words xor this, so that zeroed memory is vacant. A key with this word is refused."""
-_FEWEST_SLOTS, _LEAST_SPAN = 16, 512
+_SLOTS, _LEAST_SPAN = 8, 512
+_ROW, _EVERY_SLOT = _SLOTS * WORD, 2**_SLOTS - 1
+SCAN = "scan"
+"""The one `Access` that is left for the emitter, which makes it a single vector comparison."""
 _BITS_PER_KEY, _POSITIONS_PER_KEY = 256, 16
 
 
@@ -49,8 +54,8 @@ class Shape(NamedTuple):
         return len(self.compared)
 
     @property
-    def slot_size(self) -> int:
-        return WORD * (self.key_count + self.positions)
+    def bucket_size(self) -> int:
+        return _ROW * (self.key_count + self.positions)
 
     @property
     def whole(self) -> bool:
@@ -69,65 +74,77 @@ class Index:
     def find(self, key: Sequence[Term]) -> Term:
         b, found = self._b, self._b.variable(-1, "found")
         with b.when(self._span.ne(0)), b.when(key[0].op("ult", self._span)):
+            found.set(((b.load(self._region, self._bits(key[0])) >> key[0]) & 1) - 1)
             if self.shape.positions:
-                found.set(b.load(self._region, self._cells + key[0] * 4, "I") - 1)
-            else:
-                found.set(((b.load(self._region, self._bits(key[0])) >> key[0]) & 1) - 1)
+                with b.when(found >= 0):
+                    found.set(b.load(self._region, self._position(key[0]), "I"))
         with b.otherwise():
-            words, slot = self._salted(key), self._first_slot(key)
+            words, number = self._salted(key), self._first_bucket(key)
             with b.loop() as done:
-                address = self._cells + slot * self.shape.slot_size
-                first = b.load(self._region, address)
-                same = first.eq(words[0])
-                for number, word in enumerate(words[1:], 1):
-                    same &= b.load(self._region, address + WORD * number).eq(word)
-                with b.when(same):
-                    position = address + WORD * len(words)
+                bucket = self._bucket(number)
+                scans = [self._scan(bucket + _ROW * n, word) for n, word in enumerate(words)]
+                matches = reduce(Term.__and__, scans) & _EVERY_SLOT
+                with b.when(matches.ne(0)):
+                    position = bucket + _ROW * len(words) + _only(matches) * WORD
                     found.set(b.load(self._region, position) if self.shape.positions else 0)
-                b.leave(done, same | first.eq(0))
-                slot.set(self._next(slot))
+                b.leave(done, (matches | scans[0] >> _SLOTS).ne(0))
+                number.set(self._next(number))
         return found
 
     def has_room(self, key: Sequence[Term], position: Term) -> Term:
-        half_the_slots = self._b.term(-1) >> self._shift >> 1
+        half_the_slots = (self._b.term(-1) >> self._shift) * (_SLOTS // 2) + _SLOTS // 2
         return self._span.ne(0).choose(key[0].op("ult", self._span), position < half_the_slots)
 
     def place(self, key: Sequence[Term], position: Term) -> None:
         b = self._b
         with b.when(self._span.ne(0)):
             if self.shape.positions:
-                b.store(self._region, self._cells + key[0] * 4, position + 1, "I")
-            else:
-                bits = self._bits(key[0])
-                b.store(self._region, bits, b.load(self._region, bits) | b.term(1) << key[0])
+                b.store(self._region, self._position(key[0]), position, "I")
+            bits = self._bits(key[0])
+            b.store(self._region, bits, b.load(self._region, bits) | b.term(1) << key[0])
         with b.otherwise():
-            words, slot = self._salted(key), self._first_slot(key)
-            with b.loop() as vacant:
-                address = self._cells + slot * self.shape.slot_size
-                b.leave(vacant, b.load(self._region, address).eq(0))
-                slot.set(self._next(slot))
-            for number, word in enumerate([*words, *[position] * self.shape.positions]):
-                b.store(
-                    self._region, self._cells + slot * self.shape.slot_size + WORD * number, word
-                )
+            words, number = self._salted(key), self._first_bucket(key)
+            with b.loop() as done:
+                vacant = self._scan(self._bucket(number), b.term(0)) & _EVERY_SLOT
+                b.leave(done, vacant.ne(0))
+                number.set(self._next(number))
+            slot = self._bucket(number) + _only(vacant & -vacant) * WORD
+            for row, word in enumerate([*words, *[position] * self.shape.positions]):
+                b.store(self._region, slot + _ROW * row, word)
 
     def _bits(self, key: Term) -> Term:
         return self._cells + (key >> 6) * WORD
+
+    def _position(self, key: Term) -> Term:
+        return self._cells + (self._span >> 3) + key * 4
 
     def _salted(self, key: Sequence[Term]) -> list[Term]:
         for word in key:
             self._b.check(word.eq(_VACANT))
         return [word ^ _VACANT for word in key]
 
-    def _first_slot(self, key: Sequence[Term]) -> Term:
+    def _first_bucket(self, key: Sequence[Term]) -> Term:
         mixed = self._b.term(0)
         for word in key:
             mixed = (mixed ^ word) * _GOLDEN
             mixed = mixed ^ mixed >> 32
-        return self._b.variable(mixed * _GOLDEN >> self._shift, "slot")
+        return self._b.variable(mixed * _GOLDEN >> self._shift, "bucket")
 
-    def _next(self, slot: Term) -> Term:
-        return (slot + 1) & (self._b.term(-1) >> self._shift)
+    def _bucket(self, number: Term) -> Term:
+        return self._cells + number * self.shape.bucket_size
+
+    def _next(self, number: Term) -> Term:
+        return (number + 1) & (self._b.term(-1) >> self._shift)
+
+    def _scan(self, row: Term, word: Term) -> Term:
+        """A bit for each slot of the row that holds the word, then one for each that is vacant."""
+        args, result = (row.atom, word.atom), Var(Kind.INT)
+        self._b.add(Access((result,), SCAN, self._region.space, args, writes=False))
+        return self._b.term(result)
+
+
+def _only(bit: Term) -> Term:
+    return bit.op("bit_length") - 1
 
 
 def rebuild(shape: Shape) -> Function:
@@ -149,15 +166,16 @@ def rebuild(shape: Shape) -> Function:
         allowed = count * (_POSITIONS_PER_KEY if shape.positions else _BITS_PER_KEY) + _LEAST_SPAN
         with b.when(every_bit.op("ult", allowed) & (count < 2**30)):
             span.set(b.term(1) << every_bit.op("bit_length"))
-    slot_bits = (count * 3).op("max", _FEWEST_SLOTS - 1).op("bit_length")
-    direct_size = span * 4 if shape.positions else span >> 3
-    size = span.ne(0).choose(direct_size, (b.term(1) << slot_bits) * shape.slot_size)
-    b.check(size < 0, Stop.MEMORY)
-    address = arenas.allocate(b, arena, size + _CELLS)
+    bucket_bits = (count * 5 >> 4).op("max", 1).op("bit_length")
+    hashed_size = (b.term(1) << bucket_bits) * shape.bucket_size
+    size = span.ne(0).choose(span >> 3, hashed_size)
+    positions = span * 4 * int(shape.positions)
+    start = arenas.allocate(b, arena, size + positions + _CELLS + _ROW)
+    address = ((start + _CELLS + _ROW - 1) & -_ROW) - _CELLS  # A row is one line of the cache.
     with b.count(size >> 3) as word:
         b.store(ANYWHERE, address + _CELLS + word * WORD, 0)
     b.store(ANYWHERE, address + _SPAN, span)
-    b.store(ANYWHERE, address + _SHIFT, 64 - slot_bits)
+    b.store(ANYWHERE, address + _SHIFT, 64 - bucket_bits)
     if shape.compared:
         index = Index(b, None, shape, address)
         with b.count(count) as position:
