@@ -2,7 +2,7 @@
 
 import threading
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from functools import partial
 from itertools import chain
@@ -116,11 +116,11 @@ class NativeRun:
             )
         return position, why
 
-    def finish(self) -> dict[str, object]:
+    def finish(self, finished_with: Collection[int]) -> dict[str, object]:
         """Give the state back to the script."""
         if self._coordinator.budget and self._plan.budget:
             self._coordinator.budget.left -= self._mirror.slots[self._plan.budget]
-        return self._mirror.write_back()
+        return self._mirror.write_back(finished_with)
 
     def _index_tables(self) -> bool:
         if not (tables := self._mirror.tables()):

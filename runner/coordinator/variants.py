@@ -1,5 +1,6 @@
 """The plans of one loop: finding the one that fits the values at entry, or making it."""
 
+import ast
 import sys
 import traceback
 from functools import partial
@@ -36,6 +37,8 @@ _MOST_PLANS, _SPECIALISED_PLANS, _MOST_REFUSALS = 12, 3, 3
 _PLANNER_DEPTH = 2000
 """Calls that the planner may nest, on top of the script's own."""
 _QUICK_REFUSAL = 0.2
+_ALONE = 3
+"""References to an object that one local holds: its own, our copy, and `getrefcount`'s."""
 _LEAST_OVERHEAD = 60e-6
 
 
@@ -51,6 +54,8 @@ class Variants:
         self._loop = loop
         self._tally = tally
         self._names = mentioned_names([loop.node]) - loop.own
+        test = [loop.node.test] if isinstance(loop.node, ast.While) else []
+        self._dying = loop.unobserved - mentioned_names(test)
         self._variants: list[Variant] = []
         self._hopes = HOPES
         self._plans = self._refusals = 0
@@ -73,6 +78,9 @@ class Variants:
     def _run(self, frame: FrameType, rounds: Rounds, start: int, heap: Heap) -> int | None:
         names = {**frames.read(frame, self._loop, self._names), ITERABLE: rounds.iterable}
         names |= rounds.extras
+        alone = {
+            id(names[n]) for n in self._dying & names.keys() if sys.getrefcount(names[n]) == _ALONE
+        }
         try:
             run = self._prepare(frame, names, rounds.count() - start, heap)
         except (RecursionError, BudgetExceeded):
@@ -83,11 +91,13 @@ class Variants:
         if run is None:
             return None
         with held_signals() as signals:
+            is_over = False
             try:
                 reached, why = run.advance(rounds, start, signals)
+                is_over = why in (Stop.DONE, Stop.OVER) and not signals
             finally:
                 began = perf_counter()
-                frames.write(frame, self._loop, run.finish())
+                frames.write(frame, self._loop, run.finish(alone if is_over else ()))
                 self.overhead += perf_counter() - began
         if run.failure:
             self._fail(run.failure)

@@ -32,7 +32,9 @@ class Stop(IntEnum):
     FAULT = 1
     """Python must run the round: it raises, warns, or does what no kernel can."""
     EXIT = 2
-    """The round ends the loop."""
+    """The round breaks out of the loop, or returns."""
+    OVER = 20
+    """The loop's own test fails, or its list has no more items."""
     CONFLICT = 3
     """The round read a cell before an earlier round's store reached it."""
     FULL = 4

@@ -2,14 +2,14 @@
 
 import ctypes
 from array import array
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
 from runner.ir.nodes import Var
 from runner.ir.plan import Input, Output, Plan
-from runner.ir.types import INTEGER, Array, Family, Static, Tuple, Type, fits_int
+from runner.ir.types import INTEGER, Array, Family, Static, Tuple, Type, fits_int, spaces_in
 from runner.state import arrays
 from runner.state.decoding import Decoder, Rows
 from runner.state.encoding import Encoder, Mismatch, is_same, words_of
@@ -116,13 +116,19 @@ class Mirror:
             if either_written and one.space != other.space and arrays.overlap(one[0], other[0]):
                 raise Mismatch
 
-    def write_back(self) -> dict[str, object]:
-        """Bring the script's containers up to date, and give the variables to be assigned."""
+    def write_back(self, finished_with: Collection[int] = ()) -> dict[str, object]:
+        """Bring the script's containers up to date, and give the variables to be assigned.
+
+        `finished_with` has the ids of containers that the script itself can never reach again.
+        """
         spaces = self._plan.spaces
+        held = [output.type for output in self._plan.outputs] + [space.item for space in spaces]
+        reachable = {number for type_ in held for number in spaces_in(type_)}
         decoder = Decoder(self._read, spaces, self._encoder)
         if any(space.written and not space.private for space in spaces):
             for address, (container, number, copied) in self._encoder.containers.items():
-                if spaces[number].written:
+                needed = number in reachable or id(container) not in finished_with
+                if spaces[number].written and needed:
                     decoder.fill(container, address, spaces[number], copied)
         for placed in self._arrays if self._copies else ():
             if spaces[placed.space].written and placed.array.size:

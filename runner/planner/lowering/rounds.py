@@ -118,10 +118,10 @@ class _Pass:
             at = b.op("within", self._index, 0, MOST_ITEMS)
             self._ends_itself = loops.may_resize(b, walk)
             if self._ends_itself:
-                b.check(at >= walk.length(), Stop.EXIT)
+                b.check(at >= walk.length(), Stop.OVER)
             statements.assign(b, node.target, walk.item(at))
         else:
-            b.check(~expressions.test(b, node.test), Stop.EXIT)
+            b.check(~expressions.test(b, node.test), Stop.OVER)
         b.spend(1)
         statements.block(b, node.body)
 

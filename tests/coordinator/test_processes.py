@@ -1,0 +1,141 @@
+"""Whole runs: the kernel cache, Ctrl-C, checkpoints, what is imported, and Ray."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.roles.test_roles import PROGRAMS
+from tests.workers.cluster.watching import eventually
+
+SUM = """
+import sys
+total = 0.0
+for i in range(100_000):
+    total += 1 / (i + 1)
+print(total, [name for name in ("numba", "ray", "numpy") if name in sys.modules])
+"""
+
+
+@pytest.fixture
+def submit(tmp_path):
+    def start(source, *flags, cache=os.environ["RUNNER_CACHE_DIR"]):
+        (tmp_path / "job.py").write_text(source)
+        command = [sys.executable, "-m", "runner", "submit", str(tmp_path / "job.py"), "--eager"]
+        return subprocess.Popen(
+            [*command, "--report", str(tmp_path / "report.json"), *flags],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            env={**os.environ, "RUNNER_CACHE_DIR": str(cache)},
+        )
+
+    return start
+
+
+def finished(process):
+    """The report of a run that printed what Python prints."""
+    script = Path(process.args[4])
+    expected = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
+    assert process.communicate(timeout=200) == (expected.stdout, "")
+    report = json.loads(script.with_name("report.json").read_text())
+    assert not any(loop["failure"] for loop in report["loops"])
+    return report
+
+
+def children(pid):
+    return [
+        int(child)
+        for task in Path(f"/proc/{pid}/task").iterdir()
+        for child in (task / "children").read_text().split()
+    ]
+
+
+def test_the_cache_is_used_and_a_damaged_or_unwritable_one_is_survived(submit, tmp_path):
+    cache = tmp_path / "cache"
+    finished(submit(SUM, cache=cache))
+    (kernel,) = cache.iterdir()
+    whole, written = kernel.read_bytes(), kernel.stat().st_mtime_ns
+    finished(submit(SUM, cache=cache))
+    assert kernel.stat().st_mtime_ns == written
+    kernel.write_bytes(whole[: len(whole) // 2])
+    finished(submit(SUM, cache=cache))
+    assert len(kernel.read_bytes()) == len(whole)
+    report = finished(submit(SUM, cache=kernel / "not a folder"))
+    assert report["loops"][0]["rounds"]["batched"] == 100_000
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="it names an x86 processor")
+def test_another_processor_gets_its_own_kernel_and_width(submit, tmp_path, monkeypatch):
+    cache = tmp_path / "cache"
+    finished(submit(SUM, cache=cache))
+    monkeypatch.setenv("NUMBA_CPU_NAME", "x86-64")
+    monkeypatch.setenv("NUMBA_CPU_FEATURES", "+sse2")
+    assert finished(submit(SUM, cache=cache))["loops"][0]["lanes"] == 4
+    assert len(list(cache.iterdir())) == 2
+
+
+@pytest.mark.parametrize("body", ["count += 1", "while i == 70: spin = (spin * 3 + 1) % 7"])
+def test_ctrl_c_comes_between_two_rounds_and_leaves_no_process(submit, tmp_path, body):
+    process = submit(
+        "def run(rounds):\n"
+        "    count = spin = 0\n"
+        "    try:\n"
+        "        for i in range(rounds):\n"
+        f"            {body}\n"
+        "    except KeyboardInterrupt:\n"
+        "        print(count in (0, i + 1))\n"
+        "        raise\n"
+        "run(50)\nprint(flush=True)\nrun(10**14)\n",
+        cache=tmp_path,
+    )
+    process.stdout.readline()
+    time.sleep(2)
+    started = children(process.pid)
+    process.send_signal(signal.SIGINT)
+    output, errors = process.communicate(timeout=20)
+    assert (output, process.returncode) == ("True\n", -signal.SIGINT)
+    assert errors.endswith("KeyboardInterrupt\n")
+    assert started
+    assert not any(Path(f"/proc/{pid}").exists() for pid in started)
+
+
+def test_a_killed_run_resumes_from_its_checkpoint(submit, tmp_path):
+    source = (
+        "total, kept = 0.0, []\n"
+        "for i in range(1_500_000_000):\n"
+        "    total += 1 / (i + 1)\n"
+        "    if i % 100_000_000 == 7:\n"
+        "        kept.append(i)\n"
+        "print(total, kept)\n"
+    )
+    folder = tmp_path / "saved"
+    flags = "--checkpoint", str(folder), "--checkpoint-every", "0.05", "--workers", "1"
+    with submit(source, *flags) as killed:
+        eventually(lambda: any(not f.name.startswith(".") for f in folder.glob("*")))
+        killed.kill()
+    resumed = submit(source, *flags).communicate(timeout=200)
+    (loop,) = json.loads((tmp_path / "report.json").read_text())["loops"]
+    assert 0 < loop["resumed"] == 1_500_000_000 - loop["rounds"]["batched"]
+    assert resumed == submit(source).communicate(timeout=200)
+
+
+def test_every_role_runs_on_ray_workers(submit):
+    parts = [
+        f"def part{number}():{body}\n        return locals()\nprint(part{number}())"
+        for number, body in enumerate(PROGRAMS.values())
+    ]
+    source = "\n".join(parts).replace("print(part", "show(part")
+    show = "def show(found): print(sorted((k, v) for k, v in found.items() if k != 'math'))\n"
+    process = submit(show + source, "--cluster", "embedded", "--workers", "2")
+    report = finished(process)
+    roles = {
+        role["role"] for loop in report["loops"] if loop["bytes_returned"] for role in loop["roles"]
+    }
+    assert roles >= PROGRAMS.keys()
+    assert len({worker["pid"] for worker in report["workers"]} - {process.pid}) == 2

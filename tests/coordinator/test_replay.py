@@ -1,0 +1,159 @@
+"""Rounds that a kernel cannot finish go to Python, alone, with the right state behind them."""
+
+import sys
+
+import pytest
+
+from runner.coordinator import variants
+from tests.harness import same_as_python, under_runner
+
+
+@pytest.mark.parametrize("lanes", [1, 4, 32])
+def test_an_exception_comes_in_its_own_round(lanes):
+    loops = same_as_python(
+        """
+        total, kept = 0.0, []
+        for i in range(9000):
+            kept.append(i)
+            total += 1 / (i - 7777)
+        """,
+        lanes=lanes,
+    )
+    assert loops[3]["rounds"] == {"batched": 7777, "scalar": 0, "python": 1}
+
+
+def test_only_the_rounds_with_big_integers_or_prints_go_to_python():
+    loops = same_as_python("""
+        total = 0
+        for i in range(30_000):
+            width = 4_000_000_007 if i % 10_000 == 4321 else i % 1000
+            total += width * width * width // 1013 % 1000
+            if i == 20_000:
+                print(total)
+    """)
+    assert loops[3]["rounds"]["python"] == 4
+    assert "print" in loops.reasons
+
+
+def test_rounds_past_a_return_may_never_end():
+    loops = same_as_python("""
+        def search():
+            for n in range(10**12):
+                x = n % 7
+                while x > 0:
+                    x -= 1 if n <= 5001 else 0
+                if n == 5001:
+                    return n
+        found = search()
+    """)
+    assert loops[3]["rounds"]["batched"] == 5001
+
+
+def test_a_serial_round_is_taken_back_whole():
+    loops = same_as_python("""
+        cells, log = [1] * 100, []
+        for step in range(200):
+            log.append(step)
+            for i in range(1, 100):
+                cells[i] = (cells[i] + cells[i - 1]) % 1009 + 0 // (step * 100 + i - 19_050)
+    """)
+    assert loops[3]["rounds"]["python"] == 1
+
+
+def test_repeated_failures_back_off():
+    loops = same_as_python("""
+        total = 0
+        for i in range(50_000):
+            total += (i + 2**62) * 8 // 3 % 5
+    """)
+    assert loops[3]["batches"]["replayed"] < 40
+
+
+def test_negative_indexes_and_numpy_nans_are_planned_for_once_they_are_met():
+    loops = same_as_python("""
+        import numpy as np
+        data = np.arange(4000.0)
+        data[::3] = np.nan
+        out = np.zeros(4000)
+        for i in range(4000):
+            out[i] = data[i - 2000] * 2.0
+    """)
+    assert loops[6]["rounds"]["python"] <= 2
+
+
+def test_numpy_warns_in_the_round_that_overflows():
+    loops = same_as_python("""
+        import numpy as np
+        values, total = np.full(3000, 2**53), 0
+        for i in range(3000):
+            total += values[i]
+    """)
+    assert loops.native_share > 0.3
+
+
+def test_a_changed_helper_or_global_is_never_stale():
+    loops = same_as_python("""
+        SCALE, shift, results = 3, 1, []
+        def step(i): return i * SCALE + shift
+        def run():
+            total = 0
+            for i in range(500):
+                total += abs(step(i))
+            results.append(total)
+        run()
+        shift = 0.5
+        run()
+        SCALE = 4
+        run()
+        def step(i): return -i
+        run()
+        def abs(x): return x
+        run()
+    """)
+    assert loops[6]["rounds"]["batched"] == 2500
+
+
+def test_a_set_that_dies_with_its_loop_is_kept_if_anything_else_holds_it():
+    loops = same_as_python("""
+        def firsts(keep):
+            seen, rows = set(), []
+            keep.append(seen) if keep else None
+            for i in range(3000):
+                if i * i % 97 not in seen:
+                    seen.add(i * i % 97)
+                    rows.append(i)
+            return rows
+        holder = [0]
+        alone, held = firsts(None), firsts(holder)
+    """)
+    assert loops.native_share == 1
+
+
+def test_other_threads_keep_a_loop_in_python():
+    outcome, loops = under_runner("""
+        import threading
+        done, spins = False, 0
+        def finish():
+            global done
+            started.wait()
+            done = True
+        started = threading.Event()
+        (other := threading.Thread(target=finish)).start()
+        for i in range(10):
+            spins += 1
+        started.set()
+        other.join()
+    """)
+    assert outcome.variables["spins"] == "10"
+    assert "other threads" in loops.reasons
+
+
+def test_a_failure_of_the_planner_leaves_the_loop_to_python_and_is_reported(monkeypatch, capsys):
+    def broken(*arguments):
+        raise KeyError("broken")
+
+    monkeypatch.setattr(variants, "make_plan", broken)
+    with pytest.raises(AssertionError, match="KeyError: 'broken'"):
+        under_runner("import sys\nfor i in range(50): pass\nprint(i, file=sys.stderr)")
+    assert capsys.readouterr().err == "49\n"
+    assert sys.getrecursionlimit() < 2500

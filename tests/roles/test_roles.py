@@ -1,0 +1,164 @@
+"""Each role gives CPython's result in batches, and is named in the report."""
+
+import pytest
+
+from tests.harness import same_as_python
+
+PROGRAMS = {
+    "reduction": """
+        total, mixed, most, odd = 5, 0, -1, False
+        for i in range(-3000, 3000):
+            total -= i % 7
+            mixed ^= i * 31
+            most = max(most, i * 7919 % 1009)
+            if i % 3:
+                total += 2
+                odd = odd != (i % 5 == 0)
+    """,
+    "private": """
+        for i in range(5000):
+            x = i * 0.5
+            if i % 977 == 3:
+                rare = (i, x)
+    """,
+    "float sum": """
+        rising, hovering, tying = 0, 0.0, 2.0**53
+        for i in range(300_000):
+            rising += 1 / (i + 1)
+            hovering -= (i % 7 - 3) * 0.1
+            tying += float(i % 4)
+    """,
+    "best so far": """
+        import math
+        best, at, low = -math.inf, -1, 9.0
+        for i in range(6000):
+            x = math.nan if i % 11 == 0 else float(i * 37 % 101)
+            if x > best:
+                best, at = x, i
+            low = min(low, -0.0 if i > 4000 else 0.0)
+    """,
+    "append": """
+        pairs = [(-1, 0.5)]
+        for i in range(700):
+            for j in range(i % 9):
+                if (i + j) % 4 == 0:
+                    pairs.append((i, j / 3))
+            pairs.append((-i, 0.0))
+    """,
+    "filter": """
+        seen, first, order = {5}, {}, []
+        for i in range(9000):
+            key = i * i % 613 * 1_000_003
+            if key not in seen:
+                seen.add(key)
+                order.append(i)
+            if (i % 7, i % 5 * -0.5) in first:
+                continue
+            first[i % 7, i % 5 * -0.5] = i
+    """,
+    "cell sum": """
+        counts, sums, by_key = [0] * 16, [0.0] * 16, {}
+        for i in range(9000):
+            cell = (i * i + i // 7) % 16
+            counts[cell] += 1
+            sums[cell] += 1 / (i + 1)
+            by_key[cell * 3] = by_key.get(cell * 3, 0.0) + i * 0.1
+    """,
+    "store": """
+        cells = [float(i) for i in range(8000)]
+        for i in range(4000):
+            source = 4000 + i * 7 % 4000 if i != 2500 else 2497 * 13 % 4000
+            cells[i * 13 % 4000] = cells[source] * 0.5 + i
+    """,
+    "recurrence": """
+        state, hits = 42, 0
+        rates = {k * 3: k / 7 for k in range(300)}
+        for _ in range(9000):
+            state = state * 48271 % 2147483647
+            if state % 1000 in rates:
+                hits += rates[state % 1000] > 11.5
+    """,
+    "queue": """
+        edges = [[(n * 31 + k * k * 79) % 5003 for k in range(n % 9 + 1)] for n in range(5003)]
+        depth, queue = {1: 0}, [1]
+        for node in queue:
+            for onward in edges[node]:
+                if onward not in depth:
+                    depth[onward] = depth[node] + 1
+                    queue.append(onward)
+    """,
+}
+
+
+@pytest.mark.parametrize("batch_rounds", [None, 37])
+@pytest.mark.parametrize("role", PROGRAMS)
+def test_role(role, batch_rounds):
+    loops = same_as_python(PROGRAMS[role], batch_rounds=batch_rounds, workers=3)
+    assert role in {name for _, name in loops.roles}
+    assert loops.rounds("batched") > 0.9 * sum(map(loops.rounds, ("batched", "scalar", "python")))
+
+
+def test_a_sum_of_ints_outgrows_64_bits_without_leaving_the_batches():
+    loops = same_as_python("""
+        total = 10**30
+        for i in range(2_000_000, 2_050_000):
+            total += i * i * i
+    """)
+    assert loops.native_share > 0.99
+
+
+@pytest.mark.parametrize(("rooms", "least_in_lanes"), [("900, w - 1, -1", 0.99), ("w, 901", 0.5)])
+def test_stores_run_in_lanes_as_far_as_their_distance_allows(rooms, least_in_lanes):
+    loops = same_as_python(f"""
+        best = [0] * 901
+        for w in range(1, 40):
+            for room in range({rooms}):
+                best[room] = max(best[room], best[room - w] + w * w % 17)
+    """)
+    assert loops[4]["rounds"]["batched"] > least_in_lanes * sum(901 - w for w in range(1, 40))
+
+
+def test_overlapping_views_and_shared_rows_are_found_on_entry():
+    loops = same_as_python("""
+        import numpy as np
+        def smooth(source, target):
+            for i in range(1, len(source) - 1):
+                target[i] = (source[i - 1] + source[i + 1]) * 0.5
+        a, b = np.arange(500.0) ** 2, np.zeros(500)
+        smooth(a, b)
+        smooth(b[:-9], b[9:])
+        smooth(a[::-1], a)
+        grid = [[0] * 50] * 50
+        for row in range(50):
+            for column in range(50):
+                grid[row][column] += row ^ column
+    """)
+    assert loops.native_share == 1
+
+
+def test_containers_made_in_a_round_are_its_own_and_the_last_are_kept():
+    loops = same_as_python("""
+        sizes = []
+        for n in range(1, 400):
+            seen, path = {n: 0}, [n]
+            for x in path:
+                if x * 3 % 211 not in seen:
+                    seen[x * 3 % 211] = len(path) // (n - 350)
+                    path.append(x * 3 % 211)
+            sizes.append(len(seen))
+    """)
+    assert loops[3]["rounds"] == {"batched": 349, "scalar": 0, "python": 1}
+
+
+def test_a_heavy_arm_that_few_lanes_take_is_compacted():
+    source = """
+        out = []
+        for i in range(5000):
+            x = i * 0.25
+            if i % 13 == 5:
+                for k in range(i % 40):
+                    x = x * 0.5 + 1 / (i - 4009 + k * 5000)
+            out.append(x)
+    """
+    for off in ((), ("compaction",)):
+        assert same_as_python(source, lanes=32, passes_off=frozenset(off)).native_share > 0.99
