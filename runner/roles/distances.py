@@ -5,7 +5,7 @@ where a later statement of an earlier round meets a cell that an earlier stateme
 meets. With affine addresses that is a fixed number of rounds apart, which caps the group.
 """
 
-from itertools import combinations
+from itertools import combinations, takewhile
 from typing import NamedTuple
 
 from runner.ir.builder import Builder, Term
@@ -22,7 +22,7 @@ from runner.ir.nodes import (
     Var,
 )
 from runner.ir.primitives import PRIMITIVES, Manner
-from runner.ir.walk import walk
+from runner.ir.walk import escapes, walk
 from runner.roles.cut import Cut
 
 _WRAPPING = {
@@ -49,6 +49,7 @@ class Distances:
         loops = (s for s in statements if isinstance(s, (Loop, For)))
         repeated = {id(s) for loop in loops for s in walk((loop,))}
         self._checks = [s for s in statements if isinstance(s, Check)]
+        self._certain = set(map(id, takewhile(lambda s: not escapes((s,)), cut.body)))
         self.cleared: dict[Region, list[Load | Store]] = {}
         """The written regions whose every access is affine, and made at most once a round."""
         for region in sorted(cut.changes.regions):
@@ -78,7 +79,7 @@ class Distances:
             fixed = self._degree(writer.address) == _CONSTANT and not self._cut.changes.reach(
                 writer
             )
-            return _CONSTANT if fixed else _OTHER
+            return _CONSTANT if fixed and self._may_run_early(writer) else _OTHER
         if not isinstance(writer, Let):
             return _OTHER
         degrees = [self._degree(arg) for arg in writer.args]
@@ -94,15 +95,43 @@ class Distances:
         plain = PRIMITIVES[writer.op].manner is Manner.PLAIN
         return _CONSTANT if plain and max(degrees) == _CONSTANT else _OTHER
 
+    def _may_run_early(self, load: Load) -> bool:
+        """A branch may have made a load's check needless, and then nothing guards it outside."""
+        if load.region.part == "header" or id(load) in self._certain:
+            return True
+        indexes = self._sources(load.address, depth=2)
+        return any(
+            indexes & self._sources(check.failed, depth=1)
+            and self._degree(check.failed) == _CONSTANT
+            for check in self._checks
+        )
+
+    def _sources(self, atom: Atom, depth: int) -> set[Var]:
+        """The variables that the atom is computed from, up to some operations back."""
+        match self._cut.writers[atom] if isinstance(atom, Var) and depth else []:
+            case [Let(args=args)]:
+                nearest = {arg for arg in args if isinstance(arg, Var)}
+                return nearest.union(*(self._sources(arg, depth - 1) for arg in nearest))
+        return set()
+
+    def _is_guard(self, check: Check) -> bool:
+        """Whether the check can be made before the loop, for its first round."""
+        if self._degree(check.failed) == _CONSTANT:
+            return True
+        match self._cut.writers[check.failed] if isinstance(check.failed, Var) else []:
+            case [Let(_, "ule", args)] if id(check) in self._certain:
+                return _OTHER not in map(self._degree, args)
+        return False
+
     def cap(self, b: Builder, first: Term, count: Term, width: int) -> Term:
         """The most rounds, of `count` from `first`, that may run side by side."""
         cap = b.variable(1, "cap")
         with b.block("uncleared") as uncleared:
             values = _Values(self._cut, b, self._degrees)
             # These checks guard the loads that are made here, such as that of a row's address.
-            for check in self._checks:
-                if self._degree(check.failed) == _CONSTANT:
-                    b.leave(uncleared, values.at(check.failed, first))
+            b.leave(uncleared, count <= 0)
+            for check in filter(self._is_guard, self._checks):
+                b.leave(uncleared, values.at(check.failed, first))
             most, second = b.term(width), first + 1
             for found in self.cleared.values():
                 starts = [values.at(s.address, first) for s in found]

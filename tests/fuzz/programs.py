@@ -48,6 +48,8 @@ _NAME = re.compile(r"\b[a-z_]+\b")
 class Run(NamedTuple):
     source: str
     settings: dict
+    in_place: bool
+    """Whether to do without batches. An eager run would seldom choose lanes in place itself."""
 
 
 class _Types(NamedTuple):
@@ -131,7 +133,7 @@ def _text(random):
 
 def runs_of_one_text(random):
     (text, names), types = _text(random), _Types.draw(random)
-    budgeted = random.random() < 0.2
+    budgeted, in_place = random.random() < 0.2, random.random() < 0.3
     shared = {
         "lanes": random.choice((None, *WIDTHS)),
         "passes_off": frozenset(name for name in PASS_NAMES if random.random() < 0.25),
@@ -149,7 +151,7 @@ def runs_of_one_text(random):
             "batch_rounds": size and size * times,
             "max_rounds": budget if budgeted else None,
         }
-        runs.append(Run(_IMPORTS + HELPERS + data + text, shared | settings))
+        runs.append(Run(_IMPORTS + HELPERS + data + text, shared | settings, in_place))
     return runs
 
 

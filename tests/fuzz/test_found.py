@@ -1,5 +1,8 @@
 """The smallest program for each fault that random programs, or reading, have turned up."""
 
+import pytest
+
+from runner.planner import planning
 from tests.harness import same_as_python
 
 
@@ -55,3 +58,20 @@ def test_planning_does_not_set_off_numpys_error_handling():
             total = total_of(np.arange(40, dtype=np.uint8))
     """
     assert same_as_python(source).native_share == 1
+
+
+@pytest.mark.parametrize("test", ["k < len(starts)", "k + j < len(starts)"])
+def test_distances_are_not_measured_by_a_load_that_no_round_makes(test, monkeypatch):
+    monkeypatch.setattr(planning, "cut_into_batches", lambda *_: "batches are turned off")
+    source = f"""
+        import numpy as np
+        starts, line = np.arange(4) * 20, np.ones(200)
+        def shift(far):
+            for j in range(50):
+                k = far & 2**58 - 1
+                if {test}:
+                    line[starts[k] + j] = line[j] * 0.5
+        shift(2**57)
+        shift(1)
+    """
+    assert same_as_python(source).rounds("batched")

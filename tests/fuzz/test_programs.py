@@ -12,6 +12,7 @@ import hypothesis
 import pytest
 
 from runner.coordinator import variants
+from runner.planner import planning
 from runner.planner.planning import make_plan
 from tests.fuzz.oracle import expected
 from tests.fuzz.programs import RUNS_PER_TEXT, TEXTS
@@ -31,6 +32,8 @@ def check(run, *, replan):
         return plans[-1][0]
 
     with pytest.MonkeyPatch.context() as patch:
+        if run.in_place:
+            patch.setattr(planning, "cut_into_batches", lambda *_: "batches are turned off")
         if replan:
             patch.setattr(variants, "make_plan", plan_twice)
         outcome, loops = under_runner(run.source, **run.settings)
@@ -57,7 +60,7 @@ def test_random_programs(tmp_path, monkeypatch, capsys):
         counts["texts"] += 1
         for run in runs:
             # A crash or a hang in a kernel ends the process, and leaves only this file.
-            (tmp_path / "latest.py").write_text(listing := f"# {run.settings}\n{run.source}")
+            (tmp_path / "latest.py").write_text(listing := f"# {run[1:]}\n{run.source}")
             hypothesis.note(listing)
             faulthandler.dump_traceback_later(_HANG_SECONDS, exit=True, file=2)
             loops = check(run, replan=run is runs[0])
