@@ -13,6 +13,8 @@ ARENA = Region(RUNTIME, "arena")
 # A list is a header and a row of items. A dict or a set is a list of its entries in the order of
 # insertion, with an index. A string is a list of code points of four bytes each.
 LENGTH, DATA, CAPACITY, INDEX = 0, WORD, 2 * WORD, 3 * WORD
+ROOM_BEFORE = INDEX
+"""Of a deque: how many items would fit before its first."""
 CONTAINER_HEADER = 4 * WORD
 TEXT = Region(RUNTIME, "text")
 

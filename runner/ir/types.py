@@ -12,6 +12,8 @@ from runner.ir.nodes import INT_MAX, INT_MIN, Kind
 # class of a sum is the `or` of its operands' tags.
 WHOLE, FRACTIONAL, NUMPY, NARROW = 1, 2, 4, 8
 EXACT_IN_FLOAT = 2**53
+UNNAMED_VIEW = 2
+"""From this depth on, an array cannot be handed back to the script."""
 
 
 @dataclass(frozen=True)
@@ -237,6 +239,8 @@ class Space:
     """Whether a cell is overwritten or removed, as opposed to only added."""
     written: bool = False
     resized: bool = False
+    scrambled: bool = False
+    """Whether entries may be removed, or lie in an order from which Python's does not follow."""
     private: bool = False
     """Whether its containers are made in a round, and no later round can reach them."""
 
@@ -263,5 +267,5 @@ def is_data(type_: Type, *, arrays: bool) -> bool:
         case Static(value):
             return value is None or type(value) is int
         case Array():
-            return arrays and type_.depth < 2
+            return arrays and type_.depth < UNNAMED_VIEW
     return not isinstance(type_, Range)

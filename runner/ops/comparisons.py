@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 from runner.ir.builder import Term
@@ -25,7 +25,7 @@ from runner.ir.types import (
 )
 from runner.ops import floats
 from runner.ops.classes import Result, as_float, as_int, as_single
-from runner.ops.sequences import length
+from runner.ops.sequences import item_at, length
 from runner.ops.table import operation
 from runner.ops.values import (
     Context,
@@ -113,9 +113,20 @@ def compare(how: Comparison, b: Context, left: Value, right: Value) -> Value:
     if _both(Tuple, left, right):
         return _lexicographic(how, b, left, right)
     if _both(Text, left, right):
-        b.check((left.term >= 0) | (right.term >= 0))  # Only single characters are ordered here.
-        return boolean(right.term.op(how.__name__, left.term))
+        return boolean(_texts(how.__name__, b, left, right))
     return _numbers(how, b, _huge_as_real(b, left), _huge_as_real(b, right))
+
+
+def _texts(name: str, b: Context, left: Value, right: Value) -> Term:
+    """By the first characters that differ, whose words fall as their code points rise."""
+    lengths = length(b, left), length(b, right)
+    result = b.variable(b.op(name, *lengths))
+    with b.block() as settled, b.count(b.op("min", *lengths)) as at:
+        x, y = item_at(b, left, at).term, item_at(b, right, at).term
+        with b.when(x.ne(y)):
+            result.set(y < x)
+            b.leave(settled)
+    return result
 
 
 def _both(type_: type, left: Value, right: Value) -> bool:
@@ -224,15 +235,3 @@ def better(how: Comparison, b: Context, best: Value, other: Value) -> Value:
         name = "min" if how is operator.lt else "max"
         return Value(best.type, (best.term.op(name, other.term),))
     return choose(b, compare(how, b, other, best).term, other, best)
-
-
-def _extreme(how: Comparison, b: Context, *values: Value) -> Value:
-    if len(values) == 1:
-        if not isinstance(values[0].type, Tuple) or not values[0].items:
-            raise refuse("min or max", *values)
-        values = tuple(values[0].items)
-    return reduce(partial(better, how, b), values)
-
-
-operation(min, "min")(partial(_extreme, operator.lt))
-operation(max, "max")(partial(_extreme, operator.gt))

@@ -1,5 +1,6 @@
 """Going through an iterable by position."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -10,11 +11,11 @@ from runner.ops import sequences, tables
 from runner.ops.classes import as_index
 from runner.ops.spaces import Unsupported
 from runner.ops.table import method, operation
-from runner.ops.values import Context, Value, integer, present, refuse, tuple_of
+from runner.ops.values import Context, Fleeting, Value, integer, present, refuse, tuple_of
 
 
 @dataclass(frozen=True, eq=False)
-class Walk:
+class Walk(Fleeting):
     """An iterable as a length and an item for each position."""
 
     length: Callable[[], Term]
@@ -44,6 +45,8 @@ def walk_of(b: Context, value: Value) -> Walk:
         case Array() | Text() | Tuple():
             return Walk(length, item)
         case Container(Family.LIST, space):
+            if (facts := b.spaces[space]).maker is deque and facts.resized:
+                raise Unsupported(f"the loop goes through {facts.name}, a deque that it changes")
             return Walk(length, item, frozenset({space}))
         case Container(Family.DICT):
             return _entries(b, value, partial(tables.key_at, b, value))
@@ -67,6 +70,7 @@ def _range_item(b: Context, value: Value, at: Term) -> Value:
 
 def _entries(b: Context, table: Value, item: Callable[[Term], Value]) -> Walk:
     count = sequences.length(b, table)
+    tables.require_order(b, table)
 
     def unchanged() -> Term:
         b.check(sequences.length(b, table).ne(count))
@@ -93,7 +97,7 @@ def _items(b: Context, table: Value) -> Value:
     return iterator(_entries(b, table, item))
 
 
-@operation(enumerate, "enumerate")
+@operation(enumerate, "enumerate", iterates=True)
 def _enumerate(b: Context, iterable: Value, start: Value | None = None) -> Value:
     walk, first = walk_of(b, iterable), as_index(b, start or b.constant(0))
 
@@ -103,7 +107,7 @@ def _enumerate(b: Context, iterable: Value, start: Value | None = None) -> Value
     return iterator(Walk(walk.length, item, walk.spaces))
 
 
-@operation(zip, "zip")
+@operation(zip, "zip", iterates=True)
 def _zip(b: Context, first: Value, /, *rest: Value) -> Value:
     walks = [walk_of(b, value) for value in (first, *rest)]
     return iterator(

@@ -155,12 +155,16 @@ def set_item(b: Context, sequence: Value, index: Value, value: Value) -> None:
     if isinstance(sequence.type, Array):
         _set_array_item(b, sequence, sequence.type, index, value)
     elif is_a(Family.LIST, sequence):
-        at = position(b, index, length(b, sequence))
-        value = admitted(b, space_of(sequence), "item", value)
-        b.spaces.note(space_of(sequence), changed=True)
-        store(b, space_of(sequence), entry_address(b, sequence, at), value)
+        put(b, sequence, position(b, index, length(b, sequence)), value)
     else:
         raise refuse("assigning to an item", sequence)
+
+
+def put(b: Context, sequence: Value, at: Term, value: Value) -> None:
+    """Replace the item of a list at a position that is known to be in bounds."""
+    value = admitted(b, space_of(sequence), "item", value)
+    b.spaces.note(space_of(sequence), changed=True)
+    store(b, space_of(sequence), entry_address(b, sequence, at), value)
 
 
 def new_container(b: Context, family: Family, maker: type, default: object = None) -> Value:
@@ -193,16 +197,6 @@ def repeated(b: Context, values: list[Value], times: Value) -> Value:
         for value in values:
             append(b, made, value)
     return made
-
-
-@method(list, "pop")
-def _pop(b: Context, sequence: Value) -> Value:
-    last = get_item(b, sequence, b.constant(-1))
-    b.spaces.note(space_of(sequence), written=True, changed=True, resized=True)
-    b.store(
-        layout.header(space_of(sequence)), sequence.term + layout.LENGTH, length(b, sequence) - 1
-    )
-    return last
 
 
 @operation(range, "range")

@@ -17,7 +17,7 @@ from runner.ir.types import (
     Type,
 )
 
-_FLAGS = ("read", "changed", "written", "resized")
+_FLAGS = ("read", "changed", "written", "resized", "scrambled")
 
 
 class Unsupported(Exception):

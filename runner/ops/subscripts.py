@@ -1,14 +1,15 @@
 """Subscripts and `in`, each sent to the family of its container."""
 
 import operator
+from collections import Counter
 from functools import reduce
 
 from runner.ir.builder import Term
 from runner.ir.types import Family, Range, Static, Text, Tuple
-from runner.ops import sequences, tables
+from runner.ops import lists, sequences, tables
 from runner.ops.classes import as_index
 from runner.ops.comparisons import same_item
-from runner.ops.iteration import walk_of
+from runner.ops.sequences import space_of
 from runner.ops.table import operation
 from runner.ops.values import Context, Value, boolean, present, refuse
 
@@ -29,6 +30,20 @@ def set_item(b: Context, container: Value, index: Value, value: Value) -> Value:
     family = tables if sequences.is_a(Family.DICT, container) else sequences
     family.set_item(b, container, index, value)
     return b.constant(None)
+
+
+@operation(operator.delitem, "del a[i]")
+def _delete_item(b: Context, container: Value, index: Value) -> Value:
+    container = present(b, container)
+    if (
+        sequences.is_a(Family.DICT, container)
+        and b.spaces[space_of(container)].maker is not Counter
+    ):
+        return tables.remove(b, container, index)
+    if sequences.is_a(Family.LIST, container) and b.spaces[space_of(container)].maker is list:
+        lists.pop(b, container, index)
+        return b.constant(None)
+    raise refuse("deleting an item", container)
 
 
 @operation(operator.contains, "a in b")
@@ -52,8 +67,8 @@ def contains(b: Context, container: Value, item: Value) -> Value:
             raise refuse("in", item, container)
         case _ if not sequences.is_a(Family.LIST, container):
             raise refuse("in", item, container)
-    walk, found = walk_of(b, container), b.variable(False)
-    with b.block() as done, b.count(walk.length()) as at, b.when(same_item(b, walk.item(at), item)):
-        found.set(True)
-        b.leave(done)
+    found = b.variable(False)
+    with b.block() as done, b.count(sequences.length(b, container)) as at:
+        found.set(same_item(b, sequences.item_at(b, container, at), item))
+        b.leave(done, found)
     return boolean(found)

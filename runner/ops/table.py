@@ -14,6 +14,8 @@ class Operation(NamedTuple):
     """As the manual lists it."""
     lower: Lower
     """Takes the context, then a `Value` for each argument of the operation."""
+    iterates: bool = False
+    """Whether it does nothing with a sequence but go through it."""
 
 
 class Method(NamedTuple):
@@ -30,9 +32,9 @@ OPERATIONS: dict[Hashable, Operation] = {}
 """By the function itself (operators by their twins in `operator`), a `Method` or an `Attribute`."""
 
 
-def operation(key: Hashable, name: str) -> Callable[[_L], _L]:
+def operation(key: Hashable, name: str, *, iterates: bool = False) -> Callable[[_L], _L]:
     def register(lower: _L) -> _L:
-        OPERATIONS[key] = Operation(name, lower)
+        OPERATIONS[key] = Operation(name, lower, iterates)
         return lower
 
     return register

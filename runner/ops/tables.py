@@ -11,8 +11,8 @@ from runner.ops import floats
 from runner.ops.sequences import admitted, entry_address, list_of, load, new_container, space_of
 from runner.ops.sequences import store as store_words
 from runner.ops.spaces import Unsupported
-from runner.ops.table import method, operation
-from runner.ops.values import Context, Value, assign, blank, coerce, refuse, variable
+from runner.ops.table import method
+from runner.ops.values import Context, Value, assign, blank, coerce, variable
 
 
 def check_hashable(type_: Type) -> None:
@@ -110,7 +110,7 @@ def _made_by(b: Context, factory: Any) -> Value:
     if factory is list:
         return list_of(b, [])
     if factory is set:
-        return _new_set(b)
+        return set_of(b, [])
     if factory in (int, float, bool):
         return b.constant(factory())
     raise Unsupported("a defaultdict's factory is not int, float, bool, list or set")
@@ -161,20 +161,55 @@ def add(b: Context, table: Value, key: Value, /) -> Value:
     return b.constant(None)
 
 
-@operation(set, "set")
-def _new_set(b: Context, *iterable: Value) -> Value:
-    if iterable:
-        raise refuse("a set", *iterable)
-    return new_container(b, Family.SET, set)
+def scramble(b: Context, table: Value) -> None:
+    """Give up Python's order of the entries, which is safe only if Python never sees them."""
+    if not (space := b.spaces[space_of(table)]).private:
+        raise Unsupported(f"{space.name} outlives the round, and its order would be lost")
+    b.spaces.note(space_of(table), scrambled=True)
 
 
-@operation(dict, "dict")
+def require_order(b: Context, table: Value) -> None:
+    if (space := b.spaces[space_of(table)]).scrambled:
+        raise Unsupported(f"the loop goes through {space.name}, and removes keys from it")
+
+
+def _take_out(b: Context, table: Value, key: Value) -> None:
+    """Remove the entry of a key that is present."""
+    b.spaces.note(space := space_of(table), written=True, changed=True, resized=True)
+    b.access("remove", space, (table.term, *_compared(b, table, key)), writes=True)
+
+
+@method(set, "remove")
+def remove(b: Context, table: Value, key: Value, /) -> Value:
+    scramble(b, table)
+    b.check(~has(b, table, key))
+    _take_out(b, table, key)
+    return b.constant(None)
+
+
+@method(set, "discard")
+def _discard(b: Context, table: Value, key: Value, /) -> Value:
+    scramble(b, table)
+    with b.when(has(b, table, key)):
+        _take_out(b, table, key)
+    return b.constant(None)
+
+
+@method(dict, "pop")
+def _pop(b: Context, table: Value, key: Value, default: Value | None = None, /) -> Value:
+    if default is None:
+        b.check((at := _find(b, table, key)) < 0)
+    value = _get(b, table, key, default) if default else value_at(b, table, at)
+    _discard(b, table, key)
+    return value
+
+
 def new_dict(b: Context) -> Value:
     return new_container(b, Family.DICT, dict)
 
 
 def set_of(b: Context, keys: list[Value]) -> Value:
-    made = _new_set(b)
+    made = new_container(b, Family.SET, set)
     for key in keys:
         add(b, made, key)
     return made

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 from runner.ir.builder import Builder, Operand, Term
 from runner.ir.layout import NOWHERE
@@ -27,6 +29,9 @@ from runner.ir.types import (
 )
 from runner.ops.spaces import Spaces, Unsupported
 
+if TYPE_CHECKING:
+    from runner.ops.iteration import Walk
+
 MOST_ITEMS = 2**48
 
 
@@ -44,6 +49,23 @@ class Value:
     def items(self) -> list[Value]:
         assert isinstance(self.type, Tuple)
         return split(self.type.items, self.words)
+
+
+class Fleeting:
+    """A static value that holds terms, and so must be used where it stands."""
+
+
+def is_fleeting(type_: Type) -> bool:
+    if isinstance(type_, Tuple):
+        return any(map(is_fleeting, type_.items))
+    return isinstance(type_, Static) and isinstance(type_.value, Fleeting)
+
+
+class Cell(NamedTuple):
+    """A variable of an operation's own, whose type widens as the user's variables' do."""
+
+    get: Callable[[], Value]
+    set: Callable[[Value], None]
 
 
 class Context(Builder, ABC):
@@ -64,6 +86,29 @@ class Context(Builder, ABC):
     @abstractmethod
     def contents(self, space: int) -> Space:
         """The facts of a space whose contents are about to be read."""
+
+    @abstractmethod
+    def apart(self, purpose: str) -> AbstractContextManager[None]:
+        """Keep the containers made inside apart from the expression's others."""
+
+    @abstractmethod
+    def apply(self, function: Value, *args: Value) -> Value:
+        """A call of anything that the user's code could call."""
+
+    @abstractmethod
+    def each(self, walk: Walk, body: Callable[[Value], object]) -> None:
+        """A loop whose body may `apply` functions and set cells, which that of `count` may not."""
+
+    @abstractmethod
+    def only_if(self, test: Term, body: Callable[[], object]) -> None:
+        """To `when` as `each` is to `count`."""
+
+    @abstractmethod
+    def way_out(self) -> AbstractContextManager[Callable[[], None]]:
+        """A block, and a jump to its end."""
+
+    @abstractmethod
+    def cell(self, first: Value) -> AbstractContextManager[Cell]: ...
 
     def access(
         self, op: str, space: int, args: Iterable[Term], *results: Kind, writes: bool

@@ -1,7 +1,7 @@
 """The script's values as a loop finds them: their types, and the inputs that stand for them."""
 
 import sys
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import reduce
@@ -37,6 +37,7 @@ from runner.state.generators import algorithm_of
 
 _FAMILIES: dict[type, Family] = {
     list: Family.LIST,
+    deque: Family.LIST,
     set: Family.SET,
     frozenset: Family.SET,
     **dict.fromkeys((dict, defaultdict, Counter), Family.DICT),
@@ -192,6 +193,8 @@ class Entry:
             family = Family.GENERATOR
         if class_ is defaultdict and not isinstance(default := column[0].default_factory, type):
             raise Unsupported(f"the default of {name} is made by a function")
+        if class_ is deque and any(queue.maxlen is not None for queue in column):
+            raise Unsupported(f"{name} is a deque with a maxlen")
         space = spaces.named(
             (origin, class_.__name__), Space(family, name, maker=class_, default=default)
         )

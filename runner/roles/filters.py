@@ -1,7 +1,7 @@
 """`if key not in seen: ...`, where a key that is present ends the matter.
 
-A table only grows, so "present" in an older copy is still true. Only rounds whose key was absent
-are recorded, and the merge asks again, in order.
+Unless it is scrambled a table only grows, so "present" in an older copy is still true.
+Only rounds whose key was absent are recorded, and the merge asks again, in order.
 """
 
 from runner.ir.builder import Builder
@@ -25,6 +25,7 @@ def _guarded(cut: Cut, staging: Staging, body: Body) -> Body:
         if (
             isinstance(find, Access)
             and find.op == "find"
+            and not cut.spaces[find.space].scrambled
             and cut.changes.reach(find)
             and staging.variables.isdisjoint(uses(find))
             and (asking := _asking(cut, find, result))

@@ -1,7 +1,7 @@
 """Words back to Python's objects, and a mirror's changes back into its container."""
 
 import struct
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from itertools import starmap
 from typing import Any
@@ -118,6 +118,8 @@ class Decoder:
             return
         length, data = self._read(address, 2 * WORD).cast("q")
         width = len(layout.entry_words(space))
+        if space.changed and space.maker is deque:
+            container.clear()
         for start in range(0 if space.changed else copied, length, _CHUNK):
             count = min(_CHUNK, length - start)
             memory = self._read(data + start * width * WORD, count * width * WORD)
@@ -129,9 +131,9 @@ class Decoder:
                 container.update(keys)
             elif space.family is Family.DICT:
                 dict.update(container, zip(keys, items, strict=True))
-            elif space.changed:
+            elif space.changed and space.maker is list:
                 container[start : start + count] = items
             else:
                 container.extend(items)
-        if space.family is Family.LIST and space.changed:
+        if space.changed and space.maker is list:
             del container[length:]

@@ -2,6 +2,7 @@
 
 import struct
 from array import array
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, chain, repeat
 from operator import itemgetter
@@ -123,6 +124,8 @@ class Encoder:
         _require(set(map(type, values)) <= {space.maker})
         if hasattr(space.maker, "default_factory"):
             _require(all(value.default_factory is space.default for value in values))
+        if space.maker is deque:
+            _require(all(value.maxlen is None for value in values))
         unique = dict(zip(map(id, values), values, strict=True))
         for seen in unique.keys() & self._addresses.keys():
             _require(self.containers[self._addresses[seen]].space == number)
@@ -168,7 +171,8 @@ class Encoder:
         start = self._heap.allocate(layout.CONTAINER_HEADER * len(lengths))
         starts = accumulate(map(item_size.__mul__, lengths[:-1]), initial=data)
         counts = array("q", lengths)
-        self._interleave(start, len(lengths), [counts, array("q", starts), counts, counts])
+        zeros = array("q", bytes(WORD * len(lengths)))
+        self._interleave(start, len(lengths), [counts, array("q", starts), counts, zeros])
         return range(start, start + layout.CONTAINER_HEADER * len(lengths), layout.CONTAINER_HEADER)
 
     def _interleave(self, start: int, rows: int, columns: list[Column]) -> None:

@@ -42,7 +42,9 @@ class Shape(NamedTuple):
     def of(space: Space) -> "Shape":
         flags = layout.compared_words(space.key) if space.key else []
         compared = tuple(number for number, flag in enumerate(flags) if flag)
-        return Shape(layout.entry_words(space), compared, space.family is Family.DICT)
+        return Shape(
+            layout.entry_words(space), compared, space.family is Family.DICT or space.scrambled
+        )
 
     @property
     def name(self) -> str:
@@ -60,6 +62,10 @@ class Shape(NamedTuple):
     @property
     def whole(self) -> bool:
         return self.key_count == 1 and self.entry[0] is Kind.INT
+
+    def key_of(self, b: Builder, region: Region, entry: Term) -> list[Term]:
+        words = (b.load_word(region, entry + WORD * n, self.entry[n]) for n in self.compared)
+        return [(word + 0.0 if word.kind is Kind.FLOAT else word).as_word() for word in words]
 
 
 class Index:
@@ -112,6 +118,47 @@ class Index:
             for row, word in enumerate([*words, *[position] * self.shape.positions]):
                 b.store(self._region, slot + _ROW * row, word)
 
+    def forget(self, key: Sequence[Term]) -> None:
+        """Take out a key that is present. No other thread may be probing."""
+        b, size = self._b, self.shape.slot_size
+        with b.when(self._span.ne(0)):
+            b.store(self._region, self._cells + key[0] * 4, 0, "I")
+        with b.otherwise():
+            hole, mask = self._slot_of(key), b.term(-1) >> self._shift
+            slot = b.variable(hole)
+            with b.loop() as done:
+                slot.set(self._next(slot))
+                words = self._words_in(slot, size // WORD)
+                b.leave(done, words[0].eq(0))
+                home = self._first_slot([word ^ _VACANT for word in words[:-1]])
+                # A key whose probes pass the hole would be cut off by it.
+                with b.when(((slot - home) & mask) >= ((slot - hole) & mask)):
+                    for number, word in enumerate(words):
+                        b.store(self._region, self._cells + hole * size + WORD * number, word)
+                    hole.set(slot)
+            b.store(self._region, self._cells + hole * size, 0)
+
+    def move(self, key: Sequence[Term], position: Term) -> None:
+        """Note the new position of a key that is present."""
+        b = self._b
+        with b.when(self._span.ne(0)):
+            b.store(self._region, self._cells + key[0] * 4, position + 1, "I")
+        with b.otherwise():
+            slot = self._cells + self._slot_of(key) * self.shape.slot_size
+            b.store(self._region, slot + WORD * len(key), position)
+
+    def _slot_of(self, key: Sequence[Term]) -> Term:
+        slot = self._first_slot(key)
+        with self._b.loop() as found:
+            pairs = zip(self._words_in(slot, len(key)), key, strict=True)
+            self._b.leave(found, reduce(Term.__and__, (w.eq(k ^ _VACANT) for w, k in pairs)))
+            slot.set(self._next(slot))
+        return slot
+
+    def _words_in(self, slot: Term, count: int) -> list[Term]:
+        address = self._cells + slot * self.shape.slot_size
+        return [self._b.load(self._region, address + WORD * n) for n in range(count)]
+
     def _bits(self, key: Term) -> Term:
         return self._cells + (key >> 6) * WORD
 
@@ -155,8 +202,7 @@ def rebuild(shape: Shape) -> Function:
 
     def key_at(position: Term) -> list[Term]:
         entry = data + position * (WORD * len(shape.entry))
-        words = (b.load_word(ANYWHERE, entry + WORD * n, shape.entry[n]) for n in shape.compared)
-        return [(word + 0.0 if word.kind is Kind.FLOAT else word).as_word() for word in words]
+        return shape.key_of(b, ANYWHERE, entry)
 
     span = b.variable(0, "span")
     if shape.whole:

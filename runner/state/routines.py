@@ -1,10 +1,11 @@
 """The native code of containers: what each `Access` expands to."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 
 from runner.ir import layout
 from runner.ir.builder import Builder, Term
-from runner.ir.layout import CAPACITY, DATA, INDEX, LENGTH
+from runner.ir.layout import CAPACITY, DATA, INDEX, LENGTH, ROOM_BEFORE
 from runner.ir.nodes import WORD, Access, Body, Function, Kind, Statement
 from runner.ir.plan import SCRATCH
 from runner.ir.types import Family, Space
@@ -33,6 +34,7 @@ class _Container:
         b.store(self._header, made + LENGTH, 0)
         b.store(self._header, made + DATA, made + layout.CONTAINER_HEADER)
         b.store(self._header, made + CAPACITY, _FIRST_CAPACITY)
+        self._leave_no_room_before(made)
         if self._space.family is not Family.LIST:
             self._reindex(made)
         return [made]
@@ -46,11 +48,37 @@ class _Container:
             args = self._arena, old, length * self._size, capacity * self._size
             b.store(self._header, container + DATA, b.call("move", args, Kind.INT)[0])
             b.store(self._header, container + CAPACITY, capacity)
+            self._leave_no_room_before(container)
         entry = b.load(self._header, container + DATA) + length * self._size
         for number, word in enumerate(words):
             b.store(layout.items(self._number), entry + WORD * number, word)
         b.store(self._header, container + LENGTH, length + 1)
         return []
+
+    def prepend(self, container: Term, *words: Term) -> list[Term]:
+        b, items = self._b, layout.items(self._number)
+        length, data, capacity, before = (
+            b.variable(b.load(self._header, container + field))
+            for field in (LENGTH, DATA, CAPACITY, ROOM_BEFORE)
+        )
+        with b.when(before.eq(0)):
+            before.set(length.op("max", _FIRST_CAPACITY))
+            capacity.set(before * 2)
+            new = arenas.allocate(b, self._arena, before * (3 * self._size)) + before * self._size
+            with b.count(length * len(words)) as word:
+                b.store(items, new + word * WORD, b.load(items, data + word * WORD))
+            data.set(new)
+        for number, word in enumerate(words):
+            b.store(items, data - self._size + WORD * number, word)
+        b.store(self._header, container + LENGTH, length + 1)
+        b.store(self._header, container + DATA, data - self._size)
+        b.store(self._header, container + CAPACITY, capacity + 1)
+        b.store(self._header, container + ROOM_BEFORE, before - 1)
+        return []
+
+    def _leave_no_room_before(self, container: Term) -> None:
+        if self._space.maker is deque:
+            self._b.store(self._header, container + ROOM_BEFORE, 0)
 
     def find(self, table: Term, *key: Term) -> list[Term]:
         return [self._index(table).find(key)]
@@ -64,6 +92,22 @@ class _Container:
             index.place(key, position)
         with b.otherwise():
             self._reindex(table)
+        return []
+
+    def remove(self, table: Term, *key: Term) -> list[Term]:
+        """The last entry takes the place of the key's."""
+        b, index, items = self._b, self._index(table), layout.items(self._number)
+        position, last = index.find(key), b.load(self._header, table + LENGTH) - 1
+        index.forget(key)
+        with b.when(position.ne(last)):
+            data = b.load(self._header, table + DATA)
+            source, target = data + last * self._size, data + position * self._size
+            index.move(index.shape.key_of(b, items, source), position)
+            for number, kind in enumerate(index.shape.entry):
+                b.store(
+                    items, target + WORD * number, b.load_word(items, source + WORD * number, kind)
+                )
+        b.store(self._header, table + LENGTH, last)
         return []
 
     def _index(self, table: Term) -> indexes.Index:

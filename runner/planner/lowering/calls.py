@@ -12,7 +12,7 @@ from runner.ir.types import FLOAT, INT, Container, Number, Static
 from runner.ops.catalogue import OPERATIONS
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Lower, Method
-from runner.ops.values import Value, present, tuple_of
+from runner.ops.values import Fleeting, Value, present, tuple_of
 from runner.planner.entry import Outside, is_draw
 from runner.planner.lowering import expressions, statements
 from runner.planner.lowering.names import bound_names
@@ -22,6 +22,7 @@ from runner.planner.source import FunctionNode
 
 RESULT = "return"
 _DEEPEST_INLINING = 12
+_KEYWORDS = {"start", "ndigits", "key", "default", "reverse", "repeat", "mu", "sigma", "lambd"}
 _NOT_PLAIN = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -35,6 +36,20 @@ class Helper:
 
     def __str__(self) -> str:
         return getattr(self.node, "name", "a lambda")
+
+
+@dataclass(frozen=True, eq=False)
+class _BoundMethod(Fleeting):
+    method: Method
+    owner: Value
+
+    def __str__(self) -> str:
+        return f"the method {self.method.name}"
+
+
+def bound_method(b: Lowering, owner: Value, name: str) -> Value | None:
+    method = Method(_class_of(b, owner), name)
+    return Value(Static(_BoundMethod(method, owner))) if method in OPERATIONS else None
 
 
 def closure(b: Lowering, node: FunctionNode) -> Value:
@@ -58,7 +73,9 @@ def call(b: Lowering, node: ast.Call) -> Value:
     _check_callable(b, callee)
     if callee.type == Static(float) and isinstance(text := _only_literal(node), str):
         return _parsed(b, text)
-    return invoke(b, callee, *_arguments(b, node))
+    key = callee.type.value if isinstance(callee.type, Static) else None
+    iterates = key in OPERATIONS and OPERATIONS[key].iterates
+    return invoke(b, callee, *_arguments(b, node, iterates=iterates))
 
 
 def _only_literal(node: ast.Call) -> object:
@@ -86,17 +103,22 @@ def _class_of(b: Lowering, value: Value) -> type:
     return type(value.type)
 
 
-def _arguments(b: Lowering, node: ast.Call) -> tuple[list[Value], dict[str, Value]]:
+def _arguments(
+    b: Lowering, node: ast.Call, *, iterates: bool = False
+) -> tuple[list[Value], dict[str, Value]]:
     if any(keyword.arg is None for keyword in node.keywords):
         raise Unsupported("** in a call is not compiled")
-    args = expressions.expressions(b, node.args)
+    if iterates and not any(isinstance(arg, ast.Starred) for arg in node.args):
+        args = [expressions.iterable(b, arg) for arg in node.args]
+    else:
+        args = expressions.expressions(b, node.args)
     return args, {str(k.arg): expressions.expression(b, k.value) for k in node.keywords}
 
 
 def _check_callable(b: Lowering, callee: Value) -> None:
     """Name the call as the obstacle, before any of its arguments can be."""
     match callee.type:
-        case Static(Helper() | Outside()):
+        case Static(Helper() | Outside() | _BoundMethod()):
             return
         case Static(function) if function in OPERATIONS:
             return
@@ -107,6 +129,8 @@ def invoke(b: Lowering, callee: Value, args: list[Value], keywords: dict[str, Va
     _check_callable(b, callee)
     assert isinstance(callee.type, Static)
     match callee.type.value:
+        case _BoundMethod(method, owner):
+            return _operate(b, method, [owner, *args], keywords)
         case Helper() as helper:
             return _inline(b, helper, _bind(b, helper, args, keywords))
         case Outside(path) if is_draw(b.entry.object_at(path)):
@@ -148,12 +172,12 @@ def _signature(lower: Lower) -> inspect.Signature:
 
 
 def _operate(b: Lowering, key: Hashable, args: list[Value], keywords: dict[str, Value]) -> Value:
-    name, lower = OPERATIONS[key]
+    name, lower, _ = OPERATIONS[key]
     try:
         _signature(lower).bind(b, *args, **keywords)
     except TypeError:
         raise Unsupported(f"{name} is not compiled with these arguments") from None
-    if not keywords.keys() <= {"start", "ndigits", "key", "default", "mu", "sigma", "lambd"}:
+    if not keywords.keys() <= _KEYWORDS:
         raise Unsupported(f"{name} is not compiled with these keywords")
     return lower(b, *args, **keywords)
 

@@ -8,12 +8,13 @@ from typing import Any
 from runner.ir.builder import Term
 from runner.ir.plan import Step
 from runner.ir.types import Array, Number, Static, Tuple
-from runner.ops.catalogue import OPERATIONS, comparisons, sequences, tables
+from runner.ops.catalogue import OPERATIONS, comparisons, sequences, slices, tables
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Attribute
 from runner.ops.values import Value, boolean, present, tuple_of
 from runner.planner.entry import Outside
-from runner.planner.lowering import calls
+from runner.planner.lowering import calls, comprehensions
+from runner.planner.lowering.names import mentioned_names
 from runner.planner.lowering.state import DeadEnd, Lowering
 from runner.planner.lowering.variables import Name
 
@@ -74,6 +75,27 @@ def expressions(b: Lowering, nodes: list[ast.expr]) -> list[Value]:
     return values
 
 
+def iterable(b: Lowering, node: ast.expr) -> Value:
+    """An expression of which only the items are wanted."""
+    match node:
+        case ast.Subscript(sequence, ast.Slice() as bounds):
+            return slices.to_go_through(b, expression(b, sequence), *_bounds(b, bounds))
+    return expression(b, node)
+
+
+def _bounds(b: Lowering, node: ast.Slice) -> list[Value]:
+    parts = node.lower, node.upper, node.step
+    return [expression(b, part) if part else b.constant(None) for part in parts]
+
+
+def _set_display(b: Lowering, items: list[ast.expr]) -> Value:
+    made = tables.set_of(b, expressions(b, items))
+    spread = any(isinstance(item, ast.Starred) for item in items)
+    if spread or (len(items) > _MOST_LITERAL_KEYS and mentioned_names(items) <= {"__debug__"}):
+        tables.scramble(b, made)
+    return made
+
+
 def _expression(b: Lowering, node: ast.expr) -> Value:
     match node:
         case ast.Constant(value):
@@ -98,6 +120,10 @@ def _expression(b: Lowering, node: ast.expr) -> Value:
         case ast.NamedExpr(ast.Name(name), operand):
             b.write(name, result := expression(b, operand))
             return result
+        case ast.Subscript(sequence, ast.Slice() as bounds):
+            return slices.sliced(b, expression(b, sequence), *_bounds(b, bounds))
+        case ast.GeneratorExp() | ast.ListComp() | ast.SetComp() | ast.DictComp():
+            return comprehensions.comprehension(b, node)
         case ast.Subscript(container, index):
             return apply(b, operator.getitem, expression(b, container), expression(b, index))
         case ast.Attribute(owner, name):
@@ -110,8 +136,8 @@ def _expression(b: Lowering, node: ast.expr) -> Value:
             return tuple_of(expressions(b, items))
         case ast.List(items):
             return sequences.list_of(b, expressions(b, items))
-        case ast.Set(items) if len(items) <= _MOST_LITERAL_KEYS:
-            return tables.set_of(b, expressions(b, items))
+        case ast.Set(items):
+            return _set_display(b, items)
         case ast.Dict(keys, items) if None not in keys:
             pairs = zip(filter(None, keys), items, strict=True)
             made, entries = tables.new_dict(b), [expressions(b, [*pair]) for pair in pairs]
@@ -192,4 +218,6 @@ def attribute(b: Lowering, owner: Value, name: str) -> Value:
             return owner.items[fields.index(name)]
         case Array() | Number() if (key := Attribute(type(owner.type), name)) in OPERATIONS:
             return OPERATIONS[key].lower(b, owner)
+    if bound := calls.bound_method(b, owner, name):
+        return bound
     raise Unsupported(f".{name} of {owner.type} is not compiled")

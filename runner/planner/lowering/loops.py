@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from runner.ir.builder import Term
 from runner.ir.nodes import Loop, Place
 from runner.ops.iteration import Walk, walk_of
+from runner.ops.streams import Stream, as_stream
 from runner.ops.values import Value
 from runner.planner.lowering import expressions, statements
 from runner.planner.lowering.state import DeadEnd, Lowering, Target
@@ -18,8 +19,28 @@ def for_loop(b: Lowering, node: ast.For) -> None:
         statements.assign(b, node.target, item)
         statements.block(b, node.body)
 
-    walk = walk_of(b, expressions.expression(b, node.iter))
-    each(b, node, walk, body, lambda: statements.block(b, node.orelse))
+    iterable = expressions.iterable(b, node.iter)
+    if stream := as_stream(iterable):
+        _for_stream(b, node, stream, body)
+    else:
+        each(b, node, walk_of(b, iterable), body, lambda: statements.block(b, node.orelse))
+
+
+def _for_stream(b: Lowering, node: ast.For, stream: Stream, body: Callable[[Value], None]) -> None:
+    """The stream may be a nest of loops, all of which a `break` leaves."""
+    outer = b.jumps
+
+    def one_round(item: Value) -> None:
+        b.spend(1)
+        with b.target(b.place(node, "next"), "continue") as next_round:
+            b.jumps = outer._replace(next_round=next_round, past_loop=past)
+            body(item)
+
+    with b.target(b.place(node, "past"), "break") as past:
+        stream.run(one_round)
+        statements.block(b, node.orelse)
+    if b.variables.now is not None:
+        b.variables.forget_inner(b.scope)
 
 
 def may_resize(b: Lowering, walk: Walk) -> bool:
@@ -30,7 +51,7 @@ def each(
     b: Lowering,
     node: ast.stmt | ast.expr,
     walk: Walk,
-    body: Callable[[Value], None],
+    body: Callable[[Value], object],
     orelse: Callable[[], None] = lambda: None,
 ) -> None:
     """Lower `body` as the body of a loop over the items, with `break` and `continue` its own."""
@@ -93,12 +114,13 @@ class _Rounds:
         b = self._b
         b.branch(test, b.place(self._node, "test"), lambda: None, lambda: b.jump(exhausted))
 
-    def one(self, body: Callable[[], None]) -> None:
+    def one(self, body: Callable[[], object]) -> None:
         b = self._b
         if b.variables.now is None:
             return
         outer, exits = b.jumps, len(b.exits)
-        b.spend(1)
+        if isinstance(self._node, (ast.For, ast.While)):
+            b.spend(1)
         with b.target(b.place(self._node, "next"), "continue") as next_round:
             b.jumps = outer._replace(next_round=next_round, past_loop=self._past)
             with b.or_python():

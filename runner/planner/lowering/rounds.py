@@ -13,13 +13,13 @@ from runner.planner.entry import Entry
 from runner.planner.lowering import expressions, loops, statements
 from runner.planner.lowering.names import bound_names, exposed_names
 from runner.planner.lowering.recipes import walk_at
+from runner.planner.lowering.services import FullLowering
 from runner.planner.lowering.state import (
     MOST_STATEMENTS,
     Assumptions,
     Carried,
     Jumps,
     Knowledge,
-    Lowering,
     TooLarge,
 )
 from runner.planner.lowering.variables import Binding, Bound, Meetings, Name, Scope
@@ -85,7 +85,7 @@ def _first_read(node: ast.For | ast.While) -> set[str]:
 
 class _Pass:
     def __init__(self, knowledge: Knowledge, top: Scope, unread: frozenset[str]) -> None:
-        self._b = b = Lowering(knowledge, top)
+        self._b = b = FullLowering(knowledge, top)
         self._unread = unread
         self._index = Var(Kind.INT, "round")
         self._budget = Var(Kind.INT, "budget") if knowledge.assumptions.budgeted else None
@@ -172,6 +172,18 @@ class _Pass:
                 f"the generator expression changes {min(written)}, and may not be run to its end"
             )
 
+    def _check_order_is_unseen(self, outputs: list[Output]) -> None:
+        spaces = self._b.spaces.all()
+        seen = {number for number, space in enumerate(spaces) if not space.private}
+        work = [number for output in outputs for number in spaces_in(output.type)]
+        while work:
+            if (number := work.pop()) not in seen:
+                seen.add(number)
+                work += spaces_in(spaces[number].item)
+        for space in (spaces[number] for number in sorted(seen)):
+            if space.scrambled:
+                raise Unsupported(f"{space.name} outlives the round, and its order would be lost")
+
     def result(self) -> Lowered:
         b = self._b
         if not self._finishes or self._obstacle:
@@ -190,6 +202,7 @@ class _Pass:
                 self._share(spaces_in(space.item))
         if b.knowledge.loop.runs_ahead:
             self._check_running_ahead()
+        self._check_order_is_unseen(outputs)
         results = [slot for o in outputs for slot in (*o.slots, o.assigned) if slot]
         results += filter(None, [self._budget])
         given = dict.fromkeys([*HEADER, *(s for i in inputs for s in i.slots), *results])

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import ast
 import os
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from runner.ir.builder import Operand, Term
 from runner.ir.nodes import Kind, Label, Leave, Stop, Var
 from runner.ir.plan import ALLOWANCE, Output, Path, Step
-from runner.ir.types import Space, Static, Text, Type
-from runner.ops.iteration import Walk
+from runner.ir.types import Space, Text, Type
 from runner.ops.spaces import Spaces, Unsupported
-from runner.ops.values import Context, Value, coerce
+from runner.ops.values import Context, Value, coerce, is_fleeting
 from runner.planner.entry import Entry
 from runner.planner.lowering.variables import Bound, Meetings, Name, Scope, Variables
 from runner.planner.source import LoopSource, Sources
@@ -57,6 +57,7 @@ class Knowledge:
     spaces: Spaces
     entry: Entry
     meetings: Meetings = field(default_factory=Meetings)
+    stand_ins: dict[Hashable, ast.stmt] = field(default_factory=dict)
     carried: set[str] = field(default_factory=set)
     occasional: dict[str, Type] = field(default_factory=dict)
     """Observed variables that only some rounds assign, with a type for all their values."""
@@ -96,6 +97,7 @@ class Lowering(Context):
         self.spent = self.term(Var(Kind.INT, "spent"))
         self.outputs: dict[str, Output] = {}
         self._statements = 0
+        self._stand_ins: Counter[Hashable] = Counter()
 
     def text(self, constant: str) -> Value:
         if len(constant) == 1:
@@ -112,6 +114,24 @@ class Lowering(Context):
     def place(self, node: ast.AST, part: Hashable = None) -> Hashable:
         """A key that is the same in every pass."""
         return self.scope.chain, node, part
+
+    def stand_in(self, node: ast.AST, purpose: str) -> ast.stmt:
+        """A node for code that has none of its own: new in this pass, the same in the next."""
+        self._stand_ins[place := self.place(node, purpose)] += 1
+        new = ast.Pass(lineno=getattr(node, "lineno", self.knowledge.loop.node.lineno))
+        return self.knowledge.stand_ins.setdefault((place, self._stand_ins[place]), new)
+
+    @contextmanager
+    def standing(self, scope: Scope, node: ast.AST) -> Iterator[None]:
+        outer, (self.scope, self.node) = (self.scope, self.node), (scope, node)
+        yield
+        self.scope, self.node = outer
+
+    def apart(self, purpose: str) -> AbstractContextManager[None]:
+        return self.standing(self.scope, self.stand_in(self.node, purpose))
+
+    def only_if(self, test: Term, body: Callable[[], object]) -> None:
+        self.branch(test, self.place(self.stand_in(self.node, "if")), body, lambda: None)
 
     def count_statement(self) -> None:
         self._statements += 1
@@ -166,7 +186,7 @@ class Lowering(Context):
         self.variables.resume(place)
 
     def branch(
-        self, test: Term, place: Hashable, then: Callable[[], None], otherwise: Callable[[], None]
+        self, test: Term, place: Hashable, then: Callable[[], object], otherwise: Callable[[], None]
     ) -> None:
         if test.constant is not None:
             (then if test.constant else otherwise)()
@@ -216,8 +236,8 @@ class Lowering(Context):
     def write(self, text: str, value: Value) -> None:
         if text not in self.scope.names:
             raise Unsupported(f"a helper assigns {text}, which is not its own")
-        if isinstance(value.type, Static) and isinstance(value.type.value, Walk):
-            raise Unsupported(f"an iterator is kept in {text}")
+        if is_fleeting(value.type):
+            raise Unsupported(f"{value.type} is kept in {text}")
         self.variables.write(Name(self.scope, text), value)
         occasional = self.knowledge.occasional
         if self.scope == self.top and text in occasional:

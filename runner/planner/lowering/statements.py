@@ -4,10 +4,11 @@ import ast
 import operator
 
 from runner.ir.nodes import Stop
-from runner.ir.types import Static, Tuple
-from runner.ops.iteration import Walk, walk_of
+from runner.ir.types import Tuple
+from runner.ops.iteration import walk_of
 from runner.ops.spaces import Unsupported
-from runner.ops.values import Value, present
+from runner.ops.streams import as_stream, collected
+from runner.ops.values import Value, is_fleeting, present, tuple_of
 from runner.planner.lowering import calls, expressions, loops
 from runner.planner.lowering.state import Lowering
 from runner.planner.lowering.variables import Name
@@ -53,8 +54,8 @@ def _statement(b: Lowering, node: ast.stmt) -> None:
             b.hand_to_python(Stop.EXIT)
         case ast.Return(value):
             result = expressions.expression(b, value) if value else b.constant(None)
-            if isinstance(result.type, Static) and isinstance(result.type.value, Walk):
-                raise Unsupported("a helper returns an iterator")
+            if is_fleeting(result.type):
+                raise Unsupported(f"a helper returns {result.type}")
             b.variables.write(Name(b.scope, calls.RESULT), result)
             b.jump(b.jumps.past_call)
         case ast.Assert(condition):
@@ -65,6 +66,11 @@ def _statement(b: Lowering, node: ast.stmt) -> None:
             block(b, [*body, *orelse])
         case ast.FunctionDef(name) if not node.returns and not _has_annotations(node):
             b.write(name, calls.closure(b, node))
+        case ast.Delete(targets) if all(isinstance(t, ast.Subscript) for t in targets):
+            for target in targets:
+                assert isinstance(target, ast.Subscript)
+                parts = expressions.expressions(b, [target.value, target.slice])
+                expressions.apply(b, operator.delitem, *parts)
         case ast.Raise():
             raise Unsupported("an exception is raised")
         case _:
@@ -96,6 +102,9 @@ def assign(b: Lowering, target: ast.expr, value: Value) -> None:
 
 def _unpack(b: Lowering, value: Value, count: int) -> list[Value]:
     value = present(b, value)
+    if stream := as_stream(value):
+        items = stream.unrolled()
+        value = collected(b, stream) if items is None else tuple_of([*items])
     if isinstance(value.type, Tuple) and issubclass(value.type.record or tuple, tuple):
         if len(value.items) != count:
             raise Unsupported(f"{value.type} is unpacked into {count} names")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
@@ -102,7 +102,18 @@ class Variables:
             self._b.term(slot).set(word)
 
     def forget(self, scope: Scope) -> None:
+        """Drop the scope's variables, and those of any scopes inside that a jump has left."""
+        self.forget_inner(scope)
         self.now = {name: known for name, known in self.bindings.items() if name.scope != scope}
+
+    def forget_inner(self, scope: Scope, kept: Collection[Name] = ()) -> None:
+        def is_inner(other: Scope) -> bool:
+            return other != scope and other.chain[: len(scope.chain)] == scope.chain
+
+        bindings = self.bindings.items()
+        self.now = {
+            name: known for name, known in bindings if name in kept or not is_inner(name.scope)
+        }
 
     def arrive(self, place: Hashable) -> None:
         """End the current path at a meeting place, with every variable in the form it has there."""

@@ -1,0 +1,40 @@
+"""What operations that run the user's code ask of lowering: loops, calls and variables."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from runner.ops.iteration import Walk
+from runner.ops.values import Cell, Value
+from runner.planner.lowering import calls, loops
+from runner.planner.lowering.state import DeadEnd, Lowering
+from runner.planner.lowering.variables import Name, Scope
+
+
+class FullLowering(Lowering):
+    def each(self, walk: Walk, body: Callable[[Value], object]) -> None:
+        loops.each(self, self.stand_in(self.node, "each"), walk, body)
+        self._require_path()
+
+    def apply(self, function: Value, *args: Value) -> Value:
+        with self.apart("apply"):
+            return calls.invoke(self, function, list(args), {})
+
+    @contextmanager
+    def cell(self, first: Value) -> Iterator[Cell]:
+        chain = *self.scope.chain, self.stand_in(self.node, "cell")
+        name = Name(Scope(chain, self.scope.file, frozenset(), None), "")
+        self.variables.write(name, first)
+        yield Cell(lambda: self.variables.read(name), lambda new: self.variables.write(name, new))
+        self.variables.forget(name.scope)
+
+    @contextmanager
+    def way_out(self) -> Iterator[Callable[[], None]]:
+        before = set(self.variables.bindings)
+        with self.target(self.place(self.stand_in(self.node, "way out")), "found") as past:
+            yield lambda: self.jump(past)
+        self._require_path()
+        self.variables.forget_inner(self.scope, before)
+
+    def _require_path(self) -> None:
+        if self.variables.now is None:
+            raise DeadEnd
