@@ -18,6 +18,9 @@ ROOM_BEFORE = INDEX
 CONTAINER_HEADER = 4 * WORD
 TEXT = Region(RUNTIME, "text")
 
+WINDOW = Region(RUNTIME, "window")
+"""The words that a batch is about to draw. Those of idle lanes are there too, and may be read."""
+
 MOST_ENTRY_WORDS = 24
 
 

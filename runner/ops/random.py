@@ -33,7 +33,7 @@ def _apply(b: Context, function: Callable[..., object], *args: Value) -> Value:
     return OPERATIONS[function].lower(b, *args)
 
 
-def _tempered(b: Context, generator: Value, op: str) -> Term:
+def tempered(b: Context, generator: Value, op: str) -> Term:
     """One word for "draw". For "draw_two" the first is the low half, and the second the high."""
     y = ask(b, generator, op, gives=Kind.INT)
     y ^= (y >> 11) & 0x001FFFFF * _BOTH_HALVES
@@ -43,8 +43,8 @@ def _tempered(b: Context, generator: Value, op: str) -> Term:
     return y & 2**32 - 1 if op == "draw" else y
 
 
-def _fraction(b: Context, generator: Value) -> Term:
-    pair = _tempered(b, generator, "draw_two")
+def fraction(b: Context, generator: Value) -> Term:
+    pair = tempered(b, generator, "draw_two")
     return (((pair & 0xFFFFFFE0) << 21) | (pair >> 38)).op("to_float") * 2.0**-53
 
 
@@ -52,10 +52,10 @@ def _bits(b: Context, generator: Value, count: Term) -> Term:
     """From 1 to 64 of them."""
 
     def few() -> Term:
-        return _tempered(b, generator, "draw") >> (32 - count)
+        return tempered(b, generator, "draw") >> (32 - count)
 
     def many() -> Term:
-        pair = _tempered(b, generator, "draw_two")
+        pair = tempered(b, generator, "draw_two")
         return (pair & 2**32 - 1) | ((pair >> (96 - count)) << 32)
 
     if count.constant is not None:
@@ -95,7 +95,7 @@ def _seed(b: Context, generator: Value, a: Value) -> Value:
 
 @method(Random, "random")
 def _random(b: Context, generator: Value) -> Value:
-    return real(_fraction(b, generator))
+    return real(fraction(b, generator))
 
 
 @method(Random, "getrandbits")
@@ -156,7 +156,7 @@ def _uniform(b: Context, generator: Value, first: Value, last: Value) -> Value:
 
 @method(Random, "expovariate")
 def _expovariate(b: Context, generator: Value, lambd: Value) -> Value:
-    return _apply(b, operator.truediv, real(-(1.0 - _fraction(b, generator)).op("log")), lambd)
+    return _apply(b, operator.truediv, real(-(1.0 - fraction(b, generator)).op("log")), lambd)
 
 
 def _scaled(b: Context, z: Term, mu: Value | None, sigma: Value | None) -> Value:
@@ -170,8 +170,8 @@ def _gauss(
 ) -> Value:
     z = b.variable(ask(b, generator, "take_spare", gives=Kind.FLOAT))
     with b.when(z.ne(z)):
-        angle = _fraction(b, generator) * math.tau
-        radius = ((1.0 - _fraction(b, generator)).op("log") * -2.0).op("sqrt")
+        angle = fraction(b, generator) * math.tau
+        radius = ((1.0 - fraction(b, generator)).op("log") * -2.0).op("sqrt")
         z.set(angle.op("cos") * radius)
         ask(b, generator, "keep_spare", angle.op("sin") * radius)
     return _scaled(b, z, mu, sigma)
@@ -183,7 +183,7 @@ def _normalvariate(
 ) -> Value:
     z = b.variable(0.0)
     with b.loop() as done:
-        u, v = _fraction(b, generator), 1.0 - _fraction(b, generator)
+        u, v = fraction(b, generator), 1.0 - fraction(b, generator)
         z.set((u - 0.5) * _RATIO_SCALE / v)
         b.leave(done, z * z / 4.0 <= -v.op("log"))
     return _scaled(b, z, mu, sigma)

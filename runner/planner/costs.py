@@ -1,5 +1,6 @@
 """Rough cycles for a round as scalar code and as lanes, and the width that suits it."""
 
+from runner.ir.layout import WINDOW
 from runner.ir.nodes import (
     WORD,
     Access,
@@ -83,7 +84,7 @@ def _in_lanes(statement: Statement, shapes: Shapes, hardware: int) -> float:
         case _ if uniform:
             return weight((statement,)) / hardware
         case Load(address=address) | Store(address=address):
-            contiguous = shapes.step(address) in (WORD, -WORD, 4, 1)
+            contiguous = shapes.step(address) in (WORD, -WORD, 4, 1) or statement.region == WINDOW
             return 2 / hardware if contiguous else 2.5
         case Access():
             return 7

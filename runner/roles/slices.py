@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from runner.ir.nodes import Block, Body, Check, Leave, Let, Load, Statement, Var
+from runner.ir.primitives import PRIMITIVES, Manner
 from runner.ir.walk import assigned, bodies, map_bodies, uses, walk
 from runner.roles.cut import Cut
 
@@ -50,4 +51,5 @@ class Slicer:
 
 def _is_light(statement: Statement) -> bool:
     header = isinstance(statement, Load) and statement.region.part == "header"
-    return header or isinstance(statement, (Let, Check))
+    cheap = isinstance(statement, Let) and PRIMITIVES[statement.op].manner is not Manner.LIBM
+    return header or cheap or isinstance(statement, Check)

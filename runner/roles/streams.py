@@ -11,6 +11,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from runner.ir.builder import Builder, Term
+from runner.ir.layout import WINDOW
 from runner.ir.nodes import WORD, Access, Block, Body, Call, Kind, Load, Statement, Stop
 from runner.ir.plan import EFFECTS, FRAME, REACHED, START
 from runner.ir.walk import (
@@ -24,7 +25,7 @@ from runner.ir.walk import (
     weight,
 )
 from runner.roles import privates
-from runner.roles.cut import RECORDS, BatchCut
+from runner.roles.cut import BatchCut
 from runner.roles.slices import Slicer
 from runner.state.arenas import ANYWHERE
 from runner.state.generators import algorithm_of
@@ -32,7 +33,8 @@ from runner.state.twister import BLOCK, BLOCK_BYTES, CELL, POSITION, TWIST
 
 NAME = "random stream"
 _BYTES_DRAWN = {"draw": CELL, "draw_two": 2 * CELL}
-_WIDEST_GROUP = 64
+_ROUNDS_IN_SIGHT = 65
+"""The widest group of lanes, and one round more for a load that reads them whole."""
 _MOST_BYTES = 128
 """That a round may draw from a window, which has to hold those of a whole group of lanes."""
 _BLOCKS_PER_SPARE = 6
@@ -45,9 +47,9 @@ def claim(cut: BatchCut) -> None:
         algorithm = algorithm_of(cut.spaces[space].maker)
         touching = [s for s in walk(cut.body) if space in spaces_touched(s)]
         draws = [s for s in touching if isinstance(s, Access) and s.args]
-        if algorithm and len(draws) == len(touching):
-            if {draw.args[0] for draw in draws} <= set(cut.slots) - assigned(cut.body):
-                _Stream(cut, space, algorithm.size, draws).claim()
+        given = {draw.args[0] for draw in draws} <= set(cut.slots) - assigned(cut.body)
+        if algorithm and given and len(draws) == len(touching):
+            _Stream(cut, space, algorithm.size, draws).claim()
 
 
 class _Stream:
@@ -137,7 +139,7 @@ class _Stream:
     def _from_window(self, stride: int) -> None:
         """The copy is followed by the blocks to come, in which each round finds its own words."""
         cut = self._cut
-        spare = -(-_WIDEST_GROUP * stride // BLOCK_BYTES)
+        spare = -(-_ROUNDS_IN_SIGHT * stride // BLOCK_BYTES)
         blocks = spare * _BLOCKS_PER_SPARE
         self._begin(BLOCK + blocks * BLOCK_BYTES)
         self._hand_out()
@@ -166,7 +168,7 @@ class _Stream:
         def from_window(draw: Access) -> Iterable[Statement]:
             b = Builder()
             address = b.term(cut.index) * stride + origin + next(offsets)
-            b.add(Load(draw.targets[0], RECORDS, address.atom, "I" if draw.op == "draw" else "q"))
+            b.add(Load(draw.targets[0], WINDOW, address.atom, "I" if draw.op == "draw" else "q"))
             return b.body
 
         cut.replace(self._draws, from_window)

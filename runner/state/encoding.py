@@ -52,6 +52,7 @@ class Encoder:
         self._heap = heap
         self._spaces = spaces
         self._addresses: dict[int, int] = {}
+        self._sources: set[int] = set()
         self._text_words: dict[str, int] = {}
 
     def columns(self, values: Sequence[Any], type_: Type) -> list[Column]:
@@ -138,8 +139,10 @@ class Encoder:
         return array("q", map(self._addresses.__getitem__, map(id, values)))
 
     def _add_generator(self, generator: Any, number: int, algorithm: Algorithm) -> None:
-        if (packed := algorithm.pack(generator)) is None:
+        source = id(algorithm.source(generator))
+        if source in self._sources or (packed := algorithm.pack(generator)) is None:
             raise Mismatch
+        self._sources.add(source)
         self._addresses[id(generator)] = address = self._heap.allocate(len(packed))
         self._heap.bytes[address : address + len(packed)] = packed
         self.containers[address] = Mirrored(generator, number, 0)

@@ -21,7 +21,7 @@ SIZE = BLOCK + BLOCK_BYTES
 TWIST = "twist"
 """The function that makes the blocks after one, each some bytes past the last, with no log."""
 
-_FORMAT = struct.Struct(f"qd{CELLS}I")
+FORMAT = struct.Struct(f"qd{CELLS}I")
 _AHEAD = 397
 _BOTH_HALVES = 2**32 + 1
 _WIDTH = 8
@@ -57,11 +57,11 @@ def pack(generator: Any) -> bytes | None:
     if spare is not None and not (type(spare) is float and math.isfinite(spare)):
         return None
     *cells, position = generator.getstate()[1]
-    return _FORMAT.pack(position, math.nan if spare is None else spare, *cells)
+    return FORMAT.pack(position, math.nan if spare is None else spare, *cells)
 
 
 def unpack(generator: Random, memory: memoryview) -> None:
-    position, spare, *cells = _FORMAT.unpack(memory)
+    position, spare, *cells = FORMAT.unpack(memory)
     generator.setstate((Random.VERSION, (*cells, position), None if math.isnan(spare) else spare))
 
 

@@ -10,6 +10,7 @@ from types import FunctionType, MethodType
 from runner.ir.plan import Path, Step
 from runner.ir.types import FLOAT, INT, Container, Number, Static
 from runner.ops.catalogue import OPERATIONS
+from runner.ops.numpy_random import stand_in
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Lower, Method
 from runner.ops.values import Fleeting, Value, present, tuple_of
@@ -22,7 +23,10 @@ from runner.planner.source import FunctionNode
 
 RESULT = "return"
 _DEEPEST_INLINING = 12
-_KEYWORDS = {"start", "ndigits", "key", "default", "reverse", "repeat", "mu", "sigma", "lambd"}
+_KEYWORDS = {
+    *("start", "ndigits", "key", "default", "reverse", "repeat"),
+    *("mu", "sigma", "lambd", "loc", "scale", "low", "high"),
+}
 _NOT_PLAIN = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -97,7 +101,7 @@ def _class_of(b: Lowering, value: Value) -> type:
     match value.type:
         case Container(_, space):
             maker = b.spaces[space].maker or object
-            return dict if issubclass(maker, dict) else maker
+            return dict if issubclass(maker, dict) else stand_in(maker)
         case Number(only=only) if only in (INT, FLOAT):
             return int if only is INT else float
     return type(value.type)
