@@ -30,6 +30,8 @@ _LEAVES = {
     "int": "i; i; xs[i]; xs[i]; at[i]; k; 1; 2; 3; 7; -5; 100",
     "float": "fs[i]; fs[i]; fs[i]; scale; 0.5; -1.25; 0.1; 3.0; i * 0.37",
     "test": "i % 3 == 0; i & 1; xs[i] > k; fs[i] < scale; at[i] < 3; i % 16 == 5; i != bad",
+    "wide": "big[i]; big[i]; big[-i]; i; k; at[i]; 2**31; 2**62 + 1; 0x9E3779B97F4A7C15; -3",
+    "word": "big[i]; i * k; at[i] - 2",
     "cell": "at[i]; at[i]; i % m; k % m; 0; -1; at[i] - m",
     "key": "at[i]; xs[i]; i // 3",
 }
@@ -45,14 +47,21 @@ _FORMS = {
     "float": """<float> + <float>; <float> - <number>; <float> * <number>; <number> / 3; -<float>;
         <number> / (i - bad); abs(<float>); <float> if <test> else <number>; float(<int>);
         min(<float>, <number>); max(<number>, <float>); math.sqrt(abs(<number>)); <float> % 2.5;
-        math.sin(<number>); <float> ** 2; <float> // 0.75; clamp(<float>, 0); fs[<cell>]""",
+        math.sin(<number>); <float> ** 2; <float> // 0.75; clamp(<float>, 0); fs[<cell>];
+        round(<float>, 1); math.hypot(<float>, i); stream.uniform(-1, 2)""",
     "test": """<number> < <number>; <number> >= <number>; <int> % 3 == 1; <int> != <int>;
         <test> and <test>; <test> or <test>; not <test>; 0 <= <int> < 9; <int> in known;
-        <int> in (1, 2, 5); (<int>, <int>) < (<int>, 3)""",
+        <int> in (1, 2, 5); i + k < n; k <= i < m; text[i] == 'a'; stream.random() < 0.4;
+        (<int>, <int>) < (<int>, 3)""",
+    "wide": """<wide> * <wide>; <wide> + <word>; <word> - <wide>; <wide> ^ <word>; <word>; <word>;
+        <word> << at[i] % 64; <word> << 13; <wide> if <test> else <word>; -<wide>; <int>""",
+    "word": """<wide> & 2**64 - 1; <wide> % 2**64; <wide> & 2**32 - 1; <wide> % 2**40; <word> >> 33;
+        <wide> % 1000000007; <wide> % (2**61 - 1); <wide> % (k + 1); <wide> % (big[i] | 1);
+        <word> // (k + 2); <word> % -7; <word> ^ <word> >> 7; min(<word>, <word>); abs(<word>)""",
     "cell": "<int> % m",
     "key": "<int> % 23; <int>",
 }
-_HOLE = re.compile(r"<(int|float|number|test|cell|key)>")
+_HOLE = re.compile(r"<(int|float|number|test|cell|key|wide|word)>")
 
 
 def _options(text):

@@ -25,10 +25,20 @@ _LOOPS = (
     "for i, item in enumerate(xs):",
     "for item, i in zip(fs, range(n)):",
     "for i in queue:",
+    "for i in reversed(range(n)):",
+    "for i, item in dict(enumerate(at)).items():",
     "i = -1\nwhile i < n - 1:\n    i += 1",
 )
+_COMPREHENSIONS = (
+    "last = [<number> for i in range(n) if <test>]",
+    "last = {<key>: <number> for i in range(n)}",
+    "last = {<key> for i in range(n) for j in range(at[i] % 3)}",
+    "last = sum(<number> for i in range(n))",
+    "last = max((<number>, i) for i in range(n))",
+    "last = any(<int> == 77 for i in range(n))",
+)
 _SCALARS = {
-    **dict.fromkeys(("total", "count", "where", "last", "i"), ("0",)),
+    **dict.fromkeys(("total", "count", "where", "last", "digest", "large", "i"), ("0",)),
     "bits": ("0", "-1"),
     "flag": ("False",),
     "low": ("10**9", "10**9", "inf"),
@@ -87,6 +97,7 @@ def _data(random, types, times):
 
     views = ("line[1:]", "line[::-1]", "line[::2]") if "np" in types.cells else ("line",)
     rows = [[random.randrange(9) for _ in range(4)] for _ in range(m)]
+    bits = random.choice((20, 40, 63))
     spread = random.choice((4, 50, 10**4))
     return {
         "n": n * times,
@@ -97,6 +108,8 @@ def _data(random, types, times):
         "xs": types.ints.format(column(lambda: random.randint(-spread // 4, spread), _RARE_INTS)),
         "fs": types.floats.format(column(real, _RARE_FLOATS)),
         "at": column(lambda: random.randrange(m), (-1, -m, 0, m)),
+        "big": column(lambda: random.getrandbits(bits) - random.choice((0, 2**bits)), _RARE_INTS),
+        "text": f"{''.join(random.choices('abcé', k=n))!r} * {times}",
         "known": {random.randrange(30): random.randrange(9) for _ in range(9)},
         "edges": [random.sample(range(m), random.randint(v == 0, 5)) for v in range(m)],
         "cells": cells([random.randrange(5) for _ in range(m)]),
@@ -106,6 +119,9 @@ def _data(random, types, times):
         "grid": random.choice((cells(rows), cells(rows), cells(f"[{rows[0]}] * m"))),
         "queue": [random.randrange(m) for _ in range(random.choice((1, 20)))],
         "out": [],
+        "hashes": [],
+        "groups": {},
+        "letters": {},
         "pairs": [],
         "seen": "set()",
         "marks": "set()",
@@ -119,6 +135,8 @@ def _text(random):
     loop = f"{random.choice(_LOOPS)}\n{block(Scope(random), random.choice((1, 2, 2, 3, 3, 4)))}"
     if random.random() < 0.1:
         loop += "\nelse:\n    count += 1000"
+    elif random.random() < 0.1:
+        loop = Scope(random).fill(random.choice(_COMPREHENSIONS), 2)
     if random.random() < 0.1:
         loop = f"for again in range(3):\n{indent(loop, '    ')}"
     names = {"n", "m", "line", *_NAME.findall(loop)}

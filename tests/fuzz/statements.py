@@ -30,6 +30,8 @@ ROLES = {
         "e = <key>, i % 2\nif e not in marks:\n    marks.add(e)\n    pairs.append(e)",
         "e = <key>\nif e in seen:\n    continue\nseen.add(e)",
         "seen.add(<key>)",
+        "groups.setdefault(<key>, []).append(<int>)",
+        "letters[text[i]] = letters.get(text[i], 0) + 1",
         "last = table.setdefault(<key>, i)",
     ),
     "cell sum": (
@@ -47,6 +49,8 @@ ROLES = {
         "alias[i + 1] = line[i] % 77 + 1",
         "line[2 * i] = <int>\ntotal += alias[i]",
         "line[i - k] += <int>",
+        "line[<int> % 7 + i] = alias[i + 3] + 1",
+        "for c in range(18):\n    if <test>:\n        line[at[i] + c] = alias[c + k] % 91 + c",
         "line[i], line[i + 1] = line[i + 1], line[i]",
         "cells[<cell>] = cells[<cell>] % 100 + <int>",
         "weights[<cell>] = <number>",
@@ -69,6 +73,7 @@ ROLES = {
         "if <test>:\n    state += 3",
         "level = level * 0.5 + <float>",
         "level = stream.random()",
+        "state = stream.randrange(1, 100 + at[i])",
     ),
     "private container": (
         "own = [<int>, <int>]\nown.append(<int>)\ntotal += own[i % 3] + len(own)",
@@ -76,6 +81,13 @@ ROLES = {
         "few = set()\nfor c in range(at[i] % 5):\n    few.add(c * <int> % 3)\ncount += len(few)",
         "small = {}\nsmall[<key>] = <int>\ntotal += small.get(<key>, 1)",
         "own = [c + <int> for c in range(at[i] % 4)]\ncount += len(own)",
+    ),
+    "hash": (
+        "hashes.append(<word>)",
+        "h = <word>\nh = h * <word> & 2**64 - 1\nhashes.append(h ^ h >> 29)",
+        "digest = (digest * 31 + <wide>) % (2**61 - 1)",
+        "digest ^= <word>",
+        "large += <word>",
     ),
     "exit": (
         "if <test>:\n    continue",
@@ -101,6 +113,8 @@ _INNER_LOOPS = (
     "for {j} in range(at[i], 19):",
     "for {j} in range(9, at[i] % 7, -2):",
     "for {j} in range(3):",
+    "for {j} in range(k, k + 18):",
+    "for {j}, v in known.items():",
     "for {j} in edges[<cell>]:",
     "{j} = <int> % 40\nwhile {j} > 0:\n    {j} //= 2",
     "{j} = 0\nwhile {j} < 5 and <test>:\n    {j} += 1",
@@ -122,7 +136,7 @@ def block(scope, size, depth=0):
                 parts.append(scope.fill(f"{name} = <{kind}>"))
                 scope = scope.knowing(kind, name)
             role = random.choice(list(ROLES))
-            parts.append(scope.fill(random.choice(ROLES[role])))
+            parts.append(scope.fill(random.choice(ROLES[role]), 3 if role == "hash" else 1))
             chance, *left = _LEFT_BEHIND.get(role, (0,))
             for kind, text in left if random.random() < chance else ():
                 scope = scope.knowing(kind, text)
