@@ -14,6 +14,7 @@ from runner.coordinator.resuming import Resumer
 from runner.coordinator.rounds import ENDLESS, Rounds
 from runner.coordinator.sizing import FIRST_PATIENCE, Sizing
 from runner.coordinator.tallies import LoopTally
+from runner.depth import has_stack_for_kernels, remaining_calls
 from runner.ir import plan as slots
 from runner.ir.nodes import Stop
 from runner.ir.plan import Plan, Unit
@@ -92,6 +93,8 @@ class NativeRun:
         """Run until a round needs Python. Gives that round, and why."""
         budget, began, self._signals = self._coordinator.budget, perf_counter(), signals
         self._mirror.slots[slots.ALLOWANCE] = min(budget.left, FOREVER) if budget else 0
+        if self._plan.recurses and has_stack_for_kernels():
+            self._mirror.slots[slots.DEPTH] = remaining_calls().value
         if not self._index_tables():
             return start, Stop.MEMORY
         resumer = Resumer(self._coordinator, self._plan, self._mirror, self._tally, start)

@@ -87,7 +87,8 @@ class Step(NamedTuple):
     """One step from the loop's frame towards a value: a name, an attribute, a default..."""
 
     how: str
-    key: str | int
+    key: "str | int | Path"
+    """With a path, the step "is" asks whether both lead to one object."""
 
 
 Path = tuple[Step, ...]
@@ -186,6 +187,8 @@ class Plan:
     hopes: frozenset[Stop]
     ends_itself: bool
     """Whether a round finds out that the loop is over, as when its list may grow."""
+    recurses: bool
+    """Whether it reads the slot DEPTH."""
     budget: Var | None
     """The slot that counts the rounds spent, at any depth."""
     meaning: str

@@ -14,6 +14,7 @@ from runner.ir.nodes import (
     Emit,
     Fold,
     For,
+    Function,
     If,
     InOrder,
     Label,
@@ -145,6 +146,19 @@ def spaces_written(statement: Statement) -> frozenset[int]:
 
 def written(body: Iterable[Statement]) -> set[int]:
     return {space for statement in walk(body) for space in spaces_written(statement)}
+
+
+def called(body: Body, available: Iterable[Function]) -> tuple[Function, ...]:
+    """The functions that the body calls, directly or not."""
+    waiting = {function.name: function for function in available}
+    found: list[Function] = []
+    work = [body]
+    while work and waiting:
+        for statement in walk(work.pop()):
+            if isinstance(statement, Call) and statement.function in waiting:
+                found.append(waiting.pop(statement.function))
+                work.append(found[-1].body)
+    return tuple(found)
 
 
 def has_effect(statement: Statement) -> bool:

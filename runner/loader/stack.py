@@ -1,14 +1,12 @@
 """Keeps the frames that started the script out of its recursion depth and its traceback."""
 
-import ctypes
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType, TracebackType
 
+from runner.depth import remaining_calls
 from runner.errors import drop_own_frame
-
-_thread_state = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))
 
 
 @contextmanager
@@ -20,15 +18,12 @@ def depth_forgotten(frame: FrameType | None) -> Iterator[None]:
     depth = 1 if sys.version_info < (3, 12) else 0  # there the call of `exec` itself counts
     while frame is not None:
         depth, frame = depth + 1, frame.f_back
-    # Soon after its three opening pointers, a `PyThreadState` has two ints side by side: the calls
-    # that remain, and the limit. Their offset differs between versions.
-    fields = (ctypes.c_int * 16).from_address(_thread_state())
-    remaining = list(fields).index(sys.getrecursionlimit(), 6) - 1
-    fields[remaining] += depth
+    remaining = remaining_calls()
+    remaining.value += depth
     try:
         yield
     finally:
-        fields[remaining] -= depth
+        remaining.value -= depth
 
 
 def show_only(traceback: TracebackType | None) -> None:

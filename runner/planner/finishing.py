@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from runner.ir import layout
 from runner.ir.builder import Builder
-from runner.ir.nodes import Body, Call, Function, Kind, Var
+from runner.ir.nodes import Body, Kind, Var
 from runner.ir.plan import EFFECTS, SCRATCH, SPARE, Program, Round, Unit
 from runner.ir.types import Family, Space
 from runner.ir.verifier import verify
-from runner.ir.walk import walk
+from runner.ir.walk import called
+from runner.planner.stacks import bounded
 from runner.state import indexes, routines
 from runner.state.arenas import ANYWHERE
 
@@ -25,8 +26,9 @@ def finished(spaces: Sequence[Space], unit: Unit, *, compacts: bool) -> Unit:
             round_ = replace(round_, body=_fresh_scratch() + round_.body, outputs=outputs)
         body = routines.expand(round_.body, spaces)
         own = [replace(f, body=routines.expand(f.body, spaces)) for f in round_.functions]
+        body, own = bounded(body, own)
         everything = (*program.prologue, *body, *program.after_group, *program.epilogue)
-        functions = _called(everything, [*own, *routines.library(spaces)])
+        functions = called(everything, [*own, *routines.library(spaces)])
         partials = (fold.partial for fold in program.folds)
         verify(everything, (*unit.slots, round_.index, *partials), round_.outputs)
         round_ = replace(round_, body=body, given=unit.slots, functions=functions)
@@ -58,15 +60,3 @@ def _indexing(spaces: Sequence[Space]) -> list[Program]:
             (made,) = b.call(indexes.Shape.of(space).name, (layout.HEAP, table), Kind.INT)
             b.store(ANYWHERE, table + layout.INDEX, made)
     return [Program("index", Round(index, b.body, (), frozenset()))] if tables else []
-
-
-def _called(body: Body, available: list[Function]) -> tuple[Function, ...]:
-    by_name = {function.name: function for function in available}
-    found: dict[str, Function] = {}
-    work = [body]
-    while work:
-        for statement in walk(work.pop()):
-            if isinstance(statement, Call) and statement.function not in found:
-                found[statement.function] = by_name[statement.function]
-                work.append(by_name[statement.function].body)
-    return tuple(found.values())

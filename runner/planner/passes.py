@@ -59,4 +59,6 @@ class Driver:
     @staticmethod
     def _verified(round_: Round) -> Round:
         verify(round_.body, (*round_.given, round_.index), round_.outputs)
+        for function in round_.functions:
+            verify(function.body, function.params, function.results)
         return round_

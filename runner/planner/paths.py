@@ -90,7 +90,10 @@ def follow(names: Mapping[str, object], path: Path) -> object:
     value: object = names
     try:
         for how, key in path:
-            value = _STEPS[how](value, key)
+            if isinstance(key, tuple):
+                value = value is follow(names, key)
+            else:
+                value = _STEPS[how](value, key)
     except (LookupError, AttributeError, ValueError, TypeError) as error:
         raise Absent from error
     return value

@@ -6,8 +6,9 @@ from functools import partial
 from typing import NamedTuple
 
 from runner.ir.nodes import Lanes, Var
-from runner.ir.plan import Plan, Program, Tally, Unit
-from runner.ir.walk import assigned, walk
+from runner.ir.plan import DEPTH, Plan, Program, Tally, Unit
+from runner.ir.walk import assigned, used, walk
+from runner.ops.spaces import Unsupported
 from runner.planner import costs
 from runner.planner.batching import cut_into_batches
 from runner.planner.finishing import finished
@@ -15,6 +16,7 @@ from runner.planner.lanes import Vectoriser
 from runner.planner.lowering.rounds import lower
 from runner.planner.lowering.state import Assumptions
 from runner.planner.passes import Driver
+from runner.planner.simplify import simplify
 from runner.planner.source import LoopSource, Sources
 
 
@@ -40,8 +42,15 @@ def make_plan(
 ) -> Plan:
     """Raises `Unsupported`, with the reason, if the loop must stay in Python."""
     driver = Driver(assumptions.passes_off, target.dump)
-    lowered = lower(loop, sources, names, frame_globals, assumptions)
-    driver.show("static-arguments", "after", lowered.round)
+    lowering = partial(lower, loop, sources, names, frame_globals)
+    lowered = lowering(assumptions)
+    if "static-arguments" in driver.dump - driver.off:
+        plain = replace(assumptions, passes_off=driver.off | {"static-arguments"})
+        try:
+            driver.show("static-arguments", "before", simplify(lowering(plain).round))
+        except Unsupported as reason:
+            driver.show("static-arguments", "before", f"left to Python: {reason}")
+        driver.show("static-arguments", "after", simplify(lowered.round))
     lowered = lowered._replace(round=(round_ := driver.optimise(lowered.round)))
     driver.show("unroll", "before", round_)
     fixed = target.lanes or ("unroll" in driver.off and target.hardware)
@@ -90,6 +99,7 @@ def make_plan(
         exits=lowered.exits,
         hopes=assumptions.hopes,
         ends_itself=lowered.ends_itself,
+        recurses=DEPTH in used(round_.body),
         budget=lowered.budget,
         meaning=str(round_),
         notes=tuple(driver.notes.items()),

@@ -5,6 +5,7 @@ import os
 import queue
 from collections.abc import Callable
 
+from runner.depth import THREAD_STACK
 from runner.kernels.library import Kernel
 from runner.workers.batches import Batch, Done, Limits, run_batch
 
@@ -19,8 +20,12 @@ class Pool:
     def __init__(self, size: int) -> None:
         self.size = size
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        for _ in range(size):
-            _thread.start_new_thread(self._work, ())
+        scripts_choice = _thread.stack_size(THREAD_STACK)
+        try:
+            for _ in range(size):
+                _thread.start_new_thread(self._work, ())
+        finally:
+            _thread.stack_size(scripts_choice)
 
     def _work(self) -> None:
         while job := self._jobs.get():

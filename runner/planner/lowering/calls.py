@@ -1,4 +1,4 @@
-"""Calls: of operations in the table, and of the user's helpers, which are inlined."""
+"""Calls: of operations in the table, and of the user's helpers, which `helpers` runs."""
 
 import ast
 import inspect
@@ -15,31 +15,17 @@ from runner.ops.spaces import Unsupported
 from runner.ops.table import Lower, Method
 from runner.ops.values import Fleeting, Value, present, tuple_of
 from runner.planner.entry import Outside, is_draw
-from runner.planner.lowering import expressions, statements
-from runner.planner.lowering.names import bound_names
-from runner.planner.lowering.state import DeadEnd, Jumps, Lowering
-from runner.planner.lowering.variables import Name, Scope
+from runner.planner.lowering import expressions, helpers
+from runner.planner.lowering.activations import Helper, Site
+from runner.planner.lowering.state import Lowering
+from runner.planner.lowering.variables import Scope
 from runner.planner.source import FunctionNode
 
-RESULT = "return"
-_DEEPEST_INLINING = 12
 _KEYWORDS = {
     *("start", "ndigits", "key", "default", "reverse", "repeat"),
     *("mu", "sigma", "lambd", "loc", "scale", "low", "high"),
 }
 _NOT_PLAIN = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-
-
-@dataclass(frozen=True)
-class Helper:
-    """A function of the user's, and where its other names are found."""
-
-    node: FunctionNode
-    file: str
-    outer: Scope | Path
-
-    def __str__(self) -> str:
-        return getattr(self.node, "name", "a lambda")
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +65,16 @@ def call(b: Lowering, node: ast.Call) -> Value:
         return _parsed(b, text)
     key = callee.type.value if isinstance(callee.type, Static) else None
     iterates = key in OPERATIONS and OPERATIONS[key].iterates
-    return invoke(b, callee, *_arguments(b, node, iterates=iterates))
+    args, keywords = _arguments(b, node, iterates=iterates)
+    return invoke(b, callee, args, keywords, _site(node, args, keywords))
+
+
+def _site(node: ast.Call, args: list[Value], keywords: dict[str, Value]) -> Site:
+    if any(isinstance(arg, ast.Starred) for arg in node.args):
+        return Site(node, {})
+    written = (*node.args, *(keyword.value for keyword in node.keywords))
+    pairs = zip(written, (*args, *keywords.values()), strict=True)
+    return Site(node, {arg.id: value for arg, value in pairs if isinstance(arg, ast.Name)})
 
 
 def _only_literal(node: ast.Call) -> object:
@@ -129,14 +124,20 @@ def _check_callable(b: Lowering, callee: Value) -> None:
     raise Unsupported(f"calling {callee.type} is not compiled")
 
 
-def invoke(b: Lowering, callee: Value, args: list[Value], keywords: dict[str, Value]) -> Value:
+def invoke(
+    b: Lowering,
+    callee: Value,
+    args: list[Value],
+    keywords: dict[str, Value],
+    site: Site | None = None,
+) -> Value:
     _check_callable(b, callee)
     assert isinstance(callee.type, Static)
     match callee.type.value:
         case _BoundMethod(method, owner):
             return _operate(b, method, [owner, *args], keywords)
         case Helper() as helper:
-            return _inline(b, helper, _bind(b, helper, args, keywords))
+            return helpers.run(b, helper, _bind(b, helper, args, keywords), site)
         case Outside(path) if is_draw(b.entry.object_at(path)):
             return _draw(b, path, args, keywords)
         case Outside(path) if type(b.entry.object_at(path)) is MethodType:
@@ -144,9 +145,9 @@ def invoke(b: Lowering, callee: Value, args: list[Value], keywords: dict[str, Va
                 b.entry.value(b, (*path, Step("attribute", part)))
                 for part in ("__func__", "__self__")
             )
-            return invoke(b, function, [owner, *args], keywords)
+            return invoke(b, function, [owner, *args], keywords, site)
         case Outside(path):
-            return invoke(b, Value(Static(_helper_at(b, path))), args, keywords)
+            return invoke(b, Value(Static(_helper_at(b, path))), args, keywords, site)
     return _operate(b, callee.type.value, args, keywords)
 
 
@@ -160,6 +161,10 @@ def _draw(b: Lowering, path: Path, args: list[Value], keywords: dict[str, Value]
 
 def _helper_at(b: Lowering, path: Path) -> object:
     function = b.entry.object_at(path)
+    for helper in (activation.helper for activation in b.active):
+        if not isinstance(helper.outer, Scope) and b.entry.object_at(helper.outer) is function:
+            b.entry.fixed((*path, Step("is", helper.outer)))
+            return helper
     if type(function) is FunctionType and (source := b.knowledge.sources.find(function.__code__)):
         if source.code.co_flags & _NOT_PLAIN:
             raise Unsupported(f"{function.__name__} is a generator or a coroutine")
@@ -209,25 +214,3 @@ def _bind(
     if spec.vararg:
         given[spec.vararg.arg] = tuple_of(extra)
     return given
-
-
-def _inline(b: Lowering, helper: Helper, params: dict[str, Value]) -> Value:
-    node = helper.node
-    if node in b.scope.chain or len(b.scope.chain) > 2 * _DEEPEST_INLINING:
-        raise Unsupported(f"{helper} calls itself, or is called through too many helpers")
-    body = node.body if isinstance(node, ast.FunctionDef) else [ast.Return(node.body)]
-    declared = (n for n in ast.walk(node) if isinstance(n, (ast.Global, ast.Nonlocal)))
-    names = bound_names(body).union(params).difference(*(n.names for n in declared))
-    scope = Scope((*b.scope.chain, b.node, node), helper.file, frozenset(names), helper.outer)
-    outer, b.scope = (b.scope, b.jumps, b.node), scope
-    for name, value in params.items():
-        b.write(name, value)
-    with b.target(b.place(node), "return") as past_call:
-        b.jumps = Jumps(past_call=past_call)
-        statements.block(b, [*body, ast.Return(None)])
-    b.scope, b.jumps, b.node = outer
-    if b.variables.now is None:
-        raise DeadEnd
-    result = b.variables.read(Name(scope, RESULT))
-    b.variables.forget(scope)
-    return result

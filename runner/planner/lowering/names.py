@@ -1,7 +1,9 @@
 """Facts about names that the syntax alone gives."""
 
 import ast
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 
@@ -30,6 +32,13 @@ def bound_names(nodes: Iterable[ast.AST]) -> set[str]:
             case _ if isinstance(bound := getattr(node, "name", None), str):
                 names.add(bound)
     return names
+
+
+@lru_cache(maxsize=64)
+def generators_around(root: ast.AST) -> Counter[ast.AST]:
+    """For each node, how many comprehensions and generator expressions it stands in."""
+    generators = (node for node in ast.walk(root) if hasattr(node, "generators"))
+    return Counter(inner for node in generators for inner in ast.walk(node))
 
 
 def mentioned_names(nodes: Iterable[ast.AST]) -> set[str]:

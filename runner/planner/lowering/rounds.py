@@ -11,6 +11,7 @@ from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import MOST_ITEMS
 from runner.planner.entry import Entry
 from runner.planner.lowering import expressions, loops, statements
+from runner.planner.lowering.captures import with_functions
 from runner.planner.lowering.names import bound_names, exposed_names
 from runner.planner.lowering.recipes import walk_at
 from runner.planner.lowering.services import FullLowering
@@ -207,6 +208,7 @@ class _Pass:
         results += filter(None, [self._budget])
         given = dict.fromkeys([*HEADER, *(s for i in inputs for s in i.slots), *results])
         round_ = Round(self._index, b.body, tuple(given), frozenset(results))
+        round_ = with_functions(round_, b.functions)
         exits = tuple(dict.fromkeys(b.exits))
         ends = tuple(inputs), tuple(outputs)
         return Lowered(round_, *ends, b.spaces.all(), self._budget, exits, self._ends_itself)

@@ -8,15 +8,17 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
 from runner.ir.builder import Operand, Term
-from runner.ir.nodes import Kind, Label, Leave, Stop, Var
+from runner.ir.nodes import Function, Kind, Label, Leave, Stop, Var
 from runner.ir.plan import ALLOWANCE, Output, Path, Step
 from runner.ir.types import Space, Text, Type
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value, coerce, is_fleeting
 from runner.planner.entry import Entry
+from runner.planner.lowering.activations import Activation, Recursion
 from runner.planner.lowering.variables import Bound, Meetings, Name, Scope, Variables
 from runner.planner.source import LoopSource, Sources
 
@@ -58,6 +60,7 @@ class Knowledge:
     entry: Entry
     meetings: Meetings = field(default_factory=Meetings)
     stand_ins: dict[Hashable, ast.stmt] = field(default_factory=dict)
+    recursions: dict[Scope, Recursion] = field(default_factory=dict)
     carried: set[str] = field(default_factory=set)
     occasional: dict[str, Type] = field(default_factory=dict)
     """Observed variables that only some rounds assign, with a type for all their values."""
@@ -96,6 +99,10 @@ class Lowering(Context):
         """Why paths go to Python."""
         self.spent = self.term(Var(Kind.INT, "spent"))
         self.outputs: dict[str, Output] = {}
+        self.active: list[Activation] = []
+        """The calls of helpers that are under way, outermost first."""
+        self.functions: list[Function] = []
+        self.serials = count(1)
         self._statements = 0
         self._stand_ins: Counter[Hashable] = Counter()
 

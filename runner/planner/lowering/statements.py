@@ -8,10 +8,9 @@ from runner.ir.types import Tuple
 from runner.ops.iteration import walk_of
 from runner.ops.spaces import Unsupported
 from runner.ops.streams import as_stream, collected
-from runner.ops.values import Value, is_fleeting, present, tuple_of
-from runner.planner.lowering import calls, expressions, loops
+from runner.ops.values import Value, present, tuple_of
+from runner.planner.lowering import calls, expressions, helpers, loops
 from runner.planner.lowering.state import Lowering
-from runner.planner.lowering.variables import Name
 
 
 def block(b: Lowering, nodes: list[ast.stmt]) -> None:
@@ -53,11 +52,7 @@ def _statement(b: Lowering, node: ast.stmt) -> None:
         case ast.Return() if b.jumps.past_call is None:
             b.hand_to_python(Stop.EXIT)
         case ast.Return(value):
-            result = expressions.expression(b, value) if value else b.constant(None)
-            if is_fleeting(result.type):
-                raise Unsupported(f"a helper returns {result.type}")
-            b.variables.write(Name(b.scope, calls.RESULT), result)
-            b.jump(b.jumps.past_call)
+            helpers.give_back(b, value)
         case ast.Assert(condition):
             if __debug__:
                 b.check(~expressions.test(b, condition))

@@ -1,0 +1,29 @@
+"""How much deeper the running thread may call."""
+
+import ctypes
+import resource
+import sys
+import threading
+
+THREAD_STACK = 8 * 2**20
+"""The bytes of native stack that runner gives its own threads."""
+KERNEL_STACK = 2 * 2**20
+"""The bytes of native stack that a kernel's calls may take."""
+
+_thread_state = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))
+
+
+def remaining_calls() -> ctypes.c_int:
+    """The interpreter's own count of the calls that this thread may still nest."""
+    # Soon after its three opening pointers, a `PyThreadState` has two ints side by side: the calls
+    # that remain, and the limit. Their offset differs between versions.
+    fields = (ctypes.c_int * 16).from_address(_thread_state())
+    position = list(fields).index(sys.getrecursionlimit(), 6) - 1
+    return ctypes.c_int.from_buffer(fields, position * ctypes.sizeof(ctypes.c_int))
+
+
+def has_stack_for_kernels() -> bool:
+    """Only the main thread's stack has a size that can be asked for."""
+    size, _ = resource.getrlimit(resource.RLIMIT_STACK)
+    is_main = threading.current_thread() is threading.main_thread()
+    return is_main and (size == resource.RLIM_INFINITY or size >= 2 * KERNEL_STACK)
