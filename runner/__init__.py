@@ -1,5 +1,6 @@
 """Run a plain Python script as vector batches, with CPython's exact result."""
 
+from runner.decorator import batched
 from runner.errors import BudgetExceeded
 
-__all__ = ["BudgetExceeded"]
+__all__ = ["BudgetExceeded", "batched"]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from runner.cli.submission import VALUE_READERS, Submission
+from runner.cli.submission import COMMANDS, VALUE_READERS, Submission
 from runner.coordinator.settings import Settings
 from runner.errors import RunnerError
 
@@ -37,8 +37,8 @@ def runner() -> None:
     """Run a plain Python script as vector batches, with CPython's exact result."""
 
 
-@app.command()
-def submit(
+def _submission(
+    context: typer.Context,
     script: Annotated[str, typer.Argument(help="The Python file to run, or a job's .toml spec.")],
     arguments: Annotated[
         list[str] | None, typer.Argument(help="Passed to the script. Put `--` before them.")
@@ -56,6 +56,9 @@ def submit(
     ] = None,
     eager: Annotated[
         bool, typer.Option("--eager", help="Batch every loop that can be, even if it does not pay.")
+    ] = False,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="Leave every loop to CPython, for comparison.")
     ] = False,
     batch_rounds: Annotated[
         int | None, _option("--batch-rounds", "N", "Fix the number of rounds in a batch.")
@@ -90,11 +93,11 @@ def submit(
         _option("--dump", "PASS", "For developers: print a pass's input and output. Repeatable."),
     ] = None,
 ) -> Submission:
-    """Do what `python script.py` does, with its loops run as batches."""
     settings = Settings(
         workers=workers,
         cluster=cluster,
         eager=eager,
+        plain=plain,
         batch_rounds=batch_rounds,
         max_rounds=max_rounds,
         max_memory=max_memory,
@@ -104,7 +107,13 @@ def submit(
         passes_off=frozenset(without or ()),
         dump=frozenset(dump or ()),
     )
-    return Submission(script, arguments or [], settings, report, overrides or [])
+    return Submission(
+        script, arguments or [], settings, report, overrides or [], str(context.info_name)
+    )
+
+
+for _name, _summary in COMMANDS.items():
+    app.command(_name, help=_summary)(_submission)
 
 
 @app.command()

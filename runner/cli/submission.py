@@ -1,4 +1,4 @@
-"""What `runner submit` is asked to do, and a quick way to read that from a well-formed command.
+"""What a command is asked to do, and a quick way to read that from a well-formed command.
 
 typer imports pydantic to read any flag, and takes 0.2 s in all: more than a small script runs
 for. So it is called in only for help, and for commands that `read_quickly` does not accept.
@@ -19,6 +19,14 @@ class Submission(NamedTuple):
     report: str | None
     overrides: list[str]
     """Changes to a spec, each as KEY=VALUE."""
+    command: str = "submit"
+
+
+COMMANDS = {
+    "submit": "Do what `python script.py` does, with its loops run as batches.",
+    "explain": "Submit, then say what became of each loop that took time, and why.",
+    "check": "Run in CPython and with runner, compare the two, and show the speedup.",
+}
 
 
 VALUE_READERS: dict[str, Callable[[str], object]] = {
@@ -40,7 +48,7 @@ _REPEATABLE = {"--without": "passes_off", "--dump": "dump"}
 
 def read_quickly(words: list[str]) -> Submission | None:
     """The submission that typer would make of these words, or None to leave them to typer."""
-    if words[:1] != ["submit"]:
+    if not words or words[0] not in COMMANDS:
         return None
     positional: list[str] = []
     overrides: list[str] = []
@@ -49,8 +57,8 @@ def read_quickly(words: list[str]) -> Submission | None:
     for word in rest:
         if word == "--":
             positional.extend(rest)
-        elif word == "--eager":
-            fields["eager"] = True
+        elif word in ("--eager", "--plain"):
+            fields[word.removeprefix("--")] = True
         elif not word.startswith("-"):
             positional.append(word)
         else:
@@ -68,4 +76,6 @@ def read_quickly(words: list[str]) -> Submission | None:
     if not positional:
         return None
     report = fields.pop("report", None)
-    return Submission(positional[0], positional[1:], Settings(**fields), report, overrides)
+    return Submission(
+        positional[0], positional[1:], Settings(**fields), report, overrides, words[0]
+    )

@@ -1,4 +1,4 @@
-"""Carries out `runner submit`: starts the run, and ends it after everything the script left."""
+"""Carries out a command: starts the run, and ends it after everything the script left."""
 
 import atexit
 import os
@@ -22,6 +22,12 @@ def carry_out(words: list[str]) -> int:
         job = load_job(
             submission.script, submission.arguments, submission.overrides, submission.settings
         )
+        if submission.command == "check":
+            from runner.cli.check import check
+
+            return check(submission, job, words[1:])
+        if submission.command == "explain":
+            job = job.sample()
         report = None if submission.report is None else _report_path(submission.report, job)
         coordinator = Coordinator(job.settings)
     except RunnerError as error:
@@ -29,7 +35,24 @@ def carry_out(words: list[str]) -> int:
         return 2
     # Handlers run last to first, and after the script's threads have ended.
     atexit.register(_finish, job, coordinator, report, os.getpid())
+    if submission.command == "explain":
+        _explain_at_exit(coordinator)
     return job.run(coordinator)
+
+
+def _explain_at_exit(coordinator: Coordinator) -> None:
+    with unseen():
+        from runner.cli.explain import explanation
+        from runner.cli.printing import show
+        from runner.cli.sampling import Sampler
+    sampler, pid = Sampler(), os.getpid()
+
+    @atexit.register
+    def explain() -> None:
+        if os.getpid() == pid:
+            sampler.stop()
+            with unseen():
+                show(explanation(coordinator.tallies.values(), sampler))
 
 
 def _read_in_full(words: list[str]) -> Submission | None:

@@ -23,8 +23,15 @@ if TYPE_CHECKING:
 __all__ = ["Coordinator", "Site"]
 
 REPORT_VERSION = 1
+_NOTEBOOKS = ("ipykernel", "IPython")
 _REST_SECONDS = 0.25
 """How long a loop that was short goes unwatched."""
+
+
+def _is_machinery(thread: threading.Thread) -> bool:
+    """Whether the thread is runner's or a notebook's, and so runs none of the user's code."""
+    module = getattr(getattr(thread, "_target", None) or type(thread), "__module__", None)
+    return thread.name.startswith("runner") or str(module).partition(".")[0] in _NOTEBOOKS
 
 
 def _checkpoints(settings: Settings) -> "Checkpoints | None":
@@ -44,10 +51,9 @@ def _cluster(settings: Settings) -> "Cluster | None":
 
 
 class Coordinator:
-    hooks_comprehensions = True
-
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.hooks_loops = self.hooks_comprehensions = not settings.plain
         # A run can resume only where it entered the same kernels at the same rounds.
         self.eager = settings.eager or settings.checkpoint is not None
         self.sources = Sources()
@@ -59,9 +65,9 @@ class Coordinator:
             self.checkpoints = _checkpoints(settings)
             self.cluster = _cluster(settings)
         self._sites: list[Site] = []
-        self._tallies: dict[tuple[str, int], LoopTally] = {}
+        self.tallies: dict[tuple[str, int], LoopTally] = {}
         self._workers: Counter[int] = Counter()
-        self._own_threads = set(threading.enumerate())
+        self.own_threads = set(threading.enumerate())
         self._woken = 0.0
         os.register_at_fork(after_in_child=self._unhook)
 
@@ -70,9 +76,9 @@ class Coordinator:
         return site
 
     def tally(self, file: str, line: int) -> LoopTally:
-        if (file, line) not in self._tallies:
-            self._tallies[file, line] = LoopTally(file, line, self._workers)
-        return self._tallies[file, line]
+        if (file, line) not in self.tallies:
+            self.tallies[file, line] = LoopTally(file, line, self._workers)
+        return self.tallies[file, line]
 
     def leave_alone(self, file: str, line: int, reason: str) -> None:
         """Record a loop that the loader does not hook."""
@@ -89,8 +95,8 @@ class Coordinator:
         """What keeps any loop from leaving Python just now."""
         if sys.gettrace() or sys.getprofile():
             return "a debugger or a profiler is watching"
-        others = set(threading.enumerate()) - self._own_threads
-        if any(not thread.name.startswith("runner") for thread in others):
+        others = set(threading.enumerate()) - self.own_threads
+        if not all(map(_is_machinery, others)):
             return "the script has other threads, which might use the loop's variables"
         return None
 
@@ -102,7 +108,7 @@ class Coordinator:
                 self.resting.pop().watch_again()
 
     def report(self) -> dict[str, object]:
-        loops = [tally.entry() for tally in self._tallies.values() if tally.is_worth_reporting]
+        loops = [tally.entry() for tally in self.tallies.values() if tally.is_worth_reporting]
         workers = [{"pid": pid, "batches": count} for pid, count in self._workers.items()]
         return {"version": REPORT_VERSION, "loops": loops, "workers": workers}
 

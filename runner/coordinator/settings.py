@@ -16,6 +16,8 @@ class Settings(NamedTuple):
     """The folder in which state is saved, and from which a run resumes."""
     checkpoint_every: float = 30.0
     """In seconds."""
+    plain: bool = False
+    """Whether every loop is left to CPython, for comparison."""
     lanes: int | None = None
     """A fixed vector width, in place of the one chosen for the host."""
     passes_off: frozenset[str] = frozenset()

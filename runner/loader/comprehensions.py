@@ -80,7 +80,7 @@ class ComprehensionHooks:
             )
             return self._coordinator.site(loop, make)
 
-        return self._constants.placeholder(site, node)
+        return self._constants.placeholder(site, _where_iterated(node))
 
     def _display(self, node: ast.ListComp | ast.SetComp | ast.DictComp) -> ast.expr:
         site = self._site(node, None, partial(ComprehensionSite, maker=_MAKERS[type(node)]))
@@ -109,6 +109,11 @@ class ComprehensionHooks:
         return self.within(self._constants.as_iterated(node.generators[0].iter))
 
 
+def _where_iterated(node: Comprehension) -> ast.AST:
+    """The position that Python reports for what cannot be gone through."""
+    return node.generators[0].iter if sys.version_info >= (3, 12, 6) else node
+
+
 def _where_added(node: Comprehension, items: list[ast.expr]) -> ast.AST:
     """The position that Python reports for an item that cannot be hashed."""
     if sys.version_info < (3, 12):
@@ -120,7 +125,7 @@ def _where_added(node: Comprehension, items: list[ast.expr]) -> ast.AST:
 
 def _clauses(node: Comprehension) -> list[ast.comprehension]:
     first, *rest = node.generators
-    return [replaced(first, iter=_name(_ROUNDS)), *rest]
+    return [replaced(first, iter=ast.copy_location(_name(_ROUNDS), first.iter)), *rest]
 
 
 def _plumbing(first: str, pairs: ast.expr) -> ast.comprehension:

@@ -38,7 +38,7 @@ def _nodes_by_key(tree: ast.Module, lines: list[int]) -> defaultdict[_Key, list[
     while pending:
         node = pending.pop()
         if isinstance(node, ast.stmt):
-            first, last = _first_line(node), node.end_lineno or node.lineno
+            first, last = first_line(node), node.end_lineno or node.lineno
             if bisect_left(lines, first) == bisect_left(lines, last + 1):
                 continue
             if isinstance(node, ast.FunctionDef):
@@ -49,7 +49,7 @@ def _nodes_by_key(tree: ast.Module, lines: list[int]) -> defaultdict[_Key, list[
     return nodes
 
 
-def _first_line(node: ast.stmt) -> int:
+def first_line(node: ast.stmt) -> int:
     if isinstance(node, Function | ast.ClassDef) and node.decorator_list:
         return node.decorator_list[0].lineno
     return node.lineno

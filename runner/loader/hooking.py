@@ -21,7 +21,7 @@ def hook(original: CodeType, source: str | bytes, coordinator: Coordinator) -> C
     """The hooked form of a module that has been compiled once, and has given its warnings."""
     with unseen():
         try:
-            return _rewritten(original, source, coordinator)
+            return hook_tree(original, ast.parse(source, original.co_filename), coordinator)
         except (SyntaxError, RecursionError) as error:
             # A tree meets the compiler's limits on nesting sooner than its text does.
             line = error.lineno if isinstance(error, SyntaxError) else None
@@ -30,13 +30,16 @@ def hook(original: CodeType, source: str | bytes, coordinator: Coordinator) -> C
             return original
 
 
-def _rewritten(original: CodeType, source: str | bytes, coordinator: Coordinator) -> CodeType:
+def hook_tree(
+    original: CodeType, tree: ast.Module, coordinator: Coordinator, flags: int = 0
+) -> CodeType:
     module, constants = Module(original), Constants()
-    tree = ast.parse(source, module.file)
-    hooked = Rewriter(coordinator, constants).rewrite(tree, Scope(module, tree))
+    hooked = tree
+    if coordinator.hooks_loops:
+        hooked = Rewriter(coordinator, constants).rewrite(tree, Scope(module, tree))
     if coordinator.budget is not None:
         hooked = count_rounds(hooked, module, coordinator.budget, constants)
-    code = constants.fill(compile(hooked, module.file, "exec", dont_inherit=True))
+    code = constants.fill(compile(hooked, module.file, "exec", flags, dont_inherit=True))
     for function in functions_of(code, tree):
         coordinator.sources.add(function)
     return code

@@ -19,6 +19,10 @@ class Job:
         run_script(self.script, coordinator)
         return 0
 
+    def sample(self) -> "Job":
+        """A job whose loops stand for this one's, and run in this process."""
+        return self
+
     def report(self) -> dict[str, object]:
         """What the job adds to the coordinator's report."""
         return {}

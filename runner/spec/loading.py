@@ -12,6 +12,8 @@ from runner.spec.job import Job
 
 def load_job(path: str, arguments: list[str], overrides: Sequence[str], flags: Settings) -> Job:
     """The job of a script, or of a spec if the path ends in .toml."""
+    if flags.plain:
+        flags = flags._replace(cluster=None, checkpoint=None)
     if path.lower().endswith(".toml"):
         with unseen():
             from runner.spec.preparation import prepare

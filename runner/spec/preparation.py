@@ -36,9 +36,10 @@ def prepare(path: str, arguments: list[str], overrides: Sequence[str], flags: Se
 
 
 def _settings(spec: Spec, flags: Settings) -> Settings:
+    cluster = type(spec.cluster)() if flags.plain else spec.cluster
     return flags._replace(
-        cluster=flags.cluster or spec.cluster.address,
-        workers=flags.workers or spec.cluster.workers,
+        cluster=flags.cluster or cluster.address,
+        workers=flags.workers or cluster.workers,
         max_rounds=spec.budget.max_rounds if flags.max_rounds is None else flags.max_rounds,
         max_memory=flags.max_memory or spec.budget.max_memory,
     )

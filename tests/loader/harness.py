@@ -32,6 +32,7 @@ class RecordingSite:
 class Recorder:
     """A coordinator that runs nothing itself, and notes what the loader tells it."""
 
+    hooks_loops = True
     hooks_comprehensions = False
 
     def __init__(self, live=True, max_rounds=None):

@@ -10,6 +10,7 @@ from contextlib import closing
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.progress import say
 from runner.spec.complaints import about
+from runner.spec.data.outputs import Outputs
 from runner.spec.entry import EntryJob
 from runner.spec.job import Job
 from runner.spec.model import Swept
@@ -28,6 +29,7 @@ _INTERRUPTED = 130
 class SweepJob(Job):
     def __init__(self, job: EntryJob, axes: Mapping[str, Sequence[Swept]]) -> None:
         super().__init__(job.script, job.settings, job.files)
+        self._job = job
         self._outputs = job.outputs
         self._points = [
             dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())
@@ -54,6 +56,15 @@ class SweepJob(Job):
                 saved.save(self._ledger)
         written = self._write()
         return _INTERRUPTED if interrupted else 0 if written else 1
+
+    def sample(self) -> Job:
+        """The first point alone, with nothing written."""
+        say(
+            f"running the first of the sweep's {len(self._points):,} points, and writing no outputs"
+        )
+        keywords = self._job.keywords | self._points[0]
+        settings, entry = self._work.settings, self._work.entry
+        return EntryJob(self.script, settings, self.files, entry, keywords, Outputs({}, ""))
 
     def report(self) -> dict[str, object]:
         finished = len(self._ledger.finished())

@@ -1,0 +1,71 @@
+"""The text of `runner explain`: what became of each loop that took time, and why."""
+
+import ast
+import linecache
+import os
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from runner.cli.advice import advice_for
+from runner.cli.sampling import Sampler
+from runner.coordinator.tallies import LoopTally
+from runner.loader.syntax import Comprehension, Loop
+
+_LEAST_SHARE = 0.01
+_WIDEST_SOURCE = 96
+_TOO_BRIEF = "compiling would not have paid; --eager compiles it all the same"
+
+
+def explanation(tallies: Iterable[LoopTally], sampler: Sampler) -> Iterator[str]:
+    loops = [tally for tally in tallies if tally.is_worth_reporting]
+    total = max(sampler.seconds, 1e-9)
+    shares = [sampler.seconds_in(loop.file, _lines_of(loop)) / total for loop in loops]
+    shown = [
+        (share, loop)
+        for share, loop in zip(shares, loops, strict=True)
+        if share >= _LEAST_SHARE or loop.batched or loop.scalar
+    ]
+    yield ""
+    yield f"The run took {total:.2f} s. A loop's share includes the loops and calls inside it."
+    for share, loop in sorted(shown, key=lambda pair: -pair[0]):
+        source = linecache.getline(loop.file, loop.line).strip()
+        yield ""
+        yield f"{os.path.basename(loop.file)}:{loop.line}  {source[:_WIDEST_SOURCE]}"
+        facts = [("time", f"{share:.0%} ({share * total:.2f} s)"), *_facts(loop)]
+        yield from (f"  {label:<7}{text}" for label, text in facts)
+    if len(shown) < len(loops):
+        yield ""
+        yield f"Loops in Python that took under {_LEAST_SHARE:.0%} each: {len(loops) - len(shown)}."
+    elif not loops:
+        yield "No loop ran."
+
+
+def _facts(loop: LoopTally) -> Iterator[tuple[str, str]]:
+    rounds = {"batched": loop.batched, "compiled, in order": loop.scalar, "Python": loop.python}
+    tier = max(rounds, key=rounds.__getitem__) if any(rounds.values()) else "Python"
+    yield "tier", tier + (f", {loop.lanes} lanes" if loop.lanes > 1 and tier != "Python" else "")
+    if any(rounds.values()):
+        yield "rounds", "; ".join(f"{count:,} {who}" for who, count in rounds.items() if count)
+    if loop.roles and loop.batched:
+        yield "roles", ", ".join(f"{name}: {role}" for name, role in loop.roles)
+    if loop.reason:
+        yield "why", loop.reason
+        if advice := advice_for(loop.reason):
+            yield "try", advice
+    elif tier == "Python":
+        yield "why", _TOO_BRIEF
+
+
+def _lines_of(loop: LoopTally) -> range:
+    return range(loop.line, _last_lines(loop.file).get(loop.line, loop.line) + 1)
+
+
+@cache
+def _last_lines(file: str) -> dict[int, int]:
+    """For each line on which a loop begins, the line on which the outermost of them ends."""
+    try:
+        nodes = ast.walk(ast.parse("".join(linecache.getlines(file))))
+    except (SyntaxError, RecursionError):  # The file has changed since it ran.
+        return {}
+    loops = [node for node in nodes if isinstance(node, Loop | ast.AsyncFor | Comprehension)]
+    return {node.lineno: node.end_lineno or node.lineno for node in reversed(loops)}

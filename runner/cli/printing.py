@@ -1,0 +1,20 @@
+"""Prints what the commands found as plain text, in which nothing can steer a terminal."""
+
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+
+
+def show(lines: Iterable[str]) -> None:
+    """On the process's own standard output, after all that the script has written there."""
+    text = "".join("".join(map(_visible, line)) + "\n" for line in lines)
+    with suppress(
+        OSError, ValueError, AttributeError
+    ):  # The script may have closed or replaced it.
+        sys.stdout.flush()
+    with suppress(OSError), open(1, "w", errors="backslashreplace", closefd=False) as output:
+        output.write(text)
+
+
+def _visible(character: str) -> str:
+    return character if character.isprintable() else ascii(character)[1:-1]
