@@ -94,7 +94,8 @@ class Variants:
             is_over = False
             try:
                 reached, why = run.advance(rounds, start, signals)
-                is_over = why in (Stop.DONE, Stop.OVER) and not signals
+                ran_out = why is Stop.DONE and reached >= rounds.count()
+                is_over = (ran_out or why is Stop.OVER) and not signals
             finally:
                 began = perf_counter()
                 frames.write(frame, self._loop, run.finish(alone if is_over else ()))

@@ -21,7 +21,7 @@ def test_the_budget_ends_at_the_same_round_on_every_tier(settings):
     assert loops.native_share > 0.99
     assert outcome == in_python
     assert "BudgetExceeded" in outcome.error[0]
-    assert (outcome.variables["i"], outcome.variables["j"]) == ("1668", "0")
+    assert (outcome.variables["i"], outcome.variables["j"]) == ("1667", "0")
 
 
 def test_a_budget_ends_a_round_that_never_would():
