@@ -62,7 +62,32 @@ def _simplify_function(function: Function) -> Function:
 
 def _once(body: Body, given: Live, at_end: Live) -> Body:
     body = _Webs(rewrite(body, _straighten), at_end).body
-    return _tidy(body, given, at_end)
+    counts = assignment_counts(body)
+    lasting = {var for var, count in counts.items() if count > 1 or var in given | at_end}
+    return _tidy(_detach(body, {}, lasting), given, at_end)
+
+
+def _detach(body: Body, holders: dict[Var, Atom], lasting: set[Var]) -> Body:
+    """Where a variable lives on, let the reads that follow an assignment use a name of their own.
+
+    A loop's variable is then known to be affine, although the script may read it afterwards.
+    """
+
+    def statements() -> Iterator[Statement]:
+        for old in body:
+            changed = assigned((old,)) & lasting
+            for var in changed if isinstance(old, (Loop, For)) else ():
+                holders.pop(var, None)
+            new = map_bodies(substitute(old, holders), lambda b: _detach(b, dict(holders), lasting))
+            for var in changed:
+                holders.pop(var, None)
+            if changed and isinstance(new, (Let, Load)) and new.target not in uses(new):
+                holders[new.target] = holder = Var(new.target.kind, new.target.name)
+                yield replace(new, target=holder)
+                new = Let(new.target, "copy", (holder,))
+            yield new
+
+    return tuple(statements())
 
 
 def _tidy(body: Body, given: Live, at_end: Live) -> Body:
