@@ -4,10 +4,12 @@ The little that decides x is run ahead, in order, and writes each round's x on a
 reads the tape, and computes the same steps again in lanes.
 """
 
+from collections.abc import Collection
+
 from runner.ir.builder import Builder
 from runner.ir.nodes import WORD, Call, Emit, Var
 from runner.ir.plan import START
-from runner.ir.walk import assigned, clone, spaces_touched, weight
+from runner.ir.walk import assigned, clone, spaces_touched, targets, weight
 from runner.roles.cut import RECORDS, BatchCut
 from runner.roles.slices import Slicer
 
@@ -16,11 +18,23 @@ _LARGEST_SHARE = 0.7
 """Of the round's work. A recurrence that is nearly all of it leaves nothing for the lanes."""
 
 
+def _is_read_outside(cut: BatchCut, var: Var, needed: Collection[int]) -> bool:
+    """Whether the rest of the round reads the variable, or a value made from it on the way."""
+    reached, work = {var}, [var]
+    while work:
+        for reader in cut.readers[work.pop()]:
+            if id(reader) not in needed:
+                return True
+            work += (fresh := set(targets(reader)) - reached)
+            reached |= fresh
+    return False
+
+
 def claim(cut: BatchCut) -> None:
     slicer, chosen = Slicer(cut), set[Var]()
     for var in cut.unclaimed():
         needed = slicer.needed({*chosen, var})
-        feeds_the_rest = any(id(reader) not in needed for reader in cut.readers[var])
+        feeds_the_rest = _is_read_outside(cut, var, needed)
         independent = not any(
             cut.changes.reach(s)
             or isinstance(s, Call)
