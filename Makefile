@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install test lint demo fuzz
+.PHONY: install test lint demo fuzz bench
 
 install: $(VENV)/installed
 
@@ -22,6 +22,10 @@ lint: install
 
 demo: install
 	@$(BIN)/python benchmarks/demo.py jobs/mandelbrot.py
+
+bench: install
+	$(BIN)/python benchmarks/speed.py --ray --chart
+	for part in scripts passes growth scale; do $(BIN)/python benchmarks/$$part.py || exit; done
 
 fuzz: install
 	RUNNER_FUZZ_PROGRAMS=5000 $(BIN)/pytest tests/fuzz

@@ -158,9 +158,11 @@ Done = Callable[[Batch, Effects | None], None]
 class Workers(Protocol):
     """Somewhere to run the batches of one entry of a loop."""
 
-    batch_seconds: float
-    """How long a batch should take, for the cost of handing it over to be small."""
     bytes_returned: int
+
+    @property
+    def batch_seconds(self) -> float:
+        """How long a batch should take, for the cost of handing it over to be small."""
 
     @property
     def count(self) -> int: ...

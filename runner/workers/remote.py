@@ -19,6 +19,7 @@ from runner.workers.batches import Batch, Buffers, Done, Effects, Frame, Limits,
 from runner.workers.cluster.calls import Call, Finished, Outcome
 from runner.workers.cluster.client import Cluster
 
+_LEAST_BATCH_SECONDS, _SECONDS_PER_WORKER = 0.1, 0.004
 _PAGE = 2**14
 _MOST_DELTAS = 64
 _SHARE_OF_TIME = 0.05
@@ -55,9 +56,12 @@ class _Answer(NamedTuple):
     channels: list[list[bytes]]
 
 
-class RemoteWorkers:
-    batch_seconds = 0.06
+def batch_seconds_for(workers: int) -> float:
+    """One coordinator serves them all, so batches grow with their number."""
+    return max(_LEAST_BATCH_SECONDS, workers * _SECONDS_PER_WORKER)
 
+
+class RemoteWorkers:
     def __init__(self, cluster: Cluster, batching: Batching, heap: Heap, limits: Limits) -> None:
         self.bytes_returned = 0
         self._cluster = cluster
@@ -68,12 +72,17 @@ class RemoteWorkers:
         self._unit = cluster.share(pickled.getbuffer())
         self._versions: list[int] = []
         self._sent = bytearray()
-        self._size = 0
+        self._size, self._count = 0, 1
         self._next_delta = self._longest = 0.0
 
     @property
     def count(self) -> int:
-        return max(1, self._cluster.size())
+        self._count = max(1, self._cluster.size())
+        return self._count
+
+    @property
+    def batch_seconds(self) -> float:
+        return batch_seconds_for(self._count)
 
     def publish(self, *, urgent: bool) -> bool:
         began = time.perf_counter()

@@ -1,0 +1,105 @@
+"""Running one engine on one program in a process of its own, and timing it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).parent
+WORKLOADS = sorted((HERE / "workloads").glob("*.py"))
+EVERYDAY = sorted((HERE / "everyday").glob("*.py"))
+PYTHON = [sys.executable]
+
+_DRIVER = """
+
+def _drive():
+    import hashlib, json, sys, time
+    import numpy
+
+    def digest(result):
+        parts = map(numpy.asarray, result if isinstance(result, tuple) else (result,))
+        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()
+
+    arguments, seconds, digests = inputs(float(sys.argv[1])), [], set()
+    for _ in range(int(sys.argv[2])):
+        began = time.perf_counter()
+        result = job(*arguments)
+        seconds.append(time.perf_counter() - began)
+        digests.add(digest(result))
+        del result
+    print(json.dumps([seconds, sorted(digests)]))
+
+
+_drive()
+"""
+
+
+class Process(NamedTuple):
+    output: str
+    seconds: float
+    megabytes: float
+
+
+class Timing(NamedTuple):
+    first: float
+    warm: float
+    """The best of the calls after the first."""
+    digests: list[str]
+    megabytes: float
+
+
+def runner(*flags: str) -> list[str]:
+    return [sys.executable, "-m", "runner", "submit", *flags]
+
+
+def process(command: list[str], **environment: str) -> Process:
+    began = time.perf_counter()
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+    ) as child:
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode:
+        raise subprocess.CalledProcessError(child.returncode, command)
+    return Process(output, time.perf_counter() - began, usage.ru_maxrss / 1024)
+
+
+def timed(
+    engine: list[str], source: str, scale: float = 1, calls: int = 4, **environment: str
+) -> Timing:
+    """A workload has `inputs(scale)` and `job(*inputs)`. Only the job is timed."""
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "workload.py")
+        script.write_text(source + _DRIVER)
+        separator = ["--"] if "submit" in engine else []
+        done = process([*engine, str(script), *separator, str(scale), str(calls)], **environment)
+    seconds, digests = json.loads(done.output.splitlines()[-1])
+    return Timing(seconds[0], min(seconds[1:] or seconds), digests, done.megabytes)
+
+
+def under_numba(source: str, *, parallel: bool) -> str:
+    if parallel:
+        source = re.sub(r" in range(\(.*\):  # prange)", r" in numba.prange\1", source)
+    return f"import numba\n{source}\njob = numba.njit(parallel={parallel})(job)\n"
+
+
+def chosen(programs: list[Path]) -> list[Path]:
+    """Those named on the command line, or all."""
+    names = [argument for argument in sys.argv[1:] if not argument.startswith("-")]
+    return [path for path in programs if path.stem in names or not names]
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
