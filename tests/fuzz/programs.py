@@ -14,8 +14,10 @@ from runner.planner.passes import PASS_NAMES
 from tests.fuzz.expressions import HELPERS, Scope
 from tests.fuzz.statements import block
 
-RUNS_PER_TEXT = 5
+RUNS_PER_TEXT = 8
 WIDTHS = (1, 2, 4, 8, 16, 32)
+_LONGEST_BODY = 360
+"""Characters. The time that a text takes to compile grows faster than its length."""
 
 _IMPORTS = "import math, random\nimport numpy as np\nfrom math import inf, nan\n"
 _LOOPS = (
@@ -132,7 +134,9 @@ def _data(random, types, times):
 
 def _text(random):
     """The loop with what surrounds it, and the names of the data that it needs."""
-    loop = f"{random.choice(_LOOPS)}\n{block(Scope(random), random.choice((1, 2, 2, 3, 3, 4)))}"
+    while len(body := block(Scope(random), random.choice((1, 2, 2, 3, 3, 4)))) > _LONGEST_BODY:
+        pass
+    loop = f"{random.choice(_LOOPS)}\n{body}"
     if random.random() < 0.1:
         loop += "\nelse:\n    count += 1000"
     elif random.random() < 0.1:
