@@ -1,5 +1,7 @@
 """Where things lie in the heap: the facts that kernels and mirrors must agree on."""
 
+from typing import NamedTuple
+
 from runner.ir.nodes import RUNTIME, WORD, Kind, Region
 from runner.ir.types import Number, Optional, Space, Tuple, Type
 
@@ -23,6 +25,28 @@ WINDOW = Region(RUNTIME, "window")
 
 MOST_ENTRY_WORDS = 24
 
+# A record is a count of the fields assigned so far, then a stamp and a value for each field.
+# A positive stamp is that count when the field was first assigned, which gives Python's order.
+UNSET, AS_FOUND = 0, -1
+
+
+class Field(NamedTuple):
+    offset: int
+    type: Type
+
+
+def fields(space: Space) -> dict[str, Field]:
+    found, offset = {}, WORD
+    if isinstance(space.item, Tuple):
+        for name, type_ in zip(space.item.fields, space.item.items, strict=True):
+            found[name] = Field(offset, type_)
+            offset += WORD * (1 + len(type_.words))
+    return found
+
+
+def record_size(space: Space) -> int:
+    return WORD * (1 + len(fields(space)) + len(entry_words(space)))
+
 
 def header(space: int) -> Region:
     return Region(space, "header")
@@ -30,6 +54,10 @@ def header(space: int) -> Region:
 
 def items(space: int) -> Region:
     return Region(space, "items")
+
+
+def field(space: int, name: str) -> Region:
+    return Region(space, f"field {name}")
 
 
 def entry_words(space: Space) -> tuple[Kind, ...]:

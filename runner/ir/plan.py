@@ -87,7 +87,7 @@ class Step(NamedTuple):
     """One step from the loop's frame towards a value: a name, an attribute, a default..."""
 
     how: str
-    key: "str | int | Path"
+    key: "str | int | type | Path"
     """With a path, the step "is" asks whether both lead to one object."""
 
 

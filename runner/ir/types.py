@@ -153,6 +153,7 @@ class Family(Enum):
     DICT = "dict"
     SET = "set"
     ARRAY = "array"
+    RECORD = "record"
     GENERATOR = "random generator"
 
 
@@ -228,11 +229,13 @@ class Space:
     key: Type | None = None
     """Of a dict or a set."""
     item: Type | None = None
-    """Of a list, or the value of a dict."""
+    """Of a list; the value of a dict; for a record, a tuple of the fields that are used."""
     maker: type | None = None
     """The exact class of its containers."""
     default: object = None
     """The factory of its defaultdicts."""
+    asked: frozenset[str] = frozenset()
+    """Fields that the loop asks for. No record has one of these unless `item` has it."""
     read: bool = False
     """Whether what the containers hold on entry matters."""
     changed: bool = False

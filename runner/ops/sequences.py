@@ -64,7 +64,7 @@ def length(b: Context, value: Value) -> Term:
             return a_length(b, value.words[2])
         case Text():
             return (value.term < 0).choose(1, a_length(b, _text_field(b, value, layout.LENGTH)))
-        case Container(family, space) if family is not Family.GENERATOR:
+        case Container(Family.LIST | Family.DICT | Family.SET, space):
             b.contents(space)
             return a_length(b, b.load(layout.header(space), value.term + layout.LENGTH))
     raise refuse("len", value)

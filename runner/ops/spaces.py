@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
+from runner.ir.layout import fields
 from runner.ir.types import (
     NONE,
     UNSIGNED,
@@ -66,26 +67,38 @@ class Spaces:
         self.note(number, **{part: joined})
         return joined
 
+    def admit_field(self, number: int, name: str, type_: Type) -> None:
+        held = fields(self[number]).get(name)
+        joined = self.join(held.type if held else type_, type_)
+        types = {other: field.type for other, field in fields(self[number]).items()}
+        types[name] = joined
+        self.note(number, item=Tuple(tuple(types.values()), fields=tuple(types)))
+
+    def _take_in(self, kept: int, other: Space) -> None:
+        if other.family is Family.RECORD:
+            for name, field in fields(other).items():
+                self.admit_field(kept, name, field.type)
+            return
+        for part in ("key", "item"):
+            if (type_ := getattr(other, part)) is not None:
+                self.admit(kept, part, type_)
+
     def unify(self, one: int, other: int) -> int:
         kept, lost = sorted((self.find(one), self.find(other)))
         if kept == lost:
             return kept
         a, b = self[kept], self[lost]
-        if a.family is not Family.ARRAY and (a.maker, a.default) != (b.maker, b.default):
+        if (a.family, a.maker, a.default) != (b.family, b.maker, b.default):
             raise Unsupported(f"{a.name} and {b.name} meet, and are containers of different kinds")
-        for part in ("key", "item"):
-            if (type_ := getattr(b, part)) is not None:
-                # Done before the two become one, so that a clash leaves both as they were.
-                self._parents[lost] = kept
-                try:
-                    self.admit(kept, part, type_)
-                except Unsupported:
-                    self._parents[lost] = lost
-                    raise
         self._parents[lost] = kept
+        try:
+            self._take_in(kept, b)
+        except Unsupported:
+            self._parents[lost] = lost
+            raise
         self.revision += 1
         flags = {flag: getattr(a, flag) or getattr(b, flag) for flag in _FLAGS}
-        self.note(kept, private=a.private and b.private, **flags)
+        self.note(kept, private=a.private and b.private, asked=a.asked | b.asked, **flags)
         return kept
 
     def join(self, a: Type, b: Type) -> Type:

@@ -5,8 +5,8 @@ from collections import Counter
 from functools import reduce
 
 from runner.ir.builder import Term
-from runner.ir.types import Family, Range, Static, Text, Tuple
-from runner.ops import lists, sequences, tables
+from runner.ir.types import Container, Family, Range, Static, Text, Tuple
+from runner.ops import lists, records, sequences, tables
 from runner.ops.classes import as_index
 from runner.ops.comparisons import same_item
 from runner.ops.sequences import space_of
@@ -17,6 +17,8 @@ from runner.ops.values import Context, Value, boolean, present, refuse
 @operation(operator.getitem, "a[i]")
 def get_item(b: Context, container: Value, index: Value) -> Value:
     container = present(b, container)
+    if sequences.is_a(Family.RECORD, container):
+        return records.get_field(b, container, records.key_name(b, container, index))
     if sequences.is_a(Family.SET, container):
         raise refuse("an item", container)
     family = tables if sequences.is_a(Family.DICT, container) else sequences
@@ -27,8 +29,11 @@ def get_item(b: Context, container: Value, index: Value) -> Value:
 @operation(operator.setitem, "a[i] = b")
 def set_item(b: Context, container: Value, index: Value, value: Value) -> Value:
     container = present(b, container)
-    family = tables if sequences.is_a(Family.DICT, container) else sequences
-    family.set_item(b, container, index, value)
+    if sequences.is_a(Family.RECORD, container):
+        records.set_field(b, container, records.key_name(b, container, index), value)
+    else:
+        family = tables if sequences.is_a(Family.DICT, container) else sequences
+        family.set_item(b, container, index, value)
     return b.constant(None)
 
 
@@ -52,6 +57,8 @@ def contains(b: Context, container: Value, item: Value) -> Value:
     if sequences.is_a(Family.DICT, container) or sequences.is_a(Family.SET, container):
         return boolean(tables.has(b, container, item))
     match container.type:
+        case Container(Family.RECORD):
+            return boolean(records.has_field(b, container, records.key_name(b, container, item)))
         case Tuple(record=None):
             matches = [same_item(b, other, item) for other in container.items]
             return boolean(reduce(Term.__or__, matches, b.term(False)))

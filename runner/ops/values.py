@@ -88,6 +88,14 @@ class Context(Builder, ABC):
         """The facts of a space whose contents are about to be read."""
 
     @abstractmethod
+    def field(self, space: int, name: str) -> Space:
+        """The facts of a space of records, one of whose fields is about to be used."""
+
+    @abstractmethod
+    def spelling(self, text: Value) -> str | None:
+        """The string, if the value is one that is written in the code."""
+
+    @abstractmethod
     def apart(self, purpose: str) -> AbstractContextManager[None]:
         """Keep the containers made inside apart from the expression's others."""
 

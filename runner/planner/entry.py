@@ -34,6 +34,7 @@ from runner.ops.values import Context, Value
 from runner.planner.paths import Absent, follow, follow_or_absent, spell
 from runner.state.arrays import array_type, overlap
 from runner.state.generators import algorithm_of
+from runner.state.objects import MISSING, field_column, is_plain_class, is_plain_namedtuple
 
 _FAMILIES: dict[type, Family] = {
     list: Family.LIST,
@@ -44,6 +45,7 @@ _FAMILIES: dict[type, Family] = {
 }
 _LONGEST_TUPLE = 24
 """A longer tuple is mirrored like a list."""
+_MOST_RECORD_GROUPS = 256
 _SMALL = (0, 2**31 - 1), (-(2**31), 2**31 - 1)
 
 
@@ -57,11 +59,23 @@ class Outside:
         return spell(self.path)
 
 
+class Held(Exception):
+    """Instances of a class must all be records, and one has been taken for an `Outside`."""
+
+
 class Entry:
     """Lives through all the passes of one lowering."""
 
-    def __init__(self, names: Mapping[str, object], spaces: Spaces, *, specialise: bool) -> None:
-        """With `specialise`, plans assume that small ints stay small and CONSTANTS constant."""
+    def __init__(
+        self, names: Mapping[str, object], spaces: Spaces, *, specialise: bool, records: bool
+    ) -> None:
+        """With `specialise`, plans assume that small ints stay small and CONSTANTS constant.
+
+        With `records`, objects and dicts that look like them are mirrored field by field.
+        """
+        self.records = records
+        self.held: set[type] = set()
+        """The classes of the records."""
         self.inputs: dict[Path, Input] = {}
         self._names = names
         self._spaces = spaces
@@ -69,6 +83,9 @@ class Entry:
         self._space_of: dict[int, int] = {}
         self._unread: list[tuple[int, Any]] = []
         self._arrays: list[tuple[int, Any]] = []
+        self._records: list[tuple[int, list[Any], set[str]]] = []
+        """Each group of records, with its space and the fields whose types are known."""
+        self._outside: set[type] = set()
 
     def object_at(self, path: Path) -> Any:
         if not self.has(path):
@@ -107,6 +124,7 @@ class Entry:
         if value is None or isinstance(value, (BuiltinFunctionType, type)):
             return Value(Static(self.fixed(path)))
         if not self._is_data(value):
+            self._outside.add(type(value))
             self.fixed((*path, Step("class", "")))
             return Value(Static(Outside(path)))
         if path not in self.inputs:
@@ -124,7 +142,11 @@ class Entry:
         return self._specialise and str(path[-1].key).isupper()
 
     def _is_data(self, value: object) -> bool:
-        if algorithm_of(class_ := type(value)):
+        if (
+            algorithm_of(class_ := type(value))
+            or class_ in self.held
+            or is_plain_namedtuple(class_)
+        ):
             return True
         return class_ in (str, tuple, *_FAMILIES, _ndarray()) or bool(scalar_of(class_))
 
@@ -155,6 +177,48 @@ class Entry:
         done = set(map(id, found))
         self._unread = [pair for pair in self._unread if id(pair[1]) not in done]
 
+    def hold(self, class_: type) -> None:
+        """A store to a record would be missed by a read of the same object as an `Outside`."""
+        if class_ not in self.held:
+            self.held.add(class_)
+            if class_ in self._outside:
+                raise Held
+
+    def read_field(self, space: int, field: str) -> None:
+        """Learn the type of one field of the space's records."""
+        spaces = self._spaces
+        spaces.note(space, read=True, asked=spaces[space].asked | {field})
+        for number, group, known in self._records:
+            if len(self._records) > _MOST_RECORD_GROUPS:
+                raise Unsupported(f"{spaces[space].name} leads to a long chain of objects")
+            if field not in known and spaces.find(number) == spaces.find(space):
+                column = [v for v in field_column(group, type(group[0]), field) if v is not MISSING]
+                if column:
+                    origin, name = (spaces.find(space), "field", field), f"an item's {field}"
+                    spaces.admit_field(space, field, self._describe(column, origin, name))
+                known.add(field)
+
+    def _are_records(self, column: list[Any], name: str) -> bool:
+        if not self.records or type(first := column[0]) is not dict:
+            return self.records and is_plain_class(type(column[0]))
+        if not (0 < len(first) <= _LONGEST_TUPLE and set(map(type, first)) == {str}):
+            return False
+        return name.startswith("an item") or {type(v) is str for v in first.values()} == {
+            True,
+            False,
+        }
+
+    def _record_space(self, column: list[Any], origin: Hashable, name: str) -> Type:
+        self.hold(class_ := type(column[0]))
+        spaces, facts = self._spaces, Space(Family.RECORD, name, maker=class_)
+        space = spaces.named((origin, class_.__name__, "record"), facts)
+        for other in {self._space_of.get(id(record), space) for record in column}:
+            space = spaces.unify(space, other)
+        if new := [record for record in column if id(record) not in self._space_of]:
+            self._space_of.update(dict.fromkeys(map(id, new), space))
+            self._records.append((space, new, set()))
+        return Container(Family.RECORD, space)
+
     def _describe(self, column: list[Any], origin: Hashable, name: str) -> Type:
         classes = sorted(set(map(type, column)), key=lambda class_: class_.__name__)
         groups = [[v for v in column if type(v) is c] for c in classes] if classes[1:] else [column]
@@ -176,6 +240,12 @@ class Entry:
         if class_ is tuple and len(set(map(len, column))) == 1 and len(first) <= _LONGEST_TUPLE:
             fields = enumerate(zip(*column, strict=True))
             return Tuple(tuple(self._describe(list(f), (origin, n), name) for n, f in fields))
+        if is_plain_namedtuple(class_) and set(map(len, column)) == {len(first._fields)}:
+            fields = enumerate(zip(*column, strict=True))
+            items = tuple(self._describe(list(f), (origin, n), name) for n, f in fields)
+            return Tuple(items, class_, first._fields)
+        if self._are_records(column, name):
+            return self._record_space(column, origin, name)
         if class_ is _ndarray() and len(column) == 1 and not name.startswith("an item"):
             return self._array(first, origin, name)
         if algorithm := algorithm_of(class_):

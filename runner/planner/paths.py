@@ -45,6 +45,8 @@ def _attribute(owner: Any, name: str) -> object:
             return MethodType(found, owner)
     if type(found) is staticmethod:
         return found.__func__
+    if isinstance(found, FunctionType):
+        return found
     if found is Absent or hasattr(type(found), "__get__"):
         raise Absent
     return found
@@ -74,6 +76,7 @@ def _unbound(method: Any, _: object) -> object:
 _STEPS: dict[str, Callable[[Any, Any], object]] = {
     "name": lambda names, name: names[name],
     "text": lambda names, text: text,
+    "constant": lambda names, class_: class_,
     "item": lambda parts, number: parts[number],
     "attribute": _attribute,
     "global": _global,
@@ -111,5 +114,6 @@ def spell(path: Path) -> str:
     """The path as the user would name its value."""
     text = ""
     for how, key in path:
+        key = getattr(key, "__name__", key)
         text = f"{text}.{key}" if how == "attribute" else text if how == "item" else str(key)
     return text.replace(ITERABLE, "the loop's iterable")

@@ -25,6 +25,7 @@ from runner.ir.types import (
 from runner.ops.classes import python_class
 from runner.state.encoding import Encoder
 from runner.state.generators import algorithm_of
+from runner.state.objects import put_field
 
 _CHUNK = 2**16
 """Items are made this many at a time, so that no second list of them all is held."""
@@ -61,6 +62,8 @@ class Decoder:
         self._spaces = spaces
         self._encoder = encoder
         self._made: dict[int, Any] = {}
+        self._layouts: dict[int, tuple[int, dict[str, layout.Field]]] = {}
+        self._unfilled: deque[tuple[Any, int, Space]] = deque()
 
     def values(self, rows: Rows, type_: Type) -> list[Any]:
         match type_:
@@ -105,16 +108,41 @@ class Decoder:
             space = self._spaces[number]
             assert space.maker is not None
             factory: Any = space.default
-            self._made[address] = (
-                defaultdict(factory) if space.maker is defaultdict else space.maker()
-            )
+            if space.family is Family.RECORD and space.maker is not dict:
+                self._made[address] = object.__new__(space.maker)
+            else:
+                self._made[address] = (
+                    defaultdict(factory) if space.maker is defaultdict else space.maker()
+                )
             self.fill(self._made[address], address, space, 0)
         return self._made[address]
+
+    def _fill_records(self, record: Any, address: int, space: Space) -> None:
+        """Only the outermost call fills records in, since they may form a chain of any length."""
+        self._unfilled.append((record, address, space))
+        if len(self._unfilled) == 1:
+            while self._unfilled:
+                self._fill_record(*self._unfilled[0])
+                self._unfilled.popleft()
+
+    def _fill_record(self, record: Any, address: int, space: Space) -> None:
+        if id(space) not in self._layouts:
+            self._layouts[id(space)] = layout.record_size(space), layout.fields(space)
+        size, fields = self._layouts[id(space)]
+        words = (memory := self._read(address, size)).cast("q")
+        for stamp, name in sorted((words[f.offset // WORD], name) for name, f in fields.items()):
+            if stamp > layout.UNSET:
+                offset, type_ = fields[name]
+                row = Rows(memory, size // WORD, offset // WORD + 1)
+                put_field(record, name, self.values(row, type_)[0])
 
     def fill(self, container: Any, address: int, space: Space, copied: int) -> None:
         """Bring a container up to date with a mirror that began with `copied` of its items."""
         if algorithm := algorithm_of(space.maker):
             algorithm.unpack(container, self._read(address, algorithm.size))
+            return
+        if space.family is Family.RECORD:
+            self._fill_records(container, address, space)
             return
         length, data = self._read(address, 2 * WORD).cast("q")
         width = len(layout.entry_words(space))

@@ -4,7 +4,7 @@ import struct
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate, chain, repeat
+from itertools import accumulate, chain, compress, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ from runner.ir.types import (
 from runner.ops.classes import python_class
 from runner.state.generators import Algorithm, algorithm_of
 from runner.state.heap import Heap
+from runner.state.objects import MISSING, field_column
 
 Column = Any
 """An `array` of eight-byte numbers."""
@@ -54,6 +55,7 @@ class Encoder:
         self._addresses: dict[int, int] = {}
         self._sources: set[int] = set()
         self._text_words: dict[str, int] = {}
+        self._unfilled: deque[tuple[list[Any], int, Space]] = deque()
 
     def columns(self, values: Sequence[Any], type_: Type) -> list[Column]:
         """A column for each word of the type."""
@@ -101,10 +103,12 @@ class Encoder:
             else [payload, array("q", map(tags.__getitem__, map(type, values)))]
         )
 
-    def _optionals(self, values: Sequence[Any], inner: Type) -> list[Column]:
-        there = [value is not None for value in values]
-        packed = self.columns([value for value in values if value is not None], inner)
+    def _optionals(self, values: Sequence[Any], inner: Type, absent: object = None) -> list[Column]:
+        there = [value is not absent for value in values]
+        packed = self.columns(list(compress(values, there)), inner)
         spread = [array("q", there)]
+        if all(there):
+            return spread + packed
         for column in packed:
             rest = iter(_as_words(column))
             spread.append(array("q", [next(rest) if flag else layout.NOWHERE for flag in there]))
@@ -134,6 +138,8 @@ class Encoder:
         if algorithm := algorithm_of(space.maker):
             for generator in unique.values():
                 self._add_generator(generator, number, algorithm)
+        elif unique and space.family is Family.RECORD:
+            self._add_records(list(unique.values()), number, space)
         elif unique:
             self._add_containers(list(unique.values()), number, space)
         return array("q", map(self._addresses.__getitem__, map(id, values)))
@@ -146,6 +152,32 @@ class Encoder:
         self._addresses[id(generator)] = address = self._heap.allocate(len(packed))
         self._heap.bytes[address : address + len(packed)] = packed
         self.containers[address] = Mirrored(generator, number, 0)
+
+    def _add_records(self, records: list[Any], number: int, space: Space) -> None:
+        """Only the outermost call fills records in, since they may form a chain of any length."""
+        size = layout.record_size(space)
+        start = self._heap.allocate(size * len(records))
+        addresses = range(start, start + size * len(records), size)
+        self._addresses.update(zip(map(id, records), addresses, strict=True))
+        mirrored = map(Mirrored, records, repeat(number), repeat(0))
+        self.containers.update(zip(addresses, mirrored, strict=True))
+        self._unfilled.append((records, start, space))
+        if len(self._unfilled) == 1:
+            while self._unfilled:
+                self._fill_records(*self._unfilled[0])
+                self._unfilled.popleft()
+
+    def _fill_records(self, records: list[Any], start: int, space: Space) -> None:
+        assert space.maker is not None
+        columns = [array("q", [0]) * len(records)]
+        for name in space.asked - layout.fields(space).keys():
+            _require(all(value is MISSING for value in field_column(records, space.maker, name)))
+        for name, (_, type_) in layout.fields(space).items():
+            there, *words = self._optionals(
+                field_column(records, space.maker, name), type_, MISSING
+            )
+            columns += [array("q", map(layout.AS_FOUND.__mul__, there)), *words]
+        self._interleave(start, len(records), columns)
 
     def _add_containers(self, containers: list[Any], number: int, space: Space) -> None:
         lengths = list(map(len, containers)) if space.read else [0] * len(containers)

@@ -120,44 +120,55 @@ class Index:
 
     def forget(self, key: Sequence[Term]) -> None:
         """Take out a key that is present. No other thread may be probing."""
-        b, size = self._b, self.shape.slot_size
+        b = self._b
         with b.when(self._span.ne(0)):
-            b.store(self._region, self._cells + key[0] * 4, 0, "I")
+            bits = self._bits(key[0])
+            b.store(self._region, bits, b.load(self._region, bits) & ~(b.term(1) << key[0]))
         with b.otherwise():
-            hole, mask = self._slot_of(key), b.term(-1) >> self._shift
-            slot = b.variable(hole)
-            with b.loop() as done:
-                slot.set(self._next(slot))
-                words = self._words_in(slot, size // WORD)
-                b.leave(done, words[0].eq(0))
-                home = self._first_slot([word ^ _VACANT for word in words[:-1]])
-                # A key whose probes pass the hole would be cut off by it.
-                with b.when(((slot - home) & mask) >= ((slot - hole) & mask)):
-                    for number, word in enumerate(words):
-                        b.store(self._region, self._cells + hole * size + WORD * number, word)
+            self._close(*self._locate(key))
+
+    def _close(self, gap: Term, hole: Term) -> None:
+        """Vacate a slot of the bucket `gap`, and move back the keys that this would cut off."""
+        b, mask = self._b, self._b.term(-1) >> self._shift
+        number, was_full = b.variable(gap), b.variable(self._is_full(gap))
+        with b.loop() as done:
+            b.leave(done, ~was_full)
+            number.set(self._next(number))
+            was_full.set(self._is_full(number))
+            with b.block() as moved, b.count(_SLOTS) as column:
+                slot = self._bucket(number) + column * WORD
+                rows = range(self.shape.key_count + 1)
+                words = [b.load(self._region, slot + _ROW * row) for row in rows]
+                home = self._first_bucket([word ^ _VACANT for word in words[:-1]])
+                with b.when(words[0].ne(0) & (((number - home) & mask) >= ((number - gap) & mask))):
+                    for row, word in enumerate(words):
+                        b.store(self._region, hole + _ROW * row, word)
+                    gap.set(number)
                     hole.set(slot)
-            b.store(self._region, self._cells + hole * size, 0)
+                    b.leave(moved)
+        b.store(self._region, hole, 0)
 
     def move(self, key: Sequence[Term], position: Term) -> None:
         """Note the new position of a key that is present."""
         b = self._b
         with b.when(self._span.ne(0)):
-            b.store(self._region, self._cells + key[0] * 4, position + 1, "I")
+            b.store(self._region, self._position(key[0]), position, "I")
         with b.otherwise():
-            slot = self._cells + self._slot_of(key) * self.shape.slot_size
-            b.store(self._region, slot + WORD * len(key), position)
+            b.store(self._region, self._locate(key)[1] + _ROW * len(key), position)
 
-    def _slot_of(self, key: Sequence[Term]) -> Term:
-        slot = self._first_slot(key)
-        with self._b.loop() as found:
-            pairs = zip(self._words_in(slot, len(key)), key, strict=True)
-            self._b.leave(found, reduce(Term.__and__, (w.eq(k ^ _VACANT) for w, k in pairs)))
-            slot.set(self._next(slot))
-        return slot
+    def _locate(self, key: Sequence[Term]) -> tuple[Term, Term]:
+        """The number of the bucket that has the key, and the address of its slot."""
+        b, number = self._b, self._first_bucket(key)
+        with b.loop() as found:
+            bucket = self._bucket(number)
+            scans = [self._scan(bucket + _ROW * n, word ^ _VACANT) for n, word in enumerate(key)]
+            matches = reduce(Term.__and__, scans) & _EVERY_SLOT
+            b.leave(found, matches.ne(0))
+            number.set(self._next(number))
+        return number, b.variable(bucket + _only(matches) * WORD)
 
-    def _words_in(self, slot: Term, count: int) -> list[Term]:
-        address = self._cells + slot * self.shape.slot_size
-        return [self._b.load(self._region, address + WORD * n) for n in range(count)]
+    def _is_full(self, number: Term) -> Term:
+        return (self._scan(self._bucket(number), self._b.term(0)) & _EVERY_SLOT).eq(0)
 
     def _bits(self, key: Term) -> Term:
         return self._cells + (key >> 6) * WORD

@@ -120,7 +120,28 @@ class _Container:
         b.store(self._header, table + INDEX, index)
 
 
+class _Block:
+    """Builds the making of a record or an array, whose size never changes."""
+
+    def __init__(self, b: Builder, number: int, space: Space) -> None:
+        self._b = b
+        self._number = number
+        self._space = space
+
+    def new(self, size: Term) -> list[Term]:
+        b, space = self._b, self._space
+        made = arenas.allocate(b, b.term(SCRATCH if space.private else layout.HEAP), size)
+        if space.family is Family.RECORD:
+            b.store(layout.header(self._number), made, 0)
+            for name, (offset, type_) in layout.fields(space).items():
+                for word in range(1 + len(type_.words)):
+                    b.store(layout.field(self._number, name), made + offset + WORD * word, 0)
+        return [made]
+
+
 def _routines(b: Builder, number: int, space: Space) -> object:
+    if space.family in (Family.RECORD, Family.ARRAY):
+        return _Block(b, number, space)
     if algorithm := algorithm_of(space.maker):
         return algorithm.routines(b, number, b.term(SCRATCH if space.private else layout.HEAP))
     return _Container(b, number, space)

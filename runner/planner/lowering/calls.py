@@ -8,14 +8,15 @@ from functools import cache
 from types import FunctionType, MethodType
 
 from runner.ir.plan import Path, Step
-from runner.ir.types import FLOAT, INT, Container, Number, Static
+from runner.ir.types import FLOAT, INT, Container, Family, Number, Static
 from runner.ops.catalogue import OPERATIONS
 from runner.ops.numpy_random import stand_in
+from runner.ops.records import DictRecord
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Lower, Method
 from runner.ops.values import Fleeting, Value, present, tuple_of
 from runner.planner.entry import Outside, is_draw
-from runner.planner.lowering import expressions, helpers
+from runner.planner.lowering import expressions, helpers, objects
 from runner.planner.lowering.activations import Helper, Site
 from runner.planner.lowering.state import Lowering
 from runner.planner.lowering.variables import Scope
@@ -57,6 +58,9 @@ def call(b: Lowering, node: ast.Call) -> Value:
         if (method := Method(_class_of(b, owner), node.func.attr)) in OPERATIONS:
             args, keywords = _arguments(b, node)
             return _operate(b, method, [owner, *args], keywords)
+        if function := objects.method(b, owner, node.func.attr):
+            args, keywords = _arguments(b, node)
+            return invoke(b, function, [owner, *args], keywords)
         callee = expressions.attribute(b, owner, node.func.attr)
     else:
         callee = expressions.expression(b, node.func)
@@ -94,6 +98,8 @@ def _parsed(b: Lowering, text: str) -> Value:
 def _class_of(b: Lowering, value: Value) -> type:
     """The class whose methods in the table apply to the value."""
     match value.type:
+        case Container(Family.RECORD, space):
+            return DictRecord if b.spaces[space].maker is dict else object
         case Container(_, space):
             maker = b.spaces[space].maker or object
             return dict if issubclass(maker, dict) else stand_in(maker)
@@ -119,7 +125,7 @@ def _check_callable(b: Lowering, callee: Value) -> None:
     match callee.type:
         case Static(Helper() | Outside() | _BoundMethod()):
             return
-        case Static(function) if function in OPERATIONS:
+        case Static(function) if function in OPERATIONS or objects.can_make(b, function):
             return
     raise Unsupported(f"calling {callee.type} is not compiled")
 
@@ -148,6 +154,8 @@ def invoke(
             return invoke(b, function, [owner, *args], keywords, site)
         case Outside(path):
             return invoke(b, Value(Static(_helper_at(b, path))), args, keywords, site)
+        case class_ if class_ not in OPERATIONS:
+            return objects.make(b, class_, args, keywords)
     return _operate(b, callee.type.value, args, keywords)
 
 

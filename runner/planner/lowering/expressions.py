@@ -2,18 +2,19 @@
 
 import ast
 import operator
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from runner.ir.builder import Term
 from runner.ir.plan import Step
-from runner.ir.types import Array, Number, Static, Tuple
+from runner.ir.types import Array, Container, Family, Number, Static, Tuple
+from runner.ops import records
 from runner.ops.catalogue import OPERATIONS, comparisons, sequences, slices, tables
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Attribute
 from runner.ops.values import Value, boolean, present, tuple_of
 from runner.planner.entry import Outside
-from runner.planner.lowering import calls, comprehensions
+from runner.planner.lowering import calls, comprehensions, objects
 from runner.planner.lowering.names import mentioned_names
 from runner.planner.lowering.state import DeadEnd, Lowering
 from runner.planner.lowering.variables import Name
@@ -88,6 +89,18 @@ def _bounds(b: Lowering, node: ast.Slice) -> list[Value]:
     return [expression(b, part) if part else b.constant(None) for part in parts]
 
 
+def _dict_display(b: Lowering, pairs: Iterable[tuple[ast.expr, ast.expr]]) -> Value:
+    entries = [expressions(b, [*pair]) for pair in pairs]
+    if b.entry.records and entries and all(b.spelling(key) for key, _ in entries):
+        b.entry.hold(dict)
+        made = records.new_record(b, dict)
+    else:
+        made = tables.new_dict(b)
+    for key, item in entries:
+        apply(b, operator.setitem, made, key, item)
+    return made
+
+
 def _set_display(b: Lowering, items: list[ast.expr]) -> Value:
     made = tables.set_of(b, expressions(b, items))
     spread = any(isinstance(item, ast.Starred) for item in items)
@@ -139,11 +152,7 @@ def _expression(b: Lowering, node: ast.expr) -> Value:
         case ast.Set(items):
             return _set_display(b, items)
         case ast.Dict(keys, items) if None not in keys:
-            pairs = zip(filter(None, keys), items, strict=True)
-            made, entries = tables.new_dict(b), [expressions(b, [*pair]) for pair in pairs]
-            for key, item in entries:
-                tables.set_item(b, made, key, item)
-            return made
+            return _dict_display(b, zip(filter(None, keys), items, strict=True))
     raise Unsupported(f"`{ast.unparse(node):.40}` is not compiled")
 
 
@@ -216,6 +225,8 @@ def attribute(b: Lowering, owner: Value, name: str) -> Value:
             return b.entry.value(b, (*path, Step("attribute", name)))
         case Tuple(fields=fields) if name in fields:
             return owner.items[fields.index(name)]
+        case Container(Family.RECORD) if class_ := objects.class_of(b, owner):
+            return objects.get_attribute(b, owner, class_, name)
         case Array() | Number() if (key := Attribute(type(owner.type), name)) in OPERATIONS:
             return OPERATIONS[key].lower(b, owner)
     if bound := calls.bound_method(b, owner, name):

@@ -9,7 +9,7 @@ from runner.ir.plan import ALLOWANCE, HEADER, Input, Output, Round, Step
 from runner.ir.types import Number, Space, is_data, spaces_in
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import MOST_ITEMS
-from runner.planner.entry import Entry
+from runner.planner.entry import Entry, Held
 from runner.planner.lowering import expressions, loops, statements
 from runner.planner.lowering.captures import with_functions
 from runner.planner.lowering.names import bound_names, exposed_names
@@ -48,9 +48,28 @@ def lower(
     assumptions: Assumptions,
 ) -> Lowered:
     """Raises Unsupported if no round can be finished without Python."""
-    spaces = Spaces()
-    entry = Entry(names, spaces, specialise=assumptions.specialise)
-    knowledge = Knowledge(loop, sources, frame_globals, assumptions, spaces, entry)
+    # Whether a dict or an object is best held as a record shows only in how the loop uses it.
+    found: list[Lowered] = []
+    refusals: list[Unsupported] = []
+    for records in (True, False):
+        spaces = Spaces()
+        entry = Entry(names, spaces, specialise=assumptions.specialise, records=records)
+        try:
+            found.append(
+                _settle(Knowledge(loop, sources, frame_globals, assumptions, spaces, entry), names)
+            )
+        except Unsupported as refusal:
+            if entry.held != {dict}:
+                refusals.append(refusal)
+        if not entry.held or (found and not found[0].exits):
+            break
+    if not found:
+        raise refusals[0]
+    return min(found, key=lambda lowered: len(lowered.exits))
+
+
+def _settle(knowledge: Knowledge, names: Mapping[str, object]) -> Lowered:
+    loop, entry = knowledge.loop, knowledge.entry
     node = loop.node
     head = node.target if isinstance(node, ast.For) else node.test
     top = Scope((), loop.file, frozenset(bound_names([head, *node.body])), None)
@@ -65,6 +84,8 @@ def lower(
             lowering = _Pass(knowledge, top, unread)
         except Carried as carried:
             knowledge.carried.add(str(carried))
+            knowledge.meetings, knowledge.occasional = Meetings(), {}
+        except Held:
             knowledge.meetings, knowledge.occasional = Meetings(), {}
         except TooLarge:
             raise Unsupported(

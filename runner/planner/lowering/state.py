@@ -12,7 +12,7 @@ from itertools import count
 from typing import NamedTuple
 
 from runner.ir.builder import Operand, Term
-from runner.ir.nodes import Function, Kind, Label, Leave, Stop, Var
+from runner.ir.nodes import Atom, Function, Kind, Label, Leave, Stop, Var
 from runner.ir.plan import ALLOWANCE, Output, Path, Step
 from runner.ir.types import Space, Text, Type
 from runner.ops.spaces import Spaces, Unsupported
@@ -104,12 +104,23 @@ class Lowering(Context):
         self.functions: list[Function] = []
         self.serials = count(1)
         self._statements = 0
+        self._spellings: dict[Atom, str] = {}
         self._stand_ins: Counter[Hashable] = Counter()
 
     def text(self, constant: str) -> Value:
         if len(constant) == 1:
-            return Value(Text(), (self.term(-1 - ord(constant)),))
-        return self.entry.value(self, (Step("text", constant),))
+            value = Value(Text(), (self.term(-1 - ord(constant)),))
+        else:
+            value = self.entry.value(self, (Step("text", constant),))
+        self._spellings[value.term.atom] = constant
+        return value
+
+    def spelling(self, text: Value) -> str | None:
+        return self._spellings.get(text.term.atom) if isinstance(text.type, Text) else None
+
+    def field(self, space: int, name: str) -> Space:
+        self.entry.read_field(space, name)
+        return self.spaces[space]
 
     def space_made_here(self, space: Space) -> int:
         return self.spaces.named(self.place(self.node, space.family), space)

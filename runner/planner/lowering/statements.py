@@ -9,7 +9,7 @@ from runner.ops.iteration import walk_of
 from runner.ops.spaces import Unsupported
 from runner.ops.streams import as_stream, collected
 from runner.ops.values import Value, present, tuple_of
-from runner.planner.lowering import calls, expressions, helpers, loops
+from runner.planner.lowering import calls, expressions, helpers, loops, objects
 from runner.planner.lowering.state import Lowering
 
 
@@ -88,6 +88,8 @@ def assign(b: Lowering, target: ast.expr, value: Value) -> None:
         case ast.Subscript(container, index):
             parts = expressions.expressions(b, [container, index])
             expressions.apply(b, operator.setitem, *parts, value)
+        case ast.Attribute(owner, name):
+            objects.set_attribute(b, expressions.expression(b, owner), name, value)
         case ast.Tuple(parts_) | ast.List(parts_):
             for part, item in zip(parts_, _unpack(b, value, len(parts_)), strict=True):
                 assign(b, part, item)
@@ -123,5 +125,9 @@ def _update(b: Lowering, node: ast.AugAssign) -> None:
             old = expressions.apply(b, operator.getitem, *parts)
             new = expressions.apply(b, function, old, expressions.expression(b, node.value))
             expressions.apply(b, operator.setitem, *parts, new)
+        case ast.Attribute(owner, name):
+            old = expressions.attribute(b, held := expressions.expression(b, owner), name)
+            new = expressions.apply(b, function, old, expressions.expression(b, node.value))
+            objects.set_attribute(b, held, name, new)
         case target:
             raise Unsupported(f"assigning to `{ast.unparse(target):.40}` is not compiled")

@@ -1,0 +1,62 @@
+"""Which of the script's classes behave as plain records, and reaching their fields unseen."""
+
+from collections import namedtuple
+from collections.abc import Sequence
+from itertools import repeat
+from types import MemberDescriptorType
+from typing import Any
+
+MISSING = object()
+_HOOKS = ("__getattr__", "__del__")
+_REFERENCE: Any = namedtuple("_REFERENCE", "first")
+_OF_A_NAMEDTUPLE = {*vars(_REFERENCE), "__annotations__", "__orig_bases__"}
+
+
+def is_plain_namedtuple(class_: Any) -> bool:
+    if type(class_) is not type or class_.__bases__ != (tuple,):
+        return False
+    own = vars(class_)
+    return (
+        bool(own.get("_fields"))
+        and getattr(class_.__new__, "__globals__", {}).get("_tuple_new") is tuple.__new__
+        and all(type(own.get(name)) is type(_REFERENCE.first) for name in class_._fields)
+        and all(name in _OF_A_NAMEDTUPLE for name in own if name.startswith("__"))
+    )
+
+
+def is_plain_class(class_: Any) -> bool:
+    """Whether an instance is no more than its attributes, and nothing watches it come or go."""
+    return (
+        type(class_) is type
+        and class_ is not object
+        and class_.__new__ is object.__new__
+        and class_.__getattribute__ is object.__getattribute__
+        and not any(hasattr(class_, hook) for hook in _HOOKS)
+    )
+
+
+def in_class(class_: type, name: str) -> object:
+    return next((vars(c)[name] for c in class_.__mro__ if name in vars(c)), MISSING)
+
+
+def is_stored(class_: type, name: str) -> bool:
+    """Whether an instance keeps the attribute itself, as opposed to a property's computing it."""
+    found = type(in_class(class_, name))
+    if found is MemberDescriptorType:
+        return True
+    intercepts = hasattr(found, "__set__") or hasattr(found, "__delete__")
+    return class_.__dictoffset__ != 0 and not intercepts
+
+
+def field_column(records: Sequence[Any], class_: type, name: str) -> list[Any]:
+    """Each record's own value of the field, or MISSING."""
+    if class_ is dict:
+        return list(map(dict.get, records, repeat(name), repeat(MISSING)))
+    found = in_class(class_, name)
+    if found is MISSING or type(found) is MemberDescriptorType:
+        return list(map(getattr, records, repeat(name), repeat(MISSING)))
+    return [vars(record).get(name, MISSING) for record in records]
+
+
+def put_field(record: Any, name: str, value: object) -> None:
+    (dict.__setitem__ if type(record) is dict else object.__setattr__)(record, name, value)
