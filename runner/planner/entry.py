@@ -123,6 +123,8 @@ class Entry:
             return Value(Static(Outside(path)))
         if value is None or isinstance(value, (BuiltinFunctionType, type)):
             return Value(Static(self.fixed(path)))
+        if self._is_link(path, value):
+            self.hold(type(value))
         if not self._is_data(value):
             self._outside.add(type(value))
             self.fixed((*path, Step("class", "")))
@@ -140,6 +142,12 @@ class Entry:
 
     def _is_constant(self, path: Path) -> bool:
         return self._specialise and str(path[-1].key).isupper()
+
+    def _is_link(self, path: Path, value: object) -> bool:
+        """Whether an object leads to another of its class, as the nodes of a list or tree do."""
+        if not (self.records and path[-1].how == "attribute" and is_plain_class(type(value))):
+            return False
+        return type(self.object_at(path[:-1])) is type(value)
 
     def _is_data(self, value: object) -> bool:
         if (

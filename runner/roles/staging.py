@@ -7,6 +7,7 @@ from runner.ir.nodes import (
     Block,
     Body,
     Call,
+    Emit,
     Label,
     Load,
     Region,
@@ -129,4 +130,5 @@ class Staging:
     def _is_barrier(self, statement: Statement, needed: set[Var]) -> bool:
         alone = (statement,)
         overwrites = not needed.isdisjoint(assigned(alone))
-        return overwrites or bool(escapes(alone)) or any(map(self.is_late, walk(alone)))
+        keeps_order = any(self.is_late(s) or isinstance(s, Emit) for s in walk(alone))
+        return overwrites or keeps_order or bool(escapes(alone))
