@@ -19,7 +19,9 @@ WIDTHS = (1, 2, 4, 8, 16, 32)
 _LONGEST_BODY = 360
 """Characters. The time that a text takes to compile grows faster than its length."""
 
-_IMPORTS = "import math, random\nimport numpy as np\nfrom math import inf, nan\n"
+_IMPORTS = (
+    "import collections, heapq, math, random\nimport numpy as np\nfrom math import inf, nan\n"
+)
 _LOOPS = (
     *["for i in range(n):"] * 6,
     "for i in range(n - 1, -1, -1):",
@@ -122,6 +124,8 @@ def _data(random, types, times):
         "queue": [random.randrange(m) for _ in range(random.choice((1, 20)))],
         "out": [],
         "hashes": [],
+        "heap": [],
+        "window": "collections.deque()",
         "groups": {},
         "letters": {},
         "pairs": [],

@@ -30,6 +30,7 @@ ROLES = {
         "e = <key>, i % 2\nif e not in marks:\n    marks.add(e)\n    pairs.append(e)",
         "e = <key>\nif e in seen:\n    continue\nseen.add(e)",
         "seen.add(<key>)",
+        "e = <key>\nif e not in table:\n    table[e] = i\nelif <test>:\n    del table[e]",
         "groups.setdefault(<key>, []).append(<int>)",
         "letters[text[i]] = letters.get(text[i], 0) + 1",
         "last = table.setdefault(<key>, i)",
@@ -60,6 +61,8 @@ ROLES = {
         "for c in range(k, 20):\n    line[c] = (alias[c - k] + <int>) % 997",
     ),
     "queue": (
+        "heapq.heappush(heap, (<number>, i))\nif len(heap) > 5:\n    pair = heapq.heappop(heap)",
+        "window.append(<int>)\nif len(window) > k:\n    total += window.popleft()",
         "last = cells[-1]\nout.append(1)\ne = out.pop()\nout.append(e + <int>)",
         "if len(queue) < n and <test>:\n    queue.append(<cell>)",
         "for e in edges[i % m]:\n    if e not in seen:\n"
@@ -77,6 +80,9 @@ ROLES = {
     ),
     "private container": (
         "own = [<int>, <int>]\nown.append(<int>)\ntotal += own[i % 3] + len(own)",
+        "own = sorted([<number>, <number>, <number>])\nlast = own[1]",
+        "own = xs[i : i + k]\ntotal += len(own) + max(own, default=0)",
+        "mass += sum(fs[q] for q in range(at[i] % 6))",
         "own = [0] * 4\nown[i % 4] = <int>\ntotal += sum(own)",
         "few = set()\nfor c in range(at[i] % 5):\n    few.add(c * <int> % 3)\ncount += len(few)",
         "small = {}\nsmall[<key>] = <int>\ntotal += small.get(<key>, 1)",
