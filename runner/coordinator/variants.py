@@ -124,7 +124,10 @@ class Variants:
                 self._variants.insert(0, Variant(plan))
                 if (run := bind(self._variants[0])) is None:
                     del self._variants[0]
-                    self._refuse("a value is too large for a kernel, or an array is read-only")
+                    self._refuse(
+                        "a value is too large for a kernel, an array is read-only, "
+                        "or two generators share their state"
+                    )
         except OutOfRoom:
             self._out_of_room()
             return None

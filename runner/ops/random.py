@@ -5,6 +5,7 @@ A generator gives its words raw. Tempering them is arithmetic like any other, so
 
 import math
 import operator
+import sys
 from collections.abc import Callable
 from random import Random
 
@@ -155,7 +156,10 @@ def _uniform(b: Context, generator: Value, first: Value, last: Value) -> Value:
 
 
 @method(Random, "expovariate")
-def _expovariate(b: Context, generator: Value, lambd: Value) -> Value:
+def _expovariate(b: Context, generator: Value, lambd: Value | None = None) -> Value:
+    if lambd is None and sys.version_info < (3, 12):
+        raise Unsupported("expovariate is given no rate")
+    lambd = lambd or b.constant(1.0)
     return _apply(b, operator.truediv, real(-(1.0 - fraction(b, generator)).op("log")), lambd)
 
 

@@ -257,9 +257,11 @@ class Entry:
         if class_ is _ndarray() and len(column) == 1 and not name.startswith("an item"):
             return self._array(first, origin, name)
         if algorithm := algorithm_of(class_):
+            if name.endswith(".__self__"):
+                name = f"the generator of {name.removesuffix('.__self__')}"
             if not all(map(algorithm.pack, column)):
                 raise Unsupported(f"{name} is a generator of another kind, or has been patched")
-            return self._containers(column, origin, name.removesuffix(".__self__"))
+            return self._containers(column, origin, name)
         if class_ in _FAMILIES or class_ is tuple:
             return self._containers(column, origin, name)
         raise Unsupported(f"{name} is of type {class_.__name__}, which kernels cannot hold")

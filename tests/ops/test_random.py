@@ -162,3 +162,20 @@ def test_a_patched_generator_is_obeyed(patch):
         if "random" in vars(random.Random):
             del random.Random.random
     """)
+
+
+def test_a_stream_beside_other_roles():
+    loops = same_as_python("""
+        from random import Random
+        one, other, best, seen, counts = Random(1), Random(2), 0.0, set(), [0] * 10
+        for i in range(50_000):
+            x = one.random()
+            if x > best:
+                best, at = x, i
+            if (key := other.getrandbits(10)) not in seen:
+                seen.add(key)
+            counts[int(one.uniform(0, 10))] += 1
+            if x > 0.99997:
+                break
+    """)
+    assert {("one", STREAM), ("other", STREAM)} <= loops.roles
