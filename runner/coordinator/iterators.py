@@ -28,7 +28,7 @@ class Opaque(Exception):
 class Source(NamedTuple):
     shown: object
     """To the planner: a sequence, a table, or a recipe."""
-    count: Callable[[], int | None]
+    length: Callable[[], int | None]
     """The items from the first. None after a change that only the iterator can make sense of."""
     tables: tuple[tuple[Any, int], ...] = ()
     """The iterators over dicts and sets, each with its number of items."""
@@ -107,7 +107,7 @@ def _zipped(iterator: Any) -> Source:
     sources = _sources(list(iterators))
 
     def count() -> int | None:
-        counts = {source.count() for source in sources}
+        counts = {source.length() for source in sources}
         if None in counts or (strict and len(counts) > 1):
             return None
         return min(count or 0 for count in counts)

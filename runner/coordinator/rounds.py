@@ -114,7 +114,7 @@ class IteratorRounds(Rounds):
     @property
     def iterable(self) -> object:
         source, taken = self._source, self.reached()
-        is_intact = source.count() is not None and all(
+        is_intact = source.length() is not None and all(
             has_left(iterator, items - taken) for iterator, items in source.tables
         )
         return source.shown if is_intact else self._iterator
@@ -122,7 +122,7 @@ class IteratorRounds(Rounds):
     def count(self) -> int:
         if self._is_handed_over:
             return 0
-        count = self._source.count()
+        count = self._source.length()
         return ENDLESS if count is None else count
 
     def python(self, start: int, most: int | None) -> Iterable[Any]:
@@ -154,7 +154,7 @@ def rounds_of(iterable: Any) -> Rounds | None:
         source = source_of(iterable)
     except Opaque:
         return None
-    return IteratorRounds(iterable, source) if (source.count() or 0) < ENDLESS else None
+    return IteratorRounds(iterable, source) if (source.length() or 0) < ENDLESS else None
 
 
 def why_not(iterable: object) -> str:

@@ -56,7 +56,8 @@ def obstacle(node: Comprehension) -> str | None:
             return "the comprehension assigns to an item or an attribute"
         early = _names(clause.iter) - bound if bound else set()
         bound |= _names(clause.target)
-        if early := own & early.union(*(_names(test) - bound for test in clause.ifs)):
+        early.update(*(_names(test) - bound for test in clause.ifs))
+        if early := early & own:
             return f"the comprehension reads `{min(early)}` before its `for`"
     parts = list(ast.walk(node))
     if any(isinstance(part, ast.NamedExpr) for part in parts):
