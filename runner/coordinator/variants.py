@@ -53,7 +53,8 @@ class Variants:
         self._engine = Engine.of(coordinator)
         self._loop = loop
         self._tally = tally
-        self._names = mentioned_names([loop.node]) - loop.own
+        assigned = coordinator.sources.assigned_globals() - loop.local_names
+        self._names = (mentioned_names([loop.node]) | assigned) - loop.own
         test = [loop.node.test] if isinstance(loop.node, ast.While) else []
         self._dying = loop.unobserved - mentioned_names(test)
         self._variants: list[Variant] = []

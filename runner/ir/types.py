@@ -12,6 +12,8 @@ from runner.ir.nodes import INT_MAX, INT_MIN, Kind
 # class of a sum is the `or` of its operands' tags.
 WHOLE, FRACTIONAL, NUMPY, NARROW = 1, 2, 4, 8
 EXACT_IN_FLOAT = 2**53
+MADE_IN_LOOP = -1
+"""The first word of an array that is a view of none of the script's."""
 UNNAMED_VIEW = 2
 """From this depth on, an array cannot be handed back to the script."""
 

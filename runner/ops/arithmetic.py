@@ -252,8 +252,6 @@ def _on_unsigned(name: str, b: Context, left: Value, right: Value) -> Value:
 
 BY_SYMBOL = {op.symbol: op for op in OPERATORS}
 _AND = BY_SYMBOL["&"]
-for _op in OPERATORS:
-    operation(_op.function, f"a {_op.symbol} b")(partial(binary, _op))
 
 
 @operation(divmod, "divmod")
@@ -297,7 +295,7 @@ def _unary(
     return result.holding(term)
 
 
-operation(operator.neg, "-a")(partial(_unary, operator.neg, lambda x, minus: minus(), operator.neg))
+negative = partial(_unary, operator.neg, lambda x, minus: minus(), operator.neg)
 operation(operator.pos, "+a")(partial(_unary, operator.pos, lambda x, minus: x, lambda x: x))
 operation(operator.invert, "~a")(partial(_unary, operator.invert, lambda x, minus: ~x, None))
 operation(abs, "abs")(partial(_unary, abs, lambda x, minus: x.op("max", minus()), abs))

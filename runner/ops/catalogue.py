@@ -8,13 +8,16 @@ from runner.ops import (
     iteration,
     lists,
     numpy_random,
+    operators,
     ordering,
+    pairwise,
     random,
     sequences,
     slices,
     streams,
     subscripts,
     tables,
+    vectors,
 )
 from runner.ops.table import OPERATIONS
 
@@ -27,11 +30,14 @@ __all__ = [
     "iteration",
     "lists",
     "numpy_random",
+    "operators",
     "ordering",
+    "pairwise",
     "random",
     "sequences",
     "slices",
     "streams",
     "subscripts",
     "tables",
+    "vectors",
 ]

@@ -224,7 +224,7 @@ def _array_indexes(b: Context, array: Value, index: Value) -> list[Value]:
     return parts
 
 
-def _array_address(array: Value, at: Term) -> Term:
+def array_address(array: Value, at: Term) -> Term:
     assert isinstance(array.type, Array)
     known_stride = array.type.dimensions == 1 and array.type.dense
     stride = array.type.scalar.size if known_stride else array.words[2 + array.type.dimensions]
@@ -234,7 +234,7 @@ def _array_address(array: Value, at: Term) -> Term:
 def _array_item(b: Context, array: Value, at: Term) -> Value:
     type_ = array.type
     assert isinstance(type_, Array)
-    address, rank = _array_address(array, at), type_.dimensions
+    address, rank = array_address(array, at), type_.dimensions
     if rank > 1:
         words = array.term, address, *array.words[3 : 2 + rank], *array.words[3 + rank :]
         return Value(replace(type_, dimensions=rank - 1, depth=type_.depth + 1), words)
@@ -248,7 +248,7 @@ def _set_array_item(b: Context, array: Value, type_: Array, index: Value, value:
     if len(leading) + 1 < type_.dimensions:
         raise Unsupported("a whole row of an array is assigned")
     row = get_item(b, array, tuple_of(leading)) if leading else array
-    address = _array_address(row, position(b, last, length(b, row)))
+    address = array_address(row, position(b, last, length(b, row)))
     b.spaces.note(type_.space, written=True, changed=True)
     b.store(layout.items(type_.space), address, _as_cell(b, value, type_), type_.scalar.element)
 

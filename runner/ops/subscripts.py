@@ -5,8 +5,8 @@ from collections import Counter
 from functools import reduce
 
 from runner.ir.builder import Term
-from runner.ir.types import Container, Family, Range, Static, Text, Tuple
-from runner.ops import lists, records, sequences, tables
+from runner.ir.types import Array, Container, Family, Range, Static, Text, Tuple
+from runner.ops import lists, records, sequences, tables, vectors
 from runner.ops.classes import as_index
 from runner.ops.comparisons import same_item
 from runner.ops.sequences import space_of
@@ -26,11 +26,17 @@ def get_item(b: Context, container: Value, index: Value) -> Value:
     return item
 
 
+def _picks_a_row(array: Array, index: Value) -> bool:
+    return array.dimensions == 1 + (len(index.items) if isinstance(index.type, Tuple) else 1)
+
+
 @operation(operator.setitem, "a[i] = b")
 def set_item(b: Context, container: Value, index: Value, value: Value) -> Value:
     container = present(b, container)
     if sequences.is_a(Family.RECORD, container):
         records.set_field(b, container, records.key_name(b, container, index), value)
+    elif isinstance(container.type, Array) and _picks_a_row(container.type, index):
+        vectors.update(b, lambda old, new: new, get_item(b, container, index), present(b, value))
     else:
         family = tables if sequences.is_a(Family.DICT, container) else sequences
         family.set_item(b, container, index, value)

@@ -1,5 +1,6 @@
 """The one table of Python's operations. Other modules of this package fill it."""
 
+import sys
 from collections.abc import Callable, Hashable
 from typing import NamedTuple, TypeVar
 
@@ -28,8 +29,26 @@ class Attribute(NamedTuple):
     name: str
 
 
+class Library(NamedTuple):
+    """A function of a module that only the script may import."""
+
+    module: str
+    name: str
+
+
 OPERATIONS: dict[Hashable, Operation] = {}
-"""By the function itself (operators by their twins in `operator`), a `Method` or an `Attribute`."""
+"""By the function itself (operators by their twins in `operator`), or by one of the keys above."""
+
+
+def key_of(function: object) -> Hashable | None:
+    """Where the table has the function, if it does."""
+    for key in OPERATIONS:
+        if isinstance(key, Library) and key.module in sys.modules:
+            if function is vars(sys.modules[key.module]).get(key.name, key):
+                return key
+        elif function is key:
+            return key
+    return None
 
 
 def operation(key: Hashable, name: str, *, iterates: bool = False) -> Callable[[_L], _L]:

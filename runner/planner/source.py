@@ -55,5 +55,13 @@ class Sources:
     def add(self, function: FunctionSource) -> None:
         self._by_identity[id(function.code)] = function
 
+    def assigned_globals(self) -> set[str]:
+        from opcode import opmap
+
+        functions = self._by_identity.values()
+        suspects = (f.node for f in functions if opmap["STORE_GLOBAL"] in f.code.co_code[::2])
+        nodes = (inner for node in suspects for inner in ast.walk(node))
+        return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+
     def find(self, code: CodeType) -> FunctionSource | None:
         return self._by_identity.get(id(code))

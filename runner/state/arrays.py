@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from runner.ir.types import BY_NAME, Array
+from runner.ops.classes import python_class
 
 
 def array_type(array: Any, space: int) -> Array | None:
@@ -13,6 +14,10 @@ def array_type(array: Any, space: int) -> Array | None:
     if scalar is None or not (array.ndim and array.dtype.isnative and array.flags.aligned):
         return None
     return Array(space, scalar, array.ndim, array.strides[-1] == scalar.size)
+
+
+def copied(cells: memoryview, type_: Array) -> Any:
+    return sys.modules["numpy"].frombuffer(cells, python_class(type_.scalar)).copy()
 
 
 def address(array: Any) -> int:

@@ -9,7 +9,17 @@ from typing import Any, NamedTuple
 
 from runner.ir.nodes import Var
 from runner.ir.plan import Input, Output, Plan
-from runner.ir.types import INTEGER, Array, Family, Static, Tuple, Type, fits_int, spaces_in
+from runner.ir.types import (
+    INTEGER,
+    MADE_IN_LOOP,
+    Array,
+    Family,
+    Static,
+    Tuple,
+    Type,
+    fits_int,
+    spaces_in,
+)
 from runner.state import arrays
 from runner.state.decoding import Decoder, Rows
 from runner.state.encoding import Encoder, Mismatch, is_same, words_of
@@ -52,6 +62,7 @@ class Mirror:
         self._plan = plan
         self._encoder = Encoder(heap, plan.spaces)
         self._arrays: list[_Placed] = []
+        self._made: dict[int, object] = {}
         self._copies: list[tuple[int, int, int]] = []
         pairs = list(zip(plan.inputs, values, strict=True))
         if whole:
@@ -158,7 +169,12 @@ class Mirror:
         return decoder.values(Rows(memory, len(words) or 1), type_)[0]
 
     def _view(self, type_: Array, words: list[int]) -> object:
-        """One of the script's arrays, or the row of it that a round took."""
+        """One of the script's arrays, the row of it that a round took, or a new one."""
+        if words[0] == MADE_IN_LOOP:
+            _, address, length, stride = words
+            if address not in self._made:
+                self._made[address] = arrays.copied(self._read(address, length * stride), type_)
+            return self._made[address]
         value, _, address = self._arrays[words[0]]
         if value.ndim > type_.dimensions:
             return value[(words[1] - address) // (value.strides[0] or 1)]

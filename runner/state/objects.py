@@ -7,9 +7,10 @@ from types import MemberDescriptorType
 from typing import Any
 
 MISSING = object()
+_INHERITED = ("__new__", "__getattribute__")
 _HOOKS = ("__getattr__", "__del__")
-_REFERENCE: Any = namedtuple("_REFERENCE", "first")
-_OF_A_NAMEDTUPLE = {*vars(_REFERENCE), "__annotations__", "__orig_bases__"}
+_Reference = namedtuple("_Reference", "first")
+_OF_A_NAMEDTUPLE = {*vars(_Reference), "__annotations__", "__orig_bases__"}
 
 
 def is_plain_namedtuple(class_: Any) -> bool:
@@ -19,7 +20,7 @@ def is_plain_namedtuple(class_: Any) -> bool:
     return (
         bool(own.get("_fields"))
         and getattr(class_.__new__, "__globals__", {}).get("_tuple_new") is tuple.__new__
-        and all(type(own.get(name)) is type(_REFERENCE.first) for name in class_._fields)
+        and all(type(own.get(name)) is type(vars(_Reference)["first"]) for name in own["_fields"])
         and all(name in _OF_A_NAMEDTUPLE for name in own if name.startswith("__"))
     )
 
@@ -29,8 +30,7 @@ def is_plain_class(class_: Any) -> bool:
     return (
         type(class_) is type
         and class_ is not object
-        and class_.__new__ is object.__new__
-        and class_.__getattribute__ is object.__getattribute__
+        and all(in_class(class_, name) is vars(object)[name] for name in _INHERITED)
         and not any(hasattr(class_, hook) for hook in _HOOKS)
     )
 

@@ -13,7 +13,7 @@ from runner.ops.catalogue import OPERATIONS
 from runner.ops.numpy_random import stand_in
 from runner.ops.records import DictRecord
 from runner.ops.spaces import Unsupported
-from runner.ops.table import Lower, Method
+from runner.ops.table import Lower, Method, key_of
 from runner.ops.values import Fleeting, Value, present, tuple_of
 from runner.planner.entry import Outside, is_draw
 from runner.planner.lowering import expressions, helpers, objects
@@ -23,7 +23,7 @@ from runner.planner.lowering.variables import Scope
 from runner.planner.source import FunctionNode
 
 _KEYWORDS = {
-    *("start", "ndigits", "key", "default", "reverse", "repeat"),
+    *("start", "ndigits", "key", "default", "reverse", "repeat", "dtype"),
     *("mu", "sigma", "lambd", "loc", "scale", "low", "high"),
 }
 _NOT_PLAIN = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -125,7 +125,7 @@ def _check_callable(b: Lowering, callee: Value) -> None:
     match callee.type:
         case Static(Helper() | Outside() | _BoundMethod()):
             return
-        case Static(function) if function in OPERATIONS or objects.can_make(b, function):
+        case Static(function) if key_of(function) or objects.can_make(b, function):
             return
     raise Unsupported(f"calling {callee.type} is not compiled")
 
@@ -154,9 +154,9 @@ def invoke(
             return invoke(b, function, [owner, *args], keywords, site)
         case Outside(path):
             return invoke(b, Value(Static(_helper_at(b, path))), args, keywords, site)
-        case class_ if class_ not in OPERATIONS:
+        case class_ if key_of(class_) is None:
             return objects.make(b, class_, args, keywords)
-    return _operate(b, callee.type.value, args, keywords)
+    return _operate(b, key_of(callee.type.value), args, keywords)
 
 
 def _draw(b: Lowering, path: Path, args: list[Value], keywords: dict[str, Value]) -> Value:
@@ -178,7 +178,7 @@ def _helper_at(b: Lowering, path: Path) -> object:
             raise Unsupported(f"{function.__name__} is a generator or a coroutine")
         b.entry.fixed((*path, Step("code", "")))
         return Helper(source.node, source.file, path)
-    if any(function is key for key in OPERATIONS):
+    if key_of(function):
         return b.entry.fixed(path)
     raise Unsupported(f"calling {Outside(path)} is not compiled")
 

@@ -41,6 +41,22 @@ def generators_around(root: ast.AST) -> Counter[ast.AST]:
     return Counter(inner for node in generators for inner in ast.walk(node))
 
 
+def may_jump(nodes: Iterable[ast.AST], *, in_loop: bool = False) -> bool:
+    """Whether a `return`, `break` or `continue` leads out of the statements."""
+    for node in nodes:
+        match node:
+            case ast.Return():
+                return True
+            case ast.Break() | ast.Continue() if not in_loop:
+                return True
+            case ast.For(body=body, orelse=orelse) | ast.While(body=body, orelse=orelse):
+                if may_jump(body, in_loop=True) or may_jump(orelse, in_loop=in_loop):
+                    return True
+            case _ if may_jump(ast.iter_child_nodes(node), in_loop=in_loop):
+                return True
+    return False
+
+
 def mentioned_names(nodes: Iterable[ast.AST]) -> set[str]:
     return {n.id for node in nodes for n in ast.walk(node) if isinstance(n, ast.Name)}
 

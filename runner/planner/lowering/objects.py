@@ -53,7 +53,7 @@ def make(b: Lowering, class_: Any, args: list[Value], keywords: dict[str, Value]
 def _only_sets_fields(class_: Any) -> bool:
     """Whether `dataclass` wrote its `__init__`, and it does nothing but store each argument."""
     code = getattr(class_.__init__, "__code__", None)
-    if not (dataclasses.is_dataclass(class_) and code and code.co_filename == "<string>"):
+    if not (hasattr(class_, "__dataclass_fields__") and code and code.co_filename == "<string>"):
         return False
     names = [field.name for field in dataclasses.fields(class_)]
     return (

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from runner.ir.nodes import Kind, Stop, Var
@@ -17,6 +18,7 @@ from runner.planner.lowering.recipes import walk_at
 from runner.planner.lowering.services import FullLowering
 from runner.planner.lowering.state import (
     MOST_STATEMENTS,
+    Assigned,
     Assumptions,
     Carried,
     Jumps,
@@ -84,6 +86,9 @@ def _settle(knowledge: Knowledge, names: Mapping[str, object]) -> Lowered:
             lowering = _Pass(knowledge, top, unread)
         except Carried as carried:
             knowledge.carried.add(str(carried))
+            knowledge.meetings, knowledge.occasional = Meetings(), {}
+        except Assigned as assigned:
+            top = replace(top, names=top.names | {str(assigned)})
             knowledge.meetings, knowledge.occasional = Meetings(), {}
         except Held:
             knowledge.meetings, knowledge.occasional = Meetings(), {}

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from runner.ir.builder import Operand, Term
 from runner.ir.nodes import Atom, Function, Kind, Label, Leave, Stop, Var
 from runner.ir.plan import ALLOWANCE, Output, Path, Step
-from runner.ir.types import Space, Text, Type
+from runner.ir.types import Array, Space, Text, Type, is_data
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value, coerce, is_fleeting
 from runner.planner.entry import Entry
@@ -36,6 +36,10 @@ class DeadEnd(Exception):
 
 class Carried(Exception):
     """A round reads what an earlier one assigned, which lowering had not assumed."""
+
+
+class Assigned(Exception):
+    """A helper assigns a global, which lowering had taken to be fixed."""
 
 
 @dataclass(frozen=True)
@@ -252,17 +256,37 @@ class Lowering(Context):
         return self.variables.read(name)
 
     def write(self, text: str, value: Value) -> None:
-        if text not in self.scope.names:
-            raise Unsupported(f"a helper assigns {text}, which is not its own")
+        scope = self.scope if text in self.scope.names else self._scope_of_global(text)
         if is_fleeting(value.type):
             raise Unsupported(f"{value.type} is kept in {text}")
-        self.variables.write(Name(self.scope, text), value)
+        is_seen = scope == self.top and text not in self.knowledge.loop.unobserved
+        if is_seen and isinstance(value.type, Array) and not is_data(value.type, arrays=True):
+            raise Unsupported(
+                f"{text} outlives the round, and is a slice or a new table of numbers"
+            )
+        self.variables.write(Name(scope, text), value)
         occasional = self.knowledge.occasional
-        if self.scope == self.top and text in occasional:
+        if scope == self.top and text in occasional:
             if (type_ := self.spaces.join(occasional[text], value.type)) != occasional[text]:
                 occasional[text] = type_
                 self.knowledge.meetings.revision += 1
             self.leave_behind(text, coerce(self, value, type_))
+
+    def _scope_of_global(self, text: str) -> Scope:
+        """A global that a helper assigns is one of the loop's own variables."""
+        loop, outer = self.knowledge.loop, self.scope.outer
+        function = self.entry.object_at(outer) if isinstance(outer, tuple) else None
+        if (
+            function is None
+            or function.__globals__ is not self.knowledge.frame_globals
+            or text in (*function.__code__.co_freevars, *loop.local_names)
+            or loop.own
+            or any(call.function for call in self.active)
+        ):
+            raise Unsupported(f"a helper assigns {text}, which is not its own")
+        if text not in self.top.names:
+            raise Assigned(text)
+        return self.top
 
     def leave_behind(self, text: str, value: Value) -> None:
         """Note a variable's value for the script, in case no later round assigns it."""

@@ -4,12 +4,14 @@ import ast
 import operator
 
 from runner.ir.nodes import Stop
-from runner.ir.types import Tuple
+from runner.ir.types import Array, Tuple
+from runner.ops import operators
 from runner.ops.iteration import walk_of
 from runner.ops.spaces import Unsupported
 from runner.ops.streams import as_stream, collected
 from runner.ops.values import Value, present, tuple_of
 from runner.planner.lowering import calls, expressions, helpers, loops, objects
+from runner.planner.lowering.names import may_jump
 from runner.planner.lowering.state import Lowering
 
 
@@ -56,9 +58,9 @@ def _statement(b: Lowering, node: ast.stmt) -> None:
         case ast.Assert(condition):
             if __debug__:
                 b.check(~expressions.test(b, condition))
-        case ast.Try(body, _, orelse, []):
+        case ast.Try(body, _, orelse, final) if not (final and may_jump([*body, *orelse])):
             # A round that raises is replayed by Python, which then runs the handlers.
-            block(b, [*body, *orelse])
+            block(b, [*body, *orelse, *final])
         case ast.FunctionDef(name) if not node.returns and not _has_annotations(node):
             b.write(name, calls.closure(b, node))
         case ast.Delete(targets) if all(isinstance(t, ast.Subscript) for t in targets):
@@ -112,22 +114,21 @@ def _unpack(b: Lowering, value: Value, count: int) -> list[Value]:
 
 
 def _update(b: Lowering, node: ast.AugAssign) -> None:
-    """Only numbers have operators in the table, and they have none that work in place."""
-    function = expressions.OPERATORS[type(node.op)]
+    def updated(old: Value) -> Value:
+        function = expressions.OPERATORS[type(node.op)]
+        return operators.in_place(b, function, old, expressions.expression(b, node.value))
+
     match node.target:
         case ast.Name(name):
-            old = b.read(name)
-            b.write(
-                name, expressions.apply(b, function, old, expressions.expression(b, node.value))
-            )
+            b.write(name, updated(b.read(name)))
         case ast.Subscript(container, index):
             parts = expressions.expressions(b, [container, index])
-            old = expressions.apply(b, operator.getitem, *parts)
-            new = expressions.apply(b, function, old, expressions.expression(b, node.value))
-            expressions.apply(b, operator.setitem, *parts, new)
+            new = updated(old := expressions.apply(b, operator.getitem, *parts))
+            is_row = all(isinstance(value.type, Array) for value in (parts[0], old))
+            if not is_row:  # A row has been changed where it lies.
+                expressions.apply(b, operator.setitem, *parts, new)
         case ast.Attribute(owner, name):
-            old = expressions.attribute(b, held := expressions.expression(b, owner), name)
-            new = expressions.apply(b, function, old, expressions.expression(b, node.value))
-            objects.set_attribute(b, held, name, new)
+            held = expressions.expression(b, owner)
+            objects.set_attribute(b, held, name, updated(expressions.attribute(b, held, name)))
         case target:
             raise Unsupported(f"assigning to `{ast.unparse(target):.40}` is not compiled")
