@@ -32,11 +32,11 @@ class Call(NamedTuple):
     """A `Number` for each operand that the rows give, and the value of each constant."""
 
 
-class _Numbers(Context):
-    def _refuse(self, *_):
-        raise Unsupported("only numbers are at hand")
+def _refuse(*_):
+    raise Unsupported("only numbers are at hand")
 
-    text = space_made_here = contents = _refuse
+
+_Numbers = type("_Numbers", (Context,), dict.fromkeys(Context.__abstractmethods__, _refuse))
 
 
 def _encoded(type_, value):

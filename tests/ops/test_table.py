@@ -75,7 +75,8 @@ def _function(key, first):
         return getattr(key.owner, key.name) if applies else None
     lower = OPERATIONS[key].lower
     module = getattr(lower, "func", lower).__module__.rpartition(".")[2]
-    return key if module in ("arithmetic", "comparisons", "functions") else None
+    numeric = module in ("arithmetic", "comparisons", "functions") or key in (min, max)
+    return key if numeric else None
 
 
 def _takes(key, count):
