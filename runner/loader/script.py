@@ -54,7 +54,7 @@ def run_script(script: Script, coordinator: Coordinator) -> None:
             raise refusal
         original = compile(script.source, script.file, "exec", dont_inherit=True)
         code = hook(original, script.source, coordinator)
-        with depth_forgotten(sys._getframe()):
+        with depth_forgotten():
             exec(code, vars(main))
     except SystemExit:
         raise

@@ -2,22 +2,25 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from types import FrameType, TracebackType
+from contextlib import AbstractContextManager, contextmanager
+from types import TracebackType
 
 from runner.depth import remaining_calls
 from runner.errors import drop_own_frame
 
 
-@contextmanager
-def depth_forgotten(frame: FrameType | None) -> Iterator[None]:
-    """Let code that `frame` passes to `exec` recurse as if nothing were beneath it.
+def depth_forgotten() -> AbstractContextManager[None]:
+    """Let code that the caller passes to `exec` recurse as if nothing were beneath it.
 
     A higher limit would not do: the script can read it and set it, and all threads share it.
     """
-    depth = 1 if sys.version_info < (3, 12) else 0  # there the call of `exec` itself counts
-    while frame is not None:
-        depth, frame = depth + 1, frame.f_back
+    with_this_call = sys.getrecursionlimit() - remaining_calls().value
+    # Before 3.12 the call of `exec` counts, as this one does.
+    return _calls_granted(with_this_call - (sys.version_info >= (3, 12)))
+
+
+@contextmanager
+def _calls_granted(depth: int) -> Iterator[None]:
     remaining = remaining_calls()
     remaining.value += depth
     try:

@@ -114,8 +114,11 @@ def _room_inside(b: Lowering, site: Site | None) -> Term:
     """Never more than Python has, so that a RecursionError is always Python's to raise."""
     room = b.active[-1].room if b.active else b.term(DEPTH) - _MARGIN
     caller = b.active[-1].helper.node if b.active else b.knowledge.loop.node
-    is_plain = site and not any(isinstance(arg, ast.Starred) for arg in site.node.args)
-    detours = generators_around(caller).get(b.node, 0) + (not is_plain)
+    around = generators_around(caller)
+    if site is None:
+        detours = 1 + max(around.values(), default=0)
+    else:
+        detours = around[site.node] + any(isinstance(arg, ast.Starred) for arg in site.node.args)
     return (room.op("min", _ROOM_THROUGH_C) if detours else room) - (1 + detours * _THROUGH_C)
 
 

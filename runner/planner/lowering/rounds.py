@@ -17,7 +17,6 @@ from runner.planner.lowering.names import bound_names, exposed_names
 from runner.planner.lowering.recipes import walk_at
 from runner.planner.lowering.services import FullLowering
 from runner.planner.lowering.state import (
-    MOST_STATEMENTS,
     Assigned,
     Assumptions,
     Carried,
@@ -92,10 +91,8 @@ def _settle(knowledge: Knowledge, names: Mapping[str, object]) -> Lowered:
             knowledge.meetings, knowledge.occasional = Meetings(), {}
         except Held:
             knowledge.meetings, knowledge.occasional = Meetings(), {}
-        except TooLarge:
-            raise Unsupported(
-                f"the body is too large: over {MOST_STATEMENTS} statements with its helpers"
-            ) from None
+        except TooLarge as measure:
+            raise Unsupported(f"the body is too large: {measure}") from None
         else:
             if knowledge.revision == revision:
                 return lowering.result()

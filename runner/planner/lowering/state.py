@@ -12,7 +12,7 @@ from itertools import count
 from typing import NamedTuple
 
 from runner.ir.builder import Operand, Term
-from runner.ir.nodes import Atom, Function, Kind, Label, Leave, Stop, Var
+from runner.ir.nodes import Atom, Function, Kind, Label, Leave, Statement, Stop, Var
 from runner.ir.plan import ALLOWANCE, Output, Path, Step
 from runner.ir.types import Array, Space, Text, Type, is_data
 from runner.ops.spaces import Spaces, Unsupported
@@ -24,10 +24,12 @@ from runner.planner.source import LoopSource, Sources
 
 MOST_STATEMENTS = 1500
 """Of Python, with helpers inlined."""
+MOST_EFFORT = 400_000
+"""Over all passes: statements of IR that are made, and variables that are joined."""
 
 
 class TooLarge(Exception):
-    pass
+    """The message says by which measure."""
 
 
 class DeadEnd(Exception):
@@ -65,6 +67,7 @@ class Knowledge:
     meetings: Meetings = field(default_factory=Meetings)
     stand_ins: dict[Hashable, ast.stmt] = field(default_factory=dict)
     recursions: dict[Scope, Recursion] = field(default_factory=dict)
+    effort: int = 0
     carried: set[str] = field(default_factory=set)
     occasional: dict[str, Type] = field(default_factory=dict)
     """Observed variables that only some rounds assign, with a type for all their values."""
@@ -158,7 +161,16 @@ class Lowering(Context):
     def count_statement(self) -> None:
         self._statements += 1
         if self._statements > MOST_STATEMENTS:
-            raise TooLarge
+            raise TooLarge(f"over {MOST_STATEMENTS} statements with its helpers")
+
+    def add(self, *statements: Statement) -> None:
+        self._exert(len(statements))
+        super().add(*statements)
+
+    def _exert(self, effort: int) -> None:
+        self.knowledge.effort += effort
+        if self.knowledge.effort > MOST_EFFORT:
+            raise TooLarge("too many branches, variables and operations with its helpers")
 
     def spend(self, rounds: Operand) -> None:
         if self.knowledge.assumptions.budgeted:
@@ -202,6 +214,7 @@ class Lowering(Context):
     @contextmanager
     def target(self, place: Hashable, name: str) -> Iterator[Target]:
         """A block at whose end paths meet."""
+        self._exert(len(self.variables.now or ()))
         with self.block(name) as label:
             yield Target(label, place)
             self.variables.arrive(place)
@@ -214,6 +227,7 @@ class Lowering(Context):
             (then if test.constant else otherwise)()
             return
         before = self.variables.bindings
+        self._exert(2 * len(before))
         for arm, lower in ((self.when(test), then), (self.otherwise(), otherwise)):
             self.variables.now = dict(before)
             with arm, self.or_python():

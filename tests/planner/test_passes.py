@@ -1,0 +1,38 @@
+"""Source in, IR out: each pass has a file of cases in `passes/`.
+
+After a change that is meant, run with `RUNNER_REFRESH=1` and read the diff.
+"""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from runner.coordinator import variants
+from runner.ops.spaces import Unsupported
+from runner.planner.planning import make_plan
+from tests.harness import under_runner
+
+FILES = sorted(Path(__file__).with_name("passes").glob("*.txt"))
+DOUBLES = 4
+"""In a vector of the processor that the cases are planned for, whatever this one has."""
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_the_pass_makes_the_ir_in_its_file(file, monkeypatch, capsys):
+    def plan_only(*args):
+        *rest, target = args
+        make_plan(*rest, target._replace(hardware=DOUBLES))
+        raise Unsupported("nothing is compiled here")
+
+    monkeypatch.setattr(variants, "make_plan", plan_only)
+    cases = []
+    for case in re.split(r"^(?=\[case )", file.read_text(), flags=re.MULTILINE)[1:]:
+        title, _, source = case.partition("--- before")[0].strip().partition("\n")
+        under_runner(source, dump=frozenset({file.stem}))
+        first_dump = capsys.readouterr().err.split("--- before")[1]
+        cases.append(f"{title}\n{source}\n--- before{first_dump}")
+    if os.environ.get("RUNNER_REFRESH"):
+        file.write_text("\n".join(cases))
+    assert "\n".join(cases) == file.read_text()
