@@ -57,6 +57,10 @@ def walk(body: Iterable[Statement]) -> Iterator[Statement]:
             yield from walk(inner)
 
 
+def size(body: Body) -> int:
+    return sum(1 for _ in walk(body))
+
+
 def all_bodies(body: Body) -> list[Body]:
     return [body, *(inner for statement in walk(body) for inner in bodies(statement))]
 

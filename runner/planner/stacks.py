@@ -6,21 +6,24 @@ from dataclasses import replace
 from runner.depth import KERNEL_STACK
 from runner.ir.builder import Builder
 from runner.ir.nodes import WORD, Atom, Body, Call, Const, Function, Kind, Statement, Var
-from runner.ir.plan import SCRATCH
-from runner.ir.walk import assigned, rewrite, walk
+from runner.ir.plan import HEADER
+from runner.ir.walk import assigned, fresh_names, rename, rewrite, used, walk
 
 _CALL_WORDS = 16
 """For saved registers, and for the area through which a call passes fuel and the undo log."""
 
 
 def bounded(body: Body, functions: Sequence[Function]) -> tuple[Body, list[Function]]:
-    """Pass the user's functions the bytes of stack that are left, and the arena of the round."""
+    """Pass the user's functions the bytes of stack that are left, and the slots that they read."""
     users = {function.name for function in functions if function.users}
+    # The code of containers reads slots of the frame that lowering knew nothing of.
+    read = {var for f in functions if f.users for var in used(f.body).difference(f.params)}
+    own = fresh_names(read.intersection(HEADER))
 
-    def passing(body: Body, stack: Atom) -> Body:
+    def passing(body: Body, *extra: Atom) -> Body:
         def extend(statement: Statement) -> tuple[Statement]:
             if isinstance(statement, Call) and statement.function in users:
-                return (replace(statement, args=(*statement.args, SCRATCH, stack)),)
+                return (replace(statement, args=(*statement.args, *extra)),)
             return (statement,)
 
         return rewrite(body, extend) if users else body
@@ -29,10 +32,12 @@ def bounded(body: Body, functions: Sequence[Function]) -> tuple[Body, list[Funct
         b, stack = Builder(), Var(Kind.INT, "stack")
         left = b.term(stack) - _frame_bytes(function)
         b.check(left < 0)
-        b.add(*passing(function.body, left.atom))
-        return replace(function, params=(*function.params, SCRATCH, stack), body=b.body)
+        names = {slot: var for slot, var in own.items() if slot not in function.params}
+        b.add(*passing(rename(function.body, names), *own.values(), left.atom))
+        return replace(function, params=(*function.params, *own.values(), stack), body=b.body)
 
-    return passing(body, Const.of(KERNEL_STACK)), [guarded(f) if f.users else f for f in functions]
+    outermost = passing(body, *own, Const.of(KERNEL_STACK))
+    return outermost, [guarded(f) if f.users else f for f in functions]
 
 
 def _frame_bytes(function: Function) -> int:

@@ -147,9 +147,28 @@ def test_stores_of_a_call_are_taken_back_with_its_round():
     assert same_as_python(source).native_share > 0.9
 
 
-@pytest.mark.parametrize(
-    "call", ["down(n - 1)", "step(n) + 1", "sum(down(m) for m in (n - 1,))"]
-)
+def test_calls_and_their_caller_share_a_generator_and_a_table():
+    source = """
+        import random
+        rng, seen, total = random.Random(1), {0: 0}, 0.0
+        def noise(n):
+            return noise(n - 1) * 0.5 + rng.random() if n else 0.0
+        def mark(n):
+            if n:
+                mark(n // 2)
+                seen[n] = seen.get(n, 0) + 1
+        for i in range(300):
+            total += rng.random() - noise(i % 3) * rng.random()
+        for i in range(300):
+            before = seen.get(i, 0)
+            mark(i)
+            total += seen.get(i, 0) - before + seen[i // 2]
+        last = rng.random()
+    """
+    assert same_as_python(source).native_share > 0.9
+
+
+@pytest.mark.parametrize("call", ["down(n - 1)", "step(n) + 1", "down(*(n - 1,))"])
 def test_recursion_error_comes_in_the_round_where_python_raises_it(call, tmp_path):
     script = f"""
         import sys

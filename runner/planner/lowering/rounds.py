@@ -8,6 +8,7 @@ from typing import NamedTuple
 from runner.ir.nodes import Kind, Stop, Var
 from runner.ir.plan import ALLOWANCE, HEADER, Input, Output, Round, Step
 from runner.ir.types import Number, Space, is_data, spaces_in
+from runner.ir.walk import size
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import MOST_ITEMS
 from runner.planner.entry import Entry, Held
@@ -29,6 +30,8 @@ from runner.planner.paths import ITERABLE
 from runner.planner.source import MADE, LoopSource, Sources
 
 _MOST_PASSES = 60
+_MOST_OPERATIONS = 10_000
+"""Statements of IR. The passes that follow take about a second for every two thousand."""
 
 
 class Lowered(NamedTuple):
@@ -232,6 +235,8 @@ class _Pass:
         given = dict.fromkeys([*HEADER, *(s for i in inputs for s in i.slots), *results])
         round_ = Round(self._index, b.body, tuple(given), frozenset(results))
         round_ = with_functions(round_, b.functions)
+        if size(round_.body) + sum(size(f.body) for f in round_.functions) > _MOST_OPERATIONS:
+            raise Unsupported(f"the body is too large: over {_MOST_OPERATIONS} operations")
         exits = tuple(dict.fromkeys(b.exits))
         ends = tuple(inputs), tuple(outputs)
         return Lowered(round_, *ends, b.spaces.all(), self._budget, exits, self._ends_itself)
