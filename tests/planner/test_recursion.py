@@ -168,6 +168,21 @@ def test_calls_and_their_caller_share_a_generator_and_a_table():
     assert same_as_python(source).native_share > 0.9
 
 
+def test_a_tail_call_keeps_what_it_assigned_to_a_global():
+    source = """
+        def halve(n):
+            global last
+            if n % 2:
+                return n
+            last = n
+            return halve(n // 2)
+        last = total = 0
+        for i in range(1, 200):
+            total += halve(i)
+    """
+    assert same_as_python(source).native_share == 1
+
+
 @pytest.mark.parametrize("call", ["down(n - 1)", "step(n) + 1", "down(*(n - 1,))"])
 def test_recursion_error_comes_in_the_round_where_python_raises_it(call, tmp_path):
     script = f"""

@@ -73,7 +73,7 @@ class Activation:
     again: Label = field(default_factory=lambda: Label("again"))
     """Where its tail calls go."""
     at_head: frozenset[Name] = frozenset()
-    """The variables that a tail call takes along."""
+    """The variables that a tail call takes along, besides those of the planned loop."""
 
 
 def functions_among(params: Mapping[str, Value]) -> Functions:

@@ -211,7 +211,11 @@ def _recur(
     for name in sorted(changing):
         b.variables.write(Name(call.scope, name), params[name])
     call.room.set(room)
-    b.variables.now = {n: known for n, known in b.variables.bindings.items() if n in call.at_head}
+    b.variables.now = {
+        name: known
+        for name, known in b.variables.bindings.items()
+        if name in call.at_head or name.scope == b.top
+    }
     b.variables.arrive(call.scope)
     b.add(Leave(call.again))
     raise _Jumped
