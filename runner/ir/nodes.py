@@ -53,9 +53,11 @@ class Stop(IntEnum):
     """A round read a variable that it had not assigned."""
     LARGE = 12
     """A partial sum of integers grew past `PARTIAL_LIMIT`."""
+    ABSENT = 21
+    """A defaultdict that the loop only reads lacked a key."""
 
 
-HOPES = frozenset({Stop.INDEX, Stop.NONFINITE, Stop.STALE, Stop.LARGE})
+HOPES = frozenset({Stop.ABSENT, Stop.INDEX, Stop.NONFINITE, Stop.STALE, Stop.LARGE})
 PARTIAL_LIMIT = 2**55
 
 

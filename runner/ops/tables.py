@@ -5,8 +5,8 @@ from typing import Any
 
 from runner.ir import layout
 from runner.ir.builder import Term
-from runner.ir.nodes import WORD, Kind
-from runner.ir.types import FLOAT32, Family, Number, Optional, Text, Tuple, Type
+from runner.ir.nodes import WORD, Kind, Stop
+from runner.ir.types import FLOAT32, Family, Number, Optional, Space, Text, Tuple, Type, spaces_in
 from runner.ops import floats
 from runner.ops.sequences import admitted, entry_address, list_of, load, new_container, space_of
 from runner.ops.sequences import store as store_words
@@ -97,13 +97,19 @@ def get_item(b: Context, table: Value, key: Value) -> Value:
     space = b.contents(space_of(table))
     if space.maker is Counter:
         return _get(b, table, key, b.constant(0))
-    if space.default is None:
-        b.check((at := _find(b, table, key)) < 0)
+    if space.default is None or _is_only_read(b, space):
+        b.check((at := _find(b, table, key)) < 0, Stop.ABSENT if space.default else Stop.FAULT)
         return value_at(b, table, at)
     at = b.variable(_find(b, table, key))
     with b.when(at < 0):
         _add_default(b, table, key, _made_by(b, space.default), at)
     return value_at(b, table, at)
+
+
+def _is_only_read(b: Context, space: Space) -> bool:
+    """A defaultdict that has every key asked for stays as it is, and holds no round up."""
+    changes = space.written or any(b.spaces[inner].written for inner in spaces_in(space.item))
+    return Stop.ABSENT in b.hopes and space.item is not None and not changes
 
 
 def _made_by(b: Context, factory: Any) -> Value:

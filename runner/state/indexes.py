@@ -168,7 +168,8 @@ class Index:
         return number, b.variable(bucket + _only(matches) * WORD)
 
     def _is_full(self, number: Term) -> Term:
-        return (self._scan(self._bucket(number), self._b.term(0)) & _EVERY_SLOT).eq(0)
+        vacant: Term = self._scan(self._bucket(number), self._b.term(0)) & _EVERY_SLOT
+        return vacant.eq(0)
 
     def _bits(self, key: Term) -> Term:
         return self._cells + (key >> 6) * WORD

@@ -1,4 +1,4 @@
-"""NumPy inside a round, operators on sequences, `finally`, and helpers that assign globals."""
+"""NumPy inside a round, operators on sequences, exceptions, and helpers that assign globals."""
 
 import pytest
 
@@ -33,6 +33,40 @@ PROGRAMS = {
         for i in range(50):
             rows[i % 2] += [i] * (i % 3)
             out.append((rows[1][-2:] + rows[0][:2] * 2, pair + (i,)))
+    """,
+    "raising": """
+        class Odd(ValueError):
+            pass
+        def half(n):
+            if n % 2:
+                raise Odd(f"{n} is odd")
+            if n % 10 == 0:
+                raise KeyError
+            if n == 98:
+                raise TypeError("rare")
+            return n // 2
+        total, rejected, closed = 0, 0, 0
+        for i in range(100):
+            try:
+                try:
+                    total += 1
+                    total += sum(half(n) for n in (2, i))
+                except (ZeroDivisionError, ValueError):
+                    rejected += 1
+                    continue
+                else:
+                    total += half(i + 2)
+            except KeyError:
+                rejected += 100
+            except TypeError as error:
+                print(error)
+            closed += 1
+    """,
+    "a defaultdict that is only read": """
+        from collections import defaultdict
+        edges, total = defaultdict(list, {n: [n] for n in range(90)}), 0
+        for i in range(100):
+            total += len(edges[i])
     """,
     "globals and finally": """
         calls, best, closed = 0, None, 0

@@ -16,8 +16,13 @@ class FullLowering(Lowering):
         self._require_path()
 
     def apply(self, function: Value, *args: Value) -> Value:
-        with self.apart("apply"):
-            return calls.invoke(self, function, list(args), {})
+        # An operation that an exception cuts short may have to tidy up, as a sort does.
+        handlers, self.handlers = self.handlers, ()
+        try:
+            with self.apart("apply"):
+                return calls.invoke(self, function, list(args), {})
+        finally:
+            self.handlers = handlers
 
     @contextmanager
     def cell(self, first: Value) -> Iterator[Cell]:

@@ -92,6 +92,12 @@ class Jumps(NamedTuple):
     past_call: Target | None = None
 
 
+class Handler(NamedTuple):
+    classes: tuple[type, ...]
+    target: Target | None
+    """None if only Python can run it."""
+
+
 class Lowering(Context):
     def __init__(self, knowledge: Knowledge, top: Scope) -> None:
         super().__init__(knowledge.spaces, knowledge.assumptions.hopes)
@@ -100,6 +106,8 @@ class Lowering(Context):
         self.variables = Variables(self, knowledge.meetings)
         self.top = self.scope = top
         self.jumps = Jumps()
+        self.handlers: tuple[Handler, ...] = ()
+        """In the order in which an exception would meet them."""
         self.node: ast.AST = knowledge.loop.node
         """The innermost expression or statement under way."""
         self.exits: list[str] = []

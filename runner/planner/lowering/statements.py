@@ -10,8 +10,7 @@ from runner.ops.iteration import walk_of
 from runner.ops.spaces import Unsupported
 from runner.ops.streams import as_stream, collected
 from runner.ops.values import Value, present, tuple_of
-from runner.planner.lowering import calls, expressions, helpers, loops, objects
-from runner.planner.lowering.names import may_jump
+from runner.planner.lowering import calls, expressions, handlers, helpers, loops, objects
 from runner.planner.lowering.state import Lowering
 
 
@@ -58,9 +57,8 @@ def _statement(b: Lowering, node: ast.stmt) -> None:
         case ast.Assert(condition):
             if __debug__:
                 b.check(~expressions.test(b, condition))
-        case ast.Try(body, _, orelse, final) if not (final and may_jump([*body, *orelse])):
-            # A round that raises is replayed by Python, which then runs the handlers.
-            block(b, [*body, *orelse, *final])
+        case ast.Try():
+            handlers.try_statement(b, node)
         case ast.FunctionDef(name) if not node.returns and not _has_annotations(node):
             b.write(name, calls.closure(b, node))
         case ast.Delete(targets) if all(isinstance(t, ast.Subscript) for t in targets):
@@ -69,7 +67,7 @@ def _statement(b: Lowering, node: ast.stmt) -> None:
                 parts = expressions.expressions(b, [target.value, target.slice])
                 expressions.apply(b, operator.delitem, *parts)
         case ast.Raise():
-            raise Unsupported("an exception is raised")
+            handlers.raise_statement(b, node)
         case _:
             first_line = ast.unparse(node).partition("\n")[0]
             raise Unsupported(f"`{first_line:.40}` is not compiled")
