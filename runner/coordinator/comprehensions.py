@@ -4,9 +4,9 @@ import builtins
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from operator import setitem
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Self
 
 from runner.coordinator.rounds import Rounds, SequenceRounds, rounds_of
 from runner.coordinator.site import Site
@@ -22,47 +22,75 @@ _ADDERS: dict[type, Callable[[Any], object]] = {
     set: lambda made: made.add,
     dict: lambda made: partial(setitem, made),
 }
-_MOST_WAITING = 2**21
+_MOST_WAITING = 2**18
 """The items that kernels make before their consumer takes any."""
 _BYTES_FOR_ITEM = 256
 _GROWTH = 16
 
 
-class _Making(NamedTuple):
-    made: object
+class _Making:
+    """One run of a comprehension: a part that is shared with kernels, then the rest as written."""
 
-    def close(self, _: object) -> object:
-        return self.made
+    def __init__(self, site: "ComprehensionSite", made: Any) -> None:
+        self.made = made
+        self.rest: Iterable[Any] = ()
+        self._site = site
+
+    def share(self, rounds: Rounds, stretches: Iterator[Iterable[Any]]) -> Iterable[Any]:
+        """A list takes its rest at no cost for each item, once kernels are out of the question."""
+
+        def is_shared(stretch: Iterable[Any]) -> bool:
+            if type(self.made) is list and self._site.is_hopeless:
+                rounds.most_at_once = 0  # Anything more from kernels would be out of order.
+                self.rest = chain.from_iterable(chain([stretch], stretches))
+            return not self.rest
+
+        return chain.from_iterable(takewhile(is_shared, stretches))
+
+    def go_on(self, _: object) -> Self:
+        self._site.left_for[id(sys._getframe(1))], self.rest = self.rest, ()
+        return self
+
+    def close(self, rest: Any) -> object:
+        if not rest:
+            return self.made
+        if self.made:
+            rest[:0] = self.made
+        return rest
 
 
 class ComprehensionSite(Site):
     """Kernels and Python add to one container, which stands in for the comprehension's own."""
 
-    __slots__ = ("_maker", "_opened")
+    __slots__ = ("_maker", "left_for")
 
     def __init__(self, coordinator: "Coordinator", loop: LoopSource, maker: type) -> None:
         super().__init__(coordinator, loop)
         self._maker = maker
-        self._opened: dict[int, tuple[object, Iterable[Any]]] = {}
+        self.left_for: dict[int, Iterable[Any]] = {}
+        """By frame, what it is about to `take`. An expression has no name to keep that under."""
+
+    @property
+    def is_hopeless(self) -> bool:
+        return not self.live or bool(self._variants and self._variants.given_up)
 
     def open(self, iterable: Iterable[Any]) -> _Making:
-        """The same frame calls `take` next. An expression cannot name the value in between."""
-        made = self._maker()
-        items: Iterable[Any]
+        making, shared = _Making(self, self._maker()), []
         if rounds := rounds_of(iterable):
-            rounds.extras = {MADE: made}
-            items = chain.from_iterable(self._stretches(rounds))
+            rounds.extras = {MADE: making.made}
+            add = _ADDERS[self._maker](making.made)
+            shared.append((add, making.share(rounds, self._stretches(rounds))))
         else:
             try:
-                items = islice(self.enter(iterable), None)
+                making.rest = islice(self.enter(iterable), None)
             except BaseException as error:
                 drop_own_frame(error)
                 raise
-        self._opened[id(sys._getframe(1))] = _ADDERS[self._maker](made), items
-        return _Making(made)
+        self.left_for[id(sys._getframe(1))] = shared
+        return making
 
-    def take(self) -> list[tuple[object, Iterable[Any]]]:
-        return [self._opened.pop(id(sys._getframe(1)))]
+    def take(self) -> Iterable[Any]:
+        return self.left_for.pop(id(sys._getframe(1)))
 
 
 class GeneratorSite(Site):

@@ -2,7 +2,9 @@
 
     [E for T in IT if C]
 
-    SITE.open(IT).close([None for ADD, ROUNDS in SITE.take() for T in ROUNDS if C if ADD(E)])
+    SITE.open(IT)
+        .go_on([None for ADD, ROUNDS in SITE.take() for T in ROUNDS if C if ADD(E)])
+        .close([E for T in SITE.take() if C])
 
     sum(E for T in IT if C)
 
@@ -86,12 +88,14 @@ class ComprehensionHooks:
         site = self._site(node, None, partial(ComprehensionSite, maker=_MAKERS[type(node)]))
         items = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
         add = ast.copy_location(ast.Call(_name(_ADD), items, []), _where_added(node, items))
-        *clauses, last = _clauses(node)
+        *clauses, last = _clauses(node, _name(_ROUNDS))
         clauses = [_plumbing(_ADD, _call(site, "take")), *clauses]
         clauses.append(replaced(last, ifs=[*last.ifs, add]))
         nothing = dict.fromkeys(set(node._fields) - {"generators"}, ast.Constant(None))
         rounds = replaced(node, generators=clauses, **nothing)
-        hooked = _call(_call(site, "open", self._iterable(node)), "close", rounds)
+        hooked = _call(_call(site, "open", self._iterable(node)), "go_on", rounds)
+        rest = replaced(node, generators=_clauses(node, _call(site, "take")))
+        hooked = _call(hooked, "close", rest)
         return _choice(attribute(site, "live"), hooked, node)
 
     def _generator(self, node: ast.GeneratorExp, function: ast.expr, consumer: str) -> ast.expr:
@@ -99,7 +103,9 @@ class ComprehensionHooks:
         site = self._site(
             node, consumer, partial(GeneratorSite, consumer=consumer, is_nested=is_nested)
         )
-        part = ast.Tuple([_name(_READY), replaced(node, generators=_clauses(node))], ast.Load())
+        part = ast.Tuple(
+            [_name(_READY), replaced(node, generators=_clauses(node, _name(_ROUNDS)))], ast.Load()
+        )
         parts = _plumbing(_READY, _call(site, "parts", self._iterable(node)))
         hooked = _call(site, "join", ast.GeneratorExp(part, [parts]))
         is_builtin = ast.Compare(attribute(site, "consumer"), [ast.Is()], [function])
@@ -123,9 +129,9 @@ def _where_added(node: Comprehension, items: list[ast.expr]) -> ast.AST:
     )
 
 
-def _clauses(node: Comprehension) -> list[ast.comprehension]:
+def _clauses(node: Comprehension, iterable: ast.expr) -> list[ast.comprehension]:
     first, *rest = node.generators
-    return [replaced(first, iter=ast.copy_location(_name(_ROUNDS), first.iter)), *rest]
+    return [replaced(first, iter=ast.copy_location(iterable, first.iter)), *rest]
 
 
 def _plumbing(first: str, pairs: ast.expr) -> ast.comprehension:

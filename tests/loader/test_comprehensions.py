@@ -48,6 +48,14 @@ def test_rounds_that_a_consumer_never_asks_for_leave_no_trace():
     assert "changes seen" in loops[7]["reason"]
 
 
+def test_python_finishes_what_kernels_give_up_on():
+    source = """
+        texts = [hex(n) for n in range(400) if hex(n) < '0x7']
+        kinds = {hex(n % 90) for n in range(400)}, {n: 1 for n in map(int, "3141")}
+    """
+    assert same_as_python(source, comprehensions=True).native_share == 0
+
+
 def test_items_wait_in_bounded_stretches():
     source = "total = sum(n * 0.1 for n in range(300_000))"
     assert same_as_python(source, comprehensions=True, max_memory=2**20).native_share > 0.9
