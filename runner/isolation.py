@@ -5,6 +5,7 @@ Such a name is *contested*: `sys.modules` holds the script's module for it, exce
 """
 
 import _thread
+import gc
 import os
 import sys
 import warnings
@@ -131,6 +132,18 @@ def unseen() -> Iterator[None]:
             _own.threads.remove(thread)
             if not _own.threads:
                 _undo.close()
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Make many objects without setting off a collection of the script's whole heap."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def clean_environment() -> dict[str, str]:

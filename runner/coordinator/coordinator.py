@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from runner.coordinator.budget import Budget
+from runner.coordinator.pace import Forecast
 from runner.coordinator.progress import Progress, say
 from runner.coordinator.settings import Settings
 from runner.coordinator.site import Site
@@ -59,6 +60,7 @@ class Coordinator:
         self.sources = Sources()
         self.budget = None if settings.max_rounds is None else Budget(settings.max_rounds)
         self.progress = Progress()
+        self.forecast = Forecast()
         self.engine: Engine | None = None
         self.resting: list[Site] = []
         with unseen():

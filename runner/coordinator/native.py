@@ -22,6 +22,7 @@ from runner.ir.types import fits_int
 from runner.isolation import unseen
 from runner.kernels.library import LIBRARY, CompilerError, Kernels
 from runner.state.mirror import Mirror
+from runner.state.remembered import Remembered
 from runner.workers.batches import FOREVER, Buffers, Frame, Ran, new_flag, run_kernel
 
 _SLICE_SECONDS = 0.02
@@ -39,6 +40,7 @@ class Variant:
         self.plan = plan
         self.sizing: Sizing | None = None
         self.spare: list[Buffers] = []
+        self.remembered = Remembered()
         self.slice = 1
         self.round_seconds = 0.0
         self.frame = Frame.of(plan.serial.slots)

@@ -10,18 +10,15 @@ from time import perf_counter
 from types import FrameType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
+from runner.coordinator.pace import Pace
 from runner.coordinator.rounds import ENDLESS, Rounds, WhileRounds, rounds_of, why_not
-from runner.isolation import unseen
+from runner.isolation import uncollected, unseen
 from runner.planner.source import LoopSource
 
 if TYPE_CHECKING:
     from runner.coordinator.coordinator import Coordinator
     from runner.coordinator.variants import Variants
 
-_WATCH_SECONDS = 0.015
-"""A loop runs this long in Python before anything is made of its pace."""
-_WORTH_PLANNING = 0.3
-"""Seconds in Python, past and expected. Loading the planner and a kernel takes a third of that."""
 _LONGEST_STRETCH = 0.01
 _SHORT_ENTRY, _SHORT_ENTRIES = 150e-6, 128
 """A loop that is this brief so many times in a row is no longer watched."""
@@ -47,7 +44,7 @@ class Site:
         self._coordinator = coordinator
         self._loop = loop
         self._variants: Variants | None = None
-        self._pace = _Pace()
+        self._pace = Pace()
         self._short = self._entries = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -73,34 +70,36 @@ class Site:
 
     def _stretches(self, rounds: Rounds) -> Iterator[Iterable[Any]]:
         """The user's frame is the one above, whenever this generator runs."""
-        position, stretch, pace = 0, 1, self._pace
+        pace, forecast = self._pace, self._coordinator.forecast
+        position, stretch = 0, pace.first_stretch
         began = resumed = perf_counter()
         waiting = False
         try:
             while position < rounds.count():
-                if self._should_try(rounds.count() - position, resumed - began):
+                if self._should_try(rounds.count() - position, began, resumed):
                     position = self._native(sys._getframe(1), rounds, position)
                     if position >= rounds.count():
                         return
                     stretch = 1 if pace.is_due else stretch
                 hopeless = not self.live or (self._variants and self._variants.given_up)
-                waiting, yielded = True, perf_counter()
+                waiting, since = True, (perf_counter(), forecast.outside_python)
                 yield rounds.python(position, None if hopeless else stretch)
                 resumed, taken, waiting = perf_counter(), rounds.reached() - position, False
-                self._ran_in_python(taken, resumed - yielded)
+                self._ran_in_python(taken, *since)
                 if hopeless or taken < stretch:
                     return
                 position += taken
-                stretch *= 1 if resumed - yielded > _LONGEST_STRETCH else 4
+                stretch *= 1 if resumed - since[0] > _LONGEST_STRETCH else 4
                 self._coordinator.look_around(resumed)
         finally:
             if waiting:
-                self._ran_in_python(rounds.reached() - position, perf_counter() - yielded)
+                self._ran_in_python(rounds.reached() - position, *since)
             self._note_entry(perf_counter() - began)
 
-    def _ran_in_python(self, rounds: int, seconds: float) -> None:
+    def _ran_in_python(self, rounds: int, began: float, outside_before: float) -> None:
         self.tally.python += max(rounds, 0)
-        self._pace.ran(rounds, seconds)
+        outside = self._coordinator.forecast.outside_python - outside_before
+        self._pace.ran(rounds, perf_counter() - began, outside)
 
     def _note_entry(self, seconds: float) -> None:
         self.tally.seconds += seconds
@@ -109,31 +108,34 @@ class Site:
             self.live = False
             self._coordinator.resting.append(self)
 
-    def _should_try(self, left: int, so_far: float) -> bool:
-        pace, variants = self._pace, self._variants
+    def _should_try(self, left: int, began: float, now: float) -> bool:
+        pace, variants, forecast = self._pace, self._variants, self._coordinator.forecast
+        endless = left > ENDLESS // 2
+        expected = max(now - began, pace.last_entry) if endless else left * pace.per_round
+        forecast.expect(now, expected)
         if not (self.live and pace.is_due) or (variants and variants.given_up):
             return False
         if self._coordinator.eager and self._entries < _EAGER_ENTRIES:
             return True
-        endless = left > ENDLESS // 2
-        expected = max(so_far, pace.last_entry) if endless else left * pace.per_round
         if variants:
             return expected > 2 * variants.overhead
-        hot = pace.seconds > _WATCH_SECONDS and pace.seconds + expected > _WORTH_PLANNING
-        return hot and expected > _SHORT_ENTRY and not self._coordinator.is_compiling
+        hot = expected > _SHORT_ENTRY and pace.is_hot(forecast, now, expected)
+        return hot and not self._coordinator.is_compiling
 
     def _native(self, frame: FrameType, rounds: Rounds, start: int) -> int:
         """Run as many rounds natively as can be. Gives the first that is left."""
-        began = perf_counter()
+        began, forecast = perf_counter(), self._coordinator.forecast
+        forecast.has_planned = True
         try:
             if self._variants is None:
-                with unseen():
+                with unseen(), uncollected():
                     from runner.coordinator.variants import Variants
                 self._variants = Variants(self._coordinator, self._loop, self.tally)
             variants = self._variants
             reached = variants.run(frame, rounds, start)
         except RecursionError:
             return start  # Too near the limit for runner's own calls. Python may still have room.
+        forecast.outside_python += perf_counter() - began - (variants.overhead if reached else 0)
         if reached is None:
             self._pace.wait(variants.patience)
             return start
@@ -141,40 +143,3 @@ class Site:
         insists = self._coordinator.eager and self._entries < _EAGER_ENTRIES
         self._pace.ran_natively(reached - start, perf_counter() - began, insists=insists)
         return reached
-
-
-class _Pace:
-    """How fast Python runs the loop, and how long it goes on before kernels are tried again."""
-
-    _FEW_ROUNDS = 8
-
-    def __init__(self) -> None:
-        self.seconds = self.last_entry = 0.0
-        self._rounds = self._failures = self._owed_rounds = 0
-        self._owed_seconds = 0.0
-
-    @property
-    def per_round(self) -> float:
-        return self.seconds / max(self._rounds, 1)
-
-    @property
-    def is_due(self) -> bool:
-        return self._owed_rounds <= 0 and self._owed_seconds <= 0
-
-    def ran(self, rounds: int, seconds: float) -> None:
-        self._rounds += rounds
-        self.seconds += seconds
-        self._owed_rounds -= rounds
-        self._owed_seconds -= seconds
-
-    def wait(self, rounds: int) -> None:
-        self._owed_rounds = rounds
-
-    def ran_natively(self, rounds: int, seconds: float, *, insists: bool) -> None:
-        """Back off, ever longer, while kernels lose."""
-        self.last_entry = rounds * self.per_round
-        lost = rounds < self._FEW_ROUNDS if insists else seconds > self.last_entry
-        self._failures = self._failures + 1 if lost else self._failures // 2
-        if lost and self._failures > 2:
-            self._owed_rounds = 2 ** min(self._failures - 2, 40)
-            self._owed_seconds = 0.0 if insists else seconds * self._failures * 4

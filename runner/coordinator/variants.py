@@ -17,7 +17,7 @@ from runner.coordinator.tallies import LoopTally
 from runner.errors import BudgetExceeded
 from runner.ir.nodes import HOPES, Stop
 from runner.ir.plan import Plan
-from runner.isolation import unseen
+from runner.isolation import uncollected, unseen
 from runner.kernels.host import host
 from runner.ops.spaces import Unsupported
 from runner.planner.lowering.names import mentioned_names
@@ -72,7 +72,8 @@ class Variants:
             return None
         heap = self._engine.borrow_heap()
         try:
-            return self._run(frame, rounds, start, heap)
+            with uncollected():
+                return self._run(frame, rounds, start, heap)
         finally:
             self._engine.give_back(heap)
 
@@ -144,7 +145,13 @@ class Variants:
         remote = self._engine.is_for_cluster(variant, values, left)
         heap.clear()
         try:
-            mirror = Mirror(plan, values, heap, whole=remote or bool(self._coordinator.checkpoints))
+            mirror = Mirror(
+                plan,
+                values,
+                heap,
+                variant.remembered,
+                whole=remote or bool(self._coordinator.checkpoints),
+            )
         except Mismatch:
             return None
         self.overhead = perf_counter() - began + _LEAST_OVERHEAD

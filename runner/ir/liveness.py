@@ -11,6 +11,7 @@ from runner.ir.nodes import (
     Label,
     Lanes,
     Leave,
+    Let,
     Loop,
     Statement,
     Var,
@@ -62,6 +63,8 @@ class Liveness:
 
     def _statement(self, statement: Statement, live: Live) -> Live:
         match statement:
+            case Let():
+                pass  # Most statements are, and this spares them the other cases.
             case If(_, then, orelse):
                 return self._body(then, live).union(self._body(orelse, live), uses(statement))
             case Block(label, body):

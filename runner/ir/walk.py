@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import cast, get_args
 
 from runner.ir.nodes import (
     Access,
@@ -11,6 +12,7 @@ from runner.ir.nodes import (
     Body,
     Call,
     Check,
+    Compound,
     Emit,
     Fold,
     For,
@@ -23,38 +25,41 @@ from runner.ir.nodes import (
     Let,
     Load,
     Loop,
+    Simple,
     Statement,
     Store,
     Var,
 )
 from runner.ir.primitives import PRIMITIVES, Manner
 
+_SIMPLE = frozenset(get_args(Simple))
 ASSUMED_ROUNDS = 16
 """How many rounds an inner loop counts for, when code is weighed."""
 
 
 def bodies(statement: Statement) -> tuple[Body, ...]:
-    if isinstance(statement, If):
-        return statement.then, statement.orelse
-    if isinstance(statement, (Block, Loop, For, Lanes, InOrder)):
-        return (statement.body,)
-    return ()
+    if type(statement) in _SIMPLE:
+        return ()
+    compound = cast("Compound", statement)
+    return (compound.then, compound.orelse) if isinstance(compound, If) else (compound.body,)
 
 
 def map_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statement:
+    if type(statement) in _SIMPLE:
+        return statement
     if isinstance(statement, If):
         return If(statement.test, change(statement.then), change(statement.orelse))
-    if isinstance(statement, (Block, Loop, For, Lanes, InOrder)):
-        return replace(statement, body=change(statement.body))
-    return statement
+    compound = cast("Block | Loop | For | Lanes | InOrder", statement)
+    return replace(compound, body=change(compound.body))
 
 
 def walk(body: Iterable[Statement]) -> Iterator[Statement]:
     """Every statement at any depth, in the order of the text."""
     for statement in body:
         yield statement
-        for inner in bodies(statement):
-            yield from walk(inner)
+        if type(statement) not in _SIMPLE:
+            for inner in bodies(statement):
+                yield from walk(inner)
 
 
 def size(body: Body) -> int:
@@ -74,8 +79,10 @@ def rewrite(body: Body, change: Callable[[Statement], Iterable[Statement]]) -> B
 
 def operands(statement: Statement) -> tuple[Atom, ...]:
     """What the statement itself reads, its bodies aside."""
+    if type(statement) is Let:
+        return statement.args
     match statement:
-        case Let() | Access() | Call():
+        case Access() | Call():
             return statement.args
         case Check():
             return (statement.failed,)
@@ -100,8 +107,10 @@ def uses(statement: Statement) -> list[Var]:
 
 def targets(statement: Statement) -> tuple[Var, ...]:
     """What the statement itself assigns, its bodies aside."""
+    if type(statement) is Let:
+        return (statement.target,)
     match statement:
-        case Let() | Load():
+        case Load():
             return (statement.target,)
         case Access() | Call():
             return statement.targets

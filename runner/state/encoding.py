@@ -3,7 +3,7 @@
 import struct
 from array import array
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, chain, compress, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -26,6 +26,7 @@ from runner.ops.classes import python_class
 from runner.state.generators import Algorithm, algorithm_of
 from runner.state.heap import Heap
 from runner.state.objects import MISSING, field_column
+from runner.state.remembered import Remembered
 
 Column = Any
 """An `array` of eight-byte numbers."""
@@ -43,7 +44,7 @@ class Mirrored(NamedTuple):
 
 
 class Encoder:
-    def __init__(self, heap: Heap, spaces: Sequence[Space]) -> None:
+    def __init__(self, heap: Heap, spaces: Sequence[Space], remembered: Remembered) -> None:
         self.containers: dict[int, Mirrored] = {}
         """By address."""
         self.texts: dict[int, str] = {}
@@ -51,6 +52,7 @@ class Encoder:
         """By their bits, so that a NaN that only passes through comes back as the same object."""
         self.items = 0
         self._heap = heap
+        self._remembered = remembered
         self._spaces = spaces
         self._addresses: dict[int, int] = {}
         self._sources: set[int] = set()
@@ -187,20 +189,28 @@ class Encoder:
         self._addresses.update(zip(map(id, containers), addresses, strict=True))
         mirrored = map(Mirrored, containers, repeat(number), lengths)
         self.containers.update(zip(addresses, mirrored, strict=True))
-        if total:
-            parts: list[tuple[Type | None, Callable[[Any], Iterable[Any]]]] = [(space.item, iter)]
-            if space.family is not Family.LIST:
-                parts = [(space.key, iter), (space.item, dict.values)][
-                    : 1 + (space.family is Family.DICT)
-                ]
-            columns = []
-            for type_, view in parts:
-                _require(type_ is not None)
-                assert type_ is not None
-                alone = len(containers) == 1 and space.maker is list
-                flat = containers[0] if alone else list(chain.from_iterable(map(view, containers)))
-                columns += self.columns(flat, type_)
-            self._interleave(start, total, columns)
+        if not total:
+            return
+        columns = []
+        if space.family is not Family.LIST:
+            columns += self._part(list(chain.from_iterable(containers)), space.key)
+        if space.family is Family.DICT:
+            columns += self._part(
+                list(chain.from_iterable(map(dict.values, containers))), space.item
+            )
+        elif space.maker is list and len(containers) == 1 and space.item and not space.written:
+            (items,) = containers
+            columns = self._remembered.columns(
+                number, items, space.item, lambda: (self._part(items, space.item), not self.nans)
+            )
+        elif space.family is Family.LIST:
+            columns = self._part(list(chain.from_iterable(containers)), space.item)
+        self._interleave(start, total, columns)
+
+    def _part(self, values: list[Any], type_: Type | None) -> list[Column]:
+        if type_ is None:
+            raise Mismatch
+        return self.columns(values, type_)
 
     def _headers(self, lengths: list[int], data: int, item_size: int) -> range:
         start = self._heap.allocate(layout.CONTAINER_HEADER * len(lengths))

@@ -24,6 +24,7 @@ from runner.state import arrays
 from runner.state.decoding import Decoder, Rows
 from runner.state.encoding import Encoder, Mismatch, is_same, words_of
 from runner.state.heap import Heap
+from runner.state.remembered import Remembered
 
 
 class Leftovers(NamedTuple):
@@ -50,7 +51,15 @@ def fits_statically(inputs: Sequence[Input], values: Sequence[object]) -> bool:
 
 
 class Mirror:
-    def __init__(self, plan: Plan, values: Sequence[object], heap: Heap, *, whole: bool) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        values: Sequence[object],
+        heap: Heap,
+        remembered: Remembered,
+        *,
+        whole: bool,
+    ) -> None:
         """Raises Mismatch unless the values are as the plan assumes.
 
         A `whole` mirror holds copies of the arrays too, so that the heap can be sent elsewhere.
@@ -60,7 +69,7 @@ class Mirror:
         """The words of the loop's variables. A sum of Python ints may be of any size."""
         self.leftovers: Leftovers | None = None
         self._plan = plan
-        self._encoder = Encoder(heap, plan.spaces)
+        self._encoder = Encoder(heap, plan.spaces, remembered)
         self._arrays: list[_Placed] = []
         self._made: dict[int, object] = {}
         self._copies: list[tuple[int, int, int]] = []

@@ -157,3 +157,22 @@ def test_a_failure_of_the_planner_leaves_the_loop_to_python_and_is_reported(monk
         under_runner("import sys\nfor i in range(50): pass\nprint(i, file=sys.stderr)")
     assert capsys.readouterr().err == "49\n"
     assert sys.getrecursionlimit() < 2500
+
+
+def test_a_list_that_is_mirrored_again_shows_every_change():
+    loops = same_as_python("""
+        values, totals = [float(n % 7) for n in range(600)], []
+        def total():
+            found = 0
+            for value in values:
+                found += value
+            totals.append(found)
+        total(); total(); total()
+        values[300] += 1.0
+        total(); total(); total()
+        values.append(2.5)
+        total(); total()
+        values[:] = map(int, values)
+        total()
+    """)
+    assert loops[5]["rounds"]["python"] == 0

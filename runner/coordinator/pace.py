@@ -1,0 +1,77 @@
+"""The cost model: whether kernels would pay for a loop, judged from Python's own pace."""
+
+from time import perf_counter
+
+_WATCH_SECONDS = 0.015
+"""A loop runs this long in Python before anything is made of its pace."""
+_WORTH_LOADING, _WORTH_PLANNING = 0.7, 0.25
+"""Seconds to be saved: for a run's first plan, which loads the planner, and for each later one."""
+_FIRST_STRETCH_SECONDS = 0.002
+_FEW_ROUNDS = 8
+
+
+class Forecast:
+    """What all the loops of a run tell of it."""
+
+    def __init__(self) -> None:
+        self.outside_python = 0.0
+        """Seconds spent planning and in kernels."""
+        self.has_planned = False
+        self._began = self._until = perf_counter()
+
+    def expect(self, now: float, seconds: float) -> None:
+        self._until = max(self._until, now + seconds)
+
+    def to_come(self, now: float, seconds_so_far: float) -> float:
+        """For a loop that keeps its share of the time, while the loops around it go on."""
+        return seconds_so_far * max(self._until - now, 0) / max(now - self._began, 1e-3)
+
+
+class Pace:
+    """How fast Python runs one loop, and how long it goes on before kernels are tried again."""
+
+    def __init__(self) -> None:
+        self.last_entry = 0.0
+        """What the last stay outside Python would have taken in it."""
+        self._seconds = self._own_seconds = self._owed_seconds = 0.0
+        self._rounds = self._failures = self._owed_rounds = 0
+
+    @property
+    def per_round(self) -> float:
+        return self._seconds / max(self._rounds, 1)
+
+    @property
+    def first_stretch(self) -> int:
+        return 1 + int(_FIRST_STRETCH_SECONDS / self.per_round) if self._rounds > _FEW_ROUNDS else 1
+
+    @property
+    def is_due(self) -> bool:
+        return self._owed_rounds <= 0 and self._owed_seconds <= 0
+
+    def ran(self, rounds: int, seconds: float, outside_python: float) -> None:
+        """Kernels of inner loops may have taken some of the time. A plan cannot save that."""
+        self._rounds += rounds
+        self._seconds += seconds
+        self._own_seconds += seconds - outside_python
+        self._owed_rounds -= rounds
+        self._owed_seconds -= seconds
+
+    def is_hot(self, forecast: Forecast, now: float, expected: float) -> bool:
+        """`expected` is what is left of this entry. The past is a guide where nothing else is."""
+        if self._own_seconds < _WATCH_SECONDS:
+            return False
+        expected *= self._own_seconds / self._seconds
+        saving = self._own_seconds + max(expected, forecast.to_come(now, self._own_seconds))
+        return saving > (_WORTH_PLANNING if forecast.has_planned else _WORTH_LOADING)
+
+    def wait(self, rounds: int) -> None:
+        self._owed_rounds = rounds
+
+    def ran_natively(self, rounds: int, seconds: float, *, insists: bool) -> None:
+        """Back off, ever longer, while kernels lose."""
+        self.last_entry = rounds * self.per_round
+        lost = rounds < _FEW_ROUNDS if insists else seconds > self.last_entry
+        self._failures = self._failures + 1 if lost else self._failures // 2
+        if lost and self._failures > 2:
+            self._owed_rounds = 2 ** min(self._failures - 2, 40)
+            self._owed_seconds = 0.0 if insists else seconds * self._failures * 4
