@@ -90,6 +90,8 @@ class Variants:
         except Exception as error:
             self._fail(error)
             return None
+        finally:
+            names.clear()  # The planner's cycles would keep the values alive until a collection.
         if run is None:
             return None
         with held_signals() as signals:

@@ -2,9 +2,9 @@
 
 import ctypes
 from array import array
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any, NamedTuple
 
 from runner.ir.nodes import Var
@@ -14,6 +14,7 @@ from runner.ir.types import (
     MADE_IN_LOOP,
     Array,
     Family,
+    Number,
     Static,
     Tuple,
     Type,
@@ -126,6 +127,22 @@ class Mirror:
             if low <= address < high:
                 return copy + address - low
         return address - self.heap.base
+
+    def holds_namespace(self, owners: Iterable[object]) -> bool:
+        """Whether a mirrored dict is the `__dict__` of a module, a record or one of the owners."""
+        spaces, mirrored = self._plan.spaces, self._encoder.containers.values()
+        named = {
+            number
+            for number, space in enumerate(spaces)
+            if space.maker is dict and not isinstance(space.key, (Number, Tuple))
+        }
+        if not (dicts := named and [c for c, number, _ in mirrored if number in named]):
+            return False
+        records = (c for c, number, _ in mirrored if spaces[number].family is Family.RECORD)
+        owned = {
+            id(vars(record)) for record in chain(owners, records) if type(record).__dictoffset__
+        }
+        return any("__name__" in found or id(found) in owned for found in dicts)
 
     def _check_arrays(self) -> None:
         spaces = self._plan.spaces

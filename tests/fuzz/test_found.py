@@ -75,3 +75,43 @@ def test_distances_are_not_measured_by_a_load_that_no_round_makes(test, monkeypa
         shift(1)
     """
     assert same_as_python(source).rounds("batched")
+
+
+@pytest.mark.parametrize(
+    ("namespace", "body"),
+    [
+        ("vars(point)", "point.x += 1; total += found['x']"),
+        ("vars(point)", "found['x'] += 1; total += point.x"),
+        ("globals()", "found['x'] += 1; total += x"),
+    ],
+)
+def test_a_dict_that_is_also_a_namespace_is_not_mirrored(namespace, body):
+    source = f"""
+        class Point:
+            pass
+        point = Point()
+        point.x = x = 1
+        def count(found):
+            total = 0
+            for i in range(40):
+                {body}
+            return total
+        print(count({namespace}))
+    """
+    same_as_python(source)
+
+
+def test_planning_keeps_no_value_alive():
+    source = """
+        closed = []
+        class File:
+            def __init__(self, number):
+                self.number = number
+            def __del__(self):
+                closed.append(self.number)
+        for i in range(40):
+            file = File(i)
+            last = file.number
+        print(closed)
+    """
+    same_as_python(source)
