@@ -156,6 +156,9 @@ class Variants:
             )
         except Mismatch:
             return None
+        to_owners = (i.path[:-1] for i in plan.inputs if i.path[-1].how == "attribute")
+        if mirror.holds_namespace(follow_or_absent(names, path) for path in to_owners):
+            return None
         self.overhead = perf_counter() - began + _LEAST_OVERHEAD
         return NativeRun(self._engine, variant, mirror, self._tally, left, remote=remote)
 
