@@ -35,7 +35,7 @@ from runner.ir.ranges import Ranges
 from runner.ir.shapes import UNIFORM
 from runner.ir.walk import assigned, assignment_counts, bodies, escapes, used, walk, weight
 from runner.kernels.groups import Groups
-from runner.kernels.instructions import Operands, instruction
+from runner.kernels.instructions import Operands, Outcome, instruction
 from runner.kernels.machine import FUEL, Group, Machine
 from runner.kernels.memory import Where
 from runner.kernels.support import SLACK
@@ -128,28 +128,55 @@ class Emitter:
         return bool(self.m.group and self.m.width and self.m.group.shapes.is_masked(statement))
 
     def _let(self, let: Let) -> None:
-        m, bounds = self.m, [self._ranges.of(arg) for arg in let.args]
-        uniform = all(m.step(arg) == UNIFORM for arg in let.args)
-        if uniform:
-            operands = Operands(self.w, literal(True), [m.read(a) for a in let.args], bounds)
+        m, w = self.m, self.w
+        if all(m.step(arg) == UNIFORM for arg in let.args):
+            value = self._checked(let, literal(True), [m.read(arg) for arg in let.args])
+        elif m.step(let.target) is None:
+            value = self._checked(let, m.mask, [m.read_wide(arg) for arg in let.args])
         else:
-            operands = Operands(self.w, m.mask, [m.read_wide(a) for a in let.args], bounds)
-        value, failed, stop = instruction(let.op, operands)
+            # An affine value is kept as its first lane, and overflows only if one of its ends does.
+            first, last = (
+                self._instruction(let, literal(True), [self._end(arg, lane) for arg in let.args])
+                for lane in (0, m.width - 1)
+            )
+            if first.failed and last.failed:
+                with w.when(
+                    w.op("or", w.op("or", first.failed, last.failed), self._wraps(let)), rare=True
+                ):
+                    self._checked(let, m.mask, [m.read_wide(arg) for arg in let.args])
+            value = first.value
         if let.op == "ule" and let.target in self._assigned_once:
             self._test_ends(let.target, *let.args)
-        if failed:
-            m.fail(failed, stop, at_once=id(let) in self._guards and stop is Stop.FAULT)
-        if not uniform and m.step(let.target) is not None:
-            # Only the first lane is kept. LLVM drops the vector unless a check needs it.
-            firsts = [self.w.lane(m.read(arg), literal(0)) for arg in let.args]
-            value = instruction(let.op, Operands(self.w, literal(True), firsts, bounds)).value
         m.write(let.target, value, masked=self._is_masked(let))
+
+    def _instruction(self, let: Let, mask: Reg, args: list[Reg]) -> Outcome:
+        bounds = [self._ranges.of(arg) for arg in let.args]
+        return instruction(let.op, Operands(self.w, mask, args, bounds))
+
+    def _checked(self, let: Let, mask: Reg, args: list[Reg]) -> Reg:
+        value, failed, stop = self._instruction(let, mask, args)
+        if failed:
+            self.m.fail(failed, stop, at_once=id(let) in self._guards and stop is Stop.FAULT)
+        return value
+
+    def _wraps(self, let: Let) -> Reg:
+        """Whether an operand's idle lanes pass the end of the integers, so that its ends mislead."""
+        w, wraps = self.w, literal(False)
+        for arg in let.args:
+            if step := self.m.step(arg):
+                ends = self._end(arg, 0), self._end(arg, self.m.width - 1)
+                wraps = w.op("or", wraps, w.compare("sgt" if step > 0 else "slt", *ends))
+        return wraps
+
+    def _end(self, atom: Atom, lane: int) -> Reg:
+        step, first = self.m.step(atom), self.w.lane(self.m.read(atom), literal(0))
+        return self.w.op("add", first, step * lane) if step else first
 
     def _test_ends(self, test: Atom, length: Atom, index: Atom) -> None:
         m, w = self.m, self.w
         self._may_hold.pop(test, None)
-        if m.step(length) == UNIFORM and (step := m.step(index)):
-            ends = m.read(index), w.op("add", m.read(index), step * (m.width - 1))
+        if m.step(length) == UNIFORM and m.step(index):
+            ends = self._end(index, 0), self._end(index, m.width - 1)
             self._may_hold[test] = w.compare("ule", m.read(length), w.intrinsic("umax", *ends))
 
     def _where(self, address: Atom) -> Where:

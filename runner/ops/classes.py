@@ -109,8 +109,8 @@ def is_whole(tag: Term) -> Term:
 
 def as_float(b: Context, value: Value) -> Term:
     """As `float(value)`."""
-    if isinstance(value.type, Static) and isinstance(huge := value.type.value, int):
-        if huge.bit_length() < 1000:
+    match value.type:
+        case Static(int() as huge) if huge.bit_length() < 1000:
             return b.term(float(huge))
     value, type_ = number(b, value)
     if type_.kind is Kind.FLOAT:

@@ -134,8 +134,8 @@ def _both(type_: type, left: Value, right: Value) -> bool:
 
 
 def _huge_as_real(b: Context, value: Value) -> Value:
-    if isinstance(value.type, Static) and (huge := known(value)) is not None:
-        if (term := as_float(b, value)).constant == huge:
+    match value.type:
+        case Static(int() as huge) if (term := as_float(b, value)).constant == huge:
             return real(term)
     return value
 

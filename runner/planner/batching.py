@@ -1,5 +1,6 @@
 """Cutting a round into the programs "ahead", "batch" and "merge"."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -46,9 +47,11 @@ def cut_into_batches(lowered: Lowered, hopes: frozenset[Stop]) -> Batches | str:
     found = _attempt(lowered, hopes, every_read=False)
     if isinstance(found, str) or any(role == "cell sum" for _, role in found.roles):
         bolder = _attempt(lowered, hopes, every_read=True)
-        if isinstance(bolder, Batches) and 4 * bolder.batching.merging < bolder.batching.work:
-            if isinstance(found, str) or 4 * bolder.batching.merging < found.batching.merging:
-                return bolder
+        before = math.inf if isinstance(found, str) else found.batching.merging
+        if isinstance(bolder, Batches) and 4 * bolder.batching.merging < min(
+            before, bolder.batching.work
+        ):
+            return bolder
     return found
 
 

@@ -29,7 +29,7 @@ _LANES_SET_UP = 40
 _UNEVEN = 1.6
 """How much longer a loop takes when its lanes end at different times."""
 _MISPREDICTION = 3
-_LARGE_BODY = 150
+_TINY_BODY, _LARGE_BODY = 24, 150
 _REGISTERS = {8: 32, 4: 16, 2: 32}
 """Vector registers, by the doubles in one."""
 
@@ -129,6 +129,12 @@ def unrolled_width(body: Body, shapes: Shapes, hardware: int) -> int:
         (sum(shapes.step(var) is None for var in live.after(s) & changing) for s in inside),
         default=0,
     )
-    most = 4 if loops and len(statements) < _LARGE_BODY else 2 if len(statements) < 400 else 1
+    most = (
+        4
+        if len(statements) < (_LARGE_BODY if loops else _TINY_BODY)
+        else 2
+        if len(statements) < 400
+        else 1
+    )
     fitting = (factor for factor in (4, 2) if pressure * factor <= 1.25 * _REGISTERS[hardware])
     return hardware * min(most, next(fitting, 1))

@@ -17,6 +17,7 @@ from runner.state.twister import is_unpatched
 
 ITERABLE = "$iterable"
 """The name under which a `for` loop's iterable is given."""
+_PLAIN_LOOKUPS: tuple[object, ...] = object.__getattribute__, SimpleNamespace.__getattribute__
 
 
 class Absent(Exception):
@@ -32,10 +33,7 @@ def _attribute(owner: Any, name: str) -> object:
     classes = owner.__mro__ if class_ is type else class_.__mro__
     found = next((vars(c)[name] for c in classes if name in vars(c)), Absent)
     if class_ is not type:
-        if class_.__getattribute__ not in (
-            object.__getattribute__,
-            SimpleNamespace.__getattribute__,
-        ):
+        if class_.__getattribute__ not in _PLAIN_LOOKUPS:
             raise Absent
         if isinstance(found, MemberDescriptorType):
             return found.__get__(owner)

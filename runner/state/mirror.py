@@ -102,7 +102,7 @@ class Mirror:
     def _words(self, value: Any, type_: Type) -> list[int]:
         if isinstance(type_, Array):
             found = arrays.array_type(value, type_.space)
-            if found not in (replace(type_, dense=dense, depth=0) for dense in (type_.dense, True)):
+            if found not in [replace(type_, dense=dense, depth=0) for dense in (type_.dense, True)]:
                 raise Mismatch
             self._arrays.append(placed := _Placed(value, type_.space, self._place(value)))
             return [len(self._arrays) - 1, placed.address, *value.shape, *value.strides]
