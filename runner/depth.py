@@ -9,6 +9,7 @@ THREAD_STACK = 8 * 2**20
 """The bytes of native stack that runner gives its own threads."""
 KERNEL_STACK = 2 * 2**20
 """The bytes of native stack that a kernel's calls may take."""
+_OWN_CALLS = 24
 
 _thread_state = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))
 
@@ -20,6 +21,19 @@ def remaining_calls() -> ctypes.c_int:
     fields = (ctypes.c_int * 16).from_address(_thread_state())
     position = list(fields).index(sys.getrecursionlimit(), 6) - 1
     return ctypes.c_int.from_buffer(fields, position * ctypes.sizeof(ctypes.c_int))
+
+
+class _ThisThread(threading.local):
+    def __init__(self) -> None:
+        self.remaining = remaining_calls()
+
+
+_this_thread = _ThisThread()
+
+
+def is_near_limit() -> bool:
+    """Whether runner's own calls might raise a RecursionError that the script would not."""
+    return _this_thread.remaining.value < _OWN_CALLS
 
 
 def has_stack_for_kernels() -> bool:

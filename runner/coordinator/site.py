@@ -5,13 +5,14 @@ This module is light. The planner and the kernels are imported when a loop first
 
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, repeat
 from time import perf_counter
 from types import FrameType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from runner.coordinator.pace import Pace
 from runner.coordinator.rounds import ENDLESS, Rounds, WhileRounds, rounds_of, why_not
+from runner.depth import is_near_limit
 from runner.isolation import uncollected, unseen
 from runner.planner.source import LoopSource
 
@@ -52,6 +53,9 @@ class Site:
         return SimpleNamespace, (), {"live": False}
 
     def enter(self, iterable: Iterable[Any]) -> Iterable[Any]:
+        if is_near_limit():
+            self._rest()
+            return iterable
         if (rounds := rounds_of(iterable)) is None:
             self.tally.reason = why_not(iterable)
             self._note_entry(0.0)
@@ -59,6 +63,9 @@ class Site:
         return chain.from_iterable(self._stretches(rounds))
 
     def enter_while(self) -> Iterable[tuple[()]]:
+        if is_near_limit():
+            self._rest()
+            return repeat(())
         return chain.from_iterable(self._stretches(WhileRounds()))
 
     def close(self) -> None:
@@ -105,8 +112,12 @@ class Site:
         self.tally.seconds += seconds
         self._short = self._short + 1 if seconds < _SHORT_ENTRY else 0
         if self._short >= _SHORT_ENTRIES and self.live:
-            self.live = False
-            self._coordinator.resting.append(self)
+            self._rest()
+
+    def _rest(self) -> None:
+        """From now on the loop makes no call of ours, which would count towards its depth."""
+        self.live = False
+        self._coordinator.resting.append(self)
 
     def _should_try(self, left: int, began: float, now: float) -> bool:
         pace, variants, forecast = self._pace, self._variants, self._coordinator.forecast
