@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from runner.coordinator.rounds import Rounds, SequenceRounds, rounds_of
 from runner.coordinator.site import Site
+from runner.depth import is_near_limit
 from runner.errors import drop_own_frame
 from runner.planner.source import MADE, LoopSource
 
@@ -75,6 +76,8 @@ class ComprehensionSite(Site):
         return not self.live or bool(self._variants and self._variants.given_up)
 
     def open(self, iterable: Iterable[Any]) -> _Making:
+        if is_near_limit():
+            self._rest()
         making, shared = _Making(self, self._maker()), []
         if rounds := rounds_of(iterable):
             rounds.extras = {MADE: making.made}
@@ -109,6 +112,8 @@ class GeneratorSite(Site):
 
     def parts(self, iterable: Iterable[Any]) -> Iterable[tuple[list[Any], Iterable[Any]]]:
         """In turn, the items that kernels have made and the rounds that Python runs after them."""
+        if is_near_limit():
+            self._rest()
         if (rounds := rounds_of(iterable)) is None:
             try:
                 return [([], islice(self.enter(iterable), None))]

@@ -207,6 +207,21 @@ def test_recursion_error_comes_in_the_round_where_python_raises_it(call, tmp_pat
     assert _native_rounds(script, tmp_path) > 20
 
 
+def test_a_loop_in_a_helper_takes_none_of_its_depth(tmp_path):
+    script = """
+        def down(n):
+            global deepest
+            deepest = n
+            for step in range(1):
+                down(n + step + 1)
+        try:
+            down(0)
+        except RecursionError:
+            print(deepest)
+    """
+    _native_rounds(script, tmp_path)
+
+
 def test_the_native_stack_outlasts_any_limit(tmp_path):
     script = """
         import sys, threading
