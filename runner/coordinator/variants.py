@@ -130,7 +130,7 @@ class Variants:
                     del self._variants[0]
                     self._refuse(
                         "a value is too large for a kernel, an array is read-only, "
-                        "or two generators share their state"
+                        "two generators share their state, or a dict is some object's __dict__"
                     )
         except OutOfRoom:
             self._out_of_room()

@@ -5,6 +5,10 @@ from dataclasses import dataclass, replace
 from random import Random
 
 HELPERS = """\
+@dataclasses.dataclass
+class Point:
+    x: int
+    y: float
 def clamp(v, low, high=50):
     if v < low:
         return low

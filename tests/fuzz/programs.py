@@ -19,9 +19,11 @@ WIDTHS = (1, 2, 4, 8, 16, 32)
 _LONGEST_BODY = 360
 """Characters. The time that a text takes to compile grows faster than its length."""
 
-_IMPORTS = (
-    "import collections, heapq, math, random\nimport numpy as np\nfrom math import inf, nan\n"
-)
+_IMPORTS = """\
+import collections, dataclasses, heapq, math, random
+import numpy as np
+from math import inf, nan
+"""
 _LOOPS = (
     *["for i in range(n):"] * 6,
     "for i in range(n - 1, -1, -1):",
@@ -125,6 +127,7 @@ def _data(random, types, times):
         "out": [],
         "hashes": [],
         "heap": [],
+        "points": f"[{', '.join(f'Point({v % 4}, 0.5)' for v in range(m))}]",
         "window": "collections.deque()",
         "groups": {},
         "letters": {},

@@ -88,6 +88,13 @@ ROLES = {
         "small = {}\nsmall[<key>] = <int>\ntotal += small.get(<key>, 1)",
         "own = [c + <int> for c in range(at[i] % 4)]\ncount += len(own)",
     ),
+    "record": (
+        "points[<cell>].x += <int>",
+        "points[<cell>].y = points[<cell>].x * 0.5",
+        "p = points[at[i]]\nif p.x < <int>:\n    p.x, p.y = i, <float>",
+        "points[<cell>] = Point(<int>, <float>)",
+        "total += Point(<int>, 0.5).x",
+    ),
     "hash": (
         "hashes.append(<word>)",
         "h = <word>\nh = h * <word> & 2**64 - 1\nhashes.append(h ^ h >> 29)",
