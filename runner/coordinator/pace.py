@@ -33,12 +33,12 @@ class Pace:
     def __init__(self) -> None:
         self.last_entry = 0.0
         """What the last stay outside Python would have taken in it."""
-        self._seconds = self._own_seconds = self._owed_seconds = 0.0
+        self.seconds = self._own_seconds = self._owed_seconds = 0.0
         self._rounds = self._failures = self._owed_rounds = 0
 
     @property
     def per_round(self) -> float:
-        return self._seconds / max(self._rounds, 1)
+        return self.seconds / max(self._rounds, 1)
 
     @property
     def first_stretch(self) -> int:
@@ -51,7 +51,7 @@ class Pace:
     def ran(self, rounds: int, seconds: float, outside_python: float) -> None:
         """Kernels of inner loops may have taken some of the time. A plan cannot save that."""
         self._rounds += rounds
-        self._seconds += seconds
+        self.seconds += seconds
         self._own_seconds += seconds - outside_python
         self._owed_rounds -= rounds
         self._owed_seconds -= seconds
@@ -60,7 +60,7 @@ class Pace:
         """`expected` is what is left of this entry. The past is a guide where nothing else is."""
         if self._own_seconds < _WATCH_SECONDS:
             return False
-        expected *= self._own_seconds / self._seconds
+        expected *= self._own_seconds / self.seconds
         saving = self._own_seconds + max(expected, forecast.to_come(now, self._own_seconds))
         return saving > (_WORTH_PLANNING if forecast.has_planned else _WORTH_LOADING)
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _LONGEST_STRETCH = 0.01
 _SHORT_ENTRY, _SHORT_ENTRIES = 150e-6, 128
 """A loop that is this brief so many times in a row is no longer watched."""
+_MIRRORS_PER_PLAN = 3
+"""Finding the items' types, mirroring them and writing them back each take about as long."""
 _EAGER_ENTRIES = 512
 """After this many entries into kernels, even an eager run asks whether they pay."""
 
@@ -129,16 +131,33 @@ class Site:
         if self._coordinator.eager and self._entries < _EAGER_ENTRIES:
             return True
         if variants:
+            if began == now:
+                variants.overhead *= 0.98  # It may have fallen, as when a list is remembered.
             return expected > 2 * variants.overhead
         hot = expected > _SHORT_ENTRY and pace.is_hot(forecast, now, expected)
         return hot and not self._coordinator.is_compiling
 
+    def _mirror_would_lose(self, frame: FrameType, rounds: Rounds, start: int) -> bool:
+        """Asked before the planner reads every item, which may take longer than the loop does."""
+        with unseen():
+            from runner.coordinator import frames, mirror_cost
+        names = frames.read(frame, self._loop, mirror_cost.names_read(self._loop.node))
+        cost = mirror_cost.seconds([rounds.iterable, *names.values()])
+        left, pace = rounds.count() - start, self._pace
+        saving = pace.seconds + (0 if left > ENDLESS // 2 else left * pace.per_round)
+        if loses := _MIRRORS_PER_PLAN * cost > saving:
+            self.tally.reason = "copying its containers would take longer than its rounds do"
+            self._pace.wait(start + 1000)
+        return loses
+
     def _native(self, frame: FrameType, rounds: Rounds, start: int) -> int:
         """Run as many rounds natively as can be. Gives the first that is left."""
         began, forecast = perf_counter(), self._coordinator.forecast
-        forecast.has_planned = True
         try:
             if self._variants is None:
+                if not self._coordinator.eager and self._mirror_would_lose(frame, rounds, start):
+                    return start
+                forecast.has_planned = True
                 with unseen(), uncollected():
                     from runner.coordinator.variants import Variants
                 self._variants = Variants(self._coordinator, self._loop, self.tally)

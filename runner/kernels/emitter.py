@@ -160,7 +160,7 @@ class Emitter:
         return value
 
     def _wraps(self, let: Let) -> Reg:
-        """Whether an operand's idle lanes pass the end of the integers, so that its ends mislead."""
+        """Whether an operand's idle lanes pass the last integer, so that its ends mislead."""
         w, wraps = self.w, literal(False)
         for arg in let.args:
             if step := self.m.step(arg):
