@@ -27,6 +27,7 @@ _MOST_WAITING = 2**18
 """The items that kernels make before their consumer takes any."""
 _BYTES_FOR_ITEM = 256
 _GROWTH = 16
+_MAKING_AN_ITEM = 80e-9
 
 
 class _Making:
@@ -73,6 +74,9 @@ class ComprehensionSite(Site):
 
     @property
     def is_hopeless(self) -> bool:
+        if self._pace.is_cheaper_than(_MAKING_AN_ITEM) and not self._coordinator.eager:
+            self.tally.reason = "making its items takes most of its time, and a kernel cannot help"
+            return True
         return not self.live or bool(self._variants and self._variants.given_up)
 
     def open(self, iterable: Iterable[Any]) -> _Making:

@@ -7,7 +7,7 @@ _WATCH_SECONDS = 0.015
 _WORTH_LOADING, _WORTH_PLANNING = 0.7, 0.25
 """Seconds to be saved: for a run's first plan, which loads the planner, and for each later one."""
 _FIRST_STRETCH_SECONDS = 0.002
-_FEW_ROUNDS = 8
+_FEW_ROUNDS, _ROUNDS_TO_TELL = 8, 20_000
 
 
 class Forecast:
@@ -47,6 +47,9 @@ class Pace:
     @property
     def is_due(self) -> bool:
         return self._owed_rounds <= 0 and self._owed_seconds <= 0
+
+    def is_cheaper_than(self, seconds: float) -> bool:
+        return self._rounds > _ROUNDS_TO_TELL and self.per_round < seconds
 
     def ran(self, rounds: int, seconds: float, outside_python: float) -> None:
         """Kernels of inner loops may have taken some of the time. A plan cannot save that."""

@@ -147,7 +147,7 @@ class Site:
         saving = pace.seconds + (0 if left > ENDLESS // 2 else left * pace.per_round)
         if loses := _MIRRORS_PER_PLAN * cost > saving:
             self.tally.reason = "copying its containers would take longer than its rounds do"
-            self._pace.wait(start + 1000)
+            self._rest()
         return loses
 
     def _native(self, frame: FrameType, rounds: Rounds, start: int) -> int:
