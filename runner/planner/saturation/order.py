@@ -40,6 +40,34 @@ def assume(graph: EGraph, test: EClass, truth: bool) -> None:
             graph.narrow(a, (a.low + (a.low == b.number), a.high - (a.high == b.number)))
 
 
+def assume_checked(graph: EGraph, test: EClass, truth: bool) -> None:
+    """Learn what a check shows of one value alone, or of an index and its length.
+
+    Roles run parts of a round without the checks that need more than the part has. So a check
+    that ties a value to others must not stand in for one that keeps a load or a division safe.
+    """
+    if len(_subjects(test.root, set())) <= 1:
+        assume(graph, test, truth)
+    elif test.root.number is None:
+        graph.narrow(test.root, (int(truth), int(truth)))
+
+
+def _subjects(test: EClass, seen: set[int]) -> set[int]:
+    """The serials of the values that a test is about. A bounds check is about its index."""
+    if test.constant or test.serial in seen:
+        return set()
+    seen.add(test.serial)
+    found: set[int] = set()
+    for op, args in test.nodes:
+        if op in ("not", "and", "or"):
+            found = found.union(*(_subjects(arg.root, seen) for arg in args))
+        elif op in ("ult", "ule"):
+            return {test.serial}
+        else:
+            found.update(arg.root.serial for arg in args if not arg.root.constant)
+    return found
+
+
 def assume_at_most(graph: EGraph, a: EClass, b: EClass, slack: int) -> None:
     """Learn that a <= b + slack."""
     graph.narrow(a, (a.low, b.high + slack))

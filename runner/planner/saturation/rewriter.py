@@ -94,7 +94,7 @@ class Rewriter:
             case None:
                 level = max(failed.level, self._placement.certain)
                 self._placement.add(Check(failed.atom, check.stop), level)
-                self._values.learn(failed, False)
+                self._values.learn_passed(failed)
 
     def _load(self, load: Load) -> Value:
         region, address = load.region, self._values.of(load.address)

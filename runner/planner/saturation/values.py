@@ -7,7 +7,7 @@ from runner.ir.nodes import Atom, Const, Let, Var
 from runner.ir.ranges import FULL, Bounds
 from runner.planner.saturation.classes import EClass, Value
 from runner.planner.saturation.extraction import LOUD, RISKS, Extraction, Recipe
-from runner.planner.saturation.order import assume
+from runner.planner.saturation.order import assume, assume_checked
 from runner.planner.saturation.placement import Placement
 from runner.planner.saturation.search import Search
 from runner.planner.saturation.survey import Survey
@@ -101,6 +101,10 @@ class Values:
 
     def learn(self, test: Value, truth: bool) -> None:
         assume(self._graph, test.eclass, truth)
+        self._last_fact = self._graph.size
+
+    def learn_passed(self, failed: Value) -> None:
+        assume_checked(self._graph, failed.eclass, False)
         self._last_fact = self._graph.size
 
     def _holder(self, eclass: EClass) -> Value | None:
