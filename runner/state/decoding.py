@@ -3,7 +3,8 @@
 import struct
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
-from itertools import starmap
+from itertools import islice, starmap
+from operator import getitem, ne, or_
 from typing import Any
 
 from runner.ir import layout
@@ -23,7 +24,7 @@ from runner.ir.types import (
     Type,
 )
 from runner.ops.classes import python_class
-from runner.state.encoding import Encoder
+from runner.state.encoding import Encoder, as_words
 from runner.state.generators import algorithm_of
 from runner.state.objects import put_field
 
@@ -148,6 +149,10 @@ class Decoder:
         width = len(layout.entry_words(space))
         if space.changed and space.maker is deque:
             container.clear()
+        keeps = space.changed and space.maker is not deque and self._has_identity(space.item)
+        before = islice(
+            dict.values(container) if isinstance(container, dict) else container, copied
+        )
         for start in range(0 if space.changed else copied, length, _CHUNK):
             count = min(_CHUNK, length - start)
             memory = self._read(data + start * width * WORD, count * width * WORD)
@@ -155,6 +160,8 @@ class Decoder:
             keys = self.values(rows, space.key) if space.key else []
             skipped = len(space.key.words) if space.key else 0
             items = self.values(rows.skip(skipped), space.item) if space.item else []
+            if keeps and space.item and (old := list(islice(before, count))):
+                self._keep_unchanged(items, old, rows.skip(skipped), space.item)
             if space.family is Family.SET:
                 container.update(keys)
             elif space.family is Family.DICT:
@@ -165,3 +172,17 @@ class Decoder:
                 container.extend(items)
         if space.changed and space.maker is list:
             del container[length:]
+
+    def _has_identity(self, type_: Type | None) -> bool:
+        """Whether it matters which of two objects with the same words a cell holds."""
+        if isinstance(type_, Optional):
+            return self._has_identity(type_.inner)
+        return isinstance(type_, Tuple) or (isinstance(type_, Number) and bool(self._encoder.nans))
+
+    def _keep_unchanged(self, items: list[Any], old: list[Any], rows: Rows, type_: Type) -> None:
+        """Put the old object in the place of each item whose words are as they were."""
+        differs = [False] * len(old)
+        for offset, column in enumerate(self._encoder.columns(old, type_)):
+            changes = map(ne, as_words(column), rows.skip(offset).column())
+            differs = list(map(or_, differs, changes))
+        items[: len(old)] = map(getitem, zip(old, items, strict=False), differs)

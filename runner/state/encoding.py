@@ -112,7 +112,7 @@ class Encoder:
         if all(there):
             return spread + packed
         for column in packed:
-            rest = iter(_as_words(column))
+            rest = iter(as_words(column))
             spread.append(array("q", [next(rest) if flag else layout.NOWHERE for flag in there]))
         return spread
 
@@ -223,16 +223,16 @@ class Encoder:
     def _interleave(self, start: int, rows: int, columns: list[Column]) -> None:
         first, width = start // WORD, len(columns)
         for offset, column in enumerate(columns):
-            self._heap.words[first + offset : first + rows * width : width] = _as_words(column)
+            self._heap.words[first + offset : first + rows * width : width] = as_words(column)
 
 
-def _as_words(column: Column) -> memoryview:
+def as_words(column: Column) -> memoryview:
     return memoryview(column).cast("B").cast("q")
 
 
 def words_of(columns: list[Column]) -> list[int]:
     """The words of a single value."""
-    return [_as_words(column)[0] for column in columns]
+    return [as_words(column)[0] for column in columns]
 
 
 def is_same(value: object, expected: object) -> bool:
