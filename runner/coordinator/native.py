@@ -3,7 +3,7 @@
 import threading
 from array import array
 from collections.abc import Callable, Collection
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from functools import partial
 from itertools import chain
 from time import perf_counter
@@ -31,6 +31,13 @@ _FIRST_DETOUR, _DETOUR_GROWTH = 16, 8
 """Rounds for the scalar executor after batches have failed, and the factor if they fail again."""
 _WORTHWHILE_CYCLES = 1_000_000
 """Less work than this is done sooner on the spot than by other threads."""
+
+
+def _arrives(kernels: Future[Kernels], signals: list[int]) -> bool:
+    """Wait for the compiler, unless a signal comes first."""
+    while not (kernels.done() or signals):
+        wait([kernels], _SLICE_SECONDS)
+    return kernels.done()
 
 
 class Variant:
@@ -86,10 +93,11 @@ class NativeRun:
             batching.unit if batching and self._batched else self._plan.serial
         )
 
-    def is_ready(self) -> bool:
+    def is_ready(self, signals: list[int]) -> bool:
         """Unless the run is eager, Python goes on while the kernels are compiled."""
         kernels = self._first_kernels()
-        return (self._coordinator.eager or kernels.done()) and bool(kernels.result())
+        has_come = _arrives(kernels, signals) if self._coordinator.eager else kernels.done()
+        return has_come and bool(kernels.result())
 
     def advance(self, rounds: Rounds, start: int, signals: list[int]) -> tuple[int, Stop]:
         """Run until a round needs Python. Gives that round, and why."""
@@ -181,8 +189,10 @@ class NativeRun:
         variant, mirror = self._variant, self._mirror
         if not all(map(fits_int, mirror.slots.values())):
             return position, Stop.FAULT
+        if not _arrives(wanted := variant.kernels(self._plan.serial), self._signals):
+            return position, Stop.CANCELLED
         try:
-            kernels = variant.kernels(self._plan.serial).result()
+            kernels = wanted.result()
         except CompilerError as error:
             self.failure = error
             return position, Stop.FAULT

@@ -1,25 +1,45 @@
 """Signals wait until the script's variables stand at the boundary between two rounds."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from types import FrameType
 
-_HELD = (signal.SIGINT, signal.SIGTERM, signal.SIGALRM, signal.SIGHUP, signal.SIGUSR1)
+_NUMBERS = sorted(map(int, signal.valid_signals()))
+_handler_of = import_module("_signal").getsignal
+"""`signal.getsignal` makes an enum of its answer, which is too slow for every entry of a loop."""
+
+
+class Signals(list[int]):
+    """Those that have come so far."""
+
+    may_interrupt = True
+    """While nothing has changed yet, a plain Ctrl-C need not wait."""
 
 
 @contextmanager
-def held_signals() -> Iterator[list[int]]:
-    """Gives the signals that have come so far. Their own handlers run when the block ends."""
-    arrived: list[int] = []
-    is_main = threading.current_thread() is threading.main_thread()
-    handlers = {n: h for n in _HELD if is_main and callable(h := signal.getsignal(n))}
-    for number in handlers:
-        signal.signal(number, lambda number, frame: arrived.append(number))
+def held_signals() -> Iterator[Signals]:
+    """The script's own handlers run when the block ends, each even if one before it raises."""
+    arrived = Signals()
+    numbers = _NUMBERS if threading.current_thread() is threading.main_thread() else []
+    handlers = {n: h for n in numbers if callable(h := _handler_of(n))}
+
+    def hold(number: int, frame: FrameType | None) -> None:
+        if arrived.may_interrupt and handlers[number] is signal.default_int_handler:
+            raise KeyboardInterrupt
+        arrived.append(number)
+
     try:
+        for number in handlers:
+            signal.signal(number, hold)
         yield arrived
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-        for held in dict.fromkeys(arrived):
-            signal.raise_signal(held)
+        # Raising a signal anew would write it to the wake-up file a second time.
+        with ExitStack() as calls:
+            for held in reversed(dict.fromkeys(arrived)):
+                calls.callback(handlers[held], held, sys._getframe())

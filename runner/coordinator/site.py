@@ -3,6 +3,7 @@
 This module is light. The planner and the kernels are imported when a loop first proves hot.
 """
 
+import resource
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
@@ -155,6 +156,10 @@ class Site:
         began, forecast = perf_counter(), self._coordinator.forecast
         try:
             if self._variants is None:
+                if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+                    self.tally.reason = "kernels reserve address space, which `ulimit -v` limits"
+                    self._rest()
+                    return start
                 if not self._coordinator.eager and self._mirror_would_lose(frame, rounds, start):
                     return start
                 forecast.has_planned = True

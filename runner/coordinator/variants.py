@@ -12,7 +12,7 @@ from runner.coordinator import frames
 from runner.coordinator.engine import Engine
 from runner.coordinator.native import NativeRun, Variant
 from runner.coordinator.rounds import Rounds
-from runner.coordinator.signals import held_signals
+from runner.coordinator.signals import Signals, held_signals
 from runner.coordinator.tallies import LoopTally
 from runner.errors import BudgetExceeded
 from runner.ir.nodes import HOPES, Stop
@@ -72,12 +72,14 @@ class Variants:
             return None
         heap = self._engine.borrow_heap()
         try:
-            with uncollected():
-                return self._run(frame, rounds, start, heap)
+            with held_signals() as signals, uncollected():
+                return self._run(frame, rounds, start, heap, signals)
         finally:
             self._engine.give_back(heap)
 
-    def _run(self, frame: FrameType, rounds: Rounds, start: int, heap: Heap) -> int | None:
+    def _run(
+        self, frame: FrameType, rounds: Rounds, start: int, heap: Heap, signals: Signals
+    ) -> int | None:
         names = {**frames.read(frame, self._loop, self._names), ITERABLE: rounds.iterable}
         names |= rounds.extras
         alone = {
@@ -85,6 +87,8 @@ class Variants:
         }
         try:
             run = self._prepare(frame, names, rounds.count() - start, heap)
+            if run is None or not run.is_ready(signals):
+                return None
         except (RecursionError, BudgetExceeded):
             raise
         except Exception as error:
@@ -92,18 +96,16 @@ class Variants:
             return None
         finally:
             names.clear()  # The planner's cycles would keep the values alive until a collection.
-        if run is None:
-            return None
-        with held_signals() as signals:
-            is_over = False
-            try:
-                reached, why = run.advance(rounds, start, signals)
-                ran_out = why is Stop.DONE and reached >= rounds.count()
-                is_over = (ran_out or why is Stop.OVER) and not signals
-            finally:
-                began = perf_counter()
-                frames.write(frame, self._loop, run.finish(alone if is_over else ()))
-                self.overhead += perf_counter() - began
+        signals.may_interrupt = False
+        is_over = False
+        try:
+            reached, why = run.advance(rounds, start, signals)
+            ran_out = why is Stop.DONE and reached >= rounds.count()
+            is_over = (ran_out or why is Stop.OVER) and not signals
+        finally:
+            began = perf_counter()
+            frames.write(frame, self._loop, run.finish(alone if is_over else ()))
+            self.overhead += perf_counter() - began
         if run.failure:
             self._fail(run.failure)
         if why in self._hopes:
@@ -135,7 +137,7 @@ class Variants:
         except OutOfRoom:
             self._out_of_room()
             return None
-        return run if run and run.is_ready() else None
+        return run
 
     def _bind(
         self, names: dict[str, object], left: int, heap: Heap, variant: Variant
