@@ -59,6 +59,8 @@ class BatchRun:
         spare: list[Buffers],
     ) -> None:
         assert loop.batching is not None
+        self.unrunnable = 0
+        """The rounds of the batch that ended the run, if no worker could run it."""
         self._plan, self._batching = loop, loop.batching
         self._kernels = kernels
         self._mirror = mirror
@@ -194,7 +196,8 @@ class BatchRun:
 
     def _settle(self, batch: _Opened, effects: Effects | None) -> None:
         if effects is None:
-            self._halt(Stop.CONFLICT)  # No worker can run it, so the scalar executor must.
+            self.unrunnable = batch.stop - batch.start
+            self._halt(Stop.CONFLICT)
             return
         why, reached, _ = effects.ran
         if reached > batch.start and not self._merge(batch, effects):

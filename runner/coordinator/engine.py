@@ -38,7 +38,7 @@ class Engine:
             log, scratch = int(most * _FOR_LOG / 2), int(most * _FOR_SCRATCH / 2 / self.threads)
             self.limits = Limits(min(log, self.limits.log), min(scratch, self.limits.scratch))
         self._heaps: list[Heap] = []
-        self._told_of_loss = False
+        self._said: set[str] = set()
 
     @staticmethod
     def of(coordinator: "Coordinator") -> "Engine":
@@ -76,10 +76,19 @@ class Engine:
 
     def has_cluster(self) -> bool:
         cluster = self.coordinator.cluster
-        if cluster and cluster.lost and not self._told_of_loss:
-            self._told_of_loss = True
-            say(f"{cluster.lost}; finishing on this machine")
+        if cluster and cluster.lost:
+            self._say_once(f"the cluster is lost: {cluster.lost}; finishing on this machine")
         return cluster is not None and not cluster.lost
+
+    def tell_of(self, trouble: str) -> None:
+        """Say why a batch came back, which may be that the whole cluster is lost."""
+        if self.has_cluster():
+            self._say_once(f"the cluster could not run a batch, so it runs here: {trouble}")
+
+    def _say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            say(message)
 
     def workers(self, batching: Batching, kernel: Kernel, heap: Heap, *, remote: bool) -> Workers:
         if remote and self.has_cluster() and self.coordinator.cluster:

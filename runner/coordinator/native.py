@@ -154,19 +154,24 @@ class NativeRun:
             return self._in_order(position, end, go_on)
         detour = _FIRST_DETOUR
         while True:
-            reached, why = self._in_batches(position, end, go_on)
+            reached, why, unrunnable = self._in_batches(position, end, go_on)
             if why not in (Stop.CONFLICT, Stop.FULL):
                 return reached, why
             assert self._plan.batching is not None
             went_well = (reached - position) * self._plan.batching.work > _WORTHWHILE_CYCLES
             detour = _FIRST_DETOUR if went_well else detour * _DETOUR_GROWTH
-            if not went_well and self._plan.reason is None:
+            if unrunnable:
+                detour = max(detour, unrunnable)  # Any part of it might kill more workers.
+            elif not went_well and self._plan.reason is None:
                 self._tally.reason = "rounds often need what the rounds just before them store"
             position, why = self._in_order(reached, min(end, reached + detour), go_on)
             if why is not Stop.DONE or position == end:
                 return position, why
 
-    def _in_batches(self, start: int, end: int, go_on: Callable[[int], bool]) -> tuple[int, Stop]:
+    def _in_batches(
+        self, start: int, end: int, go_on: Callable[[int], bool]
+    ) -> tuple[int, Stop, int]:
+        """Also gives how many of the next rounds no worker could run."""
         engine, variant, batching = self._engine, self._variant, self._plan.batching
         assert batching is not None
         kernels, heap = variant.kernels(batching.unit).result(), self._mirror.heap
@@ -179,10 +184,14 @@ class NativeRun:
             variant.sizing = Sizing.of(batching, fixed, engine.effects_bytes, in_flight)
         parts = self._mirror, workers, variant.sizing, engine.limits, self._tally, variant.spare
         try:
-            return BatchRun(self._plan, kernels, *parts).run(start, end, go_on)
+            run = BatchRun(self._plan, kernels, *parts)
+            reached, why = run.run(start, end, go_on)
         finally:
             workers.close()
             self._tally.bytes_returned += workers.bytes_returned
+        if workers.trouble:
+            engine.tell_of(workers.trouble)
+        return reached, why, run.unrunnable
 
     def _in_order(self, position: int, end: int, go_on: Callable[[int], bool]) -> tuple[int, Stop]:
         """The compiled scalar executor, with whatever lanes it has."""

@@ -159,6 +159,8 @@ class Workers(Protocol):
     """Somewhere to run the batches of one entry of a loop."""
 
     bytes_returned: int
+    trouble: str | None
+    """Why a batch could not be run, if one could not."""
 
     @property
     def batch_seconds(self) -> float:

@@ -16,7 +16,7 @@ from runner.ir.plan import HEADER, Batching
 from runner.kernels.library import LIBRARY, Kernel
 from runner.state.heap import Heap, Memory
 from runner.workers.batches import Batch, Buffers, Done, Effects, Frame, Limits, run_batch
-from runner.workers.cluster.calls import Call, Finished, Outcome
+from runner.workers.cluster.calls import Abandoned, Call, Failed, Finished, Outcome
 from runner.workers.cluster.client import Cluster
 
 _LEAST_BATCH_SECONDS, _SECONDS_PER_WORKER = 0.1, 0.004
@@ -64,6 +64,7 @@ def batch_seconds_for(workers: int) -> float:
 class RemoteWorkers:
     def __init__(self, cluster: Cluster, batching: Batching, heap: Heap, limits: Limits) -> None:
         self.bytes_returned = 0
+        self.trouble: str | None = None
         self._cluster = cluster
         self._batching = batching
         self._heap = heap
@@ -110,7 +111,12 @@ class RemoteWorkers:
 
     def submit(self, batch: Batch, done: Done) -> None:
         def finish(outcome: Outcome) -> None:
-            effects = self._receive(batch, outcome.value) if isinstance(outcome, Finished) else None
+            effects = None
+            match outcome:
+                case Finished(answer):
+                    effects = self._receive(batch, answer)
+                case Abandoned(reason) | Failed(reason):
+                    self.trouble = reason.strip().rpartition("\n")[2]
             done(batch, effects)
 
         tape, versions = self._batching.tape, tuple(self._versions)

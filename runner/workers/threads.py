@@ -43,6 +43,7 @@ class Pool:
 class ThreadWorkers:
     batch_seconds = 0.002
     bytes_returned = 0
+    trouble: str | None = None
 
     def __init__(self, pool: Pool, kernel: Kernel, base: int, limits: Limits) -> None:
         self.count = pool.size

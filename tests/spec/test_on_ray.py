@@ -3,13 +3,24 @@
 import os
 import shutil
 import signal
+import sys
+from contextlib import suppress
 
 import pytest
 
 from tests.loader.harness import RUNNER, run
+from tests.spec import sweeps
 from tests.spec.sweeps import held, lay_out_sweep, pids_at, release, report, submit
 from tests.workers.cluster.nodes import ROOT, Nodes
-from tests.workers.cluster.watching import eventually, gateways, is_alive
+from tests.workers.cluster.watching import eventually, gateways, is_alive, parent
+
+IMPATIENT = """
+import runpy, sys
+from runner.spec.sweep import pools
+pools._LEAST_DEADLINE = 3
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +69,21 @@ def test_a_sweep_is_finished_here_when_the_cluster_is_lost(nodes, tmp_path):
         os.kill(gateway, signal.SIGTERM)
         eventually(lambda: len(pids_at(tmp_path, 3)) == 2)
         assert "the cluster is lost" in release(tmp_path, process)
+
+
+def test_a_sweep_outlives_a_frozen_worker_and_a_frozen_point(nodes, tmp_path, monkeypatch):
+    monkeypatch.setattr(sweeps, "COMMAND", (sys.executable, "-c", IMPATIENT, *sweeps.COMMAND))
+    with held(tmp_path, 1, "--cluster", nodes.address, **nodes.environment) as process:
+        eventually(lambda: pids_at(tmp_path, 2))
+        frozen = parent(pids_at(tmp_path, 1)[0]), pids_at(tmp_path, 2)[0]
+        try:
+            for pid in frozen:
+                os.kill(pid, signal.SIGSTOP)
+            assert release(tmp_path, process) == ""
+        finally:
+            for pid in frozen:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGCONT)
 
 
 def test_a_sweep_outlives_a_node(nodes, tmp_path):

@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import closing
 from queue import Empty, SimpleQueue
@@ -15,6 +16,9 @@ from runner.spec.sweep.messages import Answer, Point, Work
 from runner.spec.sweep.process import WorkerProcess, parcel_file
 from runner.workers.cluster.calls import Abandoned, Call, Failed, Finished, Outcome
 from runner.workers.cluster.client import Cluster
+
+_LEAST_DEADLINE, _DEADLINE_FACTOR = 60.0, 4
+"""A point that is merely slow is not harmed, but its second attempt takes up a worker."""
 
 
 class Reply(NamedTuple):
@@ -84,12 +88,14 @@ class ClusterPool:
         self._tickets: dict[int, int] = {}
         self._outcomes = SimpleQueue[tuple[int, Point, Outcome]]()
         self._troubles: set[str] = set()
+        self._longest = 0.0
 
     def size(self) -> int:
         return self._cluster.size() + self._local.size()
 
     def submit(self, place: int, point: Point) -> None:
-        call = Call(f"{__name__}:run_on_node", (self._shared, point), self._shared, deadline=None)
+        deadline = _LEAST_DEADLINE + _DEADLINE_FACTOR * self._longest
+        call = Call(f"{__name__}:run_on_node", (self._shared, point), self._shared, deadline)
         self._tickets[place] = self._cluster.submit(
             call, lambda outcome: self._outcomes.put((place, point, outcome))
         )
@@ -103,7 +109,8 @@ class ClusterPool:
             return None
         del self._tickets[place]
         match outcome:
-            case Finished(Answer() as answer, pid):
+            case Finished((Answer() as answer, float(took)), pid):
+                self._longest = max(self._longest, took)
                 return Reply(place, answer, pid)
             case Abandoned(reason) if self._cluster.lost:
                 self._say_once(f"the cluster is lost: {reason}; finishing the sweep here")
@@ -131,12 +138,15 @@ _node_workers: dict[tuple[int, int], WorkerProcess] = {}
 
 def run_on_node(
     payload: tuple[tuple[int, int], Point], shared: Mapping[int, memoryview], stop: ctypes.c_int64
-) -> Answer:
+) -> tuple[Answer, float]:
+    """Also gives the seconds taken. The point runs in a child, so the actor can answer pings."""
+    began = time.perf_counter()
     handles, point = payload
     if handles not in _node_workers:
         work, parcel = (shared[handle] for handle in handles)
         _node_workers[handles] = WorkerProcess(pickle.loads(work), parcel_file(parcel))
-    return _node_workers[handles].run(point, lambda: bool(stop.value))
+    answer = _node_workers[handles].run(point, lambda: bool(stop.value))
+    return answer, time.perf_counter() - began
 
 
 def _cores() -> int:

@@ -52,6 +52,10 @@ def session_members(session: int) -> set[int]:
     return {pid for pid in _pids() if _status(pid)[3:4] == [str(session)] and is_alive(pid)}
 
 
+def parent(pid: int) -> int:
+    return int(_status(pid)[1])
+
+
 def children(parent: int) -> set[int]:
     return {pid for pid in _pids() if _status(pid)[1:2] == [str(parent)]}
 
