@@ -10,7 +10,7 @@ from runner.ir.nodes import WORD, Kind, Region
 from runner.ir.types import Container, Family, Space, Type, is_data
 from runner.ops.sequences import space_of
 from runner.ops.spaces import Unsupported
-from runner.ops.table import method
+from runner.ops.table import Method, operation
 from runner.ops.values import Context, Value, choose, coerce
 
 
@@ -76,7 +76,7 @@ def set_field(b: Context, record: Value, name: str, value: Value) -> None:
         b.store(region, address, stamp)
 
 
-@method(DictRecord, "get")
+@operation(Method(DictRecord, "get"), "dict.get")
 def _get(b: Context, record: Value, key: Value, default: Value | None = None, /) -> Value:
     name, default = key_name(b, record, key), default or b.constant(None)
     there = has_field(b, record, name)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from runner.kernels.host import host
 from tests.roles.test_roles import PROGRAMS
 from tests.workers.cluster.watching import eventually
 
@@ -72,11 +73,11 @@ def test_the_cache_is_used_and_a_damaged_or_unwritable_one_is_survived(submit, t
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="it names an x86 processor")
 def test_another_processor_gets_its_own_kernel_and_width(submit, tmp_path, monkeypatch):
-    cache = tmp_path / "cache"
-    finished(submit(SUM, cache=cache))
+    cache, doubles = tmp_path / "cache", host().doubles
+    wide = finished(submit(SUM, cache=cache))["loops"][0]["lanes"]
     monkeypatch.setenv("NUMBA_CPU_NAME", "x86-64")
     monkeypatch.setenv("NUMBA_CPU_FEATURES", "+sse2")
-    assert finished(submit(SUM, cache=cache))["loops"][0]["lanes"] == 4
+    assert finished(submit(SUM, cache=cache))["loops"][0]["lanes"] == wide * 2 // doubles
     assert len(list(cache.iterdir())) == 2
 
 
