@@ -8,7 +8,9 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
+from runner.coordinator.backups import Backups
 from runner.coordinator.core import Window
 from runner.coordinator.guesses import Guesser
 from runner.coordinator.sizing import Sizing
@@ -33,6 +35,8 @@ from runner.workers.batches import (
 
 BATCHES_PER_WORKER = 2
 _MORE_PATIENCE = 16
+_MERGE_PATIENCE = 2**14
+"""Nothing can cancel a merge, so one that takes longer is left to the scalar executor."""
 _TRIAL_RESTARTS, _WORK_PER_RESTART = 32, 100_000
 """Batches that keep stopping early must do this many cycles' work each, or they are given up."""
 _LOOK_UP_SECONDS = 0.05
@@ -70,6 +74,7 @@ class BatchRun:
         self._tally = tally
         self._spare = spare
         self._never = new_flag()
+        self._backups = Backups()
         self._turn = threading.Lock()
         self._over = threading.Event()
         self._inbox: deque[tuple[_Opened, Effects | None] | None] = deque()
@@ -170,7 +175,7 @@ class BatchRun:
                 window.end, self._why = stop, Stop.FAULT if ran.why is Stop.FUEL else ran.why
             if stop == start:
                 return
-        frame[plan.START], frame[plan.STOP], frame[plan.PATIENCE] = start, stop, sizing.patience
+        frame.aim(start, stop, sizing.patience)
         self._guesser.fill(frame, start - window.merged)
         current = published and start == window.merged
         batch = _Opened(start, stop, frame, buffers, current=current, after=self._ahead)
@@ -184,15 +189,22 @@ class BatchRun:
         channels = [*self._batching.channels, *filter(None, [self._batching.tape])]
         return Buffers(channels, self._sizing.room)
 
-    def _call(self, name: str, frame: Frame, start: int, stop: int, patience: int) -> Ran:
-        frame[plan.START], frame[plan.STOP], frame[plan.PATIENCE] = start, stop, patience
+    def _call(self, name: str, frame: Frame, limits: Limits) -> Ran:
         flag, base = self._never.buffer_info()[0], self._mirror.heap.base
-        return run_kernel(self._kernels[name], base, frame, flag, self._limits)
+        return run_kernel(self._kernels[name], base, frame, flag, limits)
 
     def _run_ahead(self, frame: Frame, start: int, stop: int) -> Ran:
         if self._batching.tape:
             frame[self._batching.tape.cursor] = 0
-        return self._call("ahead", frame, start, stop, self._sizing.patience)
+        frame.aim(start, stop, self._sizing.patience)
+        return self._call("ahead", frame, self._limits)
+
+    def _run_merge(self) -> Stop:
+        self._state.aim(0, 1, _MERGE_PATIENCE)
+        merge = partial(self._call, "merge", self._state)
+        if self._batching.reads_changes:  # A worker might see a copy that is half put back.
+            return merge(self._limits).why
+        return self._backups.run(merge, self._state, self._mirror, self._limits).why
 
     def _settle(self, batch: _Opened, effects: Effects | None) -> None:
         if effects is None:
@@ -232,15 +244,14 @@ class BatchRun:
             self._run_ahead(batch.after, batch.start, reached)
         state[plan.EFFECTS] = batch.frame.address - self._mirror.heap.base
         state[plan.CULPRIT] = batch.start
-        why = self._call("merge", state, 0, 1, FOREVER).why
-        if why is not Stop.DONE:
+        if (why := self._run_merge()) is not Stop.DONE:
             self._tally.replayed += 1
             if why is Stop.MISS:
                 self._guesser.missed()
                 self._rewind()
             else:
                 # The rounds before the culprit are run again, as a batch of their own.
-                self._why = why
+                self._why = Stop.CONFLICT if why is Stop.FUEL else why
                 self._rewind(state[plan.CULPRIT])
             return False
         for slot, low, high in self._batching.totals:

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain
 from time import perf_counter
 
+from runner.coordinator.backups import Backups
 from runner.coordinator.batches import BATCHES_PER_WORKER, BatchRun
 from runner.coordinator.engine import Engine
 from runner.coordinator.resuming import Resumer
@@ -20,10 +21,10 @@ from runner.ir.nodes import Stop
 from runner.ir.plan import Plan, Unit
 from runner.ir.types import fits_int
 from runner.isolation import unseen
-from runner.kernels.library import LIBRARY, CompilerError, Kernels
+from runner.kernels.library import LIBRARY, CompilerError, Kernel, Kernels
 from runner.state.mirror import Mirror
 from runner.state.remembered import Remembered
-from runner.workers.batches import FOREVER, Buffers, Frame, Ran, new_flag, run_kernel
+from runner.workers.batches import FOREVER, Buffers, Frame, Limits, Ran, new_flag, run_kernel
 
 _SLICE_SECONDS = 0.02
 """A serial kernel returns this often, so that signals are seen."""
@@ -48,6 +49,7 @@ class Variant:
         self.sizing: Sizing | None = None
         self.spare: list[Buffers] = []
         self.remembered = Remembered()
+        self.backups = Backups()
         self.slice = 1
         self.round_seconds = 0.0
         self.frame = Frame.of(plan.serial.slots)
@@ -140,14 +142,12 @@ class NativeRun:
             return True
         pairs, frame = array("q", chain.from_iterable(tables)), self._variant.frame.copy()
         frame[slots.EFFECTS] = pairs.buffer_info()[0] - self._mirror.heap.base
-        frame[slots.STOP], frame[slots.PATIENCE] = len(tables), FOREVER
-        return (
-            self._call(self._first_kernels().result(), "index", frame, new_flag()).why is Stop.DONE
-        )
+        frame.aim(0, len(tables), FOREVER)
+        kernel = self._first_kernels().result()["index"]
+        return self._call(kernel, frame, new_flag(), self._engine.limits).why is Stop.DONE
 
-    def _call(self, kernels: Kernels, name: str, frame: Frame, flag: "array[int]") -> Ran:
-        base, limits = self._mirror.heap.base, self._engine.limits
-        return run_kernel(kernels[name], base, frame, flag.buffer_info()[0], limits)
+    def _call(self, kernel: Kernel, frame: Frame, flag: "array[int]", limits: Limits) -> Ran:
+        return run_kernel(kernel, self._mirror.heap.base, frame, flag.buffer_info()[0], limits)
 
     def _alternate(self, position: int, end: int, go_on: Callable[[int], bool]) -> tuple[int, Stop]:
         if not self._batched:
@@ -209,9 +209,10 @@ class NativeRun:
         frame.words[: len(mirror.slots)] = array("q", mirror.slots.values())
         try:
             while position < end and why is Stop.DONE:
-                frame[slots.START], frame[slots.STOP] = position, min(end, position + variant.slice)
-                began, frame[slots.PATIENCE] = perf_counter(), patience
-                call = partial(self._call, kernels, self._program, frame, flag := new_flag())
+                frame.aim(position, min(end, position + variant.slice), patience)
+                began = perf_counter()
+                bare = partial(self._call, kernels[self._program], frame, flag := new_flag())
+                call = partial(variant.backups.run, bare, frame, mirror, self._engine.limits)
                 watched = partial(self._watched, call, flag, partial(go_on, position))
                 why, reached, leftovers = call() if patience == FIRST_PATIENCE else watched()
                 self._count(reached - position)

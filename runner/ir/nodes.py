@@ -44,6 +44,8 @@ class Stop(IntEnum):
     CANCELLED = 7
     MISS = 8
     """A float sum was summarised for the wrong binade."""
+    UNLOGGED = 13
+    """A round that has stored cannot be taken back, since the kernel was given no log."""
     # The rest break a hope of the planner, which can plan again without it.
     INDEX = 9
     """An index was negative or out of bounds."""

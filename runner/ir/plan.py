@@ -212,6 +212,7 @@ PATIENCE = Var(Kind.INT, "patience")
 """How many times the kernel may poll that word before it gives up for lack of fuel."""
 LOG = Var(Kind.INT, "log")
 LOG_END = Var(Kind.INT, "log_end")
+"""Zero if the caller has a copy of the memory instead."""
 SCRATCH = Var(Kind.INT, "scratch")
 """The address of the arena for this round's private containers."""
 SPARE = Var(Kind.INT, "spare")

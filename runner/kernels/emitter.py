@@ -187,9 +187,12 @@ class Emitter:
         m, w = self.m, self.w
         where = self._where(store.address)._replace(mask=m.mask if m.width else None)
         if store.region.space in self._undone:
-            cursor = w.get(m.shared["log"])
-            m.fail(w.compare("sgt", cursor, w.get(m.shared["log_end"])), Stop.FULL, at_once=True)
-            w.put(m.shared["log"], m.memory.log(cursor, store.region, where, store.element))
+            cursor, end = w.get(m.shared["log"]), w.get(m.shared["log_end"])
+            w.put(m.shared["log"], 0)  # Which tells that there has been a store with no note.
+            with w.when(w.compare("ne", end, 0)):
+                w.put(m.shared["log"], cursor)
+                m.fail(w.compare("sgt", cursor, end), Stop.FULL, at_once=True)
+                w.put(m.shared["log"], m.memory.log(cursor, store.region, where, store.element))
         m.memory.store(store.region, where, m.read_wide(store.value), store.element)
 
     def _emit(self, emit: Emit) -> None:

@@ -6,7 +6,7 @@ again with only the lanes before the fault, so the good prefix is exact.
 """
 
 from runner.ir import plan
-from runner.ir.nodes import WORD, Const, Emit, For, Function, Kind, Lanes, Var
+from runner.ir.nodes import WORD, Const, Emit, For, Function, Kind, Lanes, Stop, Var
 from runner.ir.plan import Program, Unit
 from runner.ir.walk import assigned, used, walk
 from runner.kernels import support
@@ -152,6 +152,8 @@ class _Kernel:
         for cell, value in zip(state, saved, strict=True):
             w.put(cell, value)
         if program.undone:
+            with w.when(w.compare("eq", w.get(m.shared["log"]), 0)):
+                w.end(f"ret {literal(int(Stop.UNLOGGED))}")
             m.call("undo", (m.read(plan.LOG), w.get(m.shared["log"])))
         if groups:
             w.put(stop, w.op("add", first, w.lowest(w.get(m.culprits))))

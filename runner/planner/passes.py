@@ -8,8 +8,10 @@ from typing import NamedTuple
 from runner.ir.plan import Round
 from runner.ir.verifier import verify
 from runner.planner.lookups import share_lookups
+from runner.planner.promotion import promote
 from runner.planner.saturation import saturate
 from runner.planner.schedule import schedule
+from runner.planner.short_loops import write_out
 from runner.planner.simplify import simplify
 
 Notes = dict[str, object]
@@ -21,6 +23,14 @@ def _saturate(round_: Round, notes: Notes) -> Round:
     return simplify(share_lookups(round_))
 
 
+def _tidied(change: Callable[[Round], Round]) -> Callable[[Round, Notes], Round]:
+    def run(round_: Round, notes: Notes) -> Round:
+        changed = change(round_)
+        return round_ if changed == round_ else simplify(changed)
+
+    return run
+
+
 class Pass(NamedTuple):
     name: str
     run: Callable[[Round, Notes], Round] | None
@@ -29,7 +39,9 @@ class Pass(NamedTuple):
 
 PASSES = (
     Pass("static-arguments", None),
+    Pass("short-loops", _tidied(write_out)),
     Pass("saturation", _saturate),
+    Pass("promotion", _tidied(promote)),
     Pass("schedule", lambda round_, notes: schedule(round_)),
     Pass("unroll", None),
     Pass("compaction", None),

@@ -47,13 +47,31 @@ def _before_any_store(cut: BatchCut) -> list[Load]:
     loads, stored = [], set()
     for statement in walk(cut.body):
         if isinstance(statement, (Store, Loop, For)):
-            stored |= {s.region for s in walk((statement,)) if isinstance(s, Store)}
+            inside = (s for s in walk((statement,)) if isinstance(s, Store))
+            stored |= {s.region for s in inside if not _is_rounds_own(cut, s, statement)}
         elif isinstance(statement, Load) and statement.region not in stored:
             loads.append(statement)
     return loads
 
 
-def _form(cut: BatchCut, atom: Atom, depth: int = 8) -> Hashable:
+def _is_rounds_own(cut: BatchCut, store: Store, loop: Statement) -> bool:
+    """Whether each round of an inner loop has a cell of its own, and meets no other near it."""
+    near = (s for s in walk((loop,)) if isinstance(s, (Load, Store)) and s.region == store.region)
+    return (
+        isinstance(loop, For)
+        and {loop.index, cut.index} <= _leaves(_form(cut, store.address))
+        and all(s.address == store.address for s in near)
+    )
+
+
+def _leaves(form: Hashable) -> set[Hashable]:
+    """What a form is computed from without reading memory."""
+    if isinstance(form, tuple):
+        return set().union(*map(_leaves, form[1:] if isinstance(form[0], str) else ()))
+    return {form}
+
+
+def _form(cut: BatchCut, atom: Atom, depth: int = 12) -> Hashable:
     """Equal for atoms that are computed alike."""
     match cut.writers[atom] if isinstance(atom, Var) and depth else []:
         case [Let(_, op, args)]:

@@ -4,6 +4,7 @@ import ctypes
 from array import array
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, combinations
 from typing import Any, NamedTuple
 
@@ -84,7 +85,7 @@ class Mirror:
             else:
                 self.slots.update(zip(slots, self._words(value, type_), strict=True))
         self._check_arrays()
-        self._at_entry = dict(self.slots)
+        self._at_entry, self._top_at_entry = dict(self.slots), heap.top
 
     @property
     def items(self) -> int:
@@ -98,6 +99,24 @@ class Mirror:
         }
         found = self._encoder.containers.items() if spaces else ()
         return [(address, known.space) for address, known in found if known.space in spaces]
+
+    def written_memory(self) -> list[tuple[int, int]]:
+        """The address and the size of each stretch of memory that kernels may have to undo."""
+        in_arrays, only_there = self._written_arrays
+        if only_there and self.heap.top == self._top_at_entry:
+            return in_arrays
+        return [*in_arrays, (self.heap.base, self.heap.top)]
+
+    @cached_property
+    def _written_arrays(self) -> tuple[list[tuple[int, int]], bool]:
+        """Their memory, and whether nothing else that is there on entry is written."""
+        spaces, spans = self._plan.spaces, set()
+        for value, space, address in self._arrays:
+            if spaces[space].written:
+                low, high = arrays.extent(value)
+                spans.add((self.heap.base + address + low - arrays.address(value), high - low))
+        shared = (space for space in spaces if space.written and not space.private)
+        return list(spans), all(space.family is Family.ARRAY for space in shared)
 
     def _words(self, value: Any, type_: Type) -> list[int]:
         if isinstance(type_, Array):

@@ -38,6 +38,9 @@ class Frame:
     def __setitem__(self, slot: Var, word: int) -> None:
         self.words[self.places[slot]] = word
 
+    def aim(self, start: int, stop: int, patience: int) -> None:
+        self[plan.START], self[plan.STOP], self[plan.PATIENCE] = start, stop, patience
+
     def copy(self) -> "Frame":
         return Frame(self.places, self.words[:])
 
@@ -67,6 +70,7 @@ class Limits:
 
     log: int = LOG_BYTES
     scratch: int = _SCRATCH_BYTES
+    logs: bool = True
 
 
 class _Workspace(threading.local):
@@ -89,7 +93,8 @@ def run_kernel(kernel: Kernel, base: int, frame: Frame, flag: int, limits: Limit
     scratch, words = _workspace.scratch, frame.words
     log, origin = _workspace.log.base - base, scratch.base - base
     frame[plan.FLAG], frame[plan.FRAME] = flag - base, frame.address - base
-    frame[plan.LOG], frame[plan.LOG_END] = log, log + limits.log - MOST_LANES * WORD
+    frame[plan.LOG] = log
+    frame[plan.LOG_END] = log + limits.log - MOST_LANES * WORD if limits.logs else 0
     frame[plan.SCRATCH], frame[plan.SPARE] = origin, origin + _SCRATCH_BYTES
     for arena in (0, _SCRATCH_BYTES):
         scratch.words[(arena + layout.TOP) // WORD] = origin + arena
