@@ -251,6 +251,8 @@ class Lanes:
     width: int
     folds: tuple[Fold, ...]
     body: Body
+    border: Atom | None = None
+    """A round that must be the first of its group."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -93,11 +93,10 @@ class Printer:
                 return "loop:"
             case For(index, count):
                 return f"for {name(index)} below {name(count)}:"
-            case Lanes(index, count, cap, width, folds):
+            case Lanes(index, count, cap, width, folds, _, border):
                 folded = "".join(f", {name(f.total)} {f.op}= {name(f.partial)}" for f in folds)
-                return (
-                    f"lanes {name(index)} below {name(count)} by {width} cap {name(cap)}{folded}:"
-                )
+                limits = f"cap {name(cap)}" + (f" border {name(border)}" if border else "")
+                return f"lanes {name(index)} below {name(count)} by {width} {limits}{folded}:"
             case InOrder(shared):
                 return f"in order, sharing ({names(shared)}):"
 

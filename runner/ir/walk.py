@@ -95,7 +95,8 @@ def operands(statement: Statement) -> tuple[Atom, ...]:
         case For():
             return (statement.count,)
         case Lanes():
-            return statement.count, statement.cap, *(fold.total for fold in statement.folds)
+            limits = statement.count, statement.cap, *filter(None, [statement.border])
+            return *limits, *(fold.total for fold in statement.folds)
         case Emit(channel, values):
             return *values, channel.start, channel.capacity, channel.cursor
     return ()
@@ -222,9 +223,10 @@ def substitute(
             return If(read(test), then, orelse)
         case For(index, count, body, place):
             return For(write(index), read(count), body, place)
-        case Lanes(index, count, cap, width, folds, body):
+        case Lanes(index, count, cap, width, folds, body, border):
             folds = tuple(Fold(write(f.total), write(f.partial), f.op) for f in folds)
-            return Lanes(write(index), read(count), read(cap), width, folds, body)
+            border = border and read(border)
+            return Lanes(write(index), read(count), read(cap), width, folds, body, border)
         case InOrder(shared, body):
             return InOrder(tuple(map(write, shared)), body)
     return statement

@@ -73,20 +73,27 @@ def _scalar(w: Writer, a: Bounded, b: Bounded) -> list[Reg]:
 
 
 def _estimated(w: Writer, mask: Reg, a: Bounded, b: Reg, inverse: Reg) -> list[Reg]:
-    def first_step() -> list[Reg]:
-        # A hair short, so that it fits. What it leaves has a small quotient.
-        most = to_int(w, w.op("fmul", to_float(w, a.reg), w.op("fmul", inverse, 1 - 2.0**-50)))
-        return [most, w.op("sub", a.reg, w.op("mul", most, b))]
+    def nearest(dividend: Reg) -> Reg:
+        return w.intrinsic("rint", w.op("fmul", to_float(w, dividend), inverse))
 
-    most, rest = literal(0, b.width), a.reg
-    if not -_SMALL < a.bounds[0] <= a.bounds[1] < _SMALL:
+    def in_doubles() -> list[Reg]:
+        # Exact: the product is zero, or at most twice the dividend.
+        product = w.op("fmul", near := nearest(a.reg), to_float(w, b))
+        return [to_int(w, near), to_int(w, w.op("fsub", to_float(w, a.reg), product))]
+
+    def in_two_steps() -> list[Reg]:
+        # The first is a hair short, so that it fits. What it leaves has a small quotient.
+        most = to_int(w, w.op("fmul", to_float(w, a.reg), w.op("fmul", inverse, 1 - 2.0**-50)))
+        near = to_int(w, nearest(rest := w.op("sub", a.reg, w.op("mul", most, b))))
+        return [w.op("add", most, near), w.op("sub", rest, w.op("mul", near, b))]
+
+    if -_SMALL < a.bounds[0] <= a.bounds[1] < _SMALL:
+        near, rest = in_doubles()
+    else:
         large = w.compare("uge", w.op("add", a.reg, _SMALL), 2 * _SMALL)
-        untouched = [most, rest]
-        most, rest = w.either(w.any(w.op("and", mask, large)), first_step, lambda: untouched)
-    near = to_int(w, w.intrinsic("rint", w.op("fmul", to_float(w, rest), inverse)))
-    rest = w.op("sub", rest, w.op("mul", near, b))
+        near, rest = w.either(w.any(w.op("and", mask, large)), in_two_steps, in_doubles)
     over = w.op("ashr", rest, 63)
-    return [w.op("add", w.op("add", most, near), over), w.op("add", rest, w.op("and", b, over))]
+    return [w.op("add", near, over), w.op("add", rest, w.op("and", b, over))]
 
 
 def wide_remainder(w: Writer, mask: Reg, a: Reg, b: Reg, modulus: Reg) -> Reg:

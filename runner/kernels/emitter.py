@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from runner.ir.liveness import Live
 from runner.ir.nodes import (
     WORD,
     Access,
@@ -30,22 +31,20 @@ from runner.ir.nodes import (
     Stop,
     Store,
 )
-from runner.ir.primitives import PRIMITIVES
 from runner.ir.ranges import Ranges
 from runner.ir.shapes import UNIFORM
-from runner.ir.walk import assigned, assignment_counts, bodies, escapes, used, walk, weight
+from runner.ir.walk import assignment_counts, bodies, escapes, used, walk, weight
+from runner.kernels import compaction
 from runner.kernels.groups import Groups
 from runner.kernels.instructions import Operands, Outcome, instruction
-from runner.kernels.machine import FUEL, Group, Machine
+from runner.kernels.machine import FUEL, Machine
 from runner.kernels.memory import Where
 from runner.kernels.support import SLACK
 from runner.kernels.text import Cell, Reg, literal, vector
 
 _CHEAP_ARM = 10
 """An arm of up to this weight runs under its mask, without asking whether any lane takes it."""
-_HEAVY_ARM = 60
 _SMALL_BODY = 80
-_COMPACTED_WIDTH = 8
 
 
 class Emitter:
@@ -60,6 +59,9 @@ class Emitter:
         self._guards = _followed_by_memory(body)
         self._ends: dict[Label, tuple[str, Cell | None]] = {}
         self._drain = ""
+        self._remainders = compaction.remainders(body)
+        self._resumed: dict[int, Reg] = {}
+        """The round from which the compacted copy of a loop goes on."""
         self._assigned_once = {var for var, n in assignment_counts(body).items() if n == 1}
         self._may_hold: dict[Atom, Reg] = {}
         """For the test of an affine index: a scalar that is false if no lane is out of bounds."""
@@ -110,11 +112,14 @@ class Emitter:
                 self._leave(label)
             case Loop(body):
                 w.start(head := w.label())
+                self._finish_if_few(statement)
                 self.body(body)
                 self._burn(literal(1))
                 w.jump(head)
             case For(index, count, body) if m.step(count) == UNIFORM:
-                with self.counting(m.read(count), literal(1)) as at:
+                first = self._resumed.get(id(statement), literal(0))
+                with self._counting(first, m.read(count), literal(1)) as at:
+                    self._finish_if_few(statement, at)
                     m.write(index, at)
                     self.body(body)
             case For():
@@ -151,7 +156,8 @@ class Emitter:
 
     def _instruction(self, let: Let, mask: Reg, args: list[Reg]) -> Outcome:
         bounds = [self._ranges.of(arg) for arg in let.args]
-        return instruction(let.op, Operands(self.w, mask, args, bounds))
+        uniform = [n for n, arg in enumerate(let.args) if self.m.step(arg) == UNIFORM]
+        return instruction(let.op, Operands(self.w, mask, args, bounds, uniform))
 
     def _checked(self, let: Let, mask: Reg, args: list[Reg]) -> Reg:
         value, failed, stop = self._instruction(let, mask, args)
@@ -206,7 +212,7 @@ class Emitter:
         columns = [(w.op("add", start, w.op("mul", size, n)), value) for n, value in values.items()]
         if m.width and m.group and id(emit) in m.group.dense:
             m.memory.record(columns, cursor, None)
-            after = w.op("add", cursor, w.intrinsic("ctpop", w.bits(m.mask)))
+            after = w.op("add", cursor, w.count(m.mask))
         else:
             after = m.memory.record(columns, cursor, m.mask if m.width else None)
         m.write(channel.cursor, after)
@@ -234,49 +240,39 @@ class Emitter:
             with self._draining(w.label()):
                 if not _is_cheap(arm):
                     self._go_on_with(taken, maybe_none=True)
-                if self._is_worth_compacting(arm):
-                    with w.when(
-                        w.compare("ule", w.intrinsic("ctpop", w.bits(taken)), _COMPACTED_WIDTH)
-                    ):
-                        self._compacted(branch, arm, taken)
+                if m.group and self._is_worth_compacting(arm):
+                    live = m.group.shapes.liveness
+                    with w.when(compaction.are_few(m)):
+                        self._compacted(arm, live.before(arm[0]), live.after(branch))
                         w.jump(self._drain)
                 self.body(arm)
             remaining = w.op("or", remaining, m.mask)
         leaves = bool(escapes((branch,)))
         self._go_on_with(remaining if leaves else before, maybe_none=leaves)
 
-    def _is_worth_compacting(self, arm: Body) -> bool:
-        group = self.m.group
-        if not (self._compacts and group and group.width > _COMPACTED_WIDTH) or escapes(arm):
-            return False
-        inside = list(walk(arm))
-        # A call of libm is made for the active lanes only, as it is.
-        by_lane = [s for s in inside if isinstance(s, Let) and PRIMITIVES[s.op].cost >= 40]
-        plain = not any(isinstance(s, (Emit, InOrder, Store)) for s in inside)
-        heavy = weight(arm) - weight(by_lane) >= _HEAVY_ARM and len(inside) < 200
-        return plain and heavy and assigned(arm).isdisjoint(group.assigned)
+    def _is_worth_compacting(self, body: Body) -> bool:
+        return self._compacts and compaction.is_worthwhile(self.m, body)
 
-    def _compacted(self, branch: If, arm: Body, taken: Reg) -> None:
-        """Run the arm on its few lanes alone, moved into one vector."""
-        m, w, whole = self.m, self.w, self.m.group
-        assert whole is not None
-        live = whole.shapes.liveness
-        results = sorted(v for v in assigned(arm) & live.after(branch) if m.step(v) is None)
-        inputs = sorted(v for v in used(arm) & live.before(arm[0]) if m.step(v) != UNIFORM)
-        wide = {var: m.read_wide(var) for var in (*inputs, *results)}
-        count = w.splat(w.intrinsic("ctpop", w.bits(taken)), _COMPACTED_WIDTH)
-        mask = w.spill(w.compare("ult", vector(range(_COMPACTED_WIDTH)), count))
-        m.group = Group(_COMPACTED_WIDTH, whole.shapes, mask, whole=(whole, taken))
-        for var, value in wide.items():
-            words = w.cast("zext", value, "i64") if value.element == "i1" else value
-            narrow = w.shuffle(w.compress(words, taken), range(_COMPACTED_WIDTH))
-            m.write(var, w.compare("ne", narrow, 0) if value.element == "i1" else narrow)
-        with self._draining(w.label()):
-            self.body(arm)
-        spread = {var: m.spread(m.read(var), wide[var]) for var in results}
-        m.group = whole
-        for var, value in spread.items():
-            m.write(var, value)
+    def _compacted(self, body: Body, entering: Live, leaving: Live) -> None:
+        """Run a copy of the body on the active lanes alone."""
+        ends = dict(self._ends)
+        with compaction.compacted(self.m, body, entering, leaving), self._draining(self.w.label()):
+            self.body(body)
+        self._ends = ends
+
+    def _finish_if_few(self, loop: Loop | For, at: Reg | None = None) -> None:
+        """Once most lanes have left a loop, the rest go on in one vector, from round `at`."""
+        m, rest = self.m, self._remainders.get(id(loop))
+        if not (rest and m.group and m.width and m.group.shapes.parts_ways(rest.label)):
+            return
+        if self._is_worth_compacting((rest,)):
+            live = m.group.shapes.liveness
+            with self.w.when(compaction.are_few(m)):
+                m.test_flags()
+                self._resumed[id(loop)] = at or literal(0)
+                self._compacted((rest,), live.at_head(loop), live.at_label(rest.label))
+                del self._resumed[id(loop)]
+                self._leave(rest.label)
 
     def _block(self, block: Block) -> None:
         m, w, end = self.m, self.w, self.w.label()
@@ -305,10 +301,10 @@ class Emitter:
             self.m.burn(rounds)
 
     @contextmanager
-    def counting(self, count: Reg, step: Reg) -> Iterator[Reg]:
-        """Count from 0. Fuel is paid for a stretch at a time, which keeps the loop itself tight."""
+    def _counting(self, start: Reg, count: Reg, step: Reg) -> Iterator[Reg]:
+        """Fuel is paid for a stretch at a time, which keeps the loop itself tight."""
         w = self.w
-        at, outer, inner, done = w.spill(literal(0)), w.label(), w.label(), w.label()
+        at, outer, inner, done = w.spill(start), w.label(), w.label(), w.label()
         w.start(outer)
         w.jump_if(w.compare("sge", first := w.get(at), count), done)
         end = w.intrinsic("smin", w.op("add", first, FUEL), count) if self._polls else count
@@ -323,12 +319,14 @@ class Emitter:
     def _uneven_for(self, loop: For) -> None:
         m, w = self.m, self.w
         before, count, leaves = m.mask, m.read_wide(loop.count), bool(escapes((loop,)))
-        at, finished = w.spill(literal(0)), w.spill(literal(False, m.width))
+        at = w.spill(self._resumed.get(id(loop), literal(0)))
+        finished = w.spill(literal(False, m.width))
         with self._draining(w.label()):
             w.start(head := w.label())
             more, mask = w.compare("sgt", count, now := w.get(at)), m.mask
             w.put(finished, w.op("or", w.get(finished), w.op("and", mask, w.invert(more))))
             self._go_on_with(w.op("and", mask, more), maybe_none=True)
+            self._finish_if_few(loop, now)
             m.write(loop.index, now)
             self.body(loop.body)
             w.put(at, w.op("add", now, 1))
@@ -338,13 +336,16 @@ class Emitter:
 
     def _lanes(self, lanes: Lanes) -> None:
         m, w = self.m, self.w
-        count, step = (
-            m.read(lanes.count),
-            w.intrinsic("smin", m.read(lanes.cap), literal(lanes.width)),
-        )
-        groups = Groups(m, lanes)
-        with self.counting(count, step) as first:
-            self.group(groups, first, w.intrinsic("smin", w.op("sub", count, first), step))
+        count, cap = m.read(lanes.count), m.read(lanes.cap)
+        groups, step = Groups(m, lanes), w.intrinsic("smin", cap, literal(lanes.width))
+        start, end = w.spill(literal(0)), w.spill(m.read(lanes.border or lanes.count))
+        w.start(head := w.label())
+        with self._counting(w.get(start), last := w.get(end), step) as first:
+            self.group(groups, first, w.intrinsic("smin", w.op("sub", last, first), step))
+        if lanes.border:
+            w.put(start, last)
+            w.put(end, count)
+            w.jump_if(w.compare("slt", last, count), head)
         groups.fold()
 
     def group(self, groups: Groups, first: Reg, size: Reg) -> None:

@@ -1,6 +1,6 @@
 """Each primitive as LLVM instructions, at any width. No fast-math, and nothing is fused."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -26,6 +26,8 @@ class Operands(NamedTuple):
     mask: Reg
     args: Sequence[Reg]
     bounds: Sequence[Bounds]
+    uniform: Collection[int] = ()
+    """The numbers of the operands that are the same in every lane."""
 
     def bounded(self, number: int) -> Bounded:
         return Bounded(self.args[number], self.bounds[number])
@@ -142,6 +144,9 @@ def _loud_float(name: str, o: Operands) -> Outcome:
 
 def _division(part: int, o: Operands) -> Outcome:
     inverse = o.args[2] if len(o.args) > 2 else None
+    if inverse is None and 1 in o.uniform:
+        divisor = o.w.lane(o.args[1], literal(0))
+        inverse = o.w.splat(division.inverse_of(o.w, divisor), o.args[1].width)
     return Outcome(division.divide(o.w, o.mask, o.bounded(0), o.bounded(1), inverse)[part])
 
 

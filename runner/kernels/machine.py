@@ -105,6 +105,10 @@ class Machine:
             with w.when(failed, rare=True):
                 self.stop(literal(int(stop)), None)
             return
+        if not failed.width:
+            with w.when(failed, rare=True):
+                self.fail(self.mask, stop, at_once=True)
+            return
         failed = w.op("and", self.mask, failed)
         if at_once or group.whole:
             with w.when(w.any(failed), rare=True):

@@ -15,7 +15,6 @@ SIZE_BITS = 4
 """A logged address is shifted left by these, and holds the cell's size. 0 is no cell."""
 _CELLS = {"d": "double", "f": "float", "q": "i64", "i": "i32", "h": "i16", "b": "i8", "?": "i8"}
 _SIZES = {"double": 8, "float": 4, "i64": 8, "i32": 4, "i16": 2, "i8": 1}
-_CHUNK = 8
 _SPARSEST = 6
 """Cells of a window that lie up to this many apart are read whole and shuffled, not gathered."""
 
@@ -138,10 +137,8 @@ class Memory:
                     RECORDS, Where(w.op("add", column, w.op("mul", cursor, WORD))), value, "q"
                 )
             return w.op("add", cursor, 1)
-        for first in range(0, mask.width, _CHUNK):
-            lanes = range(first, min(first + _CHUNK, mask.width))
-            part = w.shuffle(mask, lanes)
-            packed = [(column, w.compress(w.shuffle(v, lanes), part)) for column, v in columns]
-            self.record(packed, cursor, None)
-            cursor = w.op("add", cursor, w.intrinsic("ctpop", w.bits(part)))
+        starts, values = zip(*columns, strict=True)
+        for pieces, count in w.packed(values, mask):
+            self.record(list(zip(starts, pieces, strict=True)), cursor, None)
+            cursor = w.op("add", cursor, count)
         return cursor

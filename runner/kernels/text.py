@@ -12,7 +12,7 @@ from runner.ir.nodes import Const, Kind, Region
 from runner.state.arenas import ANYWHERE
 
 ELEMENTS = {Kind.BOOL: "i1", Kind.INT: "i64", Kind.FLOAT: "double"}
-SCALAR = 0
+SCALAR, PIECE = 0, 8
 _SUFFIXES = {"double": "f64", "float": "f32", "ptr": "p0"}
 
 
@@ -166,10 +166,22 @@ class Writer:
     def reduce(self, how: str, a: Reg) -> Reg:
         return self.call(Reg("", a.element), f"llvm.vector.reduce.{how}.{a.suffix}", a)
 
-    def compress(self, a: Reg, mask: Reg) -> Reg:
-        return self.intrinsic(
-            "experimental.vector.compress", a, mask, literal(0, a.width, a.element)
-        )
+    def count(self, mask: Reg) -> Reg:
+        return self.intrinsic("ctpop", self.bits(mask))
+
+    def packed(self, values: Sequence[Reg], mask: Reg) -> Iterator[tuple[list[Reg], Reg]]:
+        """For each piece of the vectors: its active lanes moved to the front, and their number.
+
+        LLVM would split a wider vector itself, but with aligned stores to unaligned addresses.
+        """
+        for first in range(0, mask.width, PIECE):
+            lanes = range(first, min(first + PIECE, mask.width))
+            part, pieces = self.shuffle(mask, lanes), (self.shuffle(v, lanes) for v in values)
+            yield [self._compressed(piece, part) for piece in pieces], self.count(part)
+
+    def _compressed(self, a: Reg, mask: Reg) -> Reg:
+        zeros = a._replace(name="zeroinitializer")
+        return self.intrinsic("experimental.vector.compress", a, mask, zeros)
 
     def lowest(self, bits: Reg) -> Reg:
         return self.intrinsic("cttz", bits, literal(False))

@@ -17,6 +17,7 @@ from runner.roles import (
     extremes,
     filters,
     float_sums,
+    positions,
     privates,
     queues,
     records,
@@ -65,6 +66,7 @@ def _attempt(lowered: Lowered, hopes: frozenset[Stop], *, every_read: bool) -> B
         *(privates.claim, reductions.claim, float_sums.claim, recurrences.claim, queues.claim),
         streams.claim,
         *(partial(stores.claim, every_read=every_read), filters.claim, extremes.claim),
+        positions.claim,
     ):
         claim(cut)
     late = cut.stage().variables

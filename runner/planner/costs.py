@@ -71,8 +71,9 @@ def _in_lanes(statement: Statement, shapes: Shapes, hardware: int) -> float:
         case InOrder(_, body):
             return _MISPREDICTION + scalar(body)
         case If():
-            rare = any(isinstance(s, InOrder) for s in statement.then)
-            return 2 / hardware + inner / (2 if uniform or rare else 1)
+            in_order = tuple(s for s in statement.then if isinstance(s, InOrder))
+            skipped = inner if uniform else in_lanes(in_order, shapes, hardware)
+            return 2 / hardware + inner - skipped / 2
         case For() if uniform:
             return _ROUNDS * (1 / hardware + inner)
         case Loop() | For():

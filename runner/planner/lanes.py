@@ -36,7 +36,7 @@ from runner.ir.walk import (
     walk,
 )
 from runner.planner import costs
-from runner.roles import extremes, filters, privates, reductions
+from runner.roles import extremes, filters, positions, privates, reductions
 from runner.roles.cut import LaneCut
 from runner.roles.distances import Distances
 
@@ -58,6 +58,7 @@ class Laned(NamedTuple):
     folds: tuple[Fold, ...]
     before: Body
     cap: Term | None
+    border: Term | None
     cost: float
 
 
@@ -136,7 +137,8 @@ class Vectoriser:
         b.add(*laned.before)
         cap = b.term(laned.width if laned.cap is None else laned.cap)
         with b.when(laned.cap is None or cap >= _FEWEST_LANES):
-            b.add(Lanes(laned.round, loop.count, cap.atom, laned.width, laned.folds, laned.body))
+            lanes = Lanes(laned.round, loop.count, cap.atom, laned.width, laned.folds, laned.body)
+            b.add(lanes if laned.border is None else replace(lanes, border=laned.border.atom))
             if self.tallies is not None and loop.place:
                 self.tallies.append(tally := Tally(loop.place, Var(Kind.INT, "tally"), laned.width))
                 b.term(tally.slot).set(b.term(loop.count).op("max", 0) + tally.slot)
@@ -157,7 +159,7 @@ class Vectoriser:
         # The cap is worked out from the body as it stands, once the width is known.
         original = LaneCut(index, body, cut.crossing, self.spaces, self.hopes, {RUNTIME})
         cut.changes.regions -= distances.cleared.keys()
-        for role in (privates, reductions, filters, extremes):
+        for role in (privates, reductions, filters, extremes, positions):
             role.claim(cut)
         late = cut.stage().variables
         for var, claimed in sorted(cut.claims.items()):
@@ -178,11 +180,11 @@ class Vectoriser:
         if (width := self.choose_width(laned, shapes)) == 1:
             return None
         b = cut.before
-        cap = None
+        cap = border = None
         if distances.cleared:
-            cap = Distances(original).cap(b, b.term(first), b.term(count), width)
+            cap, border = Distances(original).limits(b, b.term(first), b.term(count), width)
         cost = costs.in_lanes(laned, shapes, self.hardware) + len(cut.folds) / self.hardware
-        return Laned(names[index], laned, width, tuple(cut.folds), b.body, cap, cost)
+        return Laned(names[index], laned, width, tuple(cut.folds), b.body, cap, border, cost)
 
     def _needs_one_lane(self, statement: Statement) -> bool:
         makes = isinstance(statement, Access) and statement.op == "new"

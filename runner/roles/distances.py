@@ -38,7 +38,18 @@ _MOST_ACCESSES = 24
 class _Line(NamedTuple):
     first: Term
     step: Term
-    stores: bool
+    access: Load | Store
+
+    @property
+    def stores(self) -> bool:
+        return isinstance(self.access, Store)
+
+
+class Limits(NamedTuple):
+    cap: Term
+    """The most rounds that may run side by side."""
+    border: Term | None
+    """The first round that must see what the others store in a cell that all rounds read."""
 
 
 class Distances:
@@ -123,9 +134,16 @@ class Distances:
                 return _OTHER not in map(self._degree, args)
         return False
 
-    def cap(self, b: Builder, first: Term, count: Term, width: int) -> Term:
-        """The most rounds, of `count` from `first`, that may run side by side."""
-        cap = b.variable(1, "cap")
+    def _fixed_read(self) -> tuple[Statement, ...]:
+        """A read of one cell in every round, and a later store that may pass over that cell."""
+        pairs = (pair for found in self.cleared.values() for pair in combinations(found, 2))
+        fixed = (pair for pair in pairs if self._degree(pair[0].address) == _CONSTANT)
+        return next((pair for pair in fixed if isinstance(pair[1], Store)), ())
+
+    def limits(self, b: Builder, first: Term, count: Term, width: int) -> Limits:
+        """For `count` rounds from `first`. Only inner loops, which start at 0, get a border."""
+        cap, parted = b.variable(1, "cap"), self._fixed_read() if first.constant == 0 else ()
+        border = b.variable(0, "border") if parted else None
         with b.block("uncleared") as uncleared:
             values = _Values(self._cut, b, self._degrees)
             # These checks guard the loads that are made here, such as that of a row's address.
@@ -136,16 +154,23 @@ class Distances:
             for found in self.cleared.values():
                 starts = [values.at(s.address, first) for s in found]
                 lines = [
-                    _Line(start, values.at(s.address, second) - start, isinstance(s, Store))
+                    _Line(start, values.at(s.address, second) - start, s)
                     for s, start in zip(found, starts, strict=True)
                 ]
                 for line in lines:
                     most = line.step.eq(0).choose(1, most) if line.stores else most
                 for earlier, later in combinations(lines, 2):
-                    if earlier.stores or later.stores:
+                    if (
+                        border is not None
+                        and earlier.access is parted[0]
+                        and later.access is parted[1]
+                    ):
+                        meeting = (earlier.first - later.first).op("floordiv", later.step)
+                        border.set((meeting + 1).op("max", 0).op("min", count))
+                    elif earlier.stores or later.stores:
                         most = most.op("min", _distance(earlier, later, count, width))
             cap.set(most)
-        return cap
+        return Limits(cap, border)
 
 
 def _distance(earlier: _Line, later: _Line, count: Term, width: int) -> Term:

@@ -3,7 +3,8 @@
 Small whole keys are found directly: as bits, and then for a dict as positions. Other keys are
 hashed to buckets of eight slots, with a row for each word of the key and, for a dict, one of
 positions. A full index is replaced, never changed in size, so workers may probe one while a merge
-adds to it: a key that they find is there.
+adds to it: a key that they find is there. Positions are kept plus one, so that a key whose position
+is still to be written reads as absent.
 """
 
 from collections.abc import Sequence
@@ -83,7 +84,7 @@ class Index:
             found.set(((b.load(self._region, self._bits(key[0])) >> key[0]) & 1) - 1)
             if self.shape.positions:
                 with b.when(found >= 0):
-                    found.set(b.load(self._region, self._position(key[0]), "I"))
+                    found.set(b.load(self._region, self._position(key[0]), "I") - 1)
         with b.otherwise():
             words, number = self._salted(key), self._first_bucket(key)
             with b.loop() as done:
@@ -92,7 +93,7 @@ class Index:
                 matches = reduce(Term.__and__, scans) & _EVERY_SLOT
                 with b.when(matches.ne(0)):
                     position = bucket + _ROW * len(words) + _only(matches) * WORD
-                    found.set(b.load(self._region, position) if self.shape.positions else 0)
+                    found.set(b.load(self._region, position) - 1 if self.shape.positions else 0)
                 b.leave(done, (matches | scans[0] >> _SLOTS).ne(0))
                 number.set(self._next(number))
         return found
@@ -105,7 +106,7 @@ class Index:
         b = self._b
         with b.when(self._span.ne(0)):
             if self.shape.positions:
-                b.store(self._region, self._position(key[0]), position, "I")
+                b.store(self._region, self._position(key[0]), position + 1, "I")
             bits = self._bits(key[0])
             b.store(self._region, bits, b.load(self._region, bits) | b.term(1) << key[0])
         with b.otherwise():
@@ -115,7 +116,7 @@ class Index:
                 b.leave(done, vacant.ne(0))
                 number.set(self._next(number))
             slot = self._bucket(number) + _only(vacant & -vacant) * WORD
-            for row, word in enumerate([*words, *[position] * self.shape.positions]):
+            for row, word in enumerate([*words, *[position + 1] * self.shape.positions]):
                 b.store(self._region, slot + _ROW * row, word)
 
     def forget(self, key: Sequence[Term]) -> None:
@@ -152,9 +153,9 @@ class Index:
         """Note the new position of a key that is present."""
         b = self._b
         with b.when(self._span.ne(0)):
-            b.store(self._region, self._position(key[0]), position, "I")
+            b.store(self._region, self._position(key[0]), position + 1, "I")
         with b.otherwise():
-            b.store(self._region, self._locate(key)[1] + _ROW * len(key), position)
+            b.store(self._region, self._locate(key)[1] + _ROW * len(key), position + 1)
 
     def _locate(self, key: Sequence[Term]) -> tuple[Term, Term]:
         """The number of the bucket that has the key, and the address of its slot."""
@@ -226,9 +227,8 @@ def rebuild(shape: Shape) -> Function:
             span.set(b.term(1) << every_bit.op("bit_length"))
     bucket_bits = (count * 5 >> 4).op("max", 1).op("bit_length")
     hashed_size = (b.term(1) << bucket_bits) * shape.bucket_size
-    size = span.ne(0).choose(span >> 3, hashed_size)
-    positions = span * 4 * int(shape.positions)
-    start = arenas.allocate(b, arena, size + positions + _CELLS + _ROW)
+    size = span.ne(0).choose((span >> 3) + span * 4 * int(shape.positions), hashed_size)
+    start = arenas.allocate(b, arena, size + _CELLS + _ROW)
     address = ((start + _CELLS + _ROW - 1) & -_ROW) - _CELLS  # A row is one line of the cache.
     with b.count(size >> 3) as word:
         b.store(ANYWHERE, address + _CELLS + word * WORD, 0)

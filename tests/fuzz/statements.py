@@ -8,6 +8,12 @@ ROLES = {
         "last = <int>\npair = last, <float>",
         "if <test>:\n    last = <number>",
         "last, found = split(<int>)",
+        "x = <float>\nif (i + k) % 7 == 0:\n    for c in range(9):\n"
+        "        x = x / 3 + c / (<int> % 97 + c)\nlast = x",
+        "x, q = <float>, 0\nwhile q < 30:\n    q += 1\n    x = x / 2 + <number>\n"
+        "    if (q * i + k) % 11 < 3:\n        break\nelse:\n    q = -q\npairs.append((q, x))",
+        "x = 0.5\nfor c in range(at[i] + 9):\n    if (c + i) % 13 == at[i]:\n        break\n"
+        "    x += <number>\nmass += x",
         "found = <int> if <test> else None",
     ),
     "sum": ("total += <int>", "total -= <int>", "count += 1", "total = <int> + total"),
@@ -40,6 +46,10 @@ ROLES = {
         "weights[<cell>] += <float>",
         "e = <key>\ntable[e] = table.get(e, 0) + <number>",
         "grid[<cell>][i % 4] += <int>",
+        "for c in range(at[i] % 11):\n    cells[k] += c * <int>",
+        "for c in range(9):\n    if c == at[i]:\n        break\n    line[i] = line[i] // 2 + c",
+        "for c in range(4):\n    for q in range(k):\n        grid[at[i]][c] += q + <int>",
+        "e = <key>\nif e in table:\n    table[e] += <int>\nelse:\n    table[e] = i",
         "e = <cell>\ncells[e] = max(cells[e], <int>)",
     ),
     "store": (
@@ -58,6 +68,7 @@ ROLES = {
         "grid[<cell>][i % 4] = grid[<cell>][1] + 1",
         "row = grid[<cell>]\nfor c in range(4):\n    row[c] += c + <int>",
         "for c in range(20, k, -1):\n    line[c] = max(line[c], line[c - k] + at[i])",
+        "for c in range(20):\n    line[c] = (line[at[i]] + line[c] + c) % 89",
         "for c in range(k, 20):\n    line[c] = (alias[c - k] + <int>) % 997",
     ),
     "queue": (

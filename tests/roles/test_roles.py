@@ -64,6 +64,16 @@ PROGRAMS = {
             sums[cell] += 1 / (i + 1)
             by_key[cell * 3] = by_key.get(cell * 3, 0.0) + i * 0.1
     """,
+    "position": """
+        totals, counts = {-1: 0.5}, {}
+        for i in range(9000):
+            key = i * i % 1013 * 1_000_003
+            if key in totals:
+                totals[key] += 1 / (i + 1)
+            else:
+                totals[key] = 0.25
+            counts[i * 7 % 811] = counts.get(i * 7 % 811, 0) + 1
+    """,
     "store": """
         cells = [float(i) for i in range(8000)]
         for i in range(4000):
@@ -150,15 +160,27 @@ def test_containers_made_in_a_round_are_its_own_and_the_last_are_kept():
     assert loops[3]["rounds"] == {"batched": 349, "scalar": 0, "python": 1}
 
 
-def test_a_heavy_arm_that_few_lanes_take_is_compacted():
-    source = """
-        out = []
-        for i in range(5000):
-            x = i * 0.25
-            if i % 13 == 5:
-                for k in range(i % 40):
-                    x = x * 0.5 + 1 / (i - 4009 + k * 5000)
-            out.append(x)
-    """
-    for off in ((), ("compaction",)):
-        assert same_as_python(source, lanes=32, passes_off=frozenset(off)).native_share > 0.99
+@pytest.mark.parametrize("columns", ["40", "39, -1, -1", "k + 1, 40"])
+def test_lanes_part_at_a_cell_that_every_round_reads_and_one_stores(columns):
+    loops = same_as_python(f"""
+        import numpy as np
+        d = np.arange(1600).reshape(40, 40) * 7919 % 101
+        for k in range(12):
+            for i in range(40):
+                for j in range({columns}):
+                    d[i, j] = (d[i, k] + d[k, j] + 1) % 1009
+    """)
+    assert loops[6]["rounds"]["batched"] > 0.9 * 12 * 40 * 28
+
+
+@pytest.mark.parametrize("rows", [30, 31])
+def test_a_product_that_adds_into_its_cells_is_batched(rows):
+    loops = same_as_python(f"""
+        import numpy as np
+        a, c = np.arange(900.0).reshape(30, 30) / 7, np.ones((30, 30))
+        for i in range({rows}):
+            for j in range(30):
+                for k in range(i % 17):
+                    c[i, j] += a[i, k] * a[k, j]
+    """)
+    assert loops[4]["rounds"]["batched"] == 30

@@ -1,0 +1,42 @@
+"""A kernel that keeps no log, and stops in mid-round, leaves what one with a log would."""
+
+import math
+
+import pytest
+
+from runner.coordinator import backups, batches, native
+from runner.ir.nodes import Stop
+from runner.planner import planning
+from tests.harness import same_as_python
+
+LOOPS = {
+    "serial": """
+        for w in range(1, 300):
+            for room in range(199, w % 9, -1):
+                cells[room] = cells[room - w % 9] + 7 // (w * 200 + room - 50_100)
+    """,
+    "merge": """
+        for i in range(30_000):
+            cells[i * i % 200] += 1
+            cells[7] += 1 // (cells[1] - 500)
+    """,
+}
+
+
+@pytest.mark.parametrize("cells", ["[0] * 200", "np.zeros(400, dtype=int)[::-2]"])
+@pytest.mark.parametrize("kernel", LOOPS)
+def test_a_fault_after_stores_that_were_not_logged(kernel, cells, monkeypatch):
+    monkeypatch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
+    if kernel == "serial":
+        monkeypatch.setattr(planning, "cut_into_batches", lambda *_: "batches are turned off")
+    stops, run_kernel = [], native.run_kernel
+
+    def watched(*arguments):
+        stops.append((ran := run_kernel(*arguments)).why)
+        return ran
+
+    for module in (native, batches):
+        monkeypatch.setattr(module, "run_kernel", watched)
+    source = f"\n        import numpy as np\n        cells = {cells}{LOOPS[kernel]}"
+    same_as_python(source, batch_rounds=1000)
+    assert Stop.UNLOGGED in stops
