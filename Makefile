@@ -4,7 +4,9 @@ BIN := $(VENV)/bin
 
 .PHONY: install test lint demo fuzz bench
 
+# Where Python may not write bytecode, each run would otherwise compile runner's own source.
 install: $(VENV)/installed
+	@$(BIN)/python -m compileall -q runner
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)

@@ -1,7 +1,11 @@
-"""The tests compile into a cache of their own."""
+"""The tests compile into a cache of their own, and verify the IR after each pass."""
 
 import os
 import tempfile
+
+from runner.planner import passes
+
+passes.VERIFIES_EACH = True
 
 if "RUNNER_CACHE_DIR" not in os.environ:
     _cache = tempfile.TemporaryDirectory(prefix="runner-tests-")

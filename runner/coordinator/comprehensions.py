@@ -77,7 +77,7 @@ class ComprehensionSite(Site):
         if self._pace.is_cheaper_than(_MAKING_AN_ITEM) and not self._coordinator.eager:
             self.tally.reason = "making its items takes most of its time, and a kernel cannot help"
             return True
-        return not self.live or bool(self._variants and self._variants.given_up)
+        return not self._watched or bool(self._variants and self._variants.given_up)
 
     def open(self, iterable: Iterable[Any]) -> _Making:
         if is_near_limit():

@@ -1,13 +1,31 @@
 """The cost model: whether kernels would pay for a loop, judged from Python's own pace."""
 
 from time import perf_counter
+from typing import NamedTuple
 
 _WATCH_SECONDS = 0.015
 """A loop runs this long in Python before anything is made of its pace."""
-_WORTH_LOADING, _WORTH_PLANNING = 0.7, 0.25
+_WORTH_LOADING, _WORTH_PLANNING = 0.7, 0.35
 """Seconds to be saved: for a run's first plan, which loads the planner, and for each later one."""
 _FIRST_STRETCH_SECONDS = 0.002
+_WARMING_UP, _MOST_UNPROVEN = 0.03, 8
+"""A stretch that has not ended foretells this many others, without its first seconds."""
 _FEW_ROUNDS, _ROUNDS_TO_TELL = 8, 20_000
+
+
+class Stretch(NamedTuple):
+    """Rounds that Python is running."""
+
+    began: float
+    expected: float
+    """The seconds from then to the loop's end, at its pace so far."""
+    following: float
+    """How many more stretches of this size there are."""
+
+    def remaining(self, now: float) -> float:
+        spent = now - self.began
+        unproven = (spent - _WARMING_UP) * min(self.following, _MOST_UNPROVEN)
+        return max(self.expected - spent, unproven, 0)
 
 
 class Forecast:
@@ -17,14 +35,14 @@ class Forecast:
         self.outside_python = 0.0
         """Seconds spent planning and in kernels."""
         self.has_planned = False
-        self._began = self._until = perf_counter()
-
-    def expect(self, now: float, seconds: float) -> None:
-        self._until = max(self._until, now + seconds)
+        self.under_way: dict[object, Stretch] = {}
+        self._began = perf_counter()
 
     def to_come(self, now: float, seconds_so_far: float) -> float:
         """For a loop that keeps its share of the time, while the loops around it go on."""
-        return seconds_so_far * max(self._until - now, 0) / max(now - self._began, 1e-3)
+        stretches = list(self.under_way.values())
+        remaining = max((stretch.remaining(now) for stretch in stretches), default=0)
+        return seconds_so_far * remaining / max(now - self._began, 1e-3)
 
 
 class Pace:

@@ -11,7 +11,7 @@ from time import perf_counter
 from types import FrameType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from runner.coordinator.pace import Pace
+from runner.coordinator.pace import Pace, Stretch
 from runner.coordinator.rounds import ENDLESS, Rounds, WhileRounds, rounds_of, why_not
 from runner.depth import is_near_limit
 from runner.isolation import uncollected, unseen
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from runner.coordinator.variants import Variants
 
 _LONGEST_STRETCH = 0.01
-_SHORT_ENTRY, _SHORT_ENTRIES = 150e-6, 128
-"""A loop that is this brief so many times in a row is no longer watched."""
+_SHORT_ENTRY, _SHORT_ENTRIES = 400e-6, 128
+"""A loop that Python runs this briefly so many times in a row is no longer watched."""
 _MIRRORS_PER_PLAN = 3
 """Finding the items' types, mirroring them and writing them back each take about as long."""
 _EAGER_ENTRIES = 512
@@ -38,12 +38,15 @@ class Site:
         "_pace",
         "_short",
         "_variants",
+        "_watched",
         "live",
         "tally",
     )
 
     def __init__(self, coordinator: "Coordinator", loop: LoopSource) -> None:
-        self.live = True
+        self.live = self._watched = True
+        """The hook is called only if it is live. It is not while Python runs the loop's rounds, so
+        a recursive function's loop is judged by its outermost entry alone."""
         self.tally = coordinator.tally(loop.file, loop.node.lineno)
         self._coordinator = coordinator
         self._loop = loop
@@ -72,11 +75,11 @@ class Site:
         return chain.from_iterable(self._stretches(WhileRounds()))
 
     def close(self) -> None:
-        self.live, self._variants = False, None
+        self.live, self._watched, self._variants = False, False, None
 
     def watch_again(self) -> None:
         """A loop that has been short may be entered with more to do."""
-        self.live, self._short = True, _SHORT_ENTRIES - 4
+        self.live, self._watched, self._short = True, True, _SHORT_ENTRIES - 4
 
     def _stretches(self, rounds: Rounds) -> Iterator[Iterable[Any]]:
         """The user's frame is the one above, whenever this generator runs."""
@@ -86,13 +89,19 @@ class Site:
         waiting = False
         try:
             while position < rounds.count():
-                if self._should_try(rounds.count() - position, began, resumed):
+                if (left := rounds.count() - position) < ENDLESS // 2:
+                    expected, following = left * pace.per_round, left / stretch - 1
+                else:
+                    expected, following = max(resumed - began, pace.last_entry), 0
+                if self._should_try(expected, resumed, is_entry=resumed == began):
                     position = self._native(sys._getframe(1), rounds, position)
                     if position >= rounds.count():
                         return
-                    stretch = 1 if pace.is_due else stretch
-                hopeless = not self.live or (self._variants and self._variants.given_up)
+                    stretch = 1 if pace.is_due and not self._coordinator.is_compiling else stretch
+                hopeless = not self._watched or (self._variants and self._variants.given_up)
                 waiting, since = True, (perf_counter(), forecast.outside_python)
+                forecast.under_way[self] = Stretch(since[0], expected, following)
+                self.live = False
                 yield rounds.python(position, None if hopeless else stretch)
                 resumed, taken, waiting = perf_counter(), rounds.reached() - position, False
                 self._ran_in_python(taken, *since)
@@ -102,6 +111,8 @@ class Site:
                 stretch *= 1 if resumed - since[0] > _LONGEST_STRETCH else 4
                 self._coordinator.look_around(resumed)
         finally:
+            self.live = self._watched
+            forecast.under_way.pop(self, None)
             if waiting:
                 self._ran_in_python(rounds.reached() - position, *since)
             self._note_entry(perf_counter() - began)
@@ -114,25 +125,22 @@ class Site:
     def _note_entry(self, seconds: float) -> None:
         self.tally.seconds += seconds
         self._short = self._short + 1 if seconds < _SHORT_ENTRY else 0
-        if self._short >= _SHORT_ENTRIES and self.live:
+        if self._short >= _SHORT_ENTRIES and self._watched:
             self._rest()
 
     def _rest(self) -> None:
         """From now on the loop makes no call of ours, which would count towards its depth."""
-        self.live = False
+        self.live = self._watched = False
         self._coordinator.resting.append(self)
 
-    def _should_try(self, left: int, began: float, now: float) -> bool:
+    def _should_try(self, expected: float, now: float, *, is_entry: bool) -> bool:
         pace, variants, forecast = self._pace, self._variants, self._coordinator.forecast
-        endless = left > ENDLESS // 2
-        expected = max(now - began, pace.last_entry) if endless else left * pace.per_round
-        forecast.expect(now, expected)
-        if not (self.live and pace.is_due) or (variants and variants.given_up):
+        if not (self._watched and pace.is_due) or (variants and variants.given_up):
             return False
         if self._coordinator.eager and self._entries < _EAGER_ENTRIES:
             return True
         if variants:
-            if began == now:
+            if is_entry:
                 variants.overhead *= 0.98  # It may have fallen, as when a list is remembered.
             return expected > 2 * variants.overhead
         hot = expected > _SHORT_ENTRY and pace.is_hot(forecast, now, expected)
@@ -174,7 +182,7 @@ class Site:
         if reached is None:
             self._pace.wait(variants.patience)
             return start
-        self._entries += 1
+        self._entries, self._short = self._entries + 1, 0
         insists = self._coordinator.eager and self._entries < _EAGER_ENTRIES
         self._pace.ran_natively(reached - start, perf_counter() - began, insists=insists)
         return reached

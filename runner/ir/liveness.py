@@ -16,6 +16,7 @@ from runner.ir.nodes import (
     Statement,
     Var,
 )
+from runner.ir.primitives import LOUD
 from runner.ir.walk import has_effect, targets, uses
 
 Live = frozenset[Var]
@@ -57,14 +58,18 @@ class Liveness:
 
     def _body(self, body: Body, live: Live) -> Live:
         for statement in reversed(body):
-            self._after[id(statement)] = live
-            live = self._before[id(statement)] = self._statement(statement, live)
+            self._after[key := id(statement)] = live
+            if type(statement) is not Let:
+                live = self._statement(statement, live)
+            elif statement.target in live or self._every_read or statement.op in LOUD:
+                # Most statements are of this kind, and planning spends much of its time here.
+                read = [arg for arg in statement.args if type(arg) is Var]
+                live = live.difference((statement.target,)).union(read)
+            self._before[key] = live
         return live
 
     def _statement(self, statement: Statement, live: Live) -> Live:
         match statement:
-            case Let():
-                pass  # Most statements are, and this spares them the other cases.
             case If(_, then, orelse):
                 return self._body(then, live).union(self._body(orelse, live), uses(statement))
             case Block(label, body):

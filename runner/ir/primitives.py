@@ -136,6 +136,7 @@ PRIMITIVES: dict[str, Primitive] = {
     "atan2": Primitive("ff", "f", math.atan2, 60, Manner.LIBM),
     "fmod": Primitive("ff", "f", math.fmod, 40, Manner.LIBM),
 }
+LOUD = frozenset(op for op, primitive in PRIMITIVES.items() if primitive.manner is Manner.LOUD)
 
 
 def result_kind(op: str, kinds: Sequence[Kind]) -> Kind:

@@ -31,7 +31,7 @@ class MalformedError(Exception):
 
 def verify(body: Body, given: Iterable[Var], outputs: Iterable[Var] = ()) -> None:
     """Raise MalformedError unless the body is well typed and reads only what has a value."""
-    statements = list(walk(body))
+    statements = walk(body)
     if len(set(map(id, statements))) < len(statements):
         raise MalformedError("one statement object stands in two places")
     _verify_body(body, frozenset(), in_lanes=False)

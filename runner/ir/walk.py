@@ -1,7 +1,7 @@
 """Looking into statements, and rebuilding them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import cast, get_args
 
@@ -30,7 +30,7 @@ from runner.ir.nodes import (
     Store,
     Var,
 )
-from runner.ir.primitives import PRIMITIVES, Manner
+from runner.ir.primitives import LOUD, PRIMITIVES
 
 _SIMPLE = frozenset(get_args(Simple))
 ASSUMED_ROUNDS = 16
@@ -53,17 +53,19 @@ def map_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statemen
     return replace(compound, body=change(compound.body))
 
 
-def walk(body: Iterable[Statement]) -> Iterator[Statement]:
+def walk(body: Iterable[Statement]) -> list[Statement]:
     """Every statement at any depth, in the order of the text."""
+    found = []
     for statement in body:
-        yield statement
+        found.append(statement)
         if type(statement) not in _SIMPLE:
             for inner in bodies(statement):
-                yield from walk(inner)
+                found += walk(inner)
+    return found
 
 
 def size(body: Body) -> int:
-    return sum(1 for _ in walk(body))
+    return len(walk(body))
 
 
 def all_bodies(body: Body) -> list[Body]:
@@ -103,7 +105,8 @@ def operands(statement: Statement) -> tuple[Atom, ...]:
 
 
 def uses(statement: Statement) -> list[Var]:
-    return [atom for atom in operands(statement) if isinstance(atom, Var)]
+    atoms = statement.args if type(statement) is Let else operands(statement)
+    return [atom for atom in atoms if type(atom) is Var]
 
 
 def targets(statement: Statement) -> tuple[Var, ...]:
@@ -179,7 +182,7 @@ def has_effect(statement: Statement) -> bool:
     """Whether a simple statement matters even if nothing uses what it assigns."""
     match statement:
         case Let():
-            return PRIMITIVES[statement.op].manner is Manner.LOUD
+            return statement.op in LOUD
         case Load():
             return False
         case Access():
@@ -189,7 +192,7 @@ def has_effect(statement: Statement) -> bool:
 
 def escapes(body: Iterable[Statement]) -> set[Label]:
     """The labels outside the body that it may leave to."""
-    inside = list(walk(body))
+    inside = walk(body)
     left = {statement.label for statement in inside if isinstance(statement, Leave)}
     return left - {statement.label for statement in inside if isinstance(statement, Block)}
 
@@ -198,6 +201,10 @@ def substitute(
     statement: Statement, reads: Mapping[Var, Atom], writes: Mapping[Var, Var] | None = None
 ) -> Statement:
     """The statement with other operands and targets. Its bodies are left as they are."""
+    if type(statement) is Let:
+        target = writes.get(statement.target, statement.target) if writes else statement.target
+        atoms = [reads.get(arg, arg) if type(arg) is Var else arg for arg in statement.args]
+        return Let(target, statement.op, tuple(atoms))
 
     def read(atom: Atom) -> Atom:
         return reads.get(atom, atom) if isinstance(atom, Var) else atom
@@ -206,8 +213,6 @@ def substitute(
         return writes.get(var, var) if writes else var
 
     match statement:
-        case Let(target, op, args):
-            return Let(write(target), op, tuple(map(read, args)))
         case Check(failed, stop):
             return Check(read(failed), stop)
         case Load(target, region, address, element):

@@ -23,7 +23,7 @@ def remainders(body: Body) -> dict[int, Block]:
     """
     found = {}
     for block in (s for s in walk(body) if isinstance(s, Block)):
-        inside = list(walk(block.body))
+        inside = walk(block.body)
         loops = [s for s in inside if isinstance(s, (Loop, For, Emit))]
         is_whole = len(loops) == 1 and block.label in escapes(loops) and not escapes((block,))
         if is_whole and (rest := _from(loops[0], block.body)):
@@ -44,7 +44,7 @@ def _from(loop: Statement, body: Body) -> Body:
 def is_worthwhile(m: Machine, body: Body) -> bool:
     if not (m.group and m.width > PIECE) or escapes(body):
         return False
-    inside = list(walk(body))
+    inside = walk(body)
     keeps_order = any(
         isinstance(s, (InOrder, Store)) or (isinstance(s, Emit) and s.channel in m.group.unordered)
         for s in inside

@@ -350,7 +350,7 @@ class Emitter:
 
     def group(self, groups: Groups, first: Reg, size: Reg) -> None:
         w, body = self.w, groups.lanes.body
-        inside = list(walk(body))
+        inside = walk(body)
         with groups.one(first, size), self._draining(w.label()):
             if len(inside) < _SMALL_BODY and not any(isinstance(s, (Loop, For)) for s in inside):
                 # A second copy, in which LLVM knows that every lane is active.

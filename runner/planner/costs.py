@@ -117,7 +117,7 @@ def is_ragged(body: Body) -> bool:
 
 def unrolled_width(body: Body, shapes: Shapes, hardware: int) -> int:
     """Several vectors of lanes hide each other's latency, as far as the registers hold them."""
-    statements = list(walk(body))
+    statements = walk(body)
     loops = [s for s in statements if isinstance(s, (Loop, For))]
     if any(_waits_for_memory(s, shapes) for s in statements) and len(statements) < _LARGE_BODY:
         return hardware * 4  # The more lanes, the more misses of the cache are under way at once.

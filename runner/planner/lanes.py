@@ -196,7 +196,7 @@ def _with_sites_in_order(cut: LaneCut, distances: Distances) -> Body | None:
     staging = cut.stage()
     owned: list[Var | int] = []
     for site in staging.sites(cut.body):
-        inside = list(walk(site))
+        inside = walk(site)
         if any(getattr(s, "region", None) in distances.cleared for s in inside):
             return None
         owned += (used(site) | assigned(site)) & staging.variables

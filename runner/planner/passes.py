@@ -15,6 +15,8 @@ from runner.planner.short_loops import write_out
 from runner.planner.simplify import simplify
 
 Notes = dict[str, object]
+VERIFIES_EACH = False
+"""The tests set this. Finished programs are verified in any case."""
 
 
 def _saturate(round_: Round, notes: Notes) -> Round:
@@ -70,7 +72,8 @@ class Driver:
 
     @staticmethod
     def _verified(round_: Round) -> Round:
-        verify(round_.body, (*round_.given, round_.index), round_.outputs)
-        for function in round_.functions:
-            verify(function.body, function.params, function.results)
+        if VERIFIES_EACH:
+            verify(round_.body, (*round_.given, round_.index), round_.outputs)
+            for function in round_.functions:
+                verify(function.body, function.params, function.results)
         return round_

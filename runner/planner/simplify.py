@@ -159,7 +159,7 @@ def _fall_through(body: Body, label: Label) -> Body:
 
 def _running_totals(body: Body, at_end: Live, liveness: Liveness) -> set[Var]:
     """Variables that cross rounds and are only added to. Roles know them by their one name."""
-    statements = list(walk(body))
+    statements = walk(body)
     crossing = at_end.union(
         *(liveness.at_head(s) for s in statements if isinstance(s, (Loop, For)))
     )

@@ -56,7 +56,7 @@ class Distances:
     def __init__(self, cut: Cut) -> None:
         self._cut = cut
         self._degrees: dict[Atom, int] = {cut.index: _AFFINE}
-        statements = list(walk(cut.body))
+        statements = walk(cut.body)
         loops = (s for s in statements if isinstance(s, (Loop, For)))
         repeated = {id(s) for loop in loops for s in walk((loop,))}
         self._checks = [s for s in statements if isinstance(s, Check)]

@@ -11,7 +11,7 @@ from runner.roles.cut import Cut
 class Slicer:
     def __init__(self, cut: Cut) -> None:
         self._cut = cut
-        self._statements = list(walk(cut.body))
+        self._statements = walk(cut.body)
         self._around = {id(s): c for c in self._statements for body in bodies(c) for s in body}
 
     def needed(self, wanted: Iterable[Var]) -> dict[int, Statement]:

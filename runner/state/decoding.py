@@ -4,7 +4,7 @@ import struct
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from itertools import islice, starmap
-from operator import getitem, ne, or_
+from operator import getitem, itemgetter, ne, or_
 from typing import Any
 
 from runner.ir import layout
@@ -63,8 +63,7 @@ class Decoder:
         self._spaces = spaces
         self._encoder = encoder
         self._made: dict[int, Any] = {}
-        self._layouts: dict[int, tuple[int, dict[str, layout.Field]]] = {}
-        self._unfilled: deque[tuple[Any, int, Space]] = deque()
+        self._unfilled: dict[int, tuple[Space, list[tuple[Any, int]]]] = {}
 
     def values(self, rows: Rows, type_: Type) -> list[Any]:
         match type_:
@@ -118,32 +117,31 @@ class Decoder:
             self.fill(self._made[address], address, space, 0)
         return self._made[address]
 
-    def _fill_records(self, record: Any, address: int, space: Space) -> None:
-        """Only the outermost call fills records in, since they may form a chain of any length."""
-        self._unfilled.append((record, address, space))
-        if len(self._unfilled) == 1:
-            while self._unfilled:
-                self._fill_record(*self._unfilled[0])
-                self._unfilled.popleft()
-
-    def _fill_record(self, record: Any, address: int, space: Space) -> None:
-        if id(space) not in self._layouts:
-            self._layouts[id(space)] = layout.record_size(space), layout.fields(space)
-        size, fields = self._layouts[id(space)]
-        words = (memory := self._read(address, size)).cast("q")
-        for stamp, name in sorted((words[f.offset // WORD], name) for name, f in fields.items()):
-            if stamp > layout.UNSET:
-                offset, type_ = fields[name]
-                row = Rows(memory, size // WORD, offset // WORD + 1)
-                put_field(record, name, self.values(row, type_)[0])
+    def fill_records(self) -> None:
+        """Records wait until last, to be filled in together. They may lead to more of them."""
+        while self._unfilled:
+            _, (space, records) = self._unfilled.popitem()
+            size, fields = layout.record_size(space), layout.fields(space)
+            stamps_of = itemgetter(0, *(field.offset // WORD for field in fields.values()))
+            alike = defaultdict(list)
+            for record, address in records:
+                row = self._read(address, size)
+                alike[stamps_of(row.cast("q")) if fields else (0,)].append((record, row))
+            for (_, *stamps), found in alike.items():
+                owners, rows = zip(*found, strict=True)
+                table = Rows(memoryview(b"".join(rows)), size // WORD)
+                for stamp, name in sorted(zip(stamps, fields, strict=True)):
+                    if stamp > layout.UNSET:
+                        offset, type_ = fields[name]
+                        put_field(owners, name, self.values(table.skip(offset // WORD + 1), type_))
 
     def fill(self, container: Any, address: int, space: Space, copied: int) -> None:
         """Bring a container up to date with a mirror that began with `copied` of its items."""
+        if space.family is Family.RECORD:
+            self._unfilled.setdefault(id(space), (space, []))[1].append((container, address))
+            return
         if algorithm := algorithm_of(space.maker):
             algorithm.unpack(container, self._read(address, algorithm.size))
-            return
-        if space.family is Family.RECORD:
-            self._fill_records(container, address, space)
             return
         length, data = self._read(address, 2 * WORD).cast("q")
         width = len(layout.entry_words(space))

@@ -192,7 +192,9 @@ class Mirror:
                 layout = self.heap.bytes, placed.address, value.strides
                 value[...] = type(value)(value.shape, value.dtype, *layout)
         changed = filter(self._was_assigned, self._plan.outputs)
-        return {o.name: self._value(decoder, o.type, o.slots) for o in changed}
+        variables = {o.name: self._value(decoder, o.type, o.slots) for o in changed}
+        decoder.fill_records()
+        return variables
 
     def _was_assigned(self, output: Output) -> bool:
         if output.assigned:

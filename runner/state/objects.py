@@ -58,5 +58,7 @@ def field_column(records: Sequence[Any], class_: type, name: str) -> list[Any]:
     return [vars(record).get(name, MISSING) for record in records]
 
 
-def put_field(record: Any, name: str, value: object) -> None:
-    (dict.__setitem__ if type(record) is dict else object.__setattr__)(record, name, value)
+def put_field(records: Sequence[Any], name: str, values: Sequence[object]) -> None:
+    put: Any = dict.__setitem__ if type(records[0]) is dict else object.__setattr__
+    for record, value in zip(records, values, strict=True):
+        put(record, name, value)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from runner.ir.primitives import PRIMITIVES, Manner
+from runner.ir.primitives import LOUD, PRIMITIVES
 from runner.ir.walk import ASSUMED_ROUNDS
 from runner.planner.saturation.classes import EClass, Value
 from runner.planner.saturation.placement import Placement
@@ -17,7 +17,6 @@ RISKS = {
     **dict.fromkeys(("add", "sub"), 8 * _CYCLE),
 }
 """An overflow sends the round to Python, so it is worth many cycles to rule one out."""
-LOUD = frozenset(op for op, primitive in PRIMITIVES.items() if primitive.manner is Manner.LOUD)
 _DEATHS_FOLLOWED = 4
 _CLASSES_VISITED = 160
 

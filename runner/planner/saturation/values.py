@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from runner.ir.nodes import Atom, Const, Let, Var
+from runner.ir.primitives import LOUD
 from runner.ir.ranges import FULL, Bounds
 from runner.planner.saturation.classes import EClass, Value
-from runner.planner.saturation.extraction import LOUD, RISKS, Extraction, Recipe
+from runner.planner.saturation.extraction import RISKS, Extraction, Recipe
 from runner.planner.saturation.order import assume, assume_checked
 from runner.planner.saturation.placement import Placement
 from runner.planner.saturation.search import Search
