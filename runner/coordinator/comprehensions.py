@@ -39,10 +39,13 @@ class _Making:
         self._site = site
 
     def share(self, rounds: Rounds, stretches: Iterator[Iterable[Any]]) -> Iterable[Any]:
-        """A list takes its rest at no cost for each item, once kernels are out of the question."""
+        """Once kernels are out of the question, the rest is made at no cost for each item.
+
+        Only a list can be made in two parts, since joining others would compare their keys anew.
+        """
 
         def is_shared(stretch: Iterable[Any]) -> bool:
-            if type(self.made) is list and self._site.is_hopeless:
+            if (type(self.made) is list or not self.made) and self._site.is_hopeless:
                 rounds.most_at_once = 0  # Anything more from kernels would be out of order.
                 self.rest = chain.from_iterable(chain([stretch], stretches))
             return not self.rest

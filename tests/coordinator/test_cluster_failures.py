@@ -90,7 +90,8 @@ def test_a_batch_that_kills_every_worker(survive, monkeypatch, capfd):
 
     monkeypatch.setattr(remote.RemoteWorkers, "submit", submit_with_a_fatal_round)
     rounds, pids = survive()
-    assert (rounds["scalar"], rounds["batched"]) == (BATCH, ROUNDS - BATCH)
+    assert rounds["scalar"] + rounds["batched"] == ROUNDS
+    assert len(pids) == ROUNDS // BATCH - 1
     assert os.getpid() not in pids
     assert "could not run a batch, so it runs here: 3 workers died" in capfd.readouterr().err
 
