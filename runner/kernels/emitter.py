@@ -157,7 +157,8 @@ class Emitter:
     def _instruction(self, let: Let, mask: Reg, args: list[Reg]) -> Outcome:
         bounds = [self._ranges.of(arg) for arg in let.args]
         uniform = [n for n, arg in enumerate(let.args) if self.m.step(arg) == UNIFORM]
-        return instruction(let.op, Operands(self.w, mask, args, bounds, uniform))
+        crowded = bool(self.m.group and mask.width and id(let) in self.m.group.crowded)
+        return instruction(let.op, Operands(self.w, mask, args, bounds, uniform, crowded))
 
     def _checked(self, let: Let, mask: Reg, args: list[Reg]) -> Reg:
         value, failed, stop = self._instruction(let, mask, args)

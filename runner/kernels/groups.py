@@ -9,6 +9,7 @@ from runner.ir.nodes import Body, Channel, Check, Emit, For, Lanes, Loop, Stop
 from runner.ir.ranges import FULL
 from runner.ir.shapes import Shapes
 from runner.ir.walk import escapes, walk
+from runner.kernels import quotients
 from runner.kernels.instructions import Operands, instruction
 from runner.kernels.machine import Group, Machine
 from runner.kernels.text import Cell, Reg, literal
@@ -31,14 +32,17 @@ class Groups:
         w, none = m.w, literal(False, lanes.width)
         stops = {Stop.FAULT, Stop.NONFINITE, Stop.LARGE}
         stops |= {s.stop for s in walk(lanes.body) if isinstance(s, Check)}
+        shapes = Shapes(lanes.body, lanes.index, [fold.partial for fold in lanes.folds])
+        shares = quotients.can_share(lanes.width)
         self._group = Group(
             lanes.width,
-            Shapes(lanes.body, lanes.index, [fold.partial for fold in lanes.folds]),
+            shapes,
             w.cell(none),
             flags={stop: w.cell(none) for stop in sorted(stops)},
             assigned={fold.partial: w.cell(none) for fold in lanes.folds if fold.op == "latest"},
             unordered=_unordered(lanes.body),
             dense=frozenset(map(id, takewhile(lambda s: not escapes((s,)), lanes.body))),
+            crowded=frozenset(quotients.crowded(lanes.body, shapes) if shares else ()),
         )
         with self._inside():
             self.partials: list[Cell] = [m.cell(fold.partial) for fold in lanes.folds]

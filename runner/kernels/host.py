@@ -21,6 +21,11 @@ class Host(NamedTuple):
         features = self.features.split(",")
         return 8 if "+avx512f" in features else 4 if "+avx2" in features else 2
 
+    @property
+    def has_slow_divider(self) -> bool:
+        """Beside its multipliers, as with Intel's AVX-512. AMD's divider is the quicker way."""
+        return self.doubles == 8 and not self.cpu.startswith("znver")
+
 
 @cache
 def host() -> Host:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from runner.ir.nodes import INT_MAX, INT_MIN, PARTIAL_LIMIT, Stop
 from runner.ir.primitives import PRIMITIVES, Manner
 from runner.ir.ranges import Bounds
-from runner.kernels import division
+from runner.kernels import division, quotients
 from runner.kernels.division import Bounded, to_float, to_int
 from runner.kernels.text import Reg, Writer, literal
 
@@ -28,6 +28,8 @@ class Operands(NamedTuple):
     bounds: Sequence[Bounds]
     uniform: Collection[int] = ()
     """The numbers of the operands that are the same in every lane."""
+    crowded: bool = False
+    """Whether the code around the operation waits mostly for the divider."""
 
     def bounded(self, number: int) -> Bounded:
         return Bounded(self.args[number], self.bounds[number])
@@ -63,7 +65,7 @@ def _cast(how: str, element: str) -> Callable[..., Reg]:
 
 _PLAIN: dict[str, Callable[..., Reg]] = {
     **dict.fromkeys(("copy", "within", "low64"), lambda w, a, *_: a),
-    **{name: _binary(name) for name in ("and", "or", "xor", "fadd", "fsub", "fmul", "fdiv")},
+    **{name: _binary(name) for name in ("and", "or", "xor", "fadd", "fsub", "fmul")},
     **{"w" + name: _binary(name) for name in ("add", "sub", "mul")},
     **{n: _intrinsic(n) for n in ("fabs", "copysign", "sqrt", "floor", "ceil", "trunc", "rint")},
     "select": Writer.select,
@@ -138,8 +140,12 @@ def _partial_sum(o: Operands) -> Outcome:
 
 
 def _loud_float(name: str, o: Operands) -> Outcome:
-    value = o.w.op(name, *o.args)
+    value = instruction(name, o).value
     return Outcome(value, o.w.invert(_finite(o.w, value)), Stop.NONFINITE)
+
+
+def _quotient(o: Operands) -> Outcome:
+    return Outcome(quotients.shared(o.w, o.mask, *o.args) if o.crowded else o.w.op("fdiv", *o.args))
 
 
 def _division(part: int, o: Operands) -> Outcome:
@@ -182,6 +188,7 @@ _OTHERS: dict[str, Callable[[Operands], Outcome]] = {
     **dict.fromkeys(("floordiv", "floordiv_by"), partial(_division, 0)),
     **dict.fromkeys(("mod", "mod_by"), partial(_division, 1)),
     **{n: partial(_libm, n) for n, known in PRIMITIVES.items() if known.manner is Manner.LIBM},
+    "fdiv": _quotient,
     "shl": _shift_left,
     "add~": _partial_sum,
     "mulmod": _product_remainder,

@@ -27,6 +27,8 @@ class Group:
     unordered: frozenset[Channel] = frozenset()
     dense: frozenset[int] = frozenset()
     """The statements that every lane of the group runs."""
+    crowded: frozenset[int] = frozenset()
+    """The divisions that the divider shares with the multipliers."""
     whole: "tuple[Group, Reg] | None" = None
     """If these lanes were compacted: the group that they came from, and which of its they are."""
     lane: Reg | None = None

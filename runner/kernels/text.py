@@ -153,6 +153,14 @@ class Writer:
         like = Reg("", a.element, len(lanes))
         return self.value(like, f"shufflevector {a}, {a.like(a.element)}, {vector(lanes, 'i32')}")
 
+    def joined(self, parts: Sequence[Reg]) -> Reg:
+        """Vectors of one width, end to end. Their number is a power of two."""
+        if len(parts) == 1:
+            return parts[0]
+        a, b = self.joined(parts[: len(parts) // 2]), self.joined(parts[len(parts) // 2 :])
+        lanes = vector(range(2 * a.width), "i32")
+        return self.value(Reg("", a.element, lanes.width), f"shufflevector {a}, {b}, {lanes}")
+
     def lane(self, a: Reg, number: Reg) -> Reg:
         return self.value(Reg("", a.element), f"extractelement {a}, {number}") if a.width else a
 
