@@ -1,6 +1,6 @@
 """The workloads under runner, beside numba, CPython, PyPy and C.
 
-    python benchmarks/speed.py [--ray] [--chart] [NAME...]
+    python benchmarks/speed.py [--ray] [--chart] [--harder] [NAME...]
 
 CPython and PyPy run a fiftieth of the size, and their times are multiplied by fifty. A result is
 right if it equals CPython's at that size, and serial numba's at full size where numba equals
@@ -70,8 +70,9 @@ def measure(path: Path, cache: str) -> float:
 def main() -> None:
     ours = "runner", "1 thread", "first call", "Ray"
     heading("workload", "ratio", *ours, "njit", "prange", "C", "CPython", "PyPy", "MB, ours / njit")
+    workloads = sorted((HERE / "harder").glob("*.py")) if "--harder" in sys.argv else WORKLOADS
     with tempfile.TemporaryDirectory() as cache:
-        ratios = {path.stem: measure(path, cache) for path in chosen(WORKLOADS)}
+        ratios = {path.stem: measure(path, cache) for path in chosen(workloads)}
     print(f"\nGeometric mean {statistics.geometric_mean(ratios.values()):.2f}")
     if "--chart" in sys.argv:
         (HERE.parent / "docs" / "speed.svg").write_text(chart.bars(ratios))
