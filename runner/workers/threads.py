@@ -9,6 +9,9 @@ from runner.depth import THREAD_STACK
 from runner.kernels.library import Kernel
 from runner.workers.batches import Batch, Done, Limits, run_batch
 
+MOST_THREADS = 256
+"""Unless there are more cores. A number meant for a cluster could use up the system's threads."""
+
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -18,12 +21,16 @@ class Pool:
     """Threads that `threading` does not list, so that a script cannot wait for them."""
 
     def __init__(self, size: int) -> None:
-        self.size = size
+        self.size = 0
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         scripts_choice = _thread.stack_size(THREAD_STACK)
         try:
-            for _ in range(size):
+            for _ in range(min(size, max(MOST_THREADS, usable_cores()))):
                 _thread.start_new_thread(self._work, ())
+                self.size += 1
+        except RuntimeError:  # The system grants no more, and results do not depend on the number.
+            if not self.size:
+                raise
         finally:
             _thread.stack_size(scripts_choice)
 
