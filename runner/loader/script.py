@@ -14,7 +14,7 @@ from runner.errors import RunnerError, drop_own_frame
 from runner.isolation import give_imports_to_script
 from runner.loader.hooking import hook
 from runner.loader.imports import hook_modules_under
-from runner.loader.stack import depth_forgotten, show_only
+from runner.loader.stack import depth_forgotten, end_at_the_script, show_only
 
 # The interpreter uses the globals of the first `__main__` after it has ended, and holds no
 # reference of its own: this one keeps them alive once the script has taken the name.
@@ -60,6 +60,8 @@ def run_script(script: Script, coordinator: Coordinator) -> None:
         raise
     except BaseException as error:
         drop_own_frame(error)
+        if isinstance(error, KeyboardInterrupt):
+            end_at_the_script(error.__traceback__)
         show_only(error.__traceback__)
         raise
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from itertools import pairwise
 from types import TracebackType
 
 from runner.depth import remaining_calls
@@ -27,6 +28,20 @@ def _calls_granted(depth: int) -> Iterator[None]:
         yield
     finally:
         remaining.value -= depth
+
+
+def end_at_the_script(traceback: TracebackType | None) -> None:
+    """Cut off the calls into runner that a Ctrl-C came in: Python would show the loop's line."""
+    entries = []
+    while traceback:
+        entries.append(traceback)
+        traceback = traceback.tb_next
+    for caller, callee in reversed(list(pairwise(entries))):
+        package = str(callee.tb_frame.f_globals.get("__name__")).partition(".")[0]
+        if package == "runner":
+            caller.tb_next = None
+        elif package not in sys.stdlib_module_names:
+            return
 
 
 def show_only(traceback: TracebackType | None) -> None:

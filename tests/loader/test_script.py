@@ -116,6 +116,24 @@ def test_ctrl_c_ends_the_process_by_its_signal(tmp_path):
     assert run(tmp_path, RUNNER, "submit", "main.py", "--report", "report.json")[0] == status
 
 
+def test_ctrl_c_in_a_loop_shows_only_the_scripts_frames(tmp_path):
+    source = """
+        import signal
+        def spin(rounds):
+            total = 0
+            for i in range(rounds):
+                total ^= i * i % 7
+        spin(50)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.5)
+        spin(10**14)
+    """
+    lay_out(tmp_path, {"main.py": source})
+    status, _, errors = run(tmp_path, RUNNER, "submit", "main.py", "--eager")
+    assert status == -signal.SIGINT
+    assert errors.count("File ") == errors.count('main.py"') == 2
+
+
 def test_optimization_is_honoured(tmp_path):
     source = '"Doc."\nfor i in range(2): assert i; print(__debug__, __doc__)'
     assert same_as_python(tmp_path, {"main.py": source}, PYTHONOPTIMIZE="2")[0] == 0
