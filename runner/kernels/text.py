@@ -188,6 +188,9 @@ class Writer:
             yield [self._compressed(piece, part) for piece in pieces], self.count(part)
 
     def _compressed(self, a: Reg, mask: Reg) -> Reg:
+        if a.element == "double":  # Without AVX-512, LLVM may abort on a filler of floats.
+            words = self._compressed(self.cast("bitcast", a, "i64"), mask)
+            return self.cast("bitcast", words, "double")
         zeros = a._replace(name="zeroinitializer")
         return self.intrinsic("experimental.vector.compress", a, mask, zeros)
 

@@ -81,6 +81,24 @@ def test_another_processor_gets_its_own_kernel_and_width(submit, tmp_path, monke
     assert len(list(cache.iterdir())) == 2
 
 
+@pytest.mark.skipif(host().doubles < 8, reason="the other tests use narrower vectors already")
+def test_floats_are_compacted_without_avx512(submit, monkeypatch):
+    monkeypatch.setenv("NUMBA_CPU_NAME", "haswell")
+    monkeypatch.setenv("NUMBA_CPU_FEATURES", "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt")
+    source = (
+        "total = 0.0\n"
+        "for i in range(8000):\n"
+        "    low, high, small = 0.0, 30.0, 10.0 ** -(i % 9)\n"
+        "    while high - low > small:\n"
+        "        x = (low + high) / 2\n"
+        "        low, high = (low, x) if x * x * x > i else (x, high)\n"
+        "    total += x\n"
+        "print(total)\n"
+    )
+    report = finished(submit(source))
+    assert report["loops"][0]["rounds"]["batched"] == 8000
+
+
 @pytest.mark.parametrize("body", ["count += 1", "while i == 70: spin = (spin * 3 + 1) % 7"])
 def test_ctrl_c_comes_between_two_rounds_and_leaves_no_process(submit, tmp_path, body):
     process = submit(
