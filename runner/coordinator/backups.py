@@ -25,6 +25,8 @@ class Backups:
         self, call: Callable[[Limits], Ran], frame: Frame, mirror: Mirror, limits: Limits
     ) -> Ran:
         """As `call(limits)`. A call that stops in mid-round is undone whole, and made again."""
+        if mirror.writes_shared_memory:  # Putting a copy back would undo others' stores too.
+            return call(limits)
         spans, began = mirror.written_memory(), perf_counter()
         affordable = min(self._last_seconds * _BYTES_PER_SECOND, limits.log)
         if self._owed_seconds > 0 or not 0 < sum(size for _, size in spans) <= affordable:

@@ -34,6 +34,19 @@ def extent(array: Any) -> tuple[int, int]:
     return low, high + array.itemsize
 
 
+def may_be_shared(array: Any) -> bool:
+    """Whether NumPy did not allocate its memory, so that another process may be storing there."""
+    while isinstance(array.base, sys.modules["numpy"].ndarray):
+        array = array.base
+    return not array.flags.owndata
+
+
+def store_changes(array: Any, before: Any, after: Any) -> None:
+    """Store only the cells whose bits have changed."""
+    bits = f"u{array.itemsize}"
+    sys.modules["numpy"].copyto(array, after, where=before.view(bits) != after.view(bits))
+
+
 def overlap(one: Any, other: Any) -> bool:
     return bool(sys.modules["numpy"].may_share_memory(one, other))
 

@@ -85,6 +85,11 @@ class Mirror:
             else:
                 self.slots.update(zip(slots, self._words(value, type_), strict=True))
         self._check_arrays()
+        self._shared_at_entry = {
+            number: self._in_heap(placed).copy()
+            for number, placed in self._copied_and_written()
+            if arrays.may_be_shared(placed.array)
+        }
         self._at_entry, self._top_at_entry = dict(self.slots), heap.top
 
     @property
@@ -99,6 +104,11 @@ class Mirror:
         }
         found = self._encoder.containers.items() if spaces else ()
         return [(address, known.space) for address, known in found if known.space in spaces]
+
+    @cached_property
+    def writes_shared_memory(self) -> bool:
+        written = (a.array for a in self._arrays if self._plan.spaces[a.space].written)
+        return any(map(arrays.may_be_shared, written))
 
     def written_memory(self) -> list[tuple[int, int]]:
         """The address and the size of each stretch of memory that kernels may have to undo."""
@@ -139,6 +149,14 @@ class Mirror:
         for low, high in spans:
             self._copies.append((low, high, copy := self.heap.allocate(high - low)))
             ctypes.memmove(self.heap.base + copy, low, high - low)
+
+    def _copied_and_written(self) -> list[tuple[int, _Placed]]:
+        copied = enumerate(self._arrays if self._copies else ())
+        return [(n, a) for n, a in copied if self._plan.spaces[a.space].written and a.array.size]
+
+    def _in_heap(self, placed: _Placed) -> Any:
+        value = placed.array
+        return type(value)(value.shape, value.dtype, self.heap.bytes, placed.address, value.strides)
 
     def _place(self, value: Any) -> int:
         address = arrays.address(value)
@@ -186,11 +204,11 @@ class Mirror:
                 needed = number in reachable or id(container) not in finished_with
                 if spaces[number].written and needed:
                     decoder.fill(container, address, spaces[number], copied)
-        for placed in self._arrays if self._copies else ():
-            if spaces[placed.space].written and placed.array.size:
-                value = placed.array
-                layout = self.heap.bytes, placed.address, value.strides
-                value[...] = type(value)(value.shape, value.dtype, *layout)
+        for number, placed in self._copied_and_written():
+            if (before := self._shared_at_entry.get(number)) is None:
+                placed.array[...] = self._in_heap(placed)
+            else:
+                arrays.store_changes(placed.array, before, self._in_heap(placed))
         changed = filter(self._was_assigned, self._plan.outputs)
         variables = {o.name: self._value(decoder, o.type, o.slots) for o in changed}
         decoder.fill_records()

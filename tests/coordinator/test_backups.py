@@ -1,13 +1,15 @@
 """A kernel that keeps no log, and stops in mid-round, leaves what one with a log would."""
 
 import math
+import textwrap
 
+import numpy as np
 import pytest
 
 from runner.coordinator import backups, batches, native
 from runner.ir.nodes import Stop
 from runner.planner import planning
-from tests.harness import same_as_python
+from tests.harness import FILE, outcome_of, same_as_python, under_runner
 
 LOOPS = {
     "serial": """
@@ -40,3 +42,32 @@ def test_a_fault_after_stores_that_were_not_logged(kernel, cells, monkeypatch):
     source = f"\n        import numpy as np\n        cells = {cells}{LOOPS[kernel]}"
     same_as_python(source, batch_rounds=1000)
     assert Stop.UNLOGGED in stops
+
+
+@pytest.mark.parametrize("copied", [False, True])
+@pytest.mark.parametrize("kernel", LOOPS)
+def test_what_another_process_stores_meanwhile_is_kept(kernel, copied, monkeypatch, tmp_path):
+    """With checkpoints, as on a cluster, kernels work on a copy of the array."""
+    monkeypatch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
+    if kernel == "serial":
+        monkeypatch.setattr(planning, "cut_into_batches", lambda *_: "batches are turned off")
+    theirs = np.memmap(tmp_path / "cells", int, "w+", shape=400)
+    calls, run_kernel = [], native.run_kernel
+
+    def beside_another_process(*arguments):
+        calls.append(arguments)
+        theirs[301] += 1
+        return run_kernel(*arguments)
+
+    for module in (native, batches):
+        monkeypatch.setattr(module, "run_kernel", beside_another_process)
+    source = f"""
+        import numpy as np
+        cells = np.asarray(np.memmap({str(theirs.filename)!r}, int))
+        cells[:200] = 0{LOOPS[kernel]}"""
+    python = outcome_of(compile(textwrap.dedent(source), FILE, "exec"))
+    expected, checkpoint = theirs.tolist(), str(tmp_path / "saved") if copied else None
+    outcome, _ = under_runner(source, batch_rounds=1000, checkpoint=checkpoint)
+    expected[301] = len(calls)
+    assert calls
+    assert (outcome.error, theirs.tolist()) == (python.error, expected)
