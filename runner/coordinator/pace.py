@@ -88,10 +88,10 @@ class Pace:
     def wait(self, rounds: int) -> None:
         self._owed_rounds = rounds
 
-    def ran_natively(self, rounds: int, seconds: float, *, insists: bool) -> None:
-        """Back off, ever longer, while kernels lose."""
+    def ran_natively(self, rounds: int, seconds: float, *, insists: bool, ended: bool) -> None:
+        """Back off, ever longer, while kernels lose. If it `insists`, only early stops lose."""
         self.last_entry = rounds * self.per_round
-        lost = rounds < _FEW_ROUNDS if insists else seconds > self.last_entry
+        lost = (rounds < _FEW_ROUNDS and not ended) if insists else seconds > self.last_entry
         self._failures = self._failures + 1 if lost else self._failures // 2
         if lost and self._failures > 2:
             self._owed_rounds = 2 ** min(self._failures - 2, 40)

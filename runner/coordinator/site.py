@@ -184,5 +184,6 @@ class Site:
             return start
         self._entries, self._short = self._entries + 1, 0
         insists = self._coordinator.eager and self._entries < _EAGER_ENTRIES
-        self._pace.ran_natively(reached - start, perf_counter() - began, insists=insists)
+        seconds, ended = perf_counter() - began, reached >= rounds.count()
+        self._pace.ran_natively(reached - start, seconds, insists=insists, ended=ended)
         return reached

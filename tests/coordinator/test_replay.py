@@ -176,3 +176,15 @@ def test_a_list_that_is_mirrored_again_shows_every_change():
         total()
     """)
     assert loops[5]["rounds"]["python"] == 0
+
+
+def test_an_eager_run_keeps_compiling_a_short_loop_that_runs_to_its_end():
+    loops = same_as_python("""
+        total = 0
+        for turn in range(12):
+            for row in range(3):
+                for i in range(500):
+                    total += i * row % (turn + 2)
+            print(total)
+    """)
+    assert loops[4]["rounds"]["python"] == 0
