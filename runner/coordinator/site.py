@@ -184,6 +184,6 @@ class Site:
             return start
         self._entries, self._short = self._entries + 1, 0
         insists = self._coordinator.eager and self._entries < _EAGER_ENTRIES
-        seconds, ended = perf_counter() - began, reached >= rounds.count()
-        self._pace.ran_natively(reached - start, seconds, insists=insists, ended=ended)
+        seconds = perf_counter() - began
+        self._pace.ran_natively(reached - start, seconds, insists=insists, ended=variants.ended)
         return reached

@@ -57,6 +57,8 @@ class Variants:
         self._names = (mentioned_names([loop.node]) | assigned) - loop.own
         test = [loop.node.test] if isinstance(loop.node, ast.While) else []
         self._dying = loop.unobserved - mentioned_names(test)
+        self.ended = False
+        """Whether the last kernel ran the loop to its end."""
         self._variants: list[Variant] = []
         self._hopes = HOPES
         self._plans = self._refusals = 0
@@ -97,14 +99,14 @@ class Variants:
         finally:
             names.clear()  # The planner's cycles would keep the values alive until a collection.
         signals.may_interrupt = False
-        is_over = False
+        self.ended = False
         try:
             reached, why = run.advance(rounds, start, signals)
             ran_out = why is Stop.DONE and reached >= rounds.count()
-            is_over = (ran_out or why is Stop.OVER) and not signals
+            self.ended = (ran_out or why is Stop.OVER) and not signals
         finally:
             began = perf_counter()
-            frames.write(frame, self._loop, run.finish(alone if is_over else ()))
+            frames.write(frame, self._loop, run.finish(alone if self.ended else ()))
             self.overhead += perf_counter() - began
         if run.failure:
             self._fail(run.failure)

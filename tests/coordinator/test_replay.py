@@ -178,13 +178,16 @@ def test_a_list_that_is_mirrored_again_shows_every_change():
     assert loops[5]["rounds"]["python"] == 0
 
 
-def test_an_eager_run_keeps_compiling_a_short_loop_that_runs_to_its_end():
-    loops = same_as_python("""
+@pytest.mark.parametrize("head", ["for _ in range(3)", "while row < 3"])
+def test_an_eager_run_keeps_compiling_a_short_loop_that_runs_to_its_end(head):
+    loops = same_as_python(f"""
         total = 0
         for turn in range(12):
-            for row in range(3):
+            row = 0
+            {head}:
+                row += 1
                 for i in range(500):
                     total += i * row % (turn + 2)
             print(total)
     """)
-    assert loops[4]["rounds"]["python"] == 0
+    assert loops[5]["rounds"]["batched"] + loops[5]["rounds"]["scalar"] == 36
