@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from runner.coordinator.coordinator import Coordinator
-from runner.errors import RunnerError, drop_own_frame
+from runner.errors import BudgetExceeded, RunnerError, drop_own_frame
 from runner.isolation import give_imports_to_script
 from runner.loader.hooking import hook
 from runner.loader.imports import hook_modules_under
@@ -60,7 +60,7 @@ def run_script(script: Script, coordinator: Coordinator) -> None:
         raise
     except BaseException as error:
         drop_own_frame(error)
-        if isinstance(error, KeyboardInterrupt):
+        if isinstance(error, KeyboardInterrupt | BudgetExceeded):
             end_at_the_script(error.__traceback__)
         show_only(error.__traceback__)
         raise

@@ -31,7 +31,7 @@ def _calls_granted(depth: int) -> Iterator[None]:
 
 
 def end_at_the_script(traceback: TracebackType | None) -> None:
-    """Cut off the calls into runner that a Ctrl-C came in: Python would show the loop's line."""
+    """Cut off the calls into runner in which a loop was stopped: the loop's line says it all."""
     entries = []
     while traceback:
         entries.append(traceback)

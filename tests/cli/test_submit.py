@@ -78,3 +78,11 @@ def test_an_exceeded_budget_is_reported_from_the_users_line(tmp_path):
     assert (status, output) == (1, "round\nround\n")
     assert errors.count("File ") == 2
     assert errors.splitlines()[-1].startswith("runner.BudgetExceeded: ")
+
+
+def test_exceeded_memory_is_reported_from_the_users_line(tmp_path):
+    source = "d = {}\nfor i in range(2_000_000):\n    d[i] = d.get(i // 2, 0) + 1"
+    lay_out(tmp_path, {"main.py": source})
+    status, _, errors = run(tmp_path, RUNNER, "submit", "main.py", "--eager", "--max-memory", "5MB")
+    assert (status, errors.count("File ")) == (1, 1)
+    assert errors.splitlines()[-1].startswith("runner.BudgetExceeded: ")
