@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install test lint demo fuzz bench
+.PHONY: install test test-avx2 lint demo fuzz bench
 
 # Where Python may not write bytecode, each run would otherwise compile runner's own source.
 install: $(VENV)/installed
@@ -15,6 +15,11 @@ $(VENV)/installed: pyproject.toml constraints.txt
 
 test: install
 	$(BIN)/pytest
+
+# LLVM takes other paths without AVX-512, which a host that has it would never try.
+test-avx2: install
+	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt \
+		$(BIN)/pytest tests/kernels tests/roles tests/fuzz
 
 lint: install
 	$(BIN)/ruff check

@@ -13,7 +13,7 @@ from runner.loader.syntax import Comprehension, Loop
 
 _LEAST_SHARE = 0.01
 _WIDEST_SOURCE = 96
-_TOO_BRIEF = "compiling would not have paid; --eager compiles it all the same"
+_TOO_BRIEF = "compiling it by itself would not have paid; a compiled loop that calls it includes it"
 
 
 def explanation(tallies: Iterable[LoopTally], sampler: Sampler) -> Iterator[str]:

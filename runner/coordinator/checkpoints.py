@@ -52,6 +52,9 @@ class Checkpoints:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 cause = "it is a file" if error.errno == errno.EEXIST else error.strerror
                 raise RunnerError(f"cannot keep checkpoints in {folder}: {cause}") from None
+        else:
+            if not os.access(folder, os.W_OK):
+                raise RunnerError(f"cannot keep checkpoints in {folder}: it is read-only")
 
     def due(self, name: str) -> bool:
         """Whether the interval has passed since `name` was saved, or was first asked about."""

@@ -37,7 +37,7 @@ class Source(NamedTuple):
 def is_sequence(value: Any) -> bool:
     if type(value) is getattr(sys.modules.get("numpy"), "ndarray", None):
         return bool(value.ndim)
-    return type(value) in (list, tuple, str, range)
+    return type(value) in (list, tuple, str, range, bytearray)
 
 
 def is_known(iterable: object) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 _NUMBER_SECONDS, _OBJECT_SECONDS = 20e-9, 400e-9
-_CONTAINERS = (list, tuple, dict, set, frozenset, deque)
+_CONTAINERS = (list, tuple, dict, set, frozenset, deque, bytearray)
 _DEEPEST = 4
 
 

@@ -32,6 +32,10 @@ _FIRST_DETOUR, _DETOUR_GROWTH = 16, 8
 """Rounds for the scalar executor after batches have failed, and the factor if they fail again."""
 _WORTHWHILE_CYCLES = 1_000_000
 """Less work than this is done sooner on the spot than by other threads."""
+_SETBACKS = {
+    Stop.CONFLICT: "rounds often need what the rounds just before them store",
+    Stop.FULL: "the effects of a round do not fit in the memory for a batch",
+}
 
 
 def _arrives(kernels: Future[Kernels], signals: list[int]) -> bool:
@@ -155,7 +159,7 @@ class NativeRun:
         detour = _FIRST_DETOUR
         while True:
             reached, why, unrunnable = self._in_batches(position, end, go_on)
-            if why not in (Stop.CONFLICT, Stop.FULL):
+            if why not in _SETBACKS:
                 return reached, why
             assert self._plan.batching is not None
             went_well = (reached - position) * self._plan.batching.work > _WORTHWHILE_CYCLES
@@ -163,7 +167,7 @@ class NativeRun:
             if unrunnable:
                 detour = max(detour, unrunnable)  # Any part of it might kill more workers.
             elif not went_well and self._plan.reason is None:
-                self._tally.reason = "rounds often need what the rounds just before them store"
+                self._tally.reason = _SETBACKS[why]
             position, why = self._in_order(reached, min(end, reached + detour), go_on)
             if why is not Stop.DONE or position == end:
                 return position, why

@@ -88,7 +88,7 @@ class Variants:
             id(names[n]) for n in self._dying & names.keys() if sys.getrefcount(names[n]) == _ALONE
         }
         try:
-            run = self._prepare(frame, names, rounds.count() - start, heap)
+            run = self._prepare(frame, names, rounds, start, heap)
             if run is None or not run.is_ready(signals):
                 return None
         except (RecursionError, BudgetExceeded):
@@ -120,12 +120,13 @@ class Variants:
         return reached
 
     def _prepare(
-        self, frame: FrameType, names: dict[str, object], left: int, heap: Heap
+        self, frame: FrameType, names: dict[str, object], rounds: Rounds, start: int, heap: Heap
     ) -> NativeRun | None:
         if "numpy" in sys.modules and not arrays.warnings_are_usual():
             self._refuse("NumPy is set to report underflow")
             return None
-        bind = partial(self._bind, names, left, heap)
+        left = rounds.count() - start
+        bind = partial(self._bind, names, min(left, rounds.most_at_once), heap)
         try:
             run = next(filter(None, map(bind, self._variants)), None)
             if run is None and (plan := self._plan(frame, names, left)):
@@ -149,6 +150,8 @@ class Variants:
         if not fits_statically(plan.inputs, values):
             return None
         remote = self._engine.is_for_cluster(variant, values, left)
+        if remote and self._coordinator.cluster:
+            self._coordinator.cluster.size()  # Waits for start-up while Ctrl-C can still interrupt.
         heap.clear()
         try:
             mirror = Mirror(

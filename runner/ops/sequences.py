@@ -53,6 +53,11 @@ def is_a(family: Family, value: Value) -> bool:
     return isinstance(value.type, Container) and value.type.family is family
 
 
+def is_list_like(b: Context, value: Value) -> bool:
+    """A bytearray is held as a list too, but NumPy and `in` treat it as bytes."""
+    return is_a(Family.LIST, value) and b.spaces[space_of(value)].maker is not bytearray
+
+
 def length(b: Context, value: Value) -> Term:
     value = present(b, value)
     match value.type:
@@ -134,6 +139,9 @@ def admitted(b: Context, space: int, part: str, value: Value) -> Value:
         raise Unsupported(f"{value.type} is put in a container")
     if b.spaces[space].maker in (tuple, frozenset):
         raise Unsupported(f"{b.spaces[space].name} cannot be changed")
+    if b.spaces[space].maker is bytearray:
+        b.check((byte := as_index(b, value)).outside(0, 255))
+        value = integer(byte)
     b.spaces.note(space, written=True)
     return coerce(b, value, b.spaces.admit(space, part, value.type))
 

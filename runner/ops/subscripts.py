@@ -78,7 +78,7 @@ def contains(b: Context, container: Value, item: Value) -> Value:
             b.check(item.term >= 0)  # Only single characters are searched for here.
         case Text() | Static() | Tuple():
             raise refuse("in", item, container)
-        case _ if not sequences.is_a(Family.LIST, container):
+        case _ if not sequences.is_list_like(b, container):
             raise refuse("in", item, container)
     found = b.variable(False)
     with b.block() as done, b.count(sequences.length(b, container)) as at:

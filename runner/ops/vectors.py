@@ -150,7 +150,7 @@ def _zeros_like(b: Context, array: Value, /) -> Value:
 @numpy_function("array")
 def _array(b: Context, items: Value, /, dtype: Value | None = None) -> Value:
     items = present(b, items)
-    if not (isinstance(items.type, (Tuple, Array)) or sequences.is_a(Family.LIST, items)):
+    if not (isinstance(items.type, (Tuple, Array)) or sequences.is_list_like(b, items)):
         raise refuse("numpy.array", items)
     walk, any_float = walk_of(b, items), b.variable(False)
     b.check((count := walk.length()).eq(0))

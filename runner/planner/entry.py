@@ -32,13 +32,14 @@ from runner.ops.sequences import make_range
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value
 from runner.planner.paths import Absent, follow, follow_or_absent, spell
-from runner.state.arrays import array_type, overlap
+from runner.state.arrays import array_type, has_views, overlap
 from runner.state.generators import algorithm_of
 from runner.state.objects import MISSING, field_column, is_plain_class, is_plain_namedtuple
 
 _FAMILIES: dict[type, Family] = {
     list: Family.LIST,
     deque: Family.LIST,
+    bytearray: Family.LIST,
     set: Family.SET,
     frozenset: Family.SET,
     **dict.fromkeys((dict, defaultdict, Counter), Family.DICT),
@@ -275,6 +276,8 @@ class Entry:
             raise Unsupported(f"the default of {name} is made by a function")
         if class_ is deque and any(queue.maxlen is not None for queue in column):
             raise Unsupported(f"{name} is a deque with a maxlen")
+        if class_ is bytearray and any(map(has_views, column)):
+            raise Unsupported(f"{name} is a bytearray whose memory another object shares")
         space = spaces.named(
             (origin, class_.__name__), Space(family, name, maker=class_, default=default)
         )

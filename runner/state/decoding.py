@@ -164,7 +164,7 @@ class Decoder:
                 container.update(keys)
             elif space.family is Family.DICT:
                 dict.update(container, zip(keys, items, strict=True))
-            elif space.changed and space.maker is list:
+            elif space.changed and space.maker in (list, bytearray):
                 container[start : start + count] = items
             else:
                 container.extend(items)

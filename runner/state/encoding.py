@@ -23,6 +23,7 @@ from runner.ir.types import (
     Type,
 )
 from runner.ops.classes import python_class
+from runner.state.arrays import has_views
 from runner.state.generators import Algorithm, algorithm_of
 from runner.state.heap import Heap
 from runner.state.objects import MISSING, field_column
@@ -133,6 +134,8 @@ class Encoder:
             _require(all(value.default_factory is space.default for value in values))
         if space.maker is deque:
             _require(all(value.maxlen is None for value in values))
+        if space.maker is bytearray:
+            _require(not any(map(has_views, values)))
         unique = dict(zip(map(id, values), values, strict=True))
         for seen in unique.keys() & self._addresses.keys():
             _require(self.containers[self._addresses[seen]].space == number)

@@ -10,7 +10,8 @@ MISSING = object()
 _INHERITED = ("__new__", "__getattribute__")
 _HOOKS = ("__getattr__", "__del__")
 _Reference = namedtuple("_Reference", "first")
-_OF_A_NAMEDTUPLE = {*vars(_Reference), "__annotations__", "__orig_bases__"}
+_OF_A_CLASS_BODY = ("__annotations__", "__orig_bases__", "__firstlineno__", "__static_attributes__")
+_OF_A_NAMEDTUPLE = {*vars(_Reference), *_OF_A_CLASS_BODY}
 
 
 def is_plain_namedtuple(class_: Any) -> bool:

@@ -82,3 +82,9 @@ def test_a_save_is_due_an_interval_after_the_last(tmp_path, monkeypatch):
 def test_a_folder_that_cannot_be_is_refused(file):
     with pytest.raises(RunnerError, match="Not a directory"):
         Checkpoints(str(file / "below"), 1)
+
+
+def test_a_read_only_folder_is_refused_at_the_start(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.access", lambda path, mode: False)
+    with pytest.raises(RunnerError, match="it is read-only"):
+        Checkpoints(str(tmp_path), 30)
