@@ -18,7 +18,7 @@ PYTHON = [sys.executable]
 _DRIVER = """
 
 def _drive():
-    import hashlib, json, sys, time
+    import hashlib, json, resource, sys, time
     import numpy
 
     def digest(result):
@@ -32,7 +32,8 @@ def _drive():
         seconds.append(time.perf_counter() - began)
         digests.add(digest(result))
         del result
-    print(json.dumps([seconds, sorted(digests)]))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(json.dumps([seconds, sorted(digests), peak]))
 
 
 _drive()
@@ -42,7 +43,6 @@ _drive()
 class Process(NamedTuple):
     output: str
     seconds: float
-    megabytes: float
 
 
 class Timing(NamedTuple):
@@ -51,6 +51,7 @@ class Timing(NamedTuple):
     """The best of the calls after the first."""
     digests: list[str]
     megabytes: float
+    """The peak of the script's own process."""
 
 
 def runner(*flags: str) -> list[str]:
@@ -59,15 +60,8 @@ def runner(*flags: str) -> list[str]:
 
 def process(command: list[str], **environment: str) -> Process:
     began = time.perf_counter()
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
-    ) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, command)
-    return Process(output, time.perf_counter() - began, usage.ru_maxrss / 1024)
+    output = subprocess.check_output(command, text=True, env=os.environ | environment)
+    return Process(output, time.perf_counter() - began)
 
 
 def timed(
@@ -79,8 +73,8 @@ def timed(
         script.write_text(source + _DRIVER)
         separator = ["--"] if "submit" in engine else []
         done = process([*engine, str(script), *separator, str(scale), str(calls)], **environment)
-    seconds, digests = json.loads(done.output.splitlines()[-1])
-    return Timing(seconds[0], min(seconds[1:] or seconds), digests, done.megabytes)
+    seconds, digests, peak = json.loads(done.output.splitlines()[-1])
+    return Timing(seconds[0], min(seconds[1:] or seconds), digests, peak)
 
 
 def under_numba(source: str, *, parallel: bool) -> str:

@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py
 
-The first table is measured on an embedded Ray. The second is a SIMULATION: the coordinator's real
+The first tables are measured on an embedded Ray. The last is a SIMULATION: the coordinator's real
 core, driven by a clock and by workers that only wait, at the measured cost for each batch.
 """
 
@@ -12,7 +12,7 @@ import random
 import tempfile
 from pathlib import Path
 
-from measuring import heading, process, row, runner
+from measuring import HERE, heading, process, row, runner, timed
 
 from runner.coordinator.batches import BATCHES_PER_WORKER
 from runner.coordinator.core import Window
@@ -67,6 +67,12 @@ def efficiency(workers: int, cost: float) -> float:
 
 
 def main() -> None:
+    heading("mandelbrot at 230 times its size", "seconds")
+    source = (HERE / "workloads" / "mandelbrot.py").read_text()
+    source += "\njob(64, 256)\n"  # Ray starts and the kernels are compiled before the timing.
+    for title, flags in ("threads", ()), ("embedded Ray", ("--cluster", "embedded")):
+        row(title, f"{timed(runner('--eager', *flags), source, 230, 1).warm:.1f}")
+
     heading("role", "rounds", "bytes returned", "ms for an empty batch")
     costs = {}
     for role, (before, body, rounds) in ROLES.items():

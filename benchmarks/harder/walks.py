@@ -12,7 +12,7 @@ def job(n, seed):
     far = 0
     for _ in range(n):  # prange
         x = 0.0
-        for _ in range(100):
+        for _step in range(100):
             x += random.random() - 0.5
         if abs(x) > 3.0:
             far += 1
