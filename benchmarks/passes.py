@@ -1,24 +1,39 @@
 """What each pass is worth: a program's warm time with it off, over its time with all on.
 
-python benchmarks/passes.py [NAME...]
+    python benchmarks/passes.py [NAME...]
+
+A cell is empty if the pass makes no difference to the kernels, which the cache shows.
 """
 
+import os
 import sys
+import tempfile
 
 from measuring import HERE, WORKLOADS, chosen, heading, row, runner, timed
 
 from runner.planner.passes import PASS_NAMES
 
 
+def ratios(source: str, cache: str) -> list[str]:
+    whole, found = timed(runner("--eager"), source, calls=1, RUNNER_CACHE_DIR=cache), []
+    for name in PASS_NAMES:
+        kernels = len(os.listdir(cache))
+        without = timed(runner("--eager", "--without", name), source, RUNNER_CACHE_DIR=cache)
+        if without.digests != whole.digests:
+            sys.exit(f"the results differ without {name}")
+        if len(os.listdir(cache)) == kernels:
+            found.append("")
+        else:
+            whole = timed(runner("--eager"), source, RUNNER_CACHE_DIR=cache)
+            found.append(f"{without.warm / whole.warm:.1f}")
+    return found
+
+
 def main() -> None:
     heading("workload", *PASS_NAMES)
     for path in chosen([*WORKLOADS, *sorted((HERE / "for_passes").glob("*.py"))]):
-        source = path.read_text()
-        whole = timed(runner("--eager"), source)
-        without = [timed(runner("--eager", "--without", name), source) for name in PASS_NAMES]
-        if any(timing.digests != whole.digests for timing in without):
-            sys.exit(f"{path.stem}: the results differ")
-        row(path.stem, *(f"{timing.warm / whole.warm:.2f}" for timing in without))
+        with tempfile.TemporaryDirectory() as cache:
+            row(path.stem, *ratios(path.read_text(), cache))
 
 
 if __name__ == "__main__":
