@@ -1,6 +1,8 @@
-"""Whole scripts as people write them, start-up included. Each time is the best of three.
+"""Whole scripts as people write them, start-up included.
 
-python benchmarks/scripts.py [NAME...]
+    python benchmarks/scripts.py [--steady] [NAME...]
+
+With --steady each time is the best of three.
 """
 
 import shutil
@@ -24,7 +26,7 @@ START_UP = {
 def seconds(script: Path, *flags: str) -> list[float]:
     """Under Python, under runner with an empty kernel cache, and with what that run cached."""
     tries = []
-    for _ in range(3):
+    for _ in range(3 if "--steady" in sys.argv else 1):
         with tempfile.TemporaryDirectory() as cache:
             commands = [*PYTHON, str(script)], *[runner(str(script), *flags)] * 2
             runs = [process(command, RUNNER_CACHE_DIR=cache) for command in commands]
