@@ -2,10 +2,9 @@
 
 import builtins
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice, takewhile
-from operator import setitem
 from typing import TYPE_CHECKING, Any, Self
 
 from runner.coordinator.rounds import Rounds, SequenceRounds, rounds_of
@@ -18,11 +17,6 @@ if TYPE_CHECKING:
     from runner.coordinator.coordinator import Coordinator
 
 _BUILTINS = dict(vars(builtins))
-_ADDERS: dict[type, Callable[[Any], object]] = {
-    list: lambda made: made.append,
-    set: lambda made: made.add,
-    dict: lambda made: partial(setitem, made),
-}
 _MOST_WAITING = 2**18
 """The items that kernels make before their consumer takes any."""
 _BYTES_FOR_ITEM = 256
@@ -88,8 +82,7 @@ class ComprehensionSite(Site):
         making, shared = _Making(self, self._maker()), []
         if rounds := rounds_of(iterable):
             rounds.extras = {MADE: making.made}
-            add = _ADDERS[self._maker](making.made)
-            shared.append((add, making.share(rounds, self._stretches(rounds))))
+            shared.append((making.made, making.share(rounds, self._stretches(rounds))))
         else:
             try:
                 making.rest = islice(self.enter(iterable), None)

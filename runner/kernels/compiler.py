@@ -1,4 +1,4 @@
-"""The compiler process: LLVM IR in, object code out, through numba's code generator.
+"""The compiler process: it answers each module of LLVM IR with object code, and caches that.
 
 It is a process of its own so that the script never imports numba, runs on while a kernel is
 compiled, and survives a crash of LLVM.
@@ -7,45 +7,39 @@ compiled, and survives a crash of LLVM.
 import os
 import pickle
 import queue
+import signal
 import sys
 import threading
-from typing import Any
+from pathlib import Path
 
-os.environ["NUMBA_OPT"] = "2"
+from runner.kernels import cache
 
-import llvmlite.binding as llvm
-from numba.core.codegen import JITCPUCodegen
-from numba.core.compiler_lock import global_compiler_lock
-
-
-def compiled_library(codegen: Any, text: str) -> Any:
-    module = llvm.parse_assembly(text)
-    module.triple = llvm.get_process_triple()
-    module.verify()
-    library = codegen.create_library("kernels")
-    library.enable_object_caching()
-    with global_compiler_lock:
-        library.add_llvm_module(module)
-        library.finalize()
-    return library
+Request = tuple[Path, str] | None
+"""A file of the cache and its module; or None when the script has ended before its answer."""
+_LAST_SECONDS = 30
 
 
-def _listen(requests: "queue.SimpleQueue[str]") -> None:
-    """Ends the process as soon as its parent has gone, even in the middle of a compilation."""
+def _listen(requests: "queue.SimpleQueue[Request]") -> None:
+    """A parent that goes without a word ends the process at once, even in mid-compilation."""
     try:
-        while True:
-            requests.put(pickle.load(sys.stdin.buffer))
-    finally:
+        while request := pickle.load(sys.stdin.buffer):
+            requests.put(request)
+    except BaseException:
         os._exit(0)
+    signal.alarm(_LAST_SECONDS)
+    requests.put(None)
 
 
 def main() -> None:
-    requests: queue.SimpleQueue[str] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    codegen = JITCPUCodegen("runner")
-    while True:
+    from runner.kernels.codegen import object_code  # The parent need not wait for numba.
+
+    while request := requests.get():
+        file, text = request
+        answer: bytes | str
         try:
-            answer = compiled_library(codegen, requests.get()).serialize_using_object_code()[2][0]
+            cache.keep(file, answer := object_code(text))
         except RuntimeError as error:
             answer = str(error)
         pickle.dump(answer, sys.stdout.buffer)
@@ -53,4 +47,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    finally:
+        os._exit(0)

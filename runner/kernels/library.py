@@ -19,6 +19,7 @@ import llvmlite.binding as llvm
 from runner.ir.plan import Unit
 from runner.isolation import clean_environment
 from runner.kernels import cache
+from runner.kernels.compiler import Request
 from runner.kernels.host import key_of
 from runner.kernels.programs import module_text, symbol
 
@@ -32,6 +33,11 @@ class CompilerError(Exception):
     pass
 
 
+def _send(compiler: Any, request: Request) -> None:
+    pickle.dump(request, compiler.stdin)
+    compiler.stdin.flush()
+
+
 class Library:
     def __init__(self) -> None:
         llvm.initialize_native_target()
@@ -42,9 +48,9 @@ class Library:
         self._known: dict[str, Future[Kernels]] = {}
         self._wanted: queue.SimpleQueue[tuple[str, Unit, str]] = queue.SimpleQueue()
         self._compiler: subprocess.Popen[bytes] | None = None
-        self._serving = False
+        self._serving = self._is_asked = False
         self._owner = os.getpid()
-        atexit.register(self.close)
+        atexit.register(self._leave)
 
     @property
     def is_compiling(self) -> bool:
@@ -55,16 +61,15 @@ class Library:
         with self._lock:
             if key not in self._known:
                 future: Future[Kernels] = Future()
-                if code := cache.fetch(key):
+                if code := cache.fetch(cache.file_of(key)):
                     future.set_result(self._load(key, unit, code))
                 else:
-                    self.warm_up()
+                    self._start()
                     self._wanted.put((key, unit, module_text(unit, key)))
                 self._known[key] = future
             return self._known[key]
 
-    def warm_up(self) -> None:
-        """Start the compiler, which takes a while to import numba."""
+    def _start(self) -> None:
         if self._compiler is None:
             self._compiler = subprocess.Popen(
                 [sys.executable, "-P", "-m", "runner.kernels.compiler"],
@@ -81,24 +86,25 @@ class Library:
     def _serve(self) -> None:
         while True:
             key, unit, text = self._wanted.get()
-            answer = self._ask(text)
+            answer = self._ask(key, text)
             with self._lock:
                 if isinstance(answer, bytes):
-                    cache.keep(key, answer)
                     self._known[key].set_result(self._load(key, unit, answer))
                 else:
                     self._known[key].set_exception(CompilerError(answer))
 
-    def _ask(self, text: str) -> bytes | str:
+    def _ask(self, key: str, text: str) -> bytes | str:
         try:
-            self.warm_up()
+            self._start()
             compiler: Any = self._compiler
-            pickle.dump(text, compiler.stdin)
-            compiler.stdin.flush()
+            _send(compiler, (cache.file_of(key), text))
+            self._is_asked = True
             answer: bytes | str = pickle.load(compiler.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
-            self.close()
+            self._stop()
             return "the compiler process ended"
+        finally:
+            self._is_asked = False
         return answer
 
     def _load(self, key: str, unit: Unit, code: bytes) -> Kernels:
@@ -107,7 +113,16 @@ class Library:
         address = self._engine.get_function_address
         return {p.name: _SIGNATURE(address(symbol(key, p.name))) for p in unit.programs}
 
-    def close(self) -> None:
+    def _leave(self) -> None:
+        """A script that outruns its compilation would do so every time, so that is left to end."""
+        interrupted = getattr(sys, "last_type", None) is KeyboardInterrupt
+        if self._is_asked and self._compiler and not interrupted and os.getpid() == self._owner:
+            with suppress(OSError, ValueError):
+                _send(self._compiler, None)
+        else:
+            self._stop()
+
+    def _stop(self) -> None:
         compiler, self._compiler = self._compiler, None
         if compiler and os.getpid() == self._owner:
             with suppress(OSError), compiler:

@@ -3,7 +3,7 @@
     [E for T in IT if C]
 
     SITE.open(IT)
-        .go_on([None for ADD, ROUNDS in SITE.take() for T in ROUNDS if C if ADD(E)])
+        .go_on([None for MADE, ROUNDS in SITE.take() for T in ROUNDS if C ADDING(E)])
         .close([E for T in SITE.take() if C])
 
     sum(E for T in IT if C)
@@ -29,7 +29,7 @@ from runner.loader.scopes import Scope
 from runner.loader.syntax import Comprehension, Node, attribute, replaced
 from runner.planner.source import LoopSource
 
-_ADD, _READY, _ROUNDS = ".add", ".ready", ".rounds"
+_KEY, _MADE, _READY, _ROUNDS = ".key", ".made", ".ready", ".rounds"
 _MAKERS: dict[type, type] = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}
 
 
@@ -86,11 +86,8 @@ class ComprehensionHooks:
 
     def _display(self, node: ast.ListComp | ast.SetComp | ast.DictComp) -> ast.expr:
         site = self._site(node, None, partial(ComprehensionSite, maker=_MAKERS[type(node)]))
-        items = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
-        add = ast.copy_location(ast.Call(_name(_ADD), items, []), _where_added(node, items))
-        *clauses, last = _clauses(node, _name(_ROUNDS))
-        clauses = [_plumbing(_ADD, _call(site, "take")), *clauses]
-        clauses.append(replaced(last, ifs=[*last.ifs, add]))
+        clauses = [_plumbing(_MADE, _call(site, "take")), *_clauses(node, _name(_ROUNDS))]
+        clauses += _adding(node)
         nothing = dict.fromkeys(set(node._fields) - {"generators"}, ast.Constant(None))
         rounds = replaced(node, generators=clauses, **nothing)
         hooked = _call(_call(site, "open", self._iterable(node)), "go_on", rounds)
@@ -113,6 +110,25 @@ class ComprehensionHooks:
 
     def _iterable(self, node: Comprehension) -> ast.expr:
         return self.within(self._constants.as_iterated(node.generators[0].iter))
+
+
+def _adding(node: ast.ListComp | ast.SetComp | ast.DictComp) -> list[ast.comprehension]:
+    """Clauses that put the item in the site's container, and let nothing through."""
+
+    def assigning(target: ast.expr, value: ast.expr, *tests: ast.expr) -> ast.comprehension:
+        return Plumbing(target, ast.List([value], ast.Load()), list(tests), 0)
+
+    key, none = ast.Name(_KEY, ast.Store()), ast.Constant(None)
+    if isinstance(node, ast.DictComp):
+        entry = ast.Subscript(_name(_MADE), _name(_KEY), ast.Store())
+        ast.copy_location(entry, _where_added(node, [node.key, node.value]))
+        return [assigning(key, node.key), assigning(entry, node.value), assigning(key, none, none)]
+    made = ast.copy_location(_name(_MADE), _where_added(node, [node.elt]))
+    return [
+        assigning(
+            key, _call(made, "add" if type(node) is ast.SetComp else "append", node.elt), none
+        )
+    ]
 
 
 def _where_iterated(node: Comprehension) -> ast.AST:

@@ -71,6 +71,24 @@ def test_the_cache_is_used_and_a_damaged_or_unwritable_one_is_survived(submit, t
     assert report["loops"][0]["rounds"]["batched"] == 100_000
 
 
+def test_a_compilation_that_the_script_outruns_is_cached_all_the_same(tmp_path):
+    (script := tmp_path / "job.py").write_text(
+        "from runner.kernels.library import LIBRARY\n"
+        "while not LIBRARY._is_asked:\n"
+        "    total = 0\n"
+        "    for i in range(200_000):\n"
+        "        total += i * i\n"
+    )
+    done = subprocess.run(
+        [sys.executable, "-X", "dev", "-m", "runner", "submit", script],
+        capture_output=True,
+        env={**os.environ, "RUNNER_CACHE_DIR": str(tmp_path / "cache")},
+        timeout=60,
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    eventually(lambda: list(tmp_path.glob("cache/*.kernel")))
+
+
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="it names an x86 processor")
 def test_another_processor_gets_its_own_kernel_and_width(submit, tmp_path, monkeypatch):
     cache, doubles = tmp_path / "cache", host().doubles
