@@ -25,7 +25,7 @@ class Backups:
         self, call: Callable[[Limits], Ran], frame: Frame, mirror: Mirror, limits: Limits
     ) -> Ran:
         """As `call(limits)`. A call that stops in mid-round is undone whole, and made again."""
-        if mirror.writes_shared_memory:  # Putting a copy back would undo others' stores too.
+        if mirror.arrays.writes_shared_memory:  # Putting a copy back would undo others' stores too.
             return call(limits)
         spans, began = mirror.written_memory(), perf_counter()
         affordable = min(self._last_seconds * _BYTES_PER_SECOND, limits.log)

@@ -9,12 +9,14 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from time import perf_counter
 
 from runner.coordinator.backups import Backups
 from runner.coordinator.core import Window
 from runner.coordinator.guesses import Guesser
 from runner.coordinator.sizing import Sizing
 from runner.coordinator.tallies import LoopTally
+from runner.coordinator.trials import Trials
 from runner.ir import plan
 from runner.ir.nodes import WORD, Stop
 from runner.ir.plan import Plan
@@ -22,6 +24,7 @@ from runner.kernels.library import Kernels
 from runner.state.mirror import Mirror
 from runner.workers.batches import (
     FOREVER,
+    NEVER,
     Batch,
     Buffers,
     Effects,
@@ -29,7 +32,6 @@ from runner.workers.batches import (
     Limits,
     Ran,
     Workers,
-    new_flag,
     run_kernel,
 )
 
@@ -37,8 +39,6 @@ BATCHES_PER_WORKER = 2
 _MORE_PATIENCE = 16
 _MERGE_PATIENCE = 2**14
 """Nothing can cancel a merge, so one that takes longer is left to the scalar executor."""
-_TRIAL_RESTARTS, _WORK_PER_RESTART = 32, 100_000
-"""Batches that keep stopping early must do this many cycles' work each, or they are given up."""
 _LOOK_UP_SECONDS = 0.05
 
 
@@ -58,6 +58,7 @@ class BatchRun:
         mirror: Mirror,
         workers: Workers,
         sizing: Sizing,
+        trials: Trials,
         limits: Limits,
         tally: LoopTally,
         spare: list[Buffers],
@@ -70,10 +71,10 @@ class BatchRun:
         self._mirror = mirror
         self._workers = workers
         self._sizing = sizing
+        self._trials = trials
         self._limits = limits
         self._tally = tally
         self._spare = spare
-        self._never = new_flag()
         self._backups = Backups()
         self._turn = threading.Lock()
         self._over = threading.Event()
@@ -88,12 +89,14 @@ class BatchRun:
         self._advanced = self._state.spans(self._batching.ahead)
         self._guesser = Guesser(self._batching.guesses, self._state)
         self._why = Stop.DONE
-        self._restarts = 0
+        self._suspects_end = 0
+        """Some round before this one has stopped a merge. Batches are halved until it is found."""
 
     def run(self, start: int, end: int, go_on: Callable[[int], bool]) -> tuple[int, Stop]:
         """The first round that did not happen, and why. `go_on` is asked now and then."""
         self._window: Window[_Opened, Effects | None] = Window(start, end)
-        self._start = self._trial_start = start
+        self._start = start
+        self._trials.begin()
         self._count = self._workers.count
         try:
             self._pump()
@@ -156,6 +159,8 @@ class BatchRun:
         if batching.guesses and not sizing.fixed:
             # A sum crosses binades most often while it is young, and a guess is good only so far.
             size = min(size, max(sizing.capacity // 2, (start - self._start) // 8))
+        if start < self._suspects_end:
+            size = min(size, (self._suspects_end - start + 1) // 2)
         while batching.tape and size > sizing.capacity and sizing.fixed and sizing.grow():
             pass
         if published := self._workers.publish(urgent=start == window.merged):
@@ -190,8 +195,7 @@ class BatchRun:
         return Buffers(channels, self._sizing.room)
 
     def _call(self, name: str, frame: Frame, limits: Limits) -> Ran:
-        flag, base = self._never.buffer_info()[0], self._mirror.heap.base
-        return run_kernel(self._kernels[name], base, frame, flag, limits)
+        return run_kernel(self._kernels[name], self._mirror.heap.base, frame, NEVER, limits)
 
     def _run_ahead(self, frame: Frame, start: int, stop: int) -> Ran:
         if self._batching.tape:
@@ -237,7 +241,7 @@ class BatchRun:
 
     def _merge(self, batch: _Opened, effects: Effects) -> bool:
         """A merge happens whole or not at all."""
-        state, reached = self._state, effects.ran.reached
+        state, reached, began = self._state, effects.ran.reached, perf_counter()
         if self._advanced and reached < batch.stop:
             batch.after = state.copy()
             batch.buffers.attach(batch.after, self._mirror.heap.base)
@@ -249,27 +253,28 @@ class BatchRun:
             if why is Stop.MISS:
                 self._guesser.missed()
                 self._rewind()
+            elif state[plan.CULPRIT] == plan.NO_CULPRIT and reached > batch.start + 1:
+                self._suspects_end = reached
+                self._rewind()
             else:
                 # The rounds before the culprit are run again, as a batch of their own.
                 self._why = Stop.CONFLICT if why is Stop.FUEL else why
-                self._rewind(state[plan.CULPRIT])
+                self._rewind(max(batch.start, state[plan.CULPRIT]))
             return False
         for slot, low, high in self._batching.totals:
             self._mirror.slots[slot] += batch.frame[low] + (batch.frame[high] << 32)
         state.take(batch.after, self._advanced)
         self._mirror.leftovers = effects.ran.leftovers or self._mirror.leftovers
         self._guesser.merged(reached - batch.start)
+        self._trials.merged(reached - batch.start, effects.seconds + perf_counter() - began)
         self._window.advance(reached)
         self._tally.merged_batch(reached - batch.start, effects.pid)
         return True
 
     def _restart(self) -> None:
         self._rewind()
-        self._restarts += 1
-        if self._restarts % _TRIAL_RESTARTS == 0:
-            rounds, self._trial_start = self._window.merged - self._trial_start, self._window.merged
-            if rounds * self._batching.work < _TRIAL_RESTARTS * _WORK_PER_RESTART:
-                self._halt(Stop.CONFLICT)
+        if not self._trials.may_restart():
+            self._halt(Stop.CONFLICT)
 
     def _halt(self, why: Stop) -> None:
         self._why = why

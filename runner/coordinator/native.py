@@ -15,23 +15,20 @@ from runner.coordinator.resuming import Resumer
 from runner.coordinator.rounds import ENDLESS, Rounds
 from runner.coordinator.sizing import FIRST_PATIENCE, Sizing
 from runner.coordinator.tallies import LoopTally
+from runner.coordinator.trials import Trials
 from runner.depth import has_stack_for_kernels, remaining_calls
 from runner.ir import plan as slots
 from runner.ir.nodes import Stop
 from runner.ir.plan import Plan, Unit
 from runner.ir.types import fits_int
 from runner.isolation import unseen
-from runner.kernels.library import LIBRARY, CompilerError, Kernel, Kernels
+from runner.kernels.library import LIBRARY, CompilerError, Kernels
 from runner.state.mirror import Mirror
 from runner.state.remembered import Remembered
-from runner.workers.batches import FOREVER, Buffers, Frame, Limits, Ran, new_flag, run_kernel
+from runner.workers.batches import FOREVER, NEVER, Buffers, Flag, Frame, Ran, run_kernel
 
 _SLICE_SECONDS = 0.02
 """A serial kernel returns this often, so that signals are seen."""
-_FIRST_DETOUR, _DETOUR_GROWTH = 16, 8
-"""Rounds for the scalar executor after batches have failed, and the factor if they fail again."""
-_WORTHWHILE_CYCLES = 1_000_000
-"""Less work than this is done sooner on the spot than by other threads."""
 _SETBACKS = {
     Stop.CONFLICT: "rounds often need what the rounds just before them store",
     Stop.FULL: "the effects of a round do not fit in the memory for a batch",
@@ -147,33 +144,27 @@ class NativeRun:
         pairs, frame = array("q", chain.from_iterable(tables)), self._variant.frame.copy()
         frame[slots.EFFECTS] = pairs.buffer_info()[0] - self._mirror.heap.base
         frame.aim(0, len(tables), FOREVER)
-        kernel = self._first_kernels().result()["index"]
-        return self._call(kernel, frame, new_flag(), self._engine.limits).why is Stop.DONE
-
-    def _call(self, kernel: Kernel, frame: Frame, flag: "array[int]", limits: Limits) -> Ran:
-        return run_kernel(kernel, self._mirror.heap.base, frame, flag.buffer_info()[0], limits)
+        kernel, base = self._first_kernels().result()["index"], self._mirror.heap.base
+        return run_kernel(kernel, base, frame, NEVER, self._engine.limits).why is Stop.DONE
 
     def _alternate(self, position: int, end: int, go_on: Callable[[int], bool]) -> tuple[int, Stop]:
-        if not self._batched:
+        if not (self._batched and self._plan.batching):
             return self._in_order(position, end, go_on)
-        detour = _FIRST_DETOUR
+        trials = Trials(self._plan.batching.work, insists=self._coordinator.eager)
         while True:
-            reached, why, unrunnable = self._in_batches(position, end, go_on)
+            reached, why, unrunnable = self._in_batches(position, end, go_on, trials)
             if why not in _SETBACKS:
                 return reached, why
-            assert self._plan.batching is not None
-            went_well = (reached - position) * self._plan.batching.work > _WORTHWHILE_CYCLES
-            detour = _FIRST_DETOUR if went_well else detour * _DETOUR_GROWTH
-            if unrunnable:
-                detour = max(detour, unrunnable)  # Any part of it might kill more workers.
-            elif not went_well and self._plan.reason is None:
+            # Any part of a batch that no worker could run might kill more of them.
+            detour = max(trials.detour(reached - position), unrunnable)
+            if not (unrunnable or trials.went_well or self._plan.reason):
                 self._tally.reason = _SETBACKS[why]
             position, why = self._in_order(reached, min(end, reached + detour), go_on)
             if why is not Stop.DONE or position == end:
                 return position, why
 
     def _in_batches(
-        self, start: int, end: int, go_on: Callable[[int], bool]
+        self, start: int, end: int, go_on: Callable[[int], bool], trials: Trials
     ) -> tuple[int, Stop, int]:
         """Also gives how many of the next rounds no worker could run."""
         engine, variant, batching = self._engine, self._variant, self._plan.batching
@@ -186,9 +177,9 @@ class NativeRun:
                 BATCHES_PER_WORKER * workers.count,
             )
             variant.sizing = Sizing.of(batching, fixed, engine.effects_bytes, in_flight)
-        parts = self._mirror, workers, variant.sizing, engine.limits, self._tally, variant.spare
+        parts = variant.sizing, trials, engine.limits, self._tally, variant.spare
         try:
-            run = BatchRun(self._plan, kernels, *parts)
+            run = BatchRun(self._plan, kernels, self._mirror, workers, *parts)
             reached, why = run.run(start, end, go_on)
         finally:
             workers.close()
@@ -214,8 +205,8 @@ class NativeRun:
         try:
             while position < end and why is Stop.DONE:
                 frame.aim(position, min(end, position + variant.slice), patience)
-                began = perf_counter()
-                bare = partial(self._call, kernels[self._program], frame, flag := new_flag())
+                began, kernel, flag = perf_counter(), kernels[self._program], Flag()
+                bare = partial(run_kernel, kernel, mirror.heap.base, frame, flag.address)
                 call = partial(variant.backups.run, bare, frame, mirror, self._engine.limits)
                 watched = partial(self._watched, call, flag, partial(go_on, position))
                 why, reached, leftovers = call() if patience == FIRST_PATIENCE else watched()
@@ -248,9 +239,7 @@ class NativeRun:
         else:
             self._tally.scalar += rounds
 
-    def _watched(
-        self, call: Callable[[], Ran], flag: "array[int]", go_on: Callable[[], bool]
-    ) -> Ran:
+    def _watched(self, call: Callable[[], Ran], flag: Flag, go_on: Callable[[], bool]) -> Ran:
         """A long round runs on another thread, so that this one can see signals."""
         results: list[Ran] = []
         over = threading.Event()
@@ -263,8 +252,9 @@ class NativeRun:
         try:
             while not over.wait(_SLICE_SECONDS):
                 go_on()
-                flag[0] = bool(self._signals)
+                if self._signals:
+                    flag.set()
         finally:
-            flag[0] = 1
+            flag.set()
             over.wait()
         return results[0]

@@ -40,6 +40,7 @@ _QUICK_REFUSAL = 0.2
 _ALONE = 3
 """References to an object that one local holds: its own, our copy, and `getrefcount`'s."""
 _LEAST_OVERHEAD = 60e-6
+_MOST_TURNED = 2**26
 
 
 class Variants:
@@ -180,9 +181,10 @@ class Variants:
         specialise = self._plans - self._refusals <= _SPECIALISED_PLANS
         budgeted = self._coordinator.budget is not None
         assumptions = Assumptions(self._hopes, specialise, budgeted, settings.passes_off)
-        target = Target(
-            host().doubles, left, settings.lanes, self._coordinator.eager, settings.dump
-        )
+        # A copy would count towards the limit, and make checkpoints depend on the processor.
+        most_turned = 0 if settings.max_memory or settings.checkpoint else _MOST_TURNED
+        eager = self._coordinator.eager
+        target = Target(host().doubles, left, settings.lanes, eager, settings.dump, most_turned)
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(limit + _PLANNER_DEPTH)
         try:

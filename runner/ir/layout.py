@@ -22,6 +22,8 @@ TEXT = Region(RUNTIME, "text")
 
 WINDOW = Region(RUNTIME, "window")
 """The words that a batch is about to draw. Those of idle lanes are there too, and may be read."""
+SPARSEST_WINDOW = 6
+"""Cells of a window that lie up to this many apart are read whole and shuffled, not gathered."""
 
 MOST_ENTRY_WORDS = 24
 

@@ -166,6 +166,13 @@ class Tally(NamedTuple):
     width: int
 
 
+class Turned(NamedTuple):
+    """A slot for the address of a copy of one of the inputs, which has its columns for rows."""
+
+    input: int
+    slot: Var
+
+
 @dataclass(frozen=True)
 class Plan:
     inputs: tuple[Input, ...]
@@ -173,6 +180,7 @@ class Plan:
     spaces: tuple[Space, ...]
     slots: tuple[Var, ...]
     """The loop's state, with which the frame of every unit begins."""
+    turned: tuple[Turned, ...]
     serial: Unit
     tallies: tuple[Tally, ...]
     batching: Batching | None
@@ -221,6 +229,8 @@ EFFECTS = Var(Kind.INT, "effects")
 """For a merge: the address of the frame of the batch."""
 CULPRIT = Var(Kind.INT, "culprit")
 """The round that a merge had come to."""
+NO_CULPRIT = -1
+"""From a merge whose records do not name their rounds."""
 ALLOWANCE = Var(Kind.INT, "allowance")
 """The rounds that are left of the budget."""
 DEPTH = Var(Kind.INT, "depth")

@@ -9,7 +9,7 @@ from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
 from numba.core.compiler_lock import global_compiler_lock
 
 
-class _Library(JITCodeLibrary):
+class _Library(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
         """Each function has been optimised by now. Kernels are inlined and vectorised as they are
         written, so going over the whole module again would only double the wait."""

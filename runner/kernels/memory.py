@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from runner.ir.layout import NOWHERE, WINDOW
+from runner.ir.layout import NOWHERE, SPARSEST_WINDOW, WINDOW
 from runner.ir.nodes import RUNTIME, WORD, Region
 from runner.kernels.text import Reg, Writer, literal, vector
 from runner.roles.cut import RECORDS
@@ -15,8 +15,6 @@ SIZE_BITS = 4
 """A logged address is shifted left by these, and holds the cell's size. 0 is no cell."""
 _CELLS = {"d": "double", "f": "float", "q": "i64", "i": "i32", "h": "i16", "b": "i8", "?": "i8"}
 _SIZES = {"double": 8, "float": 4, "i64": 8, "i32": 4, "i16": 2, "i8": 1}
-_SPARSEST = 6
-"""Cells of a window that lie up to this many apart are read whole and shuffled, not gathered."""
 
 
 class Where(NamedTuple):
@@ -68,7 +66,7 @@ class Memory:
             text = f"load {element}, {self.pointer(where.address)}, align 1{tag}"
             return w.value(Reg("", element), text)
         apart, rest = divmod(where.step or 0, _SIZES[element])
-        if region == WINDOW and 0 < apart <= _SPARSEST and not rest:
+        if region == WINDOW and 0 < apart <= SPARSEST_WINDOW and not rest:
             whole = Reg("", element, apart * where.mask.width)
             text = f"load {whole.type}, {self.pointer(where.address)}, align 1{tag}"
             return w.shuffle(w.value(whole, text), range(0, whole.width, apart))

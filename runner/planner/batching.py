@@ -17,6 +17,7 @@ from runner.roles import (
     extremes,
     filters,
     float_sums,
+    guarded_cells,
     positions,
     privates,
     queues,
@@ -64,7 +65,7 @@ def _attempt(lowered: Lowered, hopes: frozenset[Stop], *, every_read: bool) -> B
     cut.begin(round_.given, {o.slots[0] for o in lowered.outputs if o.type == INTEGER})
     for claim in (
         *(privates.claim, reductions.claim, float_sums.claim, recurrences.claim, queues.claim),
-        streams.claim,
+        *(streams.claim, guarded_cells.claim),
         *(partial(stores.claim, every_read=every_read), filters.claim, extremes.claim),
         positions.claim,
     ):

@@ -1,6 +1,6 @@
 """Rough cycles for a round as scalar code and as lanes, and the width that suits it."""
 
-from runner.ir.layout import WINDOW
+from runner.ir.layout import SPARSEST_WINDOW, WINDOW
 from runner.ir.nodes import (
     WORD,
     Access,
@@ -84,14 +84,21 @@ def _in_lanes(statement: Statement, shapes: Shapes, hardware: int) -> float:
             return 2 * len(statement.values) / hardware
         case _ if uniform:
             return weight((statement,)) / hardware
-        case Load(address=address) | Store(address=address):
-            contiguous = shapes.step(address) in (WORD, -WORD, 4, 1) or statement.region == WINDOW
-            return 2 / hardware if contiguous else 2.5
+        case Load() | Store():
+            return 2.5 if is_gather(statement, shapes) else 2 / hardware
         case Access():
             return 7
         case Let(op=op) if PRIMITIVES[op].manner is Manner.LIBM:
             return PRIMITIVES[op].cost + 2
     return 2 * weight((statement,)) / hardware
+
+
+def is_gather(access: Load | Store, shapes: Shapes) -> bool:
+    """Whether each lane's cell has to be reached by itself."""
+    step = shapes.step(access.address)
+    if access.region == WINDOW and step:
+        return step > SPARSEST_WINDOW * WORD
+    return step not in (UNIFORM, WORD, -WORD, 4, 1)
 
 
 def _waits_for_memory(statement: Statement, shapes: Shapes) -> bool:

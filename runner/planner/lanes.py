@@ -31,12 +31,14 @@ from runner.ir.walk import (
     escapes,
     fresh_names,
     map_bodies,
+    rewrite,
     spaces_touched,
     used,
     walk,
 )
-from runner.planner import costs
-from runner.roles import extremes, filters, positions, privates, reductions
+from runner.planner import costs, gathers
+from runner.planner.turning import Table, Turning
+from runner.roles import extremes, filters, guarded_cells, positions, privates, reductions
 from runner.roles.cut import LaneCut
 from runner.roles.distances import Distances
 
@@ -71,6 +73,8 @@ class Vectoriser:
     choose_width: Callable[[Body, Shapes], int]
     eager: bool
     rounds: int
+    tables: Sequence[Table]
+    spares_gathers: bool
     loose: frozenset[Var] = frozenset()
     tallies: list[Tally] | None = None
     """Given a list, inner loops count their rounds."""
@@ -78,6 +82,7 @@ class Vectoriser:
     def program(self, program: Program) -> tuple[Program, Program | None]:
         """The program with lanes in its inner loops, and with its own rounds as lanes if better."""
         round_ = program.round
+        self._turning = Turning(round_, self.tables, self.rounds)
         needed = round_.outputs | used(program.after_group + program.epilogue)
         liveness, crossing = live_across_rounds(round_.body, needed)
         inner = self._inside(round_.body, liveness)
@@ -152,6 +157,7 @@ class Vectoriser:
     ) -> Laned | None:
         if any(map(self._needs_one_lane, walk(body))):
             return None
+        body = self._turning.along(index, body)
         cut = LaneCut(index, body, live & assigned(body), self.spaces, self.hopes, {RUNTIME})
         cut.folds = []
         cut.claims.update(dict.fromkeys(cut.crossing & self.loose, "loose"))
@@ -159,7 +165,7 @@ class Vectoriser:
         # The cap is worked out from the body as it stands, once the width is known.
         original = LaneCut(index, body, cut.crossing, self.spaces, self.hopes, {RUNTIME})
         cut.changes.regions -= distances.cleared.keys()
-        for role in (privates, reductions, filters, extremes, positions):
+        for role in (privates, reductions, guarded_cells, filters, extremes, positions):
             role.claim(cut)
         late = cut.stage().variables
         for var, claimed in sorted(cut.claims.items()):
@@ -183,7 +189,11 @@ class Vectoriser:
         cap = border = None
         if distances.cleared:
             cap, border = Distances(original).limits(b, b.term(first), b.term(count), width)
-        cost = costs.in_lanes(laned, shapes, self.hardware) + len(cut.folds) / self.hardware
+        steady = gathers.steady(laned, shapes) if self.spares_gathers else {}
+        spared = {id(load) for loads in steady.values() for load in loads}
+        rest = rewrite(laned, lambda s: () if id(s) in spared else (s,))
+        cost = costs.in_lanes(rest, shapes, self.hardware) + len(cut.folds) / self.hardware
+        laned = gathers.kept(laned, steady) if steady else laned
         return Laned(names[index], laned, width, tuple(cut.folds), b.body, cap, border, cost)
 
     def _needs_one_lane(self, statement: Statement) -> bool:

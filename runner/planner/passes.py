@@ -45,6 +45,7 @@ PASSES = (
     Pass("saturation", _saturate),
     Pass("promotion", _tidied(promote)),
     Pass("schedule", lambda round_, notes: schedule(round_)),
+    Pass("gathers", None),
     Pass("unroll", None),
     Pass("compaction", None),
 )

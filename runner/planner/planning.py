@@ -9,7 +9,7 @@ from runner.ir.nodes import Lanes, Var
 from runner.ir.plan import DEPTH, Plan, Program, Tally, Unit
 from runner.ir.walk import assigned, used, walk
 from runner.ops.spaces import Unsupported
-from runner.planner import costs
+from runner.planner import costs, turning
 from runner.planner.batching import cut_into_batches
 from runner.planner.finishing import finished
 from runner.planner.lanes import Vectoriser
@@ -18,6 +18,9 @@ from runner.planner.lowering.state import Assumptions
 from runner.planner.passes import Driver
 from runner.planner.simplify import simplify
 from runner.planner.source import LoopSource, Sources
+
+_IN_LANES = ("gathers", "unroll", "compaction")
+"""The passes that do their work as lanes are chosen."""
 
 
 class Target(NamedTuple):
@@ -30,6 +33,8 @@ class Target(NamedTuple):
     lanes: int | None = None
     eager: bool = False
     dump: frozenset[str] = frozenset()
+    most_turned: int = 0
+    """The bytes of the largest array that may be copied for the lanes' sake."""
 
 
 def make_plan(
@@ -51,8 +56,14 @@ def make_plan(
         except Unsupported as reason:
             driver.show("static-arguments", "before", f"left to Python: {reason}")
         driver.show("static-arguments", "after", simplify(lowered.round))
-    lowered = lowered._replace(round=(round_ := driver.optimise(lowered.round)))
-    driver.show("unroll", "before", round_)
+    round_ = driver.optimise(lowered.round)
+    spares_gathers = "gathers" not in driver.off
+    most_turned = target.most_turned if spares_gathers else 0
+    tables = list(turning.tables(lowered.inputs, lowered.spaces, names, most_turned))
+    round_ = replace(round_, given=(*round_.given, *(table.turned.slot for table in tables)))
+    lowered = lowered._replace(round=round_)
+    for name in _IN_LANES:
+        driver.show(name, "before", round_)
     fixed = target.lanes or ("unroll" in driver.off and target.hardware)
     vectoriser = partial(
         Vectoriser,
@@ -62,6 +73,8 @@ def make_plan(
         lambda body, shapes: fixed or costs.unrolled_width(body, shapes, target.hardware),
         target.eager,
         target.rounds,
+        tables,
+        spares_gathers,
     )
     finish = partial(finished, lowered.spaces, compacts="compaction" not in driver.off)
 
@@ -84,11 +97,14 @@ def make_plan(
         needed = 6 if stores_in_lanes else 0 if target.eager else 1.2
         prefers_batches = batching.work > needed * batching.merging
         running = unit.programs[0] if prefers_batches else running
+    programs = (*in_place, *(batching.unit.programs if batching else ()))
+    read = used(s for program in programs for s in program.round.body) if tables else set()
     plan = Plan(
         lowered.inputs,
         lowered.outputs,
         lowered.spaces,
         round_.given,
+        tuple(table.turned for table in tables if table.turned.slot in read),
         serial_unit,
         tuple(tallies),
         batching,
@@ -104,7 +120,8 @@ def make_plan(
         meaning=str(round_),
         notes=tuple(driver.notes.items()),
     )
-    driver.show("unroll", "after", plan)
+    for name in _IN_LANES:
+        driver.show(name, "after", plan)
     return plan
 
 

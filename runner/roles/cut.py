@@ -17,9 +17,9 @@ from runner.ir.nodes import (
     Stop,
     Var,
 )
-from runner.ir.plan import EFFECTS, Guess, Snapshot, Total
+from runner.ir.plan import EFFECTS, HEADER, Guess, Snapshot, Total
 from runner.ir.types import Space
-from runner.ir.walk import rewrite, targets, uses, walk
+from runner.ir.walk import assigned, rewrite, targets, uses, walk
 from runner.roles.staging import Changes, Staging
 
 RECORDS = Region(RUNTIME, "records")
@@ -44,6 +44,9 @@ class Cut:
         self.claims: dict[Var, str] = {}
         """Crossing variables that have a role, unless they turn out to be late all the same."""
         self.stale: set[Var] = set()
+        """The results of reads that may see changing memory as it was earlier."""
+        self.asked_again: set[Var] = set()
+        """And of the reads that follow those up, in order."""
         self.roles: list[tuple[str, str]] = []
         self.before = Builder()
         """Runs before the first round of a batch, or of a loop in lanes."""
@@ -99,6 +102,8 @@ class BatchCut(Cut):
 
     def begin(self, slots: Iterable[Var], unbounded: Collection[Var]) -> None:
         self.slots = list(slots)
+        self.inputs = frozenset(self.slots).difference(HEADER, assigned(self.body))
+        """The slots that are the same in every batch and in the merge."""
         self.unbounded = unbounded
         """Slots that hold a Python int by themselves."""
         self.outputs: set[Var] = set()

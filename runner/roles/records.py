@@ -1,64 +1,89 @@
 """Appends, and everything else that is late: a batch records each site's values for the merge."""
 
+from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from runner.ir.builder import Builder, Term
-from runner.ir.nodes import WORD, Access, Body, Channel, Const, Emit, Statement, Var
-from runner.ir.plan import CULPRIT, START
-from runner.ir.walk import assigned, clone, fresh_names, used, walk
+from runner.ir.nodes import WORD, Access, Body, Channel, Check, Const, Emit, Let, Statement, Var
+from runner.ir.plan import CULPRIT, NO_CULPRIT, START
+from runner.ir.ranges import settled
+from runner.ir.walk import assigned, clone, fresh_names, used, uses, walk
 from runner.roles.cut import RECORDS, BatchCut
 from runner.roles.staging import Staging
 
 
+class _Site(NamedTuple):
+    body: Body
+    recorded: list[Var]
+
+
 def defer(cut: BatchCut, staging: Staging) -> tuple[Body, list[Body]]:
     """Take the late statements out of the body. Gives the merge of them, and the sites."""
-    early = assigned(cut.body) - staging.variables | {s.slot for s in cut.snapshots}
-
-    def captured(site: Body) -> list[Var]:
-        return sorted(used(site) & early)
-
-    if not (sites := staging.sites(cut.body)):
+    if not (late := staging.sites(cut.body)):
         return (), []
-    heading = 1 + (len(sites) > 1)
-    channel = cut.channel("records", heading + max(len(captured(site)) for site in sites))
+    early = assigned(cut.body) - staging.variables | {s.slot for s in cut.snapshots}
+    lasting = settled(cut.body) & early
+    sites = [_site(cut, body, early, lasting) for body in late]
+    # A merge that nothing but an overflow can stop has the coordinator search for the round.
+    statements = [s for body in late for s in walk(body)]
+    dated = cut.index in used(statements) or any(isinstance(s, Check) for s in statements)
+    heading = dated + (len(sites) > 1)
+    channel = cut.channel("records", heading + max(len(site.recorded) for site in sites))
     cut.channels.append(channel)
     cut.before.term(channel.cursor).set(0)
-    numbers = iter(range(len(sites)))
+    numbered = enumerate(sites)
 
-    def record(site: Body) -> Iterable[Statement]:
-        b = Builder()
-        fields = [b.term(cut.index), b.term(next(numbers))][:heading]
-        fields += (b.term(var).as_word() for var in captured(site))
+    def record(_: Body) -> Iterable[Statement]:
+        b, (number, site) = Builder(), next(numbered)
+        fields = [b.term(cut.index)] * dated + [b.term(number)] * (len(sites) > 1)
+        fields += (b.term(var).as_word() for var in site.recorded)
         return *b.body, Emit(channel, tuple(field.atom for field in fields))
 
     cut.body = staging.with_sites(cut.body, record)
-    for statement in (s for site in sites for s in walk(site)):
+    for statement in statements:
         if isinstance(statement, Access) and statement.op in ("append", "insert"):
             cut.name_role(statement.space, "append")
     with cut.merge.into([]) as merge:
-        for var in sorted(staging.variables & assigned(s for site in sites for s in site)):
+        for var in sorted(staging.variables & assigned(statements)):
             if var not in cut.slots:
                 cut.merge.term(var).set(Const(var.kind, 0))  # It may pass from site to site.
-        _replay(cut, channel, heading, [(site, captured(site)) for site in sites])
-    return tuple(merge), sites
+        _replay(cut, channel, sites, dated=dated)
+    return tuple(merge), late
 
 
-def _replay(
-    cut: BatchCut, channel: Channel, heading: int, sites: list[tuple[Body, list[Var]]]
-) -> None:
+def _site(cut: BatchCut, body: Body, early: set[Var], lasting: set[Var]) -> _Site:
+    """The same place in several arrays is recorded once, and the merge adds their addresses."""
+    needed, offsets = used(body) & early, {}
+    for var in sorted(needed & lasting):
+        match cut.writers[var]:
+            case [Let(_, "wadd") as let]:
+                varying = [arg for arg in uses(let) if arg in early or arg not in cut.inputs]
+                if len(varying) == 1 and varying[0] in lasting:
+                    offsets[let] = varying[0]
+    shared = Counter([*offsets.values(), *needed])
+    targets = {let.target for let in offsets}
+    again = [let for let, offset in offsets.items() if shared[offset] > 1 and offset not in targets]
+    recorded = needed.union(offsets[let] for let in again) - assigned(again)
+    return _Site((*again, *body), sorted(recorded))
+
+
+def _replay(cut: BatchCut, channel: Channel, sites: list[_Site], *, dated: bool) -> None:
     b = cut.merge
     start, capacity = cut.returned(channel.start), cut.returned(channel.capacity)
+    b.term(CULPRIT).set(NO_CULPRIT)
     with b.count(cut.returned(channel.cursor)) as record:
 
         def field(column: int, var: Var) -> Term:
             return b.load_word(RECORDS, start + (capacity * column + record) * WORD, var.kind)
 
-        b.term(CULPRIT).set(field(0, CULPRIT))
-        which = field(1, CULPRIT) if heading > 1 else b.term(0)
-        for number, (site, captured) in enumerate(sites):
-            names = fresh_names(captured)
+        if dated:
+            b.term(CULPRIT).set(field(0, CULPRIT))
+        which = field(int(dated), CULPRIT) if len(sites) > 1 else b.term(0)
+        for number, (body, recorded) in enumerate(sites):
+            names = fresh_names(recorded)
             with b.when(which.eq(number)):
-                for column, var in enumerate(captured, heading):
+                for column, var in enumerate(recorded, dated + (len(sites) > 1)):
                     b.term(names[var]).set(field(column, var))
-                b.add(*clone(site, {**names, cut.index: CULPRIT}))
+                b.add(*clone(body, {**names, cut.index: CULPRIT}))
     b.term(CULPRIT).set(cut.returned(START))

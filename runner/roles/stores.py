@@ -22,6 +22,8 @@ def claim(cut: BatchCut, *, every_read: bool) -> None:
     staging = cut.stage()
     reads = []
     for load in _before_any_store(cut):
+        if load.target in cut.stale | cut.asked_again:
+            continue
         if cut.changes.reach(load) and load.region.space not in cut.changes.whole:
             if (load.region, _form(cut, load.address)) in own and not every_read:
                 cut.name_role(load.region.space, "cell sum")

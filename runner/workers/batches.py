@@ -59,9 +59,23 @@ class Frame:
         return self.words.buffer_info()[0]
 
 
-def new_flag() -> "array[int]":
-    """A word that cancels the kernels that were given it, once it is not zero."""
-    return array("q", [0])
+class Flag:
+    """A word that cancels the kernels that were given its address, once it is set."""
+
+    def __init__(self) -> None:
+        self._word = array("q", [0])
+        self.address = self._word.buffer_info()[0]
+
+    def __bool__(self) -> bool:
+        return bool(self._word[0])
+
+    def set(self) -> None:
+        self._word[0] = 1
+
+
+_UNSET = Flag()
+NEVER = _UNSET.address
+"""For a kernel that nothing cancels."""
 
 
 @dataclass(frozen=True)
@@ -143,7 +157,7 @@ class Batch:
     frame: Frame
     """Afterwards it holds the partials, and the length of each channel."""
     buffers: Buffers
-    flag: "array[int]" = field(default_factory=new_flag)
+    flag: Flag = field(default_factory=Flag)
     ticket: int = 0
     """The workers' own name for it."""
 

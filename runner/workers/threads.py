@@ -66,8 +66,8 @@ class ThreadWorkers:
         def job() -> None:
             effects = None
             try:
-                if not batch.flag[0]:
-                    flag = batch.flag.buffer_info()[0]
+                if not batch.flag:
+                    flag = batch.flag.address
                     effects = run_batch(self._kernel, self._base, batch.frame, flag, self._limits)
             finally:
                 done(batch, effects)
@@ -75,7 +75,7 @@ class ThreadWorkers:
         self._pool.run(job)
 
     def cancel(self, batch: Batch) -> None:
-        batch.flag[0] = 1
+        batch.flag.set()
 
     def close(self) -> None:
         """The pool outlives an entry."""

@@ -16,7 +16,7 @@ from runner.ops.catalogue import OPERATIONS
 from runner.ops.classes import python_class, scalar_of
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value
-from runner.workers.batches import FOREVER, Frame, Limits, new_flag, run_kernel
+from runner.workers.batches import FOREVER, NEVER, Frame, Limits, run_kernel
 
 STOPPED = object()
 """In place of the result of a row that the kernel leaves to Python."""
@@ -104,11 +104,11 @@ class Bench:
             words = [number, *(word for pair in given for word in _encoded(*pair))]
             memory.extend(words + [0] * (_ROW - len(words)))
         kernel, base = self._kernels.result()[f"width{width}"], memory.buffer_info()[0]
-        frame, flag, found = Frame.of(plan.HEADER), new_flag(), []
+        frame, found = Frame.of(plan.HEADER), []
         while len(found) < len(rows):
             frame[plan.START], frame[plan.STOP] = len(found), len(rows)
             frame[plan.PATIENCE] = FOREVER
-            why, reached, _ = run_kernel(kernel, base, frame, flag.buffer_info()[0], Limits())
+            why, reached, _ = run_kernel(kernel, base, frame, NEVER, Limits())
             for at in range(len(found), reached):
                 found.append(_decoded(type_, iter(memory[at * _ROW + _RESULT : (at + 1) * _ROW])))
             found += [STOPPED] * (why is not Stop.DONE)

@@ -54,6 +54,53 @@ def test_fixed_draws_are_batched_and_survive_stops(batch_rounds):
     assert loops.rounds("batched") > 55_000
 
 
+@pytest.mark.parametrize("batch_rounds", [None, 7])
+@pytest.mark.parametrize("steps", [0, 1, 13, 700, 20_000])
+def test_draws_in_inner_loops_of_a_fixed_length_are_lanes(steps, batch_rounds):
+    loops = same_as_python(
+        f"""
+        import random
+        def walk(rng, steps, weights):
+            ends = []
+            for i in range(3000 if steps < 1000 else 150):
+                x = rng.getrandbits(4) * 1.0
+                for t in range(steps):
+                    x += rng.random() - 0.5
+                for weight in weights:
+                    for t in range(1, 10):
+                        x += weight * rng.getrandbits(9)
+                    x *= rng.random()
+                if i % 1009 == 100:
+                    print(x, hash(rng.getstate()[1]))
+                ends.append(x)
+            return ends
+        ends = walk(rng := random.Random(3), {steps}, [0.5, 0.25])
+        """,
+        batch_rounds=batch_rounds,
+    )
+    assert has_stream(loops)
+    assert loops[5]["lanes"] > 1
+    assert loops[5]["rounds"]["scalar" if steps > 1000 else "batched"] > 140
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        "for t in range(i % 20): x += rng.random()",
+        "for t in range(20): x += rng.random() if t % 3 else 1",
+        "for t in range(20):\n        if (x := x + rng.random()) > 9: break",
+        "for t in range(20):\n        if rng.random() < 0.5: continue\n        x += rng.random()",
+        "for t in range(rng.getrandbits(4)): x += rng.random()",
+    ],
+)
+def test_draws_in_inner_loops_may_differ_from_round_to_round(inner):
+    loops = same_as_python(
+        "import random\nrng, ends = random.Random(3), []\n"
+        f"for i in range(900):\n    x = 0.0\n    {inner}\n    ends.append(x)"
+    )
+    assert loops.native_share > 0.99
+
+
 def test_a_stream_that_ends_with_its_block_is_not_twisted_again():
     loops = same_as_python(
         """

@@ -108,6 +108,21 @@ def test_role(role, batch_rounds):
     assert loops.rounds("batched") > 0.9 * sum(map(loops.rounds, ("batched", "scalar", "python")))
 
 
+@pytest.mark.parametrize("batch_rounds", [None, 1001])
+def test_the_round_whose_cell_overflows_is_found_among_the_records(batch_rounds):
+    loops = same_as_python(
+        """
+        import numpy as np
+        sums, counts = np.full(16, 2**63 - 9000), np.zeros(16)
+        for i in range(50_000):
+            sums[i * i % 16] += 1
+            counts[i * i % 16] += 0.5
+        """,
+        batch_rounds=batch_rounds,
+    )
+    assert loops[4]["rounds"]["batched"] > 49_980
+
+
 def test_a_sum_of_ints_outgrows_64_bits_without_leaving_the_batches():
     loops = same_as_python("""
         total = 10**30

@@ -39,6 +39,12 @@ def _statement(b: Lowering, node: ast.stmt) -> None:
             assign(b, target, expressions.expression(b, value))
         case ast.AugAssign():
             _update(b, node)
+        # Each part is a test of its own, so that roles see the one that needs earlier rounds.
+        case ast.If(ast.BoolOp(ast.And(), conditions), then, []):
+            _if_all(b, conditions, then)
+        case ast.If(ast.BoolOp(ast.Or(), conditions), [ast.Continue()] as then, []):
+            for condition in conditions:
+                _if_all(b, [condition], then)
         case ast.If(condition, then, otherwise):
             test = expressions.test(b, condition)
             b.branch(test, b.place(node), lambda: block(b, then), lambda: block(b, otherwise))
@@ -71,6 +77,15 @@ def _statement(b: Lowering, node: ast.stmt) -> None:
         case _:
             first_line = ast.unparse(node).partition("\n")[0]
             raise Unsupported(f"`{first_line:.40}` is not compiled")
+
+
+def _if_all(b: Lowering, conditions: list[ast.expr], then: list[ast.stmt]) -> None:
+    if not conditions:
+        block(b, then)
+    elif b.variables.now is not None:
+        first, *rest = conditions
+        test = expressions.test(b, first)
+        b.branch(test, b.place(first, "if"), lambda: _if_all(b, rest, then), lambda: None)
 
 
 def _in_function(b: Lowering) -> bool:

@@ -1,0 +1,87 @@
+"""Lanes that would gather read a turned copy, or gather once, and see the same cells."""
+
+import pytest
+
+from runner.state.placing import Placing
+from tests.harness import same_as_python
+
+TABLES = [
+    "np.arange(1200.0).reshape(40, 30) ** 1.5",
+    "(np.arange(1200).reshape(40, 30) * 7919 % 101).astype(np.int32)",
+    "(np.arange(4000.0).reshape(80, 50) ** 0.5)[::-2, 3:33]",
+    "np.broadcast_to(np.arange(30.0), (40, 30))",
+]
+
+
+@pytest.fixture
+def turned(monkeypatch):
+    shapes, turn = [], Placing.turned
+    monkeypatch.setattr(
+        Placing, "turned", lambda *args: shapes.append(args[1].shape) or turn(*args)
+    )
+    return shapes
+
+
+@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize("rows", [40, 41])
+def test_rows_that_are_read_again_and_again_are_turned(table, rows, turned):
+    same_as_python(f"""
+        import numpy as np
+        a, out = {table}, []
+        for i in range({rows}):
+            for j in range(1, 40):
+                s = 0.0
+                for k in range(1, 30):
+                    s += a[i, k] * a[j, k] - a[j - 1][k - 1] * 0.5
+                out.append(s)
+    """)
+    assert (40, 30) in turned
+
+
+def test_a_table_that_changes_between_entries_is_turned_again(turned):
+    same_as_python("""
+        import numpy as np
+        def near(p):
+            found = []
+            for i in range(len(p)):
+                for j in range(i + 1, len(p)):
+                    if abs(p[i, 0] - p[j, 0]) + abs(p[i, 1] - p[j, 1]) < 9:
+                        found.append((i, j))
+            return found
+        p = np.arange(400.0).reshape(200, 2) ** 2 % 97
+        before = near(p)
+        p[::3] += 1
+        after, fewer = near(p), near(p[:70])
+    """)
+    assert turned == [(200, 2), (200, 2), (70, 2)]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["out[i] += a[i, k]", "for j in range(40): a[j, k] = a[j, k] * 0.5 + a[i, 0]"],
+    ids=["read once", "written"],
+)
+def test_other_tables_are_used_in_place(statement, turned):
+    same_as_python(f"""
+        import numpy as np
+        a, out = {TABLES[0]}, np.zeros(40)
+        for i in range(40):
+            for k in range(30):
+                {statement}
+    """)
+    assert not turned
+
+
+def test_a_cell_is_gathered_only_by_the_lanes_that_reach_it():
+    loops = same_as_python("""
+        import numpy as np
+        weights, out = np.arange(300.0) ** 0.5, []
+        for i in range(2000):
+            cell, s = i * i % 1009 * (1 if i % 1009 < 17 else 10**9), 0.0
+            for j in range(i % 5, 90):
+                if cell < 300 and j > i % 50:
+                    s = s * 0.9 + weights[cell] * j
+                s += weights[i * 7 % 300]
+            out.append(s)
+    """)
+    assert loops[4]["rounds"]["batched"] == 2000
