@@ -40,6 +40,7 @@ _MORE_PATIENCE = 16
 _MERGE_PATIENCE = 2**14
 """Nothing can cancel a merge, so one that takes longer is left to the scalar executor."""
 _LOOK_UP_SECONDS = 0.05
+_YOUNG_SUM = 2**16
 
 
 @dataclass(eq=False, kw_only=True)
@@ -158,7 +159,7 @@ class BatchRun:
         size = sizing.next_size(window.end - start, self._count)
         if batching.guesses and not sizing.fixed:
             # A sum crosses binades most often while it is young, and a guess is good only so far.
-            size = min(size, max(sizing.capacity // 2, (start - self._start) // 8))
+            size = min(size, max(_YOUNG_SUM, (start - self._start) // 8))
         if start < self._suspects_end:
             size = min(size, (self._suspects_end - start + 1) // 2)
         while batching.tape and size > sizing.capacity and sizing.fixed and sizing.grow():

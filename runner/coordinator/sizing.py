@@ -7,7 +7,7 @@ from runner.kernels.support import SLACK
 
 FIRST_PATIENCE = 2**10
 """Polls, of some tens of microseconds each."""
-_USUAL_CAPACITY = 2**17
+_USUAL_CAPACITY = 2**19
 """Records. Fewer would stay in a core's own cache, but lose more than that to handing over."""
 _MOST_BUFFER_BYTES = 2**30
 _GROWTH = 4

@@ -33,8 +33,8 @@ _FARTHEST_STEP = 2**32
 
 
 class Shapes:
-    def __init__(self, body: Body, index: Var, partials: Iterable[Var]) -> None:
-        self._steps: dict[Var, Step] = {index: 1, **dict.fromkeys(partials)}
+    def __init__(self, body: Body, index: Var, partials: Iterable[Var], step: int = 1) -> None:
+        self._steps: dict[Var, Step] = {index: step, **dict.fromkeys(partials)}
         kept = frozenset(self._steps.keys() - {index})
         self.liveness = Liveness(body, kept)
         self._counts = assignment_counts(body)

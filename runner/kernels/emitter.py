@@ -59,6 +59,8 @@ class Emitter:
         self._guards = _followed_by_memory(body)
         self._ends: dict[Label, tuple[str, Cell | None]] = {}
         self._drain = ""
+        self._may_log: bool | None = None
+        """Which copy of a loop is being written, if it has one for each."""
         self._remainders = compaction.remainders(body)
         self._resumed: dict[int, Reg] = {}
         """The round from which the compacted copy of a loop goes on."""
@@ -73,6 +75,8 @@ class Emitter:
     def _statement(self, statement: Statement) -> None:
         m, w = self.m, self.w
         match statement:
+            case For() | Lanes() if self._is_worth_a_bare_copy(statement):
+                self._with_and_without_log(statement)
             case Let():
                 self._let(statement)
             case Check(failed, stop) if failed in self._may_hold and m.width:
@@ -128,6 +132,24 @@ class Emitter:
                 self._lanes(statement)
             case InOrder(_, body):
                 self._in_order(body)
+
+    def _is_worth_a_bare_copy(self, loop: For | Lanes) -> bool:
+        stores = (s for s in walk(loop.body) if isinstance(s, Store))
+        logs = any(store.region.space in self._undone for store in stores)
+        return logs and self._may_log is None and not self.m.group and _is_small(loop.body)
+
+    def _with_and_without_log(self, loop: For | Lanes) -> None:
+        """Ask once whether there is a log, and not at each store."""
+        m, w, after = self.m, self.w, self.w.label()
+        with w.when(w.compare("eq", w.get(m.shared["log_end"]), 0)):
+            w.put(m.shared["log"], 0)
+            self._may_log = False
+            self._statement(loop)
+            w.jump(after)
+        self._may_log = True
+        self._statement(loop)
+        self._may_log = None
+        w.start(after)
 
     def _is_masked(self, statement: Statement) -> bool:
         return bool(self.m.group and self.m.width and self.m.group.shapes.is_masked(statement))
@@ -193,7 +215,7 @@ class Emitter:
     def _store(self, store: Store) -> None:
         m, w = self.m, self.w
         where = self._where(store.address)._replace(mask=m.mask if m.width else None)
-        if store.region.space in self._undone:
+        if store.region.space in self._undone and self._may_log is not False:
             cursor, end = w.get(m.shared["log"]), w.get(m.shared["log_end"])
             w.put(m.shared["log"], 0)  # Which tells that there has been a store with no note.
             with w.when(w.compare("ne", end, 0)):
@@ -338,7 +360,7 @@ class Emitter:
     def _lanes(self, lanes: Lanes) -> None:
         m, w = self.m, self.w
         count, cap = m.read(lanes.count), m.read(lanes.cap)
-        groups, step = Groups(m, lanes), w.intrinsic("smin", cap, literal(lanes.width))
+        groups, step = Groups(m, lanes, is_inner=True), w.intrinsic("smin", cap, literal(lanes.width))
         start, end = w.spill(literal(0)), w.spill(m.read(lanes.border or lanes.count))
         w.start(head := w.label())
         with self._counting(w.get(start), last := w.get(end), step) as first:
@@ -351,9 +373,8 @@ class Emitter:
 
     def group(self, groups: Groups, first: Reg, size: Reg) -> None:
         w, body = self.w, groups.lanes.body
-        inside = walk(body)
         with groups.one(first, size), self._draining(w.label()):
-            if len(inside) < _SMALL_BODY and not any(isinstance(s, (Loop, For)) for s in inside):
+            if _is_small(body) and not self._may_log:
                 # A second copy, in which LLVM knows that every lane is active.
                 with w.when(w.compare("eq", size, groups.lanes.width)):
                     self.m.set_mask(True)
@@ -375,6 +396,11 @@ class Emitter:
             m.group = replace(group, lane=lane, taken=taken)
             self.body(body)
             m.group = group
+
+
+def _is_small(body: Body) -> bool:
+    inside = walk(body)
+    return len(inside) < _SMALL_BODY and not any(isinstance(s, (Loop, For, Lanes)) for s in inside)
 
 
 def _is_cheap(arm: Body) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import takewhile
 
-from runner.ir.nodes import Body, Channel, Check, Emit, For, Lanes, Loop, Stop
+from runner.ir.nodes import Body, Channel, Check, Emit, For, InOrder, Lanes, Load, Loop, Stop, Store
 from runner.ir.ranges import FULL
 from runner.ir.shapes import Shapes
 from runner.ir.walk import escapes, walk
@@ -25,14 +25,28 @@ def _unordered(body: Body) -> frozenset[Channel]:
     return frozenset(channel for channel, count in emits.items() if count > 1)
 
 
+def _is_better_reversed(lanes: Lanes, shapes: Shapes) -> bool:
+    """Whether the rounds go down through memory, and nothing cares which lane has which."""
+    inside = walk(lanes.body)
+    steps = [shapes.step(s.address) or 0 for s in inside if isinstance(s, (Load, Store))]
+    ordered = any(isinstance(s, (InOrder, Emit)) for s in inside)
+    ordered |= any(fold.op in ("latest", "loose") for fold in lanes.folds)
+    return not ordered and sum(step < 0 for step in steps) > sum(step > 0 for step in steps)
+
+
 class Groups:
-    def __init__(self, machine: Machine, lanes: Lanes) -> None:
+    def __init__(self, machine: Machine, lanes: Lanes, *, is_inner: bool) -> None:
+        """A fault in an inner loop takes back the round around it, whichever lane it is in."""
         self.lanes = lanes
         self._m = m = machine
         w, none = m.w, literal(False, lanes.width)
         stops = {Stop.FAULT, Stop.NONFINITE, Stop.LARGE}
         stops |= {s.stop for s in walk(lanes.body) if isinstance(s, Check)}
-        shapes = Shapes(lanes.body, lanes.index, [fold.partial for fold in lanes.folds])
+        partials = [fold.partial for fold in lanes.folds]
+        shapes = Shapes(lanes.body, lanes.index, partials)
+        self._is_reversed = is_inner and _is_better_reversed(lanes, shapes)
+        if self._is_reversed:
+            shapes = Shapes(lanes.body, lanes.index, partials, step=-1)
         shares = quotients.can_share(lanes.width)
         self._group = Group(
             lanes.width,
@@ -65,7 +79,8 @@ class Groups:
             m.set_mask(w.value(group.mask.holds, f"bitcast {packed} to {group.mask.holds.type}"))
             for cell in (*group.flags.values(), *group.assigned.values()):
                 w.put(cell, False)
-            m.write(self.lanes.index, first)
+            last = w.op("add", first, w.op("sub", size, 1))
+            m.write(self.lanes.index, last if self._is_reversed else first)
             yield
             m.test_flags()
         for (total, partial, op), cell in zip(self.lanes.folds, self.partials, strict=True):

@@ -48,7 +48,8 @@ def _unsigned_division(name: str, w: Writer, a: Reg, b: Reg) -> Reg:
 
 
 def _finite(w: Writer, a: Reg) -> Reg:
-    return w.compare("olt", w.intrinsic("fabs", a), float("inf"))
+    """LLVM would move a comparison with infinity to the integer registers, at twice the cost."""
+    return w.compare("ord", w.op("fsub", a, a), 0.0)
 
 
 def _binary(name: str) -> Callable[..., Reg]:

@@ -121,7 +121,7 @@ class _Kernel:
         m, w, program, round_ = self._m, self._w, self._program, self._program.round
         if not (round_.body or program.after_group):
             return m.read(plan.STOP)
-        groups = Groups(m, self._lanes) if self._lanes else None
+        groups = Groups(m, self._lanes, is_inner=False) if self._lanes else None
         step = literal(program.width)
         step = w.intrinsic("smin", m.read(program.cap), step) if program.cap else step
         lasting = {*self._slots, *assigned(program.prologue)} - program.sticky

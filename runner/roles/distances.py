@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from runner.ir.builder import Builder, Term
 from runner.ir.nodes import (
+    WORD,
     Atom,
     Check,
     For,
@@ -33,6 +34,7 @@ _WRAPPING = {
 }
 _CONSTANT, _AFFINE, _OTHER = range(3)
 _MOST_ACCESSES = 24
+_LINE, _WORTH_ALIGNING = 64, 256
 
 
 class _Line(NamedTuple):
@@ -49,7 +51,8 @@ class Limits(NamedTuple):
     cap: Term
     """The most rounds that may run side by side."""
     border: Term | None
-    """The first round that must see what the others store in a cell that all rounds read."""
+    """A round that begins a group: the first that must see what another stores in a cell that all
+    rounds read, or else the first whose store is aligned."""
 
 
 class Distances:
@@ -143,7 +146,7 @@ class Distances:
     def limits(self, b: Builder, first: Term, count: Term, width: int) -> Limits:
         """For `count` rounds from `first`. Only inner loops, which start at 0, get a border."""
         cap, parted = b.variable(1, "cap"), self._fixed_read() if first.constant == 0 else ()
-        border = b.variable(0, "border") if parted else None
+        border = b.variable(0, "border") if first.constant == 0 else None
         with b.block("uncleared") as uncleared:
             values = _Values(self._cut, b, self._degrees)
             # These checks guard the loads that are made here, such as that of a row's address.
@@ -159,11 +162,11 @@ class Distances:
                 ]
                 for line in lines:
                     most = line.step.eq(0).choose(1, most) if line.stores else most
+                if border is not None and not parted:
+                    border.set(_until_aligned(next(line for line in lines if line.stores), count))
                 for earlier, later in combinations(lines, 2):
                     if (
-                        border is not None
-                        and earlier.access is parted[0]
-                        and later.access is parted[1]
+                        border is not None and parted and (earlier.access, later.access) == parted
                     ):
                         meeting = (earlier.first - later.first).op("floordiv", later.step)
                         border.set((meeting + 1).op("max", 0).op("min", count))
@@ -171,6 +174,12 @@ class Distances:
                         most = most.op("min", _distance(earlier, later, count, width))
             cap.set(most)
         return Limits(cap, border)
+
+
+def _until_aligned(line: _Line, count: Term) -> Term:
+    """The rounds to peel off, so that no vector of those that follow straddles two cache lines."""
+    short = (line.step > 0).choose(-line.first, line.first + WORD) & (_LINE - 1)
+    return (abs(line.step).eq(WORD) & (count > _WORTH_ALIGNING)).choose(short >> 3, 0)
 
 
 def _distance(earlier: _Line, later: _Line, count: Term, width: int) -> Term:

@@ -48,7 +48,7 @@ class Pool:
 
 
 class ThreadWorkers:
-    batch_seconds = 0.002
+    batch_seconds = 0.003
     bytes_returned = 0
     trouble: str | None = None
 
