@@ -360,7 +360,10 @@ class Emitter:
     def _lanes(self, lanes: Lanes) -> None:
         m, w = self.m, self.w
         count, cap = m.read(lanes.count), m.read(lanes.cap)
-        groups, step = Groups(m, lanes, is_inner=True), w.intrinsic("smin", cap, literal(lanes.width))
+        groups, step = (
+            Groups(m, lanes, is_inner=True),
+            w.intrinsic("smin", cap, literal(lanes.width)),
+        )
         start, end = w.spill(literal(0)), w.spill(m.read(lanes.border or lanes.count))
         w.start(head := w.label())
         with self._counting(w.get(start), last := w.get(end), step) as first:
@@ -375,9 +378,8 @@ class Emitter:
         w, body = self.w, groups.lanes.body
         with groups.one(first, size), self._draining(w.label()):
             if _is_small(body) and not self._may_log:
-                # A second copy, in which LLVM knows that every lane is active.
                 with w.when(w.compare("eq", size, groups.lanes.width)):
-                    self.m.set_mask(True)
+                    groups.fill(first)
                     self.body(body)
                     w.jump(self._drain)
             self.body(body)

@@ -79,8 +79,7 @@ class Groups:
             m.set_mask(w.value(group.mask.holds, f"bitcast {packed} to {group.mask.holds.type}"))
             for cell in (*group.flags.values(), *group.assigned.values()):
                 w.put(cell, False)
-            last = w.op("add", first, w.op("sub", size, 1))
-            m.write(self.lanes.index, last if self._is_reversed else first)
+            self._number(first, size)
             yield
             m.test_flags()
         for (total, partial, op), cell in zip(self.lanes.folds, self.partials, strict=True):
@@ -92,6 +91,16 @@ class Groups:
             with w.when(w.compare("sgt", end := m.read(channel.cursor), w.op("add", mark, 1))):
                 start, capacity = m.read(channel.start), m.read(channel.capacity)
                 m.call("reorder", (start, capacity, literal(channel.columns), mark, end))
+
+    def fill(self, first: Reg) -> None:
+        """Inside `one`: tell LLVM that every lane is active."""
+        self._m.set_mask(True)
+        self._number(first, literal(self.lanes.width))
+
+    def _number(self, first: Reg, size: Reg) -> None:
+        w = self._m.w
+        in_first_lane = w.op("add", first, w.op("sub", size, 1)) if self._is_reversed else first
+        self._m.write(self.lanes.index, in_first_lane)
 
     def fold(self) -> None:
         m, w = self._m, self._m.w

@@ -111,6 +111,10 @@ def _overflowing(name: str, o: Operands) -> Outcome:
     value = w.op(name, a, b)
     if name == "mul":
         return Outcome(value, _product_overflows(o))
+    if (low := o.bounds[1][0]) == o.bounds[1][1]:
+        added = low if name == "add" else -low
+        edge = ("sgt", INT_MAX - added) if added > 0 else ("slt", INT_MIN - added)
+        return Outcome(value, w.compare(edge[0], a, edge[1]))
     other = w.op("xor", value, b) if name == "add" else w.op("xor", a, b)
     return Outcome(value, w.compare("slt", w.op("and", w.op("xor", value, a), other), 0))
 

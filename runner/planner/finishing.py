@@ -1,6 +1,6 @@
 """The last step of planning: programs that need nothing but the emitter."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from runner.ir import layout
@@ -10,12 +10,13 @@ from runner.ir.plan import EFFECTS, SCRATCH, SPARE, Program, Round, Unit
 from runner.ir.types import Family, Space
 from runner.ir.verifier import verify
 from runner.ir.walk import called
+from runner.planner.ends import checked_at_ends
 from runner.planner.stacks import bounded
 from runner.state import indexes, routines
 from runner.state.arenas import ANYWHERE
 
 
-def finished(spaces: Sequence[Space], unit: Unit, *, compacts: bool) -> Unit:
+def finished(spaces: Sequence[Space], unit: Unit, off: Collection[str]) -> Unit:
     """Expand the operations on containers, and add what every unit needs around its programs."""
     shared = frozenset(n for n, space in enumerate(spaces) if space.written and not space.private)
     programs = []
@@ -24,7 +25,9 @@ def finished(spaces: Sequence[Space], unit: Unit, *, compacts: bool) -> Unit:
         if program.name in ("serial", "batch") and any(space.private for space in spaces):
             outputs = round_.outputs | {SCRATCH, SPARE}
             round_ = replace(round_, body=_fresh_scratch() + round_.body, outputs=outputs)
-        body = routines.expand(round_.body, spaces)
+        body = routines.expand(
+            checked_at_ends(round_.body) if "ends" not in off else round_.body, spaces
+        )
         own = [replace(f, body=routines.expand(f.body, spaces)) for f in round_.functions]
         body, own = bounded(body, own)
         everything = (*program.prologue, *body, *program.after_group, *program.epilogue)
@@ -32,7 +35,9 @@ def finished(spaces: Sequence[Space], unit: Unit, *, compacts: bool) -> Unit:
         partials = (fold.partial for fold in program.folds)
         verify(everything, (*unit.slots, round_.index, *partials), round_.outputs)
         round_ = replace(round_, body=body, given=unit.slots, functions=functions)
-        programs.append(replace(program, round=round_, undone=shared, compacts=compacts))
+        programs.append(
+            replace(program, round=round_, undone=shared, compacts="compaction" not in off)
+        )
     return replace(unit, programs=tuple(programs))
 
 

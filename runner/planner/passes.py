@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from runner.ir.plan import Round
@@ -10,6 +10,7 @@ from runner.ir.verifier import verify
 from runner.planner.lookups import share_lookups
 from runner.planner.promotion import promote
 from runner.planner.saturation import saturate
+from runner.planner.saturation.counting import unchecked_counting
 from runner.planner.schedule import schedule
 from runner.planner.short_loops import write_out
 from runner.planner.simplify import simplify
@@ -22,7 +23,8 @@ VERIFIES_EACH = False
 def _saturate(round_: Round, notes: Notes) -> Round:
     round_, counters = saturate(round_)
     notes["saturation"] = counters._asdict()
-    return simplify(share_lookups(round_))
+    round_ = simplify(share_lookups(round_))
+    return replace(round_, body=unchecked_counting(round_.body, round_.given))
 
 
 def _tidied(change: Callable[[Round], Round]) -> Callable[[Round, Notes], Round]:
@@ -47,6 +49,7 @@ PASSES = (
     Pass("schedule", lambda round_, notes: schedule(round_)),
     Pass("gathers", None),
     Pass("unroll", None),
+    Pass("ends", None),
     Pass("compaction", None),
 )
 PASS_NAMES = tuple(name for name, _ in PASSES)

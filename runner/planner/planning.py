@@ -19,8 +19,8 @@ from runner.planner.passes import Driver
 from runner.planner.simplify import simplify
 from runner.planner.source import LoopSource, Sources
 
-_IN_LANES = ("gathers", "unroll", "compaction")
-"""The passes that do their work as lanes are chosen."""
+_IN_LANES = ("gathers", "unroll", "ends", "compaction")
+"""The passes that do their work as lanes are chosen, or after that."""
 
 
 class Target(NamedTuple):
@@ -76,7 +76,7 @@ def make_plan(
         tables,
         spares_gathers,
     )
-    finish = partial(finished, lowered.spaces, compacts="compaction" not in driver.off)
+    finish = partial(finished, lowered.spaces, off=driver.off)
 
     tallies: list[Tally] = []
     serial, laned = vectoriser(tallies=tallies).program(Program("serial", round_))

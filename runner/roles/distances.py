@@ -165,9 +165,7 @@ class Distances:
                 if border is not None and not parted:
                     border.set(_until_aligned(next(line for line in lines if line.stores), count))
                 for earlier, later in combinations(lines, 2):
-                    if (
-                        border is not None and parted and (earlier.access, later.access) == parted
-                    ):
+                    if border is not None and parted and (earlier.access, later.access) == parted:
                         meeting = (earlier.first - later.first).op("floordiv", later.step)
                         border.set((meeting + 1).op("max", 0).op("min", count))
                     elif earlier.stores or later.stores:
