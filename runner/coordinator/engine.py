@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from runner.coordinator.progress import say
+from runner.coordinator.progress import Notices
 from runner.ir.nodes import WORD, Emit
 from runner.ir.plan import Batching
 from runner.isolation import unseen
@@ -46,7 +46,7 @@ class Engine:
             log, scratch = int(most * _FOR_LOG / 2), int(most * _FOR_SCRATCH / 2 / self.threads)
             self.limits = Limits(min(log, self.limits.log), min(scratch, self.limits.scratch))
         self._heaps: list[Heap] = []
-        self._said: set[str] = set()
+        self._notices = Notices()
 
     @staticmethod
     def of(coordinator: "Coordinator") -> "Engine":
@@ -85,18 +85,13 @@ class Engine:
     def has_cluster(self) -> bool:
         cluster = self.coordinator.cluster
         if cluster and cluster.lost:
-            self._say_once(f"the cluster is lost: {cluster.lost}; finishing on this machine")
+            self._notices.say(f"the cluster is lost: {cluster.lost}; finishing on this machine")
         return cluster is not None and not cluster.lost
 
     def tell_of(self, trouble: str) -> None:
         """Say why a batch came back, which may be that the whole cluster is lost."""
         if self.has_cluster():
-            self._say_once(f"the cluster could not run a batch, so it runs here: {trouble}")
-
-    def _say_once(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            say(message)
+            self._notices.say(f"the cluster could not run a batch, so it runs here: {trouble}")
 
     def workers(self, batching: Batching, kernel: Kernel, heap: Heap, *, remote: bool) -> Workers:
         if remote and self.has_cluster() and self.coordinator.cluster:

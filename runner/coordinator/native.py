@@ -80,20 +80,20 @@ class NativeRun:
     ) -> None:
         self.failure: Exception | None = None
         self._engine, self._coordinator = engine, engine.coordinator
-        self._variant, self._plan = variant, variant.plan
+        self._variant, self.plan = variant, variant.plan
         self._mirror = mirror
         self._tally = tally
         self._remote = remote
-        batching = self._plan.batching
+        batching = self.plan.batching
         brief = 0 < variant.round_seconds * left < 2e-4 and not self._coordinator.eager
-        self._batched = bool(batching) and (remote or (self._plan.prefers_batches and not brief))
-        has_lanes = any(program.name == "lanes" for program in self._plan.serial.programs)
+        self.is_batched = bool(batching) and (remote or (self.plan.prefers_batches and not brief))
+        has_lanes = any(program.name == "lanes" for program in self.plan.serial.programs)
         self._program = "lanes" if has_lanes else "serial"
 
     def _first_kernels(self) -> Future[Kernels]:
-        batching = self._plan.batching
+        batching = self.plan.batching
         return self._variant.kernels(
-            batching.unit if batching and self._batched else self._plan.serial
+            batching.unit if batching and self.is_batched else self.plan.serial
         )
 
     def is_ready(self, signals: list[int]) -> bool:
@@ -106,13 +106,13 @@ class NativeRun:
         """Run until a round needs Python. Gives that round, and why."""
         budget, began, self._signals = self._coordinator.budget, perf_counter(), signals
         self._mirror.slots[slots.ALLOWANCE] = min(budget.left, FOREVER) if budget else 0
-        if self._plan.recurses and has_stack_for_kernels():
+        if self.plan.recurses and has_stack_for_kernels():
             self._mirror.slots[slots.DEPTH] = remaining_calls().value
         if not self._index_tables():
             return start, Stop.MEMORY
-        resumer = Resumer(self._coordinator, self._plan, self._mirror, self._tally, start)
+        resumer = Resumer(self._coordinator, self.plan, self._mirror, self._tally, start)
         position, why = resumer.resume(), Stop.CANCELLED
-        end = ENDLESS if self._plan.ends_itself else rounds.count()
+        end = ENDLESS if self.plan.ends_itself else rounds.count()
         end = min(end, start + rounds.most_at_once)
         title = f"{self._tally.file.rpartition('/')[2]}:{self._tally.line}"
         with self._coordinator.progress.task(title, None if end == ENDLESS else end) as task:
@@ -126,16 +126,16 @@ class NativeRun:
                 resumer.save(position)
         if position > start:
             self._variant.round_seconds = (perf_counter() - began) / (position - start)
-        if why is Stop.FAULT and self._plan.exits:
+        if why is Stop.FAULT and self.plan.exits:
             self._tally.reason = (
-                self._plan.reason or f"some rounds need Python: {self._plan.exits[0]}"
+                self.plan.reason or f"some rounds need Python: {self.plan.exits[0]}"
             )
         return position, why
 
     def finish(self, finished_with: Collection[int]) -> dict[str, object]:
         """Give the state back to the script."""
-        if self._coordinator.budget and self._plan.budget:
-            self._coordinator.budget.left -= self._mirror.slots[self._plan.budget]
+        if self._coordinator.budget and self.plan.budget:
+            self._coordinator.budget.left -= self._mirror.slots[self.plan.budget]
         return self._mirror.write_back(finished_with)
 
     def _index_tables(self) -> bool:
@@ -148,16 +148,16 @@ class NativeRun:
         return run_kernel(kernel, base, frame, NEVER, self._engine.limits).why is Stop.DONE
 
     def _alternate(self, position: int, end: int, go_on: Callable[[int], bool]) -> tuple[int, Stop]:
-        if not (self._batched and self._plan.batching):
+        if not (self.is_batched and self.plan.batching):
             return self._in_order(position, end, go_on)
-        trials = Trials(self._plan.batching.work, insists=self._coordinator.eager)
+        trials = Trials(self.plan.batching.work, insists=self._coordinator.eager)
         while True:
             reached, why, unrunnable = self._in_batches(position, end, go_on, trials)
             if why not in _SETBACKS:
                 return reached, why
             # Any part of a batch that no worker could run might kill more of them.
             detour = max(trials.detour(reached - position), unrunnable)
-            if not (unrunnable or trials.went_well or self._plan.reason):
+            if not (unrunnable or trials.went_well or self.plan.reason):
                 self._tally.reason = _SETBACKS[why]
             position, why = self._in_order(reached, min(end, reached + detour), go_on)
             if why is not Stop.DONE or position == end:
@@ -167,7 +167,7 @@ class NativeRun:
         self, start: int, end: int, go_on: Callable[[int], bool], trials: Trials
     ) -> tuple[int, Stop, int]:
         """Also gives how many of the next rounds no worker could run."""
-        engine, variant, batching = self._engine, self._variant, self._plan.batching
+        engine, variant, batching = self._engine, self._variant, self.plan.batching
         assert batching is not None
         kernels, heap = variant.kernels(batching.unit).result(), self._mirror.heap
         workers = engine.workers(batching, kernels["batch"], heap, remote=self._remote)
@@ -179,7 +179,7 @@ class NativeRun:
             variant.sizing = Sizing.of(batching, fixed, engine.effects_bytes, in_flight)
         parts = variant.sizing, trials, engine.limits, self._tally, variant.spare
         try:
-            run = BatchRun(self._plan, kernels, self._mirror, workers, *parts)
+            run = BatchRun(self.plan, kernels, self._mirror, workers, *parts)
             reached, why = run.run(start, end, go_on)
         finally:
             workers.close()
@@ -193,7 +193,7 @@ class NativeRun:
         variant, mirror = self._variant, self._mirror
         if not all(map(fits_int, mirror.slots.values())):
             return position, Stop.FAULT
-        if not _arrives(wanted := variant.kernels(self._plan.serial), self._signals):
+        if not _arrives(wanted := variant.kernels(self.plan.serial), self._signals):
             return position, Stop.CANCELLED
         try:
             kernels = wanted.result()
@@ -227,8 +227,8 @@ class NativeRun:
                 if why is Stop.DONE and position < end and not go_on(position):
                     why = Stop.CANCELLED
         finally:
-            mirror.slots.update(zip(self._plan.slots, frame.words, strict=False))
-            for place, slot, width in self._plan.tallies:
+            mirror.slots.update(zip(self.plan.slots, frame.words, strict=False))
+            for place, slot, width in self.plan.tallies:
                 inner = self._coordinator.tally(*place)
                 inner.batched, inner.lanes = inner.batched + frame[slot], max(inner.lanes, width)
         return position, why

@@ -11,6 +11,7 @@ _FIRST_STRETCH_SECONDS = 0.002
 _WARMING_UP, _MOST_UNPROVEN = 0.03, 8
 """A stretch that has not ended foretells this many others, without its first seconds."""
 _FEW_ROUNDS, _ROUNDS_TO_TELL = 8, 20_000
+_BATCHES_OVER_PYTHON = 1.5
 
 
 class Stretch(NamedTuple):
@@ -34,6 +35,8 @@ class Forecast:
     def __init__(self) -> None:
         self.outside_python = 0.0
         """Seconds spent planning and in kernels."""
+        self.in_batches = 0.0
+        """Those of them in which a loop had several workers for a good while."""
         self.has_planned = False
         self.under_way: dict[object, Stretch] = {}
         self._began = perf_counter()
@@ -51,8 +54,11 @@ class Pace:
     def __init__(self) -> None:
         self.last_entry = 0.0
         """What the last stay outside Python would have taken in it."""
+        self.inner_loops_do_well = False
+        """Whether those of the last stretch spent its time in batches, or have just begun to."""
         self.seconds = self._own_seconds = self._owed_seconds = 0.0
         self._rounds = self._failures = self._owed_rounds = 0
+        self._has_seen_batches = False
 
     @property
     def per_round(self) -> float:
@@ -69,8 +75,11 @@ class Pace:
     def is_cheaper_than(self, seconds: float) -> bool:
         return self._rounds > _ROUNDS_TO_TELL and self.per_round < seconds
 
-    def ran(self, rounds: int, seconds: float, outside_python: float) -> None:
+    def ran(self, rounds: int, seconds: float, outside_python: float, in_batches: float) -> None:
         """Kernels of inner loops may have taken some of the time. A plan cannot save that."""
+        least = _BATCHES_OVER_PYTHON * (seconds - outside_python) if self._has_seen_batches else 0.0
+        self.inner_loops_do_well = in_batches > least
+        self._has_seen_batches |= in_batches > 0
         self._rounds += rounds
         self.seconds += seconds
         self._own_seconds += seconds - outside_python

@@ -49,6 +49,18 @@ def say(message: str) -> None:
     _write(f"runner: {message}\n")
 
 
+class Notices:
+    """Says each thing once, however often it happens."""
+
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
+    def say(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            say(message)
+
+
 class Task:
     """One loop or sweep. It remembers how long it has run over all the times that it was open."""
 

@@ -26,6 +26,7 @@ _SHORT_ENTRY, _SHORT_ENTRIES = 400e-6, 128
 """A loop that Python runs this briefly so many times in a row is no longer watched."""
 _MIRRORS_PER_PLAN = 3
 """Finding the items' types, mirroring them and writing them back each take about as long."""
+_LONG_STAY = 0.002
 _EAGER_ENTRIES = 512
 """After this many entries into kernels, even an eager run asks whether they pay."""
 
@@ -99,7 +100,10 @@ class Site:
                         return
                     stretch = 1 if pace.is_due and not self._coordinator.is_compiling else stretch
                 hopeless = not self._watched or (self._variants and self._variants.given_up)
-                waiting, since = True, (perf_counter(), forecast.outside_python)
+                waiting, since = (
+                    True,
+                    (perf_counter(), forecast.outside_python, forecast.in_batches),
+                )
                 forecast.under_way[self] = Stretch(since[0], expected, following)
                 self.live = False
                 yield rounds.python(position, None if hopeless else stretch)
@@ -117,10 +121,12 @@ class Site:
                 self._ran_in_python(rounds.reached() - position, *since)
             self._note_entry(perf_counter() - began)
 
-    def _ran_in_python(self, rounds: int, began: float, outside_before: float) -> None:
+    def _ran_in_python(self, rounds: int, began: float, outside: float, in_batches: float) -> None:
+        """Given the clock and the forecast's two sums as they were when the rounds began."""
         self.tally.python += max(rounds, 0)
-        outside = self._coordinator.forecast.outside_python - outside_before
-        self._pace.ran(rounds, perf_counter() - began, outside)
+        forecast = self._coordinator.forecast
+        outside, in_batches = forecast.outside_python - outside, forecast.in_batches - in_batches
+        self._pace.ran(rounds, perf_counter() - began, outside, in_batches)
 
     def _note_entry(self, seconds: float) -> None:
         self.tally.seconds += seconds
@@ -175,7 +181,8 @@ class Site:
                     from runner.coordinator.variants import Variants
                 self._variants = Variants(self._coordinator, self._loop, self.tally)
             variants = self._variants
-            reached = variants.run(frame, rounds, start)
+            only_batches = self._pace.inner_loops_do_well and not self._coordinator.eager
+            reached = variants.run(frame, rounds, start, only_batches=only_batches)
         except RecursionError:
             return start  # Too near the limit for runner's own calls. Python may still have room.
         forecast.outside_python += perf_counter() - began - (variants.overhead if reached else 0)
@@ -185,5 +192,7 @@ class Site:
         self._entries, self._short = self._entries + 1, 0
         insists = self._coordinator.eager and self._entries < _EAGER_ENTRIES
         seconds = perf_counter() - began
+        if variants.had_workers and seconds - variants.overhead > _LONG_STAY:
+            forecast.in_batches += seconds - variants.overhead
         self._pace.ran_natively(reached - start, seconds, insists=insists, ended=variants.ended)
         return reached

@@ -41,6 +41,7 @@ _ALONE = 3
 """References to an object that one local holds: its own, our copy, and `getrefcount`'s."""
 _LEAST_OVERHEAD = 60e-6
 _MOST_TURNED = 2**26
+_YIELDED = "its rounds run in order, and its inner loops in batches"
 
 
 class Variants:
@@ -60,14 +61,18 @@ class Variants:
         self._dying = loop.unobserved - mentioned_names(test)
         self.ended = False
         """Whether the last kernel ran the loop to its end."""
+        self.had_workers = False
+        """And whether it ran in batches, side by side."""
         self._variants: list[Variant] = []
         self._hopes = HOPES
         self._plans = self._refusals = 0
-        self._outgrew = False
+        self._outgrew = self._only_batches = False
 
-    def run(self, frame: FrameType, rounds: Rounds, start: int) -> int | None:
+    def run(
+        self, frame: FrameType, rounds: Rounds, start: int, *, only_batches: bool
+    ) -> int | None:
         """The first round that is left to Python, or None if no kernel could start."""
-        self.patience = 0
+        self.patience, self._only_batches = 0, only_batches
         if obstacle := self._coordinator.obstacle():
             self._tally.reason, self.patience = obstacle, 2 * start + 1000
             return None
@@ -90,7 +95,7 @@ class Variants:
         }
         try:
             run = self._prepare(frame, names, rounds, start, heap)
-            if run is None or not run.is_ready(signals):
+            if run is None or self._yields(run, start) or not run.is_ready(signals):
                 return None
         except (RecursionError, BudgetExceeded):
             raise
@@ -100,7 +105,7 @@ class Variants:
         finally:
             names.clear()  # The planner's cycles would keep the values alive until a collection.
         signals.may_interrupt = False
-        self.ended = False
+        self.ended, self.had_workers = False, run.is_batched and self._engine.threads > 1
         try:
             reached, why = run.advance(rounds, start, signals)
             ran_out = why is Stop.DONE and reached >= rounds.count()
@@ -119,6 +124,14 @@ class Variants:
             if reached == start:
                 self._out_of_room()
         return reached
+
+    def _yields(self, run: NativeRun, start: int) -> bool:
+        """Inside a serial kernel, the inner loops would have one thread."""
+        if yields := self._only_batches and not run.is_batched:
+            self._tally.reason, self.patience = _YIELDED, 1 + start // 2
+        elif self._tally.reason == _YIELDED:
+            self._tally.reason = run.plan.reason
+        return yields
 
     def _prepare(
         self, frame: FrameType, names: dict[str, object], rounds: Rounds, start: int, heap: Heap

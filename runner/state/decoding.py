@@ -4,7 +4,7 @@ import struct
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from itertools import islice, starmap
-from operator import getitem, itemgetter, ne, or_
+from operator import getitem, ne, or_
 from typing import Any
 
 from runner.ir import layout
@@ -122,12 +122,12 @@ class Decoder:
         while self._unfilled:
             _, (space, records) = self._unfilled.popitem()
             size, fields = layout.record_size(space), layout.fields(space)
-            stamps_of = itemgetter(0, *(field.offset // WORD for field in fields.values()))
+            places = [field.offset // WORD for field in fields.values()]
             alike = defaultdict(list)
             for record, address in records:
                 row = self._read(address, size)
-                alike[stamps_of(row.cast("q")) if fields else (0,)].append((record, row))
-            for (_, *stamps), found in alike.items():
+                alike[tuple(map(row.cast("q").__getitem__, places))].append((record, row))
+            for stamps, found in alike.items():
                 owners, rows = zip(*found, strict=True)
                 table = Rows(memoryview(b"".join(rows)), size // WORD)
                 for stamp, name in sorted(zip(stamps, fields, strict=True)):

@@ -9,7 +9,7 @@ def is_hot(*around):
     forecast, pace = Forecast(), Pace()
     start = forecast._began
     forecast.under_way = {n: s._replace(began=start + s.began) for n, s in enumerate(around)}
-    pace.ran(1000, 0.1, 0.0)
+    pace.ran(1000, 0.1, 0.0, 0.0)
     return pace.is_hot(forecast, start + 0.2, 0.01)
 
 
@@ -22,6 +22,14 @@ def test_a_short_loop_is_hot_only_while_the_loops_around_it_promise_more():
 def test_a_first_round_that_has_not_ended_foretells_the_others():
     assert is_hot(Stretch(0.0, expected=0.0, following=20))
     assert not is_hot(Stretch(0.19, expected=0.0, following=10**6))
+
+
+def test_a_loop_yields_while_its_time_goes_to_the_batches_of_inner_loops():
+    pace, verdicts = Pace(), []
+    for in_batches in (0.0, 0.1, 0.9, 0.1):
+        pace.ran(1, 1.0, in_batches, in_batches)
+        verdicts.append(pace.inner_loops_do_well)
+    assert verdicts == [False, True, True, False]
 
 
 def test_a_loop_that_calls_its_own_function_is_hooked_on_its_outermost_entry_alone():

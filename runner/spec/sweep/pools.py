@@ -11,7 +11,7 @@ from contextlib import closing
 from queue import Empty, SimpleQueue
 from typing import IO, NamedTuple
 
-from runner.coordinator.progress import say
+from runner.coordinator.progress import Notices
 from runner.spec.sweep.messages import Answer, Point, Work
 from runner.spec.sweep.process import WorkerProcess, parcel_file
 from runner.workers.cluster.calls import Abandoned, Call, Failed, Finished, Outcome
@@ -87,7 +87,7 @@ class ClusterPool:
         self._shared = cluster.share(pickle.dumps(work)), cluster.share(parcel)
         self._tickets: dict[int, int] = {}
         self._outcomes = SimpleQueue[tuple[int, Point, Outcome]]()
-        self._troubles: set[str] = set()
+        self._notices = Notices()
         self._longest = 0.0
 
     def size(self) -> int:
@@ -113,9 +113,9 @@ class ClusterPool:
                 self._longest = max(self._longest, took)
                 return Reply(place, answer, pid)
             case Abandoned(reason) if self._cluster.lost:
-                self._say_once(f"the cluster is lost: {reason}; finishing the sweep here")
+                self._notices.say(f"the cluster is lost: {reason}; finishing the sweep here")
             case Abandoned(reason) | Failed(reason):
-                self._say_once(f"the cluster could not run a point, so it runs here: {reason}")
+                self._notices.say(f"the cluster could not run a point, so it runs here: {reason}")
         self._local.submit(place, point)
         return None
 
@@ -125,11 +125,6 @@ class ClusterPool:
         for handle in self._shared:
             self._cluster.release(handle)
         self._local.close()
-
-    def _say_once(self, trouble: str) -> None:
-        if trouble not in self._troubles:
-            self._troubles.add(trouble)
-            say(trouble)
 
 
 _node_workers: dict[tuple[int, int], WorkerProcess] = {}
