@@ -123,6 +123,7 @@ def _data(random, types, times):
         "line": cells("list(range(2 * n + 30))"),
         "alias": random.choice(("line", "line.copy()", *views)),
         "grid": random.choice((cells(rows), cells(rows), cells(f"[{rows[0]}] * m"))),
+        "plane": f"(np.arange(n * 20.0) * {spread} % 7.5).reshape(n, 20)[:, : {18 + m % 3}]",
         "queue": [random.randrange(m) for _ in range(random.choice((1, 20)))],
         "out": [],
         "hashes": [],

@@ -15,6 +15,8 @@ ROLES = {
         "x = 0.5\nfor c in range(at[i] + 9):\n    if (c + i) % 13 == at[i]:\n        break\n"
         "    x += <number>\nmass += x",
         "found = <int> if <test> else None",
+        "x = 0.0\nfor c in range(k, 19):\n    x = x / 2 + plane[i, c] * plane[c][2]\nlast = x",
+        "for c in range(i % 24, 24):\n    if plane[c, 1] + fs[at[i]] > <number>:\n        count += 1",
     ),
     "sum": ("total += <int>", "total -= <int>", "count += 1", "total = <int> + total"),
     "bits": ("bits ^= <int>", "bits |= <int>", "bits &= <int>", "flag = flag or <test>"),
@@ -36,6 +38,8 @@ ROLES = {
         "e = <key>, i % 2\nif e not in marks:\n    marks.add(e)\n    pairs.append(e)",
         "e = <key>\nif e in seen:\n    continue\nseen.add(e)",
         "seen.add(<key>)",
+        "e = <cell>\nif <test> and cells[e] < 3:\n    cells[e] = <int>\n    out.append(e)",
+        "e, v = <cell>, <float>\nif v > weights[e]:\n    weights[e] = v",
         "e = <key>\nif e not in table:\n    table[e] = i\nelif <test>:\n    del table[e]",
         "groups.setdefault(<key>, []).append(<int>)",
         "letters[text[i]] = letters.get(text[i], 0) + 1",
@@ -69,6 +73,7 @@ ROLES = {
         "row = grid[<cell>]\nfor c in range(4):\n    row[c] += c + <int>",
         "for c in range(20, k, -1):\n    line[c] = max(line[c], line[c - k] + at[i])",
         "for c in range(20):\n    line[c] = (line[at[i]] + line[c] + c) % 89",
+        "for c in range(n + k, at[i], -1):\n    line[c] = (line[c - 9] + alias[c]) % 97",
         "for c in range(k, 20):\n    line[c] = (alias[c - k] + <int>) % 997",
     ),
     "queue": (
@@ -87,6 +92,7 @@ ROLES = {
         "if <test>:\n    state += 3",
         "level = level * 0.5 + <float>",
         "level = stream.random()",
+        "x = 0.0\nfor c in range(k):\n    x = x / 2 + stream.random()\nmass += x",
         "state = stream.randrange(1, 100 + at[i])",
     ),
     "private container": (
