@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from runner.coordinator.progress import Notices
-from runner.ir.nodes import WORD, Emit
+from runner.ir.nodes import WORD
 from runner.ir.plan import Batching
 from runner.isolation import unseen
 from runner.kernels.library import LIBRARY, Kernel
@@ -23,13 +23,6 @@ _CYCLES_PER_SECOND = 1e10
 """Of the planner's scalar estimate, as one worker's lanes get through them."""
 _BYTES_PER_SECOND = 2e8
 _LEAST_FOR_CLUSTER = 0.5
-
-
-def _words_per_round(batching: Batching) -> int:
-    """On the tape, and in the records that every round makes. A float sum's terms stay behind."""
-    body = batching.unit.programs[0].round.body
-    records = sum(len(s.values) for s in body if isinstance(s, Emit) and s.channel.columns > 1)
-    return records + (batching.tape.columns if batching.tape else 0)
 
 
 class Engine:
@@ -78,7 +71,7 @@ class Engine:
             return True
         seconds = max(rounds * batching.work / _CYCLES_PER_SECOND, rounds * variant.round_seconds)
         moved = sum(getattr(v, "nbytes", 0) for v in values if type(v).__module__ == "numpy")
-        moved += WORD * rounds * _words_per_round(batching)
+        moved += WORD * rounds * batching.words
         worth = seconds > _LEAST_FOR_CLUSTER + moved / _BYTES_PER_SECOND
         return worth and variant.plan.prefers_batches
 

@@ -156,6 +156,8 @@ class Batching:
     """The estimated cycles of a round in a batch."""
     merging: float
     """And outside it."""
+    words: int
+    """That every round moves: on the tape and in records. A float sum's terms stay behind."""
 
 
 class Tally(NamedTuple):

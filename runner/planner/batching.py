@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from runner.ir.liveness import live_across_rounds
-from runner.ir.nodes import Stop, Var
+from runner.ir.nodes import Emit, Stop, Var
 from runner.ir.plan import CULPRIT, Batching, Program, Round, Unit
 from runner.ir.types import INTEGER
 from runner.ir.walk import assigned, spaces_touched, used, walk, weight
@@ -115,6 +115,7 @@ def _attempt(lowered: Lowered, hopes: frozenset[Stop], *, every_read: bool) -> B
         ahead = Round(cut.index, cut.ahead, given, ahead_slots)
         before, after = cut.before_ahead.body, cut.after_ahead.body
         programs.append(Program("ahead", ahead, prologue=before, epilogue=after))
+    recorded = [s for s in body if sites and isinstance(s, Emit) and s.channel is cut.channels[-1]]
     batching = Batching(
         Unit(given, tuple(programs)),
         tuple(cut.channels),
@@ -126,6 +127,7 @@ def _attempt(lowered: Lowered, hopes: frozenset[Stop], *, every_read: bool) -> B
         reads_changes=bool(cut.stale),
         work=weight(body),
         merging=merging,
+        words=sum(len(s.values) for s in recorded) + (cut.tape.columns if cut.tape else 0),
     )
     loose = frozenset(var for var, role in cut.claims.items() if role == "loose")
     return Batches(batching, loose, (*cut.roles, *((var.name, "in order") for var in carried)))

@@ -28,6 +28,7 @@ def defer(cut: BatchCut, staging: Staging) -> tuple[Body, list[Body]]:
     # A merge that nothing but an overflow can stop has the coordinator search for the round.
     statements = [s for body in late for s in walk(body)]
     dated = cut.index in used(statements) or any(isinstance(s, Check) for s in statements)
+    dated |= len(sites) == 1 and not sites[0].recorded  # A record needs some field.
     heading = dated + (len(sites) > 1)
     channel = cut.channel("records", heading + max(len(site.recorded) for site in sites))
     cut.channels.append(channel)

@@ -24,17 +24,19 @@ print(total, [name for name in ("numba", "ray", "numpy") if name in sys.modules]
 
 
 @pytest.fixture
-def submit(tmp_path):
+def submit(tmp_path, request):
     def start(source, *flags, cache=os.environ["RUNNER_CACHE_DIR"]):
         (tmp_path / "job.py").write_text(source)
         command = [sys.executable, "-m", "runner", "submit", str(tmp_path / "job.py"), "--eager"]
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [*command, "--report", str(tmp_path / "report.json"), *flags],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
             env={**os.environ, "RUNNER_CACHE_DIR": str(cache)},
         )
+        request.addfinalizer(process.kill)
+        return process
 
     return start
 

@@ -16,7 +16,7 @@ ROLES = {
         "    x += <number>\nmass += x",
         "found = <int> if <test> else None",
         "x = 0.0\nfor c in range(k, 19):\n    x = x / 2 + plane[i, c] * plane[c][2]\nlast = x",
-        "for c in range(i % 24, 24):\n    if plane[c, 1] + fs[at[i]] > <number>:\n        count += 1",
+        "for c in range(i % 24, 24):\n    count += plane[c, 1] + fs[at[i]] > <number>",
     ),
     "sum": ("total += <int>", "total -= <int>", "count += 1", "total = <int> + total"),
     "bits": ("bits ^= <int>", "bits |= <int>", "bits &= <int>", "flag = flag or <test>"),

@@ -2,6 +2,7 @@
 
 import pytest
 
+from runner.coordinator import variants
 from tests.harness import same_as_python
 
 PROGRAMS = {
@@ -121,6 +122,28 @@ def test_the_round_whose_cell_overflows_is_found_among_the_records(batch_rounds)
         batch_rounds=batch_rounds,
     )
     assert loops[4]["rounds"]["batched"] > 49_980
+
+
+@pytest.mark.parametrize(
+    ("statement", "words"),
+    [("total += i * 0.5", 0), ("cells[i * i % 7] += 1", 1), ("cells[i % 5] += 1 / (i + 1)", 2)],
+)
+def test_a_plan_knows_what_each_round_would_send_from_a_cluster(statement, words, monkeypatch):
+    plans, make_plan = [], variants.make_plan
+    monkeypatch.setattr(variants, "make_plan", lambda *a: plans.append(make_plan(*a)) or plans[-1])
+    setting = "import numpy as np\ntotal, cells = 0.0, np.zeros(7)\n"
+    same_as_python(f"{setting}for i in range(900):\n    {statement}")
+    assert plans[-1].batching.words == words
+
+
+def test_a_record_may_have_nothing_to_tell():
+    loops = same_as_python("""
+        out = []
+        for i in range(3000):
+            if i * i % 7 == 2:
+                out.append(1)
+    """)
+    assert loops[3]["rounds"]["batched"] == 3000
 
 
 def test_a_sum_of_ints_outgrows_64_bits_without_leaving_the_batches():
