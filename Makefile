@@ -32,8 +32,7 @@ demo: install
 
 bench: install
 	$(BIN)/python benchmarks/speed.py --ray --chart
-	$(BIN)/python benchmarks/speed.py --harder
-	for part in scripts passes growth scale; do $(BIN)/python benchmarks/$$part.py || exit; done
+	for part in others scripts passes growth scale; do $(BIN)/python benchmarks/$$part.py || exit; done
 
 fuzz: install
 	RUNNER_FUZZ_PROGRAMS=5000 $(BIN)/pytest tests/fuzz

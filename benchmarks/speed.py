@@ -1,6 +1,6 @@
 """The workloads under runner, beside numba, CPython, PyPy and C.
 
-    python benchmarks/speed.py [--ray] [--chart] [--harder] [NAME...]
+    python benchmarks/speed.py [--ray] [--chart] [NAME...]
 
 CPython and PyPy run a fiftieth of the size, and their times are multiplied by fifty. A result is
 right if it equals CPython's at that size, and serial numba's at full size where numba equals
@@ -15,9 +15,18 @@ import tempfile
 from pathlib import Path
 
 import chart
-from measuring import HERE, PYTHON, WORKLOADS, chosen, heading, row, runner, timed, under_numba
-
-SMALL = 0.02
+from measuring import (
+    HERE,
+    PYTHON,
+    SMALL,
+    WORKLOADS,
+    chosen,
+    heading,
+    row,
+    runner,
+    timed,
+    under_numba,
+)
 
 
 def in_c(path: Path, source: str, folder: str) -> str | None:
@@ -70,9 +79,8 @@ def measure(path: Path, cache: str) -> float:
 def main() -> None:
     ours = "runner", "1 thread", "first call", "Ray"
     heading("workload", "ratio", *ours, "njit", "prange", "C", "CPython", "PyPy", "MB, ours / njit")
-    workloads = sorted((HERE / "harder").glob("*.py")) if "--harder" in sys.argv else WORKLOADS
     with tempfile.TemporaryDirectory() as cache:
-        ratios = {path.stem: measure(path, cache) for path in chosen(workloads)}
+        ratios = {path.stem: measure(path, cache) for path in chosen(WORKLOADS)}
     print(f"\nGeometric mean {statistics.geometric_mean(ratios.values()):.2f}")
     if "--chart" in sys.argv:
         (HERE.parent / "docs" / "speed.svg").write_text(chart.bars(ratios))
