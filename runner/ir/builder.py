@@ -143,12 +143,6 @@ class Term:
             return self
         return self.op("to_bits" if self.kind is Kind.FLOAT else "widen")
 
-    def as_kind(self, kind: Kind) -> Term:
-        """The inverse of `as_word`."""
-        if kind is Kind.INT:
-            return self
-        return self.op("from_bits") if kind is Kind.FLOAT else self.ne(0)
-
 
 Operand = Term | Var | Const | float
 

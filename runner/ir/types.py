@@ -124,7 +124,7 @@ class Text:
 class Tuple:
     items: tuple[Type, ...]
     record: type | None = None
-    """The namedtuple or dataclass, if it is not a plain tuple."""
+    """The namedtuple's class, if it is not a plain tuple."""
     fields: tuple[str, ...] = ()
 
     @cached_property

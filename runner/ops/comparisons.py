@@ -61,8 +61,8 @@ def truth(b: Context, value: Value) -> Term:
             return value.term & truth(b, Value(inner, value.words[1:]))
         case Static(constant) if constant is None or isinstance(constant, int):
             return b.term(bool(constant))
-        case Tuple(record=record) if record is None or issubclass(record, tuple):
-            return b.term(bool(value.type.items))
+        case Tuple(items):
+            return b.term(bool(items))
         case Text() | Range() | Container(Family.LIST | Family.DICT | Family.SET):
             return length(b, value).ne(0)
     raise refuse("the truth", value)
@@ -207,9 +207,6 @@ def _holds_nan(b: Context, value: Value) -> Term:
 
 
 def _lexicographic(how: Comparison, b: Context, left: Value, right: Value) -> Value:
-    for type_ in (left.type, right.type):
-        if isinstance(type_, Tuple) and type_.record and not issubclass(type_.record, tuple):
-            raise refuse(_SYMBOLS[how], left, right)
     result = b.constant(how(len(left.items), len(right.items)))
     for x, y in reversed(list(zip(left.items, right.items, strict=False))):
         differing = b.constant(False) if how is operator.eq else compare(how, b, x, y)

@@ -61,7 +61,7 @@ def is_list_like(b: Context, value: Value) -> bool:
 def length(b: Context, value: Value) -> Term:
     value = present(b, value)
     match value.type:
-        case Tuple(items, record) if record is None or issubclass(record, tuple):
+        case Tuple(items):
             return b.term(len(items))
         case Range():
             return value.words[2]

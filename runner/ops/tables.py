@@ -17,7 +17,7 @@ from runner.ops.values import Context, Value, assign, blank, coerce, variable
 
 def check_hashable(type_: Type) -> None:
     match type_:
-        case Tuple(items, record) if record is None or issubclass(record, tuple):
+        case Tuple(items):
             for item in items:
                 check_hashable(item)
         case Optional(inner):
