@@ -57,8 +57,8 @@ def truth(b: Context, value: Value) -> Term:
             return value.term
         case Number():
             return value.term.ne(0.0 if value.term.kind is Kind.FLOAT else 0)
-        case Optional(inner):
-            return value.term & truth(b, Value(inner, value.words[1:]))
+        case Optional():
+            return value.term & truth(b, value.inner)
         case Static(constant) if constant is None or isinstance(constant, int):
             return b.term(bool(constant))
         case Tuple(items):
@@ -177,8 +177,8 @@ def _equal(b: Context, left: Value, right: Value) -> Term:
     if any(isinstance(t, Array) or (isinstance(t, Number) and t.numpy) for t in types):
         raise refuse("==", left, right)
     match types:
-        case Optional(inner), _ if right.type != NONE:
-            inside = _equal(b, Value(inner, left.words[1:]), right)
+        case Optional(), _ if right.type != NONE:
+            inside = _equal(b, left.inner, right)
             return left.term.choose(inside, is_none(b, right))
         case _ if NONE in types:
             return _is(b, left, right).term

@@ -123,7 +123,7 @@ def _extreme(
     def consider(item: Value) -> None:
         new, held = tuple_of([item, b.apply(key, item)] if key else [item]), best.get()
         if isinstance(held.type, Optional):
-            old, wins = Value(held.type.inner, held.words[1:]), b.variable(True)
+            old, wins = held.inner, b.variable(True)
             with b.when(held.term):
                 wins.set(compare(how, b, new.items[-1], old.items[-1]).term)
             new = choose(b, wins, new, old)
@@ -136,7 +136,7 @@ def _extreme(
         raise Unsupported("min or max finds no items")
     if default is None:
         return present(b, found).items[0]
-    return choose(b, found.term, Value(found.type.inner, found.words[1:]).items[0], default)
+    return choose(b, found.term, found.inner.items[0], default)
 
 
 operation(min, "min", iterates=True)(partial(_extreme, operator.lt))

@@ -50,6 +50,12 @@ class Value:
         assert isinstance(self.type, Tuple)
         return split(self.type.items, self.words)
 
+    @property
+    def inner(self) -> Value:
+        """What an optional value holds if it is there, which nothing here checks."""
+        assert isinstance(self.type, Optional)
+        return Value(self.type.inner, self.words[1:])
+
 
 class Fleeting:
     """A static value that holds terms, and so must be used where it stands."""
@@ -184,7 +190,7 @@ def present(b: Builder, value: Value) -> Value:
     if not isinstance(value.type, Optional):
         return value
     b.check(~value.term)
-    return Value(value.type.inner, value.words[1:])
+    return value.inner
 
 
 def exactly_as_float(b: Builder, whole: Term) -> Term:
@@ -215,8 +221,8 @@ def coerce(b: Builder, value: Value, to: Type) -> Value:
         case Tuple(), Tuple():
             pairs = zip(value.items, to.items, strict=True)
             words = tuple_of([coerce(b, item, type_) for item, type_ in pairs]).words
-        case Optional(inner), Optional():
-            words = value.term, *coerce(b, Value(inner, value.words[1:]), to.inner).words
+        case Optional(), Optional():
+            words = value.term, *coerce(b, value.inner, to.inner).words
         case source, Optional() if source == NONE:
             return blank(b, to)
         case _, Optional():
