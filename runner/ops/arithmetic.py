@@ -140,6 +140,7 @@ OPERATORS = (
     Operator("<<", operator.lshift, _shift_left),
     Operator(">>", operator.rshift, _shift_right, None, "ushr"),
 )
+BY_SYMBOL = {op.symbol: op for op in OPERATORS}
 
 
 def binary(op: Operator, b: Context, left: Value, right: Value) -> Value:
@@ -147,7 +148,7 @@ def binary(op: Operator, b: Context, left: Value, right: Value) -> Value:
     if (folded := _folded(op, known(left), known(right))) is not None:
         return b.constant(folded)
     if op.symbol == "%" and known(right) == 2**64 and _is_python_int(left):
-        return binary(_AND, b, left, b.constant(2**64 - 1))
+        return binary(BY_SYMBOL["&"], b, left, b.constant(2**64 - 1))
     if op.symbol == "**" and _is_python_int(right) and (known(right) or 0) < 0:
         right = right if number(b, left)[1].numpy else real(as_float(b, right))
     scales = op.symbol == "/" and _is_power_of_two(known(right))
@@ -248,10 +249,6 @@ def _on_unsigned(name: str, b: Context, left: Value, right: Value) -> Value:
     return Value(
         INTEGER if name == "umod" and right.type != UNSIGNED else UNSIGNED, (x.op(name, y),)
     )
-
-
-BY_SYMBOL = {op.symbol: op for op in OPERATORS}
-_AND = BY_SYMBOL["&"]
 
 
 @operation(divmod, "divmod")

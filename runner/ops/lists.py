@@ -24,8 +24,7 @@ from runner.ops.values import Context, Value, integer
 method(deque, "append")(append)
 
 
-def _shift(b: Context, sequence: Value, field: int, by: Term | int) -> None:
-    """Add to a field of the header."""
+def _add_to_header(b: Context, sequence: Value, field: int, by: Term | int) -> None:
     b.spaces.note(space_of(sequence), written=True, changed=True, resized=True)
     region, address = layout.header(space_of(sequence)), sequence.term + field
     b.store(region, address, b.load(region, address) + by)
@@ -35,7 +34,7 @@ def _shift(b: Context, sequence: Value, field: int, by: Term | int) -> None:
 def pop_last(b: Context, sequence: Value) -> Value:
     b.check((count := length(b, sequence)).eq(0))
     last = item_at(b, sequence, count - 1)
-    _shift(b, sequence, layout.LENGTH, -1)
+    _add_to_header(b, sequence, layout.LENGTH, -1)
     return last
 
 
@@ -43,9 +42,9 @@ def pop_last(b: Context, sequence: Value) -> Value:
 def _pop_first(b: Context, sequence: Value) -> Value:
     b.check(length(b, sequence).eq(0))
     first = item_at(b, sequence, b.term(0))
-    _shift(b, sequence, layout.DATA, WORD * len(first.words))
+    _add_to_header(b, sequence, layout.DATA, WORD * len(first.words))
     for field, by in ((layout.LENGTH, -1), (layout.CAPACITY, -1), (layout.ROOM_BEFORE, 1)):
-        _shift(b, sequence, field, by)
+        _add_to_header(b, sequence, field, by)
     return first
 
 
@@ -62,7 +61,7 @@ def _take_out(b: Context, sequence: Value, at: Term) -> Value:
     taken = item_at(b, sequence, at)
     with b.count(length(b, sequence) - 1 - at) as step:
         put(b, sequence, at + step, item_at(b, sequence, at + step + 1))
-    _shift(b, sequence, layout.LENGTH, -1)
+    _add_to_header(b, sequence, layout.LENGTH, -1)
     return taken
 
 
@@ -86,13 +85,17 @@ def _insert(b: Context, sequence: Value, index: Value, value: Value, /) -> Value
     return b.constant(None)
 
 
+@method(list, "extend")
+@method(deque, "extend")
 def extend(b: Context, sequence: Value, iterable: Value, /) -> Value:
     drained(b, iterable).run(partial(append, b, sequence))
     return b.constant(None)
 
 
+@method(list, "clear")
+@method(deque, "clear")
 def clear(b: Context, sequence: Value) -> Value:
-    _shift(b, sequence, layout.LENGTH, -length(b, sequence))
+    _add_to_header(b, sequence, layout.LENGTH, -length(b, sequence))
     return b.constant(None)
 
 
@@ -111,6 +114,8 @@ def _reverse(b: Context, sequence: Value) -> Value:
     return b.constant(None)
 
 
+@method(list, "count")
+@method(deque, "count")
 def _count(b: Context, sequence: Value, wanted: Value, /) -> Value:
     found = b.variable(0)
     with b.count(length(b, sequence)) as at:
@@ -132,8 +137,3 @@ def _index(b: Context, sequence: Value, wanted: Value, /) -> Value:
 def _remove(b: Context, sequence: Value, wanted: Value, /) -> Value:
     _take_out(b, sequence, _index(b, sequence, wanted).term)
     return b.constant(None)
-
-
-for _owner in (list, deque):
-    for _name, _lower in (("extend", extend), ("clear", clear), ("count", _count)):
-        method(_owner, _name)(_lower)

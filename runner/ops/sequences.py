@@ -207,6 +207,11 @@ def repeated(b: Context, values: list[Value], times: Value) -> Value:
     return made
 
 
+def steps_across(distance: Term, step: Term) -> Term:
+    """The length of a range or a slice whose end is `distance` away in the step's direction."""
+    return (distance + (abs(step) - 1)).op("floordiv", abs(step)).op("max", 0)
+
+
 @operation(range, "range")
 def make_range(b: Context, first: Value, *rest: Value) -> Value:
     if len(rest) > 2:
@@ -216,8 +221,7 @@ def make_range(b: Context, first: Value, *rest: Value) -> Value:
         b.check(term.outside(-_FARTHEST, _FARTHEST))
     start, stop, step = [*(given if rest else [b.term(0), *given]), b.term(1)][:3]
     b.check(step.eq(0))
-    span = (step > 0).choose(stop - start, start - stop)
-    count = (span + (abs(step) - 1)).op("floordiv", abs(step)).op("max", 0)
+    count = steps_across((step > 0).choose(stop - start, start - stop), step)
     b.check(count > MOST_ITEMS)
     return Value(Range(), (start, step, count))
 

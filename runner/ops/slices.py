@@ -33,8 +33,7 @@ def _span(b: Context, length: Term, start: Value, stop: Value, stride: Value) ->
 
     first = clipped(start, forward.choose(low, high))
     end = clipped(stop, forward.choose(high, low))
-    span = forward.choose(end - first, first - end)
-    count = (span + (abs(step) - 1)).op("floordiv", abs(step)).op("max", 0)
+    count = sequences.steps_across(forward.choose(end - first, first - end), step)
     return _Span(first, step, count if count.constant is not None else a_length(b, count))
 
 

@@ -137,11 +137,8 @@ numpy_function("ones")(partial(_filled, 1))
 
 @numpy_function("zeros_like")
 def _zeros_like(b: Context, array: Value, /) -> Value:
-    if (
-        not isinstance(type_ := array.type, Array)
-        or type_.scalar not in _WIDE
-        or type_.dimensions > 1
-    ):
+    type_ = array.type
+    if not isinstance(type_, Array) or type_.scalar not in _WIDE or type_.dimensions > 1:
         raise refuse("numpy.zeros_like", array)
     zero = _as(b, type_.scalar, b.constant(0))
     return _made(b, [*array.words[2 : 2 + type_.dimensions]], lambda at: zero)
