@@ -8,8 +8,8 @@ from typing import Any
 from runner.ir.builder import Term
 from runner.ir.plan import Step
 from runner.ir.types import Array, Container, Family, Number, Static, Tuple
-from runner.ops import records
-from runner.ops.catalogue import OPERATIONS, comparisons, sequences, slices, tables
+from runner.ops import comparisons, records, sequences, slices, tables
+from runner.ops.catalogue import OPERATIONS
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Attribute
 from runner.ops.values import Value, boolean, present, tuple_of

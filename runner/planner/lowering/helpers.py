@@ -16,7 +16,7 @@ from runner.ir.builder import Term
 from runner.ir.nodes import Block, Function, Kind, Leave, Loop, Var
 from runner.ir.plan import DEPTH
 from runner.ir.types import Type
-from runner.ops.catalogue import comparisons
+from runner.ops import comparisons
 from runner.ops.spaces import Unsupported
 from runner.ops.values import Value, boolean, coerce, is_fleeting, split
 from runner.planner.lowering import expressions, statements
