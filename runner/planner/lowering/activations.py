@@ -31,7 +31,7 @@ class Helper:
         return getattr(self.node, "name", "a lambda")
 
 
-class Site(NamedTuple):
+class CallSite(NamedTuple):
     """A call that the user wrote, as against one that a builtin makes."""
 
     node: ast.Call

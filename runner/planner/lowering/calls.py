@@ -17,7 +17,7 @@ from runner.ops.table import Lower, Method, key_of
 from runner.ops.values import Fleeting, Value, present, tuple_of
 from runner.planner.entry import Outside, is_draw
 from runner.planner.lowering import expressions, helpers, objects
-from runner.planner.lowering.activations import Helper, Site
+from runner.planner.lowering.activations import CallSite, Helper
 from runner.planner.lowering.state import Lowering
 from runner.planner.lowering.variables import Scope
 from runner.planner.source import FunctionNode
@@ -73,12 +73,12 @@ def call(b: Lowering, node: ast.Call) -> Value:
     return invoke(b, callee, args, keywords, _site(node, args, keywords))
 
 
-def _site(node: ast.Call, args: list[Value], keywords: dict[str, Value]) -> Site:
+def _site(node: ast.Call, args: list[Value], keywords: dict[str, Value]) -> CallSite:
     if any(isinstance(arg, ast.Starred) for arg in node.args):
-        return Site(node, {})
+        return CallSite(node, {})
     written = (*node.args, *(keyword.value for keyword in node.keywords))
     pairs = zip(written, (*args, *keywords.values()), strict=True)
-    return Site(node, {arg.id: value for arg, value in pairs if isinstance(arg, ast.Name)})
+    return CallSite(node, {arg.id: value for arg, value in pairs if isinstance(arg, ast.Name)})
 
 
 def _only_literal(node: ast.Call) -> object:
@@ -135,7 +135,7 @@ def invoke(
     callee: Value,
     args: list[Value],
     keywords: dict[str, Value],
-    site: Site | None = None,
+    site: CallSite | None = None,
 ) -> Value:
     _check_callable(b, callee)
     assert isinstance(callee.type, Static)

@@ -22,9 +22,9 @@ from runner.ops.values import Value, boolean, coerce, is_fleeting, split
 from runner.planner.lowering import expressions, statements
 from runner.planner.lowering.activations import (
     Activation,
+    CallSite,
     Helper,
     Recursion,
-    Site,
     functions_among,
     statics_in,
 )
@@ -46,7 +46,7 @@ class _Jumped(Exception):
     """A call in tail position has no value, because every path through it went round again."""
 
 
-def run(b: Lowering, helper: Helper, params: dict[str, Value], site: Site | None) -> Value:
+def run(b: Lowering, helper: Helper, params: dict[str, Value], site: CallSite | None) -> Value:
     functions, room = functions_among(params), _room_inside(b, site)
     is_tail = bool(site and b.active and b.active[-1].returning is site.node)
     reaches = is_tail
@@ -110,7 +110,7 @@ def _return(b: Lowering, result: Value) -> None:
     b.jump(b.jumps.past_call)
 
 
-def _room_inside(b: Lowering, site: Site | None) -> Term:
+def _room_inside(b: Lowering, site: CallSite | None) -> Term:
     """Never more than Python has, so that a RecursionError is always Python's to raise."""
     room = b.active[-1].room if b.active else b.term(DEPTH) - _MARGIN
     caller = b.active[-1].helper.node if b.active else b.knowledge.loop.node
@@ -187,7 +187,7 @@ def _recur(
     b: Lowering,
     call: Activation,
     params: dict[str, Value],
-    site: Site | None,
+    site: CallSite | None,
     room: Term,
     *,
     is_tail: bool,
