@@ -16,7 +16,7 @@ from runner.ops.values import Value, boolean, present, tuple_of
 from runner.planner.entry import Outside
 from runner.planner.lowering import calls, comprehensions, objects
 from runner.planner.lowering.names import mentioned_names
-from runner.planner.lowering.state import DeadEnd, Lowering
+from runner.planner.lowering.state import Lowering
 from runner.planner.lowering.variables import Name
 
 OPERATORS: dict[type, Callable[..., Any]] = {
@@ -58,8 +58,7 @@ def apply(b: Lowering, function: Callable[..., Any], *args: Value) -> Value:
 def expression(b: Lowering, node: ast.expr) -> Value:
     outer, b.node = b.node, node
     value = _expression(b, node)
-    if b.variables.now is None:
-        raise DeadEnd
+    b.require_path()
     b.node = outer
     return value
 
@@ -177,8 +176,7 @@ def either(
         lambda: b.variables.write(result, then()),
         lambda: b.variables.write(result, otherwise()),
     )
-    if b.variables.now is None:
-        raise DeadEnd
+    b.require_path()
     value = b.variables.read(result)
     del b.variables.bindings[result]
     return value

@@ -244,8 +244,7 @@ def _define(b: Lowering, call: Activation, params: dict[str, Value]) -> None:
         for text, value in zip(types, split(types.values(), [*map(b.term, words)]), strict=True):
             b.write(text, value)
         _body(b, call)
-        if b.variables.now is None:
-            raise DeadEnd
+        b.require_path()
         result = b.variables.read(Name(call.scope, _RESULT))
         if any(statics_in(result.type)):
             raise Unsupported(f"{call.helper} calls itself, and returns a function")

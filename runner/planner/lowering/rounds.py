@@ -25,7 +25,7 @@ from runner.planner.lowering.state import (
     Knowledge,
     TooLarge,
 )
-from runner.planner.lowering.variables import Binding, Bound, Meetings, Name, Scope
+from runner.planner.lowering.variables import Binding, Bound, Name, Scope
 from runner.planner.paths import ITERABLE
 from runner.planner.source import MADE, LoopSource, Sources
 
@@ -77,7 +77,7 @@ def _settle(knowledge: Knowledge, names: Mapping[str, object]) -> Lowered:
     node = loop.node
     head = node.target if isinstance(node, ast.For) else node.test
     top = Scope((), loop.file, frozenset(bound_names([head, *node.body])), None)
-    knowledge.carried |= _first_read(node) & top.names & names.keys()
+    knowledge.carried |= _only_updated(node) & top.names & names.keys()
     # Python may read a variable after the loop, or in a round that it replays.
     first = ast.Assign([head], ast.Constant(None)) if isinstance(node, ast.For) else head
     unread = loop.unobserved - exposed_names([first, *node.body], set())
@@ -88,12 +88,12 @@ def _settle(knowledge: Knowledge, names: Mapping[str, object]) -> Lowered:
             lowering = _Pass(knowledge, top, unread)
         except Carried as carried:
             knowledge.carried.add(str(carried))
-            knowledge.meetings, knowledge.occasional = Meetings(), {}
+            knowledge.forget_variables()
         except Assigned as assigned:
             top = replace(top, names=top.names | {str(assigned)})
-            knowledge.meetings, knowledge.occasional = Meetings(), {}
+            knowledge.forget_variables()
         except Held:
-            knowledge.meetings, knowledge.occasional = Meetings(), {}
+            knowledge.forget_variables()
         except TooLarge as measure:
             raise Unsupported(f"the body is too large: {measure}") from None
         else:
@@ -102,7 +102,7 @@ def _settle(knowledge: Knowledge, names: Mapping[str, object]) -> Lowered:
     raise Unsupported("the types of its variables do not settle")
 
 
-def _first_read(node: ast.For | ast.While) -> set[str]:
+def _only_updated(node: ast.For | ast.While) -> set[str]:
     """Names that no statement but `+=` and its like assigns: a head start on what is carried."""
     inside = [n for statement in node.body for n in ast.walk(statement)]
     updated = {n.target for n in inside if isinstance(n, ast.AugAssign)}

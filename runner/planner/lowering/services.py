@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from runner.ops.iteration import Walk
 from runner.ops.values import Cell, Value
 from runner.planner.lowering import calls, loops
-from runner.planner.lowering.state import DeadEnd, Lowering
+from runner.planner.lowering.state import Lowering
 from runner.planner.lowering.variables import Name, Scope
 
 
 class FullLowering(Lowering):
     def each(self, walk: Walk, body: Callable[[Value], object]) -> None:
         loops.each(self, self.stand_in(self.node, "each"), walk, body)
-        self._require_path()
+        self.require_path()
 
     def apply(self, function: Value, *args: Value) -> Value:
         # An operation that an exception cuts short may have to tidy up, as a sort does.
@@ -37,9 +37,5 @@ class FullLowering(Lowering):
         before = set(self.variables.bindings)
         with self.target(self.place(self.stand_in(self.node, "way out")), "found") as past:
             yield lambda: self.jump(past)
-        self._require_path()
+        self.require_path()
         self.variables.forget_inner(self.scope, before)
-
-    def _require_path(self) -> None:
-        if self.variables.now is None:
-            raise DeadEnd

@@ -76,6 +76,10 @@ class Knowledge:
     def revision(self) -> tuple[int, int]:
         return self.spaces.revision, self.meetings.revision
 
+    def forget_variables(self) -> None:
+        """What was learnt of them rested on an assumption that a pass has just broken."""
+        self.meetings, self.occasional = Meetings(), {}
+
 
 class Target(NamedTuple):
     """Where a jump goes."""
@@ -185,6 +189,11 @@ class Lowering(Context):
             self.spent.set(self.spent + rounds)
             self.check(self.spent > ALLOWANCE)
 
+    def require_path(self) -> None:
+        """For an expression, which has no value if no path has come through it."""
+        if self.variables.now is None:
+            raise DeadEnd
+
     def hand_to_python(self, stop: Stop = Stop.FAULT) -> None:
         self.check(True, stop)
         self.variables.now = None
@@ -192,12 +201,8 @@ class Lowering(Context):
     @contextmanager
     def or_python(self) -> Iterator[None]:
         """Lower something. If no kernel can do it, the rounds that reach it go to Python."""
-        scope, jumps, statements, size = (
-            self.scope,
-            self.jumps,
-            self.statements,
-            len(self.statements),
-        )
+        scope, jumps = self.scope, self.jumps
+        statements, size = self.statements, len(self.statements)
         try:
             yield
         except (Unsupported, DeadEnd) as error:
