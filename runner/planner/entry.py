@@ -47,6 +47,8 @@ _FAMILIES: dict[type, Family] = {
 _LONGEST_TUPLE = 24
 """A longer tuple is mirrored like a list."""
 _MOST_RECORD_GROUPS = 256
+_ITEM = "an item"
+"""How the name of a value begins if it lies in a container or a record, and not in a variable."""
 _SMALL = (0, 2**31 - 1), (-(2**31), 2**31 - 1)
 
 
@@ -151,11 +153,8 @@ class Entry:
         return type(self.object_at(path[:-1])) is type(value)
 
     def _is_data(self, value: object) -> bool:
-        if (
-            algorithm_of(class_ := type(value))
-            or class_ in self.held
-            or is_plain_namedtuple(class_)
-        ):
+        class_ = type(value)
+        if algorithm_of(class_) or class_ in self.held or is_plain_namedtuple(class_):
             return True
         return class_ in (str, tuple, *_FAMILIES, _ndarray()) or bool(scalar_of(class_))
 
@@ -181,7 +180,7 @@ class Entry:
         for part, column in columns.items():
             if column:
                 spaces.admit(
-                    space, part, self._describe(column, (space, part), f"an item of {name}")
+                    space, part, self._describe(column, (space, part), f"{_ITEM} of {name}")
                 )
         done = set(map(id, found))
         self._unread = [pair for pair in self._unread if id(pair[1]) not in done]
@@ -203,19 +202,20 @@ class Entry:
             if field not in known and spaces.find(number) == spaces.find(space):
                 column = [v for v in field_column(group, type(group[0]), field) if v is not MISSING]
                 if column:
-                    origin, name = (spaces.find(space), "field", field), f"an item's {field}"
+                    origin, name = (spaces.find(space), "field", field), f"{_ITEM}'s {field}"
                     spaces.admit_field(space, field, self._describe(column, origin, name))
                 known.add(field)
 
     def _are_records(self, column: list[Any], name: str) -> bool:
-        if not self.records or type(first := column[0]) is not dict:
-            return self.records and is_plain_class(type(column[0]))
+        """A dict of few string keys is one if it is an item, or mixes text with other values."""
+        if not self.records:
+            return False
+        if type(first := column[0]) is not dict:
+            return is_plain_class(type(first))
         if not (0 < len(first) <= _LONGEST_TUPLE and set(map(type, first)) == {str}):
             return False
-        return name.startswith("an item") or {type(v) is str for v in first.values()} == {
-            True,
-            False,
-        }
+        texts = sum(type(value) is str for value in first.values())
+        return name.startswith(_ITEM) or 0 < texts < len(first)
 
     def _record_space(self, column: list[Any], origin: Hashable, name: str) -> Type:
         self.hold(class_ := type(column[0]))
@@ -229,6 +229,7 @@ class Entry:
         return Container(Family.RECORD, space)
 
     def _describe(self, column: list[Any], origin: Hashable, name: str) -> Type:
+        """One type for a column: all the values that one variable, item or field stands for."""
         classes = sorted(set(map(type, column)), key=lambda class_: class_.__name__)
         groups = [[v for v in column if type(v) is c] for c in classes] if classes[1:] else [column]
         return reduce(self._spaces.join, (self._of_one_class(g, origin, name) for g in groups))
@@ -247,15 +248,12 @@ class Entry:
         if class_ is str or first is None:
             return NONE if first is None else Text()
         if class_ is tuple and len(set(map(len, column))) == 1 and len(first) <= _LONGEST_TUPLE:
-            fields = enumerate(zip(*column, strict=True))
-            return Tuple(tuple(self._describe(list(f), (origin, n), name) for n, f in fields))
+            return Tuple(self._of_tuples(column, origin, name))
         if is_plain_namedtuple(class_) and set(map(len, column)) == {len(first._fields)}:
-            fields = enumerate(zip(*column, strict=True))
-            items = tuple(self._describe(list(f), (origin, n), name) for n, f in fields)
-            return Tuple(items, class_, first._fields)
+            return Tuple(self._of_tuples(column, origin, name), class_, first._fields)
         if self._are_records(column, name):
             return self._record_space(column, origin, name)
-        if class_ is _ndarray() and len(column) == 1 and not name.startswith("an item"):
+        if class_ is _ndarray() and len(column) == 1 and not name.startswith(_ITEM):
             return self._array(first, origin, name)
         if algorithm := algorithm_of(class_):
             if name.endswith(".__self__"):
@@ -266,6 +264,10 @@ class Entry:
         if class_ in _FAMILIES or class_ is tuple:
             return self._containers(column, origin, name)
         raise Unsupported(f"{name} is of type {class_.__name__}, which kernels cannot hold")
+
+    def _of_tuples(self, column: list[Any], origin: Hashable, name: str) -> tuple[Type, ...]:
+        places = enumerate(zip(*column, strict=True))
+        return tuple(self._describe(list(items), (origin, n), name) for n, items in places)
 
     def _containers(self, column: list[Any], origin: Hashable, name: str) -> Type:
         class_, spaces = type(column[0]), self._spaces
