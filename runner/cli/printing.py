@@ -8,9 +8,8 @@ from contextlib import suppress
 def show(lines: Iterable[str]) -> None:
     """On the process's own standard output, after all that the script has written there."""
     text = "".join("".join(map(_visible, line)) + "\n" for line in lines)
-    with suppress(
-        OSError, ValueError, AttributeError
-    ):  # The script may have closed or replaced it.
+    # The script may have closed or replaced `sys.stdout`.
+    with suppress(OSError, ValueError, AttributeError):
         sys.stdout.flush()
     with suppress(OSError), open(1, "w", errors="backslashreplace", closefd=False) as output:
         output.write(text)

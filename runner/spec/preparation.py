@@ -11,7 +11,7 @@ from runner.spec.data.inputs import read_input
 from runner.spec.data.outputs import Outputs
 from runner.spec.entry import EntryJob
 from runner.spec.job import Job
-from runner.spec.model import Spec
+from runner.spec.model import ClusterSection, Spec
 from runner.spec.reading import read_spec
 from runner.spec.signature import check_entry
 from runner.spec.sweep.job import SweepJob
@@ -36,7 +36,7 @@ def prepare(path: str, arguments: list[str], overrides: Sequence[str], flags: Se
 
 
 def _settings(spec: Spec, flags: Settings) -> Settings:
-    cluster = type(spec.cluster)() if flags.plain else spec.cluster
+    cluster = ClusterSection() if flags.plain else spec.cluster
     return flags._replace(
         cluster=flags.cluster or cluster.address,
         workers=flags.workers or cluster.workers,

@@ -31,14 +31,14 @@ def read_delimited(text: str, source: Input) -> pa.Table:
     }
     below = np.sort(np.concatenate([rows, np.array(list(misfits), dtype=np.int64)]))
     data = below[: max(0, len(below) - (source.footer_rows or 0))]
-    for number in data[np.isin(data, list(misfits))][:1]:
-        raise RunnerError(_ragged(number, misfits[number], layout))
+    if len(refused := data[np.isin(data, list(misfits))]):
+        raise RunnerError(_ragged(refused[0], misfits[refused[0]], layout))
     table, rows = table.slice(0, len(data)), data
     if source.footer_rows is None and len(table):
         _refuse_total(table, rows[-1])
 
     names = _names(table, layout)
-    chosen_columns(list(names.values()), list(source.types))
+    chosen_columns(list(names.values()), list(source.types))  # Refuses a type for no column.
     places = {name: place for place, name in names.items()}
     wanted = chosen_columns(list(names.values()), source.columns)
     columns = [Cells(name, table.column(places[name]), rows, source.missing) for name in wanted]

@@ -1,9 +1,7 @@
 """Spreads points over workers, on this machine or on a cluster, and hears their answers."""
 
 import ctypes
-import os
 import pickle
-import sys
 import threading
 import time
 from collections.abc import Mapping
@@ -16,6 +14,7 @@ from runner.spec.sweep.messages import Answer, Point, Work
 from runner.spec.sweep.process import WorkerProcess, parcel_file
 from runner.workers.cluster.calls import Abandoned, Call, Failed, Finished, Outcome
 from runner.workers.cluster.client import Cluster
+from runner.workers.threads import usable_cores
 
 _LEAST_DEADLINE, _DEADLINE_FACTOR = 60.0, 4
 """A point that is merely slow is not harmed, but its second attempt takes up a worker."""
@@ -35,7 +34,7 @@ class LocalPool:
         self._work = work
         self._parcel = parcel
         self._file: IO[bytes] | None = None
-        self._limit = workers or _cores()
+        self._limit = workers or usable_cores()
         self._threads: list[threading.Thread] = []
         self._points = SimpleQueue[tuple[int, Point] | None]()
         self._replies = SimpleQueue[Reply]()
@@ -142,9 +141,3 @@ def run_on_node(
         _node_workers[handles] = WorkerProcess(pickle.loads(work), parcel_file(parcel))
     answer = _node_workers[handles].run(point, lambda: bool(stop.value))
     return answer, time.perf_counter() - began
-
-
-def _cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
