@@ -117,7 +117,7 @@ def _unpack(b: Lowering, value: Value, count: int) -> list[Value]:
     if stream := as_stream(value):
         items = stream.unrolled()
         value = collected(b, stream) if items is None else tuple_of([*items])
-    if isinstance(value.type, Tuple) and issubclass(value.type.record or tuple, tuple):
+    if isinstance(value.type, Tuple):
         if len(value.items) != count:
             raise Unsupported(f"{value.type} is unpacked into {count} names")
         return value.items
