@@ -173,6 +173,7 @@ class Turned(NamedTuple):
 
     input: int
     slot: Var
+    most_bytes: int
 
 
 @dataclass(frozen=True)

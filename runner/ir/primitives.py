@@ -137,6 +137,16 @@ PRIMITIVES: dict[str, Primitive] = {
     "fmod": Primitive("ff", "f", math.fmod, 40, Manner.LIBM),
 }
 LOUD = frozenset(op for op, primitive in PRIMITIVES.items() if primitive.manner is Manner.LOUD)
+WRAPPING = {
+    **{op + mark: "w" + op for op in ("add", "sub", "mul") for mark in ("", "!")},
+    **{op: op for op in ("wadd", "wsub", "wmul", "wshl")},
+    "shl": "wshl",
+}
+"""For each operation that keeps a value affine, the plain one that gives the same word."""
+SIGNS = {
+    op: 1 if plain == "wadd" else -1 for op, plain in WRAPPING.items() if plain in ("wadd", "wsub")
+}
+"""Of the second operand, in each kind of sum and difference."""
 
 
 def result_kind(op: str, kinds: Sequence[Kind]) -> Kind:

@@ -22,13 +22,13 @@ from runner.ir.nodes import (
     Statement,
     Var,
 )
+from runner.ir.primitives import SIGNS, WRAPPING
 from runner.ir.walk import assignment_counts, operands, targets
 
 UNIFORM = 0
 Step = int | None
 """What a value gains from lane to lane: `UNIFORM`, a constant if affine, None if varying."""
 
-_SIGNS = {"add": 1, "add!": 1, "wadd": 1, "sub": -1, "sub!": -1, "wsub": -1}
 _FARTHEST_STEP = 2**32
 
 
@@ -106,11 +106,11 @@ class Shapes:
         if len(steps) != 2 or steps[0] is None or steps[1] is None:
             return None
         factor = next((arg.bits for arg in args if isinstance(arg, Const)), None)
-        if op in _SIGNS:
-            step = steps[0] + _SIGNS[op] * steps[1]
-        elif op in ("mul", "mul!", "wmul") and factor is not None:
+        if op in SIGNS:
+            step = steps[0] + SIGNS[op] * steps[1]
+        elif WRAPPING.get(op) == "wmul" and factor is not None:
             step = (steps[0] or steps[1]) * factor
-        elif op in ("shl", "wshl") and isinstance(args[1], Const) and 0 <= args[1].bits < 32:
+        elif WRAPPING.get(op) == "wshl" and isinstance(args[1], Const) and 0 <= args[1].bits < 32:
             step = steps[0] << args[1].bits
         else:
             return None

@@ -9,13 +9,12 @@ from dataclasses import replace
 
 from runner.ir.builder import Builder, Term
 from runner.ir.nodes import Atom, Body, Check, Const, For, Lanes, Let, Statement, Var
-from runner.ir.primitives import PRIMITIVES, Manner
+from runner.ir.primitives import PRIMITIVES, SIGNS, WRAPPING, Manner
 from runner.ir.ranges import settled
 from runner.ir.walk import assigned, escapes, rewrite
 
-_SIGNS = {"add": 1, "sub": -1}
 _LONGEST_STEP = 2**10
-"""No loop has so many rounds that such steps could go all the way round a word."""
+"""A loop has at most 2**48 rounds, so such steps cannot go all the way round a word."""
 
 
 def checked_at_ends(body: Body) -> Body:
@@ -23,11 +22,6 @@ def checked_at_ends(body: Body) -> Body:
         return _Ends(s).statements() if isinstance(s, (For, Lanes)) and not escapes((s,)) else (s,)
 
     return rewrite(body, changed)
-
-
-def _wrapping(op: str) -> str | None:
-    """The plain form of a checked sum or product."""
-    return "w" + op.removesuffix("!") if op.removesuffix("!") in ("add", "sub", "mul") else None
 
 
 class _Ends:
@@ -67,7 +61,7 @@ class _Ends:
         self._lets[let.target] = let
         if (step := self._step_of(let)) is not None and abs(step) <= _LONGEST_STEP:
             self._steps[let.target] = step
-            if plain := _wrapping(let.op):
+            if (plain := WRAPPING.get(let.op, let.op)) != let.op:
                 self._moved.append(let)
                 return replace(let, op=plain)
         return let
@@ -76,13 +70,13 @@ class _Ends:
         return self._steps.get(atom) if atom in self._changing else 0
 
     def _step_of(self, let: Let) -> int | None:
-        op = (_wrapping(let.op) or let.op).removeprefix("w")
-        match let.op, [self._step(arg) for arg in let.args]:
+        op = WRAPPING.get(let.op, let.op)
+        match op, [self._step(arg) for arg in let.args]:
             case "copy" | "within", [step, *_]:
                 return step
-            case _, [int(one), int(other)] if op in _SIGNS:
-                return one + _SIGNS[op] * other
-            case _, [int(one), int(other)] if op == "mul" and (one or other):
+            case _, [int(one), int(other)] if op in SIGNS:
+                return one + SIGNS[op] * other
+            case _, [int(one), int(other)] if op == "wmul" and (one or other):
                 factor = let.args[bool(one)]
                 return (one or other) * factor.bits if isinstance(factor, Const) else None
             case _, steps if set(steps) == {0} and PRIMITIVES[let.op].manner is Manner.PLAIN:

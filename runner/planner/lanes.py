@@ -1,7 +1,7 @@
 """Choosing the loops of a program whose rounds run as lanes, and making them so."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from runner.ir.builder import Builder, Term
@@ -78,6 +78,7 @@ class Vectoriser:
     loose: frozenset[Var] = frozenset()
     tallies: list[Tally] | None = None
     """Given a list, inner loops count their rounds."""
+    _turning: Turning = field(init=False)
 
     def program(self, program: Program) -> tuple[Program, Program | None]:
         """The program with lanes in its inner loops, and with its own rounds as lanes if better."""

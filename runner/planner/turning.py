@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from runner.ir.builder import Builder, Term
 from runner.ir.nodes import Atom, Body, Const, For, Kind, Let, Load, Loop, Statement, Var
 from runner.ir.plan import Input, Round, Turned
+from runner.ir.primitives import SIGNS
 from runner.ir.ranges import settled
 from runner.ir.types import Array, Space
 from runner.ir.walk import assigned, bodies, rewrite, walk
 from runner.planner.paths import follow_or_absent
 
 _LEAST_ROUNDS = 16
-_SIGNS = {"wadd": 1, "add": 1, "add!": 1, "wsub": -1, "sub": -1, "sub!": -1}
 
 
 class Table(NamedTuple):
@@ -37,7 +37,11 @@ def tables(
             if 0 < array.nbytes <= most_bytes and not spaces[type_.space].written:
                 _, address, rows, _, row_stride, _ = slots
                 yield Table(
-                    Turned(number, Var(Kind.INT, "turned")), type_, address, rows, row_stride
+                    Turned(number, Var(Kind.INT, "turned"), most_bytes),
+                    type_,
+                    address,
+                    rows,
+                    row_stride,
                 )
 
 
@@ -109,8 +113,8 @@ class Turning:
         match self._lets.get(atom):
             case Let(_, "copy" | "within", (source, *_)):
                 return self._slope(source, index)
-            case Let(_, op, (one, other)) if op in _SIGNS:
-                return self._slope(one, index) + _SIGNS[op] * self._slope(other, index)
+            case Let(_, op, (one, other)) if op in SIGNS:
+                return self._slope(one, index) + SIGNS[op] * self._slope(other, index)
             case Let(_, "wmul", (one, Const(bits=factor)) | (Const(bits=factor), one)):
                 return self._slope(one, index) * factor
         return int(atom is index)

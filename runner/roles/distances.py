@@ -22,16 +22,10 @@ from runner.ir.nodes import (
     Store,
     Var,
 )
-from runner.ir.primitives import PRIMITIVES, Manner
+from runner.ir.primitives import PRIMITIVES, WRAPPING, Manner
 from runner.ir.walk import escapes, walk
 from runner.roles.cut import Cut
 
-_WRAPPING = {
-    **dict.fromkeys(("add", "add!", "wadd"), "wadd"),
-    **dict.fromkeys(("sub", "sub!", "wsub"), "wsub"),
-    **dict.fromkeys(("mul", "mul!", "wmul"), "wmul"),
-    **dict.fromkeys(("shl", "wshl"), "wshl"),
-}
 _CONSTANT, _AFFINE, _OTHER = range(3)
 _MOST_ACCESSES = 24
 _LINE, _WORTH_ALIGNING = 64, 256
@@ -97,7 +91,7 @@ class Distances:
         if not isinstance(writer, Let):
             return _OTHER
         degrees = [self._degree(arg) for arg in writer.args]
-        match "copy" if writer.op == "within" else _WRAPPING.get(writer.op, writer.op):
+        match "copy" if writer.op == "within" else WRAPPING.get(writer.op, writer.op):
             case "copy":
                 return degrees[0]
             case "wadd" | "wsub":
@@ -211,7 +205,7 @@ class _Values:
                 self._known[key] = self.at(writer.args[0], round_)
             elif isinstance(writer, Let):
                 args = [self.at(arg, round_) for arg in writer.args]
-                self._known[key] = self._b.op(_WRAPPING.get(writer.op, writer.op), *args)
+                self._known[key] = self._b.op(WRAPPING.get(writer.op, writer.op), *args)
             else:
                 assert isinstance(writer, Load)
                 address = self.at(writer.address, round_)

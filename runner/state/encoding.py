@@ -51,7 +51,6 @@ class Encoder:
         self.texts: dict[int, str] = {}
         self.nans: dict[bytes, float] = {}
         """By their bits, so that a NaN that only passes through comes back as the same object."""
-        self.items = 0
         self._heap = heap
         self._remembered = remembered
         self._spaces = spaces
@@ -62,7 +61,6 @@ class Encoder:
 
     def columns(self, values: Sequence[Any], type_: Type) -> list[Column]:
         """A column for each word of the type."""
-        self.items += len(values)
         match type_:
             case Number():
                 return self._numbers(values, type_)

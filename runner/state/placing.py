@@ -50,8 +50,10 @@ class Placing:
                 return copy + address - low
         return address - self._heap.base
 
-    def turned(self, table: Any) -> int:
+    def turned(self, table: Any, most_bytes: int) -> int:
         """The address of a copy that has its columns for rows."""
+        if table.nbytes > most_bytes:
+            raise Mismatch
         address = self._heap.allocate(table.nbytes)
         type(table)(table.T.shape, table.dtype, self._heap.bytes, address)[...] = table.T
         return address

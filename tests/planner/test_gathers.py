@@ -56,6 +56,22 @@ def test_a_table_that_changes_between_entries_is_turned_again(turned):
     assert turned == [(200, 2), (200, 2), (70, 2)]
 
 
+def test_a_table_that_is_too_large_to_copy_gets_a_plan_of_its_own(turned):
+    loops = same_as_python("""
+        import numpy as np
+        def corner(p):
+            count = 0
+            for i in range(40):
+                for j in range(50):
+                    count += p[j, 0] * i > p[j, 1]
+            return count
+        row = np.arange(1.0, 101.0)
+        counts = corner(np.broadcast_to(row, (50, 100))), corner(np.broadcast_to(row, (10**8, 100)))
+    """)
+    assert turned[0] == (50, 100)
+    assert loops.native_share == 1
+
+
 @pytest.mark.parametrize(
     "statement",
     ["out[i] += a[i, k]", "for j in range(40): a[j, k] = a[j, k] * 0.5 + a[i, 0]"],

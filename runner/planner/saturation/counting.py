@@ -1,9 +1,9 @@
 """A variable that starts small and moves by one or two would need decades to overflow."""
 
 from runner.ir.nodes import Body, Const, Kind, Let, Statement, Var
+from runner.ir.primitives import SIGNS
 from runner.ir.walk import rewrite, targets, walk
 
-_SIGNS = {"add": 1, "sub": -1}
 _LARGEST_START, _LONGEST_STEP = 2**32, 2
 
 
@@ -30,5 +30,5 @@ def _starts(statement: Statement) -> bool:
 def _step(statement: Statement) -> int:
     match statement:
         case Let(target, "add" | "sub" as op, (old, Const(bits=step))) if old is target:
-            return _SIGNS[op] * step if abs(step) <= _LONGEST_STEP else 0
+            return SIGNS[op] * step if abs(step) <= _LONGEST_STEP else 0
     return 0
