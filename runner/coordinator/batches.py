@@ -67,6 +67,8 @@ class BatchRun:
         assert loop.batching is not None
         self.unrunnable = 0
         """The rounds of the batch that ended the run, if no worker could run it."""
+        self.workers_seconds = 0.0
+        """Spent on the batches that were merged."""
         self._plan, self._batching = loop, loop.batching
         self._kernels = kernels
         self._mirror = mirror
@@ -268,6 +270,7 @@ class BatchRun:
         self._mirror.leftovers = effects.ran.leftovers or self._mirror.leftovers
         self._guesser.merged(reached - batch.start)
         self._trials.merged(reached - batch.start, effects.seconds + perf_counter() - began)
+        self.workers_seconds += effects.seconds
         self._window.advance(reached)
         self._tally.merged_batch(reached - batch.start, effects.pid)
         return True

@@ -79,6 +79,7 @@ class NativeRun:
         remote: bool,
     ) -> None:
         self.failure: Exception | None = None
+        self.workers_seconds = 0.0
         self._engine, self._coordinator = engine, engine.coordinator
         self._variant, self.plan = variant, variant.plan
         self._mirror = mirror
@@ -184,6 +185,7 @@ class NativeRun:
         finally:
             workers.close()
             self._tally.bytes_returned += workers.bytes_returned
+        self.workers_seconds += run.workers_seconds
         if workers.trouble:
             engine.tell_of(workers.trouble)
         return reached, why, run.unrunnable

@@ -36,7 +36,7 @@ class Forecast:
         self.outside_python = 0.0
         """Seconds spent planning and in kernels."""
         self.in_batches = 0.0
-        """Those of them in which a loop had several workers for a good while."""
+        """Those of them in which a loop kept more than one worker busy for a good while."""
         self.has_planned = False
         self.under_way: dict[object, Stretch] = {}
         self._began = perf_counter()

@@ -192,7 +192,7 @@ class Site:
         self._entries, self._short = self._entries + 1, 0
         insists = self._coordinator.eager and self._entries < _EAGER_ENTRIES
         seconds = perf_counter() - began
-        if variants.had_workers and seconds - variants.overhead > _LONG_STAY:
-            forecast.in_batches += seconds - variants.overhead
+        if _LONG_STAY < (working := seconds - variants.overhead) < variants.workers_seconds:
+            forecast.in_batches += working
         self._pace.ran_natively(reached - start, seconds, insists=insists, ended=variants.ended)
         return reached

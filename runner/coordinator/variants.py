@@ -61,8 +61,8 @@ class Variants:
         self._dying = loop.unobserved - mentioned_names(test)
         self.ended = False
         """Whether the last kernel ran the loop to its end."""
-        self.had_workers = False
-        """And whether it ran in batches, side by side."""
+        self.workers_seconds = 0.0
+        """And the time that all the workers together gave to its batches."""
         self._variants: list[Variant] = []
         self._hopes = HOPES
         self._plans = self._refusals = 0
@@ -105,7 +105,7 @@ class Variants:
         finally:
             names.clear()  # The planner's cycles would keep the values alive until a collection.
         signals.may_interrupt = False
-        self.ended, self.had_workers = False, run.is_batched and self._engine.threads > 1
+        self.ended = False
         try:
             reached, why = run.advance(rounds, start, signals)
             ran_out = why is Stop.DONE and reached >= rounds.count()
@@ -114,6 +114,7 @@ class Variants:
             began = perf_counter()
             frames.write(frame, self._loop, run.finish(alone if self.ended else ()))
             self.overhead += perf_counter() - began
+        self.workers_seconds = run.workers_seconds
         if run.failure:
             self._fail(run.failure)
         if why in self._hopes:

@@ -94,7 +94,7 @@ def make_plan(
         unit = replace(batches.batching.unit, programs=(outer or inner, *others))
         batching = replace(batches.batching, unit=finish(unit))
         stores_in_lanes = _stores_in_lanes(running)
-        needed = 6 if stores_in_lanes else 0 if target.eager else 1.2
+        needed = 12 if stores_in_lanes else 0 if target.eager else 1.2
         prefers_batches = batching.work > needed * batching.merging
         running = unit.programs[0] if prefers_batches else running
     programs = (*in_place, *(batching.unit.programs if batching else ()))
