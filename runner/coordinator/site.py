@@ -100,12 +100,9 @@ class Site:
                         return
                     stretch = 1 if pace.is_due and not self._coordinator.is_compiling else stretch
                 hopeless = not self._watched or (self._variants and self._variants.given_up)
-                waiting, since = (
-                    True,
-                    (perf_counter(), forecast.outside_python, forecast.in_batches),
-                )
+                since = perf_counter(), forecast.outside_python, forecast.in_batches
                 forecast.under_way[self] = Stretch(since[0], expected, following)
-                self.live = False
+                waiting, self.live = True, False
                 yield rounds.python(position, None if hopeless else stretch)
                 resumed, taken, waiting = perf_counter(), rounds.reached() - position, False
                 self._ran_in_python(taken, *since)

@@ -124,11 +124,8 @@ def _adding(node: ast.ListComp | ast.SetComp | ast.DictComp) -> list[ast.compreh
         ast.copy_location(entry, _where_added(node, [node.key, node.value]))
         return [assigning(key, node.key), assigning(entry, node.value), assigning(key, none, none)]
     made = ast.copy_location(_name(_MADE), _where_added(node, [node.elt]))
-    return [
-        assigning(
-            key, _call(made, "add" if type(node) is ast.SetComp else "append", node.elt), none
-        )
-    ]
+    method = "add" if isinstance(node, ast.SetComp) else "append"
+    return [assigning(key, _call(made, method, node.elt), none)]
 
 
 def _where_iterated(node: Comprehension) -> ast.AST:

@@ -21,6 +21,8 @@ from runner.planner.source import LoopSource, Sources
 
 _IN_LANES = ("gathers", "unroll", "ends", "compaction")
 """The passes that do their work as lanes are chosen, or after that."""
+_OVER_SERIAL, _OVER_LANES = 1.2, 12
+"""How many times their merge the work of batches must be, to beat a kernel that runs in place."""
 
 
 class Target(NamedTuple):
@@ -93,8 +95,7 @@ def make_plan(
         inner, outer = vectoriser(loose=batches.loose).program(batch)
         unit = replace(batches.batching.unit, programs=(outer or inner, *others))
         batching = replace(batches.batching, unit=finish(unit))
-        stores_in_lanes = _stores_in_lanes(running)
-        needed = 12 if stores_in_lanes else 0 if target.eager else 1.2
+        needed = _OVER_LANES if _stores_in_lanes(running) else 0 if target.eager else _OVER_SERIAL
         prefers_batches = batching.work > needed * batching.merging
         running = unit.programs[0] if prefers_batches else running
     programs = (*in_place, *(batching.unit.programs if batching else ()))

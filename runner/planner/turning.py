@@ -36,13 +36,8 @@ def tables(
             array: Any = follow_or_absent(names, path)
             if 0 < array.nbytes <= most_bytes and not spaces[type_.space].written:
                 _, address, rows, _, row_stride, _ = slots
-                yield Table(
-                    Turned(number, Var(Kind.INT, "turned"), most_bytes),
-                    type_,
-                    address,
-                    rows,
-                    row_stride,
-                )
+                turned = Turned(number, Var(Kind.INT, "turned"), most_bytes)
+                yield Table(turned, type_, address, rows, row_stride)
 
 
 class _Crooked(Exception):

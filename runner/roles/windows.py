@@ -50,9 +50,7 @@ class Layout:
                 offset = self._after(statement.body, offset)
             if escapes((statement,)):
                 break
-            if isinstance(statement, For) and not self._draws.isdisjoint(
-                map(id, walk(statement.body))
-            ):
+            if isinstance(statement, For) and self._draws & set(map(id, walk(statement.body))):
                 offset += self._drawn_by(statement, offset)
             elif isinstance(statement, Access) and id(statement) in self._draws:
                 if statement.op not in _BYTES_DRAWN:
