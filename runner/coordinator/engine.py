@@ -11,7 +11,8 @@ from runner.isolation import unseen
 from runner.kernels.library import LIBRARY, Kernel
 from runner.state.heap import Heap, physical_memory
 from runner.workers.batches import Limits, Workers
-from runner.workers.threads import Pool, ThreadWorkers, usable_cores
+from runner.workers.cores import usable_cores
+from runner.workers.threads import Pool, ThreadWorkers
 
 if TYPE_CHECKING:
     from runner.coordinator.coordinator import Coordinator

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -89,12 +90,15 @@ class Mirror:
 
     def written_memory(self) -> list[tuple[int, int]]:
         """The address and the size of each stretch of memory that kernels may have to undo."""
-        shared = (space for space in self._plan.spaces if space.written and not space.private)
-        only_there = all(space.family is Family.ARRAY for space in shared)
         in_arrays = self.arrays.written_memory
-        if only_there and self.heap.top == self._top_at_entry:
+        if self._writes_only_arrays and self.heap.top == self._top_at_entry:
             return in_arrays
         return [*in_arrays, (self.heap.base, self.heap.top)]
+
+    @cached_property
+    def _writes_only_arrays(self) -> bool:
+        shared = (space for space in self._plan.spaces if space.written and not space.private)
+        return all(space.family is Family.ARRAY for space in shared)
 
     def _words(self, value: Any, type_: Type) -> list[int]:
         if isinstance(type_, Array):

@@ -1,20 +1,16 @@
 """Workers that are threads of the script's own process, and share its heap."""
 
 import _thread
-import os
 import queue
 from collections.abc import Callable
 
 from runner.depth import THREAD_STACK
 from runner.kernels.library import Kernel
 from runner.workers.batches import Batch, Done, Limits, run_batch
+from runner.workers.cores import usable_cores
 
 MOST_THREADS = 256
 """Unless there are more cores. A number meant for a cluster could use up the system's threads."""
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Pool:

@@ -14,7 +14,7 @@ from runner.spec.sweep.messages import Answer, Point, Work
 from runner.spec.sweep.process import WorkerProcess, parcel_file
 from runner.workers.cluster.calls import Abandoned, Call, Failed, Finished, Outcome
 from runner.workers.cluster.client import Cluster
-from runner.workers.threads import usable_cores
+from runner.workers.cores import usable_cores
 
 _LEAST_DEADLINE, _DEADLINE_FACTOR = 60.0, 4
 """A point that is merely slow is not harmed, but its second attempt takes up a worker."""
