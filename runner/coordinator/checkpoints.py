@@ -1,37 +1,41 @@
 """Keeps named state in a folder, so that a run that was killed can take it up again.
 
 A file holds a line with the format's name and version, a line of JSON, the blobs end to end, and
-the SHA-256 of all that.
+the SHA-256 of all that. The versions differ only in what the fields and the blobs mean.
 """
 
 from __future__ import annotations
 
 import errno
+import glob
 import hashlib
 import json
 import os
 import re
 import time
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, pairwise
+from contextlib import suppress
+from itertools import accumulate, count, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from runner.atomic import replacing
-from runner.coordinator.progress import say
+from runner.coordinator.progress import Notices
 from runner.errors import RunnerError
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-VERSION = 1
+VERSION = 2
 _FORMAT = b"runner checkpoint %d\n"
 _OPENING = re.compile(rb"runner checkpoint (\d{1,9})\n")
+_ASIDE = ".unused-"
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 class Saved(NamedTuple):
     fields: dict[str, int | str]
     blobs: list[bytes]
+    version: int = VERSION
 
 
 class _Unusable(Exception):
@@ -45,7 +49,9 @@ class Checkpoints:
         self._folder = os.path.abspath(folder)
         self._every = every
         self._last_saved: dict[str, float] = {}
-        self._warnings: set[str] = set()
+        self._notices = Notices()
+        self._in_the_way: set[str] = set()
+        """The paths of unusable checkpoints that could not be moved, and so are not saved to."""
         try:
             os.makedirs(folder, exist_ok=True)
         except OSError as error:
@@ -69,9 +75,20 @@ class Checkpoints:
         blobs: Sequence[ReadableBuffer],
     ) -> None:
         """Replace what is kept under `name`. The blobs must be contiguous."""
+        if self._path(name) not in self._in_the_way:
+            self._write(self._path(name), fingerprint, fields, blobs)
+        self._last_saved[name] = time.monotonic()
+
+    def _write(
+        self,
+        path: str,
+        fingerprint: str,
+        fields: Mapping[str, int | str],
+        blobs: Sequence[ReadableBuffer],
+    ) -> None:
         sizes = [memoryview(blob).nbytes for blob in blobs]
         header = json.dumps({"fingerprint": fingerprint, "fields": dict(fields), "sizes": sizes})
-        path, digest = self._path(name), hashlib.sha256()
+        digest = hashlib.sha256()
         try:
             os.makedirs(self._folder, exist_ok=True)
             with replacing(path) as file:
@@ -80,22 +97,46 @@ class Checkpoints:
                     file.write(part)
                 file.write(digest.digest())
         except OSError as error:
-            self._warn(f"cannot save the checkpoint {path}: {error.strerror}; the run goes on")
-        self._last_saved[name] = time.monotonic()
+            self._notices.say(
+                f"cannot save the checkpoint {path}: {error.strerror}; the run goes on"
+            )
 
     def load(self, name: str, fingerprint: str) -> Saved | None:
-        """What was saved under `name`, if it is whole and was saved with this fingerprint."""
+        """What was saved under `name`, if it is whole and was saved with this fingerprint.
+
+        Any other file is set aside. One that was set aside earlier is taken back if it fits.
+        """
         path = self._path(name)
         try:
-            with open(path, "rb") as file:
-                return _decode(file.read(), fingerprint)
+            return _read(path, fingerprint)
         except FileNotFoundError:
             pass
-        except OSError as error:
-            self._warn(f"not using the checkpoint {path}: {error.strerror}")
         except _Unusable as cause:
-            self._warn(f"not using the checkpoint {path}: {cause}")
+            self.set_aside(name, str(cause))
+        for aside in self._kept_aside(path):
+            with suppress(OSError, _Unusable):
+                saved = _read(aside, fingerprint)
+                if path not in self._in_the_way:
+                    os.rename(aside, path)
+                return saved
         return None
+
+    def set_aside(self, name: str, cause: str) -> None:
+        """Move what is kept under `name` out of the way of the next save, and say why."""
+        path = self._path(name)
+        aside = next(new for n in count(1) if not os.path.lexists(new := f"{path}{_ASIDE}{n}"))
+        try:
+            os.rename(path, aside)
+            outcome = f"it is kept as {os.path.basename(aside)}"
+        except OSError as error:
+            self._in_the_way.add(path)
+            outcome = f"it cannot be moved ({error.strerror}), so nothing is saved in its place"
+        self._notices.say(f"not using the checkpoint {path}: {cause}; {outcome}")
+
+    def _kept_aside(self, path: str) -> list[str]:
+        """The highest number first."""
+        found = glob.glob(f"{glob.escape(path)}{_ASIDE}*")
+        return sorted(found, key=lambda aside: (len(aside), aside), reverse=True)
 
     def _path(self, name: str) -> str:
         """A name may be any text. Its end is kept for people, and its digest tells names apart."""
@@ -103,10 +144,15 @@ class Checkpoints:
         digest = hashlib.sha256(ascii(name).encode()).hexdigest()[:12]
         return os.path.join(self._folder, f"{label}.{digest}.checkpoint".lstrip("."))
 
-    def _warn(self, warning: str) -> None:
-        if warning not in self._warnings:
-            self._warnings.add(warning)
-            say(warning)
+
+def _read(path: str, fingerprint: str) -> Saved:
+    try:
+        with open(path, "rb") as file:
+            return _decode(file.read(), fingerprint)
+    except FileNotFoundError:
+        raise
+    except OSError as error:
+        raise _Unusable(error.strerror) from None
 
 
 def _decode(content: bytes, fingerprint: str) -> Saved:
@@ -121,4 +167,5 @@ def _decode(content: bytes, fingerprint: str) -> Saved:
     if header["fingerprint"] != fingerprint:
         raise _Unusable("it comes from other code or data")
     edges = accumulate(header["sizes"], initial=first_blob)
-    return Saved(header["fields"], [content[start:end] for start, end in pairwise(edges)])
+    blobs = [content[start:end] for start, end in pairwise(edges)]
+    return Saved(header["fields"], blobs, int(opening[1]))

@@ -1,6 +1,7 @@
 """A checkpoint comes back whole, or not at all and with one warning that says why."""
 
 import errno
+import hashlib
 import os
 from array import array
 
@@ -47,14 +48,43 @@ def test_any_name_stays_in_the_folder_and_apart(tmp_path):
         (lambda old: old[:-1], "print", "it is damaged"),
         (lambda old: b"", "print", "it is damaged"),
         (lambda old: old.replace(b"round", b"rOund"), "print", "it is damaged"),
-        (lambda old: old.replace(b"point 1", b"point 2"), "print", "a newer runner wrote it"),
+        (lambda old: old.replace(b"point 2", b"point 3"), "print", "a newer runner wrote it"),
     ],
 )
-def test_an_unfit_checkpoint_gets_one_warning(store, file, capfd, change, fingerprint, cause):
-    file.write_bytes(change(file.read_bytes()))
+def test_an_unfit_checkpoint_is_set_aside(store, file, capfd, change, fingerprint, cause):
+    file.write_bytes(unfit := change(file.read_bytes()))
     assert [store.load("a.py:3", fingerprint) for _ in range(2)] == [None, None]
     [warning] = capfd.readouterr().err.splitlines()
     assert f"{file}: {cause}" in warning
+    store.save("a.py:3", fingerprint, {}, [])
+    assert (file.parent / warning.rpartition(" ")[2]).read_bytes() == unfit
+
+
+def test_version_1_is_read(store, file):
+    body = file.read_bytes()[:-32].replace(b"point 2", b"point 1")
+    file.write_bytes(body + hashlib.sha256(body).digest())
+    saved = store.load("a.py:3", "print")
+    assert (saved.fields, saved.version) == (FIELDS, 1)
+
+
+def test_what_was_set_aside_comes_back_when_it_fits_again(store, tmp_path):
+    for other in "abc":
+        assert store.load("a.py:3", other) is None
+        store.save("a.py:3", other, {"of": other}, [])
+    assert store.load("a.py:3", "print").fields == FIELDS
+    assert [store.load("a.py:3", other).fields["of"] for other in "bca"] == ["b", "c", "a"]
+    assert len(list((tmp_path / "kept").iterdir())) == 4
+
+
+def test_a_checkpoint_that_cannot_be_moved_is_not_replaced(store, file, capfd, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EPERM, os.strerror(errno.EPERM))
+
+    monkeypatch.setattr(os, "rename", refuse)
+    assert store.load("a.py:3", "other") is None
+    store.save("a.py:3", "other", {}, [])
+    assert "nothing is saved in its place" in capfd.readouterr().err
+    assert store.load("a.py:3", "print").fields == FIELDS
 
 
 def test_a_full_disk_costs_a_warning_and_keeps_the_last_checkpoint(store, file, capfd, monkeypatch):
