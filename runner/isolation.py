@@ -8,11 +8,12 @@ import _thread
 import gc
 import os
 import sys
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
+
+from runner.cpython.filters import filtered_unnoticed
 
 _PACKAGE = os.path.dirname(os.path.realpath(__file__))
 _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
@@ -123,7 +124,7 @@ def unseen() -> Iterator[None]:
             _own.swap_contested()
             _undo.callback(_own.swap_contested)
             _undo.enter_context(_path_and_environment_kept())
-            _undo.enter_context(_warnings_kept())
+            _undo.enter_context(filtered_unnoticed(("ignore", _WhileUnseen(), Warning, None, 0)))
         _own.threads.append(thread)
     try:
         yield
@@ -160,18 +161,6 @@ def _path_and_environment_kept() -> Iterator[None]:
     for name in os.environ.keys() - environment.keys():
         del os.environ[name]
     os.environ.update(environment.items() - os.environ.items())
-
-
-@contextmanager
-def _warnings_kept() -> Iterator[None]:
-    # Unlike `catch_warnings`, this keeps `_filters_mutated` from being called, which would make
-    # Python show again each warning that it has already shown once.
-    state = vars(warnings)
-    kept = {name: state[name] for name in ("filters", "_filters_mutated")}
-    silence = ("ignore", _WhileUnseen(), Warning, None, 0)
-    state.update(filters=[silence, *warnings.filters], _filters_mutated=lambda: None)
-    yield
-    state.update(kept)
 
 
 def _names_in(folders: Iterable[str]) -> set[str]:

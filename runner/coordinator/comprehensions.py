@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from runner.coordinator.rounds import Rounds, SequenceRounds, rounds_of
 from runner.coordinator.site import Site
-from runner.depth import is_near_limit
+from runner.cpython.depth import is_near_limit
 from runner.errors import drop_own_frame
 from runner.planner.source import MADE, LoopSource
 
@@ -76,16 +76,16 @@ class ComprehensionSite(Site):
             return True
         return not self._watched or bool(self._variants and self._variants.given_up)
 
-    def open(self, iterable: Iterable[Any]) -> _Making:
+    def open(self, held: list[Iterable[Any]]) -> _Making:
         if is_near_limit():
             self._rest()
         making, shared = _Making(self, self._maker()), []
-        if rounds := rounds_of(iterable):
+        if rounds := rounds_of(held):
             rounds.extras = {MADE: making.made}
             shared.append((making.made, making.share(rounds, self._stretches(rounds))))
         else:
             try:
-                making.rest = islice(self.enter(iterable), None)
+                making.rest = islice(self.enter(held), None)
             except BaseException as error:
                 drop_own_frame(error)
                 raise
@@ -110,13 +110,13 @@ class GeneratorSite(Site):
         memory = coordinator.settings.max_memory or sys.maxsize
         self._most_waiting = max(1, min(_MOST_WAITING, memory // _BYTES_FOR_ITEM))
 
-    def parts(self, iterable: Iterable[Any]) -> Iterable[tuple[list[Any], Iterable[Any]]]:
+    def parts(self, held: list[Iterable[Any]]) -> Iterable[tuple[list[Any], Iterable[Any]]]:
         """In turn, the items that kernels have made and the rounds that Python runs after them."""
         if is_near_limit():
             self._rest()
-        if (rounds := rounds_of(iterable)) is None:
+        if (rounds := rounds_of(held)) is None:
             try:
-                return [([], islice(self.enter(iterable), None))]
+                return [([], islice(self.enter(held), None))]
             except BaseException as error:
                 drop_own_frame(error)
                 raise

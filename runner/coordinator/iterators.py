@@ -3,16 +3,16 @@
 Nothing here advances the iterator or runs any of the user's code.
 """
 
-import gc
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import combinations, product
 from math import comb, prod
 from operator import length_hint
-from struct import calcsize
 from typing import Any, NamedTuple
 
+from runner.cpython.layouts import combination_size, table_behind, tuples_inside
+from runner.cpython.references import other_holders
 from runner.planner.source import Recipe
 
 _VIEWS = {type(iter(getattr({}, view)())): view for view in ("keys", "values", "items")}
@@ -65,9 +65,8 @@ def _require(fact: object) -> None:
         raise Opaque
 
 
-def _sources(iterators: Sequence[Iterator[Any]]) -> list[Source]:
-    # The references are those of the outer iterator, of the sequence, and of `map`.
-    _require(set(map(sys.getrefcount, iterators)) == {3})
+def _sources(iterators: list[Iterator[Any]]) -> list[Source]:
+    _require(set(other_holders(iterators)) == {1})  # the outer iterator
     return list(map(source_of, iterators))
 
 
@@ -84,9 +83,8 @@ def _backwards(iterator: Any) -> Source:
 
 
 def _table(iterator: Any) -> Source:
-    table = next(iter(gc.get_referents(iterator)), None)
+    table = table_behind(iterator)
     _require(type(table) in TABLES and table and length_hint(iterator) == len(table))
-    assert table is not None
     shown = Recipe.of(_VIEWS.get(type(iterator), "members"), table, len(table))
     return Source(shown, _while_unchanged(table), ((iterator, len(table)),))
 
@@ -117,25 +115,19 @@ def _zipped(iterator: Any) -> Source:
 
 
 def _product(iterator: Any) -> Source:
-    (pools,) = _held_by(iterator)
+    (pools,) = tuples_inside(iterator)
     count = prod(map(len, pools))
     _require(pools)
     return Source(Recipe.of("product", *map(list, pools)), lambda: count)
 
 
 def _combinations(iterator: Any) -> Source:
-    (pool,) = _held_by(iterator)
-    # It keeps an index for each item of a combination, and tells their number in no other way.
-    size = (iterator.__sizeof__() - combinations.__basicsize__) // calcsize("n")
+    (pool,) = tuples_inside(iterator)
+    size = combination_size(iterator)
     count = comb(len(pool), size)
     _require(count and 0 < size * len(pool) <= _LARGEST_RANKING and count <= sys.maxsize)
     ranks = ([min(comb(n, k), count) for n in range(len(pool))] for k in range(size, 1, -1))
     return Source(Recipe.of("combinations", list(pool), count, *ranks), lambda: count)
-
-
-def _held_by(iterator: Any) -> list[Any]:
-    """The tuples inside an iterator of `itertools`. Its last result is one, once it has begun."""
-    return [part for part in gc.get_referents(iterator) if type(part) is tuple]
 
 
 class _Indexed:

@@ -16,7 +16,7 @@ from runner.coordinator.rounds import ENDLESS, Rounds
 from runner.coordinator.sizing import FIRST_PATIENCE, Sizing
 from runner.coordinator.tallies import LoopTally
 from runner.coordinator.trials import Trials
-from runner.depth import has_stack_for_kernels, remaining_calls
+from runner.cpython.depth import has_stack_for_kernels, remaining_calls
 from runner.ir import plan as slots
 from runner.ir.nodes import Stop
 from runner.ir.plan import Plan, Unit

@@ -17,10 +17,10 @@ from runner.coordinator.iterators import (
     is_sequence,
     source_of,
 )
+from runner.cpython.references import other_holders
 
 ENDLESS = 2**48
 _TABLES_AND_VIEWS = {*TABLES, type({}.keys()), type({}.values()), type({}.items())}
-_OWN_REFERENCES = 3  # the caller's variable, the parameter, and the argument of `getrefcount`
 
 
 class Rounds(ABC):
@@ -139,8 +139,10 @@ class IteratorRounds(Rounds):
         return self._stop - length_hint(self._tickets)
 
 
-def rounds_of(iterable: Any) -> Rounds | None:
-    """None if going through it might do anything. The caller holds it in one variable."""
+def rounds_of(held: list[Any]) -> Rounds | None:
+    """None if going through it might do anything. It comes in a list, to count its holders."""
+    (is_shared,) = other_holders(held)
+    (iterable,) = held
     class_ = type(iterable)
     if class_ is range:
         return None if iterable[ENDLESS:] else RangeRounds(iterable)
@@ -148,7 +150,7 @@ def rounds_of(iterable: Any) -> Rounds | None:
         return SequenceRounds(iterable)
     if class_ in _TABLES_AND_VIEWS:
         iterable = iter(iterable)
-    elif sys.getrefcount(iterable) > _OWN_REFERENCES:
+    elif is_shared:
         return None
     try:
         source = source_of(iterable)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from runner.coordinator.pace import Pace, Stretch
 from runner.coordinator.rounds import ENDLESS, Rounds, WhileRounds, rounds_of, why_not
-from runner.depth import is_near_limit
+from runner.cpython.depth import is_near_limit
 from runner.isolation import uncollected, unseen
 from runner.planner.source import LoopSource
 
@@ -59,14 +59,14 @@ class Site:
         """A function that is sent to another process runs there as plain Python."""
         return SimpleNamespace, (), {"live": False}
 
-    def enter(self, iterable: Iterable[Any]) -> Iterable[Any]:
+    def enter(self, held: list[Iterable[Any]]) -> Iterable[Any]:
         if is_near_limit():
             self._rest()
-            return iterable
-        if (rounds := rounds_of(iterable)) is None:
-            self.tally.reason = why_not(iterable)
+            return held[0]
+        if (rounds := rounds_of(held)) is None:
+            self.tally.reason = why_not(held[0])
             self._note_entry(0.0)
-            return iterable
+            return held[0]
         return chain.from_iterable(self._stretches(rounds))
 
     def enter_while(self) -> Iterable[tuple[()]]:
@@ -152,7 +152,8 @@ class Site:
     def _mirror_would_lose(self, frame: FrameType, rounds: Rounds, start: int) -> bool:
         """Asked before the planner reads every item, which may take longer than the loop does."""
         with unseen():
-            from runner.coordinator import frames, mirror_cost
+            from runner.coordinator import mirror_cost
+            from runner.cpython import frames
         names = frames.read(frame, self._loop, mirror_cost.names_read(self._loop.node))
         cost = mirror_cost.seconds([rounds.iterable, *names.values()])
         left, pace = rounds.count() - start, self._pace

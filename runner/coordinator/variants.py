@@ -8,12 +8,12 @@ from time import perf_counter
 from types import FrameType
 from typing import TYPE_CHECKING
 
-from runner.coordinator import frames
 from runner.coordinator.engine import Engine
 from runner.coordinator.native import NativeRun, Variant
 from runner.coordinator.rounds import Rounds
 from runner.coordinator.signals import Signals, held_signals
 from runner.coordinator.tallies import LoopTally
+from runner.cpython import frames
 from runner.errors import BudgetExceeded
 from runner.ir.nodes import HOPES, Stop
 from runner.ir.plan import Plan
@@ -37,8 +37,6 @@ _MOST_PLANS, _SPECIALISED_PLANS, _MOST_REFUSALS = 12, 3, 3
 _PLANNER_DEPTH = 2000
 """Calls that the planner may nest, on top of the script's own."""
 _QUICK_REFUSAL = 0.2
-_ALONE = 3
-"""References to an object that one local holds: its own, our copy, and `getrefcount`'s."""
 _LEAST_OVERHEAD = 60e-6
 _MOST_TURNED = 2**26
 _YIELDED = "its rounds run in order, and its inner loops in batches"
@@ -90,9 +88,7 @@ class Variants:
     ) -> int | None:
         names = {**frames.read(frame, self._loop, self._names), ITERABLE: rounds.iterable}
         names |= rounds.extras
-        alone = {
-            id(names[n]) for n in self._dying & names.keys() if sys.getrefcount(names[n]) == _ALONE
-        }
+        alone = frames.unshared(frame, names, self._dying & names.keys())
         try:
             run = self._prepare(frame, names, rounds, start, heap)
             if run is None or self._yields(run, start) or not run.is_ready(signals):

@@ -2,20 +2,19 @@
 
     [E for T in IT if C]
 
-    SITE.open(IT)
+    SITE.open([IT])
         .go_on([None for MADE, ROUNDS in SITE.take() for T in ROUNDS if C ADDING(E)])
         .close([E for T in SITE.take() if C])
 
     sum(E for T in IT if C)
 
-    sum(SITE.join((READY, (E for T in ROUNDS if C)) for READY, ROUNDS in SITE.parts(IT)))
+    sum(SITE.join((READY, (E for T in ROUNDS if C)) for READY, ROUNDS in SITE.parts([IT])))
 
 Each stands beside the original, which runs whenever the site is not live. The user's expressions
 stay in a comprehension of their own kind of frame, so scopes and tracebacks are as they were.
 """
 
 import ast
-import sys
 from collections.abc import Callable
 from functools import partial
 from types import CodeType
@@ -23,10 +22,11 @@ from types import CodeType
 from runner.coordinator.comprehensions import ComprehensionSite, GeneratorSite
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.site import Site
+from runner.cpython.bytecode import where_added, where_iterated
 from runner.loader import unfolding
 from runner.loader.constants import Constants
 from runner.loader.scopes import Scope
-from runner.loader.syntax import Comprehension, Node, attribute, replaced
+from runner.loader.syntax import Comprehension, Node, attribute, in_a_list, replaced
 from runner.planner.source import LoopSource
 
 _KEY, _MADE, _READY, _ROUNDS = ".key", ".made", ".ready", ".rounds"
@@ -82,7 +82,7 @@ class ComprehensionHooks:
             )
             return self._coordinator.site(loop, make)
 
-        return self._constants.placeholder(site, _where_iterated(node))
+        return self._constants.placeholder(site, where_iterated(node, node.generators[0].iter))
 
     def _display(self, node: ast.ListComp | ast.SetComp | ast.DictComp) -> ast.expr:
         site = self._site(node, None, partial(ComprehensionSite, maker=_MAKERS[type(node)]))
@@ -109,7 +109,7 @@ class ComprehensionHooks:
         return _choice(ast.BoolOp(ast.And(), [attribute(site, "live"), is_builtin]), hooked, node)
 
     def _iterable(self, node: Comprehension) -> ast.expr:
-        return self.within(self._constants.as_iterated(node.generators[0].iter))
+        return in_a_list(self.within(self._constants.as_iterated(node.generators[0].iter)))
 
 
 def _adding(node: ast.ListComp | ast.SetComp | ast.DictComp) -> list[ast.comprehension]:
@@ -121,25 +121,11 @@ def _adding(node: ast.ListComp | ast.SetComp | ast.DictComp) -> list[ast.compreh
     key, none = ast.Name(_KEY, ast.Store()), ast.Constant(None)
     if isinstance(node, ast.DictComp):
         entry = ast.Subscript(_name(_MADE), _name(_KEY), ast.Store())
-        ast.copy_location(entry, _where_added(node, [node.key, node.value]))
+        ast.copy_location(entry, where_added(node, [node.key, node.value]))
         return [assigning(key, node.key), assigning(entry, node.value), assigning(key, none, none)]
-    made = ast.copy_location(_name(_MADE), _where_added(node, [node.elt]))
+    made = ast.copy_location(_name(_MADE), where_added(node, [node.elt]))
     method = "add" if isinstance(node, ast.SetComp) else "append"
     return [assigning(key, _call(made, method, node.elt), none)]
-
-
-def _where_iterated(node: Comprehension) -> ast.AST:
-    """The position that Python reports for what cannot be gone through."""
-    return node.generators[0].iter if sys.version_info >= (3, 12, 6) else node
-
-
-def _where_added(node: Comprehension, items: list[ast.expr]) -> ast.AST:
-    """The position that Python reports for an item that cannot be hashed."""
-    if sys.version_info < (3, 12):
-        return node
-    return replaced(
-        items[0], end_lineno=items[-1].end_lineno, end_col_offset=items[-1].end_col_offset
-    )
 
 
 def _clauses(node: Comprehension, iterable: ast.expr) -> list[ast.comprehension]:

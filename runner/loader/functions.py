@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from types import CodeType
 
+from runner.cpython.bytecode import span_of_load
 from runner.loader.constants import walk_code
 from runner.loader.syntax import Function
 from runner.planner.source import FunctionNode, FunctionSource
@@ -25,7 +26,7 @@ def functions_of(module: CodeType, tree: ast.Module) -> Iterator[FunctionSource]
     for holder, code in nested:
         candidates = nodes[code.co_name, code.co_firstlineno]
         if len(candidates) > 1:
-            span = _span_of_load(holder, code)
+            span = span_of_load(holder, code)
             candidates = [node for node in candidates if _span(node) == span]
         if candidates:
             yield FunctionSource(code, candidates[0], module.co_filename)
@@ -57,10 +58,3 @@ def first_line(node: ast.stmt) -> int:
 
 def _span(node: FunctionNode) -> tuple[int | None, ...]:
     return node.lineno, node.end_lineno, node.col_offset, node.end_col_offset
-
-
-def _span_of_load(holder: CodeType, code: CodeType) -> tuple[int | None, ...] | None:
-    """The position of the instruction that loads `code`, which is that of the whole lambda."""
-    import dis
-
-    return next((op.positions for op in dis.get_instructions(holder) if op.argval is code), None)

@@ -1,6 +1,6 @@
 """Puts a hook in front of each loop, with no new name in any scope and every position kept.
 
-    for T in IT:        for T in (SITE.enter(IT) if SITE.live else IT):
+    for T in IT:        for T in (SITE.enter([IT]) if SITE.live else IT):
         B                   B
 
     while C:            for () in (SITE.enter_while() if SITE.live else FOREVER):
@@ -26,6 +26,7 @@ from runner.loader.syntax import (
     Loop,
     Node,
     attribute,
+    in_a_list,
     method_call,
     replaced,
 )
@@ -98,7 +99,8 @@ class Rewriter:
         loop = self.rewrite(original, scope)
         if isinstance(loop, ast.For):
             items = self._constants.as_iterated(loop.iter)
-            return replaced(loop, iter=_if_live(site, method_call(site, "enter", items), items))
+            hooked = method_call(site, "enter", in_a_list(items))
+            return replaced(loop, iter=_if_live(site, hooked, items))
 
         forever = self._constants.placeholder(lambda _: _FOREVER, site)
         rounds = _if_live(site, method_call(site, "enter_while"), forever)

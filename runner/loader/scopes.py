@@ -1,10 +1,10 @@
 """Where a loop stands: whether it can be hooked there, and which variables its frame has."""
 
 import ast
-import sys
 from functools import cached_property
 from types import CodeType
 
+from runner.cpython.bytecode import also_global
 from runner.loader.constants import walk_code
 from runner.loader.liveness import Names, live_after_loops
 from runner.loader.syntax import Comprehension, Function, Loop, walk_frame
@@ -85,9 +85,7 @@ class Scope:
         """The variables of the scope's frame, given the code that it was compiled into."""
         if not isinstance(self._node, Function):
             return frozenset()
-        return frozenset(code.co_cellvars + code.co_freevars + code.co_varnames) - _also_global(
-            code
-        )
+        return frozenset(code.co_cellvars + code.co_freevars + code.co_varnames) - also_global(code)
 
     def describe(self, loop: Loop, code: CodeType) -> LoopSource:
         """The loop as the planner sees it, given the code that it was compiled into."""
@@ -130,13 +128,3 @@ def _jumps_out(node: ast.AST) -> bool:
     if isinstance(node, ast.Break | ast.Continue):
         return True
     return not isinstance(node, ast.expr) and any(map(_jumps_out, ast.iter_child_nodes(node)))
-
-
-def _also_global(code: CodeType) -> set[str]:
-    """From 3.12 a comprehension's variables count as its function's, yet hide no global there."""
-    suspects = set(code.co_names).intersection(code.co_varnames + code.co_cellvars)
-    if sys.version_info < (3, 12) or not suspects:
-        return set()
-    import dis
-
-    return {op.argval for op in dis.get_instructions(code) if op.opname.endswith("_GLOBAL")}

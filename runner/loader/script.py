@@ -10,11 +10,12 @@ from types import ModuleType
 from typing import NamedTuple
 
 from runner.coordinator.coordinator import Coordinator
+from runner.cpython.depth import depth_forgotten
 from runner.errors import BudgetExceeded, RunnerError, drop_own_frame
 from runner.isolation import give_imports_to_script
 from runner.loader.hooking import hook
 from runner.loader.imports import hook_modules_under
-from runner.loader.stack import depth_forgotten, end_at_the_script, show_only
+from runner.loader.stack import end_at_the_script, show_only
 
 # The interpreter uses the globals of the first `__main__` after it has ended, and holds no
 # reference of its own: this one keeps them alive once the script has taken the name.

@@ -1,33 +1,10 @@
-"""Keeps the frames that started the script out of its recursion depth and its traceback."""
+"""Keeps the frames that started the script out of its traceback."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
 from itertools import pairwise
 from types import TracebackType
 
-from runner.depth import remaining_calls
 from runner.errors import drop_own_frame
-
-
-def depth_forgotten() -> AbstractContextManager[None]:
-    """Let code that the caller passes to `exec` recurse as if nothing were beneath it.
-
-    A higher limit would not do: the script can read it and set it, and all threads share it.
-    """
-    with_this_call = sys.getrecursionlimit() - remaining_calls().value
-    # Before 3.12 the call of `exec` counts, as this one does.
-    return _calls_granted(with_this_call - (sys.version_info >= (3, 12)))
-
-
-@contextmanager
-def _calls_granted(depth: int) -> Iterator[None]:
-    remaining = remaining_calls()
-    remaining.value += depth
-    try:
-        yield
-    finally:
-        remaining.value -= depth
 
 
 def end_at_the_script(traceback: TracebackType | None) -> None:

@@ -43,3 +43,8 @@ def walk_frame(root: ast.AST) -> Iterator[ast.AST]:
         node = pending.pop()
         yield node
         pending.extend(children_in_frame(node))
+
+
+def in_a_list(item: ast.expr) -> ast.expr:
+    """How a hook is given an iterable: `cpython.references` says why."""
+    return ast.copy_location(ast.List([item], ast.Load()), item)

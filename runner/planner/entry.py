@@ -10,6 +10,7 @@ from random import Random
 from types import BuiltinFunctionType, MethodType
 from typing import Any
 
+from runner.cpython.layouts import has_views
 from runner.ir.nodes import Var
 from runner.ir.plan import Input, Path, Step
 from runner.ir.types import (
@@ -32,7 +33,7 @@ from runner.ops.sequences import make_range
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value
 from runner.planner.paths import Absent, follow, follow_or_absent, spell
-from runner.state.arrays import array_type, has_views, overlap
+from runner.state.arrays import array_type, overlap
 from runner.state.generators import algorithm_of
 from runner.state.objects import MISSING, field_column, is_plain_class, is_plain_namedtuple
 

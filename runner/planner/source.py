@@ -4,6 +4,8 @@ import ast
 from types import CodeType
 from typing import NamedTuple
 
+from runner.cpython.bytecode import stores_globals
+
 FunctionNode = ast.FunctionDef | ast.Lambda
 
 MADE = "the result"
@@ -56,10 +58,8 @@ class Sources:
         self._by_identity[id(function.code)] = function
 
     def assigned_globals(self) -> set[str]:
-        from opcode import opmap
-
         functions = self._by_identity.values()
-        suspects = (f.node for f in functions if opmap["STORE_GLOBAL"] in f.code.co_code[::2])
+        suspects = (f.node for f in functions if stores_globals(f.code))
         nodes = (inner for node in suspects for inner in ast.walk(node))
         return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
 

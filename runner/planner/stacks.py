@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from runner.depth import KERNEL_STACK
+from runner.cpython.depth import KERNEL_STACK
 from runner.ir.builder import Builder
 from runner.ir.nodes import WORD, Atom, Body, Call, Const, Function, Kind, Statement, Var
 from runner.ir.plan import HEADER

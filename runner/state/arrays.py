@@ -1,6 +1,5 @@
 """NumPy arrays, which kernels use in place. NumPy is here only if the script has imported it."""
 
-import ctypes
 import sys
 from typing import Any
 
@@ -46,12 +45,6 @@ def store_changes(array: Any, before: Any, after: Any) -> None:
     """Store only the cells whose bits have changed."""
     bits = f"u{array.itemsize}"
     sys.modules["numpy"].copyto(array, after, where=before.view(bits) != after.view(bits))
-
-
-def has_views(buffer: bytearray) -> bool:
-    """Such as an array made from it. CPython counts them in the object's last field."""
-    field = id(buffer) + bytearray.__basicsize__ - ctypes.sizeof(ctypes.c_ssize_t)
-    return bool(ctypes.c_ssize_t.from_address(field).value)
 
 
 def overlap(one: Any, other: Any) -> bool:

@@ -8,6 +8,7 @@ from itertools import accumulate, chain, compress, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from runner.cpython.layouts import has_views
 from runner.ir import layout
 from runner.ir.nodes import WORD, Kind
 from runner.ir.types import (
@@ -23,7 +24,6 @@ from runner.ir.types import (
     Type,
 )
 from runner.ops.classes import python_class
-from runner.state.arrays import has_views
 from runner.state.generators import Algorithm, algorithm_of
 from runner.state.heap import Heap
 from runner.state.objects import MISSING, field_column

@@ -5,20 +5,13 @@ times faster than the objects can be read again. A shallow copy keeps those obje
 other can take their addresses.
 """
 
-import ctypes
 from collections.abc import Callable
 from typing import Any
 
+from runner.cpython.layouts import item_pointers
 from runner.ir.types import Number, Tuple, Type
 
 _LEAST_ITEMS = 256
-_POINTER = ctypes.sizeof(ctypes.c_void_p)
-_ITEMS_FIELD = list.__basicsize__ - 2 * _POINTER
-
-
-def _pointers(items: list[Any]) -> bytes:
-    row = ctypes.c_void_p.from_address(id(items) + _ITEMS_FIELD)
-    return ctypes.string_at(row, _POINTER * len(items))
 
 
 def _is_numbers(type_: Type) -> bool:
@@ -44,7 +37,7 @@ class Remembered:
         """`encode` gives the columns, and whether they may be used again."""
         if kept := self._kept.pop(space, None):
             copy, columns = kept
-            if len(copy) == len(items) and _pointers(copy) == _pointers(items):
+            if len(copy) == len(items) and item_pointers(copy) == item_pointers(items):
                 self._kept[space] = kept
                 return columns
         columns, lasting = encode()

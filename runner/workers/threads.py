@@ -4,7 +4,7 @@ import _thread
 import queue
 from collections.abc import Callable
 
-from runner.depth import THREAD_STACK
+from runner.cpython.depth import THREAD_STACK
 from runner.kernels.library import Kernel
 from runner.workers.batches import Batch, Done, Limits, run_batch
 from runner.workers.cores import usable_cores

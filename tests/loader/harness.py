@@ -21,12 +21,12 @@ class RecordingSite:
         self.live = live
         self.entries = 0
 
-    def enter(self, iterable):
+    def enter(self, held):
         self.entries += 1
-        return iterable
+        return held[0]
 
     def enter_while(self):
-        return self.enter(repeat(()))
+        return self.enter([repeat(())])
 
 
 class Recorder:

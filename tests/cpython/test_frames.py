@@ -5,7 +5,7 @@ import weakref
 
 import pytest
 
-from runner.coordinator import frames
+from runner.cpython import frames
 from runner.planner.source import LoopSource
 
 shared = "global"

@@ -4,6 +4,10 @@ import ctypes
 import resource
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from runner.cpython.support import untested
 
 THREAD_STACK = 8 * 2**20
 """The bytes of native stack that runner gives its own threads."""
@@ -11,21 +15,20 @@ KERNEL_STACK = 2 * 2**20
 """The bytes of native stack that a kernel's calls may take."""
 _OWN_CALLS = 24
 
-_thread_state = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))
-
 
 def remaining_calls() -> ctypes.c_int:
     """The interpreter's own count of the calls that this thread may still nest."""
     # Soon after its three opening pointers, a `PyThreadState` has two ints side by side: the calls
     # that remain, and the limit. Their offset differs between versions.
-    fields = (ctypes.c_int * 16).from_address(_thread_state())
+    thread_state = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))
+    fields = (ctypes.c_int * 16).from_address(thread_state())
     position = list(fields).index(sys.getrecursionlimit(), 6) - 1
     return ctypes.c_int.from_buffer(fields, position * ctypes.sizeof(ctypes.c_int))
 
 
 class _ThisThread(threading.local):
     def __init__(self) -> None:
-        self.remaining = remaining_calls()
+        self.remaining = ctypes.c_int() if untested() else remaining_calls()
 
 
 _this_thread = _ThisThread()
@@ -34,6 +37,28 @@ _this_thread = _ThisThread()
 def is_near_limit() -> bool:
     """Whether runner's own calls might raise a RecursionError that the script would not."""
     return _this_thread.remaining.value < _OWN_CALLS
+
+
+def depth_forgotten() -> AbstractContextManager[None]:
+    """Let code that the caller passes to `exec` recurse as if nothing were beneath it.
+
+    A higher limit would not do: the script can read it and set it, and all threads share it.
+    """
+    if untested():
+        return nullcontext()
+    with_this_call = sys.getrecursionlimit() - remaining_calls().value
+    # Before 3.12 the call of `exec` counts, as this one does.
+    return _calls_granted(with_this_call - (sys.version_info >= (3, 12)))
+
+
+@contextmanager
+def _calls_granted(depth: int) -> Iterator[None]:
+    remaining = remaining_calls()
+    remaining.value += depth
+    try:
+        yield
+    finally:
+        remaining.value -= depth
 
 
 def has_stack_for_kernels() -> bool:
