@@ -70,8 +70,8 @@ def run_script(script: Script, coordinator: Coordinator) -> None:
 def _main_module(file: str) -> ModuleType:
     main = ModuleType("__main__")
     vars(main).update(
+        {"__annotations__": {}} if sys.version_info < (3, 14) else {},
         __loader__=SourceFileLoader("__main__", file),
-        __annotations__={},
         __builtins__=builtins,
         __file__=file,
         __cached__=None,
@@ -87,9 +87,20 @@ def _undeclared_encoding(script: Script) -> SyntaxError | None:
         declaration = rb"([ \t\f]*(#.*)?\r?\n)?[ \t\f]*#.*coding[:=][ \t]*[-\w.]+"
         if not (script.source.startswith(codecs.BOM_UTF8) or re.match(declaration, script.source)):
             line = script.source.count(b"\n", 0, error.start) + 1
-            return SyntaxError(
+            return _located(
+                script,
                 f"Non-UTF-8 code starting with '\\x{script.source[error.start]:02x}' in file "
                 f"{script.file} on line {line}, but no encoding declared; "
-                "see https://peps.python.org/pep-0263/ for details"
+                "see https://peps.python.org/pep-0263/ for details",
             )
     return None
+
+
+def _located(script: Script, message: str) -> SyntaxError:
+    """Where `compile` refuses such text too, as in 3.14, Python also shows the line."""
+    try:
+        compile(script.source, script.file, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        if error.msg.startswith("Non-UTF-8"):
+            return SyntaxError(message, error.args[1])
+    return SyntaxError(message)

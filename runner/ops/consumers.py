@@ -8,6 +8,7 @@ from functools import partial, reduce
 
 from runner.ir.builder import Term
 from runner.ir.types import (
+    BOOL,
     FLOAT,
     FLOAT64,
     INT,
@@ -37,11 +38,12 @@ from runner.ops.values import (
 )
 
 _COMPENSATES = sys.version_info >= (3, 12)
+_COMPENSATES_INTS = sys.version_info >= (3, 14)
 _add, _multiply = (partial(binary, BY_SYMBOL[symbol]) for symbol in "+*")
 
 
 class _Compensation:
-    """What `sum` keeps of the rounding errors, where it adds one of Python's floats to another."""
+    """What `sum` keeps of the rounding errors, once its total is one of Python's floats."""
 
     def __init__(self, b: Context) -> None:
         self._b = b
@@ -50,15 +52,18 @@ class _Compensation:
 
     def note(self, total: Value, item: Value, new: Value) -> None:
         b, types = self._b, [number(self._b, value)[1] for value in (total, item)]
-        if not (_COMPENSATES and all(FLOAT in type_.classes for type_ in types)):
+        counted = {FLOAT, INT, BOOL} if _COMPENSATES_INTS else {FLOAT}
+        if not (_COMPENSATES and FLOAT in types[0].classes and counted & types[1].classes):
             return
         if types[1].numpy or types[1].unsigned:
             raise refuse("sum", item)
         self._used = True
-        x, y = total.term, item.term
+        x, y = total.term, as_float(b, item)
         error = (abs(x) >= abs(y)).choose((x - new.term) + y, (y - new.term) + x)
-        both = tag(b, total).eq(FLOAT.tag) & tag(b, item).eq(FLOAT.tag)
-        self._lost.set(both.choose(self._lost + error, self._lost))
+        applies = tag(b, total).eq(FLOAT.tag)
+        if not _COMPENSATES_INTS:
+            applies &= tag(b, item).eq(FLOAT.tag)
+        self._lost.set(applies.choose(self._lost + error, self._lost))
 
     def settle(self, total: Value) -> Value:
         if not self._used:

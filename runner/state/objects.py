@@ -10,7 +10,10 @@ MISSING = object()
 _INHERITED = ("__new__", "__getattribute__")
 _HOOKS = ("__getattr__", "__del__")
 _Reference = namedtuple("_Reference", "first")
-_OF_A_CLASS_BODY = ("__annotations__", "__orig_bases__", "__firstlineno__", "__static_attributes__")
+_OF_A_CLASS_BODY = (
+    *("__annotations__", "__orig_bases__", "__firstlineno__", "__static_attributes__"),
+    *("__annotate_func__", "__annotations_cache__", "__classdictcell__"),
+)
 _OF_A_NAMEDTUPLE = {*vars(_Reference), *_OF_A_CLASS_BODY}
 
 

@@ -106,3 +106,32 @@ def test_a_cell_is_not_put_back_to_an_earlier_value():
         return n, cell
 
     assert user(0, "old") == (1, "new")
+
+
+def test_an_overwritten_local_dies_at_once():
+    def user():
+        thing = Thing()
+        alive = weakref.ref(thing)
+        for _ in writing(loop_with("thing"), thing=None):
+            pass
+        return alive()
+
+    assert user() is None
+
+
+def test_only_what_one_local_holds_is_unshared():
+    def unshared(*names):
+        frame = sys._getframe(1)
+        copy = frames.read(frame, loop_with(*names), names)
+        found = frames.unshared(frame, copy, names)
+        yield {name for name in names if id(copy[name]) in found}
+
+    def user(lent, given):
+        own, twice = [1], [2]
+        again = twice
+        [found] = unshared("lent", "given", "own", "twice")
+        return found, lent, given, own, again
+
+    mine = [3]
+    outcome = user(mine, [4])
+    assert outcome == ({"given", "own"}, [3], [4], [1], [2])

@@ -82,7 +82,7 @@ FAILING = {
     "exit with a message": "import sys; sys.exit('[red]no[/red]')",
     "syntax error": "print(1)\nfor i in range(3) print(i)",
     "misplaced break": "while 0: pass\nelse: break",
-    "undeclared encoding": b"print(1)\n# caf\xe9\n",
+    "undeclared encoding": b"print(1)\n\n# caf\xe9\n",
     "syntax error in a module": "import broken",
     "exception in a module": "import failing",
     "endless recursion": "def f(): f()\nf()",
