@@ -11,6 +11,7 @@ from types import CodeType, FunctionType
 
 from runner.coordinator.budget import Budget
 from runner.coordinator.coordinator import Coordinator, Site
+from runner.coordinator.fallback import must_run_plain
 from runner.coordinator.settings import Settings
 from runner.isolation import unseen
 from runner.loader.constants import walk_code
@@ -20,8 +21,7 @@ from runner.loader.recovering import RecoveredSources, recover
 
 _SOURCES = RecoveredSources()
 _KEPT = (
-    *("__name__", "__qualname__", "__module__", "__doc__", "__annotations__"),
-    *("__defaults__", "__kwdefaults__"),
+    *("__name__", "__qualname__", "__module__", "__doc__", "__defaults__", "__kwdefaults__"),
     *(["__type_params__"] if sys.version_info >= (3, 12) else []),
 )
 
@@ -33,7 +33,7 @@ def with_hooks(function: object, settings: Settings) -> FunctionType:
     code = function.__code__
     if code.co_flags & inspect.CO_COROUTINE:
         raise TypeError("runner.batched takes no `async def`: move its loops to a plain function")
-    if _is_hooked(code):
+    if must_run_plain() or _is_hooked(code):
         return function
     _SOURCES.packages.update(_package_of(function))
     if (hooked := _hooked(code, code.co_filename, settings)) is None:
@@ -43,6 +43,10 @@ def with_hooks(function: object, settings: Settings) -> FunctionType:
     twin = FunctionType(hooked, function.__globals__, closure=function.__closure__)
     for name in _KEPT:
         setattr(twin, name, getattr(function, name))
+    # From 3.14 annotations wait to be read, and may name what is not defined yet.
+    lazily = getattr(function, "__annotate__", None)
+    annotations = "__annotate__" if lazily else "__annotations__"
+    setattr(twin, annotations, getattr(function, annotations))
     vars(twin).update(vars(function))
     return twin
 

@@ -19,6 +19,8 @@ def compile_hooked(source: str | bytes, filename: str, coordinator: Coordinator)
 
 def hook(original: CodeType, source: str | bytes, coordinator: Coordinator) -> CodeType:
     """The hooked form of a module that has been compiled once, and has given its warnings."""
+    if not coordinator.hooks_loops and coordinator.budget is None:
+        return original
     with unseen():
         try:
             return hook_tree(original, ast.parse(source, original.co_filename), coordinator)

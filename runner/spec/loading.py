@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from runner.coordinator.fallback import must_run_plain
 from runner.coordinator.settings import Settings
 from runner.errors import RunnerError
 from runner.isolation import unseen
@@ -12,13 +13,19 @@ from runner.spec.job import Job
 
 def load_job(path: str, arguments: list[str], overrides: Sequence[str], flags: Settings) -> Job:
     """The job of a script, or of a spec if the path ends in .toml."""
-    if flags.plain:
-        flags = flags._replace(cluster=None, checkpoint=None)
+    if flags.plain or must_run_plain():
+        flags = flags._replace(plain=True, cluster=None, checkpoint=None)
     if path.lower().endswith(".toml"):
-        with unseen():
-            from runner.spec.preparation import prepare
-
-            return prepare(path, arguments, overrides, flags)
+        return _job_of_spec(path, arguments, overrides, flags)
     if overrides:
         raise RunnerError(f"--set changes a spec, and {path} does not end in .toml")
     return Job(Script.read(path, arguments), flags, {os.path.realpath(path): "the script"})
+
+
+def _job_of_spec(path: str, arguments: list[str], overrides: Sequence[str], flags: Settings) -> Job:
+    with unseen():
+        try:
+            from runner.spec.preparation import prepare
+        except ModuleNotFoundError as error:  # On an untested Python, pip leaves out pyarrow.
+            raise RunnerError(f"a spec needs {error.name}: install it with pip") from None
+        return prepare(path, arguments, overrides, flags)

@@ -1,0 +1,15 @@
+"""On an interpreter that runner has not been tested on, every loop is left to Python."""
+
+from functools import cache
+
+from runner.coordinator.progress import say
+from runner.cpython.support import NEWEST, OLDEST, untested
+
+
+@cache
+def must_run_plain() -> bool:
+    """Says why the first time that it is so."""
+    if interpreter := untested():
+        tested = "CPython {}.{} to {}.{}".format(*OLDEST, *NEWEST)
+        say(f"every loop stays in Python: this is {interpreter}, and not a usual build of {tested}")
+    return interpreter is not None
