@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from runner.coordinator.garbage import Allowance
 from runner.coordinator.progress import Notices
 from runner.ir.nodes import WORD
 from runner.ir.plan import Batching
@@ -30,7 +31,8 @@ class Engine:
     def __init__(self, coordinator: "Coordinator") -> None:
         self.coordinator = coordinator
         self.threads = coordinator.settings.workers or usable_cores()
-        self.limits, self.effects_bytes = Limits(), None
+        self.allowance = Allowance()
+        self._limits, self.effects_bytes = Limits(), None
         self._heap_bytes = physical_memory()
         if most := coordinator.settings.max_memory:
             self._heap_bytes, self.effects_bytes = (
@@ -38,7 +40,7 @@ class Engine:
                 int(most * _FOR_EFFECTS),
             )
             log, scratch = int(most * _FOR_LOG / 2), int(most * _FOR_SCRATCH / 2 / self.threads)
-            self.limits = Limits(min(log, self.limits.log), min(scratch, self.limits.scratch))
+            self._limits = Limits(min(log, self._limits.log), min(scratch, self._limits.scratch))
         self._heaps: list[Heap] = []
         self._notices = Notices()
 
@@ -47,6 +49,12 @@ class Engine:
         if coordinator.engine is None:
             coordinator.engine = Engine(coordinator)
         return coordinator.engine
+
+    @property
+    def limits(self) -> Limits:
+        if self.coordinator.settings.max_memory:
+            return self._limits
+        return Limits(scratch=min(self._limits.scratch, self.allowance.round_bytes))
 
     @cached_property
     def pool(self) -> Pool:

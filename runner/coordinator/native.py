@@ -111,6 +111,9 @@ class NativeRun:
             self._mirror.slots[slots.DEPTH] = remaining_calls().value
         if not self._index_tables():
             return start, Stop.MEMORY
+        self._engine.allowance.mirrored(self._mirror.heap.top)
+        if self.plan.makes_garbage and not self._coordinator.settings.max_memory:
+            self._mirror.heap.allow(self._engine.allowance.heap_bytes)
         resumer = Resumer(self._coordinator, self.plan, self._mirror, self._tally, start)
         position, why = resumer.resume(), Stop.CANCELLED
         end = ENDLESS if self.plan.ends_itself else rounds.count()

@@ -200,6 +200,8 @@ class Plan:
     """Whether a round finds out that the loop is over, as when its list may grow."""
     recurses: bool
     """Whether it reads the slot DEPTH."""
+    makes_garbage: bool
+    """Whether rounds may leave more dead memory in the heap than live."""
     budget: Var | None
     """The slot that counts the rounds spent, at any depth."""
     meaning: str

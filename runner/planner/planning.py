@@ -1,12 +1,14 @@
 """From a loop and the values at its entry to a plan."""
 
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from runner.ir.nodes import Lanes, Var
-from runner.ir.plan import DEPTH, Plan, Program, Tally, Unit
+from runner.ir.nodes import Access, Lanes, Var
+from runner.ir.plan import DEPTH, Plan, Program, Round, Tally, Unit
+from runner.ir.types import Space
 from runner.ir.walk import assigned, used, walk
 from runner.ops.spaces import Unsupported
 from runner.planner import costs, turning
@@ -117,6 +119,7 @@ def make_plan(
         hopes=assumptions.hopes,
         ends_itself=lowered.ends_itself,
         recurses=DEPTH in used(round_.body),
+        makes_garbage=_makes_garbage(round_, lowered.spaces),
         budget=lowered.budget,
         meaning=str(round_),
         notes=tuple(driver.notes.items()),
@@ -124,6 +127,17 @@ def make_plan(
     for name in _IN_LANES:
         driver.show(name, "after", plan)
     return plan
+
+
+def _makes_garbage(round_: Round, spaces: Sequence[Space]) -> bool:
+    """A container that only grows leaves less behind than it holds. A deque's items move on."""
+    bodies = round_.body, *(function.body for function in round_.functions)
+    accesses = (s for body in bodies for s in walk(body) if isinstance(s, Access))
+    return any(
+        not spaces[access.space].private
+        and (access.op == "new" or (access.writes and spaces[access.space].maker is deque))
+        for access in accesses
+    )
 
 
 def _lanes(program: Program) -> list[Lanes]:

@@ -41,7 +41,7 @@ class Heap(Memory):
 
     def __init__(self, size: int) -> None:
         super().__init__(max(size, layout.ARENA_HEADER))
-        self.words[layout.LIMIT // WORD] = size
+        self._capacity = size
         self.clear()
         if hasattr(mmap, "MADV_HUGEPAGE"):
             # Tables are probed at random, and would otherwise miss the TLB at every probe.
@@ -63,6 +63,11 @@ class Heap(Memory):
     def clear(self) -> None:
         self.shed(self.top)
         self.words[layout.TOP // WORD] = layout.ARENA_HEADER
+        self.words[layout.LIMIT // WORD] = self._capacity
+
+    def allow(self, size: int) -> None:
+        """Until it is cleared, hand out no more than so many further bytes."""
+        self.words[layout.LIMIT // WORD] = min(self.top + size, self._capacity)
 
     def allocate(self, size: int) -> int:
         start = -(-self.top // _ALIGNMENT) * _ALIGNMENT
