@@ -21,10 +21,21 @@ from runner.workers.cluster.address import AUTO, EMBEDDED, split_address
 
 MOST_POINTS = 100_000
 DELIMITED = (".csv", ".tsv")
-FORMATS = (*DELIMITED, ".parquet", ".jsonl", ".json", ".npy")
-_DELIMITED_ONLY = ("separator", "decimal", "header_line", "footer_rows", "missing", "types")
+JSON = (".jsonl", ".json")
+FORMATS = (*DELIMITED, ".parquet", *JSON, ".npy")
+SEPARATORS = ",;\t|"
+_DELIMITED_ONLY = (
+    "separator",
+    "quoting",
+    "trim",
+    "decimal",
+    "header",
+    "header_line",
+    "footer_rows",
+    "missing",
+)
 
-ColumnType = Literal["int", "float", "bool", "text"]
+ColumnType = Literal["int", "float", "bool", "text", "object", "utc"]
 Swept = bool | int | float | str
 
 
@@ -85,8 +96,14 @@ class Input(_File):
     """Of a text file, by Python's name for it. The default is UTF-8, with or without a BOM."""
     separator: Annotated[str, Field(pattern=r"^[\t !#-~]$")] | None = None
     """The character between cells. By default it is found from the first lines."""
+    quoting: bool | None = None
+    """Whether quotes enclose cells. By default they do in CSV, and in TSV it is found out."""
+    trim: bool = True
+    """Whether spaces around a name, or around a text that is not in quotes, are padding."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. By default it is found from the numbers."""
+    header: bool | None = None
+    """Whether a line names the columns. If false, they are column_1, column_2 and so on."""
     header_line: Annotated[int, Field(ge=1)] | None = None
     """The line that names the columns. By default it is the first that is not a title."""
     footer_rows: Annotated[int, Field(ge=0)] | None = None
@@ -110,6 +127,8 @@ class Input(_File):
         for option in _DELIMITED_ONLY:
             if option in self.model_fields_set and self.format not in DELIMITED:
                 raise ValueError(f"`{option}` applies only to CSV and TSV files")
+        if self.header is False and self.header_line:
+            raise ValueError("`header_line` is set, but `header` is false")
         return self
 
 
@@ -118,6 +137,8 @@ class Output(_File):
 
     columns: list[str] | None = None
     """Names for the columns, in order."""
+    types: dict[str, Literal["float", "text"]] = {}
+    """Columns to write as the nearest floats or as text, where no one type holds their cells."""
     escape_formulas: bool = True
     """In CSV and TSV, put ' before text that a spreadsheet would take for a formula."""
 
@@ -127,6 +148,12 @@ class Output(_File):
         if len(set(names)) < len(names):
             raise ValueError("should not hold a name twice")
         return names
+
+    @model_validator(mode="after")
+    def _check_types(self) -> Self:
+        if self.format == ".npy" and "text" in self.types.values():
+            raise ValueError('`types` can only be "float" for a .npy file')
+        return self
 
 
 class ClusterSection(Section):

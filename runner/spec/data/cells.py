@@ -1,6 +1,7 @@
 """Gives each column of a delimited file its type, and never guesses where two readings differ."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from functools import cached_property
 from typing import NoReturn
 
@@ -10,6 +11,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from runner.errors import RunnerError
+from runner.spec.data.arrays import Column
+from runner.spec.data.values import COARSE, float_reads, set_types
 from runner.spec.model import ColumnType, Input
 
 _BOOL = r"(?i:true|false)"
@@ -30,13 +33,16 @@ _PLACEHOLDER = r"(?i:#?n/?a|null|none|nil|-+|\?|#[a-z/0]+[!?])"
 
 
 class Cells:
-    """A column as trimmed text, in which an empty cell is null."""
+    """A column as text, in which an empty cell is null. Its type is found from the trimmed text."""
 
     def __init__(
         self, name: str, texts: pa.ChunkedArray, rows: NDArray[np.int64], missing: Sequence[str]
     ) -> None:
         self.name = name
-        self.texts = pc.if_else(pc.is_in(texts, pa.array(["", *missing])), None, texts)
+        gaps, trimmed = pa.array(["", *missing]), pc.utf8_trim_whitespace(texts)
+        is_gap = pc.is_in(trimmed, gaps)
+        self.texts = pc.if_else(is_gap, None, trimmed)
+        self.untrimmed = pc.if_else(pc.and_not(is_gap, pc.utf8_is_space(texts)), None, texts)
         self._rows = rows
 
     def matches(self, pattern: str) -> pa.ChunkedArray:
@@ -63,21 +69,22 @@ class Cells:
             self.refuse(pc.invert(self.matches(pattern)), cause)
 
 
-def type_columns(columns: list[Cells], source: Input, separator: str) -> pa.Table:
-    kinds = {cells: source.types.get(cells.name) or _kind(cells) for cells in columns}
+def type_columns(columns: list[Cells], source: Input, separator: str) -> dict[str, Column]:
+    asked = {name: kind for name, kind in source.types.items() if kind not in ("object", "utc")}
+    kinds = {cells: asked.get(cells.name) or _kind(cells) for cells in columns}
     numeric = [cells for cells in columns if kinds[cells] not in ("text", "bool")]
     evidence = {cells.marks[0] for cells in numeric if len(cells.marks) == 1}
     typed = {}
     for cells, kind in kinds.items():
         if kind == "text":
-            typed[cells.name] = cells.texts
+            typed[cells.name] = cells.untrimmed
         elif kind == "bool":
             cells.require(_BOOL, "is neither true nor false")
             typed[cells.name] = pc.equal(pc.utf8_lower(cells.texts), "true")
         else:
             mark = source.decimal or _decimal_mark(cells, evidence, separator)
-            typed[cells.name] = _numbers(cells, mark, kind)
-    return pa.table(typed)
+            typed[cells.name] = _numbers(cells, mark, source.types.get(cells.name))
+    return typed
 
 
 def _kind(cells: Cells) -> ColumnType | None:
@@ -108,8 +115,8 @@ def _decimal_mark(cells: Cells, evidence: set[str], separator: str) -> str:
     return "."
 
 
-def _numbers(cells: Cells, mark: str, kind: ColumnType | None) -> pa.ChunkedArray:
-    as_text = f'set `types` to {{ "{cells.name}" = "text" }}'
+def _numbers(cells: Cells, mark: str, kind: ColumnType | None) -> Column:
+    as_text = set_types(cells.name, "text")
     if mark not in cells.marks:
         cells.require(
             _NUMBER[mark],
@@ -121,10 +128,29 @@ def _numbers(cells: Cells, mark: str, kind: ColumnType | None) -> pa.ChunkedArra
     whole = pc.match_substring_regex(plain, f"^{_WHOLE}$")
     if kind == "int" and not pc.all(whole.fill_null(False), min_count=0).as_py():
         cells.refuse(pc.invert(whole.fill_null(False)), "is not a whole number")
-    if kind == "float" or not pc.all(whole, min_count=0).as_py():
+    if kind == "object":
+        return [None if text is None else _exact(text) for text in plain.to_pylist()]
+    if kind == "float":
         return plain.cast(pa.float64())
+    advice = f'{as_text}, or to "object" for exact numbers, or to "float" for the nearest floats'
+    if not pc.all(whole, min_count=0).as_py():
+        floats = plain.cast(pa.float64())
+        sizes = pc.abs(floats)
+        doubtful = pc.or_(pc.equal(sizes, 0), pc.greater_equal(sizes, COARSE))
+        for text in pc.unique(plain.filter(doubtful)).to_pylist():
+            if not float_reads(text):
+                cells.refuse(pc.equal(plain, text), f"would change as a float; {advice}")
+        return floats
     try:
         return plain.cast(pa.int64())
     except pa.ArrowInvalid:
         sizes = pc.abs(plain.cast(pa.float64()))
-        cells.refuse(pc.equal(sizes, pc.max(sizes)), f'needs over 64 bits; {as_text}, or "float"')
+        cells.refuse(pc.equal(sizes, pc.max(sizes)), f"needs over 64 bits; {advice}")
+
+
+def _exact(text: str) -> int | float | Decimal:
+    """An int, or a float that prints as the text does, or else a Decimal."""
+    if text.lstrip("-").isdigit():
+        return int(text)
+    nearest, written = float(text), Decimal(text)
+    return nearest if written.is_nan() or written == Decimal(repr(nearest)) else written

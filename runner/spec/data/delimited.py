@@ -9,20 +9,30 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from runner.errors import RunnerError
+from runner.spec.data.arrays import Column
 from runner.spec.data.cells import Cells, type_columns
 from runner.spec.data.layout import Layout, find_layout
+from runner.spec.data.quoting import MARK, lift_quoted
 from runner.spec.data.shapes import chosen_columns
 from runner.spec.model import Input
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 
-def read_delimited(text: str, source: Input) -> pa.Table:
+def read_delimited(text: str, source: Input) -> dict[str, Column]:
     layout = find_layout(text, source)
-    table, ragged = _split(text[layout.body_start :], layout)
+    body, lifted = text[layout.body_start :], list[str]()
+    if layout.quoting:
+        body, lifted = lift_quoted(body, layout.separator, layout.header_line + 1)
+    table, ragged = _split(body, layout)
     rows = np.delete(np.arange(len(table) + len(ragged)), list(ragged)) + layout.header_line + 1
+    if source.trim:
+        table = pa.table(list(map(pc.utf8_trim_whitespace, table.columns)), table.column_names)
+    # A quoted cell is still a mark here, so it keeps its spaces, and its row if it is empty.
     filled = reduce(pc.or_, (pc.not_equal(column, "") for column in table.columns))
     table, rows = table.filter(filled), rows[filled.to_numpy()]
+    if lifted:
+        table = _with_lifted(table, pa.array(lifted, pa.string()))
 
     misfits = {
         index + layout.header_line + 1: row
@@ -32,7 +42,7 @@ def read_delimited(text: str, source: Input) -> pa.Table:
     below = np.sort(np.concatenate([rows, np.array(list(misfits), dtype=np.int64)]))
     data = below[: max(0, len(below) - (source.footer_rows or 0))]
     if len(refused := data[np.isin(data, list(misfits))]):
-        raise RunnerError(_ragged(refused[0], misfits[refused[0]], layout))
+        raise RunnerError(_ragged(refused[0], misfits[refused[0]], layout, lifted))
     table, rows = table.slice(0, len(data)), data
     if source.footer_rows is None and len(table):
         _refuse_total(table, rows[-1])
@@ -46,46 +56,56 @@ def read_delimited(text: str, source: Input) -> pa.Table:
 
 
 def _split(body: str, layout: Layout) -> tuple[pa.Table, dict[int, pyarrow.csv.InvalidRow]]:
-    """The cells as trimmed text, and by their index the rows with another number of cells."""
+    """The cells as text, and by their index the rows with another number of cells."""
     places = [str(place) for place in range(len(layout.header))]
     ragged = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        ragged[row.number - 1] = row
+        ragged[row.number - 2] = row
         return "skip"
 
-    # An open quote would swallow the rest of the file in silence, and this last row along with it.
-    last_row = layout.separator.join(["end"] * len(places))
+    # This first row keeps Arrow from refusing an empty body, or taking a cell's U+FEFF for a BOM.
+    first_row = layout.separator.join(["x"] * len(places))
     table = pyarrow.csv.read_csv(
-        pa.BufferReader(f"{body}\n{last_row}\n".encode()),
+        pa.BufferReader(f"{first_row}\n{body}\n".encode()),
         # Rows have numbers only when one thread reads them.
         pyarrow.csv.ReadOptions(column_names=places, use_threads=False, block_size=1 << 26),
         pyarrow.csv.ParseOptions(
             delimiter=layout.separator,
-            newlines_in_values=True,
+            quote_char=False,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.string())),
     )
-    count = len(table) + len(ragged)
-    if count - 1 in ragged or table.column(len(places) - 1)[-1].as_py() != "end":
-        raise RunnerError(f"row {layout.header_line + count} opens a quote that is never closed")
-    trimmed = [pc.utf8_trim_whitespace(column[:-1]) for column in table.columns]
-    return pa.table(trimmed, places), ragged
+    return table.slice(1), ragged
 
 
-def _ragged(number: int, row: pyarrow.csv.InvalidRow, layout: Layout) -> str:
+def _with_lifted(table: pa.Table, lifted: pa.Array) -> pa.Table:
+    columns = []
+    for column in table.columns:
+        marks = pc.if_else(pc.starts_with(column, MARK), column, None)
+        places = pc.utf8_ltrim(marks, MARK).cast(pa.int64())
+        columns.append(pc.coalesce(pc.take(lifted, places), column))
+    return pa.table(columns, table.column_names)
+
+
+def _ragged(number: int, row: pyarrow.csv.InvalidRow, layout: Layout, lifted: list[str]) -> str:
+    text = layout.separator.join(
+        f'"{lifted[int(cell[1:])]}"' if lifted and cell.startswith(MARK) else cell
+        for cell in row.text.split(layout.separator)
+    )
+    model = f"the header on line {layout.header_line}" if layout.header_line else "the first row"
     return (
-        f"the number of cells differs: row {number} has {row.actual_columns}, and the header on "
-        f"line {layout.header_line} has {row.expected_columns}; mend the row ({row.text[:60]!r}), "
-        "or set `separator`, `header_line` or `footer_rows`"
+        f"the number of cells differs: row {number} has {row.actual_columns}, and {model} has "
+        f"{row.expected_columns}; mend the row ({text[:60]!r}), "
+        "or set `separator`, `quoting`, `header_line` or `footer_rows`"
     )
 
 
 def _refuse_total(table: pa.Table, row: int) -> None:
-    label = next(filter(None, (column[-1].as_py() for column in table.columns)))
-    if _TOTAL.fullmatch(label):
+    label = next(filter(None, (column[-1].as_py() for column in table.columns)), "")
+    if _TOTAL.fullmatch(label.strip()):
         raise RunnerError(
             f"row {row} starts with {label!r}; set `footer_rows` to 1 to leave it out, "
             "or to 0 if it is data"
@@ -97,5 +117,5 @@ def _names(table: pa.Table, layout: Layout) -> dict[int, str]:
     return {
         place: name or f"column_{place + 1}"
         for place, name in enumerate(layout.header)
-        if name or pc.any(pc.not_equal(table.column(place), "")).as_py()
+        if name or not layout.header_line or pc.any(pc.not_equal(table.column(place), "")).as_py()
     }

@@ -1,21 +1,25 @@
 """Turns a result into the bytes of an output file. Floats keep every bit in each format."""
 
-import csv
-import datetime
 import io
-import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
+from runner.coordinator.progress import say
 from runner.errors import RunnerError
-from runner.spec.data.shapes import plain, table_of
-from runner.spec.model import Output
+from runner.spec.complaints import about
+from runner.spec.data.arrow import FAILURES
+from runner.spec.data.columns import ABSENT, AS_JSON, cells_of, refusal
+from runner.spec.data.jsontext import has_other_keys, json_of
+from runner.spec.data.npy import array_of
+from runner.spec.data.shapes import chosen_columns, table_of
+from runner.spec.data.values import plain, set_types
+from runner.spec.model import DELIMITED, SEPARATORS, Output
 
 _FORMULA = re.compile(r"[\t\r]|\s*(?![-+]?[\d.]+\Z)[-+=@]")
 _ROWS_AT_ONCE = 1 << 16
@@ -24,61 +28,103 @@ _ROWS_AT_ONCE = 1 << 16
 def encode(value: object, name: str, output: Output) -> memoryview:
     file = io.BytesIO()
     try:
-        if isinstance(value, pa.Table):
-            _write_table(value, output, file)
-        elif output.format == ".npy":
-            np.save(file, _array(value), allow_pickle=False)
-        elif output.format == ".json" and not output.columns:
-            file.write(_json(plain(value), indent=2))
+        if output.format == ".npy":
+            np.save(file, array_of(value, name, output), allow_pickle=False)
+        elif isinstance(value, pa.Table):
+            _write_table(value, name, output, file)
+        elif output.format == ".json" and not (output.columns or output.types):
+            file.write(_whole_json(plain(value), name))
         else:
-            _write_table(table_of(value, name, output.columns), output, file)
-    except (TypeError, ValueError, RecursionError, pa.ArrowException) as error:
+            _write_table(table_of(value, name, output), name, output, file)
+    except (*FAILURES, RecursionError) as error:
         raise RunnerError(f"it cannot be written as {output.format}: {error}") from None
     return file.getbuffer()
 
 
-def _array(value: object) -> NDArray[Any]:
-    array = np.asarray(value)
-    if array.dtype == object or (array.dtype.kind in "US" and array is not value):
-        raise TypeError("it is not an array of numbers")
-    return array
+def _whole_json(value: object, name: str) -> bytes:
+    try:
+        text = json_of(value, indent=2)
+    except TypeError as error:
+        advice = 'make it a str, or write a table and set its column to "text" in `types`'
+        raise RunnerError(f"{error}; {advice}") from None
+    if has_other_keys(value):
+        say(
+            f"outputs.{name}: JSON's keys are strings, so others are written as text; "
+            "to keep a dict's keys as they are, set `columns`, which writes a row for each"
+        )
+    return f"{text}\n".encode()
 
 
-def _write_table(table: pa.Table, output: Output, file: io.BytesIO) -> None:
+def _write_table(table: pa.Table, name: str, output: Output, file: io.BytesIO) -> None:
+    with about("types"):
+        chosen_columns(table.column_names, list(output.types) if len(table) else [])
+    chosen_columns(table.column_names, None)
     if output.format == ".parquet":
         pq.write_table(table.combine_chunks(), file)
-    elif output.format == ".json":
-        file.write(_json(table.to_pylist(), indent=2))
-    elif output.format == ".jsonl":
-        for batch in table.to_batches(_ROWS_AT_ONCE):
-            file.writelines(map(_json, batch.to_pylist()))
+    elif output.format in DELIMITED:
+        _write_delimited(table, name, output, file)
     else:
-        # Arrow's own writer prints 1.0 as 1 and -0.0 as -0, which would come back as ints.
-        text = io.TextIOWrapper(file, "utf-8", newline="")
-        writer = csv.writer(text, delimiter="\t" if output.format == ".tsv" else ",")
-        for row in _rows(table):
-            writer.writerow(map(_as_no_formula, row) if output.escape_formulas else row)
-        text.detach()
+        _refuse_other_than_json(table)
+        keys = table.column_names
+        records = (
+            {key: cell for key, cell in zip(keys, row, strict=True) if cell is not ABSENT}
+            for row in _rows(table)
+        )
+        if output.format == ".json":
+            file.write(f"{json_of(list(records), indent=2)}\n".encode())
+        else:
+            file.writelines(f"{json_of(record)}\n".encode() for record in records)
 
 
 def _rows(table: pa.Table) -> Iterator[tuple[object, ...]]:
-    for field in table.schema:
-        if pa.types.is_nested(field.type):
-            raise TypeError(f"column {field.name!r} holds lists or records")
-    yield tuple(table.column_names)
     for batch in table.to_batches(_ROWS_AT_ONCE):
-        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+        yield from zip(*map(cells_of, table.column_names, batch.columns), strict=True)
 
 
-def _as_no_formula(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+def _refuse_other_than_json(table: pa.Table) -> None:
+    for title, column in zip(table.column_names, table.columns, strict=True):
+        try:
+            json_of(cells_of(title, column.drop_null()[:1]))
+        except TypeError as error:
+            raise refusal(title, f"cannot be written: {error}") from None
 
 
-def _json(value: object, indent: int | None = None) -> bytes:
-    return f"{json.dumps(value, indent=indent, ensure_ascii=False, default=_date)}\n".encode()
+def _write_delimited(table: pa.Table, name: str, output: Output, file: io.BytesIO) -> None:
+    """Arrow's writer prints 1.0 as 1, and Python's leaves the spaces around a text unquoted."""
+    for title, column in zip(table.column_names, table.columns, strict=True):
+        _refuse_other_than_text(title, column, output)
+    separator = "\t" if output.format == ".tsv" else ","
+    # A lone column shows no separator, so a reader may take any in its cells for one.
+    separators = SEPARATORS if table.num_columns == 1 else separator
+    needs_quotes = re.compile(rf'[{separators}"\r\n]|\A[\s\ufeff]|\s\Z')
+    escaped = 0
+
+    def text_of(cell: object) -> str:
+        nonlocal escaped
+        text = cell if isinstance(cell, str) else "" if cell is None else str(cell)
+        if output.escape_formulas and text is cell and _FORMULA.match(text):
+            text, escaped = f"'{text}", escaped + 1
+        return '"' + text.replace('"', '""') + '"' if needs_quotes.search(text) else text
+
+    for row in chain([table.column_names], _rows(table)):
+        texts = list(map(text_of, row))
+        if texts and not any(texts):
+            texts[0] = '""'  # Without it the row would pass for a blank line.
+        file.write(f"{separator.join(texts)}\r\n".encode())
+    if escaped and "escape_formulas" not in output.model_fields_set:
+        say(
+            f"outputs.{name}: put ' before text that a spreadsheet would run, in {escaped:,} of "
+            "its cells; set `escape_formulas` to false to write it unchanged, or to true to agree"
+        )
 
 
-def _date(value: object) -> str:
-    if isinstance(value, datetime.date | datetime.time):
-        return value.isoformat()
-    raise TypeError(f"JSON has no form for a {type(value).__name__}")
+def _refuse_other_than_text(title: str, column: pa.ChunkedArray, output: Output) -> None:
+    if pa.types.is_nested(column.type) or column.type == AS_JSON:
+        raise refusal(title, "holds lists or records")
+    match cells_of(title, column.drop_null()[:1]):
+        case [bytes()]:
+            raise refusal(title, "holds bytes")
+        case [str()] if column.null_count and title not in output.types:
+            if pc.any(pc.equal(column, "")).as_py():
+                advice = f"write it as .parquet, or {set_types(title, 'text')} to leave both empty"
+                raise RunnerError(f'column {title!r} holds both None and ""; {advice}')

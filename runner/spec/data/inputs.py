@@ -1,8 +1,7 @@
 """Reads an input file into what the entry is given: for a table, a dict of NumPy columns."""
 
-import json
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -11,85 +10,88 @@ from numpy.typing import NDArray
 
 from runner.errors import RunnerError
 from runner.spec.complaints import about
+from runner.spec.data.arrays import Column, to_numpy
 from runner.spec.data.delimited import read_delimited
-from runner.spec.data.shapes import chosen_columns, table_of
+from runner.spec.data.jsontext import read_json, read_json_lines
+from runner.spec.data.shapes import chosen_columns
 from runner.spec.model import DELIMITED, Input
 
 
 def read_input(path: str, source: Input) -> object:
     try:
-        content = _read(Path(path), source)
+        return _read(Path(path), source)
     except UnicodeError as error:
         raise RunnerError(
             f'{error}; save it as UTF-8, or set `encoding`, as in "cp1252" or "utf-16"'
         ) from None
     except (ValueError, RecursionError, pa.ArrowException) as error:
         raise RunnerError(f"not a valid {source.format} file: {error}") from None
-    if not isinstance(content, pa.Table):
-        if source.columns is not None:
-            raise RunnerError("`columns` is set, but the file does not hold a table")
-        return content
-    columns = {}
-    for name in chosen_columns(content.column_names, source.columns):
-        with about(f"column {name!r}"):
-            columns[name] = _to_numpy(content[name])
-    return columns
 
 
 def _read(path: Path, source: Input) -> object:
     if source.format == ".parquet":
         with path.open("rb") as file:
-            parquet = pq.ParquetFile(file)
-            return parquet.read(chosen_columns(parquet.schema_arrow.names, source.columns))
+            return _table(_parquet(file, source), source)
     if source.format == ".npy":
         with path.open("rb") as file:
-            return _from_array(np.lib.format.read_array(file, allow_pickle=False))
+            array = np.lib.format.read_array(file, allow_pickle=False)
+            if file.read(len(np.lib.format.MAGIC_PREFIX)) == np.lib.format.MAGIC_PREFIX:
+                raise RunnerError("it holds more than one array; save each in a file of its own")
+        if not array.dtype.names:
+            return _no_table(_widened(array), source)
+        names = _wanted(list(array.dtype.names), source)
+        return _table({name: np.atleast_1d(array)[name] for name in names}, source)
     text = path.read_bytes().decode(source.encoding)
     if source.format in DELIMITED:
-        return read_delimited(text, source)
-    value = json.loads(text) if source.format == ".json" else _json_lines(text)
-    is_table = value and isinstance(value, list) and all(isinstance(row, dict) for row in value)
-    return table_of(value, "") if is_table else value
+        return _table(read_delimited(text, source), source)
+    value = read_json(text) if source.format == ".json" else read_json_lines(text)
+    if not (isinstance(value, list) and all(isinstance(row, dict) for row in value) and value):
+        return _no_table(value, source)
+    names = _wanted(list(dict.fromkeys(key for row in value for key in row)), source)
+    return _table({name: [row.get(name) for row in value] for name in names}, source)
 
 
-def _json_lines(text: str) -> list[object]:
-    values = []
-    for number, line in enumerate(text.split("\n"), start=1):
-        try:
-            if line.strip():
-                values.append(json.loads(line))
-        except json.JSONDecodeError as error:
-            raise RunnerError(f"line {number}, column {error.colno}: {error.msg}") from None
-    return values
+def _wanted(present: list[str], source: Input) -> list[str]:
+    chosen_columns(present, list(source.types))  # Refuses a type for no column.
+    return chosen_columns(present, source.columns)
 
 
-def _from_array(array: NDArray[Any]) -> object:
-    if array.dtype.names:
-        return table_of(array, "")
+def _table(columns: dict[str, Column], source: Input) -> dict[str, NDArray[Any]]:
+    arrays = {}
+    for name, column in columns.items():
+        with about(f"column {name!r}"):
+            arrays[name] = to_numpy(name, column, source.types.get(name))
+    return arrays
+
+
+def _no_table(value: object, source: Input) -> object:
+    if source.columns is not None or source.types:
+        option = "types" if source.types else "columns"
+        raise RunnerError(f"`{option}` is set, but the file does not hold a table")
+    return value
+
+
+def _parquet(file: BinaryIO, source: Input) -> dict[str, Column]:
+    parquet = pq.ParquetFile(file)
+    names = _wanted(parquet.schema_arrow.names, source)
+    table = parquet.read(names)
+    columns = {name: table[name] for name in names}
+    # Spark's timestamps are read as nanoseconds, which wrap around outside the years 1677 to 2262.
+    wide = pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
+    for name, column in columns.items():
+        if wide.schema_arrow.field(name).type != column.type:
+            coarse = wide.read([name])[name]
+            try:
+                coarse.cast(column.type)
+            except pa.ArrowInvalid:
+                if coarse.cast(column.type, safe=False) != column:
+                    cause = "has both nanoseconds and far dates; leave it out with `columns`"
+                    raise RunnerError(f"column {name!r} {cause}") from None
+                columns[name] = coarse
+    return columns
+
+
+def _widened(array: NDArray[Any]) -> NDArray[Any]:
     wide = {"i": np.int64, "u": np.int64, "f": np.float64}.get(array.dtype.kind)
     fits = wide and np.can_cast(array.dtype, wide)
     return np.require(array, wide if fits else None, ["C", "W"])
-
-
-def _to_numpy(column: pa.ChunkedArray) -> NDArray[Any]:
-    """Numbers become int64 or float64, in which a gap is NaN. In text a gap is ""."""
-    kind = column.type
-    if pa.types.is_dictionary(kind):
-        return _to_numpy(column.cast(kind.value_type))
-    if pa.types.is_nested(kind):
-        return np.fromiter(column.to_pylist(), object, len(column))
-    try:
-        if pa.types.is_decimal(kind):
-            # Arrow's own cast can miss the nearest float, which its parser always finds.
-            column = column.cast(pa.string()).cast(pa.float64())
-        elif pa.types.is_integer(kind) and not column.null_count:
-            column = column.cast(pa.int64())
-        elif pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_null(kind):
-            column = column.cast(pa.float64())
-        elif pa.types.is_string(kind) or pa.types.is_large_string(kind):
-            column = column.fill_null("")
-    except pa.ArrowInvalid as error:
-        raise RunnerError(f"its numbers cannot be held exactly: {error}") from None
-    if pa.types.is_boolean(kind) and column.null_count:
-        raise RunnerError("it holds true and false, and some cells are empty")
-    return np.array(column.to_numpy())

@@ -4,21 +4,27 @@ import csv
 import re
 from collections import Counter
 from itertools import islice
+from statistics import median_low
 from typing import NamedTuple
 
+from runner.coordinator.progress import say
 from runner.errors import RunnerError
-from runner.spec.model import Input
+from runner.spec.data.quoting import tabs_use_quoting
+from runner.spec.model import SEPARATORS, Input
 
-_SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 200
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
+_VALUE = re.compile(r"\W*\d[\W\dETZ]*|[-+]?(nan|inf)|true|false", re.IGNORECASE)
 
 
 class Layout(NamedTuple):
     separator: str
+    quoting: bool
     header: list[str]
+    """In a file with no header, an empty name for each column."""
     header_line: int
+    """In a file with no header, 0."""
     body_start: int
     """Where in the text the rows below the header begin."""
 
@@ -26,32 +32,49 @@ class Layout(NamedTuple):
 class _Row(NamedTuple):
     cells: list[str]
     line: int
+    start: int
     end: int
 
 
 def find_layout(text: str, source: Input) -> Layout:
+    quoting = source.quoting is not False
     samples = {
-        separator: _sample(text, separator, source.header_line or 1)
-        for separator in source.separator or _SEPARATORS
+        separator: _sample(text, separator, quoting, source)
+        for separator in source.separator or SEPARATORS
     }
     separator = _best_separator(samples, usual="\t" if source.format == ".tsv" else ",")
     rows = samples[separator]
+    if rows and separator == "\t" and source.quoting is None:
+        quoting = tabs_use_quoting(text, _first_row(rows, source).start, source.path)
+        rows = _sample(text, separator, quoting, source)
     if not rows:
-        raise RunnerError("it has no header")
-    header = rows[0] if source.header_line else _header(rows)
-    return Layout(separator, header.cells, header.line, header.end)
+        raise RunnerError("it has no rows" if source.header is False else "it has no header")
+    first = _first_row(rows, source)
+    if source.header is False:
+        return Layout(separator, quoting, [""] * len(first.cells), 0, 0)
+    if source.header is None and source.header_line is None:
+        _doubt_header(first, [row for row in rows if row.line > first.line], source)
+    return Layout(separator, quoting, first.cells, first.line, first.end)
 
 
-def _sample(text: str, separator: str, first_line: int) -> list[_Row]:
+def _sample(text: str, separator: str, quoting: bool, source: Input) -> list[_Row]:
     """The first rows that are not blank."""
+    first_line = source.header_line or 1
     lines = list(islice(_LINE.finditer(text), first_line - 1, first_line - 1 + _SAMPLE_ROWS))
-    reader = csv.reader((line[0] for line in lines), delimiter=separator)
-    rows = []
+    reader = csv.reader(
+        (line[0] for line in lines),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
+        skipinitialspace=source.trim and separator != " ",
+    )
+    rows, first = [], 0
     try:
         for cells in reader:
+            last = reader.line_num - 1
             if any(stripped := [cell.strip() for cell in cells]):
-                last = reader.line_num - 1
-                rows.append(_Row(stripped, first_line + last, lines[last].end()))
+                kept = stripped if source.trim else cells
+                rows.append(_Row(kept, first_line + last, lines[first].start(), lines[last].end()))
+            first = last + 1
     except csv.Error:
         pass  # A cell is too long for this reader. The rows before it are sample enough.
     return rows
@@ -79,8 +102,10 @@ def _usual_width(rows: list[_Row]) -> tuple[int, int]:
     return max(widths.items(), key=lambda item: (item[1], item[0]), default=(0, 0))
 
 
-def _header(rows: list[_Row]) -> _Row:
+def _first_row(rows: list[_Row], source: Input) -> _Row:
     """The first row that fills more than half of the columns in use, or reaches the last."""
+    if source.header_line or source.header is False:
+        return rows[0]
     used = {place for row in rows for place, cell in enumerate(row.cells) if cell}
     used &= set(range(_usual_width(rows)[0]))
 
@@ -88,10 +113,36 @@ def _header(rows: list[_Row]) -> _Row:
         filled = [place for place, cell in enumerate(row.cells) if cell]
         return 2 * len(filled) <= len(used) and max(used) not in filled
 
-    header = next((row for row in rows if not is_title(row)), rows[0])
+    return next((row for row in rows if not is_title(row)), rows[0])
+
+
+def _doubt_header(header: _Row, below: list[_Row], source: Input) -> None:
     if number := next(filter(_NUMBER.fullmatch, header.cells), None):
         raise RunnerError(
-            f"line {header.line} should name the columns, but holds the number {number}; "
-            "add a header, or set `header_line` to the line that is one"
+            f"line {header.line} should name the columns, but holds the number {number}; set "
+            "`header` to false if the file has no header, or `header_line` to the line that is one"
         )
-    return header
+    # Names that the spec gives are looked for in the header, which proves it to be one.
+    if below and not (source.columns or source.types or _stands_out(header, below)):
+        say(
+            f"{source.path}: line {header.line} is taken for the names of the columns, but looks "
+            "like the rows below it; set `header` to false if it is data, or to true if it is not"
+            + (", or `separator` if the file has one column" if header.line > 1 else "")
+        )
+
+
+def _stands_out(header: _Row, below: list[_Row]) -> bool:
+    """Whether a name is more like a word than most of its column, or only names lack capitals."""
+    columns = [
+        (name, cells)
+        for place, name in enumerate(header.cells)
+        if name and (cells := [cell for row in below for cell in row.cells[place:][:1] if cell])
+    ]
+    return any(_rank(name) > median_low(map(_rank, cells)) for name, cells in columns) or all(
+        name.islower() and all(cell[0].isupper() for cell in cells) for name, cells in columns
+    )
+
+
+def _rank(cell: str) -> int:
+    """0 for a number, a date or a boolean, 1 for other text with digits, and 2 for words."""
+    return 0 if _VALUE.fullmatch(cell) else 1 if any(map(str.isdigit, cell)) else 2

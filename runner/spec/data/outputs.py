@@ -15,12 +15,11 @@ from runner.spec.model import Output
 
 class Outputs:
     def __init__(self, outputs: Mapping[str, Output], folder: str) -> None:
-        self._outputs = outputs
+        self.by_name = dict(outputs)
         self._paths = {
             name: os.path.realpath(os.path.join(folder, output.path))
             for name, output in outputs.items()
         }
-        self.columns = {name: output.columns for name, output in outputs.items()}
 
     def files(self) -> Iterator[tuple[str, str]]:
         """Each real path that may be written, after the name of its output."""
@@ -44,7 +43,7 @@ class Outputs:
     def write(self, value_of: Callable[[str], object], *, complete: bool = True) -> bool:
         """Write the value of each output, and say whether the job's files are now in place."""
         contents = {}
-        for name, output in self._outputs.items():
+        for name, output in self.by_name.items():
             try:
                 contents[name] = encode(value_of(name), name, output)
             except RunnerError as error:

@@ -19,7 +19,7 @@ from runner.spec.sweep.messages import Work
 from runner.spec.sweep.modules import gather_modules
 from runner.spec.sweep.parcel import pack
 from runner.spec.sweep.pools import ClusterPool, LocalPool
-from runner.spec.sweep.rows import join_streams
+from runner.spec.sweep.rows import join_streams, rows_depend_on
 
 MOST_FAILURES_IN_A_ROW = 20
 _UPDATE_SECONDS = 0.1
@@ -35,7 +35,7 @@ class SweepJob(Job):
             dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())
         ]
         alone = job.settings._replace(workers=1, cluster=None, checkpoint=None)
-        self._work = Work(job.script, job.entry, job.outputs.columns, alone)
+        self._work = Work(job.script, job.entry, job.outputs.by_name, alone)
         self._parcel = pack(job.keywords)
         with about("script"):
             needed = job.settings.cluster or job.settings.checkpoint
@@ -91,7 +91,8 @@ class SweepJob(Job):
         """Covers all that runner gives to a point, and nothing of where the point runs."""
         work = self._work
         code = sys.version_info[:2], work.script.source, self._modules, work.entry
-        call = work.script.argv[1:], work.outputs, work.settings.max_rounds, self._points
+        outputs = {name: rows_depend_on(output) for name, output in work.outputs.items()}
+        call = work.script.argv[1:], outputs, work.settings.max_rounds, self._points
         digest = hashlib.sha256(ascii((code, call)).encode())
         digest.update(self._parcel)
         return digest.hexdigest()
@@ -137,6 +138,8 @@ class SweepJob(Job):
             say(f"only {len(answers):,} of {len(self._points):,} points finished")
         names = list(self._work.outputs)
         return bool(answers) and self._outputs.write(
-            lambda name: join_streams(answer.tables[names.index(name)] for answer in answers),
+            lambda name: join_streams(
+                (answer.tables[names.index(name)] for answer in answers), self._work.outputs[name]
+            ),
             complete=complete,
         )

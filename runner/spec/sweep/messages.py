@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from runner.coordinator.settings import Settings
 from runner.loader import Script
+from runner.spec.model import Output
 
 Point = dict[str, bool | int | float | str]
 
@@ -13,8 +14,7 @@ class Work(NamedTuple):
 
     script: Script
     entry: str
-    outputs: dict[str, list[str] | None]
-    """The name of each output, and those of its columns if the spec gives them."""
+    outputs: dict[str, Output]
     settings: Settings
     modules: dict[str, bytes] | None = None
     """The user's files by relative path, for a worker that may not see the script's folder."""

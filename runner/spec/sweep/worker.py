@@ -93,9 +93,10 @@ class _Worker:
             return Answer(failure=text.replace(self._folder, self._work.script.folder).rstrip())
 
     def _streams(self, returned: object, point: Point) -> Iterator[bytes]:
-        for name, columns in self._work.outputs.items():
+        for name, output in self._work.outputs.items():
             with about(f"outputs.{name}"):
-                yield stream_of(table_of(returned_item(returned, name), name, columns), point)
+                table = table_of(returned_item(returned, name), name, output)
+                yield stream_of(table, point, output)
 
     @contextmanager
     def _clean_slate(self) -> Iterator[None]:

@@ -1,0 +1,70 @@
+"""Reads and writes JSON, without the keys and digits that Python's module drops in silence."""
+
+import datetime
+import json
+from collections import Counter
+from decimal import Decimal, InvalidOperation
+
+import numpy as np
+
+from runner.errors import RunnerError
+from runner.spec.data.values import brief, float_reads
+
+
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if len(fields := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise RunnerError(f"an object has the key {brief(key)} twice in JSON; rename one")
+    return fields
+
+
+def _fraction(text: str) -> float | Decimal:
+    try:
+        return float(text) if float_reads(text) else Decimal(text)
+    except InvalidOperation:
+        raise RunnerError(f"the number {brief(text)} is out of range") from None
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_fraction)
+
+
+def read_json(text: str) -> object:
+    return _DECODER.decode(text)
+
+
+def read_json_lines(text: str) -> list[object]:
+    values = []
+    for number, line in enumerate(text.split("\n"), start=1):
+        try:
+            if line.strip():
+                values.append(read_json(line))
+        except json.JSONDecodeError as error:
+            raise RunnerError(f"line {number}, column {error.colno}: {error.msg}") from None
+        except RunnerError as error:
+            raise RunnerError(f"line {number}: {error}") from None
+    return values
+
+
+def json_of(value: object, indent: int | None = None) -> str:
+    """Of a plain value. Raises TypeError for one that has no form in JSON."""
+    return json.dumps(value, indent=indent, ensure_ascii=False, default=_date)
+
+
+def _date(value: object) -> str:
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, np.datetime64):
+        return str(value)
+    raise TypeError(f"JSON has no form for a {type(value).__name__}")
+
+
+def has_other_keys(value: object) -> bool:
+    """Whether a plain value has a key that is no string. Two that JSON spells alike are refused."""
+    if isinstance(value, dict):
+        other = not all(isinstance(key, str) for key in value)
+        if other:
+            read_json(json_of(dict.fromkeys(value)))
+        return has_other_keys(list(value.values())) or other
+    if isinstance(value, list):
+        return sum(has_other_keys(item) for item in value if isinstance(item, list | dict)) > 0
+    return False
