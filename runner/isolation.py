@@ -98,7 +98,7 @@ def give_imports_to_script(folder: str) -> None:
     if not sys.flags.safe_path:
         sys.path.insert(0, folder)
     needed = _names_in(_own.path) | _OPTIONAL_IMPORTS | {"runner"}
-    alike = (_names_in([folder]) & needed) - _loaded_at_start_up()
+    alike = (_own_names(folder) & needed) - _loaded_at_start_up()
     _own.contested = frozenset(filter(_own.is_contested, alike))
     _own.swap_contested()
     sys.meta_path.insert(0, _own)
@@ -167,6 +167,15 @@ def _names_in(folders: Iterable[str]) -> set[str]:
     """Every top-level module name that the folders might provide."""
     readable = (f for f in folders if os.path.isdir(f) and os.access(f, os.R_OK))
     return {entry.partition(".")[0] for folder in readable for entry in os.listdir(folder)}
+
+
+def _own_names(folder: str) -> set[str]:
+    """Those of the script's folder, which may be a zip file or lie in one."""
+    if os.path.isdir(folder):
+        return _names_in([folder])
+    import pkgutil
+
+    return {module.name for module in pkgutil.iter_modules([folder])}
 
 
 def _loaded_at_start_up() -> set[str]:

@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import runner
 from runner.cli.printing import show
+from runner.cli.reports import check_report
 from runner.cli.submission import Submission
-from runner.spec.job import Job
+from runner.spec.job import Job, ModuleName
 
 _SUBMIT = [sys.executable, os.path.join(runner.__path__[0], "__main__.py"), "submit"]
 _WIDEST_LINE = 200
@@ -29,7 +30,10 @@ class _Run(NamedTuple):
 
 def check(submission: Submission, job: Job, words: list[str]) -> int:
     """`words` are the command's, after its name. Returns 0 if the two runs did the same."""
-    plain = [sys.executable, "--", submission.script, *submission.arguments]
+    if submission.report is not None:
+        check_report(submission.report, job)
+    how = "-m" if isinstance(submission.script, ModuleName) else "--"
+    plain = [sys.executable, how, submission.script, *submission.arguments]
     if len(job.files) > 1 or job.settings.max_rounds is not None:  # a spec, or a budget
         plain = [*_SUBMIT, "--plain", *words]
     bench = _Bench(job)

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from runner.cli.submission import COMMANDS, VALUE_READERS, Submission
+from runner.cli.hints import hint
+from runner.cli.submission import COMMANDS, VALUE_READERS, Submission, after_script
 from runner.coordinator.settings import Settings
 from runner.errors import RunnerError
 
@@ -18,8 +19,12 @@ def read(words: list[str]) -> Submission | None:
     try:
         outcome = command.main(words or ["--help"], "runner", standalone_mode=False)
     except typer.TyperException as error:
-        raise RunnerError(error.format_message()) from None
-    return outcome if isinstance(outcome, Submission) else None
+        raise RunnerError(error.format_message() + hint(words)) from None
+    if not isinstance(outcome, Submission):
+        return None
+    if any(word.flag == "-m" for word in after_script(words)):
+        raise RunnerError("-m stands in place of a script." + hint(words))
+    return outcome
 
 
 def _option(flag: str, metavar: str, summary: str) -> Any:
@@ -32,16 +37,34 @@ def _option(flag: str, metavar: str, summary: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=summary, parser=parse)
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print("runner", version("runner"))
+        raise typer.Exit
+
+
 @app.callback()
-def runner() -> None:
+def runner(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     """Run a plain Python script as vector batches, with CPython's exact result."""
 
 
 def _submission(
     context: typer.Context,
-    script: Annotated[str, typer.Argument(help="The Python file to run, or a job's .toml spec.")],
+    script: Annotated[
+        str | None,
+        typer.Argument(help="A Python file, a folder or zip with __main__.py, or a .toml spec."),
+    ] = None,
     arguments: Annotated[
         list[str] | None, typer.Argument(help="Passed to the script. Put `--` before them.")
+    ] = None,
+    module: Annotated[
+        str | None, _option("-m", "MODULE", "Run a module, as `python -m` does, and no script.")
     ] = None,
     overrides: Annotated[
         list[str] | None,
@@ -93,6 +116,9 @@ def _submission(
         _option("--dump", "PASS", "For developers: print a pass's input and output. Repeatable."),
     ] = None,
 ) -> Submission:
+    positional = [word for word in (module, script, *(arguments or ())) if word is not None]
+    if not positional:
+        raise RunnerError("Missing argument 'SCRIPT', or -m MODULE.")
     settings = Settings(
         workers=workers,
         cluster=cluster,
@@ -108,7 +134,7 @@ def _submission(
         dump=frozenset(dump or ()),
     )
     return Submission(
-        script, arguments or [], settings, report, overrides or [], str(context.info_name)
+        positional[0], positional[1:], settings, report, overrides or [], str(context.info_name)
     )
 
 

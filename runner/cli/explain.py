@@ -3,11 +3,15 @@
 import ast
 import linecache
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
+from importlib.util import decode_source
+from zipimport import zipimporter
 
 from runner.cli.advice import advice_for
 from runner.cli.sampling import Sampler
+from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.tallies import LoopTally
 from runner.loader.syntax import Comprehension, Loop
 
@@ -16,8 +20,8 @@ _WIDEST_SOURCE = 96
 _TOO_BRIEF = "compiling it by itself would not have paid; a compiled loop that calls it includes it"
 
 
-def explanation(tallies: Iterable[LoopTally], sampler: Sampler) -> Iterator[str]:
-    loops = [tally for tally in tallies if tally.is_worth_reporting]
+def explanation(coordinator: Coordinator, sampler: Sampler) -> Iterator[str]:
+    loops = [tally for tally in coordinator.tallies.values() if tally.is_worth_reporting]
     total = max(sampler.seconds, 1e-9)
     shares = [sampler.seconds_in(loop.file, _lines_of(loop)) / total for loop in loops]
     shown = [
@@ -28,7 +32,7 @@ def explanation(tallies: Iterable[LoopTally], sampler: Sampler) -> Iterator[str]
     yield ""
     yield f"The run took {total:.2f} s. A loop's share includes the loops and calls inside it."
     for share, loop in sorted(shown, key=lambda pair: -pair[0]):
-        source = linecache.getline(loop.file, loop.line).strip()
+        source = "".join(_source(loop.file)[loop.line - 1 : loop.line]).strip()
         yield ""
         yield f"{os.path.basename(loop.file)}:{loop.line}  {source[:_WIDEST_SOURCE]}"
         facts = [("time", f"{share:.0%} ({share * total:.2f} s)"), *_facts(loop)]
@@ -37,7 +41,7 @@ def explanation(tallies: Iterable[LoopTally], sampler: Sampler) -> Iterator[str]
         yield ""
         yield f"Loops in Python that took under {_LEAST_SHARE:.0%} each: {len(loops) - len(shown)}."
     elif not loops:
-        yield "No loop ran."
+        yield "No loop ran." if coordinator.hooks_loops else "Every loop was left to Python."
 
 
 def _facts(loop: LoopTally) -> Iterator[tuple[str, str]]:
@@ -61,10 +65,19 @@ def _lines_of(loop: LoopTally) -> range:
 
 
 @cache
+def _source(file: str) -> list[str]:
+    """The lines of a file, which may lie in a zip."""
+    with suppress(ImportError, OSError):
+        text = decode_source(zipimporter(os.path.dirname(file)).get_data(file))
+        return [line + "\n" for line in text.split("\n")]
+    return linecache.getlines(file)
+
+
+@cache
 def _last_lines(file: str) -> dict[int, int]:
     """For each line on which a loop begins, the line on which the outermost of them ends."""
     try:
-        nodes = ast.walk(ast.parse("".join(linecache.getlines(file))))
+        nodes = ast.walk(ast.parse("".join(_source(file))))
     except (SyntaxError, RecursionError):  # The file has changed since it ran.
         return {}
     loops = [node for node in nodes if isinstance(node, Loop | ast.AsyncFor | Comprehension)]

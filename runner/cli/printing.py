@@ -7,7 +7,7 @@ from contextlib import suppress
 
 def show(lines: Iterable[str]) -> None:
     """On the process's own standard output, after all that the script has written there."""
-    text = "".join("".join(map(_visible, line)) + "\n" for line in lines)
+    text = "".join(visible(line) + "\n" for line in lines)
     # The script may have closed or replaced `sys.stdout`.
     with suppress(OSError, ValueError, AttributeError):
         sys.stdout.flush()
@@ -15,5 +15,5 @@ def show(lines: Iterable[str]) -> None:
         output.write(text)
 
 
-def _visible(character: str) -> str:
-    return character if character.isprintable() else ascii(character)[1:-1]
+def visible(text: str) -> str:
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -4,16 +4,19 @@ typer imports pydantic to read any flag, and takes 0.2 s in all: more than a sma
 for. So it is called in only for help, and for commands that `read_quickly` does not accept.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from runner.cli import values
 from runner.coordinator.settings import Settings
+from runner.spec.job import ModuleName
 from runner.spec.sizes import size
 
 
 class Submission(NamedTuple):
     script: str
+    """A path, or a `ModuleName`."""
     arguments: list[str]
     settings: Settings
     report: str | None
@@ -30,6 +33,7 @@ COMMANDS = {
 
 
 VALUE_READERS: dict[str, Callable[[str], object]] = {
+    "-m": ModuleName,
     "--workers": values.positive,
     "--cluster": str,
     "--batch-rounds": values.positive,
@@ -44,6 +48,45 @@ VALUE_READERS: dict[str, Callable[[str], object]] = {
     "--dump": values.pass_name,
 }
 _REPEATABLE = {"--without": "passes_off", "--dump": "dump"}
+SWITCHES = ("--eager", "--plain")
+
+
+class Word(NamedTuple):
+    """A word of a command, together with the next if that is its value."""
+
+    typed: list[str]
+    flag: str | None = None
+    """Runner's flag, if it is one."""
+    value: str | None = None
+
+
+def words_of(words: list[str]) -> Iterator[Word]:
+    """From the words after a command's name. `--` comes as a flag, typed with all that follows."""
+    rest = iter(words)
+    for word in rest:
+        flag, joined, value = word.partition("=")
+        if word.startswith("-m"):
+            flag, joined, value = "-m", word[2:], word[2:]
+        if word == "--":
+            yield Word([word, *rest], word)
+        elif word in SWITCHES:
+            yield Word([word], word)
+        elif flag not in VALUE_READERS:
+            yield Word([word])
+        elif joined:
+            yield Word([word], flag, value)
+        else:
+            following = list(islice(rest, 1))
+            yield Word([word, *following], flag, *following)
+
+
+def after_script(words: list[str]) -> list[Word]:
+    """The part of a command that `python` would give to the script."""
+    rest = words_of(words[1:])
+    for word in rest:
+        if word.flag == "-m" or (word.flag is None and not word.typed[0].startswith("-")):
+            break
+    return list(rest)
 
 
 def read_quickly(words: list[str]) -> Submission | None:
@@ -53,21 +96,23 @@ def read_quickly(words: list[str]) -> Submission | None:
     positional: list[str] = []
     overrides: list[str] = []
     fields: dict[str, Any] = {}
-    rest = iter(words[1:])
-    for word in rest:
-        if word == "--":
-            positional.extend(rest)
-        elif word in ("--eager", "--plain"):
-            fields[word.removeprefix("--")] = True
-        elif not word.startswith("-"):
-            positional.append(word)
+    for typed, flag, text in words_of(words[1:]):
+        if flag == "--":
+            positional += typed[1:]
+        elif flag in SWITCHES:
+            fields[flag.removeprefix("--")] = True
+        elif flag is None and not typed[0].startswith("-"):
+            positional += typed
+        elif flag is None or text is None or (flag == "-m" and positional):
+            return None
         else:
-            flag, equals, text = word.partition("=")
             try:
-                value = VALUE_READERS[flag](text if equals else next(rest))
-            except (KeyError, StopIteration, ValueError):
+                value = VALUE_READERS[flag](text)
+            except ValueError:
                 return None
-            if flag == "--set":
+            if isinstance(value, ModuleName):
+                positional.append(value)
+            elif flag == "--set":
                 overrides.append(str(value))
             elif field := _REPEATABLE.get(flag):
                 fields[field] = fields.get(field, frozenset()) | {value}

@@ -5,8 +5,9 @@ import os
 import sys
 from contextlib import suppress
 
-from runner.cli.submission import Submission, read_quickly
+from runner.cli.submission import Submission, after_script, read_quickly
 from runner.coordinator.coordinator import Coordinator
+from runner.coordinator.progress import say
 from runner.errors import RunnerError
 from runner.isolation import unseen
 from runner.spec.job import Job
@@ -22,13 +23,14 @@ def carry_out(words: list[str]) -> int:
         job = load_job(
             submission.script, submission.arguments, submission.overrides, submission.settings
         )
+        _warn_of_shared_flags(words, submission, job)
         if submission.command == "check":
             from runner.cli.check import check
 
             return check(submission, job, words[1:])
         if submission.command == "explain":
             job = job.sample()
-        report = None if submission.report is None else _report_path(submission.report, job)
+        report = None if submission.report is None else _claim(submission.report, job)
         coordinator = Coordinator(job.settings)
     except RunnerError as error:
         print(f"runner: {error}", file=sys.stderr)
@@ -52,7 +54,7 @@ def _explain_at_exit(coordinator: Coordinator) -> None:
         if os.getpid() == pid:
             sampler.stop()
             with unseen():
-                show(explanation(coordinator.tallies.values(), sampler))
+                show(explanation(coordinator, sampler))
 
 
 def _read_in_full(words: list[str]) -> Submission | None:
@@ -61,15 +63,25 @@ def _read_in_full(words: list[str]) -> Submission | None:
     return read(words)
 
 
-def _report_path(path: str, job: Job) -> str:
-    """Find out now, and not after a long run, whether the report can be written."""
-    if other := job.files.get(os.path.realpath(path)):
-        raise RunnerError(f"the report would overwrite {other} {path}")
-    try:
-        open(path, "w").close()
-    except OSError as error:
-        raise RunnerError(_cannot_write(path, error)) from None
-    return os.path.abspath(path)
+def _warn_of_shared_flags(words: list[str], submission: Submission, job: Job) -> None:
+    """A flag that stands before the script, or again after `--`, was surely meant for runner."""
+    taken = sorted({word.flag for word in after_script(words) if word.flag and word.flag != "--"})
+    passed = {argument.partition("=")[0] for argument in submission.arguments}
+    source = job.script.source
+    if flags := [flag for flag in taken if flag not in passed and flag.encode() in source]:
+        from runner.cli.clashes import flags_defined
+
+        for flag in flags_defined(source, flags):
+            say(
+                f"warning: {flag} is taken by runner, and the script defines it too; "
+                "put it after `--` for the script, or before the script's name for runner"
+            )
+
+
+def _claim(path: str, job: Job) -> str:
+    from runner.cli.reports import claim_report
+
+    return claim_report(path, job)
 
 
 def _finish(job: Job, coordinator: Coordinator, report: str | None, pid: int) -> None:
@@ -78,7 +90,9 @@ def _finish(job: Job, coordinator: Coordinator, report: str | None, pid: int) ->
     with unseen():
         try:
             if report is not None:
-                _write_report(coordinator.report() | job.report(), report)
+                from runner.cli.reports import write_report
+
+                write_report(coordinator.report() | job.report(), report)
         finally:
             coordinator.close()
     if getattr(sys, "last_type", None) is KeyboardInterrupt:
@@ -86,17 +100,3 @@ def _finish(job: Job, coordinator: Coordinator, report: str | None, pid: int) ->
         # a module can run some (`namedtuple` does).
         with suppress(KeyboardInterrupt):
             exec("raise KeyboardInterrupt")
-
-
-def _write_report(report: dict[str, object], path: str) -> None:
-    import json
-
-    try:
-        with open(path, "w", encoding="utf-8") as file:
-            print(json.dumps(report, indent=2), file=file)
-    except OSError as error:
-        print(f"runner: {_cannot_write(path, error)}", file=sys.stderr)
-
-
-def _cannot_write(path: str, error: OSError) -> str:
-    return f"cannot write the report to {path}: {error.strerror}"

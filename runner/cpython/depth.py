@@ -39,8 +39,8 @@ def is_near_limit() -> bool:
     return _this_thread.remaining.value < _OWN_CALLS
 
 
-def depth_forgotten() -> AbstractContextManager[None]:
-    """Let code that the caller passes to `exec` recurse as if nothing were beneath it.
+def depth_forgotten(*, through_exec: bool) -> AbstractContextManager[None]:
+    """Let the code that the caller runs next recurse as if nothing were beneath it.
 
     A higher limit would not do: the script can read it and set it, and all threads share it.
     """
@@ -48,7 +48,7 @@ def depth_forgotten() -> AbstractContextManager[None]:
         return nullcontext()
     with_this_call = sys.getrecursionlimit() - remaining_calls().value
     # Before 3.12 the call of `exec` counts, as this one does.
-    return _calls_granted(with_this_call - (sys.version_info >= (3, 12)))
+    return _calls_granted(with_this_call - 1 + (through_exec and sys.version_info < (3, 12)))
 
 
 @contextmanager

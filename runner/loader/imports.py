@@ -2,8 +2,10 @@
 
 import os
 import sys
+from collections.abc import Collection
 from importlib import machinery
 from types import CodeType
+from typing import Any
 
 from runner.coordinator.coordinator import Coordinator
 from runner.errors import drop_own_frame
@@ -17,10 +19,13 @@ def is_users(entry: str, root: str) -> bool:
     return os.path.commonpath([root, folder]) == root and not is_library(folder)
 
 
-def hook_modules_under(root: str, coordinator: Coordinator, *, once: bool = False) -> None:
+def hook_modules_under(
+    root: str, coordinator: Coordinator, *, once: bool = False, also: Collection[str] = ()
+) -> None:
     """From now on, hook the user's modules as they are imported.
 
-    With `once`, a module that is imported again runs the same code, with the same hooks.
+    With `once`, a module that is imported again runs the same code, with the same hooks. `also`
+    has the real paths of folders and files that count as the user's wherever they are.
     """
     kept: dict[str, CodeType | None] = {}
 
@@ -39,16 +44,27 @@ def hook_modules_under(root: str, coordinator: Coordinator, *, once: bool = Fals
                 kept[self.path] = code
             return code
 
+    def is_hooked(path: str) -> bool:
+        real = os.path.join(os.path.realpath(path), "")
+        return is_users(path, root) or any(real.startswith(home + os.sep) for home in also)
+
+    def holds_hooked(entry: str) -> bool:
+        return is_hooked(entry) or os.path.realpath(entry) in map(os.path.dirname, also)
+
+    def loader_beside_others(name: str, file: str) -> machinery.SourceFileLoader:
+        return (HookingLoader if is_hooked(file) else machinery.SourceFileLoader)(name, file)
+
     def finder_for(entry: str) -> machinery.FileFinder:
-        if not (os.path.isdir(entry) and is_users(entry, root)):
+        if not (os.path.isdir(entry) and holds_hooked(entry)):
             raise ImportError("not a folder of the user's modules", path=entry)
+        loader: Any = HookingLoader if is_hooked(entry) else loader_beside_others
         return machinery.FileFinder(
             entry,
             (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
-            (HookingLoader, machinery.SOURCE_SUFFIXES),
+            (loader, machinery.SOURCE_SUFFIXES),
             (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
         )
 
     sys.path_hooks.insert(0, finder_for)
-    for entry in [entry for entry in sys.path_importer_cache if is_users(entry, root)]:
+    for entry in [entry for entry in sys.path_importer_cache if holds_hooked(entry)]:
         del sys.path_importer_cache[entry]

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from runner.coordinator.coordinator import Coordinator
 from runner.cpython.depth import depth_forgotten
-from runner.errors import BudgetExceeded, RunnerError, drop_own_frame
+from runner.errors import RunnerError, drop_own_frame
 from runner.isolation import give_imports_to_script
 from runner.loader.hooking import hook
 from runner.loader.imports import hook_modules_under
-from runner.loader.stack import end_at_the_script, show_only
+from runner.loader.stack import hide_runner_frames
 
 # The interpreter uses the globals of the first `__main__` after it has ended, and holds no
 # reference of its own: this one keeps them alive once the script has taken the name.
@@ -47,35 +47,31 @@ def run_script(script: Script, coordinator: Coordinator) -> None:
     """Give the process to the script. What it raises must be left to reach the interpreter."""
     give_imports_to_script(script.folder)
     hook_modules_under(script.folder, coordinator)
-    sys.argv = list(script.argv)
-    sys.orig_argv = [sys.orig_argv[0], *script.argv]
-    main = sys.modules["__main__"] = _main_module(script.file)
+    loader = SourceFileLoader("__main__", script.file)
+    main = become_main(
+        script.argv, script.argv, __loader__=loader, __file__=script.file, __cached__=None
+    )
     try:
         if refusal := _undeclared_encoding(script):
             raise refusal
         original = compile(script.source, script.file, "exec", dont_inherit=True)
         code = hook(original, script.source, coordinator)
-        with depth_forgotten():
+        with depth_forgotten(through_exec=True):
             exec(code, vars(main))
     except SystemExit:
         raise
     except BaseException as error:
         drop_own_frame(error)
-        if isinstance(error, KeyboardInterrupt | BudgetExceeded):
-            end_at_the_script(error.__traceback__)
-        show_only(error.__traceback__)
+        hide_runner_frames(error)
         raise
 
 
-def _main_module(file: str) -> ModuleType:
-    main = ModuleType("__main__")
-    vars(main).update(
-        {"__annotations__": {}} if sys.version_info < (3, 14) else {},
-        __loader__=SourceFileLoader("__main__", file),
-        __builtins__=builtins,
-        __file__=file,
-        __cached__=None,
-    )
+def become_main(argv: list[str], words: list[str], **names: object) -> ModuleType:
+    """Make the process look as if `python` had been given `words`. Returns the new `__main__`."""
+    sys.argv, sys.orig_argv = list(argv), [sys.orig_argv[0], *words]
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    annotations: dict[str, object] = {"__annotations__": {}} if sys.version_info < (3, 14) else {}
+    vars(main).update(annotations, __builtins__=builtins, **names)
     return main
 
 

@@ -4,10 +4,17 @@ import sys
 from itertools import pairwise
 from types import TracebackType
 
-from runner.errors import drop_own_frame
+from runner.errors import BudgetExceeded, drop_own_frame
 
 
-def end_at_the_script(traceback: TracebackType | None) -> None:
+def hide_runner_frames(error: BaseException) -> None:
+    """For an exception that is ending the process, and has lost the launcher's frames."""
+    if isinstance(error, KeyboardInterrupt | BudgetExceeded):
+        _end_at_the_script(error.__traceback__)
+    show_only(error.__traceback__)
+
+
+def _end_at_the_script(traceback: TracebackType | None) -> None:
     """Cut off the calls into runner in which a loop was stopped: the loop's line says it all."""
     entries = []
     while traceback:

@@ -5,6 +5,12 @@ from runner.coordinator.settings import Settings
 from runner.loader import Script, run_script
 
 
+class ModuleName(str):
+    """What follows `-m`. It stands where a script's path would."""
+
+    __slots__ = ()
+
+
 class Job:
     """A script that is run as `__main__`."""
 

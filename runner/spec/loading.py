@@ -8,18 +8,29 @@ from runner.coordinator.settings import Settings
 from runner.errors import RunnerError
 from runner.isolation import unseen
 from runner.loader import Script
-from runner.spec.job import Job
+from runner.spec.job import Job, ModuleName
+
+_END_OF_ZIP = b"PK\x05\x06"
 
 
 def load_job(path: str, arguments: list[str], overrides: Sequence[str], flags: Settings) -> Job:
-    """The job of a script, or of a spec if the path ends in .toml."""
+    """The job of a script, a module, a folder or a zip file; or of a spec, which ends in .toml."""
     if flags.plain or must_run_plain():
         flags = flags._replace(plain=True, cluster=None, checkpoint=None)
-    if path.lower().endswith(".toml"):
+    if path.lower().endswith(".toml") and not isinstance(path, ModuleName):
         return _job_of_spec(path, arguments, overrides, flags)
     if overrides:
         raise RunnerError(f"--set changes a spec, and {path} does not end in .toml")
-    return Job(Script.read(path, arguments), flags, {os.path.realpath(path): "the script"})
+    script = None
+    if os.path.isfile(path) and not isinstance(path, ModuleName):
+        script = Script.read(path, arguments)
+    if script is None or _END_OF_ZIP in script.source:
+        from runner.spec.module_job import ModuleJob
+
+        if job := ModuleJob.of(path, arguments, flags):
+            return job
+    script = script or Script.read(path, arguments)
+    return Job(script, flags, {os.path.realpath(path): "the script"})
 
 
 def _job_of_spec(path: str, arguments: list[str], overrides: Sequence[str], flags: Settings) -> Job:

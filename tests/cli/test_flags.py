@@ -1,6 +1,7 @@
 """Flags are read the same way with and without typer, and bad ones get one short message."""
 
 import shlex
+from importlib.metadata import version
 
 import pytest
 import typer
@@ -21,6 +22,8 @@ from tests.loader.harness import RUNNER, lay_out, run
         "a.py --max-rounds 0 --max-memory '1.5 GiB' --lanes 4 --report --eager",
         "a.toml --set a.b=1 --set=c=2 --set a.b=3 --checkpoint c --checkpoint-every 0.5",
         "-- -a.py",
+        "--eager -m a.b x --workers 2 -- -m y",
+        "-ma.b",
     ],
 )
 def test_the_quick_reading_is_typers(line):
@@ -65,6 +68,13 @@ def test_sizes(text, expected):
         ("submit", "Missing argument"),
         ("summit main.py", "summit"),
         ("submit main.py --wokers 2", "--wokers"),
+        ("submit main.py a --size 3 --eager -- b", "submit main.py --eager -- a --size 3 b)"),
+        ("check -m main -v 'a b'", "runner check -m main -- -v 'a b')"),
+        ("submit --size 3 main.py", "runner submit SCRIPT -- --size)"),
+        ("submit main.py -m fast", "runner submit main.py -- -m fast)"),
+        ("submit main.py -mode", "runner submit main.py -- -mode)"),
+        ("submit -m main --set params.a=1", "does not end in .toml"),
+        ("submit -m main --report main.py", "would overwrite the script"),
         ("submit main.py --workers", "--workers"),
         ("submit main.py --workers 0", "'--workers': '0' is not a whole number of 1 or more"),
         ("submit main.py --max-rounds [/b]", "'[/b]' is not a whole number"),
@@ -91,3 +101,28 @@ def test_help(tmp_path):
     status, output, _ = run(tmp_path, RUNNER, "submit", "--help")
     assert status == 0
     assert "--batch-rounds N" in output
+
+
+def test_version(tmp_path):
+    assert run(tmp_path, RUNNER, "--version") == (0, f"runner {version('runner')}\n", "")
+
+
+PARSER = "import argparse; p = argparse.ArgumentParser(); p.add_argument('-w', '--workers')"
+
+
+@pytest.mark.parametrize(
+    ("source", "line", "warned"),
+    [
+        (PARSER, "main.py --workers 2", ["--workers"]),
+        (PARSER, "-m main --eager --workers=2 -- -x", ["--workers"]),
+        (PARSER, "--workers 2 main.py", []),
+        (PARSER, "main.py --workers 2 -- --workers=3", []),
+        ("import sys; '--report' in sys.argv", "main.py --report r.json", ["--report"]),
+        ("command = ['make', '--workers']  # or --plain", "main.py --workers 2 --plain", []),
+    ],
+)
+def test_a_flag_that_the_script_defines_too_gets_a_warning(tmp_path, source, line, warned):
+    lay_out(tmp_path, {"main.py": f"{source}\nprint('ran')"})
+    status, output, errors = run(tmp_path, RUNNER, "submit", *shlex.split(line))
+    assert (status, output) == (0, "ran\n")
+    assert [message.split()[2] for message in errors.splitlines()] == warned
