@@ -1,14 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTHONS ?= python3.12 python3.13 python3.14
+# The tests of what differs between versions of Python. None of them starts Ray.
+BY_VERSION := tests/cpython tests/loader tests/coordinator/test_iterators.py \
+	tests/ops/test_bytearrays.py tests/ops/test_records.py tests/ops/test_random.py
 
-.PHONY: install test test-avx2 lint demo fuzz bench
+.PHONY: install test test-avx2 test-versions lint demo fuzz bench
 
 # Where Python may not write bytecode, each run would otherwise compile runner's own source.
 install: $(VENV)/installed
 	@$(BIN)/python -m compileall -q runner
 
-$(VENV)/installed: pyproject.toml constraints.txt
+$(VENV)/installed: pyproject.toml setup.py constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
@@ -20,6 +24,16 @@ test: install
 test-avx2: install
 	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt \
 		$(BIN)/pytest tests/kernels tests/roles tests/fuzz
+
+# Each of PYTHONS gets an environment of its own. They share one cache of kernels.
+test-versions:
+	set -e; for python in $(PYTHONS); do \
+		venv=$(VENV)/versions/$$(basename $$python); \
+		$$python -m venv $$venv; \
+		$$venv/bin/pip install --quiet --constraint constraints.txt --editable . pytest; \
+		$$venv/bin/python -m compileall -q runner; \
+		RUNNER_CACHE_DIR=$(abspath $(VENV))/versions/kernels $$venv/bin/pytest $(BY_VERSION); \
+	done
 
 lint: install
 	$(BIN)/ruff check
