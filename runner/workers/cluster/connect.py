@@ -8,7 +8,6 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 import ray
-from ray._private.services import get_ray_address_from_environment
 
 from runner.errors import RunnerError
 from runner.workers.cluster.address import AUTO, split_address
@@ -30,13 +29,9 @@ def start(workers: int | None) -> None:
 
 
 def join(where: str) -> None:
-    address = _find() if where == AUTO else where
-    host_and_port = split_address(address)
-    try:
-        _within(_REACH_SECONDS, lambda: socket.create_connection(host_and_port).close())
-    except OSError as error:
-        cause = error.strerror or f"no answer in {_REACH_SECONDS} seconds"
-        raise RunnerError(f"cannot reach a Ray cluster at {address}: {cause}") from error
+    address = (os.environ.get("RAY_ADDRESS") or AUTO) if where == AUTO else where
+    if address != AUTO:
+        _check_reachable(address)
     try:
         _within(_JOIN_SECONDS, lambda: ray.init(address=address, log_to_driver=False))
     except TimeoutError as error:
@@ -45,6 +40,11 @@ def join(where: str) -> None:
             "is the head's GCS port, and that this machine is one of the cluster's nodes"
         ) from error
     except Exception as error:
+        if address == AUTO and isinstance(error, ConnectionError):
+            raise RunnerError(
+                "found no running Ray cluster: start one with `ray start --head`, or give "
+                f"HOST:PORT ({error})"
+            ) from error
         raise RunnerError(f"cannot join the Ray cluster at {address}: {error}") from error
 
 
@@ -54,13 +54,13 @@ def _usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def _find() -> str:
+def _check_reachable(address: str) -> None:
+    host_and_port = split_address(address)
     try:
-        return str(get_ray_address_from_environment(AUTO, None))
-    except ConnectionError as error:
-        raise RunnerError(
-            "found no running Ray cluster: start one with `ray start --head`, or give HOST:PORT"
-        ) from error
+        _within(_REACH_SECONDS, lambda: socket.create_connection(host_and_port).close())
+    except OSError as error:
+        cause = error.strerror or f"no answer in {_REACH_SECONDS} seconds"
+        raise RunnerError(f"cannot reach a Ray cluster at {address}: {cause}") from error
 
 
 def _within(seconds: float, action: Callable[[], object]) -> None:
