@@ -10,6 +10,6 @@ from runner.cpython.support import NEWEST, OLDEST, untested
 def must_run_plain() -> bool:
     """Says why the first time that it is so."""
     if interpreter := untested():
-        tested = "CPython {}.{} to {}.{}".format(*OLDEST, *NEWEST)
-        say(f"every loop stays in Python: this is {interpreter}, and not a usual build of {tested}")
+        tested = "the usual builds of CPython {}.{} to {}.{}".format(*OLDEST, *NEWEST)
+        say(f"every loop stays in Python: this is {interpreter}; runner knows only {tested}")
     return interpreter is not None
