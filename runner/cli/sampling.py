@@ -1,10 +1,13 @@
 """Finds where a script's time goes by looking at its stack, which covers unwatched loops too."""
 
 import _thread
+import os
 import sys
 from collections import defaultdict
 from time import perf_counter, sleep
 from types import FrameType
+
+from runner.hidden.threads import HiddenThread, resume_threads
 
 _INTERVAL = 0.004
 
@@ -12,18 +15,19 @@ _Stack = frozenset[tuple[str, int]]
 
 
 class Sampler:
-    """Watches the thread that makes it, from one that `threading` does not list."""
+    """Watches the thread that makes it, from a hidden one."""
 
     def __init__(self) -> None:
         self._seconds: defaultdict[_Stack, float] = defaultdict(float)
         self._is_running = True
-        self._finished = _thread.allocate_lock()
-        self._finished.acquire()
-        _thread.start_new_thread(self._watch, (_thread.get_ident(),))
+        self._thread, self._last = _thread.get_ident(), perf_counter()
+        self._lock = _thread.allocate_lock()
+        HiddenThread(self._sample)
+        os.register_at_fork(after_in_parent=resume_threads)
 
     def stop(self) -> None:
-        self._is_running = False
-        self._finished.acquire()
+        with self._lock:
+            self._is_running = False
 
     @property
     def seconds(self) -> float:
@@ -37,14 +41,14 @@ class Sampler:
             if any(where == file and line in lines for where, line in stack)
         )
 
-    def _watch(self, thread: int) -> None:
-        last = perf_counter()
-        while self._is_running:
-            sleep(_INTERVAL)
-            now = perf_counter()
-            self._seconds[_stack(sys._current_frames().get(thread))] += now - last
-            last = now
-        self._finished.release()
+    def _sample(self) -> bool:
+        sleep(_INTERVAL)
+        with self._lock:
+            if self._is_running:
+                now = perf_counter()
+                self._seconds[_stack(sys._current_frames().get(self._thread))] += now - self._last
+                self._last = now
+            return self._is_running
 
 
 def _stack(frame: FrameType | None) -> _Stack:

@@ -30,9 +30,9 @@ _REST_SECONDS = 0.25
 
 
 def _is_machinery(thread: threading.Thread) -> bool:
-    """Whether the thread is runner's or a notebook's, and so runs none of the user's code."""
+    """Whether the thread is a notebook's, and so runs none of the user's code."""
     module = getattr(getattr(thread, "_target", None) or type(thread), "__module__", None)
-    return thread.name.startswith("runner") or str(module).partition(".")[0] in _NOTEBOOKS
+    return str(module).partition(".")[0] in _NOTEBOOKS
 
 
 def _checkpoints(settings: Settings) -> "Checkpoints | None":

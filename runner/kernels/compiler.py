@@ -5,45 +5,45 @@ compiled, and survives a crash of LLVM.
 """
 
 import os
-import pickle
 import queue
 import signal
-import sys
 import threading
 from pathlib import Path
 
+from runner.hidden.channel import Channel
+from runner.hidden.processes import channel_to_starter
 from runner.kernels import cache
 
 Request = tuple[Path, str] | None
 """A file of the cache and its module; or None when the script has ended before its answer."""
+Answer = bytes | str
+"""Object code, or why there is none."""
 _LAST_SECONDS = 30
 
 
-def _listen(requests: "queue.SimpleQueue[Request]") -> None:
-    """A parent that goes without a word ends the process at once, even in mid-compilation."""
-    try:
-        while request := pickle.load(sys.stdin.buffer):
-            requests.put(request)
-    except BaseException:
-        os._exit(0)
-    signal.alarm(_LAST_SECONDS)
-    requests.put(None)
+def _listen(channel: Channel[Answer, Request], requests: "queue.SimpleQueue[Request]") -> None:
+    """A script that goes without a word ends the process at once, even in mid-compilation."""
+    for request in channel:
+        requests.put(request)
+        if request is None:
+            signal.alarm(_LAST_SECONDS)
+            return
+    os._exit(0)
 
 
 def main() -> None:
-    requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    from runner.kernels.codegen import object_code  # The parent need not wait for numba.
+    channel, requests = channel_to_starter(), queue.SimpleQueue[Request]()
+    threading.Thread(target=_listen, args=(channel, requests), daemon=True).start()
+    from runner.kernels.codegen import object_code  # The script need not wait for numba.
 
     while request := requests.get():
         file, text = request
-        answer: bytes | str
+        answer: Answer
         try:
             cache.keep(file, answer := object_code(text))
         except RuntimeError as error:
             answer = str(error)
-        pickle.dump(answer, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        channel.send(answer)
 
 
 if __name__ == "__main__":

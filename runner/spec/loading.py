@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from runner.coordinator.fallback import must_run_plain
 from runner.coordinator.settings import Settings
 from runner.errors import RunnerError
+from runner.hidden.threads import library_threads_hidden
 from runner.isolation import unseen
 from runner.loader import Script
 from runner.spec.job import Job, ModuleName
@@ -34,7 +35,7 @@ def load_job(path: str, arguments: list[str], overrides: Sequence[str], flags: S
 
 
 def _job_of_spec(path: str, arguments: list[str], overrides: Sequence[str], flags: Settings) -> Job:
-    with unseen():
+    with library_threads_hidden(), unseen():  # NumPy and Arrow start threads.
         try:
             from runner.spec.preparation import prepare
         except ModuleNotFoundError as error:  # On an untested Python, pip leaves out pyarrow.

@@ -1,10 +1,9 @@
 """Workers that are threads of the script's own process, and share its heap."""
 
-import _thread
 import queue
 from collections.abc import Callable
 
-from runner.cpython.depth import THREAD_STACK
+from runner.hidden.threads import HiddenThread, resume_threads
 from runner.kernels.library import Kernel
 from runner.workers.batches import Batch, Done, Limits, run_batch
 from runner.workers.cores import usable_cores
@@ -14,33 +13,34 @@ MOST_THREADS = 256
 
 
 class Pool:
-    """Threads that `threading` does not list, so that a script cannot wait for them."""
+    """Hidden threads that take jobs from one queue."""
 
     def __init__(self, size: int) -> None:
         self.size = 0
-        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        scripts_choice = _thread.stack_size(THREAD_STACK)
+        self._jobs: queue.SimpleQueue[Callable[[], None] | bool] = queue.SimpleQueue()
+        """A job, or whether the thread that finds none is to go on."""
         try:
             for _ in range(min(size, max(MOST_THREADS, usable_cores()))):
-                _thread.start_new_thread(self._work, ())
+                HiddenThread(self._work, wake=lambda: self._jobs.put(True))
                 self.size += 1
         except RuntimeError:  # The system grants no more, and results do not depend on the number.
             if not self.size:
                 raise
-        finally:
-            _thread.stack_size(scripts_choice)
 
-    def _work(self) -> None:
-        while job := self._jobs.get():
-            job()
-            del job  # It holds the script's values.
+    def _work(self) -> bool:
+        job = self._jobs.get()
+        if isinstance(job, bool):
+            return job
+        job()
+        return True
 
     def run(self, job: Callable[[], None]) -> None:
         self._jobs.put(job)
+        resume_threads()
 
     def close(self) -> None:
         for _ in range(self.size):
-            self._jobs.put(None)
+            self._jobs.put(False)
 
 
 class ThreadWorkers:

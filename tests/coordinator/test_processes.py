@@ -12,7 +12,7 @@ import pytest
 
 from runner.kernels.host import host
 from tests.roles.test_roles import PROGRAMS
-from tests.workers.cluster.watching import eventually
+from tests.workers.cluster.watching import compilers, eventually, is_alive
 
 SUM = """
 import sys
@@ -51,14 +51,6 @@ def finished(process):
     return report
 
 
-def children(pid):
-    return [
-        int(child)
-        for task in Path(f"/proc/{pid}/task").iterdir()
-        for child in (task / "children").read_text().split()
-    ]
-
-
 def test_the_cache_is_used_and_a_damaged_or_unwritable_one_is_survived(submit, tmp_path):
     cache = tmp_path / "cache"
     finished(submit(SUM, cache=cache))
@@ -76,7 +68,7 @@ def test_the_cache_is_used_and_a_damaged_or_unwritable_one_is_survived(submit, t
 def test_a_compilation_that_the_script_outruns_is_cached_all_the_same(tmp_path):
     (script := tmp_path / "job.py").write_text(
         "from runner.kernels.library import LIBRARY\n"
-        "while not LIBRARY._is_asked:\n"
+        "while not LIBRARY.is_compiling:\n"
         "    total = 0\n"
         "    for i in range(200_000):\n"
         "        total += i * i\n"
@@ -135,13 +127,13 @@ def test_ctrl_c_comes_between_two_rounds_and_leaves_no_process(submit, tmp_path,
     )
     process.stdout.readline()
     time.sleep(2)
-    started = children(process.pid)
+    started = compilers(tmp_path)
     process.send_signal(signal.SIGINT)
     output, errors = process.communicate(timeout=20)
     assert (output, process.returncode) == ("True\n", -signal.SIGINT)
     assert errors.endswith("KeyboardInterrupt\n")
     assert started
-    assert not any(Path(f"/proc/{pid}").exists() for pid in started)
+    eventually(lambda: not any(map(is_alive, started)))
 
 
 def test_a_killed_run_resumes_from_its_checkpoint(submit, tmp_path):

@@ -18,6 +18,7 @@ from runner.spec.model import DELIMITED, Input
 
 
 def read_input(path: str, source: Input) -> object:
+    pa.enable_signal_handlers(False)  # Their pipe would stay open, among the script's descriptors.
     try:
         return _read(Path(path), source)
     except UnicodeError as error:
@@ -26,6 +27,8 @@ def read_input(path: str, source: Input) -> object:
         ) from None
     except (ValueError, RecursionError, pa.ArrowException) as error:
         raise RunnerError(f"not a valid {source.format} file: {error}") from None
+    finally:
+        pa.enable_signal_handlers(True)
 
 
 def _read(path: Path, source: Input) -> object:

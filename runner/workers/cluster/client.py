@@ -12,9 +12,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from runner.errors import RunnerError
+from runner.hidden.threads import HiddenThread, resume_threads
 from runner.workers.cluster.address import AUTO, EMBEDDED, split_address
 from runner.workers.cluster.calls import Abandoned, Call, Failed, Finished, Outcome, Patience
-from runner.workers.cluster.channel import Channel
 from runner.workers.cluster.environment import embedded_worker_environment
 from runner.workers.cluster.launch import GatewayProcess
 from runner.workers.cluster.messages import (
@@ -67,15 +67,16 @@ class Cluster:
 
         embedded = where == EMBEDDED
         self._gateway = GatewayProcess(embedded=embedded)
-        self._channel = Channel[Open | Request, Notice](self._gateway.socket)
+        self._channel = self._gateway.channel
         environment = embedded_worker_environment() if embedded else {}
         self._channel.send(Open(where, workers, patience, environment))
-        _start_reader(self._read)
+        HiddenThread(self._read)
         if not embedded:
             self._await_connection()
 
     def size(self) -> int:
         """The number of workers usable now. Waits for the end of start-up."""
+        resume_threads()
         with self._changed:
             self._changed.wait_for(lambda: self._size is not None)
             return self._size or 0
@@ -110,7 +111,7 @@ class Cluster:
             self._send(Submit(ticket, call.function, payload, call.shared, call.deadline))
             if not self._reading:
                 self._reading = True
-                _start_reader(self._abandon_pending)
+                HiddenThread(self._abandon_pending)
         return ticket
 
     def cancel(self, ticket: int) -> None:
@@ -124,6 +125,8 @@ class Cluster:
         if os.getpid() != self._owner:  # a fork of the script is running its exit handlers
             return
         self._end("the cluster was closed", lost=False)
+        if self._pending:
+            resume_threads()
         self._gateway.stop()
 
     def _send(self, request: Request) -> None:
@@ -149,13 +152,17 @@ class Cluster:
                 self._changed.notify_all()
                 self._channel.hang_up()
 
-    def _read(self) -> None:
-        for notice in self._channel:
-            self._hear(notice)
-        self._end("the process that held the connection to Ray has died", lost=True)
-        self._channel.close()
-        self._abandon_pending()
-        self._gateway.stop()
+    def _read(self) -> bool:
+        try:
+            for notice in self._channel.receive():
+                self._hear(notice)
+        except EOFError:
+            if os.getpid() == self._owner:
+                self._end("the process that held the connection to Ray has died", lost=True)
+                self._abandon_pending()
+                self._gateway.stop()
+            return False
+        return True
 
     def _hear(self, notice: Notice) -> None:
         if isinstance(notice, Done):
@@ -183,20 +190,16 @@ class Cluster:
             # Nobody on this thread could be told, and the other calls must still end.
             self._end(f"handling a result failed:\n{traceback.format_exc()}", lost=True)
 
-    def _abandon_pending(self) -> None:
+    def _abandon_pending(self) -> bool:
         assert self._ending
         while True:
             with self._changed:
                 tickets = list(self._pending)
                 if not tickets:
                     self._reading = False
-                    return
+                    return False
             for ticket in tickets:
                 self._deliver(ticket, self._ending)
-
-
-def _start_reader(read: Callable[[], None]) -> None:
-    threading.Thread(target=read, name="runner-cluster", daemon=True).start()
 
 
 def _unpickle(outcome: Outcome) -> Outcome:

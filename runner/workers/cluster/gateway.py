@@ -1,7 +1,6 @@
-"""The program that owns the connection to Ray. Its arguments: SOCKET_FD CLIENT_PID FOLDER."""
+"""The program that owns the connection to Ray. Its arguments: CHANNEL CLIENT_PID FOLDER."""
 
 import os
-import socket
 import sys
 import threading
 from collections.abc import Iterator
@@ -9,18 +8,18 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from runner.errors import RunnerError
+from runner.hidden.channel import Channel
+from runner.hidden.processes import channel_to_starter
 from runner.workers.cluster.address import EMBEDDED
-from runner.workers.cluster.channel import Channel
 from runner.workers.cluster.events import Event
 from runner.workers.cluster.keeper import keep
 from runner.workers.cluster.messages import Connected, Lost, Notice, Open, Request
 
 
 def main() -> None:
-    descriptor, client, folder = int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3])
-    end = socket.socket(fileno=descriptor)
-    end.set_inheritable(False)
-    keep(lambda: _serve(Channel(end)), client, folder)
+    client, folder = int(sys.argv[2]), Path(sys.argv[3])
+    os.chdir(folder)  # Ray puts this on the workers' sys.path, where the user's files would shadow.
+    keep(lambda: _serve(channel_to_starter()), client, folder)
 
 
 def _serve(channel: Channel[Notice, Open | Request]) -> None:

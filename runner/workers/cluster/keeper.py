@@ -14,6 +14,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from runner.hidden.status import status_of
+
 _POLL_SECONDS = 0.05
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -31,7 +33,7 @@ def keep(serve: Callable[[], None], client: int, folder: Path) -> None:
     # Both sides make the group, so that it exists whichever of them runs first.
     with contextlib.suppress(OSError):
         os.setpgid(child, child)
-    while os.getppid() == client and not signal.sigpending() and not _has_ended(child):
+    while status_of(client) and not signal.sigpending() and not _has_ended(child):
         time.sleep(_POLL_SECONDS)
     with contextlib.suppress(OSError):
         os.killpg(child, signal.SIGKILL)

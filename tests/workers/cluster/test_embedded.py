@@ -143,7 +143,7 @@ def test_done_may_use_the_cluster(cluster: Cluster) -> None:
     threads = []
 
     def first_done(outcome: Outcome) -> None:
-        threads.append(threading.current_thread())
+        threads.append(threading.get_ident())
         handle = cluster.share(bytes(10_000_000))
         cluster.cancel(cluster.submit(call("echo"), lambda _: None))
         cluster.submit(call("echo", "second", (handle,)), second.set_result)
@@ -151,7 +151,7 @@ def test_done_may_use_the_cluster(cluster: Cluster) -> None:
 
     cluster.submit(call("echo"), first_done)
     assert second.result(GIVE_UP_SECONDS).value == "second"
-    assert [thread.daemon for thread in threads] == [True]
+    assert threads[0] not in [thread.ident for thread in threading.enumerate()]
 
 
 def test_cancel_stops_running_calls_and_drops_queued_ones(cluster: Cluster, tmp_path: Path) -> None:

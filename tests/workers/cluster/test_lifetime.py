@@ -28,7 +28,7 @@ from runner.workers.cluster.client import Cluster
 cluster = Cluster("embedded", 1)
 if sys.argv[1] == "ready":
     print(cluster.size(), cluster.lost, {"ray", "numpy"} & sys.modules.keys(), flush=True)
-    if os.fork() == 0:  # holds the gateway's socket open, and outlives the client
+    if os.fork() == 0:  # outlives the client
         cluster.close()
         print(cluster.lost, flush=True)
 sys.stdin.read()

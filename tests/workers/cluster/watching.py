@@ -68,9 +68,23 @@ def command_line(pid: int) -> list[str]:
 
 def gateways(client: int) -> dict[int, Path]:
     """The session and the folder of each gateway that the process `client` has started."""
-    commands = {pid: command_line(pid) for pid in children(client)}
-    module = "runner.workers.cluster.gateway"
-    return {pid: Path(command[-1]) for pid, command in commands.items() if module in command}
+    commands = {pid: command_line(pid) for pid in _pids() if _status(pid)[3:4] == [str(pid)]}
+    return {
+        pid: Path(command[-1])
+        for pid, command in commands.items()
+        if "runner.workers.cluster.gateway" in command and command[-2] == str(client)
+    }
+
+
+def compilers(cache: Path) -> set[int]:
+    """Those of the runs that were given this cache."""
+    found = set()
+    for pid in _pids():
+        if "runner.kernels.compiler" in command_line(pid):
+            with contextlib.suppress(OSError):
+                if f"RUNNER_CACHE_DIR={cache}\0" in Path(f"/proc/{pid}/environ").read_text():
+                    found.add(pid)
+    return found
 
 
 def socket_addresses(pids: Iterable[int]) -> set[str]:
