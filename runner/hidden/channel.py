@@ -37,7 +37,7 @@ class Channel(Generic[Out, In]):
         self._parts: list[memoryview] = []
         self._unfilled = memoryview(b"")
         self._news = SimpleQueue[None]()
-        HiddenThread(self._write, self._wake)
+        self._has_writer = False
 
     def send(self, message: Out) -> None:
         """Queue a message, whose memoryviews must not change afterwards.
@@ -48,6 +48,9 @@ class Channel(Generic[Out, In]):
         pickler = _Pickler(stream := io.BytesIO())
         pickler.dump(message)
         self._unsent.append(deque([stream.getbuffer(), *pickler.views]))
+        if not self._has_writer:
+            self._has_writer = True
+            HiddenThread(self._write, self._wake)
         self._wake()
         resume_threads()
 
@@ -60,13 +63,13 @@ class Channel(Generic[Out, In]):
             sleep(0.001)
         return True
 
-    def receive(self) -> list[In]:
+    def receive(self, seconds: float = _POLL_SECONDS) -> list[In]:
         """The next message, or none after a short wait. Raises EOFError when no more can come."""
         ring = self._segment.incoming
         if not self._segment.is_open:
             raise EOFError
-        if not (slot := ring.filled_slot(_POLL_SECONDS)):
-            self.silence += _POLL_SECONDS
+        if not (slot := ring.filled_slot(seconds)):
+            self.silence += seconds
             if not self._is_over():
                 return []
             # The other end may have written its last just before it went.

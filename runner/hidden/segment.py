@@ -64,7 +64,7 @@ class Ring(ctypes.Structure):
 
 
 class _Layout(ctypes.Structure):
-    _fields_ = (("is_joined", ctypes.c_bool), ("is_hung_up", ctypes.c_bool), ("rings", Ring * 2))
+    _fields_ = (("second_pid", ctypes.c_int), ("is_hung_up", ctypes.c_bool), ("rings", Ring * 2))
 
 
 class Segment:
@@ -90,7 +90,7 @@ class Segment:
             self.outgoing.prepare()
             self.incoming.prepare()
         else:
-            self._shared.is_joined = True
+            self._shared.second_pid = self._owner
 
     @property
     def is_open(self) -> bool:
@@ -98,9 +98,13 @@ class Segment:
         return os.getpid() == self._owner and not self._shared.is_hung_up
 
     @property
+    def second_pid(self) -> int:
+        return int(self._shared.second_pid)
+
+    @property
     def is_joined(self) -> bool:
         """Whether the second process has ever attached."""
-        return self.is_open and self._shared.is_joined
+        return self.is_open and bool(self._shared.second_pid)
 
     @property
     def is_deserted(self) -> bool:

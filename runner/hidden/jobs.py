@@ -1,0 +1,108 @@
+"""Work that runs beside the script, in a fork that sees the script's values as they were."""
+
+import atexit
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable
+from functools import partial
+from time import monotonic
+from typing import Any, Generic, TypeVar
+
+from runner.hidden.channel import Channel
+from runner.hidden.processes import ForkedProcess
+from runner.hidden.status import FROZEN_SECONDS, FreezeWatch
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.05
+_LAST_SECONDS = 30
+"""How long a job may outlive the script."""
+
+
+class JobFailed(Exception):
+    """The message is the job's traceback, or says how its process ended."""
+
+
+class SideJob(Generic[T]):
+    """Takes no thread of this process: the answer is fetched when it is asked for.
+
+    If the script ends by itself, the job may finish what it writes to the cache, since a script
+    that outruns it would do so every time. Otherwise it ends with the script.
+    """
+
+    def __init__(self, work: Callable[[], T]) -> None:
+        self._answer: tuple[T] | str | None = None
+        try:
+            self._process = ForkedProcess[None, tuple[T] | str](
+                partial(_serve, work), _LAST_SECONDS
+            )
+        except OSError as error:
+            self._answer = f"it could not be started: {error}"
+        else:
+            self._watch, self._watched = FreezeWatch(self._process.pid), monotonic()
+            UNFINISHED.add(self)
+
+    def wait(self, seconds: float = 0.0) -> bool:
+        """Says whether it has ended, after waiting for about that long at most."""
+        if self._answer is None and (answer := self._fetch(seconds)) is not None:
+            self._answer = answer
+            self._process.channel.hang_up()
+            UNFINISHED.discard(self)
+        return self._answer is not None
+
+    def result(self) -> T:
+        """Waits for it. Raises JobFailed."""
+        while not self.wait(_POLL_SECONDS):
+            pass
+        if isinstance(self._answer, tuple):
+            return self._answer[0]
+        raise JobFailed(self._answer)
+
+    def _fetch(self, seconds: float) -> tuple[T] | str | None:
+        try:
+            for answer in self._process.channel.receive(seconds):
+                return answer
+        except EOFError:
+            return "its process ended"
+        if monotonic() > self._watched + FROZEN_SECONDS:
+            self._watched = monotonic()
+            if self._watch.is_frozen():
+                self._process.send_signal(signal.SIGKILL)
+                return "its process was frozen"
+        return None
+
+    def leave(self, *, may_finish: bool) -> None:
+        if not may_finish:
+            self._process.send_signal(signal.SIGKILL)
+        self._process.channel.hang_up()
+
+
+UNFINISHED: set[SideJob[Any]] = set()
+os.register_at_fork(after_in_child=lambda: UNFINISHED.clear())
+
+
+@atexit.register
+def _leave_all() -> None:
+    for job in UNFINISHED:
+        job.leave(may_finish=getattr(sys, "last_type", None) is not KeyboardInterrupt)
+
+
+def _serve(work: Callable[[], T], channel: Channel[tuple[T] | str, None]) -> None:
+    gc.freeze()  # The script's garbage may have finalizers, which must run only once.
+    _let_go_of_descriptors()
+    try:
+        channel.send((work(),))
+    except Exception:
+        import traceback
+
+        channel.send(traceback.format_exc())
+    channel.flush(_LAST_SECONDS)
+
+
+def _let_go_of_descriptors() -> None:
+    """Whoever reads the script's output would otherwise wait for this process too."""
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        os.dup2(nothing, descriptor)
