@@ -120,8 +120,8 @@ class Coordinator:
         if self.engine:
             self.engine.close()
         if self.cluster:
-            for refusal in self.cluster.refused:
-                say(f"{refusal}")
+            for message in [*self.cluster.refused, *self.cluster.complaints]:
+                say(message)
             self.cluster.close()
 
     def _unhook(self) -> None:

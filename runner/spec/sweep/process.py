@@ -4,11 +4,13 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import Pipe
 from typing import IO
 
+from runner.hidden.status import FROZEN_SECONDS, FreezeWatch
 from runner.isolation import clean_environment
 from runner.spec.sweep.messages import Answer, Point, Work
 
@@ -37,7 +39,7 @@ class WorkerProcess:
         self.pid = 0
 
     def run(self, point: Point, stopped: Callable[[], bool]) -> Answer:
-        """A worker may die by no fault of its point, so the point gets another."""
+        """A worker may die or freeze by no fault of its point, so the point gets another."""
         for _ in range(_ATTEMPTS):
             child = self._child = self._child or _Child(self._work, self._parcel)
             self.pid = child.pid
@@ -73,8 +75,19 @@ class _Child:
                 start_new_session=True,
             )
         self.pid = self._process.pid
+        self._was_frozen = False
+        self._is_over = threading.Event()
+        threading.Thread(target=self._kill_if_frozen, daemon=True).start()
         with suppress(OSError):  # `ask` finds out that it has died
             self._connection.send(work)
+
+    def _kill_if_frozen(self) -> None:
+        """On a thread of its own, since the owner may be stuck in the middle of a message."""
+        watch = FreezeWatch(self.pid)
+        while not self._is_over.wait(FROZEN_SECONDS):
+            if watch.is_frozen():
+                self._was_frozen = True
+                self._process.kill()
 
     def ask(self, point: Point, stopped: Callable[[], bool]) -> Answer | None:
         with suppress(EOFError, OSError):
@@ -91,11 +104,17 @@ class _Child:
 
     def end(self) -> str:
         """See that the process is gone, and say how it went."""
+        self._is_over.set()
         self._connection.close()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(_EXIT_SECONDS)
         self._process.kill()
-        if (status := self._process.wait()) < 0:
+        status = self._process.wait()
+        if self._was_frozen:
+            return (
+                f"its process was frozen: it stayed stopped for {FROZEN_SECONDS:g} seconds"
+            )
+        if status < 0:
             return f"its process was ended by signal {-status} ({signal.strsignal(-status)})"
         return f"its process exited with status {status}"
 

@@ -65,3 +65,9 @@ class Patience:
     """For a worker, while there is none. The cluster is then lost."""
     next_worker: float = 10
     """For one more of the first workers. Start-up is then over."""
+    gateway: float = 20
+    """For a sign of life from the gateway's process. The cluster is then lost."""
+    starting_gateway: float = 60
+    """The same during start-up, when Ray holds the gateway's GIL for seconds on end."""
+    ray: float = 120
+    """For Ray to start, or for any call of it to return. The cluster is then lost."""

@@ -19,6 +19,7 @@ from runner.workers.cluster.environment import embedded_worker_environment
 from runner.workers.cluster.launch import GatewayProcess
 from runner.workers.cluster.messages import (
     Cancel,
+    Complaint,
     Connected,
     Done,
     Lost,
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 _USUAL_PATIENCE = Patience()
+_GATEWAY = "the process that held the connection to Ray"
 
 
 class Cluster:
@@ -55,6 +57,9 @@ class Cluster:
         """Why no more calls can be run, if the cluster has failed."""
         self.refused: list[str] = []
         """Each worker that was turned away, with how it differs from this process."""
+        self.complaints: list[str] = []
+        """What Ray has said of faults that the user can mend, such as a lack of memory."""
+        self._patience = patience
         self._owner = os.getpid()
         self._changed = threading.Condition()
         self._numbers = itertools.count()
@@ -158,10 +163,13 @@ class Cluster:
                 self._hear(notice)
         except EOFError:
             if os.getpid() == self._owner:
-                self._end("the process that held the connection to Ray has died", lost=True)
+                self._end(f"{_GATEWAY} has died", lost=True)
                 self._abandon_pending()
                 self._gateway.stop()
             return False
+        seconds = self._patience.starting_gateway if self._size is None else self._patience.gateway
+        if self._channel.silence >= seconds:
+            self._end(f"{_GATEWAY} has been silent for {seconds:g} seconds", lost=True)
         return True
 
     def _hear(self, notice: Notice) -> None:
@@ -177,6 +185,8 @@ class Cluster:
                     self._size = workers
                 case Refusal(reason):
                     self.refused.append(reason)
+                case Complaint(_, text):
+                    self.complaints.append(f"Ray lost a worker: {text}")
                 case Lost(reason):
                     self._end(reason, lost=True)
             self._changed.notify_all()

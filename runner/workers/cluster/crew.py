@@ -8,14 +8,19 @@ from typing import Any, TypeVar
 
 import ray
 import ray.cloudpickle
+from ray.exceptions import ActorUnschedulableError, OutOfMemoryError, RuntimeEnvSetupError
 
 from runner.workers.cluster import actor
 from runner.workers.cluster.calls import Failed, Finished
 from runner.workers.cluster.events import Answered, Arrived, Died, Event, Returned, Unfit
 from runner.workers.cluster.fingerprint import differences, fingerprint
-from runner.workers.cluster.messages import Pickled
+from runner.workers.cluster.messages import Complaint, Pickled
+from runner.workers.cluster.quoting import one_line
 
 T = TypeVar("T")
+
+_MENDABLE = OutOfMemoryError, RuntimeEnvSetupError, ActorUnschedulableError
+"""The user hears of these even if the job gets by without the worker."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,11 @@ class Crew:
     def _await(self, worker: int, reply: "ray.ObjectRef[T]", read: Callable[[T], Event]) -> None:
         def report(future: Future[T]) -> None:
             # The actor's methods never raise, so any error is Ray's word for a lost worker.
-            self._report(Died(worker) if future.exception() else read(future.result()))
+            if (error := future.exception()) is None:
+                self._report(read(future.result()))
+                return
+            if isinstance(error, _MENDABLE):
+                self._report(Complaint(type(error).__name__, one_line(str(error))))
+            self._report(Died(worker, one_line(str(error))))
 
         reply.future().add_done_callback(report)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from runner.workers.cluster.calls import Outcome
-from runner.workers.cluster.messages import Cancel, Done, Lost, Refusal, Size
+from runner.workers.cluster.messages import Cancel, Complaint, Done, Lost, Refusal, Size
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Census:
     """The head has listed the living nodes, with the number of CPUs of each."""
 
     cpus: Mapping[str, int]
+    is_full: bool = False
+    """Whether every CPU is taken, by this job or by others."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,15 @@ class Answered:
 @dataclass(frozen=True)
 class Died:
     worker: int
+    cause: str = ""
+    """In Ray's words."""
+
+
+@dataclass(frozen=True)
+class Warned:
+    """Ray has printed something, such as why it cannot start a worker."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,8 @@ class Returned:
     outcome: Outcome
 
 
-Event = Tick | Census | Arrived | Unfit | Answered | Died | Submitted | Cancel | Returned
+FromRay = Census | Arrived | Unfit | Answered | Died | Warned | Complaint | Returned
+Event = Tick | Submitted | Cancel | FromRay
 
 
 @dataclass(frozen=True)
@@ -102,4 +114,4 @@ class Stop:
     attempt: int
 
 
-Order = Hire | Dismiss | Ping | Run | Stop | Done | Size | Refusal | Lost
+Order = Hire | Dismiss | Ping | Run | Stop | Done | Size | Refusal | Complaint | Lost

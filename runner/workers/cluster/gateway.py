@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from queue import SimpleQueue
@@ -13,7 +14,9 @@ from runner.hidden.processes import channel_to_starter
 from runner.workers.cluster.address import EMBEDDED
 from runner.workers.cluster.events import Event
 from runner.workers.cluster.keeper import keep
-from runner.workers.cluster.messages import Connected, Lost, Notice, Open, Request
+from runner.workers.cluster.messages import Connected, Lost, Notice, Open, Pulse, Request
+
+_PULSE_SECONDS = 0.5
 
 
 def main() -> None:
@@ -25,19 +28,30 @@ def main() -> None:
 def _serve(channel: Channel[Notice, Open | Request]) -> None:
     """Listen until the client hangs up. Ray is on another thread, where it may hang at will."""
     inbox = SimpleQueue[Request | Event]()
+    last_progress = time.monotonic()
 
     def tell_client(opening: Open) -> None:
+        nonlocal last_progress
         try:
             for notice in _run_cluster(opening, inbox):
-                channel.send(notice)
+                last_progress = time.monotonic()
+                if not isinstance(notice, Pulse):
+                    channel.send(notice)
         except RunnerError as error:
             channel.send(Lost(str(error)))
         except Exception as error:
             channel.send(Lost(f"Ray failed with {type(error).__name__}: {error}"))
 
+    def keep_pulse(opening: Open) -> None:
+        while time.monotonic() - last_progress < opening.patience.ray:
+            channel.send(Pulse())
+            time.sleep(_PULSE_SECONDS)
+        channel.send(Lost(f"Ray has not answered for {opening.patience.ray:g} seconds"))
+
     for request in channel:
         if isinstance(request, Open):
-            threading.Thread(target=tell_client, args=[request], daemon=True).start()
+            for task in tell_client, keep_pulse:
+                threading.Thread(target=task, args=[request], daemon=True).start()
         else:
             inbox.put(request)
 

@@ -67,6 +67,19 @@ class Refusal:
 
 
 @dataclass(frozen=True)
+class Complaint:
+    """Ray's own words for a fault that the user can mend. The first of each `kind` is shown."""
+
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Pulse:
+    """The gateway is not frozen."""
+
+
+@dataclass(frozen=True)
 class Done:
     """The end of a call. The value of a `Finished` is still `Pickled`."""
 
@@ -81,7 +94,7 @@ class Lost:
     reason: str
 
 
-Notice = Connected | Size | Refusal | Done | Lost
+Notice = Connected | Size | Refusal | Complaint | Pulse | Done | Lost
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import contextlib
 import pickle
 import queue
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -22,17 +23,20 @@ from runner.workers.cluster.events import (
     Stop,
     Submitted,
     Tick,
+    Warned,
 )
 from runner.workers.cluster.messages import (
     Done,
     Lost,
     Notice,
     Open,
+    Pulse,
     Release,
     Request,
     Share,
     Submit,
 )
+from runner.workers.cluster.quoting import Overhearing
 from runner.workers.cluster.scheduler import Scheduler
 
 _TICK_SECONDS = 0.05
@@ -51,9 +55,12 @@ class Relay:
         self._errands: dict[int, Errand] = {}
 
     def notices(self) -> Iterator[Notice]:
-        """Run the cluster until it is lost, yielding what the client must be told."""
+        """Run the cluster until it is lost, yielding what the client must be told, and a pulse."""
+        sys.stdout = Overhearing(lambda text: self._inbox.put(Warned(text)))
         threading.Thread(target=self._take_censuses, daemon=True).start()
         for item in self._items():
+            if isinstance(item, Tick):
+                yield Pulse()
             for order in self._accept(item):
                 yield from self._obey(order)
                 if isinstance(order, Lost):
@@ -109,5 +116,6 @@ class Relay:
                 nodes = ray.nodes()  # type: ignore[no-untyped-call]
                 living = [node for node in nodes if node["Alive"]]
                 cpus = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in living}
-                self._inbox.put(Census(cpus))
+                free = ray.available_resources().get("CPU", 0)
+                self._inbox.put(Census(cpus, is_full=free < 1))
             time.sleep(_CENSUS_SECONDS)

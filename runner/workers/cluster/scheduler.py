@@ -21,8 +21,9 @@ from runner.workers.cluster.events import (
     Submitted,
     Tick,
     Unfit,
+    Warned,
 )
-from runner.workers.cluster.messages import Cancel, Done
+from runner.workers.cluster.messages import Cancel, Complaint, Done
 from runner.workers.cluster.staffing import Staffing
 
 QUEUE_DEPTH = 2
@@ -89,8 +90,8 @@ class Scheduler:
                 self._now += seconds
                 for watched in list(self._workers.values()):
                     yield from self._watch(watched)
-            case Census(cpus):
-                self._staffing.count(cpus, self._now)
+            case Census():
+                self._staffing.count(event, self._now)
             case Arrived(worker):
                 if self._staffing.admit(worker, self._now):
                     self._workers[worker] = _Worker(worker)
@@ -98,10 +99,15 @@ class Scheduler:
                 yield from self._staffing.refuse(worker, node, reason)
             case Answered(worker) if worker in self._workers:
                 self._workers[worker].pinged_at = None
-            case Died(worker) if worker in self._workers:
-                yield from self._bury(self._workers[worker])
-            case Died(worker):
-                yield from self._staffing.dismiss(worker)
+            case Died(worker, cause) if worker in self._workers:
+                self._staffing.note(cause)
+                yield from self._bury(self._workers[worker], cause)
+            case Died(worker, cause):
+                yield from self._staffing.fail(worker, cause)
+            case Warned(text):
+                self._staffing.note(text)
+            case Complaint():
+                yield from self._staffing.pass_on(event)
             case Submitted(ticket, deadline):
                 self._calls[ticket] = _Call(ticket, deadline)
                 self._waiting.append(self._calls[ticket])
@@ -170,7 +176,7 @@ class Scheduler:
             worker.pinged_at = self._now
             yield Ping(worker.number)
 
-    def _bury(self, worker: _Worker) -> Iterator[Order]:
+    def _bury(self, worker: _Worker, cause: str = "") -> Iterator[Order]:
         del self._workers[worker.number]
         yield Dismiss(worker.number)
         for attempt, call in worker.attempts.items():
@@ -179,6 +185,7 @@ class Scheduler:
             killer.kills += 1
             if killer.kills == MOST_KILLS:
                 reason = f"{MOST_KILLS} workers died while running it"
+                reason += f": Ray says: {cause}" if cause else ""
                 yield from self._end(killer, Abandoned(reason))
         self._retry([call for call in worker.attempts.values() if not call.attempts])
         # The whole node may have died, and an idle worker's death goes unseen. Without a sign of

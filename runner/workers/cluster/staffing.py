@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterator, Mapping
 
 from runner.workers.cluster.calls import Patience
-from runner.workers.cluster.events import Dismiss, Hire, Order
-from runner.workers.cluster.messages import Lost, Refusal, Size
+from runner.workers.cluster.events import Census, Dismiss, Hire, Order
+from runner.workers.cluster.messages import Complaint, Lost, Refusal, Size
 
 
 class Staffing:
@@ -18,26 +18,44 @@ class Staffing:
         self._starting: list[int] = []
         self._cpus: Mapping[str, int] = {}
         self._unfit: dict[str, str] = {}
+        self._is_full = False
+        self._last_word = ""
+        self._complaints: set[str] = set()
         self._size: int | None = None  # as last announced; None during start-up
         self._last_census = 0.0
         self._last_arrival = 0.0
         self._last_staffed = 0.0
 
-    def count(self, cpus: Mapping[str, int], now: float) -> None:
-        self._cpus = cpus
+    def count(self, census: Census, now: float) -> None:
+        self._cpus, self._is_full = census.cpus, census.is_full
         self._last_census = now
+
+    def note(self, words: str) -> None:
+        """Keep what Ray last said, in case no worker comes."""
+        self._last_word = words or self._last_word
+
+    def pass_on(self, complaint: Complaint) -> Iterator[Order]:
+        if complaint.kind not in self._complaints:
+            self._complaints.add(complaint.kind)
+            yield complaint
 
     def admit(self, worker: int, now: float) -> bool:
         """Note that a worker has started, and say whether it is still wanted."""
         if worker not in self._starting:
             return False
         self._starting.remove(worker)
-        self._last_arrival = now
+        self._last_arrival, self._last_word = now, ""
         return True
 
     def refuse(self, worker: int, node: str, reason: str) -> Iterator[Order]:
         self._unfit.setdefault(node, reason)
         yield Refusal(reason)
+        yield from self.dismiss(worker)
+
+    def fail(self, worker: int, cause: str) -> Iterator[Order]:
+        """A worker has died before it was admitted, unless it was dismissed."""
+        if worker in self._starting:
+            self.note(cause)
         yield from self.dismiss(worker)
 
     def dismiss(self, worker: int) -> Iterator[Order]:
@@ -75,7 +93,17 @@ class Staffing:
         if now - self._last_census >= self._patience.head:
             return f"the head node has not answered for {self._patience.head:g} seconds"
         if now - self._last_staffed >= self._patience.any_worker:
-            return f"no worker could be had for {self._patience.any_worker:g} seconds"
+            waited = f"no worker could be had for {self._patience.any_worker:g} seconds"
+            return ": ".join([waited, *self._obstacles()])
         if self._size is None and self._unfit and not self._wanted():
             return "every worker was refused: " + "; ".join(self._unfit.values())
         return None
+
+    def _obstacles(self) -> Iterator[str]:
+        """Ray gives no error for a worker that it has no room for: it lets it wait."""
+        if not self._wanted():
+            yield "no usable node has a CPU"
+        elif self._is_full:
+            yield "all of the cluster's CPUs are taken"
+        if self._last_word:
+            yield f"Ray says: {self._last_word}"

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from runner.workers.cluster.calls import Abandoned, Cancelled, Failed, Outcome, Patience
+from runner.workers.cluster.calls import Cancelled, Failed, Outcome, Patience
 from runner.workers.cluster.client import Cluster
 from tests.workers.cluster.functions import call, holders
 from tests.workers.cluster.nodes import ROOT
@@ -198,5 +198,7 @@ def test_a_call_that_kills_its_workers_is_abandoned_alone(cluster: Cluster) -> N
     before = [Submission(cluster, call("echo", number)) for number in range(5)]
     poison = Submission(cluster, call("crash"))
     after = [Submission(cluster, call("echo", number)) for number in range(5, 10)]
-    assert poison.outcome() == Abandoned("3 workers died while running it")
+    assert poison.outcome().reason.startswith(
+        "3 workers died while running it: Ray says: The"
+    )
     assert [submission.finished().value for submission in before + after] == list(range(10))

@@ -5,11 +5,12 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from runner.workers.cluster.calls import Abandoned, Outcome
+from runner.workers.cluster.calls import Abandoned, Outcome, Patience
 from runner.workers.cluster.client import Cluster
 from tests.workers.cluster.functions import call
 from tests.workers.cluster.watching import (
@@ -126,3 +127,19 @@ def test_a_killed_gateway_loses_the_cluster(cluster: Cluster, with_keeper: bool)
     assert Submission(cluster, call("echo")).outcome() == Abandoned(cluster.lost)
     assert cluster.size() == 0
     eventually(lambda: is_gone(keeper, folder))
+
+
+def test_a_frozen_gateway_loses_the_cluster_and_leaves_nothing() -> None:
+    with closing(cluster := Cluster("embedded", 1, Patience(gateway=3))):
+        assert cluster.size() == 1
+        session, folder = find_gateway(os.getpid())
+        for pid in [session, *children(session)]:
+            os.kill(pid, signal.SIGSTOP)
+        reason = Submission(cluster, call("echo")).outcome().reason
+        assert reason.endswith("has been silent for 3 seconds")
+        eventually(lambda: is_gone(session, folder))
+
+
+def test_a_ray_that_does_not_start_in_time_loses_the_cluster() -> None:
+    with closing(cluster := Cluster("embedded", 1, Patience(ray=0.1))):
+        assert (cluster.size(), cluster.lost) == (0, "Ray has not answered for 0.1 seconds")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,8 +23,9 @@ from runner.workers.cluster.events import (
     Submitted,
     Tick,
     Unfit,
+    Warned,
 )
-from runner.workers.cluster.messages import Cancel, Done, Lost, Refusal, Size
+from runner.workers.cluster.messages import Cancel, Complaint, Done, Lost, Refusal, Size
 from runner.workers.cluster.scheduler import QUEUE_DEPTH, Scheduler
 
 PATIENCE = Patience(ping=5, head=1000, any_worker=60, next_worker=10)
@@ -97,6 +99,25 @@ def test_a_cluster_without_workers_is_lost() -> None:
     scheduler = staffed(1)
     assert play(scheduler, Tick(50), Died(0), Tick(59)) == [Dismiss(0), Hire(1), Size(0)]
     assert play(scheduler, Tick(1)) == [Lost("no worker could be had for 60 seconds")]
+
+
+@pytest.mark.parametrize(
+    ("events", "why"),
+    [
+        ([Died(0, "no such package")], "Ray says: no such package"),
+        ([Warned("it did not register"), Died(7, "dismissed")], "Ray says: it did not register"),
+        ([Census({"a": 1}, is_full=True)], "all of the cluster's CPUs are taken"),
+        ([Census({"a": 0})], "no usable node has a CPU"),
+    ],
+)
+def test_a_cluster_without_workers_says_why(events: list[Event], why: str) -> None:
+    orders = play(Scheduler(None, PATIENCE), Census({"a": 1}), *events, Tick(60))
+    assert orders[-1] == Lost(f"no worker could be had for 60 seconds: {why}")
+
+
+def test_each_kind_of_complaint_is_passed_on_once() -> None:
+    first, again, other = Complaint("memory", "1"), Complaint("memory", "2"), Complaint("env", "3")
+    assert play(staffed(1), first, again, other) == [first, other]
 
 
 def test_a_cluster_with_a_silent_head_is_lost() -> None:
