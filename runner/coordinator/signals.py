@@ -3,10 +3,12 @@
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from types import FrameType
+
+from runner.hidden.libc import Opaque, libc_with_gil
 
 _NUMBERS = sorted(map(int, signal.valid_signals()))
 _handler_of = import_module("_signal").getsignal
@@ -18,6 +20,13 @@ class Signals(list[int]):
 
     may_interrupt = True
     """While nothing has changed yet, a plain Ctrl-C need not wait."""
+
+
+def _set_handler(number: int, handler: Callable[[int, FrameType | None], object]) -> None:
+    """`signal.signal` alone would undo `siginterrupt`, and unseat a handler written in C."""
+    libc_with_gil.sigaction(number, None, action := Opaque())
+    signal.signal(number, handler)
+    libc_with_gil.sigaction(number, action, None)
 
 
 @contextmanager
@@ -34,11 +43,11 @@ def held_signals() -> Iterator[Signals]:
 
     try:
         for number in handlers:
-            signal.signal(number, hold)
+            _set_handler(number, hold)
         yield arrived
     finally:
         for number, handler in handlers.items():
-            signal.signal(number, handler)
+            _set_handler(number, handler)
         # Raising a signal anew would write it to the wake-up file a second time.
         with ExitStack() as calls:
             for held in reversed(dict.fromkeys(arrived)):

@@ -1,5 +1,6 @@
 """What comes from outside a loop: signals, and a limit on address space."""
 
+import faulthandler
 import os
 import resource
 import signal
@@ -70,6 +71,19 @@ def test_a_held_signal_wakes_an_event_loop_once():
     os.close(writer)
     with open(reader, "rb") as woken:
         assert list(woken.read()) == [signal.SIGVTALRM]
+
+
+def test_a_handler_written_in_c_stays_in_place(tmp_path):
+    came = []
+    signal.signal(signal.SIGVTALRM, lambda number, frame: came.append(number))
+    with (tmp_path / "stacks").open("w") as file:
+        faulthandler.register(signal.SIGVTALRM, file, chain=True)
+        with held_signals():
+            signal.raise_signal(signal.SIGVTALRM)
+            assert not came
+        signal.raise_signal(signal.SIGVTALRM)
+        faulthandler.unregister(signal.SIGVTALRM)
+    assert len(came) == (tmp_path / "stacks").read_text().count("Current thread") == 2
 
 
 def test_a_limit_on_address_space_leaves_loops_to_python(monkeypatch):

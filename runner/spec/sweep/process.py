@@ -111,9 +111,7 @@ class _Child:
         self._process.kill()
         status = self._process.wait()
         if self._was_frozen:
-            return (
-                f"its process was frozen: it stayed stopped for {FROZEN_SECONDS:g} seconds"
-            )
+            return f"its process was frozen: it stayed stopped for {FROZEN_SECONDS:g} seconds"
         if status < 0:
             return f"its process was ended by signal {-status} ({signal.strsignal(-status)})"
         return f"its process exited with status {status}"

@@ -198,7 +198,5 @@ def test_a_call_that_kills_its_workers_is_abandoned_alone(cluster: Cluster) -> N
     before = [Submission(cluster, call("echo", number)) for number in range(5)]
     poison = Submission(cluster, call("crash"))
     after = [Submission(cluster, call("echo", number)) for number in range(5, 10)]
-    assert poison.outcome().reason.startswith(
-        "3 workers died while running it: Ray says: The"
-    )
+    assert poison.outcome().reason.startswith("3 workers died while running it: Ray says: The")
     assert [submission.finished().value for submission in before + after] == list(range(10))
