@@ -135,6 +135,11 @@ def unseen() -> Iterator[None]:
                 _undo.close()
 
 
+def is_unseen() -> bool:
+    """Whether this thread is in `unseen()`, and so at runner's own work."""
+    return _thread.get_ident() in _own.threads
+
+
 @contextmanager
 def uncollected() -> Iterator[None]:
     """Make many objects without setting off a collection of the script's whole heap."""

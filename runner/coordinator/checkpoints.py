@@ -121,6 +121,11 @@ class Checkpoints:
                 return saved
         return None
 
+    def has(self, name: str) -> bool:
+        """Whether `load` has any file to try."""
+        path = self._path(name)
+        return os.path.lexists(path) or bool(self._kept_aside(path))
+
     def set_aside(self, name: str, cause: str) -> None:
         """Move what is kept under `name` out of the way of the next save, and say why."""
         path = self._path(name)

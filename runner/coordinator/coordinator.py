@@ -48,7 +48,7 @@ def _cluster(settings: Settings) -> "Cluster | None":
         return None
     from runner.workers.cluster.client import Cluster
 
-    return Cluster(settings.cluster, settings.workers)
+    return Cluster(settings.cluster, settings.workers, variables=settings.node_variables)
 
 
 class Coordinator:

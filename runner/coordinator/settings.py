@@ -23,3 +23,5 @@ class Settings(NamedTuple):
     passes_off: frozenset[str] = frozenset()
     dump: frozenset[str] = frozenset()
     """Passes whose input and output are printed on standard error."""
+    node_variables: tuple[tuple[str, str], ...] = ()
+    """Environment variables, with their values, that each of the cluster's workers is given."""

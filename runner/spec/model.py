@@ -45,6 +45,12 @@ def _path(text: str) -> str:
     return text
 
 
+def _variable(name: str) -> str:
+    if not name or "=" in name or "\0" in name:
+        raise ValueError("should be the name of a variable, whose value is taken as the job starts")
+    return name
+
+
 def _table_for_path(value: object) -> object:
     return {"path": value} if isinstance(value, str) else value
 
@@ -208,6 +214,10 @@ class Spec(Section):
     """Files for what the entry returns: each a path, or a table with options."""
     sweep: dict[str, Axis] = {}
     """Lists of values. The entry is called for each combination, the last key changing fastest."""
+    env: list[Annotated[str, AfterValidator(_variable)]] | None = None
+    """Names of environment variables that a sweep's points need. Their values are sent to nodes."""
+    files: list[Path] = []
+    """Files and folders, relative to the spec, that a sweep's points open. Nodes get copies."""
     cluster: ClusterSection = ClusterSection()
     budget: BudgetSection = BudgetSection()
 

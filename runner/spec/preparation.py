@@ -15,6 +15,7 @@ from runner.spec.model import ClusterSection, Spec
 from runner.spec.reading import read_spec
 from runner.spec.signature import check_entry
 from runner.spec.sweep.job import SweepJob
+from runner.spec.sweep.shipment import Named, files_at
 
 
 def prepare(path: str, arguments: list[str], overrides: Sequence[str], flags: Settings) -> Job:
@@ -26,13 +27,15 @@ def prepare(path: str, arguments: list[str], overrides: Sequence[str], flags: Se
             script = Script.read(os.path.join(folder, spec.script), arguments)
         outputs = Outputs(spec.outputs, folder)
         files = _files(path, spec, outputs)
+        with about("files"):
+            named = Named(spec.env, _named_files(spec, folder, files))
         if spec.entry is None:
             return Job(script, settings, files)
         check_entry(script, spec.entry, spec.keywords)
         outputs.check_writable()
         keywords = spec.params | _read_inputs(spec, folder)
         job = EntryJob(script, settings, files, spec.entry, keywords, outputs)
-        return SweepJob(job, spec.sweep) if spec.sweep else job
+        return SweepJob(job, spec.sweep, named) if spec.sweep else job
 
 
 def _settings(spec: Spec, flags: Settings) -> Settings:
@@ -58,6 +61,17 @@ def _files(path: str, spec: Spec, outputs: Outputs) -> dict[str, str]:
             raise RunnerError(f"outputs.{name}: {file} would overwrite {files[file]}")
         files[file] = f"outputs.{name}"
     return files
+
+
+def _named_files(spec: Spec, folder: str, files: dict[str, str]) -> list[str]:
+    """Adds them to the job's `files`. A named folder may hold outputs, which are left out."""
+    written = {file: key for file, key in files.items() if key.startswith("outputs.")}
+    paths = [os.path.normpath(os.path.join(os.path.realpath(folder), file)) for file in spec.files]
+    for path in paths:
+        if key := written.get(os.path.realpath(path)):
+            raise RunnerError(f"{key} would overwrite {path}")
+        files.setdefault(os.path.realpath(path), "one of `files`")
+    return [path for path in files_at(paths) if os.path.realpath(path) not in written]
 
 
 def _read_inputs(spec: Spec, folder: str) -> dict[str, object]:

@@ -116,7 +116,7 @@ def test_a_killed_run_resumes_unless_its_code_or_data_changed(tmp_path):
     assert (tmp_path / "rows.csv").read_text() == HELD_ROWS
     assert [len(pids_at(tmp_path, n)) for n in range(1, 7)] == [1, 1, 1, 1, 2, 1]
 
-    for change in ({"data.csv": "x\n1.5\n"}, {"helper.py": ""}):
+    for change in ({"data.csv": "x\n1.5\n"}, {"job.py": "def main(data, n): return {'rows': n}"}):
         lay_out(tmp_path, change)
         assert "other code or data" in submit(tmp_path, *flags)[2]
         assert report(tmp_path)["sweep"]["resumed"] == 0

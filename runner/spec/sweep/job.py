@@ -1,45 +1,52 @@
 """A job that runs every point of a grid, and writes their rows in the grid's order."""
 
-import hashlib
 import itertools
 import os
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.progress import say
-from runner.spec.complaints import about
 from runner.spec.data.outputs import Outputs
 from runner.spec.entry import EntryJob
 from runner.spec.job import Job
 from runner.spec.model import Swept
-from runner.spec.sweep.ledger import Ledger, SavedPoints
+from runner.spec.sweep.ledger import Ledger
+from runner.spec.sweep.loops import add_loops
 from runner.spec.sweep.messages import Work
-from runner.spec.sweep.modules import gather_modules
 from runner.spec.sweep.parcel import pack
 from runner.spec.sweep.pools import ClusterPool, LocalPool
-from runner.spec.sweep.rows import join_streams, rows_depend_on
+from runner.spec.sweep.process import worker_environment
+from runner.spec.sweep.reads import Read, Subject, Surroundings
+from runner.spec.sweep.rows import join_streams
+from runner.spec.sweep.saved import SavedPoints
+from runner.spec.sweep.shipment import Named, gather_shipment
+from runner.spec.sweep.vetting import Vetting
+from runner.workers.cluster.numerics import pins
 
 MOST_FAILURES_IN_A_ROW = 20
 _UPDATE_SECONDS = 0.1
 _INTERRUPTED = 130
+_SALT_BYTES = 16
 
 
 class SweepJob(Job):
-    def __init__(self, job: EntryJob, axes: Mapping[str, Sequence[Swept]]) -> None:
-        super().__init__(job.script, job.settings, job.files)
+    def __init__(self, job: EntryJob, axes: Mapping[str, Sequence[Swept]], named: Named) -> None:
+        settings = job.settings
+        if settings.cluster:
+            settings = settings._replace(node_variables=tuple(pins(worker_environment()).items()))
+        super().__init__(job.script, settings, job.files)
         self._job = job
+        self._named = named
         self._outputs = job.outputs
         self._points = [
             dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())
         ]
         alone = job.settings._replace(workers=1, cluster=None, checkpoint=None)
-        self._work = Work(job.script, job.entry, job.outputs.by_name, alone)
+        salt = os.urandom(_SALT_BYTES) if settings.cluster or settings.checkpoint else b""
+        self._work = Work(job.script, job.entry, job.outputs.by_name, alone, salt)
         self._parcel = pack(job.keywords)
-        with about("script"):
-            needed = job.settings.cluster or job.settings.checkpoint
-            self._modules = gather_modules(job.script.folder) if needed else {}
+        self._shipment = gather_shipment(job.script, named) if settings.cluster else None
         self._ledger = Ledger(self._points)
         self._resumed = 0
 
@@ -47,8 +54,9 @@ class SweepJob(Job):
         saved = self._resume(coordinator)
         interrupted = False
         try:
-            with closing(self._pool(coordinator)) as pool:
-                self._spread(pool, coordinator, saved)
+            pool, local = self._pools(coordinator)
+            with closing(pool):
+                self._spread(pool, local, coordinator, saved)
         except KeyboardInterrupt:
             interrupted = True
         finally:
@@ -79,38 +87,45 @@ class SweepJob(Job):
     def _resume(self, coordinator: Coordinator) -> SavedPoints | None:
         if coordinator.checkpoints is None:
             return None
-        name = f"sweep {os.path.basename(self.script.file)} {self._work.entry}"
-        saved = SavedPoints(coordinator.checkpoints, name, self._fingerprint())
-        saved.restore(self._ledger)
+        saved = SavedPoints(coordinator.checkpoints, self._work, self._points, self._parcel)
+        self._work = self._work._replace(salt=saved.salt)
+        home = self._surroundings(self.script.folder)
+        named = [Read(Subject.FILE, home.name_of(path)) for path in self._named.files]
+        named += [Read(Subject.VARIABLE, name) for name in self._named.variables or ()]
+        saved.restore(self._ledger, self._surroundings, named)
         self._resumed = len(self._ledger.answers)
         if self._resumed:
             say(f"resuming with {self._resumed:,} of {len(self._points):,} points finished")
         return saved
 
-    def _fingerprint(self) -> str:
-        """Covers all that runner gives to a point, and nothing of where the point runs."""
-        work = self._work
-        code = sys.version_info[:2], work.script.source, self._modules, work.entry
-        outputs = {name: rows_depend_on(output) for name, output in work.outputs.items()}
-        call = work.script.argv[1:], outputs, work.settings.max_rounds, self._points
-        digest = hashlib.sha256(ascii((code, call)).encode())
-        digest.update(self._parcel)
-        return digest.hexdigest()
+    def _surroundings(self, folder: str) -> Surroundings:
+        """Those of a worker on this machine, for a script in `folder`."""
+        environment = worker_environment()
+        path = [folder, *environment["PYTHONPATH"].split(os.pathsep)]
+        return Surroundings(folder, path, environment, self._work.salt)
 
-    def _pool(self, coordinator: Coordinator) -> LocalPool | ClusterPool:
+    def _pools(self, coordinator: Coordinator) -> tuple[LocalPool | ClusterPool, LocalPool]:
+        """The pool that points go to, and the one on this machine, which it is or owns."""
         if coordinator.cluster is None:
-            return LocalPool(self._work, self._parcel, self.settings.workers)
+            local = LocalPool(self._work, self._parcel, self.settings.workers)
+            return local, local
         # The number of workers that was meant for a cluster could swamp this machine.
         local = LocalPool(self._work, self._parcel, None)
-        shipped = self._work._replace(modules=self._modules)
-        return ClusterPool(coordinator.cluster, shipped, self._parcel, local)
+        shipped = self._work._replace(shipment=self._shipment)
+        return ClusterPool(coordinator.cluster, shipped, self._parcel, local), local
 
     def _spread(
-        self, pool: LocalPool | ClusterPool, coordinator: Coordinator, saved: SavedPoints | None
+        self,
+        pool: LocalPool | ClusterPool,
+        local: LocalPool,
+        coordinator: Coordinator,
+        saved: SavedPoints | None,
     ) -> None:
         ledger, total = self._ledger, len(self._points)
         waiting = iter([place for place in range(total) if place not in ledger.answers])
         running = 0
+        home = self._surroundings(self.script.folder)
+        vetting = Vetting(home, names_variables=self._named.variables is not None)
         with coordinator.progress.task("sweep", total, "points") as task:
             while True:
                 while ledger.show_next():
@@ -124,9 +139,13 @@ class SweepJob(Job):
                     pool.submit(place, self._points[place])
                     running += 1
                 if reply := pool.receive(_UPDATE_SECONDS):
-                    running -= 1
-                    ledger.answers[reply.place] = reply.answer
-                    coordinator.count_worker(reply.pid)
+                    if answer := vetting.accept(reply.answer):
+                        running -= 1
+                        ledger.add(reply.place, answer)
+                        add_loops(answer.loops, coordinator)
+                        coordinator.count_worker(reply.pid)
+                    else:
+                        local.submit(reply.place, self._points[reply.place])
                 if saved:
                     saved.save_if_due(ledger)
                 task.update(done=len(ledger.answers), workers=pool.size())

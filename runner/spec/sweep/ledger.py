@@ -1,21 +1,29 @@
-"""The answers of a sweep so far: shown in the order of the grid, and kept in a checkpoint."""
+"""The answers of a sweep so far, which are shown in the order of the grid."""
 
-import json
 import sys
 
-from runner.coordinator.checkpoints import Checkpoints
 from runner.coordinator.progress import say, wipe
 from runner.spec.sweep.messages import Answer, Point
+from runner.spec.sweep.reads import Read, Record
 
 
 class Ledger:
     def __init__(self, points: list[Point]) -> None:
         self._points = points
         self._shown = 0
+        self._records: dict[Record, Record] = {}
+        self._states: dict[tuple[Read, str], tuple[Read, str]] = {}
         self.answers: dict[int, Answer] = {}
         """By place in the grid."""
         self.failures_in_a_row = 0
         """Among the last points that were shown."""
+
+    def add(self, place: int, answer: Answer) -> None:
+        """Points read much the same things, so their records share memory."""
+        if (record := self._records.get(answer.record)) is None:
+            record = frozenset(self._states.setdefault(pair, pair) for pair in answer.record)
+            self._records[record] = record
+        self.answers[place] = answer._replace(record=record, loops=())
 
     def finished(self) -> dict[int, Answer]:
         """The answers of the points that did not fail, in order."""
@@ -42,34 +50,3 @@ class Ledger:
     def _describe(self, place: int) -> str:
         values = ", ".join(f"{key}={value!r}" for key, value in self._points[place].items())
         return f"point {place + 1} of {len(self._points)} ({values})"
-
-
-class SavedPoints:
-    """A checkpoint's first blob lists the places. Each then has two printouts and its tables."""
-
-    def __init__(self, store: Checkpoints, name: str, fingerprint: str) -> None:
-        self._store = store
-        self._name = name
-        self._fingerprint = fingerprint
-        self._answered = 0
-
-    def restore(self, ledger: Ledger) -> None:
-        if saved := self._store.load(self._name, self._fingerprint):
-            places, *blobs = saved.blobs
-            width = int(saved.fields["blobs_per_point"])
-            for number, place in enumerate(json.loads(places)):
-                stdout, stderr, *tables = blobs[number * width : (number + 1) * width]
-                ledger.answers[place] = Answer(tuple(tables), None, stdout, stderr)
-        self._answered = len(ledger.answers)
-
-    def save_if_due(self, ledger: Ledger) -> None:
-        if self._store.due(self._name):
-            self.save(ledger)
-
-    def save(self, ledger: Ledger) -> None:
-        if len(ledger.answers) > self._answered and (finished := ledger.finished()):
-            blobs = [b for a in finished.values() for b in (a.stdout, a.stderr, *a.tables)]
-            fields = {"blobs_per_point": len(blobs) // len(finished)}
-            places = json.dumps(list(finished)).encode()
-            self._store.save(self._name, self._fingerprint, fields, [places, *blobs])
-        self._answered = len(ledger.answers)

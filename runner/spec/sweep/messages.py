@@ -3,8 +3,11 @@
 from typing import NamedTuple
 
 from runner.coordinator.settings import Settings
+from runner.coordinator.tallies import LoopTally
 from runner.loader import Script
 from runner.spec.model import Output
+from runner.spec.sweep.reads import Record
+from runner.spec.sweep.shipment import Shipment
 
 Point = dict[str, bool | int | float | str]
 
@@ -16,8 +19,10 @@ class Work(NamedTuple):
     entry: str
     outputs: dict[str, Output]
     settings: Settings
-    modules: dict[str, bytes] | None = None
-    """The user's files by relative path, for a worker that may not see the script's folder."""
+    salt: bytes = b""
+    """For concealing the values of variables. Without it, no record is made of what is read."""
+    shipment: Shipment | None = None
+    """For a worker on a node."""
 
 
 class Answer(NamedTuple):
@@ -26,3 +31,6 @@ class Answer(NamedTuple):
     failure: str | None = None
     stdout: bytes = b""
     stderr: bytes = b""
+    record: Record = frozenset()
+    loops: tuple[LoopTally, ...] = ()
+    from_node: bool = False

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing import Pipe
 from typing import IO
@@ -19,6 +19,13 @@ _POLL_SECONDS = 0.1
 _EXIT_SECONDS = 0.5
 # The order of a set of strings, and a sum that BLAS splits, must not depend on the worker.
 _SAME_EVERYWHERE = {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8"}
+
+
+def worker_environment(sent: Mapping[str, str | None] | None = None) -> dict[str, str]:
+    """`sent` are the submitter's variables, with None for one that it does not have."""
+    own = clean_environment()
+    variables = {**own, **(sent or {}), "PYTHONPATH": own["PYTHONPATH"], **_SAME_EVERYWHERE}
+    return {name: value for name, value in variables.items() if value is not None}
 
 
 def parcel_file(parcel: bytearray | memoryview) -> IO[bytes]:
@@ -66,7 +73,7 @@ class _Child:
             descriptors = [theirs.fileno(), parcel.fileno()]
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "runner.spec.sweep.worker", *map(str, descriptors)],
-                env=clean_environment() | _SAME_EVERYWHERE,
+                env=worker_environment(work.shipment.variables if work.shipment else None),
                 pass_fds=descriptors,
                 stdin=subprocess.DEVNULL,
                 stdout=self._outputs[0],

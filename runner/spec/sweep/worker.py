@@ -2,15 +2,12 @@
 
 import os
 import random
-import subprocess
 import sys
-import tempfile
 import threading
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
 from queue import SimpleQueue
 
 import numpy.random
@@ -18,12 +15,16 @@ import numpy.random
 from runner.coordinator.coordinator import Coordinator
 from runner.errors import RunnerError
 from runner.isolation import unseen
-from runner.loader import Script, ScriptModule, scripts_part
+from runner.loader import ScriptModule, scripts_part
 from runner.spec.complaints import about
 from runner.spec.data.shapes import returned_item, table_of
+from runner.spec.sweep.loops import LoopLog
 from runner.spec.sweep.messages import Answer, Point, Work
 from runner.spec.sweep.parcel import unpack
+from runner.spec.sweep.reads import Surroundings
+from runner.spec.sweep.recorder import ReadRecorder
 from runner.spec.sweep.rows import stream_of
+from runner.spec.sweep.shipment import unpack_shipment
 
 _SEED = 0
 
@@ -34,7 +35,7 @@ def main() -> None:
     work: Work = connection.recv()
     points = SimpleQueue[Point]()
     threading.Thread(target=_listen, args=[connection, points], daemon=True).start()
-    worker = _Worker(work, work.script if work.modules is None else _unpacked(work), parcel)
+    worker = _Worker(work, parcel)
     while True:
         connection.send(worker.run(points.get()))
 
@@ -47,35 +48,36 @@ def _listen(connection: Connection, points: SimpleQueue[Point]) -> None:
     os._exit(0)
 
 
-def _scratch_folder() -> str:
-    """Ray kills an actor's children outright, so a child of ours removes it once we are gone."""
-    folder = os.path.realpath(tempfile.mkdtemp(prefix="runner-"))
-    theirs, _open_until_exit = os.pipe()
-    subprocess.Popen(["sh", "-c", 'read line; rm -rf -- "$0"', folder], stdin=theirs)
-    os.close(theirs)
-    return folder
-
-
-def _unpacked(work: Work) -> Script:
-    folder, name = _scratch_folder(), os.path.basename(work.script.file)
-    for relative, source in {**(work.modules or {}), name: work.script.source}.items():
-        path = Path(folder, relative)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(source)
-    return work.script._replace(file=os.path.join(folder, name))
-
-
 class _Worker:
-    def __init__(self, work: Work, script: Script, parcel: int) -> None:
+    def __init__(self, work: Work, parcel: int) -> None:
         self._work = work
         self._parcel = parcel
-        self._folder = script.folder
+        self._root = ""
+        """On a node, the folder that holds the copies of the submitter's files."""
+        script = work.script
+        if work.shipment:
+            self._root = unpack_shipment(work.shipment)
+            script = script._replace(file=self._root + work.shipment.script)
         self._coordinator = Coordinator(work.settings)
         self._module = ScriptModule(script, self._coordinator)
+        self._loops = LoopLog(self._coordinator, self._at_home)
+        self._recorder: ReadRecorder | None = None
+        if work.salt:
+            surroundings = Surroundings(script.folder, list(sys.path), os.environ, work.salt)
+            self._recorder = ReadRecorder(surroundings, self._at_home)
 
     def run(self, point: Point) -> Answer:
-        with self._clean_slate():
-            return self._answer(point)
+        with self._clean_slate(), self._recorder.recording() if self._recorder else nullcontext():
+            answer = self._answer(point)
+        return answer._replace(
+            record=self._recorder.record() if self._recorder else frozenset(),
+            loops=tuple(self._loops.news()),
+            from_node=bool(self._root),
+        )
+
+    def _at_home(self, text: str) -> str:
+        """With the submitter's paths in place of those of their copies."""
+        return text.replace(self._root, "")
 
     def _answer(self, point: Point) -> Answer:
         try:
@@ -90,7 +92,7 @@ class _Worker:
             with unseen():
                 frames = scripts_part(error.__traceback__)
                 text = "".join(traceback.format_exception(type(error), error, frames))
-            return Answer(failure=text.replace(self._folder, self._work.script.folder).rstrip())
+            return Answer(failure=self._at_home(text).rstrip())
 
     def _streams(self, returned: object, point: Point) -> Iterator[bytes]:
         for name, output in self._work.outputs.items():

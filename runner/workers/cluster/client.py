@@ -7,7 +7,7 @@ import os
 import pickle
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -45,11 +45,16 @@ class Cluster:
     """Ray workers behind a gateway process. Any thread may call any method."""
 
     def __init__(
-        self, where: str, workers: int | None, patience: Patience = _USUAL_PATIENCE
+        self,
+        where: str,
+        workers: int | None,
+        patience: Patience = _USUAL_PATIENCE,
+        variables: Iterable[tuple[str, str]] = (),
     ) -> None:
         """Start an embedded Ray in the background, or wait to join the cluster at `where`.
 
         `workers` is a limit on a joined cluster. Without it, there is a worker for each CPU.
+        `variables` are set in the environment of each worker.
         """
         if where not in (EMBEDDED, AUTO):
             split_address(where)
@@ -74,7 +79,7 @@ class Cluster:
         self._gateway = GatewayProcess(embedded=embedded)
         self._channel = self._gateway.channel
         environment = embedded_worker_environment() if embedded else {}
-        self._channel.send(Open(where, workers, patience, environment))
+        self._channel.send(Open(where, workers, patience, environment | dict(variables)))
         HiddenThread(self._read)
         if not embedded:
             self._await_connection()

@@ -1,5 +1,6 @@
 """Carry out the scheduler's orders on Ray actors, and report what comes of them as events."""
 
+import os
 import pickle
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -48,7 +49,7 @@ class Crew:
         self._actor = ray.remote(**options)(actor.Actor)
         self._environment = environment
         self._report = report
-        self._fingerprint = fingerprint()
+        self._fingerprint = fingerprint({**os.environ, **environment})
         self._members: dict[int, _Member] = {}
 
     def hire(self, worker: int, avoid: frozenset[str]) -> None:

@@ -1,11 +1,12 @@
 """Describe what two processes must have in common to compute the same bits.
 
-The CPU is no part of it: a kernel gives the same results at any width.
+A kernel gives the same results on any CPU, so NumPy counts only for workers that run its code.
 """
 
 import hashlib
 import importlib.metadata
 import math
+import os
 import random
 import struct
 import sys
@@ -13,6 +14,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import runner
+from runner.errors import RunnerError
+from runner.workers.cluster.numerics import PINNED, numpy_traits
 
 # Builds of libm part ways on about one input in a thousand.
 _SAMPLES = 4096
@@ -28,13 +31,14 @@ _LIBM_DOMAINS: dict[str, list[tuple[float, float]]] = {
 }
 
 
-def fingerprint() -> dict[str, str]:
+def fingerprint(environment: Mapping[str, str] = os.environ) -> dict[str, str]:
     """Plain strings, so that any version of runner can read those of any other."""
     return {
         "runner version": importlib.metadata.version("runner"),
         "runner source digest": _source_digest(),
         "Python version": f"{sys.version_info.major}.{sys.version_info.minor}",
         **{f"libm {name} digest": _libm_digest(name) for name in _LIBM_DOMAINS},
+        **(_numpy_fingerprint(environment) if PINNED in environment else {}),
     }
 
 
@@ -45,6 +49,13 @@ def differences(ours: Mapping[str, str], theirs: Mapping[str, str]) -> list[str]
         for trait, value in ours.items()
         if theirs.get(trait, value) != value
     ]
+
+
+def _numpy_fingerprint(environment: Mapping[str, str]) -> dict[str, str]:
+    try:
+        return numpy_traits(environment)
+    except RunnerError as error:  # as on a CPU that lacks the instructions of the pinned kernel
+        return {"NumPy version": f"unknown ({error})"}
 
 
 def _source_digest() -> str:

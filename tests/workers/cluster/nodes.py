@@ -24,13 +24,13 @@ _CLIENT_SETTINGS = [
 
 
 class Nodes:
-    """`count` nodes with one CPU each. Their workers can import from `tests`.
+    """`count` nodes with one CPU each. Their workers have `variables`, and can import `tests`.
 
     A client joins at `address`, with `environment` added to its own. `ids` starts with the head,
     which is also the node that clients attach to.
     """
 
-    def __init__(self, count: int = 3) -> None:
+    def __init__(self, count: int = 3, **variables: str) -> None:
         folder = make_folder()
         environment = embedded_environment(folder) | {"PYTHONPATH": str(ROOT)}
         environment.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
@@ -47,7 +47,7 @@ class Nodes:
         self.session = self._process.pid
         self.ids: list[str] = []
         for _ in range(count):
-            self.add()
+            self.add(**variables)
         self.address = self._ask("address")
 
     def add(self, **environment: str) -> str:

@@ -1,0 +1,217 @@
+"""Makes the record of what a point imports and reads, in the worker that runs it."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import wraps
+from itertools import accumulate
+from typing import Any, Concatenate, ParamSpec
+
+from runner.isolation import is_library, is_unseen
+from runner.spec.sweep.callers import Callers, callers
+from runner.spec.sweep.memories import Memories
+from runner.spec.sweep.probes import install_probes
+from runner.spec.sweep.reads import (
+    MISSING,
+    SCRIPT_FOLDER,
+    WORKING_FOLDER,
+    Read,
+    Record,
+    Subject,
+    Surroundings,
+    describes_session,
+)
+
+P = ParamSpec("P")
+
+_NOT_DATA = ("/proc/", "/sys/", "/dev/")
+_SYSTEM = ("/etc/", "/usr/share/", "/usr/lib/", "/usr/bin/", "/bin/")
+"""What libraries read here describes the machine."""
+_LONGEST_PATH = 4096
+
+
+def _heard(
+    method: Callable[Concatenate["ReadRecorder", Callers, P], None],
+) -> Callable[Concatenate["ReadRecorder", P], None]:
+    """Pass on an event with its callers, if it is the point's doing."""
+
+    @wraps(method)
+    def listen(self: "ReadRecorder", /, *arguments: P.args, **keywords: P.kwargs) -> None:
+        thread = threading.get_ident()
+        if self._is_on and thread not in self._busy and not is_unseen():
+            self._busy.add(thread)
+            try:
+                if found := callers(sys._getframe(1)):
+                    method(self, found, *arguments, **keywords)
+            except OSError:  # such as a working folder that is gone, which the point will meet too
+                pass
+            finally:
+                self._busy.remove(thread)
+
+    return listen
+
+
+class ReadRecorder:
+    def __init__(self, surroundings: Surroundings, at_home: Callable[[str], str]) -> None:
+        """`at_home` gives the submitter's path for one of this worker's."""
+        self._surroundings = surroundings
+        self._at_home = at_home
+        self._memories = Memories()
+        self._is_on = False
+        self._busy: set[int] = set()
+        """The threads that are in this recorder, whose own reads do not count."""
+        self._reads: dict[Read, str] = {}
+        self._mentions: dict[Read, str] = {}
+        self._written: set[str] = set()
+        self._imports: set[object] = set()
+        install_probes(self)
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        self._memories.settle()
+        self._reads, self._mentions, self._written, self._imports = {}, {}, set(), set()
+        self._is_on = True
+        try:
+            yield
+        finally:
+            self._is_on = False
+
+    def record(self) -> Record:
+        """Of the last point. A mentioned file that changed meanwhile was written, not read."""
+        state = self._surroundings.state
+        reads = {read: was for read, was in self._mentions.items() if state(read) == was}
+        reads |= self._reads
+        # A module may have kept an older state of a file than the point itself found.
+        record = {*reads.items(), *self._memories.inherited(reads).items()}
+        if any(read.is_path and os.path.isabs(read.name) for read, _ in record):
+            record.add((SCRIPT_FOLDER, state(SCRIPT_FOLDER)))
+        return frozenset(
+            (read._replace(name=self._at_home(read.name)) if read.is_path else read, was)
+            for read, was in record
+        )
+
+    @_heard
+    def path_read(self, by: Callers, subject: Subject, path: object) -> None:
+        if read := self._read_of(by, subject, path):
+            self._note(by, read)
+
+    @_heard
+    def path_mentioned(self, by: Callers, path: object) -> None:
+        if read := self._read_of(by, Subject.FILE, path):
+            self._remember(by, read, state := self._surroundings.state(read))
+            self._mentions.setdefault(read, state)
+
+    @_heard
+    def path_written(self, by: Callers, path: object) -> None:
+        """What a point makes is not its input, even if it first looked whether it was there."""
+        if (absolute := _absolute(path)) and not os.path.isdir(absolute):
+            self._written.add(absolute)
+            name = self._surroundings.name_of(absolute)
+            self._reads.pop(Read(Subject.PATH, name), None)
+            if self._reads.get(Read(Subject.FILE, name)) == MISSING:
+                del self._reads[Read(Subject.FILE, name)]
+
+    @_heard
+    def working_folder_read(self, by: Callers) -> None:
+        if not (by.by_library and by.importing):
+            self._note(by, WORKING_FOLDER)
+
+    @_heard
+    def variable_read(self, by: Callers, name: str) -> None:
+        if not (by.by_library and (describes_session(name) or name == "HOME")):
+            self._note(by, Read(Subject.VARIABLE, name))
+
+    @_heard
+    def environment_listed(self, by: Callers) -> None:
+        self._note(by, Read(Subject.ENVIRONMENT))
+
+    @_heard
+    def imported(self, by: Callers, module: str, members: Sequence[str]) -> None:
+        if (event := (by, module, *members)) in self._imports:
+            return
+        self._imports.add(event)
+        package = module.partition(".")[0]
+        if package == "runner":
+            return
+        names = list(accumulate(module.split("."), "{}.{}".format))
+        if _is_installed(package):
+            names = [package]
+        elif "__path__" in (loaded := _globals_of(module)):
+            members = loaded.get("__all__", ()) if "*" in members else members
+            submodules = {f"{module}.{member}": member in loaded for member in members}
+            names += [name for name, has in submodules.items() if name in sys.modules or not has]
+        for name in names:
+            self._note(by, Read(Subject.MODULE, name))
+            for file in self._files_off_the_path(name):
+                if read := self._read_of(by, Subject.FILE, file):
+                    self._note(by, read)
+
+    def _files_off_the_path(self, module: str) -> Iterator[str]:
+        """Where a module came or could have come from, by a way that the point itself opened."""
+        file = _globals_of(module).get("__file__")
+        if file and file != self._surroundings.find(module)[0]:
+            yield file
+        if "." not in module and not _is_installed(module):
+            for folder in sys.path:
+                if isinstance(folder, str) and folder not in self._surroundings.path:
+                    yield os.path.join(folder, f"{module}.py")
+                    yield os.path.join(folder, module, "__init__.py")
+
+    def _read_of(self, by: Callers, subject: Subject, path: object) -> Read | None:
+        """None if the path is no input of the point's."""
+        absolute, folder = _absolute(path), self._surroundings.folder
+        if absolute is None or self._is_written(absolute):
+            return None
+        if not absolute.startswith(folder + os.sep) and absolute != folder:
+            foreign = _NOT_DATA + _SYSTEM if by.by_library else _NOT_DATA
+            if is_library(absolute) or (absolute + os.sep).startswith(foreign):
+                return None
+        if subject is not Subject.LISTING and f"{folder}/".startswith(absolute.rstrip("/") + "/"):
+            return None
+        if not os.path.isabs(path):  # type: ignore[arg-type]
+            self._note(by, WORKING_FOLDER)
+        return Read(subject, self._surroundings.name_of(absolute))
+
+    def _is_written(self, path: str) -> bool:
+        while path and path not in self._written:
+            path = path.rpartition(os.sep)[0]
+        return bool(path)
+
+    def _note(self, by: Callers, read: Read) -> None:
+        # A point that waits for a file goes by what it saw last.
+        if read not in self._reads or read.subject is Subject.PATH:
+            self._reads[read] = self._surroundings.state(read)
+        self._remember(by, read, self._reads[read])
+
+    def _remember(self, by: Callers, read: Read, state: str) -> None:
+        if by.importing:
+            package = by.importing.partition(".")[0]
+            owner = package if _is_installed(package) else by.importing
+            self._memories.note_at_import(owner, read, state)
+        for module in by.running:
+            file = _globals_of(module).get("__file__") or ""
+            if not file.startswith(self._surroundings.folder + os.sep):  # or it will run afresh
+                self._memories.note_in_call(module, read, state)
+
+
+def _absolute(path: object) -> str | None:
+    """None for a descriptor, or for a word that cannot be a path."""
+    if isinstance(path, str | bytes | os.PathLike):
+        text = os.fsdecode(path)
+        if 0 < len(text) < _LONGEST_PATH and "\0" not in text:
+            return os.path.abspath(text)
+    return None
+
+
+def _globals_of(module: str) -> dict[str, Any]:
+    return getattr(sys.modules.get(module), "__dict__", {})
+
+
+def _is_installed(package: str) -> bool:
+    loaded = _globals_of(package)
+    if file := loaded.get("__file__"):
+        return is_library(file)
+    folders = list(loaded.get("__path__", ()))
+    return all(map(is_library, folders)) if folders else package in sys.stdlib_module_names

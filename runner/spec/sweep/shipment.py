@@ -1,0 +1,92 @@
+"""The files and variables that travel to a node with a sweep, and their copy there."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from runner.errors import RunnerError
+from runner.loader import Script
+from runner.spec.complaints import about
+from runner.spec.sweep.modules import gather_modules
+
+
+class Named(NamedTuple):
+    """What the spec says that points need."""
+
+    variables: list[str] | None
+    """None if the spec has no `env`."""
+    files: list[str]
+    """By absolute path."""
+
+
+class Shipment(NamedTuple):
+    script: str
+    """Its path among the files."""
+    files: dict[str, bytes]
+    """By the submitter's absolute path."""
+    programs: frozenset[str]
+    """Those of the files that can be executed."""
+    variables: dict[str, str | None]
+    """None for one that must not be set."""
+    working_folder: str
+    copies_working_folder: bool
+    """Whether relative paths must lead to the copy, even on a node that has the real folder."""
+
+
+def gather_shipment(script: Script, named: Named) -> Shipment:
+    with about("script"):
+        modules = gather_modules(script.folder)
+    files = {os.path.join(script.folder, name): source for name, source in modules.items()}
+    with about("files"):
+        files |= {path: Path(path).read_bytes() for path in named.files}
+    main = os.path.join(script.folder, os.path.basename(script.file))
+    return Shipment(
+        main,
+        files | {main: script.source},
+        frozenset(path for path in named.files if os.access(path, os.X_OK)),
+        {name: os.environ.get(name) for name in named.variables or ()},
+        os.getcwd(),
+        copies_working_folder=bool(named.files),
+    )
+
+
+def files_at(paths: Iterable[str]) -> Iterator[str]:
+    """Each of the paths that is a file, and the files in and below each that is a folder."""
+    for path in paths:
+        if os.path.isfile(path):
+            yield path
+        elif not os.path.isdir(path):
+            raise RunnerError(f"there is no file or folder {path}")
+        for parent, folders, files in os.walk(path, followlinks=True):
+            here = Path(parent).resolve()
+            onward = (f for f in folders if not here.is_relative_to(Path(parent, f).resolve()))
+            folders[:] = sorted(set(onward) - {"__pycache__"})
+            yield from filter(os.path.isfile, (os.path.join(parent, f) for f in sorted(files)))
+
+
+def unpack_shipment(shipment: Shipment) -> str:
+    """Copy the files and enter the working folder. Returns the folder that stands for the root."""
+    root = _scratch_folder()
+    for name, content in shipment.files.items():
+        path = Path(root + name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        if name in shipment.programs:
+            path.chmod(0o700)
+    folder = shipment.working_folder
+    if shipment.copies_working_folder or not os.access(folder, os.X_OK):
+        os.makedirs(folder := root + folder, exist_ok=True)
+    os.chdir(folder)
+    return root
+
+
+def _scratch_folder() -> str:
+    """Ray kills an actor's children outright, so a child of ours removes it once we are gone."""
+    folder = os.path.realpath(tempfile.mkdtemp(prefix="runner-"))
+    theirs, _open_until_exit = os.pipe()
+    subprocess.Popen(["sh", "-c", 'read line; rm -rf -- "$0"', folder], stdin=theirs)
+    os.close(theirs)
+    return folder

@@ -1,0 +1,5 @@
+"""A module beside the sweep's script."""
+
+
+def scale(rate, n):
+    return rate * n
