@@ -117,6 +117,17 @@ def test_the_threads_of_numpy_and_arrow_take_no_signals(tmp_path):
     assert run(tmp_path, "-m", "runner", "submit", "job.toml") == expected
 
 
+def test_a_point_has_its_signals_and_children_to_itself(tmp_path):
+    (tmp_path / "job.py").write_text(f"{LOOKS}\ndef main(n=0):\n    look()\n")
+    (tmp_path / "job.toml").write_text('script = "job.py"\nentry = "main"\nsweep.n = [1]')
+    commands = ["-c", "import job; job.main()"], ["-m", "runner", "submit", "job.toml"]
+    results = [run(tmp_path, *command) for command in commands]
+    expected, seen = (
+        (status, output.partition("]")[2], errors) for status, output, errors in results
+    )
+    assert seen == expected  # but for the list of descriptors
+
+
 def test_a_frozen_compiler_leaves_the_loop_to_python(tmp_path):
     (tmp_path / "job.py").write_text(
         "from runner.kernels import library\nlibrary.FROZEN_SECONDS = 0.2" + OTHER_LOOP

@@ -11,6 +11,7 @@ from multiprocessing import Pipe
 from typing import IO
 
 from runner.hidden.status import FROZEN_SECONDS, FreezeWatch
+from runner.hidden.threads import signals_blocked
 from runner.isolation import clean_environment
 from runner.spec.sweep.messages import Answer, Point, Work
 
@@ -69,7 +70,7 @@ class _Child:
     def __init__(self, work: Work, parcel: IO[bytes]) -> None:
         self._outputs = [tempfile.TemporaryFile(buffering=0) for _ in range(2)]  # noqa: SIM115
         self._connection, theirs = Pipe()
-        with theirs:
+        with theirs, signals_blocked():  # for the threads that the worker's imports start
             descriptors = [theirs.fileno(), parcel.fileno()]
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "runner.spec.sweep.worker", *map(str, descriptors)],

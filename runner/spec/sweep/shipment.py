@@ -1,8 +1,6 @@
 """The files and variables that travel to a node with a sweep, and their copy there."""
 
 import os
-import subprocess
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +9,7 @@ from runner.errors import RunnerError
 from runner.loader import Script
 from runner.spec.complaints import about
 from runner.spec.sweep.modules import gather_modules
+from runner.spec.sweep.scratch import scratch_folder
 
 
 class Named(NamedTuple):
@@ -69,7 +68,7 @@ def files_at(paths: Iterable[str]) -> Iterator[str]:
 
 def unpack_shipment(shipment: Shipment) -> str:
     """Copy the files and enter the working folder. Returns the folder that stands for the root."""
-    root = _scratch_folder()
+    root = scratch_folder()
     for name, content in shipment.files.items():
         path = Path(root + name)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -81,12 +80,3 @@ def unpack_shipment(shipment: Shipment) -> str:
         os.makedirs(folder := root + folder, exist_ok=True)
     os.chdir(folder)
     return root
-
-
-def _scratch_folder() -> str:
-    """Ray kills an actor's children outright, so a child of ours removes it once we are gone."""
-    folder = os.path.realpath(tempfile.mkdtemp(prefix="runner-"))
-    theirs, _open_until_exit = os.pipe()
-    subprocess.Popen(["sh", "-c", 'read line; rm -rf -- "$0"', folder], stdin=theirs)
-    os.close(theirs)
-    return folder

@@ -2,8 +2,8 @@
 
 import os
 import random
+import signal
 import sys
-import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -14,6 +14,7 @@ import numpy.random
 
 from runner.coordinator.coordinator import Coordinator
 from runner.errors import RunnerError
+from runner.hidden.threads import HiddenThread, resume_threads
 from runner.isolation import unseen
 from runner.loader import ScriptModule, scripts_part
 from runner.spec.complaints import about
@@ -27,6 +28,7 @@ from runner.spec.sweep.rows import stream_of
 from runner.spec.sweep.shipment import unpack_shipment
 
 _SEED = 0
+_POLL_SECONDS = 0.05
 
 
 def main() -> None:
@@ -34,7 +36,8 @@ def main() -> None:
     os.set_inheritable(connection.fileno(), False)
     work: Work = connection.recv()
     points = SimpleQueue[Point]()
-    threading.Thread(target=_listen, args=[connection, points], daemon=True).start()
+    _listen(connection, points)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
     worker = _Worker(work, parcel)
     while True:
         connection.send(worker.run(points.get()))
@@ -42,10 +45,19 @@ def main() -> None:
 
 def _listen(connection: Connection, points: SimpleQueue[Point]) -> None:
     """End the process when its owner hangs up or dies, in the middle of a point too."""
-    with suppress(EOFError, OSError):
-        while True:
-            points.put(connection.recv())
-    os._exit(0)
+    worker = os.getpid()
+
+    def receive() -> bool:
+        if os.getpid() != worker:  # a point's fork
+            return False
+        with suppress(EOFError, OSError):
+            if connection.poll(_POLL_SECONDS):
+                points.put(connection.recv())
+            return True
+        os._exit(0)
+
+    HiddenThread(receive)
+    os.register_at_fork(after_in_parent=resume_threads)
 
 
 class _Worker:
