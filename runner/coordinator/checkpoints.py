@@ -13,10 +13,10 @@ import json
 import os
 import re
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import accumulate, count, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from runner.atomic import replacing
 from runner.coordinator.progress import Notices
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 VERSION = 2
 _FORMAT = b"runner checkpoint %d\n"
 _OPENING = re.compile(rb"runner checkpoint (\d{1,9})\n")
+DAMAGED = "it is damaged"
+OTHER_CODE_OR_DATA = "it comes from other code or data"
 _ASIDE = ".unused-"
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
@@ -38,6 +40,16 @@ class Saved(NamedTuple):
     version: int = VERSION
 
 
+class Listed(NamedTuple):
+    """What a file says of itself. Its checksum has not been checked."""
+
+    path: str
+    version: int
+    fingerprint: str
+    fields: dict[str, int | str]
+    is_aside: bool
+
+
 class _Unusable(Exception):
     """Says why a checkpoint cannot be used."""
 
@@ -46,7 +58,7 @@ class Checkpoints:
     """Once the folder is accepted, trouble with it costs a warning and never the run."""
 
     def __init__(self, folder: str, every: float) -> None:
-        self._folder = os.path.abspath(folder)
+        self.folder = os.path.abspath(folder)
         self._every = every
         self._last_saved: dict[str, float] = {}
         self._notices = Notices()
@@ -90,7 +102,7 @@ class Checkpoints:
         header = json.dumps({"fingerprint": fingerprint, "fields": dict(fields), "sizes": sizes})
         digest = hashlib.sha256()
         try:
-            os.makedirs(self._folder, exist_ok=True)
+            os.makedirs(self.folder, exist_ok=True)
             with replacing(path) as file:
                 for part in (_FORMAT % VERSION, f"{header}\n".encode(), *blobs):
                     digest.update(part)
@@ -128,7 +140,9 @@ class Checkpoints:
 
     def set_aside(self, name: str, cause: str) -> None:
         """Move what is kept under `name` out of the way of the next save, and say why."""
-        path = self._path(name)
+        self.move_aside(self._path(name), cause)
+
+    def move_aside(self, path: str, cause: str) -> None:
         aside = next(new for n in count(1) if not os.path.lexists(new := f"{path}{_ASIDE}{n}"))
         try:
             os.rename(path, aside)
@@ -137,6 +151,22 @@ class Checkpoints:
             self._in_the_way.add(path)
             outcome = f"it cannot be moved ({error.strerror}), so nothing is saved in its place"
         self._notices.say(f"not using the checkpoint {path}: {cause}; {outcome}")
+
+    def listing(self) -> list[Listed]:
+        """Every checkpoint whose header can be read. Any other is set aside."""
+        found, pattern = [], os.path.join(glob.escape(self.folder), "*.checkpoint")
+        for path in sorted(glob.glob(pattern) + glob.glob(f"{pattern}{_ASIDE}*")):
+            is_aside = not path.endswith(".checkpoint")
+            try:
+                with _reading(path) as file:
+                    found.append(Listed(path, *_header(file), is_aside))
+            except (_Unusable, FileNotFoundError) as cause:
+                if not is_aside:
+                    self.move_aside(path, str(cause))
+        return found
+
+    def warn(self, warning: str) -> None:
+        self._notices.say(warning)
 
     def _kept_aside(self, path: str) -> list[str]:
         """The highest number first."""
@@ -147,30 +177,52 @@ class Checkpoints:
         """A name may be any text. Its end is kept for people, and its digest tells names apart."""
         label = re.sub(r"[^A-Za-z0-9_]+", "-", name)[-60:].strip("-")
         digest = hashlib.sha256(ascii(name).encode()).hexdigest()[:12]
-        return os.path.join(self._folder, f"{label}.{digest}.checkpoint".lstrip("."))
+        return os.path.join(self.folder, f"{label}.{digest}.checkpoint".lstrip("."))
 
 
-def _read(path: str, fingerprint: str) -> Saved:
+@contextmanager
+def _reading(path: str) -> Iterator[BinaryIO]:
     try:
         with open(path, "rb") as file:
-            return _decode(file.read(), fingerprint)
+            yield file
     except FileNotFoundError:
         raise
     except OSError as error:
         raise _Unusable(error.strerror) from None
 
 
+def _read(path: str, fingerprint: str) -> Saved:
+    with _reading(path) as file:
+        return _decode(file.read(), fingerprint)
+
+
+def _version(opening: re.Match[bytes] | None) -> int:
+    if opening is None:
+        raise _Unusable(DAMAGED)
+    if (version := int(opening[1])) > VERSION:
+        raise _Unusable(f"a newer runner wrote it, in format {version} (this one reads {VERSION})")
+    return version
+
+
+def _header(file: BinaryIO) -> tuple[int, str, dict[str, int | str]]:
+    version = _version(_OPENING.match(file.readline()))
+    try:
+        header = json.loads(file.readline())
+        return version, header["fingerprint"], dict(header["fields"])
+    except (ValueError, LookupError, TypeError):
+        raise _Unusable(DAMAGED) from None
+
+
 def _decode(content: bytes, fingerprint: str) -> Saved:
     opening = _OPENING.match(content)
-    if opening and (version := int(opening[1])) > VERSION:
-        raise _Unusable(f"a newer runner wrote it, in format {version} (this one reads {VERSION})")
+    version = _version(opening)
     body, digest = memoryview(content)[:-_DIGEST_BYTES], content[-_DIGEST_BYTES:]
     if not opening or hashlib.sha256(body).digest() != digest:
-        raise _Unusable("it is damaged")
+        raise _Unusable(DAMAGED)
     first_blob = content.index(b"\n", opening.end()) + 1
     header = json.loads(content[opening.end() : first_blob])
     if header["fingerprint"] != fingerprint:
-        raise _Unusable("it comes from other code or data")
+        raise _Unusable(OTHER_CODE_OR_DATA)
     edges = accumulate(header["sizes"], initial=first_blob)
     blobs = [content[start:end] for start, end in pairwise(edges)]
-    return Saved(header["fields"], blobs, int(opening[1]))
+    return Saved(header["fields"], blobs, version)

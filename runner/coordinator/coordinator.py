@@ -5,11 +5,14 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from runner.coordinator.budget import Budget
 from runner.coordinator.pace import Forecast
 from runner.coordinator.progress import Progress, say
+from runner.coordinator.resuming import IDLE, Resumer
+from runner.coordinator.rounds import Rounds
 from runner.coordinator.settings import Settings
 from runner.coordinator.site import Site
 from runner.coordinator.tallies import LoopTally
@@ -43,6 +46,15 @@ def _checkpoints(settings: Settings) -> "Checkpoints | None":
     return Checkpoints(settings.checkpoint, settings.checkpoint_every)
 
 
+def _resumers(coordinator: "Coordinator") -> Callable[[LoopSource, Rounds], Resumer]:
+    if coordinator.checkpoints is None:
+        return lambda loop, rounds: IDLE
+    from runner.coordinator.resuming.catalogue import Catalogue
+    from runner.coordinator.resuming.entries import SavingResumer
+
+    return partial(SavingResumer, coordinator, Catalogue(coordinator.checkpoints))
+
+
 def _cluster(settings: Settings) -> "Cluster | None":
     if settings.cluster is None:
         return None
@@ -55,7 +67,7 @@ class Coordinator:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.hooks_loops = self.hooks_comprehensions = not settings.plain
-        # A run can resume only where it entered the same kernels at the same rounds.
+        # Only the rounds of kernels are saved.
         self.eager = settings.eager or settings.checkpoint is not None
         self.sources = Sources()
         self.budget = None if settings.max_rounds is None else Budget(settings.max_rounds)
@@ -65,6 +77,8 @@ class Coordinator:
         self.resting: list[Site] = []
         with unseen():
             self.checkpoints = _checkpoints(settings)
+            self.resumer = _resumers(self)
+            """Makes one for each entry of a loop."""
             self.cluster = _cluster(settings)
         self._sites: list[Site] = []
         self.tallies: dict[tuple[str, int], LoopTally] = {}

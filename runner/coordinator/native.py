@@ -12,6 +12,7 @@ from runner.coordinator.backups import Backups
 from runner.coordinator.batches import BATCHES_PER_WORKER, BatchRun
 from runner.coordinator.engine import Engine
 from runner.coordinator.resuming import Resumer
+from runner.coordinator.resuming.footprints import footprint_of
 from runner.coordinator.rounds import ENDLESS, Rounds
 from runner.coordinator.sizing import FIRST_PATIENCE, Sizing
 from runner.coordinator.tallies import LoopTally
@@ -47,6 +48,7 @@ class Variant:
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
+        self.footprint = footprint_of(plan)
         self.sizing: Sizing | None = None
         self.spare: list[Buffers] = []
         self.remembered = Remembered()
@@ -82,6 +84,7 @@ class NativeRun:
         self.workers_seconds = 0.0
         self._engine, self._coordinator = engine, engine.coordinator
         self._variant, self.plan = variant, variant.plan
+        self.footprint = variant.footprint
         self._mirror = mirror
         self._tally = tally
         self._remote = remote
@@ -103,7 +106,9 @@ class NativeRun:
         has_come = _arrives(kernels, signals) if self._coordinator.eager else kernels.done()
         return has_come and bool(kernels.result())
 
-    def advance(self, rounds: Rounds, start: int, signals: list[int]) -> tuple[int, Stop]:
+    def advance(
+        self, rounds: Rounds, start: int, resumer: Resumer, signals: list[int]
+    ) -> tuple[int, Stop]:
         """Run until a round needs Python. Gives that round, and why."""
         budget, began, self._signals = self._coordinator.budget, perf_counter(), signals
         self._mirror.slots[slots.ALLOWANCE] = min(budget.left, FOREVER) if budget else 0
@@ -114,8 +119,6 @@ class NativeRun:
         self._engine.allowance.mirrored(self._mirror.heap.top)
         if self.plan.makes_garbage and not self._coordinator.settings.max_memory:
             self._mirror.heap.allow(self._engine.allowance.heap_bytes)
-        resumer = Resumer(self._coordinator, self.plan, self._mirror, self._tally, start)
-        position, why = resumer.resume(), Stop.CANCELLED
         end = ENDLESS if self.plan.ends_itself else rounds.count()
         end = min(end, start + rounds.most_at_once)
         title = f"{self._tally.file.rpartition('/')[2]}:{self._tally.line}"
@@ -123,11 +126,11 @@ class NativeRun:
 
             def go_on(done: int) -> bool:
                 task.update(done=done, workers=self._engine.threads, replays=self._tally.replayed)
-                return not signals and not resumer.is_due()
+                return not signals and not resumer.is_due(done)
 
-            while why is Stop.CANCELLED and not signals:
-                position, why = self._alternate(position, end, go_on)
-                resumer.save(position)
+            position, why = start, Stop.CANCELLED
+            if not signals:
+                position, why = self._alternate(start, min(end, resumer.limit(start)), go_on)
         if position > start:
             self._variant.round_seconds = (perf_counter() - began) / (position - start)
         if why is Stop.FAULT and self.plan.exits:

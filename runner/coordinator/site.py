@@ -12,6 +12,7 @@ from types import FrameType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from runner.coordinator.pace import Pace, Stretch
+from runner.coordinator.resuming import Resumer
 from runner.coordinator.rounds import ENDLESS, Rounds, WhileRounds, rounds_of, why_not
 from runner.cpython.depth import is_near_limit
 from runner.isolation import uncollected, unseen
@@ -87,31 +88,36 @@ class Site:
         pace, forecast = self._pace, self._coordinator.forecast
         position, stretch = 0, pace.first_stretch
         began = resumed = perf_counter()
-        waiting = False
+        waiting, resumer = False, self._coordinator.resumer(self._loop, rounds)
         try:
-            while position < rounds.count():
+            while (position := resumer.skip(sys._getframe(1), position)) < rounds.count():
                 if (left := rounds.count() - position) < ENDLESS // 2:
                     expected, following = left * pace.per_round, left / stretch - 1
                 else:
                     expected, following = max(resumed - began, pace.last_entry), 0
-                if self._should_try(expected, resumed, is_entry=resumed == began):
-                    position = self._native(sys._getframe(1), rounds, position)
+                should_try = self._should_try(expected, resumed, is_entry=resumed == began)
+                if should_try and not resumer.needs_python(position):
+                    position = self._native(sys._getframe(1), rounds, position, resumer)
                     if position >= rounds.count():
                         return
+                    if resumer.was_paused():
+                        continue
                     stretch = 1 if pace.is_due and not self._coordinator.is_compiling else stretch
                 hopeless = not self._watched or (self._variants and self._variants.given_up)
                 since = perf_counter(), forecast.outside_python, forecast.in_batches
                 forecast.under_way[self] = Stretch(since[0], expected, following)
                 waiting, self.live = True, False
-                yield rounds.python(position, None if hopeless else stretch)
+                most = resumer.python_runs(position, None if hopeless else stretch)
+                yield rounds.python(position, most)
                 resumed, taken, waiting = perf_counter(), rounds.reached() - position, False
                 self._ran_in_python(taken, *since)
-                if hopeless or taken < stretch:
+                if most is None or taken < most:
                     return
                 position += taken
                 stretch *= 1 if resumed - since[0] > _LONGEST_STRETCH else 4
                 self._coordinator.look_around(resumed)
         finally:
+            resumer.close()
             self.live = self._watched
             forecast.under_way.pop(self, None)
             if waiting:
@@ -163,7 +169,7 @@ class Site:
             self._rest()
         return loses
 
-    def _native(self, frame: FrameType, rounds: Rounds, start: int) -> int:
+    def _native(self, frame: FrameType, rounds: Rounds, start: int, resumer: Resumer) -> int:
         """Run as many rounds natively as can be. Gives the first that is left."""
         began, forecast = perf_counter(), self._coordinator.forecast
         try:
@@ -180,7 +186,7 @@ class Site:
                 self._variants = Variants(self._coordinator, self._loop, self.tally)
             variants = self._variants
             only_batches = self._pace.inner_loops_do_well and not self._coordinator.eager
-            reached = variants.run(frame, rounds, start, only_batches=only_batches)
+            reached = variants.run(frame, rounds, start, resumer, only_batches=only_batches)
         except RecursionError:
             return start  # Too near the limit for runner's own calls. Python may still have room.
         forecast.outside_python += perf_counter() - began - (variants.overhead if reached else 0)

@@ -15,7 +15,6 @@ class LoopTally:
     python: int = 0
     resumed: int = 0
     """Rounds that a checkpoint made needless."""
-    stays: int = 0
     merged: int = 0
     replayed: int = 0
     lanes: int = 1

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from runner.coordinator.engine import Engine
 from runner.coordinator.native import NativeRun, Variant
+from runner.coordinator.resuming import Resumer
 from runner.coordinator.rounds import Rounds
 from runner.coordinator.signals import Signals, held_signals
 from runner.coordinator.tallies import LoopTally
@@ -67,7 +68,7 @@ class Variants:
         self._outgrew = self._only_batches = False
 
     def run(
-        self, frame: FrameType, rounds: Rounds, start: int, *, only_batches: bool
+        self, frame: FrameType, rounds: Rounds, start: int, resumer: Resumer, *, only_batches: bool
     ) -> int | None:
         """The first round that is left to Python, or None if no kernel could start."""
         self.patience, self._only_batches = 0, only_batches
@@ -79,12 +80,18 @@ class Variants:
         heap = self._engine.borrow_heap()
         try:
             with held_signals() as signals, uncollected():
-                return self._run(frame, rounds, start, heap, signals)
+                return self._run(frame, rounds, start, resumer, heap, signals)
         finally:
             self._engine.give_back(heap)
 
     def _run(
-        self, frame: FrameType, rounds: Rounds, start: int, heap: Heap, signals: Signals
+        self,
+        frame: FrameType,
+        rounds: Rounds,
+        start: int,
+        resumer: Resumer,
+        heap: Heap,
+        signals: Signals,
     ) -> int | None:
         names = {**frames.read(frame, self._loop, self._names), ITERABLE: rounds.iterable}
         names |= rounds.extras
@@ -100,16 +107,19 @@ class Variants:
             return None
         finally:
             names.clear()  # The planner's cycles would keep the values alive until a collection.
+        resumer.begin(frame, start, run.footprint)
         signals.may_interrupt = False
         self.ended = False
         try:
-            reached, why = run.advance(rounds, start, signals)
+            reached, why = run.advance(rounds, start, resumer, signals)
             ran_out = why is Stop.DONE and reached >= rounds.count()
             self.ended = (ran_out or why is Stop.OVER) and not signals
         finally:
             began = perf_counter()
             frames.write(frame, self._loop, run.finish(alone if self.ended else ()))
             self.overhead += perf_counter() - began
+        paused = why in (Stop.CANCELLED, Stop.MEMORY) or reached == resumer.limit(start)
+        resumer.end(reached, self.overhead, may_go_on=paused and not signals)
         self.workers_seconds = run.workers_seconds
         if run.failure:
             self._fail(run.failure)
@@ -165,13 +175,7 @@ class Variants:
             self._coordinator.cluster.size()  # Waits for start-up while Ctrl-C can still interrupt.
         heap.clear()
         try:
-            mirror = Mirror(
-                plan,
-                values,
-                heap,
-                variant.remembered,
-                whole=remote or bool(self._coordinator.checkpoints),
-            )
+            mirror = Mirror(plan, values, heap, variant.remembered, whole=remote)
         except Mismatch:
             return None
         to_owners = (i.path[:-1] for i in plan.inputs if i.path[-1].how == "attribute")
@@ -191,8 +195,8 @@ class Variants:
         specialise = self._plans - self._refusals <= _SPECIALISED_PLANS
         budgeted = self._coordinator.budget is not None
         assumptions = Assumptions(self._hopes, specialise, budgeted, settings.passes_off)
-        # A copy would count towards the limit, and make checkpoints depend on the processor.
-        most_turned = 0 if settings.max_memory or settings.checkpoint else _MOST_TURNED
+        # A copy would count towards the limit.
+        most_turned = 0 if settings.max_memory else _MOST_TURNED
         eager = self._coordinator.eager
         target = Target(host().doubles, left, settings.lanes, eager, settings.dump, most_turned)
         limit = sys.getrecursionlimit()

@@ -246,6 +246,8 @@ class Space:
     resized: bool = False
     scrambled: bool = False
     """Whether entries may be removed, or lie in an order from which Python's does not follow."""
+    order_is_read: bool = False
+    """Whether the loop goes through one of its sets."""
     private: bool = False
     """Whether its containers are made in a round, and no later round can reach them."""
 

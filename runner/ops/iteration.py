@@ -54,6 +54,7 @@ def walk_of(b: Context, value: Value) -> Walk:
             # Only a set that Python filled is mirrored in the order that Python goes through it.
             if (facts := b.contents(space)).written:
                 raise Unsupported(f"the loop goes through {facts.name}, a set that it fills")
+            b.spaces.note(space, order_is_read=True)
             return Walk(length, partial(tables.key_at, b, value))
     raise refuse("going through the items", value)
 

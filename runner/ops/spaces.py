@@ -18,7 +18,7 @@ from runner.ir.types import (
     Type,
 )
 
-_FLAGS = ("read", "changed", "written", "resized", "scrambled")
+_FLAGS = ("read", "changed", "written", "resized", "scrambled", "order_is_read")
 
 
 class Unsupported(Exception):

@@ -6,7 +6,8 @@ import textwrap
 import numpy as np
 import pytest
 
-from runner.coordinator import backups, batches, native
+from runner.coordinator import backups, batches, native, variants
+from runner.state.mirror import Mirror
 from runner.ir.nodes import Stop
 from runner.planner import planning
 from tests.harness import FILE, outcome_of, same_as_python, under_runner
@@ -47,7 +48,7 @@ def test_a_fault_after_stores_that_were_not_logged(kernel, cells, monkeypatch):
 @pytest.mark.parametrize("copied", [False, True])
 @pytest.mark.parametrize("kernel", LOOPS)
 def test_what_another_process_stores_meanwhile_is_kept(kernel, copied, monkeypatch, tmp_path):
-    """With checkpoints, as on a cluster, kernels work on a copy of the array."""
+    """On a cluster, kernels work on a copy of the array."""
     monkeypatch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
     if kernel == "serial":
         monkeypatch.setattr(planning, "cut_into_batches", lambda *_: "batches are turned off")
@@ -66,8 +67,9 @@ def test_what_another_process_stores_meanwhile_is_kept(kernel, copied, monkeypat
         cells = np.asarray(np.memmap({str(theirs.filename)!r}, int))
         cells[:200] = 0{LOOPS[kernel]}"""
     python = outcome_of(compile(textwrap.dedent(source), FILE, "exec"))
-    expected, checkpoint = theirs.tolist(), str(tmp_path / "saved") if copied else None
-    outcome, _ = under_runner(source, batch_rounds=1000, checkpoint=checkpoint)
+    expected = theirs.tolist()
+    monkeypatch.setattr(variants, "Mirror", lambda *given, whole: Mirror(*given, whole=copied))
+    outcome, _ = under_runner(source, batch_rounds=1000)
     expected[301] = len(calls)
     assert calls
     assert (outcome.error, theirs.tolist()) == (python.error, expected)
