@@ -143,6 +143,27 @@ for _name, _summary in COMMANDS.items():
 
 
 @app.command()
+def upgrade(
+    script: Annotated[str, typer.Argument(help="The script or spec of the run that was killed.")],
+    checkpoint: Annotated[str, _option("--checkpoint", "DIR", "Its folder of checkpoints.")],
+    python: Annotated[
+        str, typer.Option("--from", metavar="PYTHON", help="The Python of the install that ran it.")
+    ],
+    arguments: Annotated[list[str] | None, typer.Argument(help="As in that run.")] = None,
+    overrides: Annotated[list[str] | None, _option("--set", "KEY=VALUE", "As in that run.")] = None,
+    max_rounds: Annotated[int | None, _option("--max-rounds", "N", "As in that run.")] = None,
+    without: Annotated[list[str] | None, _option("--without", "PASS", "As in that run.")] = None,
+) -> None:
+    """Turn loops' checkpoints of format 1 into ones that this runner goes on from."""
+    from runner.cli.upgrade import upgrade
+
+    flags = [f"--set={change}" for change in overrides or ()]
+    flags += [f"--without={name}" for name in without or ()]
+    flags += [] if max_rounds is None else [f"--max-rounds={max_rounds}"]
+    upgrade(script, arguments or [], flags, checkpoint, python)
+
+
+@app.command()
 def schema() -> None:
     """Print the JSON Schema of a job's spec."""
     from runner.spec.model import Spec

@@ -100,7 +100,7 @@ class Site:
                     position = self._native(sys._getframe(1), rounds, position, resumer)
                     if position >= rounds.count():
                         return
-                    if resumer.was_paused():
+                    if resumer.is_paused:
                         continue
                     stretch = 1 if pace.is_due and not self._coordinator.is_compiling else stretch
                 hopeless = not self._watched or (self._variants and self._variants.given_up)
@@ -193,6 +193,8 @@ class Site:
         if reached is None:
             self._pace.wait(variants.patience)
             return start
+        if resumer.is_paused:
+            return reached
         self._entries, self._short = self._entries + 1, 0
         insists = self._coordinator.eager and self._entries < _EAGER_ENTRIES
         seconds = perf_counter() - began

@@ -204,8 +204,6 @@ class Plan:
     """Whether rounds may leave more dead memory in the heap than live."""
     budget: Var | None
     """The slot that counts the rounds spent, at any depth."""
-    meaning: str
-    """The round before any lanes were chosen, as text: the same on every machine."""
     notes: tuple[tuple[str, object], ...]
     """What the passes have to report."""
 

@@ -121,7 +121,6 @@ def make_plan(
         recurses=DEPTH in used(round_.body),
         makes_garbage=_makes_garbage(round_, lowered.spaces),
         budget=lowered.budget,
-        meaning=str(round_),
         notes=tuple(driver.notes.items()),
     )
     for name in _IN_LANES:

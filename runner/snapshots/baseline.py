@@ -181,7 +181,7 @@ class Baseline:
         old = self._walk.objects
         new = [group for group in groups if group.numbers[0] >= len(old)]
         known = old + [_UNMADE] * sum(len(group.numbers) for group in new)
-        waiting = sorted(new[::-1], key=lambda group: group.form.fill is None)
+        waiting = new[::-1]
         while waiting:
             waiting = [group for group in waiting if not _make(group, known)]
         return known

@@ -29,7 +29,8 @@ def _members(class_: type, names: Collection[str]) -> dict[str, Any]:
 def _split_instances(instances: list[Any], view: View) -> Columns:
     """The classes, the names of each one's attributes in their order, and all the values."""
     class_, wanted = type(instances[0]), view.footprint.attributes
-    members, names, values = _members(class_, wanted), [], []
+    members, names = _members(class_, wanted), []
+    values: list[object] = []
     for instance in instances:
         own = object.__getattribute__(instance, "__dict__") if class_.__dictoffset__ else {}
         found = {name: value for name, value in own.items() if name in wanted}
@@ -60,7 +61,9 @@ def _split_others(others: list[Any], view: View) -> Columns:
 
 def _described(name: str, parts: Callable[[Any, View], Any]) -> ObjectForm:
     """The form of objects that rounds neither make nor change."""
-    return ObjectForm(name, lambda objects, view: flat([list(parts(each, view)) for each in objects]))
+    return ObjectForm(
+        name, lambda objects, view: flat([list(parts(each, view)) for each in objects])
+    )
 
 
 def _named(namespace: Any, names: Collection[str]) -> Iterator[object]:

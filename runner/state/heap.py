@@ -52,14 +52,6 @@ class Heap(Memory):
     def top(self) -> int:
         return self.words[layout.TOP // WORD]
 
-    @property
-    def contents(self) -> memoryview:
-        return self.bytes[layout.ARENA_HEADER : self.top]
-
-    def restore(self, contents: bytes) -> None:
-        self.words[layout.TOP // WORD] = layout.ARENA_HEADER + len(contents)
-        self.contents[:] = contents
-
     def clear(self) -> None:
         self.shed(self.top)
         self.words[layout.TOP // WORD] = layout.ARENA_HEADER

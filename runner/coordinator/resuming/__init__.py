@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 class Resumer:
     """Follows one entry of a loop. This one is for a run without checkpoints, and does nothing."""
 
+    is_paused = False
+    """Whether the executor has just stopped for no round's sake, so Python need not run one."""
+
     # For the site, between any two rounds.
 
     def skip(self, frame: FrameType, position: int) -> int:
@@ -28,10 +31,6 @@ class Resumer:
     def python_runs(self, position: int, most: int | None) -> int | None:
         """Python is about to run so many rounds, or all. Gives how many it should."""
         return most
-
-    def was_paused(self) -> bool:
-        """Whether the executor stopped for no round's sake, so that Python need not run one."""
-        return False
 
     def close(self) -> None:
         pass

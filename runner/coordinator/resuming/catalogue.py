@@ -48,7 +48,8 @@ class Catalogue:
         self._by_digest: dict[str, LoopHistory] = defaultdict(LoopHistory)
         for listed in store.listing():
             if is_old_loop(listed) and not listed.is_aside:
-                store.move_aside(listed.path, _how_to_upgrade(store.folder))
+                store.move_aside(listed.path, "it is a loop's, in format 1")
+                store.warn(_how_to_upgrade(store.folder))
             elif "span" in listed.fields:
                 self._add(listed)
 
@@ -100,7 +101,7 @@ class Catalogue:
 
 def _how_to_upgrade(folder: str) -> str:
     return (
-        "it is a loop's, in format 1. To go on from it, stop this run and do "
+        "to go on from a checkpoint in format 1, stop this run and do "
         f"`runner upgrade SCRIPT --checkpoint {shlex.quote(folder)} --from PYTHON`, "
         "with the Python of the install that wrote it"
     )

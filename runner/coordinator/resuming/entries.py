@@ -74,11 +74,11 @@ class SavingResumer(Resumer):
         self._every = coordinator.settings.checkpoint_every
         self._span: _OpenSpan | None = None
         self._start, self._due = 0, 0.0
-        self._is_paused = self._is_in_python = False
+        self.is_paused = self._is_in_python = False
         catalogue.under_way.append(self)
 
     def skip(self, frame: FrameType, position: int) -> int:
-        self._is_in_python = False
+        self.is_paused = self._is_in_python = False
         while position in self._history.spans and self._may_skip():
             with held_signals() as signals, uncollected():
                 if (found := self._find(frame, position)) is None:
@@ -95,10 +95,6 @@ class SavingResumer(Resumer):
         self._span, self._is_in_python = None, True
         limit = self.limit(position)
         return most if limit == ENDLESS else min(most or ENDLESS, limit - position)
-
-    def was_paused(self) -> bool:
-        was_paused, self._is_paused = self._is_paused, False
-        return was_paused
 
     def close(self) -> None:
         self._span = None
@@ -141,15 +137,15 @@ class SavingResumer(Resumer):
         return position > self._start and perf_counter() >= self._due
 
     def end(self, reached: int, overhead: float, *, may_go_on: bool) -> None:
-        self._is_paused = may_go_on and self._start < reached < self._rounds.count()
+        self.is_paused = may_go_on and self._start < reached < self._rounds.count()
         if span := self._span:
             began = perf_counter()
             is_long = span.saved_end > span.header.start or began - span.began > _WORTH_SAVING
-            is_last = not self._is_paused or reached == self.limit(self._start)
+            is_last = not self.is_paused or reached == self.limit(self._start)
             if reached > span.saved_end and (self.is_due(reached) or (is_last and is_long)):
                 self._save(span, reached)
                 self._put_off(overhead + perf_counter() - began)
-        if not self._is_paused:
+        if not self.is_paused:
             self._span = None
 
     def _may_skip(self) -> bool:
