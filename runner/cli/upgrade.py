@@ -45,7 +45,7 @@ def upgrade(script: str, arguments: list[str], flags: list[str], folder: str, py
         if header := upgraded.get(_new_name(kept)):
             say(f"upgraded the loop at {header.place}: {header.end - header.start:,} rounds")
             if not kept.is_aside:
-                store.move_aside(kept.path, "it has been upgraded")
+                store.rename_aside(kept.path)
     if left := [os.path.basename(kept.path) for kept in old if _new_name(kept) not in upgraded]:
         raise RunnerError(
             f"could not upgrade {', '.join(left)}, and nothing is lost. Give the script, the data, "

@@ -143,14 +143,17 @@ class Checkpoints:
         self.move_aside(self._path(name), cause)
 
     def move_aside(self, path: str, cause: str) -> None:
+        self.warn(f"not using the checkpoint {path}: {cause}; {self.rename_aside(path)}")
+
+    def rename_aside(self, path: str) -> str:
+        """Gives the outcome, in words."""
         aside = next(new for n in count(1) if not os.path.lexists(new := f"{path}{_ASIDE}{n}"))
         try:
             os.rename(path, aside)
-            outcome = f"it is kept as {os.path.basename(aside)}"
         except OSError as error:
             self._in_the_way.add(path)
-            outcome = f"it cannot be moved ({error.strerror}), so nothing is saved in its place"
-        self._notices.say(f"not using the checkpoint {path}: {cause}; {outcome}")
+            return f"it cannot be moved ({error.strerror}), so nothing is saved in its place"
+        return f"it is kept as {os.path.basename(aside)}"
 
     def listing(self) -> list[Listed]:
         """Every checkpoint whose header can be read. Any other is set aside."""

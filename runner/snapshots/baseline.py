@@ -25,6 +25,8 @@ _BY_NAME = {
     form.name: form
     for form in (*_FORMS.values(), *arrays.ALL, containers.NAMED_TUPLE, objects.INSTANCE)
 }
+_MADE_ONLY_IN_C = 1 << 7
+"""`Py_TPFLAGS_DISALLOW_INSTANTIATION`. Such a class seems to have the `__new__` of `object`."""
 _UNMADE = object()
 
 
@@ -35,7 +37,8 @@ def form_of(class_: type) -> ObjectForm:
         return objects.CLASS
     if issubclass(class_, tuple):
         return containers.NAMED_TUPLE
-    return objects.INSTANCE if class_.__new__ is object.__new__ else objects.OTHER
+    is_plain = class_.__new__ is object.__new__ and not class_.__flags__ & _MADE_ONLY_IN_C
+    return objects.INSTANCE if is_plain else objects.OTHER
 
 
 def _digest(blobs: Iterable[Blob]) -> bytes:

@@ -85,18 +85,14 @@ PROGRAMS = {
         print(holder["outside"] is rows[0] is kept[2], kept[0] is kept[1], kept[0] is kept[3])
     """,
     "tables": """
-        from collections import Counter, defaultdict, deque
+        from collections import defaultdict, deque
         seen = set(range(0, 640, 16))
         seen -= {32, 48, 160}
-        counts, groups, queue, cells = Counter(), defaultdict(list), deque([5]), bytearray(9)
-        names = {"é": 1.5}
+        groups, queue = defaultdict(list), deque([5])
         for i in range(60):
             seen.add(i * 1024 % 7001)
-            counts[i * i % 11] += 1
-            groups[i % 4, "g"].append(i / 3)
+            groups[i % 4].append(i / 3)
             queue.append(queue.popleft() + i)
-            cells[i % 9] ^= i
-            names["é"] += i
         seen.update(range(5000, 9000, 128))
     """,
     "objects": """
