@@ -135,6 +135,8 @@ INDIA = datetime(2024, 1, 1, tzinfo=timezone(timedelta(hours=5.5)))
         ("csv", 'n,a\n1," x "\n2," "\n', [" x ", " "]),
         ("csv", 'n,a\n1, "x"\n', ["x"]),
         ("csv", 'a\n1\n""\n2\n', [1.0, math.nan, 2.0]),
+        ("csv", 'a,n\n1,1\n"",\n', [1.0, math.nan]),
+        ("csv", '"a","n"\n"1","1"\n"",""\n', [1]),
         ("csv", "a,n\n\ufeffx,1\n", ["\ufeffx"]),
         ("npy", np.array([("x\0y",)], [("a", "U3")]), ["x\0y"]),
         ("npy", np.array([(b"x\0y",)], [("a", "S3")]), [b"x\0y"]),
@@ -182,6 +184,7 @@ NANOSECOND = pa.array([1], pa.timestamp("ns", "+01:00"))
     ("ending", "content", "options", "cells"),
     [
         ("csv", 'n,a\n1,"Hi" there\n', {"quoting": False}, ['"Hi" there']),
+        ("csv", 'a,"n\nx,1\n', {"quoting": False}, ["x"]),
         ("tsv", 'n\ta\n1\t"Hi"\n', {"quoting": False}, ['"Hi"']),
         ("csv", f"a\n{BIG + 1}\n0.5\n", {"types": {"a": "float"}}, [float(BIG), 0.5]),
         ("parquet", ["", None], {"types": {"a": "text"}}, ["", ""]),

@@ -33,7 +33,8 @@ def exact_array(cells: Any) -> pa.Array:
         from_numpy = kinds in ({np.datetime64}, {np.timedelta64})
         copies = plain(array.to_numpy(zero_copy_only=False)) if from_numpy else python_values(array)
     except FAILURES as error:
-        raise MisfitError(f"has no one type that fits: {error}") from None
+        names = " and ".join(sorted(kind.__name__ for kind in kinds))
+        raise MisfitError(f"has no one type that fits its {names} cells ({error})") from None
     for item, copy in zip(items, copies, strict=True):
         if not same(item, copy):
             raise MisfitError(f"has no one type that fits: {brief(item)} would be {brief(copy)}")
@@ -44,6 +45,8 @@ def _is_native(cells: NDArray[Any]) -> bool:
     """Arrow cuts NumPy's strings at a NUL, wraps far dates, and takes a unit of 10 s for 1 s."""
     if cells.ndim != 1:
         return False
+    if cells.dtype.kind in "US":
+        return not len(cells)  # With no cells, only the array can tell the column's type.
     if cells.dtype.kind not in "mM":
         return cells.dtype.kind in "biuf" and cells.dtype.type is not np.longdouble
     unit, step = np.datetime_data(cells.dtype)

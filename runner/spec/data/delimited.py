@@ -28,11 +28,9 @@ def read_delimited(text: str, source: Input) -> dict[str, Column]:
     rows = np.delete(np.arange(len(table) + len(ragged)), list(ragged)) + layout.header_line + 1
     if source.trim:
         table = pa.table(list(map(pc.utf8_trim_whitespace, table.columns)), table.column_names)
-    # A quoted cell is still a mark here, so it keeps its spaces, and its row if it is empty.
-    filled = reduce(pc.or_, (pc.not_equal(column, "") for column in table.columns))
+    # A quoted cell is still a mark here, so it keeps its spaces.
+    table, filled = _unquoted(table, lifted)
     table, rows = table.filter(filled), rows[filled.to_numpy()]
-    if lifted:
-        table = _with_lifted(table, pa.array(lifted, pa.string()))
 
     misfits = {
         index + layout.header_line + 1: row
@@ -81,13 +79,20 @@ def _split(body: str, layout: Layout) -> tuple[pa.Table, dict[int, pyarrow.csv.I
     return table.slice(1), ragged
 
 
-def _with_lifted(table: pa.Table, lifted: pa.Array) -> pa.Table:
-    columns = []
-    for column in table.columns:
-        marks = pc.if_else(pc.starts_with(column, MARK), column, None)
-        places = pc.utf8_ltrim(marks, MARK).cast(pa.int64())
-        columns.append(pc.coalesce(pc.take(lifted, places), column))
-    return pa.table(columns, table.column_names)
+def _unquoted(table: pa.Table, lifted: list[str]) -> tuple[pa.Table, pa.ChunkedArray]:
+    """The table with its lifted cells back in place, and which of its rows are not blank."""
+    filled = []
+    if lifted:
+        quoted = [pc.starts_with(column, MARK) for column in table.columns]
+        # Writers tell a row of gaps from a blank line by quoting its first cell, and no other.
+        filled.append(reduce(pc.and_not, quoted))
+        cells, columns = pa.array(lifted, pa.string()), []
+        for column, is_mark in zip(table.columns, quoted, strict=True):
+            places = pc.utf8_ltrim(pc.if_else(is_mark, column, None), MARK).cast(pa.int64())
+            columns.append(pc.coalesce(pc.take(cells, places), column))
+        table = pa.table(columns, table.column_names)
+    filled += [pc.not_equal(column, "") for column in table.columns]
+    return table, reduce(pc.or_, filled)
 
 
 def _ragged(number: int, row: pyarrow.csv.InvalidRow, layout: Layout, lifted: list[str]) -> str:

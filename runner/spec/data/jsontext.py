@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import sys
 from collections import Counter
 from decimal import Decimal, InvalidOperation
 
@@ -12,7 +13,8 @@ from runner.spec.data.values import brief, float_reads
 
 
 def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    if len(fields := dict(pairs)) < len(pairs):
+    fields = {sys.intern(key): value for key, value in pairs}  # Lines share their keys' memory.
+    if len(fields) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise RunnerError(f"an object has the key {brief(key)} twice in JSON; rename one")
     return fields

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from runner.coordinator.progress import say
 from runner.errors import RunnerError
-from runner.spec.data.quoting import tabs_use_quoting
+from runner.spec.data.quoting import lift_quoted, tabs_use_quoting
 from runner.spec.model import SEPARATORS, Input
 
 _SAMPLE_ROWS = 200
@@ -50,6 +50,10 @@ def find_layout(text: str, source: Input) -> Layout:
     if not rows:
         raise RunnerError("it has no rows" if source.header is False else "it has no header")
     first = _first_row(rows, source)
+    if quoting:
+        # The sample's reader lets a stray quote pass, and with it the rows that it swallows.
+        line = len(_LINE.findall(text, 0, first.start)) + 1
+        lift_quoted(text[first.start : first.end], separator, line)
     if source.header is False:
         return Layout(separator, quoting, [""] * len(first.cells), 0, 0)
     if source.header is None and source.header_line is None:
