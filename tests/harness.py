@@ -19,6 +19,8 @@ class Outcome(NamedTuple):
     variables: dict
     error: tuple | None
     warnings: list
+    order: list
+    """Of the variables, as `globals()` has them."""
 
 
 class Loops(dict):
@@ -61,7 +63,8 @@ def outcome_of(code, given=()):
             frames = traceback.extract_tb(raised.__traceback__)
             error = repr(raised), [frame.lineno for frame in frames if frame.filename == FILE]
     kept = {name: shown(value) for name, value in variables.items() if not name.startswith("__")}
-    return Outcome(output.getvalue(), kept, error, [(w.lineno, str(w.message)) for w in caught])
+    warned = [(w.lineno, str(w.message)) for w in caught]
+    return Outcome(output.getvalue(), kept, error, warned, list(kept))
 
 
 def under_runner(source, *, comprehensions=False, **settings):
@@ -78,9 +81,15 @@ def under_runner(source, *, comprehensions=False, **settings):
     return outcome, loops
 
 
-def same_as_python(source, **settings):
-    """Assert that runner does what CPython does. Gives the report's loops."""
+def same_as_python(source, *, native=True, **settings):
+    """Assert that runner does what CPython does. Gives the report's loops.
+
+    Some round must have run natively, since Python always agrees with itself. `native=False` says
+    that none may, and `native=None` that either will do.
+    """
     expected = outcome_of(compile(textwrap.dedent(source), FILE, "exec"))
     outcome, loops = under_runner(source, **settings)
     assert outcome == expected
+    ran = loops.rounds("batched") + loops.rounds("scalar")
+    assert native in (None, ran > 0), f"{ran} rounds ran natively: {loops.reasons}"
     return loops

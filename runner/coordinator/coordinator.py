@@ -1,13 +1,13 @@
 """The one object that a run's hooks report to. It imports nothing heavy until that is needed."""
 
 import os
-import sys
 import threading
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from runner.coordinator import observers
 from runner.coordinator.budget import Budget
 from runner.coordinator.pace import Forecast
 from runner.coordinator.progress import Progress, say
@@ -109,10 +109,10 @@ class Coordinator:
 
     def obstacle(self) -> str | None:
         """What keeps any loop from leaving Python just now."""
-        if sys.gettrace() or sys.getprofile():
-            return "a debugger or a profiler is watching"
+        if observed := observers.obstacle():
+            return observed
         others = set(threading.enumerate()) - self.own_threads
-        if not all(map(_is_machinery, others)):
+        if not all(map(_is_machinery, others)) or observers.has_bare_threads():
             return "the script has other threads, which might use the loop's variables"
         return None
 
@@ -124,6 +124,8 @@ class Coordinator:
                 self.resting.pop().watch_again()
 
     def report(self) -> dict[str, object]:
+        for site in self._sites:
+            site.explain_absence()
         loops = [tally.entry() for tally in self.tallies.values() if tally.is_worth_reporting]
         workers = [{"pid": pid, "batches": count} for pid, count in self._workers.items()]
         return {"version": REPORT_VERSION, "loops": loops, "workers": workers}

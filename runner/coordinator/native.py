@@ -85,7 +85,7 @@ class NativeRun:
         self._engine, self._coordinator = engine, engine.coordinator
         self._variant, self.plan = variant, variant.plan
         self.footprint = variant.footprint
-        self._mirror = mirror
+        self.mirror = self._mirror = mirror
         self._tally = tally
         self._remote = remote
         batching = self.plan.batching

@@ -11,6 +11,7 @@ from time import perf_counter
 from types import FrameType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
+from runner.coordinator.observers import TRACED, Untraced
 from runner.coordinator.pace import Pace, Stretch
 from runner.coordinator.resuming import Resumer
 from runner.coordinator.rounds import ENDLESS, Rounds, WhileRounds, rounds_of, why_not
@@ -39,6 +40,7 @@ class Site:
         "_loop",
         "_pace",
         "_short",
+        "_untraced",
         "_variants",
         "_watched",
         "live",
@@ -46,9 +48,11 @@ class Site:
     )
 
     def __init__(self, coordinator: "Coordinator", loop: LoopSource) -> None:
-        self.live = self._watched = True
+        self._untraced, self._watched = Untraced(), True
+        self.live: Untraced | bool = self._untraced
         """The hook is called only if it is live. It is not while Python runs the loop's rounds, so
-        a recursive function's loop is judged by its outermost entry alone."""
+        a recursive function's loop is judged by its outermost entry alone, nor while a trace
+        function would see the call."""
         self.tally = coordinator.tally(loop.file, loop.node.lineno)
         self._coordinator = coordinator
         self._loop = loop
@@ -81,7 +85,12 @@ class Site:
 
     def watch_again(self) -> None:
         """A loop that has been short may be entered with more to do."""
-        self.live, self._watched, self._short = True, True, _SHORT_ENTRIES - 4
+        self.live, self._watched, self._short = self._untraced, True, _SHORT_ENTRIES - 4
+
+    def explain_absence(self) -> None:
+        """A hook that is not called cannot say why at the time."""
+        if self._untraced.has_been_false:
+            self.tally.reason = self.tally.reason or TRACED
 
     def _stretches(self, rounds: Rounds) -> Iterator[Iterable[Any]]:
         """The user's frame is the one above, whenever this generator runs."""
@@ -118,7 +127,7 @@ class Site:
                 self._coordinator.look_around(resumed)
         finally:
             resumer.close()
-            self.live = self._watched
+            self.live = self._watched and self._untraced
             forecast.under_way.pop(self, None)
             if waiting:
                 self._ran_in_python(rounds.reached() - position, *since)

@@ -3,12 +3,16 @@
 import ast
 import sys
 import traceback
+from collections import deque
+from collections.abc import Collection
 from functools import partial
 from time import perf_counter
 from types import FrameType
 from typing import TYPE_CHECKING
 
+from runner.coordinator import aliases
 from runner.coordinator.engine import Engine
+from runner.coordinator.lifetimes import Droppable
 from runner.coordinator.native import NativeRun, Variant
 from runner.coordinator.resuming import Resumer
 from runner.coordinator.rounds import Rounds
@@ -23,7 +27,7 @@ from runner.kernels.host import host
 from runner.ops.spaces import Unsupported
 from runner.planner.lowering.names import mentioned_names
 from runner.planner.lowering.state import Assumptions
-from runner.planner.paths import ITERABLE, follow_or_absent
+from runner.planner.paths import GLOBALS, ITERABLE, follow_or_absent
 from runner.planner.planning import Target, make_plan
 from runner.planner.source import LoopSource
 from runner.state import arrays
@@ -38,6 +42,8 @@ _MOST_PLANS, _SPECIALISED_PLANS, _MOST_REFUSALS = 12, 3, 3
 _PLANNER_DEPTH = 2000
 """Calls that the planner may nest, on top of the script's own."""
 _QUICK_REFUSAL = 0.2
+_BACK_OFF = 64
+"""Each entry that a guard declines has cost a mirror, so Python runs this many times longer."""
 _LEAST_OVERHEAD = 60e-6
 _MOST_TURNED = 2**26
 _YIELDED = "its rounds run in order, and its inner loops in batches"
@@ -64,7 +70,7 @@ class Variants:
         """And the time that all the workers together gave to its batches."""
         self._variants: list[Variant] = []
         self._hopes = HOPES
-        self._plans = self._refusals = 0
+        self._plans = self._refusals = self._declined = 0
         self._outgrew = self._only_batches = False
 
     def run(
@@ -94,11 +100,21 @@ class Variants:
         signals: Signals,
     ) -> int | None:
         names = {**frames.read(frame, self._loop, self._names), ITERABLE: rounds.iterable}
-        names |= rounds.extras
         alone = frames.unshared(frame, names, self._dying & names.keys())
+        queues = [name for name, value in names.items() if type(value) is deque]
+        private = frames.unshared(frame, names, queues)
+        names |= {**rounds.extras, GLOBALS: frame.f_globals}
         try:
-            run = self._prepare(frame, names, rounds, start, heap)
-            if run is None or self._yields(run, start) or not run.is_ready(signals):
+            run = self._prepare(names, rounds, start, heap)
+            if run is None or self._yields(run, start):
+                return None
+            began = perf_counter()
+            droppable = Droppable(run.plan, run.mirror, self._loop, names)
+            alone = set() if droppable.has_weak_references else alone
+            seen = droppable.watcher() or self._alias(run, frame, names, private)
+            self.overhead += perf_counter() - began
+            del droppable
+            if self._declines(run, seen) or not run.is_ready(signals):
                 return None
         except (RecursionError, BudgetExceeded):
             raise
@@ -123,7 +139,7 @@ class Variants:
         self.workers_seconds = run.workers_seconds
         if run.failure:
             self._fail(run.failure)
-        if why in self._hopes:
+        if why in self._hopes or why is Stop.ORDER:
             self._hopes -= {why}
             self._variants.clear()
         if why is Stop.MEMORY:
@@ -140,8 +156,27 @@ class Variants:
             self._tally.reason = run.plan.reason
         return yields
 
+    def _alias(
+        self, run: NativeRun, frame: FrameType, names: dict[str, object], unshared: Collection[int]
+    ) -> str | None:
+        return (
+            aliases.shared_namespace(run.plan, run.mirror, self._loop, names)
+            or aliases.shared_cell(run.plan, frame, self._loop, names)
+            or aliases.iterated_deque(run.plan, run.mirror, unshared)
+            or aliases.shared_pages(run.plan, run.mirror)
+        )
+
+    def _declines(self, run: NativeRun, reason: str | None) -> bool:
+        """The plan is kept, since a round in Python or the next entry may remove the reason."""
+        if reason:
+            self._tally.reason, self.patience = reason, _BACK_OFF**self._declined
+        elif self._declined:
+            self._tally.reason = run.plan.reason
+        self._declined = self._declined + 1 if reason else 0
+        return bool(reason)
+
     def _prepare(
-        self, frame: FrameType, names: dict[str, object], rounds: Rounds, start: int, heap: Heap
+        self, names: dict[str, object], rounds: Rounds, start: int, heap: Heap
     ) -> NativeRun | None:
         if "numpy" in sys.modules and not arrays.warnings_are_usual():
             self._refuse("NumPy is set to report underflow")
@@ -150,13 +185,13 @@ class Variants:
         bind = partial(self._bind, names, min(left, rounds.most_at_once), heap)
         try:
             run = next(filter(None, map(bind, self._variants)), None)
-            if run is None and (plan := self._plan(frame, names, left)):
+            if run is None and (plan := self._plan(names, left)):
                 self._variants.insert(0, Variant(plan))
                 if (run := bind(self._variants[0])) is None:
                     del self._variants[0]
                     self._refuse(
                         "a value is too large for a kernel, an array is read-only, "
-                        "two generators share their state, or a dict is some object's __dict__"
+                        "or two generators share their state"
                     )
         except OutOfRoom:
             self._out_of_room()
@@ -178,13 +213,10 @@ class Variants:
             mirror = Mirror(plan, values, heap, variant.remembered, whole=remote)
         except Mismatch:
             return None
-        to_owners = (i.path[:-1] for i in plan.inputs if i.path[-1].how == "attribute")
-        if mirror.holds_namespace(follow_or_absent(names, path) for path in to_owners):
-            return None
         self.overhead = perf_counter() - began + _LEAST_OVERHEAD
         return NativeRun(self._engine, variant, mirror, self._tally, left, remote=remote)
 
-    def _plan(self, frame: FrameType, names: dict[str, object], left: int) -> Plan | None:
+    def _plan(self, names: dict[str, object], left: int) -> Plan | None:
         self._plans += 1
         if self._plans > _MOST_PLANS:
             self._tally.reason = "its values keep changing type"
@@ -204,7 +236,7 @@ class Variants:
         try:
             with unseen():
                 sources = self._coordinator.sources
-                plan = make_plan(self._loop, sources, names, frame.f_globals, assumptions, target)
+                plan = make_plan(self._loop, sources, names, assumptions, target)
         except (Unsupported, RecursionError) as error:
             self._refuse(
                 str(error) if isinstance(error, Unsupported) else "it is nested too deeply"

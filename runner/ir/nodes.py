@@ -46,6 +46,8 @@ class Stop(IntEnum):
     """A float sum was summarised for the wrong binade."""
     UNLOGGED = 13
     """A round that has stored cannot be taken back, since the kernel was given no log."""
+    ORDER = 22
+    """The round would bind a new global before one that the plan has ahead of it."""
     # The rest break a hope of the planner, which can plan again without it.
     INDEX = 9
     """An index was negative or out of bounds."""

@@ -12,7 +12,7 @@ from runner.ops.vectors import numpy_function, row_type
 
 _STRANDS, _BLOCK = 8, 128
 _LONGEST, _DEEPEST = 8192, 8
-"""Some releases of NumPy cut a longer row into buffers first."""
+"""The longest row that is summed here, and the most times that it is halved."""
 
 Cells = Callable[[Term], Term]
 
@@ -90,7 +90,8 @@ def _statistic(compute: Callable[[Context, Cells, Term], Term], b: Context, row:
     if row_type(row).scalar is not FLOAT64:
         raise refuse("a NumPy sum", row)
     count, stride = sequences.length(b, row), row.words[3]
-    b.check((count > _LONGEST) | (stride <= 0))
+    # NumPy may cut a longer row into buffers, and add up the sums of those.
+    b.check((count > min(_LONGEST, b.numpy_buffer_size())) | (stride <= 0))
     result = compute(b, lambda at: sequences.item_at(b, row, at).term, count)
     b.check(~result.op("finite"))
     return Value(Number.of(FLOAT64), (result,))

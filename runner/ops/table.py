@@ -36,6 +36,8 @@ class Library(NamedTuple):
     name: str
 
 
+_OWN_NAMES = {"numpy.abs": "absolute"}
+
 OPERATIONS: dict[Hashable, Operation] = {}
 """By the function itself (operators by their twins in `operator`), or by one of the keys above."""
 
@@ -43,12 +45,23 @@ OPERATIONS: dict[Hashable, Operation] = {}
 def key_of(function: object) -> Hashable | None:
     """Where the table has the function, if it does."""
     for key in OPERATIONS:
+        listed: object = key
         if isinstance(key, Library) and key.module in sys.modules:
-            if function is vars(sys.modules[key.module]).get(key.name, key):
-                return key
-        elif function is key:
+            listed = vars(sys.modules[key.module]).get(key.name, key)
+        if function is listed and _is_genuine(function, key):
             return key
     return None
+
+
+def _is_genuine(function: object, key: Hashable) -> bool:
+    """The script may have put another function in a module before the table was made."""
+    listed = OPERATIONS[key].name
+    if not listed.replace(".", "").isidentifier():
+        return True
+    module, _, name = listed.rpartition(".")
+    home = getattr(function, "__module__", None) or type(function).__module__
+    own = home.lstrip("_").partition(".")[0], getattr(function, "__name__", None)
+    return own == (module or "builtins", _OWN_NAMES.get(listed, name))
 
 
 def operation(key: Hashable, name: str, *, iterates: bool = False) -> Callable[[_L], _L]:

@@ -102,6 +102,10 @@ class Context(Builder, ABC):
         """The string, if the value is one that is written in the code."""
 
     @abstractmethod
+    def numpy_buffer_size(self) -> int:
+        """The cells that NumPy takes at once, which `numpy.setbufsize` sets."""
+
+    @abstractmethod
     def apart(self, purpose: str) -> AbstractContextManager[None]:
         """Keep the containers made inside apart from the expression's others."""
 

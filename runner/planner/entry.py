@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import chain
 from random import Random
-from types import BuiltinFunctionType, MethodType
+from types import BuiltinFunctionType, MethodType, ModuleType
 from typing import Any
 
 from runner.cpython.layouts import has_views
@@ -32,7 +32,7 @@ from runner.ops.classes import scalar_of
 from runner.ops.sequences import make_range
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value
-from runner.planner.paths import Absent, follow, follow_or_absent, spell
+from runner.planner.paths import GLOBALS, Absent, follow, follow_or_absent, spell
 from runner.state.arrays import array_type, overlap
 from runner.state.generators import algorithm_of
 from runner.state.objects import MISSING, field_column, is_plain_class, is_plain_namedtuple
@@ -50,6 +50,7 @@ _LONGEST_TUPLE = 24
 _MOST_RECORD_GROUPS = 256
 _ITEM = "an item"
 """How the name of a value begins if it lies in a container or a record, and not in a variable."""
+_GLOBALS = (Step("name", GLOBALS),)
 _SMALL = (0, 2**31 - 1), (-(2**31), 2**31 - 1)
 
 
@@ -90,6 +91,7 @@ class Entry:
         self._records: list[tuple[int, list[Any], set[str]]] = []
         """Each group of records, with its space and the fields whose types are known."""
         self._outside: set[type] = set()
+        self._classes: dict[type, None] = {}
 
     def object_at(self, path: Path) -> Any:
         if not self.has(path):
@@ -102,6 +104,28 @@ class Entry:
             return False
         return True
 
+    def has_global(self, name: str) -> bool:
+        """A plan that binds a global in the right order also serves once the global exists."""
+        path = *_GLOBALS, Step("has", name)
+        return bool(self.object_at(path) and self.fixed(path))
+
+    def shares_globals(self, function: Path) -> bool:
+        """Whether the function's globals are the loop's."""
+        return bool(self.fixed((*function, Step("globals", ""), Step("is", _GLOBALS))))
+
+    def rely_on(self, class_: type) -> None:
+        """The class must keep the special methods and the descriptors that it has now."""
+        self._classes[class_] = None
+
+    def fix_classes(self) -> None:
+        """For the last pass, which need not meet again the classes that earlier ones met."""
+        for class_ in self._classes:
+            self.fixed((Step("constant", class_), Step("outline", "")))
+
+    def let_go(self) -> None:
+        """The planner's cycles would keep the script's objects alive until a collection."""
+        self._unread, self._arrays, self._records = [], [], []
+
     def type_at(self, path: Path) -> Type:
         """The type of a variable that the loop assigns. An int of any size may be a sum."""
         value = self.object_at(path)
@@ -110,7 +134,7 @@ class Entry:
         return self._describe([value], path, spell(path))
 
     def fixed(self, path: Path) -> Any:
-        """The object, which must be this very one, or an equal int, whenever the plan is used."""
+        """The object, which must be this very one, or an equal int or str, on every entry."""
         self.inputs[path] = Input(path, Static(value := self.object_at(path)), ())
         return value
 
@@ -125,7 +149,7 @@ class Entry:
             raise Unsupported("a method of random.Random has been replaced")
         if is_draw(value):
             return Value(Static(Outside(path)))
-        if value is None or isinstance(value, (BuiltinFunctionType, type)):
+        if value is None or isinstance(value, type) or _is_builtin_function(value):
             return Value(Static(self.fixed(path)))
         if self._is_link(path, value):
             self.hold(type(value))
@@ -190,6 +214,7 @@ class Entry:
         """A store to a record would be missed by a read of the same object as an `Outside`."""
         if class_ not in self.held:
             self.held.add(class_)
+            self.rely_on(class_)
             if class_ in self._outside:
                 raise Held
 
@@ -251,6 +276,7 @@ class Entry:
         if class_ is tuple and len(set(map(len, column))) == 1 and len(first) <= _LONGEST_TUPLE:
             return Tuple(self._of_tuples(column, origin, name))
         if is_plain_namedtuple(class_) and set(map(len, column)) == {len(first._fields)}:
+            self.rely_on(class_)
             return Tuple(self._of_tuples(column, origin, name), class_, first._fields)
         if self._are_records(column, name):
             return self._record_space(column, origin, name)
@@ -308,6 +334,11 @@ def is_draw(value: object) -> bool:
     """Whether it is a method bound to a random generator, as the functions of `random` are."""
     bound = isinstance(value, (MethodType, BuiltinFunctionType))
     return bound and algorithm_of(type(getattr(value, "__self__", None))) is not None
+
+
+def _is_builtin_function(value: object) -> bool:
+    """As opposed to a method such as `file.write`, whose owner a plan must not keep alive."""
+    return type(value) is BuiltinFunctionType and isinstance(value.__self__, ModuleType | None)
 
 
 def _ndarray() -> type | None:

@@ -1,5 +1,6 @@
 """Following a path from a loop's frame to a value, without running any of the user's code."""
 
+import sys
 from collections.abc import Callable, Mapping
 from random import Random
 from types import (
@@ -13,10 +14,13 @@ from types import (
 from typing import Any
 
 from runner.ir.plan import Path
+from runner.state.objects import outline
 from runner.state.twister import is_unpatched
 
 ITERABLE = "$iterable"
 """The name under which a `for` loop's iterable is given."""
+GLOBALS = "$globals"
+"""And the dict of its frame's globals."""
 _PLAIN_LOOKUPS: tuple[object, ...] = object.__getattribute__, SimpleNamespace.__getattribute__
 
 
@@ -37,7 +41,7 @@ def _attribute(owner: Any, name: str) -> object:
             raise Absent
         if isinstance(found, MemberDescriptorType):
             return found.__get__(owner)
-        if not hasattr(type(found), "__set__") and name in getattr(owner, "__dict__", ()):
+        if not hasattr(type(found), "__set__") and class_.__dictoffset__ and name in vars(owner):
             return vars(owner)[name]
         if isinstance(found, FunctionType):
             return MethodType(found, owner)
@@ -81,6 +85,10 @@ _STEPS: dict[str, Callable[[Any, Any], object]] = {
     "cell": _cell,
     "default": _default,
     "class": lambda value, _: type(value),
+    "outline": lambda class_, _: outline(class_),
+    "globals": lambda function, _: function.__globals__,
+    "has": lambda namespace, name: name in namespace,
+    "buffer size": lambda names, _: sys.modules["numpy"].getbufsize(),
     "unbound": _unbound,
     "unpatched": lambda class_, _: class_ is Random and is_unpatched(),
     "code": lambda function, _: function.__code__ if type(function) is FunctionType else None,

@@ -45,13 +45,12 @@ def make_plan(
     loop: LoopSource,
     sources: Sources,
     names: Mapping[str, object],
-    frame_globals: Mapping[str, object],
     assumptions: Assumptions,
     target: Target,
 ) -> Plan:
     """Raises `Unsupported`, with the reason, if the loop must stay in Python."""
     driver = Driver(assumptions.passes_off, target.dump)
-    lowering = partial(lower, loop, sources, names, frame_globals)
+    lowering = partial(lower, loop, sources, names)
     lowered = lowering(assumptions)
     if "static-arguments" in driver.dump - driver.off:
         plain = replace(assumptions, passes_off=driver.off | {"static-arguments"})

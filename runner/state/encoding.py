@@ -48,6 +48,8 @@ class Encoder:
     def __init__(self, heap: Heap, spaces: Sequence[Space], remembered: Remembered) -> None:
         self.containers: dict[int, Mirrored] = {}
         """By address."""
+        self.members: dict[int, list[Any]] = {}
+        """The same containers, by space."""
         self.texts: dict[int, str] = {}
         self.nans: dict[bytes, float] = {}
         """By their bits, so that a NaN that only passes through comes back as the same object."""
@@ -81,6 +83,10 @@ class Encoder:
                 _require(all(is_same(value, expected) for value in values))
                 return []
         raise Mismatch
+
+    def has(self, identity: int) -> bool:
+        """Whether the object with this id is mirrored."""
+        return identity in self._addresses
 
     def _numbers(self, values: Sequence[Any], type_: Number) -> list[Column]:
         tags = {python_class(scalar): scalar.tag for scalar in type_.classes}
@@ -138,6 +144,8 @@ class Encoder:
         for seen in unique.keys() & self._addresses.keys():
             _require(self.containers[self._addresses[seen]].space == number)
             del unique[seen]
+        if unique:
+            self.members.setdefault(number, []).extend(unique.values())
         if algorithm := algorithm_of(space.maker):
             for generator in unique.values():
                 self._add_generator(generator, number, algorithm)
@@ -237,7 +245,8 @@ def words_of(columns: list[Column]) -> list[int]:
 
 
 def is_same(value: object, expected: object) -> bool:
-    return value is expected or (type(value) is type(expected) is int and value == expected)
+    by_value = type(value) is type(expected) and type(value) in (int, str)
+    return value is expected or (by_value and value == expected)
 
 
 def _require(assumption: bool) -> None:

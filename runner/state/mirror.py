@@ -1,9 +1,8 @@
 """A loop's state in native memory: made from the script's values, and turned back into them."""
 
 from array import array
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
-from itertools import chain
 from typing import Any, NamedTuple
 
 from runner.ir.nodes import Var
@@ -13,7 +12,6 @@ from runner.ir.types import (
     MADE_IN_LOOP,
     Array,
     Family,
-    Number,
     Static,
     Tuple,
     Type,
@@ -65,6 +63,7 @@ class Mirror:
         self.leftovers: Leftovers | None = None
         self._plan = plan
         self._encoder = Encoder(heap, plan.spaces, remembered)
+        self.members, self.has = self._encoder.members, self._encoder.has
         self._made: dict[int, object] = {}
         pairs = list(zip(plan.inputs, values, strict=True))
         to_copy = [part for i, v in pairs for part in _arrays_in(v, i.type)] if whole else []
@@ -106,22 +105,6 @@ class Mirror:
         if isinstance(type_, Tuple) and _arrays_in(value, type_):
             return [w for pair in zip(value, type_.items, strict=True) for w in self._words(*pair)]
         return words_of(self._encoder.columns([value], type_))
-
-    def holds_namespace(self, owners: Iterable[object]) -> bool:
-        """Whether a mirrored dict is the `__dict__` of a module, a record or one of the owners."""
-        spaces, mirrored = self._plan.spaces, self._encoder.containers.values()
-        named = {
-            number
-            for number, space in enumerate(spaces)
-            if space.maker is dict and not isinstance(space.key, (Number, Tuple))
-        }
-        if not (dicts := named and [c for c, number, _ in mirrored if number in named]):
-            return False
-        records = (c for c, number, _ in mirrored if spaces[number].family is Family.RECORD)
-        owned = {
-            id(vars(record)) for record in chain(owners, records) if type(record).__dictoffset__
-        }
-        return any("__name__" in found or id(found) in owned for found in dicts)
 
     def write_back(self, finished_with: Collection[int] = ()) -> dict[str, object]:
         """Bring the script's containers up to date, and give the variables to be assigned.

@@ -9,6 +9,8 @@ from typing import Any
 MISSING = object()
 _INHERITED = ("__new__", "__getattribute__")
 _HOOKS = ("__getattr__", "__del__")
+_CACHES = ("__slotnames__", "__annotations__", "__annotations_cache__")
+"""What Python itself adds to a class that is in use."""
 _Reference = namedtuple("_Reference", "first")
 _OF_A_CLASS_BODY = (
     *("__annotations__", "__orig_bases__", "__firstlineno__", "__static_attributes__"),
@@ -36,6 +38,17 @@ def is_plain_class(class_: Any) -> bool:
         and class_ is not object
         and all(in_class(class_, name) is vars(object)[name] for name in _INHERITED)
         and not any(hasattr(class_, hook) for hook in _HOOKS)
+    )
+
+
+def outline(class_: type) -> str:
+    """The special names and the descriptors of a class and its bases, each with its type."""
+    return " ".join(
+        f"{base.__name__}.{name}:{type(member).__name__}"
+        for base in class_.__mro__
+        if base.__module__ != "builtins"
+        for name, member in vars(base).items()
+        if hasattr(type(member), "__get__") or (name.startswith("__") and name not in _CACHES)
     )
 
 

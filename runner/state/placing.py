@@ -23,7 +23,7 @@ class Placing:
     def __init__(self, heap: Heap, spaces: Sequence[Space], to_copy: Sequence[Any]) -> None:
         self._heap = heap
         self._spaces = spaces
-        self._placed: list[_Placed] = []
+        self.placed: list[_Placed] = []
         self._written: list[_Placed] = []
         self._shared_at_entry: dict[int, Any] = {}
         self._copies = [(low, high, self._copy(low, high)) for low, high in _joined(to_copy)]
@@ -38,10 +38,10 @@ class Placing:
         found = arrays.array_type(array, type_.space)
         if found not in [replace(type_, dense=dense, depth=0) for dense in (type_.dense, True)]:
             raise Mismatch
-        self._placed.append(placed := _Placed(array, type_.space, self._address(array)))
+        self.placed.append(placed := _Placed(array, type_.space, self._address(array)))
         if self._spaces[type_.space].written:
             self._written.append(placed)
-        return [len(self._placed) - 1, placed.address, *array.shape, *array.strides]
+        return [len(self.placed) - 1, placed.address, *array.shape, *array.strides]
 
     def _address(self, array: Any) -> int:
         address = arrays.address(array)
@@ -62,7 +62,7 @@ class Placing:
         """Once all are placed. Raises Mismatch if the plan's stores would fail, or go astray."""
         if not all(placed.array.flags.writeable for placed in self._written):
             raise Mismatch
-        for one, other in combinations(self._placed, 2):
+        for one, other in combinations(self.placed, 2):
             either_written = self._spaces[one.space].written or self._spaces[other.space].written
             if either_written and one.space != other.space and arrays.overlap(one[0], other[0]):
                 raise Mismatch
@@ -99,7 +99,7 @@ class Placing:
 
     def view(self, type_: Array, words: list[int]) -> object:
         """One of the script's arrays, or the row of it that a round took."""
-        array, _, address = self._placed[words[0]]
+        array, _, address = self.placed[words[0]]
         if array.ndim > type_.dimensions:
             return array[(words[1] - address) // (array.strides[0] or 1)]
         return array

@@ -63,6 +63,7 @@ def _handler(b: Lowering, clause: ast.ExceptHandler, target: Target) -> Handler:
 def _class(b: Lowering, node: ast.expr) -> type:
     match isinstance(node, ast.Name) and b.read(node.id).type:
         case Static(type() as class_) if type(class_) is type and issubclass(class_, BaseException):
+            b.entry.rely_on(class_)
             return class_
     raise Unsupported("an exception is raised")
 

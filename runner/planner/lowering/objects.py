@@ -37,13 +37,14 @@ def can_make(b: Lowering, class_: object) -> bool:
 
 def make(b: Lowering, class_: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
     if objects.is_plain_namedtuple(class_):
-        fields = _bound(b, class_, class_.__new__, args, keywords)
+        b.entry.rely_on(class_)
+        fields = _bound(b, class_, "__new__", args, keywords)
         plain = tuple_of(list(fields.values()))
         return Value(Tuple(tuple(v.type for v in fields.values()), class_, (*fields,)), plain.words)
     b.entry.hold(class_)
     made = records.new_record(b, class_)
     if _only_sets_fields(class_):
-        for name, value in _bound(b, class_, class_.__init__, args, keywords).items():
+        for name, value in _bound(b, class_, "__init__", args, keywords).items():
             records.set_field(b, made, name, value)
     elif calls.invoke(b, _member(b, class_, "__init__"), [made, *args], keywords).type != NONE:
         raise Unsupported("__init__ returns a value")
@@ -73,17 +74,24 @@ def _sets_plainly(class_: Any) -> bool:
 
 
 def _bound(
-    b: Lowering, class_: type, function: Any, args: list[Value], keywords: dict[str, Value]
+    b: Lowering, class_: type, maker: str, args: list[Value], keywords: dict[str, Value]
 ) -> dict[str, Value]:
+    """The fields that a generated `__new__` or `__init__` is given."""
+    function = Step("constant", class_), Step("attribute", maker)
+    b.entry.fixed((*function, Step("code", "")))
     try:
-        bound = inspect.signature(function).bind(None, *args, **keywords)
+        bound = inspect.signature(b.entry.object_at(function)).bind(None, *args, **keywords)
     except TypeError:
         raise Unsupported(f"the arguments do not fit {class_.__name__}") from None
     bound.apply_defaults()
     _, *given = bound.arguments.items()
     if not all(type(value) in (Value, *_PLAIN_DEFAULTS) for _, value in given):
         raise Unsupported(f"a default of {class_.__name__} is not a number, a string or None")
-    return {name: v if isinstance(v, Value) else b.constant(v) for name, v in given}
+
+    def default(name: str) -> Value:
+        return b.constant(b.entry.fixed((*function, Step("default", name))))
+
+    return {name: v if isinstance(v, Value) else default(name) for name, v in given}
 
 
 def _member(b: Lowering, class_: type, name: str) -> Value:

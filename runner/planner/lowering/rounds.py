@@ -48,27 +48,26 @@ def lower(
     loop: LoopSource,
     sources: Sources,
     names: Mapping[str, object],
-    frame_globals: Mapping[str, object],
     assumptions: Assumptions,
 ) -> Lowered:
     """Raises Unsupported if no round can be finished without Python."""
     # Whether a dict or an object is best held as a record shows only in how the loop uses it.
     found: list[Lowered] = []
-    refusals: list[Unsupported] = []
+    refusals: list[str] = []
     for records in (True, False):
         spaces = Spaces()
         entry = Entry(names, spaces, specialise=assumptions.specialise, records=records)
         try:
-            found.append(
-                _settle(Knowledge(loop, sources, frame_globals, assumptions, spaces, entry), names)
-            )
+            found.append(_settle(Knowledge(loop, sources, assumptions, spaces, entry), names))
         except Unsupported as refusal:
             if entry.held != {dict}:
-                refusals.append(refusal)
+                refusals.append(str(refusal))
+        finally:
+            entry.let_go()
         if not entry.held or (found and not found[0].exits):
             break
     if not found:
-        raise refusals[0]
+        raise Unsupported(refusals[0])
     return min(found, key=lambda lowered: len(lowered.exits))
 
 
@@ -216,6 +215,7 @@ class _Pass:
         if not self._finishes or self._obstacle:
             never = "no round is followed by another"
             raise Unsupported(self._obstacle or (b.exits[-1] if b.exits else never))
+        b.entry.fix_classes()
         inputs, outputs = list(b.entry.inputs.values()), list(b.outputs.values())
         for name, (type_, _, _) in self._carried.items():
             if isinstance(type_, str) or not is_data(type_, arrays=True):
@@ -238,5 +238,5 @@ class _Pass:
         if size(round_.body) + sum(size(f.body) for f in round_.functions) > _MOST_OPERATIONS:
             raise Unsupported(f"the body is too large: over {_MOST_OPERATIONS} operations")
         exits = tuple(dict.fromkeys(b.exits))
-        ends = tuple(inputs), tuple(outputs)
+        ends = tuple(inputs), b.new_globals.in_order(outputs)
         return Lowered(round_, *ends, b.spaces.all(), self._budget, exits, self._ends_itself)

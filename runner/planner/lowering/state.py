@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import os
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from itertools import count
@@ -19,6 +19,7 @@ from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value, coerce, is_fleeting
 from runner.planner.entry import Entry
 from runner.planner.lowering.activations import Activation, Recursion
+from runner.planner.lowering.order import NewGlobals
 from runner.planner.lowering.variables import Bound, Meetings, Name, Scope, Variables
 from runner.planner.source import LoopSource, Sources
 
@@ -60,7 +61,6 @@ class Knowledge:
 
     loop: LoopSource
     sources: Sources
-    frame_globals: Mapping[str, object]
     assumptions: Assumptions
     spaces: Spaces
     entry: Entry
@@ -108,6 +108,7 @@ class Lowering(Context):
         self.knowledge = knowledge
         self.entry = knowledge.entry
         self.variables = Variables(self, knowledge.meetings)
+        self.new_globals = NewGlobals(self, self.variables)
         self.top = self.scope = top
         self.jumps = Jumps()
         self.handlers: tuple[Handler, ...] = ()
@@ -147,6 +148,9 @@ class Lowering(Context):
     def contents(self, space: int) -> Space:
         self.entry.read(space)
         return self.spaces[space]
+
+    def numpy_buffer_size(self) -> int:
+        return int(self.entry.fixed((Step("buffer size", ""),)))
 
     def place(self, node: ast.AST, part: Hashable = None) -> Hashable:
         """A key that is the same in every pass."""
@@ -265,7 +269,7 @@ class Lowering(Context):
         if text in self.top.names and in_cell == (text in self.knowledge.loop.local_names):
             if in_cell:
                 raise Unsupported(f"a helper reads {text}, which the loop assigns")
-            if function.__globals__ is self.knowledge.frame_globals:
+            if self.entry.shares_globals(function_path):
                 return self._read_variable(Name(self.top, text))
         return self.entry.value(self, (*function_path, Step("cell" if in_cell else "global", text)))
 
@@ -291,6 +295,9 @@ class Lowering(Context):
             raise Unsupported(
                 f"{text} outlives the round, and is a slice or a new table of numbers"
             )
+        is_global = is_seen and text not in self.knowledge.loop.local_names
+        if is_global and not self.entry.has_global(text):
+            self.new_globals.bind(Name(scope, text))
         self.variables.write(Name(scope, text), value)
         occasional = self.knowledge.occasional
         if scope == self.top and text in occasional:
@@ -302,11 +309,10 @@ class Lowering(Context):
     def _scope_of_global(self, text: str) -> Scope:
         """A global that a helper assigns is one of the loop's own variables."""
         loop, outer = self.knowledge.loop, self.scope.outer
-        function = self.entry.object_at(outer) if isinstance(outer, tuple) else None
         if (
-            function is None
-            or function.__globals__ is not self.knowledge.frame_globals
-            or text in (*function.__code__.co_freevars, *loop.local_names)
+            not isinstance(outer, tuple)
+            or not self.entry.shares_globals(outer)
+            or text in (*self.entry.object_at(outer).__code__.co_freevars, *loop.local_names)
             or loop.own
             or any(call.function for call in self.active)
         ):
