@@ -25,7 +25,9 @@ def test_the_budget_ends_at_the_same_round_on_every_tier(settings):
 
 
 def test_a_budget_ends_a_round_that_never_would():
-    outcome, _ = under_runner("for i in range(99):\n    while i == 50: pass", max_rounds=20_000)
+    source = "for i in range(99):\n    while i == 50: pass"
+    outcome, loops = under_runner(source, max_rounds=20_000)
+    assert loops.native_share > 0.9
     assert "BudgetExceeded" in outcome.error[0]
     assert outcome.variables["i"] == "50"
 
@@ -43,7 +45,7 @@ def test_batches_shrink_and_appends_drain_within_little_memory():
 
 
 def test_a_merge_that_cannot_fit_is_refused_with_whole_rounds_behind_it():
-    outcome, _ = under_runner(
+    outcome, loops = under_runner(
         """
         seen, count = set(), 0
         for i in range(10**6):
@@ -53,4 +55,5 @@ def test_a_merge_that_cannot_fit_is_refused_with_whole_rounds_behind_it():
         max_memory=2**20,
     )
     assert "--max-memory" in outcome.error[0]
+    assert loops.native_share > 0.9
     assert outcome.variables["seen"].count(",") + 1 == int(outcome.variables["count"])

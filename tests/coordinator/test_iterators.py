@@ -70,11 +70,13 @@ for key, value in table.items():
     ],
 )
 def test_a_change_under_the_loop_does_what_it_does_in_python(header, at, change):
-    same_as_python(f"""{DATA}
+    is_opaque = "held" in header or "iter(" in header
+    source = f"""{DATA}
 n = 0
 for item in {header}:
     out.append(item)
     if n == {at}:
         {change}
     n += 1
-""")
+"""
+    same_as_python(source, native=not (is_opaque or change == "xs.pop()"))

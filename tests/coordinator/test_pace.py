@@ -33,12 +33,15 @@ def test_a_loop_yields_while_its_time_goes_to_the_batches_of_inner_loops():
 
 
 def test_a_loop_that_calls_its_own_function_is_hooked_on_its_outermost_entry_alone():
-    loops = same_as_python("""
+    loops = same_as_python(
+        """
         def leaves(depth):
             found = []
             for digit in range(3):
                 found += leaves(depth - 1) if depth else [str(digit)]
             return found
         count = len(leaves(5))
-    """)
+    """,
+        native=False,
+    )
     assert loops[4]["rounds"]["python"] == 3

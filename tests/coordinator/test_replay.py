@@ -64,9 +64,9 @@ def test_repeated_failures_back_off():
     loops = same_as_python("""
         total = 0
         for i in range(50_000):
-            total += (i + 2**62) * 8 // 3 % 5
+            total += (i + 2**62 * (i > 99)) * 8 // 3 % 5
     """)
-    assert loops[3]["batches"]["replayed"] < 40
+    assert 0 < loops[3]["batches"]["replayed"] < 40
 
 
 def test_negative_indexes_and_numpy_nans_are_planned_for_once_they_are_met():

@@ -88,4 +88,5 @@ def test_a_handler_written_in_c_stays_in_place(tmp_path):
 
 def test_a_limit_on_address_space_leaves_loops_to_python(monkeypatch):
     monkeypatch.setattr(resource, "getrlimit", lambda which: (2**31, 2**31))
-    assert "ulimit -v" in same_as_python("t = 0\nfor i in range(99):\n    t += i").reasons
+    loops = same_as_python("t = 0\nfor i in range(99):\n    t += i", native=False)
+    assert "ulimit -v" in loops.reasons

@@ -63,7 +63,7 @@ def main():
     print(out, next(it, "used up"))
 main()
 """
-    loops = same_as_python(source, comprehensions=True)
+    loops = same_as_python(source, comprehensions=True, native=False)
     assert loops.reasons.count("is held elsewhere too") == 2
 
 

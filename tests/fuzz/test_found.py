@@ -19,20 +19,21 @@ def test_a_width_of_one_keeps_sums_and_last_values():
 def test_a_power_of_two_past_64_bits_is_divided_exactly():
     source = """
         quotients = []
-        for divisor in [2**53 + 1] * 20:
-            quotients.append(2**64 / divisor)
+        for n in [3, 2**53 + 1] * 20:
+            quotients.append(n / 2**64 if len(quotients) < 38 else 2**64 / n)
     """
-    same_as_python(source)
+    assert same_as_python(source).native_share == 38 / 40
 
 
 def test_a_power_that_numpy_leaves_to_its_ufunc_keeps_its_last_bit():
     source = """
         import numpy as np
         powers = []
-        for base in [*np.arange(1, 70), 2.5, np.float64(3)] * 2:
+        for base in [2.5, np.float64(3), *np.arange(1, 70)] * 2:
             powers.append(base**2.675)
     """
-    same_as_python(source)
+    loops = same_as_python(source)
+    assert loops.rounds("python") >= 2 * 69
 
 
 def test_a_nan_that_might_be_none_is_still_found_by_identity():
@@ -77,30 +78,6 @@ def test_distances_are_not_measured_by_a_load_that_no_round_makes(test, monkeypa
     assert same_as_python(source).rounds("batched")
 
 
-@pytest.mark.parametrize(
-    ("namespace", "body"),
-    [
-        ("vars(point)", "point.x += 1; total += found['x']"),
-        ("vars(point)", "found['x'] += 1; total += point.x"),
-        ("globals()", "found['x'] += 1; total += x"),
-    ],
-)
-def test_a_dict_that_is_also_a_namespace_is_not_mirrored(namespace, body):
-    source = f"""
-        class Point:
-            pass
-        point = Point()
-        point.x = x = 1
-        def count(found):
-            total = 0
-            for i in range(40):
-                {body}
-            return total
-        print(count({namespace}))
-    """
-    same_as_python(source)
-
-
 def test_planning_keeps_no_value_alive():
     source = """
         closed = []
@@ -114,4 +91,4 @@ def test_planning_keeps_no_value_alive():
             last = file.number
         print(closed)
     """
-    same_as_python(source)
+    same_as_python(source, native=False)

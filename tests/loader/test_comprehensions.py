@@ -53,7 +53,7 @@ def test_python_finishes_what_kernels_give_up_on():
         texts = [hex(n) for n in range(400) if hex(n) < '0x7']
         kinds = {hex(n % 90) for n in range(400)}, {n: 1 for n in map(int, "3141")}
     """
-    assert same_as_python(source, comprehensions=True).native_share == 0
+    same_as_python(source, comprehensions=True, native=False)
 
 
 def test_items_wait_in_bounded_stretches():
@@ -64,7 +64,8 @@ def test_items_wait_in_bounded_stretches():
 @pytest.mark.parametrize(("budget", "fails"), [(400, False), (399, True)])
 def test_each_round_is_paid_for_once(budget, fails):
     source = "a = [n for n in range(200)]; b = sum(n for n in a)"
-    result, _ = under_runner(source, comprehensions=True, max_rounds=budget)
+    result, loops = under_runner(source, comprehensions=True, max_rounds=budget)
+    assert loops.native_share > 0.9
     assert bool(result.error) == fails
 
 

@@ -25,7 +25,7 @@ def test_a_sieve():
         "cells[i] = i",
         "cells[i] = 99 - i",
         "cells[i] = 0.5 if i == 70 else 1",
-        "cells[i] = np.bool_(i) if i == 70 else np.int8(1)",
+        "if i == 70: cells[i] = truth\n            else: cells[i] = one",
         "total += i in cells",
         "total += np.array(cells)[i] * 200",
         "total += np.sum(cells)",
@@ -35,12 +35,15 @@ def test_a_sieve():
     ],
 )
 def test_what_only_bytes_do(statement):
-    same_as_python(f"""
+    same_as_python(
+        f"""
         import numpy as np
-        cells, total = bytearray([9]) * 300, 0
+        cells, total, truth, one = bytearray([9]) * 300, 0, np.True_, np.int8(1)
         for i in range(300):
             {statement}
-    """)
+    """,
+        native="cells[i] = " in statement,
+    )
 
 
 def test_a_view_of_it_sees_every_store():

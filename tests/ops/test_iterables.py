@@ -135,7 +135,8 @@ def test_runs_natively(name):
     ],
 )
 def test_what_a_kernel_cannot_match_is_left_to_python(body):
-    same_as_python(program(body))
+    only_some_rounds = body.startswith(("return min", "return sorted"))
+    assert same_as_python(program(body), native=only_some_rounds).rounds("python")
 
 
 def test_shared_queues_and_heaps():

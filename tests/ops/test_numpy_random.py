@@ -50,7 +50,8 @@ def test_the_functions_of_numpy_random():
 
 
 def test_generators_that_cannot_be_mirrored_stay_in_python():
-    loops = same_as_python("""
+    loops = same_as_python(
+        """
         import numpy as np
         one = np.random.default_rng(1)
         twin = np.random.Generator(one.bit_generator)
@@ -60,6 +61,7 @@ def test_generators_that_cannot_be_mirrored_stay_in_python():
             total += one.random() - twin.random()
         for _ in range(300):
             total += other.random()
-    """)
-    assert loops.native_share == 0
+    """,
+        native=False,
+    )
     assert "other is a generator of another kind" in loops.reasons

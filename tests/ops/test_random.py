@@ -174,7 +174,7 @@ def test_draws_that_depend_on_earlier_rounds_stay_in_order():
 
 
 def test_two_names_may_be_one_generator_or_two():
-    same_as_python("""
+    loops = same_as_python("""
         from random import Random
         def both(one, other):
             total = 0.0
@@ -184,6 +184,7 @@ def test_two_names_may_be_one_generator_or_two():
         a, b = Random(1), Random(2)
         totals = both(a, a), both(a, b), both(b, b)
     """)
+    assert loops.native_share == 1
 
 
 @pytest.mark.parametrize(
@@ -195,7 +196,7 @@ def test_two_names_may_be_one_generator_or_two():
     ],
 )
 def test_a_patched_generator_is_obeyed(patch):
-    same_as_python(f"""
+    loops = same_as_python(f"""
         import random
         def total():
             result = 0.0
@@ -209,6 +210,7 @@ def test_a_patched_generator_is_obeyed(patch):
         if "random" in vars(random.Random):
             del random.Random.random
     """)
+    assert (loops.rounds("python"), loops.native_share) == (500, 0.5)
 
 
 def test_a_stream_beside_other_roles():

@@ -91,7 +91,8 @@ def test_runs_natively(name):
 
 
 def test_classes_with_behaviour_of_their_own_are_left_to_python():
-    same_as_python("""
+    same_as_python(
+        """
         from dataclasses import dataclass
         @dataclass
         class Doubled:
@@ -111,4 +112,6 @@ def test_classes_with_behaviour_of_their_own_are_left_to_python():
         print(vars(clamped[0]))
         for i in range(20):
             fixed[0].x = i
-    """)
+    """,
+        native=False,
+    )

@@ -294,11 +294,13 @@ def test_rounds_inside_real_calls_count_against_the_budget():
 
 def test_a_body_of_two_thousand_statements_is_left_to_python():
     body = "".join(f"    v{n} = v{n - 1} + i\n" for n in range(1, 2001))
-    assert "too large" in same_as_python(f"v0 = 0\nfor i in range(20):\n{body}").reasons
+    loops = same_as_python(f"v0 = 0\nfor i in range(20):\n{body}", native=False)
+    assert "too large" in loops.reasons
 
 
 def test_helpers_that_inline_exponentially_are_left_to_python():
     form = "def f{0}(x): return f{1}(x) + f{1}(x + 1) + f{1}(x + 2)"
     helpers = "\n".join(form.format(n, n - 1) for n in range(1, 13))
     loop = "total = 0\nfor i in range(20):\n    total += f12(i) if i < 0 else 1"
-    assert "too large" in same_as_python(f"def f0(x): return x\n{helpers}\n{loop}").reasons
+    loops = same_as_python(f"def f0(x): return x\n{helpers}\n{loop}", native=False)
+    assert "too large" in loops.reasons
