@@ -80,11 +80,13 @@ class SavingResumer(Resumer):
     def skip(self, frame: FrameType, position: int) -> int:
         self.is_paused = self._is_in_python = False
         while position in self._history.spans and self._may_skip():
+            began = perf_counter()
             with held_signals() as signals, uncollected():
                 if (found := self._find(frame, position)) is None:
                     break
                 signals.may_interrupt = False
                 position = self._restore(frame, *found)
+            self._put_off(perf_counter() - began)
         return position
 
     def needs_python(self, position: int) -> bool:
@@ -198,7 +200,6 @@ class SavingResumer(Resumer):
             return header.start
         frames.write(frame, self._loop, baseline.apply(saved.blobs))
         self._open(header, baseline, frame)
-        self._put_off(0.0)
         if self._coordinator.budget and header.spent:
             self._coordinator.budget.left -= header.spent
         tally = self._coordinator.tally(self._loop.file, self._loop.node.lineno)
