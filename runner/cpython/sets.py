@@ -47,9 +47,16 @@ def arrangement_of(members: set[object] | frozenset[object]) -> Arrangement:
 
 
 def refill(target: set[object], members: list[object], arrangement: Arrangement) -> None:
-    """Make a set hold these members, given in its order, where they lay if they hash as then."""
+    """Make a set hold these members, given in its order."""
     target.clear()
     target.update(members)
+    arrange(target, members, arrangement)
+
+
+def arrange(
+    target: set[object] | frozenset[object], members: list[object], arrangement: Arrangement
+) -> None:
+    """Put the members of a set where they lay in another, if they hash as they did then."""
     slots, hashes = arrangement.slots, array("q", map(hash, members))
     if crc32(hashes) != arrangement.hashes or len(target) != slots.count(_MEMBER):
         return

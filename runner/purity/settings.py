@@ -1,0 +1,71 @@
+"""The settings that the interpreter and the listed packages keep where no walk looks."""
+
+import decimal
+import gc
+import locale
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from runner.purity.asides import STREAMS, logging_setup
+
+
+class _Same:
+    """Equal only for the very same object, which it keeps alive and never touches."""
+
+    def __init__(self, target: object) -> None:
+        self._target = target
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other._target is self._target
+
+
+def _decimal_context(context: decimal.Context) -> str:
+    copy = context.copy()
+    copy.clear_flags()
+    return repr(copy)
+
+
+def _nested(options: dict[str, Any]) -> dict[str, object]:
+    return {key: _nested(v) if type(v) is dict else v for key, v in options.items()}
+
+
+_ALWAYS: dict[str, Callable[[], object]] = {
+    "the decimal context": lambda: (
+        _Same(decimal.getcontext()),
+        _decimal_context(decimal.getcontext()),
+        _decimal_context(decimal.DefaultContext),
+    ),
+    "`os.environ`": lambda: dict(vars(os.environ)["_data"]),
+    "the current directory": lambda: os.stat(os.curdir)[1:3],
+    "the locale": lambda: locale.setlocale(locale.LC_ALL),
+    "the warning filters": lambda: (list(warnings.filters), warnings.showwarning),
+    "the setup of `logging`": logging_setup,
+    "a standard stream": lambda: [_Same(getattr(sys, name)) for name in STREAMS],
+    "`sys.path`": lambda: list(sys.path),
+    "a limit of the interpreter": lambda: (sys.get_int_max_str_digits(), sys.getrecursionlimit()),
+    "the garbage collector": gc.isenabled,
+}
+
+# For each module, if it is loaded.
+_LOADED: dict[str, tuple[str, Callable[[Any], object]]] = {
+    "_csv": ("the settings of `csv`", lambda csv: (csv.field_size_limit(), dict(csv._dialects))),
+    "numpy": (
+        "the settings of NumPy",
+        lambda numpy: (numpy.geterr(), numpy.geterrcall(), numpy.get_printoptions()),
+    ),
+    "scipy.special": ("the settings of SciPy", lambda special: special.geterr()),
+    "pandas._config.config": ("the options of pandas", lambda c: _nested(c._global_config)),
+    "sklearn": ("the settings of scikit-learn", lambda sklearn: sklearn.get_config()),
+}
+
+
+def settings() -> dict[str, object]:
+    """Each setting by its description. Two results are equal if nothing has changed."""
+    found = {name: read() for name, read in _ALWAYS.items()}
+    for module, (name, read) in _LOADED.items():
+        if module in sys.modules:
+            found[name] = read(sys.modules[module])
+    return found

@@ -1,0 +1,154 @@
+"""Watches over the rounds of one worker."""
+
+import gc
+import os
+import sys
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from runner.isolation import uncollected
+from runner.purity.alarm import Alarm
+from runner.purity.asides import Aside, Recorder
+from runner.purity.naming import spell, spell_variable
+from runner.purity.obstacles import Obstacle, ObstacleKind
+from runner.purity.outside import Outside
+from runner.purity.packages import LISTED_LIBRARIES, Standing, package_of
+from runner.purity.poisoning import poison
+from runner.purity.reach import Reach
+from runner.purity.settings import settings
+from runner.purity.snapshot import Change, Snapshot
+from runner.purity.sticky import Flags, SharedGenerator, watch_generators
+from runner.purity.storage import Storage
+from runner.purity.traps import Guards, Traps
+from runner.purity.walk import Namespace, Walk
+
+
+class Watch:
+    def __init__(self, reach: Reach, read_late: Mapping[str, object] | None = None) -> None:
+        gc.freeze()
+        self._reach, self._alarm = reach, Alarm()
+        self.stopped: Obstacle | None = reach.obstacle
+        """Why the last round must run in Python. No later round of this worker counts."""
+        with uncollected():
+            self._install(read_late)
+        self._settings = settings()
+        self._outside.listen()
+
+    def _install(self, read_late: Mapping[str, object] | None) -> None:
+        reach, alarm = self._reach, self._alarm
+        late = _shared_part(reach, read_late) if read_late else None
+        guards, traps = Guards(alarm), Traps(alarm)
+        self._sticky: list[Flags | SharedGenerator] = [Flags(), *watch_generators(alarm, guards)]
+        poison(reach, traps, alarm)
+        listened_to = None if reach.shared_with_listeners is None else self._listeners_obstacle
+        self._recorder = Recorder(alarm, listened_to)
+        self._outside = Outside(alarm, guards, self._recorder, reach)
+        skipped = traps.addresses | guards.addresses
+        counts_hits = cache(self._script_counts_hits)
+        self._snapshot = Snapshot(reach.walk, skipped, counts_hits)
+        self._late = Snapshot(late, skipped, counts_hits) if late else None
+
+    def begin(self) -> None:
+        self._alarm.in_round = True
+
+    def take(self) -> tuple[Aside, ...]:
+        """The round's asides since it began, or since they were last taken."""
+        asides = self._recorder.asides
+        for sticky in self._sticky:
+            if aside := sticky.take():
+                asides.append(aside)
+        if not asides:
+            return ()
+        self._recorder.asides = []
+        return tuple(asides)
+
+    def end(self) -> tuple[Aside, ...]:
+        self._alarm.in_round = False
+        asides = self.take()
+        if self.stopped is None:
+            if self._alarm.reason:
+                self.stopped = self._alarm.reason()
+            elif self._late and (change := self._late.first_change()):
+                self.stopped = self._describe(change)
+        return asides
+
+    def check(self) -> Obstacle | None:
+        """What differs from the state at the fork. This holds after a stopped round as well."""
+        if self._outside.has_spilled():
+            return Obstacle(ObstacleKind.OUTSIDE, "it prints from C")
+        for name in sorted(self._outside.imported & sys.modules.keys()):
+            if not _may_load_late(name):
+                return Obstacle(ObstacleKind.IMPORTED, name)
+        with uncollected():
+            change = self._snapshot.first_change()
+        if change:
+            return self._describe(change)
+        now = settings()
+        for name, before in self._settings.items():
+            if now[name] != before:
+                return Obstacle(ObstacleKind.SETTING, name)
+        return None
+
+    @property
+    def files_read(self) -> set[str]:
+        return set(map(_real_path, self._outside.paths))
+
+    def _describe(self, change: Change) -> Obstacle:
+        changed, walk = change.changed, self._reach.walk
+        if type(changed) is Namespace:
+            return Obstacle(ObstacleKind.CHANGED, *spell_variable(changed, str(change.key)))
+        name, package = spell(changed, walk, self._reach.roots)
+        if change.key is not None:
+            standing = walk.packages.standing(changed.__module__)
+            package = package_of(changed.__module__) if standing.can_be_trusted else None
+            return Obstacle(ObstacleKind.CHANGED, f"{changed.__name__}.{change.key}", package)
+        if any(changed is cached for cached in walk.stored[Storage.CACHE]):
+            if walk.packages.standing(changed.__module__).can_be_trusted:
+                package = package_of(changed.__module__)
+            return Obstacle(ObstacleKind.CACHE, name, package)
+        if type(changed).__name__ in ("Random", "RandomState") or any(
+            changed is bits for bits in walk.stored[Storage.BITS]
+        ):
+            return Obstacle(ObstacleKind.RANDOM, name)
+        return Obstacle(ObstacleKind.CHANGED, name, package)
+
+    def _listeners_obstacle(self) -> Obstacle:
+        shared, reach = self._reach.shared_with_listeners, self._reach
+        name = shared if type(shared) is str else spell(shared, reach.walk, reach.roots)[0]
+        return Obstacle(ObstacleKind.PEEKED, name)
+
+    def _script_counts_hits(self) -> bool:
+        """Whether any of the user's files may ask a cache for its statistics."""
+        for name, module in list(sys.modules.items()):
+            if self._reach.packages.standing(name) is Standing.USER:
+                file = getattr(module, "__dict__", {}).get("__file__")
+                if file is None or not os.path.isfile(file):
+                    if name == "__main__":
+                        return True
+                elif b"cache_info" in Path(file).read_bytes():
+                    return True
+        return False
+
+
+_real_path = cache(os.path.realpath)
+
+
+def _may_load_late(module: str) -> bool:
+    """A part of a listed library may, unless it brings state that should have been watched."""
+    package = package_of(module)
+    is_part = package != module and package in LISTED_LIBRARIES | {"encodings"}
+    return is_part and module not in ("numpy.random", "scipy.special")
+
+
+def _shared_part(reach: Reach, read_late: Mapping[str, object]) -> Walk:
+    """What both the late statements and the rounds can get at."""
+    late = Walk(read_late.values(), reach.ends, reach.packages)
+    for storage, objects in late.stored.items():
+        late.stored[storage] = [each for each in objects if id(each) in reach.walk.objects]
+    late.namespaces = {
+        address: namespace
+        for address, namespace in late.namespaces.items()
+        if namespace.standing.is_checked and address in reach.walk.namespaces
+    }
+    return late
