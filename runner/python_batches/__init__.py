@@ -1,0 +1,31 @@
+"""Cuts a loop's round into an early part, for CPython workers, and late steps, run in order.
+
+An executor drives it so, at a round boundary:
+
+    made = cut(loop, frame, compile_early)    # a Cut, or a CutObstacle; once for a loop
+    bound = made.bind(frame)                  # a BoundCut, or a CutObstacle; before each fork
+
+    roots = {"the loop": bound.early.function, "its items": items}
+    reach = purity.Reach(roots, bound.changed, trusted, bound.variables)
+
+    # In a worker:
+    bound.early.set_up()                      # then make the `purity.Watch`
+    data = bound.early.run(items, dumps, watch)
+
+    # In the user's process, in round order, for each batch that was clean:
+    merged = bound.late.merge(loads(data), items, replay)
+    bound.late.settle()                       # before the user's own code runs again
+
+If `merged.obstacle` is set, Python runs the next round. If `merged.has_ended`, the loop is over.
+An exception from `merge` is the script's own, and the variables are up to date behind it.
+
+`items` must be objects that the heap check covers, or values that cannot change. Once Python has
+run a round, bind again: that round may have changed what workers and the binding hold.
+"""
+
+from runner.python_batches.cutting import BoundCut, Cut, cut
+from runner.python_batches.late import Merged
+from runner.python_batches.obstacles import CutObstacle
+from runner.python_batches.variables import LoopFrame
+
+__all__ = ["BoundCut", "Cut", "CutObstacle", "LoopFrame", "Merged", "cut"]

@@ -1,0 +1,260 @@
+"""Makes a loop's cut, and binds it to the values of one entry."""
+
+import ast
+import logging
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from opcode import opmap
+from types import CellType, CodeType, FunctionType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from runner.python_batches import syntax
+from runner.python_batches import values as kinds
+from runner.python_batches.early import EarlyPart
+from runner.python_batches.late import LatePart
+from runner.python_batches.obstacles import CutObstacle, CutRefused
+from runner.python_batches.roots import MISSING, Root, look_up, role_of
+from runner.python_batches.splitting import ITEM, TEMPORARY, Split
+from runner.python_batches.steps import TAPE
+from runner.python_batches.syntax import at, load, mentioned
+from runner.python_batches.variables import (
+    LoopFrame,
+    Variables,
+    cells_of,
+    helpers_of,
+    names_loaded,
+    shared_cell,
+)
+
+if TYPE_CHECKING:
+    from runner.planner.source import LoopSource
+
+Compile = Callable[[ast.Module, str], CodeType]
+_MADE = "the result"
+
+
+class BoundCut(NamedTuple):
+    early: EarlyPart
+    late: LatePart
+    changed: list[tuple[str, object]]
+    """The objects that steps change, each with the name that leads to it. Workers poison them."""
+    variables: list[tuple[str, dict[str, Any]]]
+    """The globals that steps assign, each with its module's dict. Workers poison them too."""
+
+
+def _compile(tree: ast.Module, file: str) -> CodeType:
+    return compile(tree, file, "exec", dont_inherit=True)
+
+
+def cut(
+    loop: "LoopSource", frame: LoopFrame, compile_early: Compile = _compile
+) -> "Cut | CutObstacle":
+    if not isinstance(loop.node, ast.For):
+        return CutObstacle("while", (), loop.node.lineno)
+    values = frame.read(name for name in mentioned(loop.node) if "." not in name)
+    obstacles = []
+    for hopeful in (False, True):
+        try:
+            split = Split(loop.node, values, hopeful=hopeful, runs_ahead=loop.runs_ahead)
+            return Cut(loop, split, frame.code, compile_early)
+        except CutRefused as refusal:
+            obstacles.append(refusal.obstacle)
+    return obstacles[0]
+
+
+class Cut:
+    def __init__(
+        self, loop: "LoopSource", split: Split, code: CodeType, compile_early: Compile
+    ) -> None:
+        self._loop, self._split, self._code = loop, split, code
+        self._private = {name for name in split.names if name.startswith(TEMPORARY)} | loop.own
+        self._locals = split.names & (loop.local_names | self._private | {_MADE})
+        self._early = self._function([ITEM, TAPE], split.early, compile_early)
+        self._steps = [
+            self._function(
+                ["the step", *(f"operand {i + 1}" for i in range(len(step.operands)))],
+                [step.statement],
+                _compile,
+            )
+            for step in split.steps
+        ]
+
+    def bind(self, frame: LoopFrame) -> BoundCut | CutObstacle:
+        """Check the present values. The binding is void once Python has run a round."""
+        try:
+            return self._bind(frame)
+        except CutRefused as refusal:
+            return refusal.obstacle._replace(line=self._loop.node.lineno)
+
+    def _bind(self, frame: LoopFrame) -> BoundCut:
+        split, roots = self._split, self._split.roots
+        values = frame.read(split.names - self._private)
+        for name, role in roots.assumed.items():
+            if role_of(value := look_up(name, values)) != role:
+                raise CutRefused("object", name, type(value).__name__)
+        if bound := split.caught & (values.keys() | roots.late.keys()):
+            raise CutRefused("shared-variable", min(bound))
+        _check_output(set(roots.assumed.values()))
+        changed = [
+            (name, part)
+            for name, root in roots.late.items()
+            for part in _changed(name, root, look_up(name, values))
+        ]
+        attributes = _assigned_attributes(split, values)
+
+        helpers = helpers_of(frame.globals)
+        cells = {n: CellType(values[n]) if n in values else CellType() for n in self._locals}
+        for name in (self._locals & roots.assigned) - self._private:
+            cells[name] = shared_cell(name, frame, helpers) or cells[name]
+        variables = Variables(frame.globals, cells)
+        late = roots.assigned & roots.late.keys()
+        unobserved = (self._private | self._loop.unobserved | split.caught) & roots.assigned
+        function = variables.function(self._early)
+        early = EarlyPart(
+            function,
+            observed=tuple(sorted(roots.assigned - late - unobserved)),
+            unobserved=tuple(sorted(unobserved - late)),
+            hidden=tuple(sorted(late - self._locals)),
+            hidden_attributes=attributes,
+            barred=list(self._barred(helpers, cells, {name for _, name in attributes})),
+            runs_ahead=self._loop.runs_ahead,
+        )
+        steps = [variables.function(code) for code in self._steps]
+        written = sorted((self._locals & roots.assigned) - self._private)
+        hidden = [(name, frame.globals) for name in early.hidden]
+        return BoundCut(early, LatePart(early, steps, variables, frame, written), changed, hidden)
+
+    def _barred(
+        self, helpers: list[FunctionType], cells: dict[str, CellType], attributes: set[str]
+    ) -> Iterator[tuple[FunctionType, str]]:
+        """A hidden variable raises when read, but that is not enough where a handler may see it."""
+        roots = self._split.roots
+        names = roots.assigned & roots.late.keys()
+        unsure = roots.assigned - roots.targets
+        names |= unsure & vars(sys.modules["builtins"]).keys()
+        if any(_has_handler(helper.__code__) for helper in helpers):
+            names |= unsure
+        for helper in helpers:
+            code = helper.__code__
+            found = names_loaded(code, ("LOAD_GLOBAL", "LOAD_NAME"), names - self._locals)
+            found |= names_loaded(code, ("LOAD_ATTR", "LOAD_METHOD"), attributes)
+            found |= {
+                n for n, cell in cells_of(helper).items() if n in names and cell is cells.get(n)
+            }
+            if found:
+                yield helper, min(found)
+            stores = names_loaded(code, ("STORE_GLOBAL",), names - self._locals)
+            if stores and not found:
+                yield helper, min(stores)
+
+    def _function(self, parameters: list[str], body: list[ast.stmt], build: Compile) -> CodeType:
+        """A function that has the loop's locals as free variables, and the name of its frame."""
+        assigned = set[str]().union(*map(syntax.assigned, body))
+        declarations: list[ast.stmt] = []
+        if names := sorted(assigned & self._locals):
+            declarations.append(ast.Nonlocal(names))
+        if names := sorted(assigned - self._locals):
+            declarations.append(ast.Global(names))
+        body = [_TapeMethods().visit(statement) for statement in body]
+        inner = _definition(parameters, declarations + body)
+        outer = at(_definition(sorted(self._locals), [inner]), self._loop.node)
+        code = build(ast.Module([outer], []), self._loop.file)
+        for _ in range(2):
+            code = next(part for part in code.co_consts if isinstance(part, CodeType))
+        return code.replace(co_name=self._code.co_name, co_qualname=self._code.co_qualname)
+
+
+class _TapeMethods(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        holder, _, method = node.id.partition(".")
+        return at(ast.Attribute(load(holder), method, ast.Load()), node) if method else node
+
+
+def _definition(parameters: list[str], body: list[ast.stmt]) -> ast.stmt:
+    node: Any = ast.parse("def part(): pass").body[0]
+    node.args.args, node.body = [ast.arg(name) for name in parameters], body
+    for attribute in node._attributes:
+        delattr(node, attribute)
+    return node  # type: ignore[no-any-return]
+
+
+def _has_handler(code: CodeType) -> bool:
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return opmap["PUSH_EXC_INFO"] in code.co_code[::2] or any(map(_has_handler, inner))
+
+
+def _check_output(roles: set[str]) -> None:
+    if "print" in roles and kinds.has_user_code(type(sys.stdout), every=True):
+        raise CutRefused("object", "sys.stdout", type(sys.stdout).__name__)
+    if "log" in roles:
+        _check_logger("logging", logging.root)
+
+
+def _check_logger(name: str, logger: logging.Logger | None) -> None:
+    while logger:
+        parts: list[object] = [*logger.filters]
+        for handler in logger.handlers:
+            parts += [
+                handler,
+                handler.formatter,
+                getattr(handler, "stream", None),
+                *handler.filters,
+            ]
+        for part in parts:
+            if isinstance(part, FunctionType) or kinds.has_user_code(type(part), every=True):
+                raise CutRefused("object", name, type(part).__name__)
+        logger = logger.parent
+
+
+def _assigned_attributes(split: Split, values: Mapping[str, object]) -> list[tuple[object, str]]:
+    found = []
+    nodes = [node for step in split.steps for node in ast.walk(step.statement)]
+    for node in nodes:
+        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+            name = ast.unparse(node.value)
+            holder = look_up(name, values)
+            kind = type(holder)
+            is_plain = not any(
+                isinstance(getattr(kind, hook, None), FunctionType)
+                for hook in ("__setattr__", "__getattr__", "__getattribute__")
+            )
+            is_own = type(getattr(holder, "__dict__", None)) is dict and not hasattr(
+                kind, node.attr
+            )
+            if not (is_plain and is_own):
+                raise CutRefused("object", name, kind.__name__)
+            found.append((holder, node.attr))
+    return found
+
+
+def _changed(name: str, root: Root, value: Any) -> list[object]:
+    """The objects that steps may change through a root. Raises if they would run user code."""
+    if root.is_stream:
+        if isinstance(value, logging.Logger):
+            _check_logger(name, value)
+            return []
+        return [] if value is sys.stdout or value is sys.stderr else [value]
+    if value is MISSING:
+        return []
+    if isinstance(value, property):
+        raise CutRefused("object", name, "property")
+    if root.is_read and (kind := kinds.active_part(value)):
+        raise CutRefused("object", name, kind.__name__)
+    found: dict[int, object] = {}
+    level = [value]
+    for depth in range(root.changed + 1):
+        below = []
+        for part in level:
+            if kinds.is_frozen(part) or id(part) in found:
+                continue
+            is_known = type(part) in (*kinds.CONTAINERS, tuple) or kinds.is_array(part)
+            if not is_known or kinds.has_active_factory(part):
+                raise CutRefused("object", name, type(part).__name__)
+            if type(part) is not tuple:
+                found[id(part)] = part
+            if kinds.is_array(part) and part.base is not None:
+                found[id(part.base)] = part.base
+            if depth < root.changed:
+                below += kinds.parts(part)
+        level = below
+    return list(found.values())

@@ -1,0 +1,146 @@
+"""The worker's side: hides what earlier rounds assign, and runs batches of early parts."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from types import FunctionType
+from typing import Any, NamedTuple, Protocol
+
+from runner.python_batches.obstacles import CutObstacle
+from runner.python_batches.roots import MISSING
+from runner.python_batches.tape import NOTE, Entry, Tape
+from runner.python_batches.variables import Variables, cells_of
+
+Dumps = Callable[[object], bytes]
+
+
+class RoundWatch(Protocol):
+    """What runs around each round. Its asides, such as output, are replayed among the steps."""
+
+    @property
+    def stopped(self) -> object: ...
+
+    def begin(self) -> None: ...
+
+    def take(self) -> object:
+        """The round's asides so far, or something false."""
+
+    def end(self) -> object: ...
+
+
+class Recording(NamedTuple):
+    """What a batch sends back."""
+
+    entries: list[Entry]
+    rounds: list[tuple[int, int]]
+    """For each round, where its entries end, and a bit for each variable that it assigned."""
+    last: dict[str, object]
+    """The last value that the batch gave to each variable, where that can travel."""
+    obstacle: CutObstacle | None
+
+
+@dataclass
+class EarlyPart:
+    function: FunctionType
+    observed: tuple[str, ...]
+    """The variables that it assigns and the script may read."""
+    unobserved: tuple[str, ...]
+    hidden: tuple[str, ...]
+    hidden_attributes: list[tuple[object, str]]
+    barred: list[tuple[FunctionType, str]]
+    """Helpers that must not run, each with the name that it would find out of date."""
+    runs_ahead: bool
+    _tape: Tape = field(default_factory=Tape)
+    _held: list[object] = field(default_factory=list)
+
+    def set_up(self) -> None:
+        """Call once in a worker, before objects are poisoned and the heap is first walked."""
+        variables = self._variables()
+        # What is hidden is kept alive, since its finalizer must not run here.
+        self._held += map(variables.take, (*self.observed, *self.unobserved, *self.hidden))
+        for holder, attribute in self.hidden_attributes:
+            self._held.append(vars(holder).pop(attribute, None))
+        for helper, name in self.barred:
+            _bar(helper, name, self._tape)
+
+    def run(self, items: Iterable[object], dumps: Dumps, watch: RoundWatch) -> bytes:
+        """Run rounds up to the first that Python must run."""
+        self._tape.asides = watch.take
+        tape, function, take = self._tape, self.function, self._variables().take
+        bits = [(name, 1 << index) for index, name in enumerate(self.observed)]
+        rounds: list[tuple[int, int]] = []
+        last: dict[str, object] = {}
+        try:
+            for item in items:
+                obstacle, start = None, len(tape.entries)
+                watch.begin()
+                try:
+                    if function(item, tape):
+                        obstacle = CutObstacle("left")
+                except NameError as error:
+                    obstacle = CutObstacle("stale", (str(error),))
+                except BaseException as error:
+                    obstacle = CutObstacle("raised", (type(error).__name__,))
+                if asides := watch.end():
+                    tape.entries.append((NOTE, asides))
+                if self.runs_ahead and any(entry[0] == NOTE for entry in tape.entries[start:]):
+                    obstacle = CutObstacle("output")
+                obstacle = tape.obstacle or (CutObstacle("watch") if watch.stopped else obstacle)
+                for name in self.unobserved:
+                    take(name)
+                mask = 0
+                for name, bit in bits:
+                    if (value := take(name)) is not MISSING and obstacle is None:
+                        last[name] = value
+                        mask |= bit
+                if obstacle:
+                    return self._packed(rounds, last, obstacle, dumps)
+                rounds.append((len(tape.entries), mask))
+            return self._packed(rounds, last, None, dumps)
+        finally:
+            tape.entries.clear()
+            tape.obstacle = None
+
+    def _packed(
+        self,
+        rounds: list[tuple[int, int]],
+        last: dict[str, object],
+        obstacle: CutObstacle | None,
+        dumps: Dumps,
+    ) -> bytes:
+        """One pickle holds entries and variables, so that they share what they shared here."""
+        entries = self._tape.entries[: rounds[-1][0] if rounds else 0]
+        try:
+            return dumps((entries, rounds, last, obstacle and tuple(obstacle)))
+        except Exception:
+            last = {name: value for name, value in last.items() if not _failure(value, dumps)}
+        start = 0
+        for index, (end, _) in enumerate(rounds):
+            if failure := _failure(entries[start:end], dumps):
+                return dumps((entries[:start], rounds[:index], {}, ("travel", (failure,))))
+            start = end
+        return dumps((entries, rounds, last, obstacle and tuple(obstacle)))
+
+    def _variables(self) -> Variables:
+        return Variables(self.function.__globals__, cells_of(self.function))
+
+
+def _failure(value: object, dumps: Dumps) -> str | None:
+    try:
+        dumps(value)
+    except Exception as error:
+        return str(error) or type(error).__name__
+    return None
+
+
+def _bar(helper: FunctionType, name: str, tape: Tape) -> None:
+    """Give the function a body that stops the round, whoever holds a reference to it."""
+    free = [f"v{index}" for index in range(len(helper.__code__.co_freevars))]
+    cells, scope = ", ".join(free), dict[str, Any]()
+    exec(f"def outer({cells}): return lambda *_, **__: 'stop'.__call__() or [{cells}]", scope)
+    code = scope["outer"](*free).__code__
+    stop = partial(tape.stop, "helper", helper.__name__, name)
+    constants = tuple(stop if constant == "stop" else constant for constant in code.co_consts)
+    with warnings.catch_warnings(action="ignore"):  # of a generator that becomes a function
+        helper.__code__ = code.replace(co_consts=constants)

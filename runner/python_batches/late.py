@@ -1,0 +1,211 @@
+"""The user's side: runs the steps in round order, and keeps the loop's variables up to date.
+
+Only the last values of a batch travel. An early part changes nothing, so a value that did not
+travel is got by running its round's early part again here, with its output muted.
+"""
+
+import io
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from runner.python_batches.early import EarlyPart, Recording
+from runner.python_batches.obstacles import CutObstacle
+from runner.python_batches.roots import MISSING
+from runner.python_batches.tape import NOTE, Entry, Tape
+from runner.python_batches.values import SCALARS
+from runner.python_batches.variables import LoopFrame, Variables
+
+
+class Merged(NamedTuple):
+    rounds: int
+    """How many of the batch's rounds are done."""
+    has_ended: bool = False
+    """Whether the last of them left the loop by `break`."""
+    is_stale: bool = False
+    """Whether user code has run here unwatched, so that workers and their batches are void."""
+    obstacle: CutObstacle | None = None
+    """Why the worker stopped before the next round, which Python must run."""
+
+
+class _Round(NamedTuple):
+    item: object
+    entries: list[Entry]
+
+
+class LatePart:
+    def __init__(
+        self,
+        early: EarlyPart,
+        steps: list[FunctionType],
+        variables: Variables,
+        frame: LoopFrame,
+        written: list[str],
+    ) -> None:
+        self._early = early
+        self._steps = steps
+        self._variables = variables
+        self._frame = frame
+        self._written = written
+        self._owed: dict[str, _Round] = {}
+        self.rounds_begun = 0
+        """Of the last merge. If it raised, the last of these rounds did."""
+
+    def merge(
+        self, loaded: Any, items: Sequence[object], replay: Callable[[Any], object]
+    ) -> Merged:
+        """Take in an unpickled batch. `replay` is given the watch's asides in their turn."""
+        batch, steps, start = Recording(*loaded), self._steps, 0
+        entries = batch.entries
+        for index, (end, _) in enumerate(batch.rounds):
+            for position in range(start, end):
+                entry, failure = entries[position], None
+                try:
+                    if entry[0] == NOTE:
+                        replay(entry[1])
+                        continue
+                    if not steps[entry[0]](*entry):
+                        continue
+                except BaseException as error:
+                    failure = error.with_traceback(error.__traceback__.tb_next)  # type: ignore[union-attr]
+                self.rounds_begun = index + 1
+                self._owe(batch, items, index)
+                done = _Round(items[index], entries[start : position + 1])
+                return Merged(index + 1, self._finish(done, failure), is_stale=True)
+            start = end
+        self.rounds_begun = len(batch.rounds)
+        self._owe(batch, items, len(batch.rounds))
+        for name, value in batch.last.items():
+            self._variables.set(name, value)
+            del self._owed[name]
+        self._write()
+        return Merged(len(batch.rounds), obstacle=batch.obstacle and CutObstacle(*batch.obstacle))
+
+    def settle(self) -> None:
+        """Bring every variable up to date. Call it before the user's own code goes on."""
+        variables, observed = self._variables, self._early.observed
+        while self._owed:
+            owing = next(iter(self._owed.values()))
+            due = [name for name, source in self._owed.items() if source is owing]
+            others = {name: variables.get(name) for name in observed if name not in due}
+            for name in due:
+                del self._owed[name]
+            with _generators_kept():
+                self._run_again(_Rerun(owing.entries), owing.item)
+            for name, value in others.items():
+                variables.set(name, value)
+        self._write()
+
+    def _owe(self, batch: Recording, items: Sequence[object], count: int) -> None:
+        """Note, for each variable, the last of the first `count` rounds to assign it."""
+        sources: dict[int, _Round] = {}
+        for bit, name in enumerate(self._early.observed):
+            for index in reversed(range(count)):
+                end, mask = batch.rounds[index]
+                if mask >> bit & 1:
+                    start = batch.rounds[index - 1][0] if index else 0
+                    source = _Round(items[index], batch.entries[start:end])
+                    self._owed[name] = sources.setdefault(index, source)
+                    break
+
+    def _finish(self, done: _Round, failure: BaseException | None) -> bool:
+        """Go on from a step that raised or broke, so that handlers and `finally` blocks run."""
+        self.settle()
+        trace = failure.__traceback__ if failure else None
+        try:
+            if failure and done.entries[-1][0] == NOTE:
+                raise failure
+            return self._run_again(_Rerun(done.entries, self._steps, failure), done.item)
+        except BaseException as error:
+            if error is failure:
+                error.__traceback__ = trace
+            raise
+        finally:
+            self._write()
+
+    def _run_again(self, tape: "_Rerun", item: object) -> bool:
+        try:
+            with tape.muting:
+                tape.muting.enter_context(_muted())
+                return bool(self._early.function(item, tape))
+        finally:
+            for name in self._early.observed:
+                if twin := tape.twins.get(id(self._variables.get(name))):
+                    self._variables.set(name, twin[1])
+
+    def _write(self) -> None:
+        values = {name: self._variables.get(name) for name in self._written}
+        self._frame.write({name: value for name, value in values.items() if value is not MISSING})
+
+
+class _Rerun(Tape):
+    """Passes over the steps that are done. Given `steps`, it runs any later ones at once."""
+
+    def __init__(
+        self,
+        done: list[Entry],
+        steps: list[FunctionType] | None = None,
+        failure: BaseException | None = None,
+    ) -> None:
+        super().__init__()
+        self.muting = ExitStack()
+        self.twins: dict[int, tuple[object, object]] = {}
+        """By identity, each object made anew, with the one that the steps have been given."""
+        self._done = [entry for entry in reversed(done) if entry[0] != NOTE]
+        self._steps = steps
+        self._failure = failure
+
+    def emit(self, entry: Entry) -> object:
+        if not self._done:
+            return self._steps is not None and self._steps[entry[0]](*entry)
+        self._pair(entry, self._done.pop())
+        if self._done or self._steps is None:
+            return False
+        self.muting.close()
+        if self._failure:
+            raise self._failure
+        return True
+
+    def _pair(self, new: Any, old: Any) -> None:
+        if new is old or type(new) is not type(old) or type(new) in SCALARS:
+            return
+        if id(new) not in self.twins:
+            self.twins[id(new)] = new, old
+            if type(new) is dict:
+                new, old = list(new.values()), list(old.values())
+            if type(new) in (list, tuple):
+                for pair in zip(new, old, strict=False):
+                    self._pair(*pair)
+
+    def passive(self, value: object) -> object:
+        return value
+
+    frozen = copied = manager = passive
+
+    def caught(self) -> None:
+        pass
+
+
+@contextmanager
+def _generators_kept() -> Iterator[None]:
+    """A round may seed a module's generator, and later rounds have done so since."""
+    with ExitStack() as stack:
+        if module := sys.modules.get("random"):
+            stack.callback(module.setstate, module.getstate())
+        if module := sys.modules.get("numpy.random"):
+            stack.callback(module.set_state, module.get_state())
+        yield
+
+
+@contextmanager
+def _muted() -> Iterator[None]:
+    level = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.disable(level)
