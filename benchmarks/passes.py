@@ -11,7 +11,7 @@ import tempfile
 
 from measuring import HERE, WORKLOADS, chosen, heading, row, runner, timed
 
-from runner.planner.passes import PASS_NAMES
+from runner.planner.pipeline import PASS_NAMES
 
 
 def ratios(source: str, cache: str) -> list[str]:

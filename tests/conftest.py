@@ -3,9 +3,9 @@
 import os
 import tempfile
 
-from runner.planner import passes
+from runner.planner import pipeline
 
-passes.VERIFIES_EACH = True
+pipeline.VERIFIES_EACH = True
 
 if "RUNNER_CACHE_DIR" not in os.environ:
     _cache = tempfile.TemporaryDirectory(prefix="runner-tests-")

@@ -24,7 +24,7 @@ def folder(text: str) -> str:
 
 
 def pass_name(text: str) -> str:
-    from runner.planner.passes import PASS_NAMES
+    from runner.planner.pipeline import PASS_NAMES
 
     if text not in PASS_NAMES:
         raise ValueError(f"{text!r} is not a pass; the passes are {', '.join(PASS_NAMES)}")

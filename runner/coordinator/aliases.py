@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 from runner.cpython import frames
 from runner.ir.plan import Path, Plan, Step
 from runner.ir.types import Family, Static
-from runner.planner.paths import GLOBALS, Absent, follow, spell
-from runner.planner.source import LoopSource
-from runner.state.arrays import extent, may_be_shared
-from runner.state.maps import are_mapped_twice, file_maps
-from runner.state.mirror import Mirror
+from runner.marshal.arrays import extent, may_be_shared
+from runner.marshal.maps import are_mapped_twice, file_maps
+from runner.marshal.mirror import Mirror
+from runner.marshal.paths import GLOBALS, Absent, follow, spell
+from runner.source import LoopSource
 
 _DEQUE_ITERATORS: tuple[type, ...] = type(iter(deque())), type(reversed(deque()))
 

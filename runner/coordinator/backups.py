@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from time import perf_counter
 
-from runner.ir.nodes import Stop
-from runner.state.mirror import Mirror
+from runner.ir.stops import Stop
+from runner.marshal.mirror import Mirror
 from runner.workers.batches import Frame, Limits, Ran
 
 _BYTES_PER_SECOND = 3e8

@@ -17,16 +17,17 @@ from runner.coordinator.guesses import Guesser
 from runner.coordinator.sizing import Sizing
 from runner.coordinator.tallies import LoopTally
 from runner.coordinator.trials import Trials
-from runner.ir import plan
-from runner.ir.nodes import WORD, Stop
+from runner.ir import header
+from runner.ir.nodes import WORD
 from runner.ir.plan import Plan
+from runner.ir.stops import Stop
 from runner.kernels.library import Kernels
-from runner.state.mirror import Mirror
+from runner.marshal.mirror import Mirror
 from runner.workers.batches import (
     FOREVER,
     NEVER,
     Batch,
-    Buffers,
+    BatchMemory,
     Effects,
     Frame,
     Limits,
@@ -36,8 +37,8 @@ from runner.workers.batches import (
 )
 
 BATCHES_PER_WORKER = 2
-_MORE_PATIENCE = 16
-_MERGE_PATIENCE = 2**14
+_MORE_POLLS = 16
+_MERGE_POLLS = 2**14
 """Nothing can cancel a merge, so one that takes longer is left to the scalar executor."""
 _LOOK_UP_SECONDS = 0.05
 _YOUNG_SUM = 2**16
@@ -62,7 +63,7 @@ class BatchRun:
         trials: Trials,
         limits: Limits,
         tally: LoopTally,
-        spare: list[Buffers],
+        spare: list[BatchMemory],
     ) -> None:
         assert loop.batching is not None
         self.unrunnable = 0
@@ -84,7 +85,7 @@ class BatchRun:
         self._inbox: deque[tuple[_Opened, Effects | None] | None] = deque()
         self._error: BaseException | None = None
         self._sums = {total.slot for total in self._batching.totals}
-        self._state = Frame.of(self._batching.unit.slots)
+        self._state = Frame.of(self._batching.kernel_set.slots)
         for slot, word in mirror.slots.items():
             if slot not in self._sums:
                 self._state[slot] = word
@@ -146,10 +147,10 @@ class BatchRun:
                     if window.merged < window.end:
                         self._halt(Stop.CANCELLED)
                 elif not window.answered(*event):
-                    self._spare.append(event[0].buffers)
+                    self._spare.append(event[0].memory)
             if ready := window.take_next():
                 self._settle(*ready)
-                self._spare.append(ready[0].buffers)
+                self._spare.append(ready[0].memory)
             elif window.issued < window.end and window.in_flight < BATCHES_PER_WORKER * self._count:
                 self._open()
             else:
@@ -169,8 +170,8 @@ class BatchRun:
         if published := self._workers.publish(urgent=start == window.merged):
             for slot, container, offset in batching.snapshots:
                 self._state[slot] = heap.words[(self._state[container] + offset) // WORD]
-        buffers, frame = self._buffers(), self._state.copy()
-        buffers.attach(frame, heap.base)
+        memory, frame = self._memory(), self._state.copy()
+        memory.attach(frame, heap.base)
         stop = start + size
         if batching.ahead:
             frame.take(self._ahead, self._advanced)
@@ -183,19 +184,19 @@ class BatchRun:
                 window.end, self._why = stop, Stop.FAULT if ran.why is Stop.FUEL else ran.why
             if stop == start:
                 return
-        frame.aim(start, stop, sizing.patience)
+        frame.aim(start, stop, sizing.polls)
         self._guesser.fill(frame, start - window.merged)
         current = published and start == window.merged
-        batch = _Opened(start, stop, frame, buffers, current=current, after=self._ahead)
+        batch = _Opened(start, stop, frame, memory, current=current, after=self._ahead)
         window.opened(batch, stop)
         self._workers.submit(batch, self._done)
 
-    def _buffers(self) -> Buffers:
+    def _memory(self) -> BatchMemory:
         while self._spare:
-            if (buffers := self._spare.pop()).capacity == self._sizing.room:
-                return buffers
-        channels = [*self._batching.channels, *filter(None, [self._batching.tape])]
-        return Buffers(channels, self._sizing.room)
+            if (memory := self._spare.pop()).capacity == self._sizing.room:
+                return memory
+        buffers = [*self._batching.buffers, *filter(None, [self._batching.tape])]
+        return BatchMemory(buffers, self._sizing.room)
 
     def _call(self, name: str, frame: Frame, limits: Limits) -> Ran:
         return run_kernel(self._kernels[name], self._mirror.heap.base, frame, NEVER, limits)
@@ -203,11 +204,11 @@ class BatchRun:
     def _run_ahead(self, frame: Frame, start: int, stop: int) -> Ran:
         if self._batching.tape:
             frame[self._batching.tape.cursor] = 0
-        frame.aim(start, stop, self._sizing.patience)
+        frame.aim(start, stop, self._sizing.polls)
         return self._call("ahead", frame, self._limits)
 
     def _run_merge(self) -> Stop:
-        self._state.aim(0, 1, _MERGE_PATIENCE)
+        self._state.aim(0, 1, _MERGE_POLLS)
         merge = partial(self._call, "merge", self._state)
         if self._batching.reads_changes:  # A worker might see a copy that is half put back.
             return merge(self._limits).why
@@ -222,7 +223,7 @@ class BatchRun:
         if reached > batch.start and not self._merge(batch, effects):
             return
         if reached == batch.stop:
-            records = max((batch.frame[c.cursor] for c in self._batching.channels), default=0)
+            records = max((batch.frame[c.cursor] for c in self._batching.buffers), default=0)
             records = max(records, (reached - batch.start) * bool(self._batching.tape))
             aim = self._workers.batch_seconds
             self._sizing.observe(reached - batch.start, effects.seconds, aim, records)
@@ -230,7 +231,7 @@ class BatchRun:
         self._tally.replayed += 1
         progress = reached - batch.start
         if why is Stop.FUEL:
-            self._sizing.patience = min(FOREVER, self._sizing.patience * _MORE_PATIENCE)
+            self._sizing.polls = min(FOREVER, self._sizing.polls * _MORE_POLLS)
         elif why is Stop.FULL and (progress or self._sizing.grow()):
             self._sizing.cut_short(progress * 3 // 4)
             if self._sizing.fixed:
@@ -247,27 +248,27 @@ class BatchRun:
         state, reached, began = self._state, effects.ran.reached, perf_counter()
         if self._advanced and reached < batch.stop:
             batch.after = state.copy()
-            batch.buffers.attach(batch.after, self._mirror.heap.base)
+            batch.memory.attach(batch.after, self._mirror.heap.base)
             self._run_ahead(batch.after, batch.start, reached)
-        state[plan.EFFECTS] = batch.frame.address - self._mirror.heap.base
-        state[plan.CULPRIT] = batch.start
+        state[header.EFFECTS] = batch.frame.address - self._mirror.heap.base
+        state[header.CULPRIT] = batch.start
         if (why := self._run_merge()) is not Stop.DONE:
             self._tally.replayed += 1
             if why is Stop.MISS:
                 self._guesser.missed()
                 self._rewind()
-            elif state[plan.CULPRIT] == plan.NO_CULPRIT and reached > batch.start + 1:
+            elif state[header.CULPRIT] == header.NO_CULPRIT and reached > batch.start + 1:
                 self._suspects_end = reached
                 self._rewind()
             else:
                 # The rounds before the culprit are run again, as a batch of their own.
                 self._why = Stop.CONFLICT if why is Stop.FUEL else why
-                self._rewind(max(batch.start, state[plan.CULPRIT]))
+                self._rewind(max(batch.start, state[header.CULPRIT]))
             return False
         for slot, low, high in self._batching.totals:
             self._mirror.slots[slot] += batch.frame[low] + (batch.frame[high] << 32)
         state.take(batch.after, self._advanced)
-        self._mirror.leftovers = effects.ran.leftovers or self._mirror.leftovers
+        self._mirror.scratch_copy = effects.ran.scratch_copy or self._mirror.scratch_copy
         self._guesser.merged(reached - batch.start)
         self._trials.merged(reached - batch.start, effects.seconds + perf_counter() - began)
         self.workers_seconds += effects.seconds

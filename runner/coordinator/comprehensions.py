@@ -11,7 +11,7 @@ from runner.coordinator.rounds import Rounds, SequenceRounds, rounds_of
 from runner.coordinator.site import Site
 from runner.cpython.depth import is_near_limit
 from runner.errors import drop_own_frame
-from runner.planner.source import MADE, LoopSource
+from runner.source import MADE, LoopSource
 
 if TYPE_CHECKING:
     from runner.coordinator.coordinator import Coordinator

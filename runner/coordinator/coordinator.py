@@ -17,7 +17,7 @@ from runner.coordinator.settings import Settings
 from runner.coordinator.site import Site
 from runner.coordinator.tallies import LoopTally
 from runner.isolation import unseen
-from runner.planner.source import LoopSource, Sources
+from runner.source import LoopSource, Sources
 
 if TYPE_CHECKING:
     from runner.coordinator.checkpoints import Checkpoints

@@ -10,7 +10,7 @@ from runner.ir.nodes import WORD
 from runner.ir.plan import Batching
 from runner.isolation import unseen
 from runner.kernels.library import LIBRARY, Kernel
-from runner.state.heap import Heap, physical_memory
+from runner.runtime.heap import Heap, physical_memory
 from runner.workers.batches import Limits, Workers
 from runner.workers.cores import usable_cores
 from runner.workers.threads import Pool, ThreadWorkers

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from runner.cpython.layouts import combination_size, table_behind, tuples_inside
 from runner.cpython.references import other_holders
-from runner.planner.source import Recipe
+from runner.source import Recipe
 
 _VIEWS = {type(iter(getattr({}, view)())): view for view in ("keys", "values", "items")}
 TABLES = (dict, defaultdict, Counter, set, frozenset)

@@ -15,10 +15,10 @@ from typing import Any
 from runner.coordinator.aliases import mirrored_dicts
 from runner.ir.plan import Plan
 from runner.ir.types import Family, Type, spaces_in
-from runner.planner.paths import GLOBALS
-from runner.planner.source import LoopSource
-from runner.state.mirror import Mirror
-from runner.state.objects import MISSING, in_class, is_plain_class
+from runner.marshal.mirror import Mirror
+from runner.marshal.objects import MISSING, in_class, is_plain_class
+from runner.marshal.paths import GLOBALS
+from runner.source import LoopSource
 
 _ATOMS = frozenset({bool, int, float, complex, str, bytes, range, type(None)})
 _LASTING = (type, ModuleType, CodeType)

@@ -14,19 +14,19 @@ from runner.coordinator.engine import Engine
 from runner.coordinator.resuming import Resumer
 from runner.coordinator.resuming.footprints import footprint_of
 from runner.coordinator.rounds import ENDLESS, Rounds
-from runner.coordinator.sizing import FIRST_PATIENCE, Sizing
+from runner.coordinator.sizing import FIRST_POLLS, Sizing
 from runner.coordinator.tallies import LoopTally
 from runner.coordinator.trials import Trials
 from runner.cpython.depth import has_stack_for_kernels, remaining_calls
-from runner.ir import plan as slots
-from runner.ir.nodes import Stop
-from runner.ir.plan import Plan, Unit
+from runner.ir import header
+from runner.ir.plan import KernelSet, Plan
+from runner.ir.stops import Stop
 from runner.ir.types import fits_int
 from runner.isolation import unseen
 from runner.kernels.library import LIBRARY, CompilerError, Kernels
-from runner.state.mirror import Mirror
-from runner.state.remembered import Remembered
-from runner.workers.batches import FOREVER, NEVER, Buffers, Flag, Frame, Ran, run_kernel
+from runner.marshal.mirror import Mirror
+from runner.marshal.remembered import Remembered
+from runner.workers.batches import FOREVER, NEVER, BatchMemory, Flag, Frame, Ran, run_kernel
 
 _SLICE_SECONDS = 0.02
 """A serial kernel returns this often, so that signals are seen."""
@@ -50,7 +50,7 @@ class Variant:
         self.plan = plan
         self.footprint = footprint_of(plan)
         self.sizing: Sizing | None = None
-        self.spare: list[Buffers] = []
+        self.spare: list[BatchMemory] = []
         self.remembered = Remembered()
         self.backups = Backups()
         self.slice = 1
@@ -58,11 +58,11 @@ class Variant:
         self.frame = Frame.of(plan.serial.slots)
         self._kernels: dict[int, Future[Kernels]] = {}
 
-    def kernels(self, unit: Unit) -> Future[Kernels]:
-        if id(unit) not in self._kernels:
+    def kernels(self, kernel_set: KernelSet) -> Future[Kernels]:
+        if id(kernel_set) not in self._kernels:
             with unseen():
-                self._kernels[id(unit)] = LIBRARY.kernels(unit)
-        return self._kernels[id(unit)]
+                self._kernels[id(kernel_set)] = LIBRARY.kernels(kernel_set)
+        return self._kernels[id(kernel_set)]
 
     @property
     def is_compiling(self) -> bool:
@@ -97,7 +97,7 @@ class NativeRun:
     def _first_kernels(self) -> Future[Kernels]:
         batching = self.plan.batching
         return self._variant.kernels(
-            batching.unit if batching and self.is_batched else self.plan.serial
+            batching.kernel_set if batching and self.is_batched else self.plan.serial
         )
 
     def is_ready(self, signals: list[int]) -> bool:
@@ -111,9 +111,9 @@ class NativeRun:
     ) -> tuple[int, Stop]:
         """Run until a round needs Python. Gives that round, and why."""
         budget, began, self._signals = self._coordinator.budget, perf_counter(), signals
-        self._mirror.slots[slots.ALLOWANCE] = min(budget.left, FOREVER) if budget else 0
+        self._mirror.slots[header.ALLOWANCE] = min(budget.left, FOREVER) if budget else 0
         if self.plan.recurses and has_stack_for_kernels():
-            self._mirror.slots[slots.DEPTH] = remaining_calls().value
+            self._mirror.slots[header.DEPTH] = remaining_calls().value
         if not self._index_tables():
             return start, Stop.MEMORY
         self._engine.allowance.mirrored(self._mirror.heap.top)
@@ -149,7 +149,7 @@ class NativeRun:
         if not (tables := self._mirror.tables()):
             return True
         pairs, frame = array("q", chain.from_iterable(tables)), self._variant.frame.copy()
-        frame[slots.EFFECTS] = pairs.buffer_info()[0] - self._mirror.heap.base
+        frame[header.EFFECTS] = pairs.buffer_info()[0] - self._mirror.heap.base
         frame.aim(0, len(tables), FOREVER)
         kernel, base = self._first_kernels().result()["index"], self._mirror.heap.base
         return run_kernel(kernel, base, frame, NEVER, self._engine.limits).why is Stop.DONE
@@ -176,7 +176,7 @@ class NativeRun:
         """Also gives how many of the next rounds no worker could run."""
         engine, variant, batching = self._engine, self._variant, self.plan.batching
         assert batching is not None
-        kernels, heap = variant.kernels(batching.unit).result(), self._mirror.heap
+        kernels, heap = variant.kernels(batching.kernel_set).result(), self._mirror.heap
         workers = engine.workers(batching, kernels["batch"], heap, remote=self._remote)
         if variant.sizing is None:
             fixed, in_flight = (
@@ -208,27 +208,27 @@ class NativeRun:
         except CompilerError as error:
             self.failure = error
             return position, Stop.FAULT
-        frame, why, patience = variant.frame.copy(), Stop.DONE, FIRST_PATIENCE
+        frame, why, polls = variant.frame.copy(), Stop.DONE, FIRST_POLLS
         frame.words[: len(mirror.slots)] = array("q", mirror.slots.values())
         try:
             while position < end and why is Stop.DONE:
-                frame.aim(position, min(end, position + variant.slice), patience)
+                frame.aim(position, min(end, position + variant.slice), polls)
                 began, kernel, flag = perf_counter(), kernels[self._program], Flag()
                 bare = partial(run_kernel, kernel, mirror.heap.base, frame, flag.address)
                 call = partial(variant.backups.run, bare, frame, mirror, self._engine.limits)
                 watched = partial(self._watched, call, flag, partial(go_on, position))
-                why, reached, leftovers = call() if patience == FIRST_PATIENCE else watched()
+                why, reached, scratch_copy = call() if polls == FIRST_POLLS else watched()
                 self._count(reached - position)
-                mirror.leftovers = leftovers if reached > position else mirror.leftovers
+                mirror.scratch_copy = scratch_copy if reached > position else mirror.scratch_copy
                 if reached - position == variant.slice and perf_counter() - began < _SLICE_SECONDS:
                     variant.slice *= 4
                 elif perf_counter() - began > 8 * _SLICE_SECONDS:
                     variant.slice = max(1, (reached - position) // 4)
                 position = reached
                 if why is Stop.FUEL:
-                    why, patience = (
+                    why, polls = (
                         Stop.DONE,
-                        FOREVER if self._program == "serial" else patience * 16,
+                        FOREVER if self._program == "serial" else polls * 16,
                     )
                 elif why is Stop.CONFLICT:
                     why, self._program = Stop.DONE, "serial"

@@ -17,7 +17,7 @@ from runner.coordinator.resuming import Resumer
 from runner.coordinator.rounds import ENDLESS, Rounds, WhileRounds, rounds_of, why_not
 from runner.cpython.depth import is_near_limit
 from runner.isolation import uncollected, unseen
-from runner.planner.source import LoopSource
+from runner.source import LoopSource
 
 if TYPE_CHECKING:
     from runner.coordinator.coordinator import Coordinator

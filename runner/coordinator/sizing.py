@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from runner.ir.plan import Batching
 from runner.kernels.support import SLACK
 
-FIRST_PATIENCE = 2**10
+FIRST_POLLS = 2**10
 """Polls, of some tens of microseconds each."""
 _USUAL_CAPACITY = 2**19
 """Records. Fewer would stay in a core's own cache, but lose more than that to handing over."""
@@ -21,14 +21,14 @@ class Sizing:
     most_capacity: int
     rounds: int = 0
     capacity: int = _USUAL_CAPACITY
-    patience: int = FIRST_PATIENCE
+    polls: int = FIRST_POLLS
 
     @staticmethod
     def of(batching: Batching, fixed: int | None, memory: int | None, in_flight: int) -> "Sizing":
-        channels = [*batching.channels, *filter(None, [batching.tape])]
-        record_bytes = 8 * sum(channel.columns + 2 for channel in channels) or 1
+        buffers = [*batching.buffers, *filter(None, [batching.tape])]
+        record_bytes = 8 * sum(buffer.columns + 2 for buffer in buffers) or 1
         most = max(2 * SLACK, (memory or _MOST_BUFFER_BYTES) // in_flight // record_bytes)
-        width = batching.unit.programs[0].width
+        width = batching.kernel_set.programs[0].width
         return Sizing(width, fixed, most, fixed or width, min(most, _USUAL_CAPACITY))
 
     @property

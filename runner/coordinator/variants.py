@@ -20,20 +20,20 @@ from runner.coordinator.signals import Signals, held_signals
 from runner.coordinator.tallies import LoopTally
 from runner.cpython import frames
 from runner.errors import BudgetExceeded
-from runner.ir.nodes import HOPES, Stop
 from runner.ir.plan import Plan
+from runner.ir.stops import HOPES, Stop
 from runner.isolation import uncollected, unseen
 from runner.kernels.host import host
+from runner.marshal import arrays
+from runner.marshal.encoding import Mismatch
+from runner.marshal.mirror import Mirror, fits_statically
+from runner.marshal.paths import GLOBALS, ITERABLE, follow_or_absent
 from runner.ops.spaces import Unsupported
 from runner.planner.lowering.names import mentioned_names
 from runner.planner.lowering.state import Assumptions
-from runner.planner.paths import GLOBALS, ITERABLE, follow_or_absent
 from runner.planner.planning import Target, make_plan
-from runner.planner.source import LoopSource
-from runner.state import arrays
-from runner.state.encoding import Mismatch
-from runner.state.heap import Heap, OutOfRoom
-from runner.state.mirror import Mirror, fits_statically
+from runner.runtime.heap import Heap, OutOfRoom
+from runner.source import LoopSource
 
 if TYPE_CHECKING:
     from runner.coordinator.coordinator import Coordinator

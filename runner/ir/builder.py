@@ -25,11 +25,11 @@ from runner.ir.nodes import (
     Place,
     Region,
     Statement,
-    Stop,
     Store,
     Var,
 )
 from runner.ir.primitives import fold, result_kind
+from runner.ir.stops import Stop
 
 WORD_CODES = {Kind.BOOL: "q", Kind.INT: "q", Kind.FLOAT: "d"}
 _NEUTRAL = {

@@ -9,9 +9,11 @@ from __future__ import annotations
 
 import struct
 from dataclasses import dataclass, field
-from enum import Enum, IntEnum
+from enum import Enum
 from itertools import count
 from typing import NamedTuple
+
+from runner.ir.stops import Stop
 
 WORD = 8
 INT_MIN, INT_MAX = -(2**63), 2**63 - 1
@@ -25,43 +27,6 @@ class Kind(Enum):
     FLOAT = "float"
 
 
-class Stop(IntEnum):
-    """Why a kernel returned."""
-
-    DONE = 0
-    FAULT = 1
-    """Python must run the round: it raises, warns, or does what no kernel can."""
-    EXIT = 2
-    """The round breaks out of the loop, or returns."""
-    OVER = 20
-    """The loop's own test fails, or its list has no more items."""
-    CONFLICT = 3
-    """The round read a cell before an earlier round's store reached it."""
-    FULL = 4
-    """A buffer of effects, or the undo log, has no room for the round."""
-    MEMORY = 5
-    FUEL = 6
-    CANCELLED = 7
-    MISS = 8
-    """A float sum was summarised for the wrong binade."""
-    UNLOGGED = 13
-    """A round that has stored cannot be taken back, since the kernel was given no log."""
-    ORDER = 22
-    """The round would bind a new global before one that the plan has ahead of it."""
-    # The rest break a hope of the planner, which can plan again without it.
-    INDEX = 9
-    """An index was negative or out of bounds."""
-    NONFINITE = 10
-    """NumPy arithmetic met an infinity or a NaN."""
-    STALE = 11
-    """A round read a variable that it had not assigned."""
-    LARGE = 12
-    """A partial sum of integers grew past `PARTIAL_LIMIT`."""
-    ABSENT = 21
-    """A defaultdict that the loop only reads lacked a key."""
-
-
-HOPES = frozenset({Stop.ABSENT, Stop.INDEX, Stop.NONFINITE, Stop.STALE, Stop.LARGE})
 PARTIAL_LIMIT = 2**55
 
 
@@ -172,7 +137,7 @@ class Call:
     writes: frozenset[int] = frozenset()
 
 
-class Channel(NamedTuple):
+class Buffer(NamedTuple):
     """A buffer of records, a column for each field. Its variables are slots of the frame."""
 
     start: Var
@@ -183,9 +148,9 @@ class Channel(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Emit:
-    """Add a record to a channel. Records leave a group of lanes in round order."""
+    """Add a record to a buffer. Records leave a group of lanes in round order."""
 
-    channel: Channel
+    buffer: Buffer
     values: tuple[Atom, ...]
 
 

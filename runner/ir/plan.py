@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from runner.ir.nodes import Body, Channel, Fold, Function, Kind, Place, Stop, Var
+from runner.ir.nodes import Body, Buffer, Fold, Function, Place, Var
 from runner.ir.printer import Printer
+from runner.ir.stops import Stop
 from runner.ir.types import Space, Type
 
 
@@ -70,7 +71,7 @@ class Program:
 
 
 @dataclass(frozen=True)
-class Unit:
+class KernelSet:
     """Programs that are compiled together, and the layout of the frame that they share."""
 
     slots: tuple[Var, ...]
@@ -141,9 +142,9 @@ class Snapshot(NamedTuple):
 class Batching:
     """A loop as up to three programs: "ahead" in order, "batch" side by side, "merge" in order."""
 
-    unit: Unit
-    channels: tuple[Channel, ...]
-    tape: Channel | None
+    kernel_set: KernelSet
+    buffers: tuple[Buffer, ...]
+    tape: Buffer | None
     """What the program "ahead" hands to a batch."""
     ahead: tuple[Var, ...]
     """The slots that "ahead" advances."""
@@ -182,9 +183,9 @@ class Plan:
     outputs: tuple[Output, ...]
     spaces: tuple[Space, ...]
     slots: tuple[Var, ...]
-    """The loop's state, with which the frame of every unit begins."""
+    """The loop's state, with which the frame of every kernel set begins."""
     turned: tuple[Turned, ...]
-    serial: Unit
+    serial: KernelSet
     tallies: tuple[Tally, ...]
     batching: Batching | None
     prefers_batches: bool
@@ -208,39 +209,5 @@ class Plan:
     """What the passes have to report."""
 
     def __str__(self) -> str:
-        units = [self.serial, *([self.batching.unit] if self.batching else [])]
-        return "\n\n".join(unit.text for unit in units)
-
-
-# Every frame begins with these slots, which are shared by all plans.
-START = Var(Kind.INT, "start")
-STOP = Var(Kind.INT, "stop")
-REACHED = Var(Kind.INT, "reached")
-"""The first round that did not happen. The code after a group, or after them all, may read it."""
-FLAG = Var(Kind.INT, "flag")
-"""The address of a word that cancels the kernel when it is not zero."""
-PATIENCE = Var(Kind.INT, "patience")
-"""How many times the kernel may poll that word before it gives up for lack of fuel."""
-LOG = Var(Kind.INT, "log")
-LOG_END = Var(Kind.INT, "log_end")
-"""Zero if the caller has a copy of the memory instead."""
-SCRATCH = Var(Kind.INT, "scratch")
-"""The address of the arena for this round's private containers."""
-SPARE = Var(Kind.INT, "spare")
-"""The arena of the round before, which must outlive a round that is taken back."""
-EFFECTS = Var(Kind.INT, "effects")
-"""For a merge: the address of the frame of the batch."""
-CULPRIT = Var(Kind.INT, "culprit")
-"""The round that a merge had come to."""
-NO_CULPRIT = -1
-"""From a merge whose records do not name their rounds."""
-ALLOWANCE = Var(Kind.INT, "allowance")
-"""The rounds that are left of the budget."""
-DEPTH = Var(Kind.INT, "depth")
-"""How many nested calls Python would allow from the loop's frame."""
-FRAME = Var(Kind.INT, "frame")
-"""The address of the frame itself, whose slots may be used as memory."""
-HEADER = (
-    *(START, STOP, REACHED, FLAG, PATIENCE, LOG, LOG_END),
-    *(SCRATCH, SPARE, EFFECTS, CULPRIT, ALLOWANCE, DEPTH, FRAME),
-)
+        kernel_sets = [self.serial, *([self.batching.kernel_set] if self.batching else [])]
+        return "\n\n".join(kernel_set.text for kernel_set in kernel_sets)

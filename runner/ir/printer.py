@@ -81,8 +81,8 @@ class Printer:
                 return f"{names(targets) or '_'} = {op} @{space}({names(args)})"
             case Call(targets, function, args):
                 return f"{names(targets) or '_'} = call {function}({names(args)})"
-            case Emit(channel, values):
-                return f"emit {name(channel.start)}/{channel.columns}({names(values)})"
+            case Emit(buffer, values):
+                return f"emit {name(buffer.start)}/{buffer.columns}({names(values)})"
             case If(test):
                 return f"if {name(test)}:"
             case Block(label):

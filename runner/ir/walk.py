@@ -99,8 +99,8 @@ def operands(statement: Statement) -> tuple[Atom, ...]:
         case Lanes():
             limits = statement.count, statement.cap, *filter(None, [statement.border])
             return *limits, *(fold.total for fold in statement.folds)
-        case Emit(channel, values):
-            return *values, channel.start, channel.capacity, channel.cursor
+        case Emit(buffer, values):
+            return *values, buffer.start, buffer.capacity, buffer.cursor
     return ()
 
 
@@ -222,8 +222,8 @@ def substitute(
         case Access() | Call():
             results, args = tuple(map(write, statement.targets)), tuple(map(read, statement.args))
             return replace(statement, targets=results, args=args)
-        case Emit(channel, values):
-            return Emit(channel, tuple(map(read, values)))
+        case Emit(buffer, values):
+            return Emit(buffer, tuple(map(read, values)))
         case If(test, then, orelse):
             return If(read(test), then, orelse)
         case For(index, count, body, place):

@@ -46,7 +46,7 @@ def is_worthwhile(m: Machine, body: Body) -> bool:
         return False
     inside = walk(body)
     keeps_order = any(
-        isinstance(s, (InOrder, Store)) or (isinstance(s, Emit) and s.channel in m.group.unordered)
+        isinstance(s, (InOrder, Store)) or (isinstance(s, Emit) and s.buffer in m.group.unordered)
         for s in inside
     )
     if keeps_order or len(inside) > _MOST_STATEMENTS or assigned(body) & m.group.assigned.keys():

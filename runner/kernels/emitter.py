@@ -28,11 +28,11 @@ from runner.ir.nodes import (
     Load,
     Loop,
     Statement,
-    Stop,
     Store,
 )
 from runner.ir.ranges import Ranges
 from runner.ir.shapes import UNIFORM
+from runner.ir.stops import Stop
 from runner.ir.walk import assignment_counts, bodies, escapes, used, walk, weight
 from runner.kernels import compaction
 from runner.kernels.groups import Groups
@@ -225,20 +225,20 @@ class Emitter:
         m.memory.store(store.region, where, m.read_wide(store.value), store.element)
 
     def _emit(self, emit: Emit) -> None:
-        m, w, channel = self.m, self.w, emit.channel
-        cursor, capacity = m.read(channel.cursor), m.read(channel.capacity)
+        m, w, buffer = self.m, self.w, emit.buffer
+        cursor, capacity = m.read(buffer.cursor), m.read(buffer.capacity)
         m.fail(w.compare("sgt", cursor, w.op("sub", capacity, SLACK)), Stop.FULL, at_once=True)
         values = dict(enumerate(map(m.read_wide, emit.values)))
-        if m.group and channel in m.group.unordered:
-            values[channel.columns] = m.group.lane or vector(range(m.width))
-        start, size = m.read(channel.start), w.op("mul", capacity, WORD)
+        if m.group and buffer in m.group.unordered:
+            values[buffer.columns] = m.group.lane or vector(range(m.width))
+        start, size = m.read(buffer.start), w.op("mul", capacity, WORD)
         columns = [(w.op("add", start, w.op("mul", size, n)), value) for n, value in values.items()]
         if m.width and m.group and id(emit) in m.group.dense:
             m.memory.record(columns, cursor, None)
             after = w.op("add", cursor, w.count(m.mask))
         else:
             after = m.memory.record(columns, cursor, m.mask if m.width else None)
-        m.write(channel.cursor, after)
+        m.write(buffer.cursor, after)
 
     # Lanes that part ways
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import takewhile
 
-from runner.ir.nodes import Body, Channel, Check, Emit, For, InOrder, Lanes, Load, Loop, Stop, Store
+from runner.ir.nodes import Body, Buffer, Check, Emit, For, InOrder, Lanes, Load, Loop, Store
 from runner.ir.ranges import FULL
 from runner.ir.shapes import Shapes
+from runner.ir.stops import Stop
 from runner.ir.walk import escapes, walk
 from runner.kernels import quotients
 from runner.kernels.instructions import Operands, instruction
@@ -18,11 +19,11 @@ from runner.roles.reductions import identity
 _REDUCTIONS = {"wadd": "add", "min": "smin", "max": "smax", "and": "and", "or": "or", "xor": "xor"}
 
 
-def _unordered(body: Body) -> frozenset[Channel]:
-    """The channels whose records may leave a group in another order than that of the rounds."""
+def _unordered(body: Body) -> frozenset[Buffer]:
+    """The buffers whose records may leave a group in another order than that of the rounds."""
     repeated = [s for loop in walk(body) if isinstance(loop, (Loop, For)) for s in walk((loop,))]
-    emits = Counter(s.channel for s in (*walk(body), *repeated) if isinstance(s, Emit))
-    return frozenset(channel for channel, count in emits.items() if count > 1)
+    emits = Counter(s.buffer for s in (*walk(body), *repeated) if isinstance(s, Emit))
+    return frozenset(buffer for buffer, count in emits.items() if count > 1)
 
 
 def _is_better_reversed(lanes: Lanes, shapes: Shapes) -> bool:
@@ -72,7 +73,7 @@ class Groups:
     @contextmanager
     def one(self, first: Reg, size: Reg) -> Iterator[None]:
         m, w, group = self._m, self._m.w, self._group
-        marks = {channel: m.read(channel.cursor) for channel in sorted(group.unordered)}
+        marks = {buffer: m.read(buffer.cursor) for buffer in sorted(group.unordered)}
         with self._inside():
             active = w.op("lshr", literal(-1), w.op("sub", literal(64), size))
             packed = active if group.width == 64 else w.cast("trunc", active, f"i{group.width}")
@@ -87,10 +88,10 @@ class Groups:
                 with w.when(w.compare("ne", lanes := w.bits(w.get(group.assigned[partial])), 0)):
                     last = w.op("xor", w.intrinsic("ctlz", lanes, literal(True)), 63)
                     m.write(total, w.lane(w.get(cell), last))
-        for channel, mark in marks.items():
-            with w.when(w.compare("sgt", end := m.read(channel.cursor), w.op("add", mark, 1))):
-                start, capacity = m.read(channel.start), m.read(channel.capacity)
-                m.call("reorder", (start, capacity, literal(channel.columns), mark, end))
+        for buffer, mark in marks.items():
+            with w.when(w.compare("sgt", end := m.read(buffer.cursor), w.op("add", mark, 1))):
+                start, capacity = m.read(buffer.start), m.read(buffer.capacity)
+                m.call("reorder", (start, capacity, literal(buffer.columns), mark, end))
 
     def fill(self, first: Reg) -> None:
         """Inside `one`: tell LLVM that every lane is active."""

@@ -41,12 +41,12 @@ def _toolchain() -> bytes:
     digest = sha256(
         repr((host(), llvm.llvm_version_info, sys.platform, platform.machine())).encode()
     )
-    for folder in ("ir", "state", "roles", "kernels"):
+    for folder in ("ir", "runtime", "roles", "kernels"):
         for file in sorted((package / folder).glob("*.py")):
             digest.update(file.read_bytes())
     return digest.digest()
 
 
 def key_of(text: str) -> str:
-    """Helpers are inlined in a unit's text, and numbers that it depends on are spelt out there."""
+    """The text has the helpers inlined, and spells out every number that the code depends on."""
     return sha256(_toolchain() + text.encode("utf-8", "surrogatepass")).hexdigest()[:32]

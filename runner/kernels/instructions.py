@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from runner.ir.nodes import INT_MAX, INT_MIN, PARTIAL_LIMIT, Stop
+from runner.ir.nodes import INT_MAX, INT_MIN, PARTIAL_LIMIT
 from runner.ir.primitives import PRIMITIVES, Manner
 from runner.ir.ranges import Bounds
+from runner.ir.stops import Stop
 from runner.kernels import division, quotients
 from runner.kernels.division import Bounded, to_float, to_int
 from runner.kernels.text import Reg, Writer, literal

@@ -1,4 +1,4 @@
-"""A unit's kernels, ready to call: from memory, from the cache, or from the compiler process."""
+"""Kernels, ready to call: from memory, from the cache, or from the compiler process."""
 
 import atexit
 import ctypes
@@ -17,7 +17,7 @@ import llvmlite.binding as llvm
 from runner.hidden.processes import HiddenProcess
 from runner.hidden.status import FROZEN_SECONDS, FreezeWatch
 from runner.hidden.threads import HiddenThread, resume_threads
-from runner.ir.plan import Unit
+from runner.ir.plan import KernelSet
 from runner.isolation import clean_environment
 from runner.kernels import cache
 from runner.kernels.compiler import Answer, Request
@@ -49,7 +49,7 @@ class _Compilation(Future[Kernels]):
 
 class _Wanted(NamedTuple):
     key: str
-    unit: Unit
+    kernel_set: KernelSet
     request: Request
 
 
@@ -71,15 +71,17 @@ class Library:
     def is_compiling(self) -> bool:
         return not all(future.done() for future in list(self._known.values()))
 
-    def kernels(self, unit: Unit) -> Future[Kernels]:
-        key = key_of(unit.text)
+    def kernels(self, kernel_set: KernelSet) -> Future[Kernels]:
+        key = key_of(kernel_set.text)
         with self._lock:
             if key not in self._known:
                 future = _Compilation()
                 if code := cache.fetch(cache.file_of(key)):
-                    future.set_result(self._load(key, unit, code))
+                    future.set_result(self._load(key, kernel_set, code))
                 else:
-                    self._ask(_Wanted(key, unit, (cache.file_of(key), module_text(unit, key))))
+                    self._ask(
+                        _Wanted(key, kernel_set, (cache.file_of(key), module_text(kernel_set, key)))
+                    )
                 self._known[key] = future
             return self._known[key]
 
@@ -103,9 +105,9 @@ class Library:
         answers = self._receive()
         with self._lock:
             if answers and self._wanted:
-                (key, unit, _), [answer] = self._wanted.popleft(), answers
+                (key, kernel_set, _), [answer] = self._wanted.popleft(), answers
                 if isinstance(answer, bytes):
-                    self._known[key].set_result(self._load(key, unit, answer))
+                    self._known[key].set_result(self._load(key, kernel_set, answer))
                 else:
                     self._known[key].set_exception(CompilerError(answer))
             return bool(self._wanted)
@@ -126,11 +128,11 @@ class Library:
             self._stop()
             return ["the compiler process ended"]
 
-    def _load(self, key: str, unit: Unit, code: bytes) -> Kernels:
+    def _load(self, key: str, kernel_set: KernelSet, code: bytes) -> Kernels:
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
         address = self._engine.get_function_address
-        return {p.name: _SIGNATURE(address(symbol(key, p.name))) for p in unit.programs}
+        return {p.name: _SIGNATURE(address(symbol(key, p.name))) for p in kernel_set.programs}
 
     def _leave(self) -> None:
         """A script that outruns its compilation would do so every time, so that is left to end."""

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from runner.ir.nodes import Atom, Channel, Const, Function, Stop, Var
+from runner.ir.nodes import Atom, Buffer, Const, Function, Var
 from runner.ir.shapes import UNIFORM, Shapes, Step
+from runner.ir.stops import Stop
 from runner.kernels.memory import Memory
 from runner.kernels.text import ELEMENTS, SCALAR, Cell, Module, Reg, Writer, literal, vector
 
 FUEL = 2**14
 """Rounds of loops between two polls."""
-SHARED = ("log", "log_end", "fuel", "waited", "patience", "flag")
+SHARED = ("log", "log_end", "fuel", "waited", "polls", "flag")
 """The words that a kernel shares with the user's functions that it calls."""
 
 
@@ -24,7 +25,7 @@ class Group:
     flags: dict[Stop, Cell] = field(default_factory=dict)
     assigned: dict[Var, Cell] = field(default_factory=dict)
     """For each partial that keeps the latest value: the lanes that have assigned it."""
-    unordered: frozenset[Channel] = frozenset()
+    unordered: frozenset[Buffer] = frozenset()
     dense: frozenset[int] = frozenset()
     """The statements that every lane of the group runs."""
     crowded: frozenset[int] = frozenset()
@@ -161,7 +162,7 @@ class Machine:
                 w.jump(self.abort)
             self.test_flags()
             w.put(shared["waited"], waited := w.op("add", w.get(shared["waited"]), 1))
-            with w.when(w.compare("sgt", waited, w.get(shared["patience"])), rare=True):
+            with w.when(w.compare("sgt", waited, w.get(shared["polls"])), rare=True):
                 self.stop(literal(int(Stop.FUEL)), self.mask if self.width else None)
 
     # Calls

@@ -1,13 +1,14 @@
-"""A unit as an LLVM module: a kernel for each program, and the functions that they call.
+"""A kernel set as an LLVM module: a kernel for each program, and the functions that they call.
 
 A kernel is `why = name(base, frame)`. It runs the rounds from the frame's START towards its STOP,
 and leaves in REACHED the first that did not happen. A group with a fault is taken back, and run
 again with only the lanes before the fault, so the good prefix is exact.
 """
 
-from runner.ir import plan
-from runner.ir.nodes import WORD, Const, Emit, For, Function, Kind, Lanes, Stop, Var
-from runner.ir.plan import Program, Unit
+from runner.ir import header
+from runner.ir.nodes import WORD, Const, Emit, For, Function, Kind, Lanes, Var
+from runner.ir.plan import KernelSet, Program
+from runner.ir.stops import Stop
 from runner.ir.walk import assigned, used, walk
 from runner.kernels import support
 from runner.kernels.emitter import Emitter
@@ -20,18 +21,18 @@ def symbol(key: str, program: str) -> str:
     return f"{program}_{key}"
 
 
-def module_text(unit: Unit, key: str) -> str:
+def module_text(kernel_set: KernelSet, key: str) -> str:
     module = Module()
-    found = {f.name: f for program in unit.programs for f in program.round.functions}
+    found = {f.name: f for program in kernel_set.programs for f in program.round.functions}
     functions = [support.undo(), support.reorder(), *found.values()]
-    for program in unit.programs:
-        _Kernel(Machine(module, functions), unit, program).write(symbol(key, program.name))
+    for program in kernel_set.programs:
+        _Kernel(Machine(module, functions), kernel_set, program).write(symbol(key, program.name))
     for function in functions:
         if (
             any(f'@"{function.name}"(' in text for text in module.functions)
             or function.name in found
         ):
-            _function(Machine(module, functions), function, unit.programs[0].undone)
+            _function(Machine(module, functions), function, kernel_set.programs[0].undone)
     return str(module)
 
 
@@ -62,9 +63,9 @@ def _function(m: Machine, function: Function, undone: frozenset[int]) -> None:
 
 
 class _Kernel:
-    def __init__(self, machine: Machine, unit: Unit, program: Program) -> None:
+    def __init__(self, machine: Machine, kernel_set: KernelSet, program: Program) -> None:
         self._m, self._w = machine, machine.w
-        self._slots = unit.slots
+        self._slots = kernel_set.slots
         self._program = program
         round_ = program.round
         self._lanes = None
@@ -73,9 +74,9 @@ class _Kernel:
             self._lanes = Lanes(
                 round_.index, width, width, program.width, program.folds, round_.body
             )
-        rounds = (self._lanes,) if self._lanes else (For(round_.index, plan.STOP, round_.body),)
+        rounds = (self._lanes,) if self._lanes else (For(round_.index, header.STOP, round_.body),)
         self._all = (*program.prologue, *rounds, *program.after_group, *program.epilogue)
-        self._cursors = {s.channel.cursor for s in walk(self._all) if isinstance(s, Emit)}
+        self._cursors = {s.buffer.cursor for s in walk(self._all) if isinstance(s, Emit)}
         self._emitter = Emitter(
             machine, self._all, program.undone, polls=True, compacts=program.compacts
         )
@@ -83,22 +84,22 @@ class _Kernel:
     def write(self, name: str) -> None:
         m, w, program = self._m, self._w, self._program
         outputs = (program.round.outputs & assigned(self._all)) | self._cursors
-        wanted = outputs | used(self._all) | set(plan.HEADER)
+        wanted = outputs | used(self._all) | set(header.HEADER)
         for slot in (slot for slot in self._slots if slot in wanted):
             word = w.get(self._in_frame(slot))
             m.write(slot, w.compare("ne", word, 0) if slot.kind is Kind.BOOL else word)
         for shared, slot in (
-            ("log_end", plan.LOG_END),
-            ("patience", plan.PATIENCE),
-            ("flag", plan.FLAG),
+            ("log_end", header.LOG_END),
+            ("polls", header.POLLS),
+            ("flag", header.FLAG),
         ):
             w.put(m.shared[shared], m.read(slot))
         w.put(m.shared["fuel"], FUEL)
-        w.put(self._in_frame(plan.REACHED), m.read(plan.START))
+        w.put(self._in_frame(header.REACHED), m.read(header.START))
         self._emitter.body(program.prologue)
         reached = self._rounds()
         why = w.get(m.why)
-        m.write(plan.REACHED, reached)
+        m.write(header.REACHED, reached)
         self._emitter.body(program.epilogue)
         for slot in sorted(outputs):
             value = m.read(slot)
@@ -106,7 +107,7 @@ class _Kernel:
                 self._in_frame(slot),
                 w.cast("zext", value, "i64") if slot.kind is Kind.BOOL else value,
             )
-        w.put(self._in_frame(plan.REACHED), reached)
+        w.put(self._in_frame(header.REACHED), reached)
         w.end(f"ret {why}")
         w.start(m.abort)  # Outside the rounds: nothing has happened.
         w.line(f"ret {w.get(m.why)}")
@@ -120,21 +121,21 @@ class _Kernel:
     def _rounds(self) -> Reg:
         m, w, program, round_ = self._m, self._w, self._program, self._program.round
         if not (round_.body or program.after_group):
-            return m.read(plan.STOP)
+            return m.read(header.STOP)
         groups = Groups(m, self._lanes, is_inner=False) if self._lanes else None
         step = literal(program.width)
         step = w.intrinsic("smin", m.read(program.cap), step) if program.cap else step
         lasting = {*self._slots, *assigned(program.prologue)} - program.sticky
         state = [m.cell(var) for var in sorted(assigned(round_.body) & lasting | self._cursors)]
         state += groups.partials if groups else ()
-        at, stop = w.spill(m.read(plan.START)), w.spill(m.read(plan.STOP))
+        at, stop = w.spill(m.read(header.START)), w.spill(m.read(header.STOP))
         head, done, outer_abort, m.abort = w.label(), w.label(), m.abort, w.label()
 
         w.start(head)
         w.jump_if(w.compare("sge", first := w.get(at), w.get(stop)), done)
         size = w.intrinsic("smin", w.op("sub", w.get(stop), first), step) if groups else step
         saved = [w.get(cell) for cell in state]
-        w.put(m.shared["log"], m.read(plan.LOG))
+        w.put(m.shared["log"], m.read(header.LOG))
         w.put(m.shared["waited"], 0)
         m.burn(step)
         if groups:
@@ -143,7 +144,7 @@ class _Kernel:
             m.write(round_.index, first)
             self._emitter.body(round_.body)
         taking_back, m.abort = m.abort, outer_abort
-        m.write(plan.REACHED, onward := w.op("add", first, size))
+        m.write(header.REACHED, onward := w.op("add", first, size))
         self._emitter.body(program.after_group)
         w.put(at, onward)
         w.jump(head)
@@ -154,7 +155,7 @@ class _Kernel:
         if program.undone:
             with w.when(w.compare("eq", w.get(m.shared["log"]), 0)):
                 w.end(f"ret {literal(int(Stop.UNLOGGED))}")
-            m.call("undo", (m.read(plan.LOG), w.get(m.shared["log"])))
+            m.call("undo", (m.read(header.LOG), w.get(m.shared["log"])))
         if groups:
             w.put(stop, w.op("add", first, w.lowest(w.get(m.culprits))))
             w.jump(head)

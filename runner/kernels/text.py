@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from runner.ir.layout import ARENA
 from runner.ir.nodes import Const, Kind, Region
-from runner.state.arenas import ANYWHERE
+from runner.runtime.arenas import ANYWHERE
 
 ELEMENTS = {Kind.BOOL: "i1", Kind.INT: "i64", Kind.FLOAT: "double"}
 SCALAR, PIECE = 0, 8

@@ -27,7 +27,7 @@ from runner.loader import unfolding
 from runner.loader.constants import Constants
 from runner.loader.scopes import Scope
 from runner.loader.syntax import Comprehension, Node, attribute, in_a_list, replaced
-from runner.planner.source import LoopSource
+from runner.source import LoopSource
 
 _KEY, _MADE, _READY, _ROUNDS = ".key", ".made", ".ready", ".rounds"
 _MAKERS: dict[type, type] = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}

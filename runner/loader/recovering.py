@@ -11,7 +11,7 @@ from typing import NamedTuple
 from runner.isolation import is_library
 from runner.loader.constants import walk_code
 from runner.loader.functions import first_line, functions_of
-from runner.planner.source import FunctionSource, Sources
+from runner.source import FunctionSource, Sources
 
 
 class Recovered(NamedTuple):

@@ -8,7 +8,7 @@ from runner.cpython.bytecode import also_global
 from runner.loader.constants import walk_code
 from runner.loader.liveness import Names, live_after_loops
 from runner.loader.syntax import Comprehension, Function, Loop, walk_frame
-from runner.planner.source import LoopSource
+from runner.source import LoopSource
 
 # Ways to read a variable without naming it. `query` (pandas) and numexpr read their caller's.
 _FRAME_READERS = frozenset(

@@ -3,7 +3,7 @@
 import ast
 
 from runner.loader.syntax import Comprehension, method_call
-from runner.planner.source import MADE
+from runner.source import MADE
 
 _KEY, _COUNT = "the key", "the number of items"
 _MOST_FROM_ONE_ROUND = 2**20

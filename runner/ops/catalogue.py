@@ -1,25 +1,20 @@
 """The operation table, with every module that fills it loaded."""
 
-from runner.ops import (
-    arithmetic,
-    comparisons,
+from runner.ops import comparisons, operators, subscripts
+from runner.ops.containers import (
     consumers,
-    functions,
     iteration,
     lists,
-    numpy_random,
-    operators,
     ordering,
-    pairwise,
-    random,
     records,
     sequences,
     slices,
     streams,
-    subscripts,
     tables,
-    vectors,
 )
+from runner.ops.numbers import arithmetic, functions
+from runner.ops.numpy import pairwise, vectors
+from runner.ops.random import numpy_generators, standard
 from runner.ops.table import OPERATIONS
 
 __all__ = [
@@ -30,14 +25,14 @@ __all__ = [
     "functions",
     "iteration",
     "lists",
-    "numpy_random",
+    "numpy_generators",
     "operators",
     "ordering",
     "pairwise",
-    "random",
     "records",
     "sequences",
     "slices",
+    "standard",
     "streams",
     "subscripts",
     "tables",

@@ -23,9 +23,9 @@ from runner.ir.types import (
     Text,
     Tuple,
 )
-from runner.ops import floats
-from runner.ops.classes import Result, as_float, as_int, as_single
-from runner.ops.sequences import item_at, length
+from runner.ops.containers.sequences import item_at, length
+from runner.ops.numbers import floats
+from runner.ops.numbers.classes import Result, as_float, as_int, as_single
 from runner.ops.table import operation
 from runner.ops.values import (
     Context,

@@ -6,9 +6,10 @@ from functools import partial
 from typing import Any
 
 from runner.ir.types import Container, Family, Number, Tuple
-from runner.ops import lists, sequences, vectors
-from runner.ops.arithmetic import BY_SYMBOL, OPERATORS, Operator, binary, negative
-from runner.ops.classes import as_index
+from runner.ops.containers import lists, sequences
+from runner.ops.numbers.arithmetic import BY_SYMBOL, OPERATORS, Operator, binary, negative
+from runner.ops.numbers.classes import as_index
+from runner.ops.numpy import vectors
 from runner.ops.table import OPERATIONS, operation
 from runner.ops.values import Context, Value, known, present, refuse, tuple_of
 

@@ -6,10 +6,11 @@ from functools import reduce
 
 from runner.ir.builder import Term
 from runner.ir.types import Array, Container, Family, Range, Static, Text, Tuple
-from runner.ops import lists, records, sequences, tables, vectors
-from runner.ops.classes import as_index
 from runner.ops.comparisons import same_item
-from runner.ops.sequences import space_of
+from runner.ops.containers import lists, records, sequences, tables
+from runner.ops.containers.sequences import space_of
+from runner.ops.numbers.classes import as_index
+from runner.ops.numpy import vectors
 from runner.ops.table import operation
 from runner.ops.values import Context, Value, boolean, present, refuse
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from runner.ir.builder import Builder, Operand, Term
 from runner.ir.layout import NOWHERE
-from runner.ir.nodes import Access, Const, Kind, Stop, Var
+from runner.ir.nodes import Access, Const, Kind, Var
+from runner.ir.stops import Stop
 from runner.ir.types import (
     BOOLEAN,
     EXACT_IN_FLOAT,
@@ -30,7 +31,7 @@ from runner.ir.types import (
 from runner.ops.spaces import Spaces, Unsupported
 
 if TYPE_CHECKING:
-    from runner.ops.iteration import Walk
+    from runner.ops.containers.iteration import Walk
 
 MOST_ITEMS = 2**48
 
@@ -131,7 +132,7 @@ class Context(Builder, ABC):
     def access(
         self, op: str, space: int, args: Iterable[Term], *results: Kind, writes: bool
     ) -> list[Term]:
-        """Add one of the operations of `runner.state.routines`."""
+        """Add one of the operations of `runner.runtime.routines`."""
         targets = tuple(map(Var, results))
         self.add(Access(targets, op, space, tuple(arg.atom for arg in args), writes))
         return [self.term(target) for target in targets]

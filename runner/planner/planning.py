@@ -6,20 +6,21 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from runner.ir.header import DEPTH
 from runner.ir.nodes import Access, Lanes, Var
-from runner.ir.plan import DEPTH, Plan, Program, Round, Tally, Unit
+from runner.ir.plan import KernelSet, Plan, Program, Round, Tally
 from runner.ir.types import Space
 from runner.ir.walk import assigned, used, walk
 from runner.ops.spaces import Unsupported
-from runner.planner import costs, turning
-from runner.planner.batching import cut_into_batches
-from runner.planner.finishing import finished
-from runner.planner.lanes import Vectoriser
+from runner.planner.finish.finishing import finished
 from runner.planner.lowering.rounds import lower
 from runner.planner.lowering.state import Assumptions
-from runner.planner.passes import Driver
-from runner.planner.simplify import simplify
-from runner.planner.source import LoopSource, Sources
+from runner.planner.optimise.simplify import simplify
+from runner.planner.parallel import costs, turning
+from runner.planner.parallel.batching import cut_into_batches
+from runner.planner.parallel.lanes import Vectoriser
+from runner.planner.pipeline import Driver
+from runner.source import LoopSource, Sources
 
 _IN_LANES = ("gathers", "unroll", "ends", "compaction")
 """The passes that do their work as lanes are chosen, or after that."""
@@ -87,19 +88,19 @@ def make_plan(
     counted = [tally.slot for tally in tallies]
     serial = replace(serial, round=replace(serial.round, outputs=round_.outputs.union(counted)))
     in_place = [serial, *([replace(laned, name="lanes")] if laned else [])]
-    serial_unit = finish(Unit((*round_.given, *counted), tuple(in_place)))
+    serial_kernel_set = finish(KernelSet((*round_.given, *counted), tuple(in_place)))
 
     batches = cut_into_batches(lowered, assumptions.hopes)
     batching, prefers_batches, running = None, False, in_place[-1]
     if not isinstance(batches, str):
-        batch, *others = batches.batching.unit.programs
+        batch, *others = batches.batching.kernel_set.programs
         inner, outer = vectoriser(loose=batches.loose).program(batch)
-        unit = replace(batches.batching.unit, programs=(outer or inner, *others))
-        batching = replace(batches.batching, unit=finish(unit))
+        kernel_set = replace(batches.batching.kernel_set, programs=(outer or inner, *others))
+        batching = replace(batches.batching, kernel_set=finish(kernel_set))
         needed = _OVER_LANES if _stores_in_lanes(running) else 0 if target.eager else _OVER_SERIAL
         prefers_batches = batching.work > needed * batching.merging
-        running = unit.programs[0] if prefers_batches else running
-    programs = (*in_place, *(batching.unit.programs if batching else ()))
+        running = kernel_set.programs[0] if prefers_batches else running
+    programs = (*in_place, *(batching.kernel_set.programs if batching else ()))
     read = used(s for program in programs for s in program.round.body) if tables else set()
     plan = Plan(
         lowered.inputs,
@@ -107,7 +108,7 @@ def make_plan(
         lowered.spaces,
         round_.given,
         tuple(table.turned for table in tables if table.turned.slot in read),
-        serial_unit,
+        serial_kernel_set,
         tuple(tallies),
         batching,
         prefers_batches,

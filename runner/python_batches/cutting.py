@@ -27,7 +27,7 @@ from runner.python_batches.variables import (
 )
 
 if TYPE_CHECKING:
-    from runner.planner.source import LoopSource
+    from runner.source import LoopSource
 
 Compile = Callable[[ast.Module, str], CodeType]
 _MADE = "the result"

@@ -154,10 +154,10 @@ class Step:
                     pass
                 case _:
                     return self._operand(node, use)
-        name, depth = path(node)
-        if name is not None and name in roots.late:
-            self.flows.append((name, depth, use))
-            roots.late[name].is_read |= use.is_read or depth > 0
+        holder, depth = path(node)
+        if holder is not None and holder in roots.late:
+            self.flows.append((holder, depth, use))
+            roots.late[holder].is_read |= use.is_read or depth > 0
             if depth == 0:
                 return node
         match node:

@@ -4,20 +4,21 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from runner.ir.builder import Builder, Term
+from runner.ir.header import EFFECTS, HEADER
 from runner.ir.nodes import (
     RUNTIME,
     WORD,
     Body,
-    Channel,
+    Buffer,
     Fold,
     Function,
     Kind,
     Region,
     Statement,
-    Stop,
     Var,
 )
-from runner.ir.plan import EFFECTS, HEADER, Guess, Snapshot, Total
+from runner.ir.plan import Guess, Snapshot, Total
+from runner.ir.stops import Stop
 from runner.ir.types import Space
 from runner.ir.walk import assigned, rewrite, targets, uses, walk
 from runner.roles.staging import Changes, Staging
@@ -114,8 +115,8 @@ class BatchCut(Cut):
         self.before_ahead, self.after_ahead = Builder(), Builder()
         self.advanced: list[Var] = []
         """Slots that "ahead" moves on and a batch starts from, besides the script's variables."""
-        self.tape: Channel | None = None
-        self.channels: list[Channel] = []
+        self.tape: Buffer | None = None
+        self.buffers: list[Buffer] = []
         self.totals: list[Total] = []
         self.guesses: list[Guess] = []
         self.snapshots: list[Snapshot] = []
@@ -132,9 +133,9 @@ class BatchCut(Cut):
         self.outputs.add(var)
         return var
 
-    def channel(self, name: str, columns: int) -> Channel:
+    def buffer(self, name: str, columns: int) -> Buffer:
         start, capacity, cursor = (self.slot(Kind.INT, name + p) for p in ("", "_room", "_count"))
-        return Channel(start, capacity, cursor, columns)
+        return Buffer(start, capacity, cursor, columns)
 
     def returned(self, slot: Var) -> Term:
         """In the merge: a slot as the batch left it."""

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from runner.ir.builder import Builder, Term
 from runner.ir.nodes import (
     WORD,
-    Channel,
+    Buffer,
     Const,
     Emit,
     Fold,
@@ -20,13 +20,13 @@ from runner.ir.nodes import (
     Lanes,
     Let,
     Statement,
-    Stop,
     Var,
 )
 from runner.ir.plan import Guess
+from runner.ir.stops import Stop
 from runner.roles.cut import RECORDS, BatchCut, Cut
 from runner.roles.reductions import term_of, updates
-from runner.state import arenas
+from runner.runtime import arenas
 
 NAME = "float sum"
 _STRETCH = 2048
@@ -45,34 +45,34 @@ def claim(cut: Cut) -> None:
 
 
 def in_batches(cut: BatchCut, var: Var) -> None:
-    cut.channels.append(channel := cut.channel(f"{var.name}_terms", 1))
+    cut.buffers.append(buffer := cut.buffer(f"{var.name}_terms", 1))
     cut.guesses.append(Guess(var, guess := cut.slot(Kind.FLOAT, f"{var.name}_guess")))
     if not any(function.name == "summarise" for function in cut.functions):
         cut.functions.append(_summarise())
     mark = cut.before.variable(0, "stretch").var
-    cut.before.term(channel.cursor).set(_HEAD)
+    cut.before.term(buffer.cursor).set(_HEAD)
 
     def close(b: Builder) -> None:
-        args = b.term(mark) * WORD + channel.start, b.term(channel.cursor) - mark - _HEAD, guess
+        args = b.term(mark) * WORD + buffer.start, b.term(buffer.cursor) - mark - _HEAD, guess
         kept, onward = b.call("summarise", args, Kind.INT, Kind.FLOAT)
         b.term(guess).set(onward)
         b.term(mark).set(kept + mark + _HEAD)
 
-    with cut.after_group.when(cut.after_group.term(channel.cursor) - mark > _STRETCH):
+    with cut.after_group.when(cut.after_group.term(buffer.cursor) - mark > _STRETCH):
         close(cut.after_group)
-        cut.after_group.term(channel.cursor).set(cut.after_group.term(mark) + _HEAD)
+        cut.after_group.term(buffer.cursor).set(cut.after_group.term(mark) + _HEAD)
     close(cut.epilogue)
-    cut.epilogue.term(channel.cursor).set(mark)
+    cut.epilogue.term(buffer.cursor).set(mark)
 
     def emit(update: Let) -> Iterable[Statement]:
         b = Builder()
         term = b.term(term_of(update))
-        b.add(Emit(channel, ((-term if update.op in _SUBTRACTIONS else term).as_word().atom,)))
+        b.add(Emit(buffer, ((-term if update.op in _SUBTRACTIONS else term).as_word().atom,)))
         return b.body
 
     loud = any(update.op.endswith("!") for update in updates(cut, var, _SUBTRACTIONS))
     cut.replace(cut.writers[var], emit)
-    _merge(cut, channel, total := cut.merge.term(var))
+    _merge(cut, buffer, total := cut.merge.term(var))
     if loud:
         cut.merge.check(~total.op("finite"), Stop.NONFINITE)
 
@@ -92,10 +92,10 @@ def _add_in_order(b: Builder, total: Term, stretch: Term, count: Term) -> None:
         total.set(total + b.load(RECORDS, stretch + (at + _HEAD) * WORD, "d"))
 
 
-def _merge(cut: BatchCut, channel: Channel, total: Term) -> None:
+def _merge(cut: BatchCut, buffer: Buffer, total: Term) -> None:
     b = cut.merge
-    stretch = b.variable(cut.returned(channel.start))
-    end = stretch + cut.returned(channel.cursor) * WORD
+    stretch = b.variable(cut.returned(buffer.start))
+    end = stretch + cut.returned(buffer.cursor) * WORD
     with b.loop() as done:
         b.leave(done, stretch >= end)
         kept, binade, steps, reach = (

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from runner.ir.builder import Builder, Term
-from runner.ir.nodes import WORD, Access, Body, Channel, Check, Const, Emit, Let, Statement, Var
-from runner.ir.plan import CULPRIT, NO_CULPRIT, START
+from runner.ir.header import CULPRIT, NO_CULPRIT, START
+from runner.ir.nodes import WORD, Access, Body, Buffer, Check, Const, Emit, Let, Statement, Var
 from runner.ir.ranges import settled
 from runner.ir.walk import assigned, clone, fresh_names, used, uses, walk
 from runner.roles.cut import RECORDS, BatchCut
@@ -30,16 +30,16 @@ def defer(cut: BatchCut, staging: Staging) -> tuple[Body, list[Body]]:
     dated = cut.index in used(statements) or any(isinstance(s, Check) for s in statements)
     dated |= len(sites) == 1 and not sites[0].recorded  # A record needs some field.
     heading = dated + (len(sites) > 1)
-    channel = cut.channel("records", heading + max(len(site.recorded) for site in sites))
-    cut.channels.append(channel)
-    cut.before.term(channel.cursor).set(0)
+    buffer = cut.buffer("records", heading + max(len(site.recorded) for site in sites))
+    cut.buffers.append(buffer)
+    cut.before.term(buffer.cursor).set(0)
     numbered = enumerate(sites)
 
     def record(_: Body) -> Iterable[Statement]:
         b, (number, site) = Builder(), next(numbered)
         fields = [b.term(cut.index)] * dated + [b.term(number)] * (len(sites) > 1)
         fields += (b.term(var).as_word() for var in site.recorded)
-        return *b.body, Emit(channel, tuple(field.atom for field in fields))
+        return *b.body, Emit(buffer, tuple(field.atom for field in fields))
 
     cut.body = staging.with_sites(cut.body, record)
     for statement in statements:
@@ -49,7 +49,7 @@ def defer(cut: BatchCut, staging: Staging) -> tuple[Body, list[Body]]:
         for var in sorted(staging.variables & assigned(statements)):
             if var not in cut.slots:
                 cut.merge.term(var).set(Const(var.kind, 0))  # It may pass from site to site.
-        _replay(cut, channel, sites, dated=dated)
+        _replay(cut, buffer, sites, dated=dated)
     return tuple(merge), late
 
 
@@ -69,11 +69,11 @@ def _site(cut: BatchCut, body: Body, early: set[Var], lasting: set[Var]) -> _Sit
     return _Site((*again, *body), sorted(recorded))
 
 
-def _replay(cut: BatchCut, channel: Channel, sites: list[_Site], *, dated: bool) -> None:
+def _replay(cut: BatchCut, buffer: Buffer, sites: list[_Site], *, dated: bool) -> None:
     b = cut.merge
-    start, capacity = cut.returned(channel.start), cut.returned(channel.capacity)
+    start, capacity = cut.returned(buffer.start), cut.returned(buffer.capacity)
     b.term(CULPRIT).set(NO_CULPRIT)
-    with b.count(cut.returned(channel.cursor)) as record:
+    with b.count(cut.returned(buffer.cursor)) as record:
 
         def field(column: int, var: Var) -> Term:
             return b.load_word(RECORDS, start + (capacity * column + record) * WORD, var.kind)

@@ -7,8 +7,8 @@ reads the tape, and computes the same steps again in lanes.
 from collections.abc import Collection
 
 from runner.ir.builder import Builder
+from runner.ir.header import START
 from runner.ir.nodes import WORD, Call, Emit, Var
-from runner.ir.plan import START
 from runner.ir.walk import assigned, clone, spaces_touched, targets, weight
 from runner.roles.cut import RECORDS, BatchCut
 from runner.roles.slices import Slicer
@@ -47,7 +47,7 @@ def claim(cut: BatchCut) -> None:
     if not chosen:
         return
     carried = sorted(chosen)
-    cut.tape = tape = cut.channel("tape", len(carried))
+    cut.tape = tape = cut.buffer("tape", len(carried))
     ahead, batch = Builder(), Builder()
     ahead.add(Emit(tape, tuple(ahead.term(var).as_word().atom for var in carried)))
     cut.ahead = *ahead.body, *clone(slicer.body(slicer.needed(chosen)), {})

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from runner.ir.builder import Builder
-from runner.ir.nodes import INT_MAX, INT_MIN, Atom, Const, Fold, Kind, Let, Statement, Stop, Var
+from runner.ir.nodes import INT_MAX, INT_MIN, Atom, Const, Fold, Kind, Let, Statement, Var
 from runner.ir.plan import Total
+from runner.ir.stops import Stop
 from runner.roles.cut import BatchCut, Cut, LaneCut
 
 NAME = "reduction"

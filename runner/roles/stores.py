@@ -8,7 +8,8 @@ batch, and the merge checks that each cell still holds what was read.
 from collections.abc import Hashable, Iterable
 
 from runner.ir.builder import Builder
-from runner.ir.nodes import Atom, For, Let, Load, Loop, Statement, Stop, Store, Var
+from runner.ir.nodes import Atom, For, Let, Load, Loop, Statement, Store, Var
+from runner.ir.stops import Stop
 from runner.ir.walk import walk
 from runner.roles.cut import BatchCut
 

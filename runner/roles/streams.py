@@ -9,8 +9,9 @@ number of words, and else by running the part of the round that decides the draw
 from dataclasses import replace
 
 from runner.ir.builder import Builder, Term
-from runner.ir.nodes import WORD, Access, Block, Body, Call, Kind, Statement, Stop
-from runner.ir.plan import EFFECTS, FRAME
+from runner.ir.header import EFFECTS, FRAME
+from runner.ir.nodes import WORD, Access, Block, Body, Call, Kind, Statement
+from runner.ir.stops import Stop
 from runner.ir.walk import (
     assigned,
     clone,
@@ -24,7 +25,7 @@ from runner.ir.walk import (
 from runner.roles import privates, windows
 from runner.roles.cut import BatchCut
 from runner.roles.slices import Slicer
-from runner.state.generators import algorithm_of
+from runner.runtime.generators import algorithm_of
 
 NAME = "random stream"
 _LARGEST_SHARE = 0.7

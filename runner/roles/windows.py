@@ -7,14 +7,15 @@ position. So the rounds can be lanes, and the generator is moved past a batch by
 from collections.abc import Iterable, Sequence
 
 from runner.ir.builder import Builder, Operand, Term
+from runner.ir.header import REACHED, START, STOP
 from runner.ir.layout import WINDOW
-from runner.ir.nodes import WORD, Access, Atom, Block, Body, For, Let, Load, Statement, Stop, Var
-from runner.ir.plan import REACHED, START, STOP
+from runner.ir.nodes import WORD, Access, Atom, Block, Body, For, Let, Load, Statement, Var
 from runner.ir.primitives import PRIMITIVES, Manner
+from runner.ir.stops import Stop
 from runner.ir.walk import escapes, walk
 from runner.roles.cut import BatchCut
-from runner.state.arenas import ANYWHERE
-from runner.state.twister import BLOCK, BLOCK_BYTES, CELL, POSITION, TWIST
+from runner.runtime.arenas import ANYWHERE
+from runner.runtime.twister import BLOCK, BLOCK_BYTES, CELL, POSITION, TWIST
 
 _BYTES_DRAWN = {"draw": CELL, "draw_two": 2 * CELL}
 _MOST_BYTES = 2**17
@@ -108,10 +109,10 @@ def draw_from_window(cut: BatchCut, draws: Sequence[Access], own: Atom) -> None:
     b = cut.before
     layout = Layout(cut, draws, b)
     stride = layout.stride
-    cut.channels.append(channel := cut.channel("window", 1))
-    window, spare = channel.start, (stride * _ROUNDS_IN_SIGHT).op("floordiv", BLOCK_BYTES) + 1
+    cut.buffers.append(buffer := cut.buffer("window", 1))
+    window, spare = buffer.start, (stride * _ROUNDS_IN_SIGHT).op("floordiv", BLOCK_BYTES) + 1
     blocks = spare * _BLOCKS_PER_SPARE
-    b.check(blocks * (BLOCK_BYTES // WORD) > channel.capacity, Stop.FULL)
+    b.check(blocks * (BLOCK_BYTES // WORD) > buffer.capacity, Stop.FULL)
     _copy_block(b, b.term(own) + BLOCK, window)
     drawn = b.load(ANYWHERE, b.term(own) + POSITION) * CELL
     # Where in the window round 0 would have begun.

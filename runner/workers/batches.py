@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple, Protocol
 
-from runner.ir import layout, plan
-from runner.ir.nodes import WORD, Channel, Stop, Var
+from runner.ir import header, layout
+from runner.ir.nodes import WORD, Buffer, Var
+from runner.ir.stops import Stop
 from runner.kernels.library import Kernel
 from runner.kernels.memory import LOG_BYTES
-from runner.kernels.support import MOST_LANES, channel_words
-from runner.state.heap import Memory
-from runner.state.mirror import Leftovers
+from runner.kernels.support import MOST_LANES, buffer_words
+from runner.marshal.mirror import ScratchCopy
+from runner.runtime.heap import Memory
 
 FOREVER = 2**62
 _SCRATCH_BYTES = 2**31
@@ -38,8 +39,8 @@ class Frame:
     def __setitem__(self, slot: Var, word: int) -> None:
         self.words[self.places[slot]] = word
 
-    def aim(self, start: int, stop: int, patience: int) -> None:
-        self[plan.START], self[plan.STOP], self[plan.PATIENCE] = start, stop, patience
+    def aim(self, start: int, stop: int, polls: int) -> None:
+        self[header.START], self[header.STOP], self[header.POLLS] = start, stop, polls
 
     def copy(self) -> "Frame":
         return Frame(self.places, self.words[:])
@@ -99,53 +100,53 @@ _workspace = _Workspace()
 class Ran(NamedTuple):
     why: Stop
     reached: int
-    leftovers: Leftovers | None
+    scratch_copy: ScratchCopy | None
 
 
 def run_kernel(kernel: Kernel, base: int, frame: Frame, flag: int, limits: Limits) -> Ran:
     """Run from the frame's START to its STOP, on this thread's log and scratch."""
     scratch, words = _workspace.scratch, frame.words
     log, origin = _workspace.log.base - base, scratch.base - base
-    frame[plan.FLAG], frame[plan.FRAME] = flag - base, frame.address - base
-    frame[plan.LOG] = log
-    frame[plan.LOG_END] = log + limits.log - MOST_LANES * WORD if limits.logs else 0
-    frame[plan.SCRATCH], frame[plan.SPARE] = origin, origin + _SCRATCH_BYTES
+    frame[header.FLAG], frame[header.FRAME] = flag - base, frame.address - base
+    frame[header.LOG] = log
+    frame[header.LOG_END] = log + limits.log - MOST_LANES * WORD if limits.logs else 0
+    frame[header.SCRATCH], frame[header.SPARE] = origin, origin + _SCRATCH_BYTES
     for arena in (0, _SCRATCH_BYTES):
         scratch.words[(arena + layout.TOP) // WORD] = origin + arena
         scratch.words[(arena + layout.LIMIT) // WORD] = origin + arena + limits.scratch
     why = Stop(kernel(base, words.buffer_info()[0]))
-    arena = frame[plan.SCRATCH] - origin
+    arena = frame[header.SCRATCH] - origin
     top = scratch.words[(arena + layout.TOP) // WORD] - origin
-    kept = Leftovers(origin + arena, bytes(scratch.bytes[arena:top])) if top > arena else None
-    return Ran(why, frame[plan.REACHED], kept)
+    kept = ScratchCopy(origin + arena, bytes(scratch.bytes[arena:top])) if top > arena else None
+    return Ran(why, frame[header.REACHED], kept)
 
 
-class Buffers:
-    """Room for the channels of one batch. It is used again once the batch has been merged."""
+class BatchMemory:
+    """Room for the buffers of one batch. It is used again once the batch has been merged."""
 
-    def __init__(self, channels: Sequence[Channel], capacity: int) -> None:
+    def __init__(self, buffers: Sequence[Buffer], capacity: int) -> None:
         self.capacity = capacity
         self._starts, size = {}, WORD
-        for channel in channels:
-            self._starts[channel] = size
-            size += WORD * channel_words(channel.columns, capacity)
+        for buffer in buffers:
+            self._starts[buffer] = size
+            size += WORD * buffer_words(buffer.columns, capacity)
         self._memory = Memory(size)
 
     def attach(self, frame: Frame, base: int) -> None:
-        for channel, start in self._starts.items():
-            frame[channel.start] = self._memory.base + start - base
-            frame[channel.capacity] = self.capacity
+        for buffer, start in self._starts.items():
+            frame[buffer.start] = self._memory.base + start - base
+            frame[buffer.capacity] = self.capacity
 
-    def _columns(self, channel: Channel, count: int) -> list[memoryview]:
-        starts = (self._starts[channel] + WORD * self.capacity * n for n in range(channel.columns))
+    def _columns(self, buffer: Buffer, count: int) -> list[memoryview]:
+        starts = (self._starts[buffer] + WORD * self.capacity * n for n in range(buffer.columns))
         return [self._memory.bytes[start : start + WORD * count] for start in starts]
 
-    def pack(self, channel: Channel, frame: Frame) -> list[bytes]:
-        return list(map(bytes, self._columns(channel, frame[channel.cursor])))
+    def pack(self, buffer: Buffer, frame: Frame) -> list[bytes]:
+        return list(map(bytes, self._columns(buffer, frame[buffer.cursor])))
 
-    def unpack(self, channel: Channel, columns: list[bytes]) -> None:
+    def unpack(self, buffer: Buffer, columns: list[bytes]) -> None:
         for room, column in zip(
-            self._columns(channel, len(columns[0]) // WORD), columns, strict=True
+            self._columns(buffer, len(columns[0]) // WORD), columns, strict=True
         ):
             room[:] = column
 
@@ -155,15 +156,15 @@ class Batch:
     start: int
     stop: int
     frame: Frame
-    """Afterwards it holds the partials, and the length of each channel."""
-    buffers: Buffers
+    """Afterwards it holds the partials, and the length of each buffer."""
+    memory: BatchMemory
     flag: Flag = field(default_factory=Flag)
     ticket: int = 0
     """The workers' own name for it."""
 
 
 class Effects(NamedTuple):
-    """What became of a batch, besides what is in its frame and its buffers."""
+    """What became of a batch, besides what is in its frame and its memory."""
 
     ran: Ran
     seconds: float

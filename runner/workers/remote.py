@@ -1,4 +1,4 @@
-"""Workers that are Ray processes. They get the unit and the heap once, and then what changes.
+"""Workers that are Ray processes. They get the kernel set and the heap once, and then what changes.
 
 Each compiles for its own processor, so the nodes of a cluster may differ in vector width.
 """
@@ -12,10 +12,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from runner.ir.plan import HEADER, Batching
+from runner.ir.header import HEADER
+from runner.ir.plan import Batching
 from runner.kernels.library import LIBRARY, Kernel
-from runner.state.heap import Heap, Memory
-from runner.workers.batches import Batch, Buffers, Done, Effects, Frame, Limits, run_batch
+from runner.runtime.heap import Heap, Memory
+from runner.workers.batches import Batch, BatchMemory, Done, Effects, Frame, Limits, run_batch
 from runner.workers.cluster.calls import Abandoned, Call, Failed, Finished, Outcome
 from runner.workers.cluster.client import Cluster
 
@@ -53,7 +54,7 @@ class _Order(NamedTuple):
 class _Answer(NamedTuple):
     effects: Effects
     words: "array[int]"
-    channels: list[list[bytes]]
+    buffers: list[list[bytes]]
 
 
 def batch_seconds_for(workers: int) -> float:
@@ -70,7 +71,7 @@ class RemoteWorkers:
         self._heap = heap
         self._limits = limits
         _Pickler(pickled := io.BytesIO()).dump(batching)
-        self._unit = cluster.share(pickled.getbuffer())
+        self._kernel_set = cluster.share(pickled.getbuffer())
         self._versions: list[int] = []
         self._sent = bytearray()
         self._size, self._count = 0, 1
@@ -120,19 +121,21 @@ class RemoteWorkers:
             done(batch, effects)
 
         tape, versions = self._batching.tape, tuple(self._versions)
-        packed = tape and batch.buffers.pack(tape, batch.frame)
-        capacity, words = batch.buffers.capacity, batch.frame.words
-        order = _Order(self._unit, versions, self._size, words, capacity, packed, self._limits)
+        packed = tape and batch.memory.pack(tape, batch.frame)
+        capacity, words = batch.memory.capacity, batch.frame.words
+        order = _Order(
+            self._kernel_set, versions, self._size, words, capacity, packed, self._limits
+        )
         deadline = _LEAST_DEADLINE + _DEADLINE_FACTOR * self._longest
-        call = Call(f"{__name__}:run", order, (self._unit, *versions), deadline)
+        call = Call(f"{__name__}:run", order, (self._kernel_set, *versions), deadline)
         batch.ticket = self._cluster.submit(call, finish)
 
     def _receive(self, batch: Batch, answer: Any) -> Effects:
         assert isinstance(answer, _Answer)
         batch.frame.words = answer.words
-        batch.buffers.attach(batch.frame, self._heap.base)
-        for channel, columns in zip(self._batching.channels, answer.channels, strict=True):
-            batch.buffers.unpack(channel, columns)
+        batch.memory.attach(batch.frame, self._heap.base)
+        for buffer, columns in zip(self._batching.buffers, answer.buffers, strict=True):
+            batch.memory.unpack(buffer, columns)
             self.bytes_returned += sum(map(len, columns))
         self.bytes_returned += len(answer.words.tobytes())
         self._longest = max(self._longest, answer.effects.seconds)
@@ -147,7 +150,7 @@ class RemoteWorkers:
 
     def close(self) -> None:
         self._forget()
-        self._cluster.release(self._unit)
+        self._cluster.release(self._kernel_set)
 
 
 @dataclass
@@ -158,7 +161,7 @@ class _Loop:
     batching: Batching
     kernel: Kernel
     frame: Frame
-    buffers: Buffers | None = None
+    memory: BatchMemory | None = None
     copy: Memory | None = None
     versions: tuple[int, ...] = ()
 
@@ -186,18 +189,20 @@ def run(order: _Order, shared: Mapping[int, memoryview], stop: ctypes.c_int64) -
     """On a worker."""
     if not _last or _last[0].handle != order.batching:
         batching = _Unpickler(io.BytesIO(shared[order.batching])).load()
-        kernel = LIBRARY.kernels(batching.unit).result()["batch"]
-        _last[:] = [_Loop(order.batching, batching, kernel, Frame.of(batching.unit.slots))]
+        kernel = LIBRARY.kernels(batching.kernel_set).result()["batch"]
+        _last[:] = [_Loop(order.batching, batching, kernel, Frame.of(batching.kernel_set.slots))]
     loop = _last[0]
     base, frame, batching = (
         loop.base(order, shared),
         Frame(loop.frame.places, order.words),
         loop.batching,
     )
-    if loop.buffers is None or loop.buffers.capacity != order.capacity:
-        loop.buffers = Buffers([*batching.channels, *filter(None, [batching.tape])], order.capacity)
-    loop.buffers.attach(frame, base)
+    if loop.memory is None or loop.memory.capacity != order.capacity:
+        loop.memory = BatchMemory(
+            [*batching.buffers, *filter(None, [batching.tape])], order.capacity
+        )
+    loop.memory.attach(frame, base)
     if batching.tape and order.tape:
-        loop.buffers.unpack(batching.tape, order.tape)
+        loop.memory.unpack(batching.tape, order.tape)
     effects = run_batch(loop.kernel, base, frame, ctypes.addressof(stop), order.limits)
-    return _Answer(effects, frame.words, [loop.buffers.pack(c, frame) for c in batching.channels])
+    return _Answer(effects, frame.words, [loop.memory.pack(c, frame) for c in batching.buffers])

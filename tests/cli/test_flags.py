@@ -44,7 +44,7 @@ def test_flags_become_settings():
 
 
 def test_passes_can_be_named_more_than_once():
-    from runner.planner.passes import PASS_NAMES
+    from runner.planner.pipeline import PASS_NAMES
 
     words = ["submit", "a.py", *(f"--dump={name}" for name in PASS_NAMES)]
     words += ["--without", next(iter(PASS_NAMES))]

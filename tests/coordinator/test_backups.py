@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from runner.coordinator import backups, batches, native, variants
-from runner.ir.nodes import Stop
+from runner.ir.stops import Stop
+from runner.marshal.mirror import Mirror
 from runner.planner import planning
-from runner.state.mirror import Mirror
 from tests.harness import FILE, outcome_of, same_as_python, under_runner
 
 LOOPS = {

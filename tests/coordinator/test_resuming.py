@@ -4,7 +4,7 @@ import pytest
 
 from runner.coordinator import garbage, native, site
 from runner.coordinator.resuming import entries
-from runner.planner import passes
+from runner.planner import pipeline
 from tests.harness import same_as_python, under_runner
 
 
@@ -187,7 +187,7 @@ def test_a_killed_loop_goes_on(name, executor, killed, in_python, folder, capfd)
 
 
 def test_another_plan_goes_on_and_is_killed_again(killed, folder):
-    source, off = PROGRAMS["numbers"], frozenset(passes.PASS_NAMES)
+    source, off = PROGRAMS["numbers"], frozenset(pipeline.PASS_NAMES)
     killed(source, at=14)
     killed(source, at=42, passes_off=off, lanes=2, workers=1, step=28)
     assert len(list(folder.iterdir())) == 1

@@ -51,7 +51,7 @@ def test_a_handler_is_heeded_while_a_loop_is_planned(monkeypatch, more):
 
 
 def test_a_signal_ends_the_wait_for_the_compiler(monkeypatch):
-    def never(variant, unit):
+    def never(variant, kernel_set):
         signal.raise_signal(signal.SIGVTALRM)
         return Future()
 

@@ -6,7 +6,7 @@ import weakref
 import pytest
 
 from runner.cpython import frames
-from runner.planner.source import LoopSource
+from runner.source import LoopSource
 
 shared = "global"
 

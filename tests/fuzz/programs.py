@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hypothesis import strategies
 
-from runner.planner.passes import PASS_NAMES
+from runner.planner.pipeline import PASS_NAMES
 from tests.fuzz.expressions import HELPERS, Scope
 from tests.fuzz.statements import block
 

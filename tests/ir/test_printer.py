@@ -4,8 +4,9 @@ import math
 from random import Random
 
 from runner.ir.builder import Builder
-from runner.ir.nodes import Const, Kind, Region, Stop, Var
+from runner.ir.nodes import Const, Kind, Region, Var
 from runner.ir.printer import Printer, show
+from runner.ir.stops import Stop
 from tests.ir.programs import random_round
 
 

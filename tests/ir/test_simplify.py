@@ -8,7 +8,7 @@ from runner.ir.builder import Builder
 from runner.ir.nodes import Kind, Var
 from runner.ir.plan import Round
 from runner.ir.printer import show
-from runner.planner.simplify import simplify
+from runner.planner.optimise.simplify import simplify
 from tests.ir.programs import assert_same_meaning, assert_well_formed, random_inputs, random_round
 
 

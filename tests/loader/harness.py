@@ -10,7 +10,7 @@ from textwrap import dedent
 
 from runner.coordinator.budget import Budget
 from runner.loader import compile_hooked
-from runner.planner.source import Sources
+from runner.source import Sources
 
 RUNNER = str(Path(sys.executable).with_name("runner"))
 

@@ -7,13 +7,14 @@ import struct
 from array import array
 from typing import NamedTuple
 
-from runner.ir import plan
-from runner.ir.nodes import RUNTIME, WORD, Kind, Region, Stop, Var
-from runner.ir.plan import Program, Round, Unit
+from runner.ir import header
+from runner.ir.nodes import RUNTIME, WORD, Kind, Region, Var
+from runner.ir.plan import KernelSet, Program, Round
+from runner.ir.stops import Stop
 from runner.ir.types import BY_TAG, Number, Static, Text, Tuple
 from runner.kernels.library import LIBRARY
 from runner.ops.catalogue import OPERATIONS
-from runner.ops.classes import python_class, scalar_of
+from runner.ops.numbers.classes import python_class, scalar_of
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value
 from runner.workers.batches import FOREVER, NEVER, Frame, Limits, run_kernel
@@ -76,9 +77,9 @@ class Bench:
             with b.when(chosen.eq(len(self.compiled))):
                 b.add(*body)
             self.compiled.append((call, type_))
-        round_ = Round(index, b.body, plan.HEADER, frozenset())
+        round_ = Round(index, b.body, header.HEADER, frozenset())
         programs = tuple(Program(f"width{width}", round_, width=width) for width in widths)
-        self._kernels = LIBRARY.kernels(Unit(plan.HEADER, programs))
+        self._kernels = LIBRARY.kernels(KernelSet(header.HEADER, programs))
 
     @staticmethod
     def _lower(b, row, call):
@@ -104,10 +105,10 @@ class Bench:
             words = [number, *(word for pair in given for word in _encoded(*pair))]
             memory.extend(words + [0] * (_ROW - len(words)))
         kernel, base = self._kernels.result()[f"width{width}"], memory.buffer_info()[0]
-        frame, found = Frame.of(plan.HEADER), []
+        frame, found = Frame.of(header.HEADER), []
         while len(found) < len(rows):
-            frame[plan.START], frame[plan.STOP] = len(found), len(rows)
-            frame[plan.PATIENCE] = FOREVER
+            frame[header.START], frame[header.STOP] = len(found), len(rows)
+            frame[header.POLLS] = FOREVER
             why, reached, _ = run_kernel(kernel, base, frame, NEVER, Limits())
             for at in range(len(found), reached):
                 found.append(_decoded(type_, iter(memory[at * _ROW + _RESULT : (at + 1) * _ROW])))

@@ -13,10 +13,10 @@ from itertools import product
 import numpy as np
 import pytest
 
-from runner.ir.nodes import HOPES
+from runner.ir.stops import HOPES
 from runner.ir.types import UNSIGNED, Number
 from runner.ops.catalogue import OPERATIONS
-from runner.ops.classes import python_class, scalar_of
+from runner.ops.numbers.classes import python_class, scalar_of
 from runner.ops.table import Method
 from tests.ops.bench import STOPPED, Bench, Call
 

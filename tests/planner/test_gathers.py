@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.state.placing import Placing
+from runner.marshal.placing import Placing
 from tests.harness import same_as_python
 
 TABLES = [

@@ -8,13 +8,14 @@ from textwrap import dedent
 import pytest
 
 from runner.ir.builder import Builder, Term
-from runner.ir.nodes import Access, Call, Function, Kind, Let, Region, Stop, Var
+from runner.ir.nodes import Access, Call, Function, Kind, Let, Region, Var
 from runner.ir.plan import Round
 from runner.ir.printer import show
+from runner.ir.stops import Stop
 from runner.ir.walk import walk
-from runner.planner.saturation import Limits, saturate
-from runner.planner.saturation.egraph import EGraph
-from runner.planner.simplify import simplify
+from runner.planner.optimise.saturation import Limits, saturate
+from runner.planner.optimise.saturation.egraph import EGraph
+from runner.planner.optimise.simplify import simplify
 from tests.ir.programs import (
     assert_same_meaning,
     assert_well_formed,

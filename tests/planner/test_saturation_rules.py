@@ -11,11 +11,11 @@ from runner.ir.builder import Builder, Operand
 from runner.ir.nodes import INT_MAX, INT_MIN, Kind, Var
 from runner.ir.plan import Round
 from runner.ir.ranges import EITHER, FULL
-from runner.planner.saturation import Limits, saturate
-from runner.planner.saturation.classes import EClass
-from runner.planner.saturation.rules import RULES
-from runner.planner.saturation.search import Search
-from runner.planner.simplify import simplify
+from runner.planner.optimise.saturation import Limits, saturate
+from runner.planner.optimise.saturation.classes import EClass
+from runner.planner.optimise.saturation.rules import RULES
+from runner.planner.optimise.saturation.search import Search
+from runner.planner.optimise.simplify import simplify
 from tests.ir.interpreter import NotAWord, Stopped, evaluate
 from tests.ir.programs import FLOATS, LARGE, SMALL, assert_same_meaning, assert_well_formed
 

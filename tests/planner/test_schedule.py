@@ -8,8 +8,8 @@ from runner.ir.builder import Builder
 from runner.ir.nodes import Access, Kind, Let, Region, Var
 from runner.ir.plan import Round
 from runner.ir.walk import bodies
-from runner.planner.schedule import REGISTERS, schedule
-from runner.planner.simplify import simplify
+from runner.planner.optimise.schedule import REGISTERS, schedule
+from runner.planner.optimise.simplify import simplify
 from tests.ir.programs import assert_same_meaning, assert_well_formed, random_inputs, random_round
 
 ITEMS, OUT = Region(0, "items"), Region(1, "out")

@@ -13,9 +13,9 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 
 from runner.cpython import frames
-from runner.planner.source import LoopSource
 from runner.purity import Reach, Watch, replay
 from runner.python_batches import CutObstacle, cut
+from runner.source import LoopSource
 
 FILE = "/home/user/program.py"
 WARM_UP, BATCH = 2, 9

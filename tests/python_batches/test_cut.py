@@ -11,9 +11,9 @@ from types import SimpleNamespace
 import pytest
 
 from runner.loader.unfolding import own_names, unfolded
-from runner.planner.source import MADE, LoopSource
 from runner.purity import replay
 from runner.python_batches import CutObstacle, cut
+from runner.source import MADE, LoopSource
 from tests.python_batches.driver import FILE, HELPERS, LOOPS
 
 WATCH = SimpleNamespace(begin=tuple, take=tuple, end=tuple, stopped=None)

@@ -11,7 +11,7 @@ from runner.snapshots.spans import SpanHeader
 
 if TYPE_CHECKING:
     from runner.coordinator.resuming.entries import SavingResumer
-    from runner.planner.source import LoopSource
+    from runner.source import LoopSource
 
 
 @dataclass(eq=False)

@@ -16,11 +16,11 @@ from runner.coordinator.rounds import ENDLESS, Rounds
 from runner.coordinator.signals import held_signals
 from runner.cpython import frames
 from runner.isolation import uncollected
-from runner.planner.source import LoopSource
 from runner.snapshots import spans
 from runner.snapshots.baseline import Baseline
 from runner.snapshots.forms import Footprint, Unsaveable
 from runner.snapshots.spans import SpanHeader
+from runner.source import LoopSource
 
 if TYPE_CHECKING:
     from runner.coordinator.coordinator import Coordinator

@@ -13,7 +13,7 @@ from runner.ir.plan import Path
 from runner.ir.types import NONE, Optional, Static, Tuple, Type
 from runner.ops.values import Value
 from runner.planner.lowering.variables import Name, Scope
-from runner.planner.source import FunctionNode
+from runner.source import FunctionNode
 
 Functions = dict[str, Static | tuple[Static, ...]]
 """For some parameters: the function that each is, or those that it holds."""

@@ -10,17 +10,17 @@ from types import FunctionType, MethodType
 from runner.ir.plan import Path, Step
 from runner.ir.types import FLOAT, INT, Container, Family, Number, Static
 from runner.ops.catalogue import OPERATIONS
-from runner.ops.numpy_random import stand_in
-from runner.ops.records import DictRecord
+from runner.ops.containers.records import DictRecord
+from runner.ops.random.numpy_generators import stand_in
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Lower, Method, key_of
 from runner.ops.values import Fleeting, Value, present, tuple_of
-from runner.planner.entry import Outside, is_draw
+from runner.planner.inputs.entry import Outside, is_draw
 from runner.planner.lowering import expressions, helpers, objects
 from runner.planner.lowering.activations import CallSite, Helper
 from runner.planner.lowering.state import Lowering
 from runner.planner.lowering.variables import Scope
-from runner.planner.source import FunctionNode
+from runner.source import FunctionNode
 
 _KEYWORDS = {
     *("start", "ndigits", "key", "default", "reverse", "repeat", "dtype"),

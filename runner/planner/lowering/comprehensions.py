@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from functools import partial
 
 from runner.ir.types import Static
-from runner.ops import consumers, tables
+from runner.ops.containers import consumers, tables
+from runner.ops.containers.streams import Body, Stream, collected, stream_of
 from runner.ops.spaces import Unsupported
-from runner.ops.streams import Body, Stream, collected, stream_of
 from runner.ops.values import Value, tuple_of
 from runner.planner.lowering import expressions, statements
 from runner.planner.lowering.names import bound_names

@@ -8,12 +8,13 @@ from typing import Any
 from runner.ir.builder import Term
 from runner.ir.plan import Step
 from runner.ir.types import Array, Container, Family, Number, Static, Tuple
-from runner.ops import comparisons, records, sequences, slices, tables
+from runner.ops import comparisons
 from runner.ops.catalogue import OPERATIONS
+from runner.ops.containers import records, sequences, slices, tables
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Attribute
 from runner.ops.values import Value, boolean, present, tuple_of
-from runner.planner.entry import Outside
+from runner.planner.inputs.entry import Outside
 from runner.planner.lowering import calls, comprehensions, objects
 from runner.planner.lowering.names import mentioned_names
 from runner.planner.lowering.state import Lowering

@@ -8,11 +8,11 @@ from contextlib import suppress
 from types import FunctionType
 
 from runner.ir.types import Number, Static, Text
+from runner.marshal.objects import in_class
 from runner.ops.spaces import Unsupported
 from runner.planner.lowering import expressions, statements
 from runner.planner.lowering.names import may_jump
 from runner.planner.lowering.state import Handler, Lowering, Target
-from runner.state.objects import in_class
 
 _OPAQUE = Handler((BaseException,), None)
 _PARTICULAR = (StopIteration, UnicodeError, SyntaxError, OSError, BaseExceptionGroup)

@@ -13,8 +13,8 @@ from dataclasses import replace
 from typing import Any
 
 from runner.ir.builder import Term
+from runner.ir.header import DEPTH
 from runner.ir.nodes import Block, Function, Kind, Leave, Loop, Var
-from runner.ir.plan import DEPTH
 from runner.ir.types import Type
 from runner.ops import comparisons
 from runner.ops.spaces import Unsupported

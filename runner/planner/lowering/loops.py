@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from runner.ir.builder import Term
 from runner.ir.nodes import Loop, Place
-from runner.ops.iteration import Walk, walk_of
-from runner.ops.streams import Stream, as_stream
+from runner.ops.containers.iteration import Walk, walk_of
+from runner.ops.containers.streams import Stream, as_stream
 from runner.ops.values import Value
 from runner.planner.lowering import expressions, statements
 from runner.planner.lowering.state import DeadEnd, Lowering, Target

@@ -7,14 +7,14 @@ from typing import Any
 
 from runner.ir.plan import Step
 from runner.ir.types import NONE, Container, Family, Static, Tuple
-from runner.ops import records
-from runner.ops.sequences import is_a
+from runner.marshal import objects
+from runner.ops.containers import records
+from runner.ops.containers.sequences import is_a
 from runner.ops.spaces import Unsupported
 from runner.ops.values import Value, present, tuple_of
-from runner.planner.entry import Outside
+from runner.planner.inputs.entry import Outside
 from runner.planner.lowering import calls
 from runner.planner.lowering.state import Lowering
-from runner.state import objects
 
 _PLAIN_DEFAULTS = (bool, int, float, str, type(None))
 

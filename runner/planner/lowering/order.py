@@ -5,8 +5,8 @@ the one ahead of it is Python's, and the plan that is made after it has one new 
 """
 
 from runner.ir.builder import Builder
-from runner.ir.nodes import Stop
 from runner.ir.plan import Output
+from runner.ir.stops import Stop
 from runner.planner.lowering.variables import Bound, Name, Variables
 
 

@@ -5,16 +5,16 @@ from collections.abc import Hashable
 from runner.ir.builder import Term
 from runner.ir.plan import Path, Step
 from runner.ir.types import Static
-from runner.ops import combinatorics
 from runner.ops.catalogue import OPERATIONS
-from runner.ops.iteration import Walk, iterator, walk_of
+from runner.ops.containers import combinatorics
+from runner.ops.containers.iteration import Walk, iterator, walk_of
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Method
 from runner.ops.values import Value
-from runner.planner.entry import Outside
+from runner.planner.inputs.entry import Outside
 from runner.planner.lowering.loops import may_resize
 from runner.planner.lowering.state import Lowering
-from runner.planner.source import Recipe
+from runner.source import Recipe
 
 _OPERATIONS: dict[str, Hashable] = {
     "enumerate": enumerate,

@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from runner.ir.nodes import Kind, Stop, Var
-from runner.ir.plan import ALLOWANCE, HEADER, Input, Output, Round, Step
+from runner.ir.header import ALLOWANCE, HEADER
+from runner.ir.nodes import Kind, Var
+from runner.ir.plan import Input, Output, Round, Step
+from runner.ir.stops import Stop
 from runner.ir.types import Number, Space, is_data, spaces_in
 from runner.ir.walk import size
+from runner.marshal.paths import ITERABLE
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import MOST_ITEMS
-from runner.planner.entry import Entry, Held
+from runner.planner.inputs.entry import Entry, Held
 from runner.planner.lowering import expressions, loops, statements
 from runner.planner.lowering.captures import with_functions
 from runner.planner.lowering.names import bound_names, exposed_names
@@ -26,8 +29,7 @@ from runner.planner.lowering.state import (
     TooLarge,
 )
 from runner.planner.lowering.variables import Binding, Bound, Name, Scope
-from runner.planner.paths import ITERABLE
-from runner.planner.source import MADE, LoopSource, Sources
+from runner.source import MADE, LoopSource, Sources
 
 _MOST_PASSES = 60
 _MOST_OPERATIONS = 10_000

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from runner.ops.iteration import Walk
+from runner.ops.containers.iteration import Walk
 from runner.ops.values import Cell, Value
 from runner.planner.lowering import calls, loops
 from runner.planner.lowering.state import Lowering

@@ -12,16 +12,18 @@ from itertools import count
 from typing import NamedTuple
 
 from runner.ir.builder import Operand, Term
-from runner.ir.nodes import Atom, Function, Kind, Label, Leave, Statement, Stop, Var
-from runner.ir.plan import ALLOWANCE, Output, Path, Step
+from runner.ir.header import ALLOWANCE
+from runner.ir.nodes import Atom, Function, Kind, Label, Leave, Statement, Var
+from runner.ir.plan import Output, Path, Step
+from runner.ir.stops import Stop
 from runner.ir.types import Array, Space, Text, Type, is_data
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value, coerce, is_fleeting
-from runner.planner.entry import Entry
+from runner.planner.inputs.entry import Entry
 from runner.planner.lowering.activations import Activation, Recursion
 from runner.planner.lowering.order import NewGlobals
 from runner.planner.lowering.variables import Bound, Meetings, Name, Scope, Variables
-from runner.planner.source import LoopSource, Sources
+from runner.source import LoopSource, Sources
 
 MOST_STATEMENTS = 1500
 """Of Python, with helpers inlined."""

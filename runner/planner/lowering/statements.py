@@ -3,12 +3,12 @@
 import ast
 import operator
 
-from runner.ir.nodes import Stop
+from runner.ir.stops import Stop
 from runner.ir.types import Array, Tuple
 from runner.ops import operators
-from runner.ops.iteration import walk_of
+from runner.ops.containers.iteration import walk_of
+from runner.ops.containers.streams import as_stream, collected
 from runner.ops.spaces import Unsupported
-from runner.ops.streams import as_stream, collected
 from runner.ops.values import Value, present, tuple_of
 from runner.planner.lowering import calls, expressions, handlers, helpers, loops, objects
 from runner.planner.lowering.state import Lowering

@@ -1,0 +1,1 @@
+"""The script's values to the heap, and back."""

@@ -1,0 +1,1 @@
+"""Operations on lists, tuples, dicts, sets and records, and going through them."""

@@ -1,0 +1,1 @@
+"""Draws from the generators of the standard library and of NumPy."""

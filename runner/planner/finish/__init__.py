@@ -1,0 +1,1 @@
+"""The last passes, which leave programs that need nothing but the emitter."""

@@ -1,0 +1,1 @@
+"""What a plan takes from the script, and what it assumes of it."""

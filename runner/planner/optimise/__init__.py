@@ -1,0 +1,1 @@
+"""The passes that make one round cheaper."""

@@ -1,0 +1,1 @@
+"""The passes that run rounds side by side: in batches, and in lanes."""

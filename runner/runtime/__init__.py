@@ -1,0 +1,1 @@
+"""What kernels call: the heap, containers, and generators of random numbers."""

@@ -1,1 +1,0 @@
-"""Native columns and tables that mirror the script's lists, dicts and sets."""
