@@ -22,7 +22,7 @@ _WIDEST_LINE = 200
 _CHUNK = 2**16
 
 
-class _Run(NamedTuple):
+class _TimedRun(NamedTuple):
     seconds: float
     results: dict[str, list[bytes]]
     """The lines of everything that is compared, by its name."""
@@ -69,7 +69,7 @@ class _Bench:
         self._input: list[bytes] = []
         self._reading = threading.Lock()
 
-    def run(self, command: list[str]) -> _Run:
+    def run(self, command: list[str]) -> _TimedRun:
         reader, writer = os.pipe()
         threading.Thread(target=self._feed, args=[writer], daemon=True).start()
         began = perf_counter()
@@ -86,7 +86,7 @@ class _Bench:
             with suppress(FileNotFoundError), open(path, "rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
                 results.setdefault(role, []).append(f"SHA-256 {digest}".encode())
-        return _Run(seconds, results)
+        return _TimedRun(seconds, results)
 
     def _feed(self, pipe: int) -> None:
         """Input is read as the first run takes it, so one that never ends holds nothing up."""
@@ -101,7 +101,7 @@ class _Bench:
                 file.flush()
 
 
-def _differences(python: _Run, batched: _Run) -> Iterator[str]:
+def _differences(python: _TimedRun, batched: _Run) -> Iterator[str]:
     for name in python.results | batched.results:
         pairs = zip_longest(python.results.get(name, ()), batched.results.get(name, ()))
         for number, (expected, got) in enumerate(pairs, 1):

@@ -45,7 +45,7 @@ class Channel(Generic[Out, In]):
         This never blocks, so two ends that both send cannot deadlock, and Ctrl-C cannot cut a
         message in half.
         """
-        pickler = _Pickler(stream := io.BytesIO())
+        pickler = _ViewPickler(stream := io.BytesIO())
         pickler.dump(message)
         self._unsent.append(deque([stream.getbuffer(), *pickler.views]))
         if not self._has_writer:
@@ -86,7 +86,7 @@ class Channel(Generic[Out, In]):
         if self._unfilled or not is_last_part:
             return []
         (stream, *views), self._parts = self._parts, []
-        return [_Unpickler(io.BytesIO(stream), views).load()]
+        return [_ViewUnpickler(io.BytesIO(stream), views).load()]
 
     def __iter__(self) -> Iterator[In]:
         """Receive until either end hangs up or dies."""
@@ -133,7 +133,7 @@ class Channel(Generic[Out, In]):
         return True
 
 
-class _Pickler(pickle.Pickler):
+class _ViewPickler(pickle.Pickler):
     def __init__(self, stream: io.BytesIO) -> None:
         super().__init__(stream, protocol=5)
         self.views: list[memoryview] = []
@@ -145,7 +145,7 @@ class _Pickler(pickle.Pickler):
         return len(self.views) - 1
 
 
-class _Unpickler(pickle.Unpickler):
+class _ViewUnpickler(pickle.Unpickler):
     def __init__(self, stream: io.BytesIO, views: list[memoryview]) -> None:
         super().__init__(stream)
         self._views = views

@@ -19,7 +19,7 @@ WAIT_FOR_CLONES = 0x40000000
 _STACK_BYTES = 2**16
 
 
-class Context(ctypes.Structure):
+class UContext(ctypes.Structure):
     """A `ucontext_t`, with room for any processor's registers, followed by its stack."""
 
     _fields_ = (
@@ -34,16 +34,16 @@ class Context(ctypes.Structure):
 
     @property
     def stack_top(self) -> int:
-        return ctypes.addressof(self) + Context.stack.offset + _STACK_BYTES - 64
+        return ctypes.addressof(self) + UContext.stack.offset + _STACK_BYTES - 64
 
 
-def chained(function: Any, arguments: Sequence[object], then: Context | None) -> Context:
+def chained(function: Any, arguments: Sequence[object], then: UContext | None) -> UContext:
     """A call for `setcontext` to make, with all signals blocked: our handlers are not for it."""
-    context = Context()
+    context = UContext()
     with signals_blocked():
         libc_with_gil.getcontext(ctypes.byref(context))
     context.successor = then and ctypes.addressof(then)
-    context.stack_base = ctypes.addressof(context) + Context.stack.offset
+    context.stack_base = ctypes.addressof(context) + UContext.stack.offset
     context.stack_size = _STACK_BYTES
     libc_with_gil.makecontext(ctypes.byref(context), function, len(arguments), *arguments)
     return context

@@ -10,7 +10,7 @@ import signal
 from collections.abc import Callable
 
 from runner.cpython.forking import around_fork
-from runner.hidden.contexts import BORROWING_MEMORY, WAIT_FOR_CLONES, Context, chained
+from runner.hidden.contexts import BORROWING_MEMORY, WAIT_FOR_CLONES, UContext, chained
 from runner.hidden.libc import libc, libc_with_gil
 from runner.hidden.threads import signals_blocked
 
@@ -36,7 +36,7 @@ def fork_orphan(job: Callable[[], object]) -> None:
 
 def _fork_through_go_between() -> int:
     """Returns in this process and in the copy."""
-    here, room, go_between = Context(), Context(), ctypes.c_int()
+    here, room, go_between = UContext(), UContext(), ctypes.c_int()
     # `daemon` also returns if it cannot fork, and the go-between must not run on. So that one
     # leaves itself a deadly signal, which a copy does not inherit, and both then unblock it.
     deadly = int(signal.SIGRTMAX)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 
-from runner.hidden.contexts import BORROWING_MEMORY, WAIT_FOR_CLONES, Context, chained
+from runner.hidden.contexts import BORROWING_MEMORY, WAIT_FOR_CLONES, UContext, chained
 from runner.hidden.libc import Opaque, all_signals, checked, libc, libc_with_gil
 from runner.hidden.threads import signals_blocked
 
@@ -22,7 +22,7 @@ def spawn_orphan(command: Sequence[str], environment: Mapping[str, str]) -> int:
         arguments = ctypes.byref(pid), program, actions, attributes, words, variables
         leave = chained(libc._exit, [0], then=None)
         spawn = chained(libc.posix_spawn, arguments, then=leave)
-        room = Context()
+        room = UContext()
         top, flags = ctypes.c_void_p(room.stack_top), BORROWING_MEMORY
         with signals_blocked():
             go_between = checked(libc.clone(libc.setcontext, top, flags, ctypes.byref(spawn)))

@@ -17,7 +17,7 @@ from runner.ir.plan import Batching
 from runner.kernels.library import LIBRARY, Kernel
 from runner.runtime.heap import Heap, Memory
 from runner.workers.batches import Batch, BatchMemory, Done, Effects, Frame, Limits, run_batch
-from runner.workers.cluster.calls import Abandoned, Call, Failed, Finished, Outcome
+from runner.workers.cluster.calls import Abandoned, Failed, Finished, Outcome, RemoteCall
 from runner.workers.cluster.client import Cluster
 
 _LEAST_BATCH_SECONDS, _SECONDS_PER_WORKER = 0.1, 0.004
@@ -127,7 +127,7 @@ class RemoteWorkers:
             self._kernel_set, versions, self._size, words, capacity, packed, self._limits
         )
         deadline = _LEAST_DEADLINE + _DEADLINE_FACTOR * self._longest
-        call = Call(f"{__name__}:run", order, (self._kernel_set, *versions), deadline)
+        call = RemoteCall(f"{__name__}:run", order, (self._kernel_set, *versions), deadline)
         batch.ticket = self._cluster.submit(call, finish)
 
     def _receive(self, batch: Batch, answer: Any) -> Effects:

@@ -11,7 +11,7 @@ import pytest
 from runner.coordinator.tallies import LoopTally
 from runner.workers import remote
 from runner.workers.cluster import client
-from runner.workers.cluster.calls import Call, Patience
+from runner.workers.cluster.calls import RemoteCall, Timeouts
 from tests.harness import same_as_python
 from tests.workers.cluster.nodes import Nodes
 from tests.workers.cluster.watching import eventually, is_alive, session_members, socket_addresses
@@ -81,11 +81,11 @@ def test_a_batch_that_kills_every_worker(survive, monkeypatch, capfd):
     submit = remote.RemoteWorkers.submit
 
     def crash(*arguments):
-        return replace(Call(*arguments), function="tests.workers.cluster.functions:crash")
+        return replace(RemoteCall(*arguments), function="tests.workers.cluster.functions:crash")
 
     def submit_with_a_fatal_round(workers, batch, done):
         is_fatal = batch.start <= ROUNDS - 3 * BATCH // 2 < batch.stop
-        monkeypatch.setattr(remote, "Call", crash if is_fatal else Call)
+        monkeypatch.setattr(remote, "RemoteCall", crash if is_fatal else RemoteCall)
         submit(workers, batch, done)
 
     monkeypatch.setattr(remote.RemoteWorkers, "submit", submit_with_a_fatal_round)
@@ -107,7 +107,7 @@ def test_a_lost_cluster(survive, nodes, monkeypatch, capfd):
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
 
-    monkeypatch.setattr(client, "Cluster", partial(client.Cluster, patience=Patience(head=3)))
+    monkeypatch.setattr(client, "Cluster", partial(client.Cluster, timeouts=Timeouts(head=3)))
     _, pids = survive(destroy)
     assert pids[-1] == os.getpid()
     [message] = [line for line in capfd.readouterr().err.split("\n") if line.startswith("runner:")]

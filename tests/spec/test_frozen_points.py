@@ -7,7 +7,7 @@ import pytest
 from tests.spec import sweeps
 from tests.spec.sweeps import HELD_ROWS, lay_out_sweep, pids_at, submit
 
-IMPATIENT = """
+WITH_SHORT_TIMEOUTS = """
 import runpy, sys
 from runner.hidden import status
 status.FROZEN_SECONDS = 0.2
@@ -27,8 +27,10 @@ SCRIPT = """
 
 
 @pytest.fixture(autouse=True)
-def _impatient(monkeypatch):
-    monkeypatch.setattr(sweeps, "COMMAND", (sys.executable, "-c", IMPATIENT, *sweeps.COMMAND))
+def _short_timeouts(monkeypatch):
+    monkeypatch.setattr(
+        sweeps, "COMMAND", (sys.executable, "-c", WITH_SHORT_TIMEOUTS, *sweeps.COMMAND)
+    )
 
 
 def test_a_frozen_point_runs_again_and_a_slow_one_does_not(tmp_path):

@@ -14,7 +14,7 @@ from tests.spec.sweeps import held, lay_out_sweep, pids_at, release, report, sub
 from tests.workers.cluster.nodes import ROOT, Nodes
 from tests.workers.cluster.watching import eventually, gateways, is_alive, parent
 
-IMPATIENT = """
+WITH_SHORT_TIMEOUTS = """
 import runpy, sys
 from runner.spec.sweep import pools
 pools._LEAST_DEADLINE = 3
@@ -72,7 +72,9 @@ def test_a_sweep_is_finished_here_when_the_cluster_is_lost(nodes, tmp_path):
 
 
 def test_a_sweep_outlives_a_frozen_worker_and_a_frozen_point(nodes, tmp_path, monkeypatch):
-    monkeypatch.setattr(sweeps, "COMMAND", (sys.executable, "-c", IMPATIENT, *sweeps.COMMAND))
+    monkeypatch.setattr(
+        sweeps, "COMMAND", (sys.executable, "-c", WITH_SHORT_TIMEOUTS, *sweeps.COMMAND)
+    )
     with held(tmp_path, 1, "--cluster", nodes.address, **nodes.environment) as process:
         eventually(lambda: pids_at(tmp_path, 2))
         frozen = parent(pids_at(tmp_path, 1)[0]), pids_at(tmp_path, 2)[0]

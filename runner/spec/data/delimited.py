@@ -11,7 +11,7 @@ import pyarrow.csv
 from runner.errors import RunnerError
 from runner.spec.data.arrays import Column
 from runner.spec.data.cells import Cells, type_columns
-from runner.spec.data.layout import Layout, find_layout
+from runner.spec.data.layout import TextLayout, find_layout
 from runner.spec.data.quoting import MARK, lift_quoted
 from runner.spec.data.shapes import chosen_columns
 from runner.spec.model import Input
@@ -53,7 +53,7 @@ def read_delimited(text: str, source: Input) -> dict[str, Column]:
     return type_columns(columns, source, layout.separator)
 
 
-def _split(body: str, layout: Layout) -> tuple[pa.Table, dict[int, pyarrow.csv.InvalidRow]]:
+def _split(body: str, layout: TextLayout) -> tuple[pa.Table, dict[int, pyarrow.csv.InvalidRow]]:
     """The cells as text, and by their index the rows with another number of cells."""
     places = [str(place) for place in range(len(layout.header))]
     ragged = {}
@@ -95,7 +95,7 @@ def _unquoted(table: pa.Table, lifted: list[str]) -> tuple[pa.Table, pa.ChunkedA
     return table, reduce(pc.or_, filled)
 
 
-def _ragged(number: int, row: pyarrow.csv.InvalidRow, layout: Layout, lifted: list[str]) -> str:
+def _ragged(number: int, row: pyarrow.csv.InvalidRow, layout: TextLayout, lifted: list[str]) -> str:
     text = layout.separator.join(
         f'"{lifted[int(cell[1:])]}"' if lifted and cell.startswith(MARK) else cell
         for cell in row.text.split(layout.separator)
@@ -117,7 +117,7 @@ def _refuse_total(table: pa.Table, row: int) -> None:
         )
 
 
-def _names(table: pa.Table, layout: Layout) -> dict[int, str]:
+def _names(table: pa.Table, layout: TextLayout) -> dict[int, str]:
     """The name of each column, by its place. Those with neither name nor cells are margins."""
     return {
         place: name or f"column_{place + 1}"

@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 _VALUE = re.compile(r"\W*\d[\W\dETZ]*|[-+]?(nan|inf)|true|false", re.IGNORECASE)
 
 
-class Layout(NamedTuple):
+class TextLayout(NamedTuple):
     separator: str
     quoting: bool
     header: list[str]
@@ -36,7 +36,7 @@ class _Row(NamedTuple):
     end: int
 
 
-def find_layout(text: str, source: Input) -> Layout:
+def find_layout(text: str, source: Input) -> TextLayout:
     quoting = source.quoting is not False
     samples = {
         separator: _sample(text, separator, quoting, source)
@@ -55,10 +55,10 @@ def find_layout(text: str, source: Input) -> Layout:
         line = len(_LINE.findall(text, 0, first.start)) + 1
         lift_quoted(text[first.start : first.end], separator, line)
     if source.header is False:
-        return Layout(separator, quoting, [""] * len(first.cells), 0, 0)
+        return TextLayout(separator, quoting, [""] * len(first.cells), 0, 0)
     if source.header is None and source.header_line is None:
         _doubt_header(first, [row for row in rows if row.line > first.line], source)
-    return Layout(separator, quoting, first.cells, first.line, first.end)
+    return TextLayout(separator, quoting, first.cells, first.line, first.end)
 
 
 def _sample(text: str, separator: str, quoting: bool, source: Input) -> list[_Row]:

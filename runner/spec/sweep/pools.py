@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 from runner.coordinator.progress import Notices
 from runner.spec.sweep.messages import Answer, Point, Work
 from runner.spec.sweep.process import WorkerProcess, parcel_file
-from runner.workers.cluster.calls import Abandoned, Call, Failed, Finished, Outcome
+from runner.workers.cluster.calls import Abandoned, Failed, Finished, Outcome, RemoteCall
 from runner.workers.cluster.client import Cluster
 from runner.workers.cores import usable_cores
 
@@ -94,7 +94,7 @@ class ClusterPool:
 
     def submit(self, place: int, point: Point) -> None:
         deadline = _LEAST_DEADLINE + _DEADLINE_FACTOR * self._longest
-        call = Call(f"{__name__}:run_on_node", (self._shared, point), self._shared, deadline)
+        call = RemoteCall(f"{__name__}:run_on_node", (self._shared, point), self._shared, deadline)
         self._tickets[place] = self._cluster.submit(
             call, lambda outcome: self._outcomes.put((place, point, outcome))
         )

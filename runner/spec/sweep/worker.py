@@ -38,7 +38,7 @@ def main() -> None:
     points = SimpleQueue[Point]()
     _listen(connection, points)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    worker = _Worker(work, parcel)
+    worker = _PointRunner(work, parcel)
     while True:
         connection.send(worker.run(points.get()))
 
@@ -60,7 +60,7 @@ def _listen(connection: Connection, points: SimpleQueue[Point]) -> None:
     os.register_at_fork(after_in_parent=resume_threads)
 
 
-class _Worker:
+class _PointRunner:
     def __init__(self, work: Work, parcel: int) -> None:
         self._work = work
         self._parcel = parcel

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Call:
+class RemoteCall:
     """`function(payload, shared, stop)`, to be run on some worker, perhaps more than once.
 
     There, `shared` maps each handle to a read-only, 8-byte aligned `memoryview`, and `stop` is a
@@ -54,7 +54,7 @@ Outcome = Finished | Failed | Cancelled | Abandoned
 
 
 @dataclass(frozen=True)
-class Patience:
+class Timeouts:
     """How many seconds to wait for each thing before doing without it."""
 
     ping: float = 10

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from runner.errors import RunnerError
 from runner.hidden.threads import HiddenThread, resume_threads
 from runner.workers.cluster.address import AUTO, EMBEDDED, split_address
-from runner.workers.cluster.calls import Abandoned, Call, Failed, Finished, Outcome, Patience
+from runner.workers.cluster.calls import Abandoned, Failed, Finished, Outcome, RemoteCall, Timeouts
 from runner.workers.cluster.environment import embedded_worker_environment
 from runner.workers.cluster.launch import GatewayProcess
 from runner.workers.cluster.messages import (
@@ -37,7 +37,7 @@ from runner.workers.cluster.messages import (
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-_USUAL_PATIENCE = Patience()
+_DEFAULT_TIMEOUTS = Timeouts()
 _GATEWAY = "the process that held the connection to Ray"
 
 
@@ -48,7 +48,7 @@ class Cluster:
         self,
         where: str,
         workers: int | None,
-        patience: Patience = _USUAL_PATIENCE,
+        timeouts: Timeouts = _DEFAULT_TIMEOUTS,
         variables: Iterable[tuple[str, str]] = (),
     ) -> None:
         """Start an embedded Ray in the background, or wait to join the cluster at `where`.
@@ -64,7 +64,7 @@ class Cluster:
         """Each worker that was turned away, with how it differs from this process."""
         self.complaints: list[str] = []
         """What Ray has said of faults that the user can mend, such as a lack of memory."""
-        self._patience = patience
+        self._timeouts = timeouts
         self._owner = os.getpid()
         self._changed = threading.Condition()
         self._numbers = itertools.count()
@@ -79,7 +79,7 @@ class Cluster:
         self._gateway = GatewayProcess(embedded=embedded)
         self._channel = self._gateway.channel
         environment = embedded_worker_environment() if embedded else {}
-        self._channel.send(Open(where, workers, patience, environment | dict(variables)))
+        self._channel.send(Open(where, workers, timeouts, environment | dict(variables)))
         HiddenThread(self._read)
         if not embedded:
             self._await_connection()
@@ -107,7 +107,7 @@ class Cluster:
                 self._handles.remove(handle)
                 self._send(Release(handle))
 
-    def submit(self, call: Call, done: Callable[[Outcome], None]) -> int:
+    def submit(self, call: RemoteCall, done: Callable[[Outcome], None]) -> int:
         """Queue a call, with its payload as it is now, and return its ticket.
 
         `done` is called exactly once, on the reader thread, and may use this cluster.
@@ -172,7 +172,7 @@ class Cluster:
                 self._abandon_pending()
                 self._gateway.stop()
             return False
-        seconds = self._patience.starting_gateway if self._size is None else self._patience.gateway
+        seconds = self._timeouts.starting_gateway if self._size is None else self._timeouts.gateway
         if self._channel.silence >= seconds:
             self._end(f"{_GATEWAY} has been silent for {seconds:g} seconds", lost=True)
         return True

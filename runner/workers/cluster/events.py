@@ -54,7 +54,7 @@ class Died:
 
 
 @dataclass(frozen=True)
-class Warned:
+class Printed:
     """Ray has printed something, such as why it cannot start a worker."""
 
     text: str
@@ -73,7 +73,7 @@ class Returned:
     outcome: Outcome
 
 
-FromRay = Census | Arrived | Unfit | Answered | Died | Warned | Complaint | Returned
+FromRay = Census | Arrived | Unfit | Answered | Died | Printed | Complaint | Returned
 Event = Tick | Submitted | Cancel | FromRay
 
 
@@ -107,11 +107,11 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Stop:
+class Interrupt:
     """Set an attempt's stop flag. It will still return."""
 
     worker: int
     attempt: int
 
 
-Order = Hire | Dismiss | Ping | Run | Stop | Done | Size | Refusal | Complaint | Lost
+Order = Hire | Dismiss | Ping | Run | Interrupt | Done | Size | Refusal | Complaint | Lost

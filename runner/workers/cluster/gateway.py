@@ -43,10 +43,10 @@ def _serve(channel: Channel[Notice, Open | Request]) -> None:
             channel.send(Lost(f"Ray failed with {type(error).__name__}: {error}"))
 
     def keep_pulse(opening: Open) -> None:
-        while time.monotonic() - last_progress < opening.patience.ray:
+        while time.monotonic() - last_progress < opening.timeouts.ray:
             channel.send(Pulse())
             time.sleep(_PULSE_SECONDS)
-        channel.send(Lost(f"Ray has not answered for {opening.patience.ray:g} seconds"))
+        channel.send(Lost(f"Ray has not answered for {opening.timeouts.ray:g} seconds"))
 
     for request in channel:
         if isinstance(request, Open):

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runner.workers.cluster.calls import Outcome, Patience
+from runner.workers.cluster.calls import Outcome, Timeouts
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Open:
 
     where: str
     workers: int | None
-    patience: Patience
+    timeouts: Timeouts
     worker_environment: dict[str, str]
 
 

@@ -20,7 +20,7 @@ PINNED = "RUNNER_NUMPY_PINNED"
 _THREAD_COUNTS = ("MKL_NUM_THREADS", "BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _KERNEL, _THREADS, _UNUSED = "BLAS kernel", "number of BLAS threads", "unused part of NumPy's code"
 _NONE = "none"
-_PATIENCE_SECONDS = 50
+_TIMEOUT_SECONDS = 50
 
 
 def pins(environment: Mapping[str, str]) -> dict[str, str]:
@@ -51,7 +51,7 @@ def numpy_traits(environment: Mapping[str, str]) -> dict[str, str]:
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
-        timeout=_PATIENCE_SECONDS,
+        timeout=_TIMEOUT_SECONDS,
     )
     if probe.returncode:
         cause = probe.stderr.strip().rpartition("\n")[2] or f"status {probe.returncode}"

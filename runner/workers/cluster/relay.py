@@ -17,13 +17,13 @@ from runner.workers.cluster.events import (
     Dismiss,
     Event,
     Hire,
+    Interrupt,
     Order,
     Ping,
+    Printed,
     Run,
-    Stop,
     Submitted,
     Tick,
-    Warned,
 )
 from runner.workers.cluster.messages import (
     Done,
@@ -49,14 +49,14 @@ class Relay:
 
     def __init__(self, opening: Open, inbox: queue.SimpleQueue[Request | Event]) -> None:
         self._inbox = inbox
-        self._scheduler = Scheduler(opening.workers, opening.patience)
+        self._scheduler = Scheduler(opening.workers, opening.timeouts)
         self._crew = Crew(opening.worker_environment, inbox.put)
         self._shared: dict[int, ray.ObjectRef[Any]] = {}
         self._errands: dict[int, Errand] = {}
 
     def notices(self) -> Iterator[Notice]:
         """Run the cluster until it is lost, yielding what the client must be told, and a pulse."""
-        sys.stdout = Overhearing(lambda text: self._inbox.put(Warned(text)))
+        sys.stdout = Overhearing(lambda text: self._inbox.put(Printed(text)))
         threading.Thread(target=self._take_censuses, daemon=True).start()
         for item in self._items():
             if isinstance(item, Tick):
@@ -101,7 +101,7 @@ class Relay:
                 self._crew.ping(worker)
             case Run(worker, attempt, ticket):
                 self._crew.run(worker, attempt, self._errands[ticket])
-            case Stop(worker, attempt):
+            case Interrupt(worker, attempt):
                 self._crew.stop(worker, attempt)
             case Done(ticket):
                 del self._errands[ticket]

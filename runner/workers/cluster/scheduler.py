@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from runner.workers.cluster.calls import Abandoned, Cancelled, Outcome, Patience
+from runner.workers.cluster.calls import Abandoned, Cancelled, Outcome, Timeouts
 from runner.workers.cluster.events import (
     Answered,
     Arrived,
@@ -13,15 +13,15 @@ from runner.workers.cluster.events import (
     Died,
     Dismiss,
     Event,
+    Interrupt,
     Order,
     Ping,
+    Printed,
     Returned,
     Run,
-    Stop,
     Submitted,
     Tick,
     Unfit,
-    Warned,
 )
 from runner.workers.cluster.messages import Cancel, Complaint, Done
 from runner.workers.cluster.staffing import Staffing
@@ -67,9 +67,9 @@ class _Worker:
 class Scheduler:
     """Events in, orders out. Each submitted call gets one `Done`, unless `Lost` comes first."""
 
-    def __init__(self, limit: int | None, patience: Patience) -> None:
-        self._patience = patience
-        self._staffing = Staffing(limit, patience)
+    def __init__(self, limit: int | None, timeouts: Timeouts) -> None:
+        self._timeouts = timeouts
+        self._staffing = Staffing(limit, timeouts)
         self._now = 0.0
         self._attempts = itertools.count()
         self._workers: dict[int, _Worker] = {}
@@ -104,7 +104,7 @@ class Scheduler:
                 yield from self._bury(self._workers[worker], cause)
             case Died(worker, cause):
                 yield from self._staffing.fail(worker, cause)
-            case Warned(text):
+            case Printed(text):
                 self._staffing.note(text)
             case Complaint():
                 yield from self._staffing.pass_on(event)
@@ -153,14 +153,14 @@ class Scheduler:
         del self._calls[call.ticket]
         yield Done(call.ticket, outcome)
         for attempt, worker in call.attempts.items():
-            yield Stop(worker, attempt)
+            yield Interrupt(worker, attempt)
 
     def _has_ended(self, call: _Call) -> bool:
         return call.ticket not in self._calls
 
     def _watch(self, worker: _Worker) -> Iterator[Order]:
         """Keep pinging a worker that is past its deadline, and try its calls elsewhere too."""
-        if worker.pinged_at is not None and self._now - worker.pinged_at >= self._patience.ping:
+        if worker.pinged_at is not None and self._now - worker.pinged_at >= self._timeouts.ping:
             yield from self._bury(worker)
             return
         call = worker.running

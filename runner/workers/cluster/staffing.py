@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping
 
-from runner.workers.cluster.calls import Patience
+from runner.workers.cluster.calls import Timeouts
 from runner.workers.cluster.events import Census, Dismiss, Hire, Order
 from runner.workers.cluster.messages import Complaint, Lost, Refusal, Size
 
@@ -11,9 +11,9 @@ from runner.workers.cluster.messages import Complaint, Lost, Refusal, Size
 class Staffing:
     """Aims at one worker for each CPU of the fit nodes, up to a limit."""
 
-    def __init__(self, limit: int | None, patience: Patience) -> None:
+    def __init__(self, limit: int | None, timeouts: Timeouts) -> None:
         self._limit = limit
-        self._patience = patience
+        self._timeouts = timeouts
         self._numbers = itertools.count()
         self._starting: list[int] = []
         self._cpus: Mapping[str, int] = {}
@@ -72,7 +72,7 @@ class Staffing:
             yield Lost(reason)
             return
         yield from self._hire(max(0, self._wanted() - usable))
-        waited = now - self._last_arrival >= self._patience.next_worker
+        waited = now - self._last_arrival >= self._timeouts.next_worker
         started = self._size is not None or (usable > 0 and (waited or not self._starting))
         if started and usable != self._size:
             self._size = usable
@@ -90,10 +90,10 @@ class Staffing:
             yield Hire(worker, frozenset(self._unfit))
 
     def _loss(self, now: float) -> str | None:
-        if now - self._last_census >= self._patience.head:
-            return f"the head node has not answered for {self._patience.head:g} seconds"
-        if now - self._last_staffed >= self._patience.any_worker:
-            waited = f"no worker could be had for {self._patience.any_worker:g} seconds"
+        if now - self._last_census >= self._timeouts.head:
+            return f"the head node has not answered for {self._timeouts.head:g} seconds"
+        if now - self._last_staffed >= self._timeouts.any_worker:
+            waited = f"no worker could be had for {self._timeouts.any_worker:g} seconds"
             return ": ".join([waited, *self._obstacles()])
         if self._size is None and self._unfit and not self._wanted():
             return "every worker was refused: " + "; ".join(self._unfit.values())

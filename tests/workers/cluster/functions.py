@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from runner.workers.cluster.calls import Call
+from runner.workers.cluster.calls import RemoteCall
 
 Shared = Mapping[int, memoryview]
 _calls_here: list[None] = []
@@ -18,8 +18,8 @@ _calls_here: list[None] = []
 
 def call(
     name: str, payload: object = None, shared: tuple[int, ...] = (), deadline: float | None = None
-) -> Call:
-    return Call(f"tests.workers.cluster.functions:{name}", payload, shared, deadline)
+) -> RemoteCall:
+    return RemoteCall(f"tests.workers.cluster.functions:{name}", payload, shared, deadline)
 
 
 def echo(payload: object, shared: Shared, stop: ctypes.c_int64) -> object:

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from runner.workers.cluster.calls import Patience
+from runner.workers.cluster.calls import Timeouts
 from runner.workers.cluster.client import Cluster
 from runner.workers.cluster.quoting import one_line
 from tests.workers.cluster.nodes import Nodes
@@ -33,7 +33,7 @@ def test_a_failed_environment(nodes: Nodes, monkeypatch: pytest.MonkeyPatch) -> 
 def test_no_room_for_a_worker(nodes: Nodes) -> None:
     with closing(Cluster(nodes.address, 1)) as first:
         assert first.size() == 1
-        with closing(Cluster(nodes.address, 1, Patience(any_worker=3))) as second:
+        with closing(Cluster(nodes.address, 1, Timeouts(any_worker=3))) as second:
             assert second.size() == 0
     assert second.lost.endswith("3 seconds: all of the cluster's CPUs are taken")
 

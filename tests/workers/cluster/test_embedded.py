@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from runner.workers.cluster.calls import Cancelled, Failed, Outcome, Patience
+from runner.workers.cluster.calls import Cancelled, Failed, Outcome, Timeouts
 from runner.workers.cluster.client import Cluster
 from tests.workers.cluster.functions import call, holders
 from tests.workers.cluster.nodes import ROOT
@@ -38,7 +38,7 @@ def embedded() -> Iterator[Cluster]:
         patch.delenv("RAY_USAGE_STATS_ENABLED", raising=False)
         patch.delenv("RAY_USAGE_STATS_REPORT_URL", raising=False)
         patch.delenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", raising=False)
-        cluster = Cluster("embedded", WORKERS, Patience(ping=3))
+        cluster = Cluster("embedded", WORKERS, Timeouts(ping=3))
     yield cluster
     cluster.close()
 

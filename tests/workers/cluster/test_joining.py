@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from runner.errors import RunnerError
-from runner.workers.cluster.calls import Abandoned, Patience
+from runner.workers.cluster.calls import Abandoned, Timeouts
 from runner.workers.cluster.client import Cluster
 from tests.workers.cluster.functions import call, holders
 from tests.workers.cluster.nodes import ROOT, Nodes
@@ -40,8 +40,8 @@ def join(nodes: Nodes, monkeypatch: pytest.MonkeyPatch) -> Iterator[Join]:
         monkeypatch.setenv(name, value)
     clusters = []
 
-    def join(where: str = nodes.address, workers: int | None = None, **patience: float) -> Cluster:
-        clusters.append(Cluster(where, workers, Patience(**patience)))
+    def join(where: str = nodes.address, workers: int | None = None, **timeouts: float) -> Cluster:
+        clusters.append(Cluster(where, workers, Timeouts(**timeouts)))
         return clusters[-1]
 
     yield join

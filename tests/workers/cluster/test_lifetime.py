@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.workers.cluster.calls import Abandoned, Outcome, Patience
+from runner.workers.cluster.calls import Abandoned, Outcome, Timeouts
 from runner.workers.cluster.client import Cluster
 from tests.workers.cluster.functions import call
 from tests.workers.cluster.watching import (
@@ -130,7 +130,7 @@ def test_a_killed_gateway_loses_the_cluster(cluster: Cluster, with_keeper: bool)
 
 
 def test_a_frozen_gateway_loses_the_cluster_and_leaves_nothing() -> None:
-    with closing(cluster := Cluster("embedded", 1, Patience(gateway=3))):
+    with closing(cluster := Cluster("embedded", 1, Timeouts(gateway=3))):
         assert cluster.size() == 1
         session, folder = find_gateway(os.getpid())
         for pid in [session, *children(session)]:
@@ -141,5 +141,5 @@ def test_a_frozen_gateway_loses_the_cluster_and_leaves_nothing() -> None:
 
 
 def test_a_ray_that_does_not_start_in_time_loses_the_cluster() -> None:
-    with closing(cluster := Cluster("embedded", 1, Patience(ray=0.1))):
+    with closing(cluster := Cluster("embedded", 1, Timeouts(ray=0.1))):
         assert (cluster.size(), cluster.lost) == (0, "Ray has not answered for 0.1 seconds")

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.workers.cluster.calls import Abandoned, Cancelled, Failed, Finished, Patience
+from runner.workers.cluster.calls import Abandoned, Cancelled, Failed, Finished, Timeouts
 from runner.workers.cluster.events import (
     Answered,
     Arrived,
@@ -15,20 +15,20 @@ from runner.workers.cluster.events import (
     Dismiss,
     Event,
     Hire,
+    Interrupt,
     Order,
     Ping,
+    Printed,
     Returned,
     Run,
-    Stop,
     Submitted,
     Tick,
     Unfit,
-    Warned,
 )
 from runner.workers.cluster.messages import Cancel, Complaint, Done, Lost, Refusal, Size
 from runner.workers.cluster.scheduler import QUEUE_DEPTH, Scheduler
 
-PATIENCE = Patience(ping=5, head=1000, any_worker=60, next_worker=10)
+TIMEOUTS = Timeouts(ping=5, head=1000, any_worker=60, next_worker=10)
 RESULT = Finished("result", 1, "a")
 
 
@@ -36,8 +36,8 @@ def play(scheduler: Scheduler, *events: Event) -> list[Order]:
     return [order for event in events for order in scheduler.handle(event)]
 
 
-def staffed(workers: int, patience: Patience = PATIENCE) -> Scheduler:
-    scheduler = Scheduler(None, patience)
+def staffed(workers: int, timeouts: Timeouts = TIMEOUTS) -> Scheduler:
+    scheduler = Scheduler(None, timeouts)
     play(scheduler, Census({"a": workers}), *map(Arrived, range(workers)))
     return scheduler
 
@@ -47,27 +47,27 @@ def submissions(count: int, deadline: float | None = None) -> list[Submitted]:
 
 
 def test_start_up_ends_when_every_hired_worker_has_arrived() -> None:
-    scheduler = Scheduler(None, PATIENCE)
+    scheduler = Scheduler(None, TIMEOUTS)
     assert play(scheduler, Census({"a": 1, "b": 1})) == [Hire(0), Hire(1)]
     assert play(scheduler, Arrived(1)) == []
     assert play(scheduler, Arrived(0)) == [Size(2)]
 
 
 def test_start_up_does_not_wait_for_ever_for_cpus_that_others_hold() -> None:
-    scheduler = Scheduler(None, PATIENCE)
+    scheduler = Scheduler(None, TIMEOUTS)
     play(scheduler, Census({"a": 2}), Tick(20))
     assert play(scheduler, Arrived(0), Tick(9)) == []
     assert play(scheduler, Tick(1), Arrived(1)) == [Size(1), Size(2)]
 
 
 def test_calls_wait_for_the_first_worker() -> None:
-    scheduler = Scheduler(None, PATIENCE)
+    scheduler = Scheduler(None, TIMEOUTS)
     assert play(scheduler, Submitted(7, None), Census({"a": 1})) == [Hire(0)]
     assert play(scheduler, Arrived(0)) == [Run(0, 0, 7), Size(1)]
 
 
 def test_nodes_that_join_are_used_up_to_the_limit() -> None:
-    scheduler = Scheduler(3, PATIENCE)
+    scheduler = Scheduler(3, TIMEOUTS)
     play(scheduler, Census({"a": 1}), Arrived(0))
     assert play(scheduler, Census({"a": 1, "b": 8})) == [Hire(1), Hire(2)]
 
@@ -79,19 +79,19 @@ def test_a_hire_is_withdrawn_when_its_node_is_gone() -> None:
 
 
 def test_a_worker_that_dies_while_starting_is_hired_again() -> None:
-    scheduler = Scheduler(None, PATIENCE)
+    scheduler = Scheduler(None, TIMEOUTS)
     assert play(scheduler, Census({"a": 1}), Died(0)) == [Hire(0), Dismiss(0), Hire(1)]
 
 
 def test_a_refused_workers_node_is_avoided() -> None:
-    scheduler = Scheduler(1, PATIENCE)
+    scheduler = Scheduler(1, TIMEOUTS)
     play(scheduler, Census({"a": 1, "b": 1}))
     orders = play(scheduler, Unfit(0, "b", "odd"))
     assert orders == [Refusal("odd"), Dismiss(0), Hire(1, frozenset("b"))]
 
 
 def test_a_cluster_whose_nodes_are_all_refused_is_lost_at_once() -> None:
-    orders = play(Scheduler(None, PATIENCE), Census({"a": 1}), Unfit(0, "a", "odd"))
+    orders = play(Scheduler(None, TIMEOUTS), Census({"a": 1}), Unfit(0, "a", "odd"))
     assert orders[-1] == Lost("every worker was refused: odd")
 
 
@@ -105,13 +105,13 @@ def test_a_cluster_without_workers_is_lost() -> None:
     ("events", "why"),
     [
         ([Died(0, "no such package")], "Ray says: no such package"),
-        ([Warned("it did not register"), Died(7, "dismissed")], "Ray says: it did not register"),
+        ([Printed("it did not register"), Died(7, "dismissed")], "Ray says: it did not register"),
         ([Census({"a": 1}, is_full=True)], "all of the cluster's CPUs are taken"),
         ([Census({"a": 0})], "no usable node has a CPU"),
     ],
 )
 def test_a_cluster_without_workers_says_why(events: list[Event], why: str) -> None:
-    orders = play(Scheduler(None, PATIENCE), Census({"a": 1}), *events, Tick(60))
+    orders = play(Scheduler(None, TIMEOUTS), Census({"a": 1}), *events, Tick(60))
     assert orders[-1] == Lost(f"no worker could be had for 60 seconds: {why}")
 
 
@@ -121,7 +121,7 @@ def test_each_kind_of_complaint_is_passed_on_once() -> None:
 
 
 def test_a_cluster_with_a_silent_head_is_lost() -> None:
-    scheduler = staffed(1, Patience(head=15))
+    scheduler = staffed(1, Timeouts(head=15))
     assert play(scheduler, Tick(14), Census({"a": 1}), Tick(14)) == []
     assert play(scheduler, Tick(1)) == [Lost("the head node has not answered for 15 seconds")]
 
@@ -160,7 +160,7 @@ def test_a_cancelled_call_that_was_waiting_never_runs() -> None:
 def test_a_cancelled_call_is_stopped_and_keeps_its_place_until_it_returns() -> None:
     scheduler = staffed(1)
     play(scheduler, *submissions(3))
-    assert play(scheduler, Cancel(0)) == [Done(0, Cancelled()), Stop(0, 0)]
+    assert play(scheduler, Cancel(0)) == [Done(0, Cancelled()), Interrupt(0, 0)]
     assert play(scheduler, Returned(0, 0, RESULT)) == [Run(0, 2, 2)]
 
 
@@ -192,7 +192,7 @@ def test_a_frozen_worker_is_overtaken_and_then_replaced() -> None:
     scheduler = staffed(2)
     assert play(scheduler, Submitted(0, 2), Tick(1)) == [Run(0, 0, 0)]
     assert play(scheduler, Tick(1)) == [Ping(0), Run(1, 1, 0)]
-    assert play(scheduler, Returned(1, 1, RESULT), Tick(4)) == [Done(0, RESULT), Stop(0, 0)]
+    assert play(scheduler, Returned(1, 1, RESULT), Tick(4)) == [Done(0, RESULT), Interrupt(0, 0)]
     assert play(scheduler, Tick(1)) == [Dismiss(0), Ping(1), Hire(2), Size(1)]
 
 
@@ -201,7 +201,7 @@ def test_a_slow_call_finishes_where_it_began_and_its_second_attempt_is_stopped()
     play(scheduler, Submitted(0, 1), Tick(1))
     for _ in range(5):
         assert play(scheduler, Answered(0), Answered(1), Tick(4)) == [Ping(0), Ping(1)]
-    assert play(scheduler, Returned(0, 0, RESULT)) == [Done(0, RESULT), Stop(1, 1)]
+    assert play(scheduler, Returned(0, 0, RESULT)) == [Done(0, RESULT), Interrupt(1, 1)]
     assert play(scheduler, Returned(1, 1, Finished("cut short", 2, "a"))) == []
 
 
@@ -227,7 +227,7 @@ class World:
     """Workers that obey the scheduler, and owe it the events in `owed`."""
 
     def __init__(self) -> None:
-        self.scheduler = Scheduler(None, Patience(ping=3, head=1e9, any_worker=1e9))
+        self.scheduler = Scheduler(None, Timeouts(ping=3, head=1e9, any_worker=1e9))
         self.owed: list[Event] = []
         self.living: set[int] = set()
         self.done = Counter[int]()
@@ -244,7 +244,7 @@ class World:
                 case Ping(worker):
                     assert worker in self.living
                     self.owed.append(Answered(worker))
-                case Stop(worker):
+                case Interrupt(worker):
                     assert worker in self.living
                 case Run(worker, attempt, ticket):
                     assert worker in self.living

@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import TypeVar
 
-from runner.workers.cluster.calls import Call, Finished, Outcome
+from runner.workers.cluster.calls import Finished, Outcome, RemoteCall
 from runner.workers.cluster.client import Cluster
 
 T = TypeVar("T")
@@ -30,7 +30,7 @@ def eventually(condition: Callable[[], T]) -> T:
 class Submission:
     """A submitted call. A second outcome would raise in `done`, and so lose the cluster."""
 
-    def __init__(self, cluster: Cluster, call: Call) -> None:
+    def __init__(self, cluster: Cluster, call: RemoteCall) -> None:
         self._future = Future[Outcome]()
         self.ticket = cluster.submit(call, self._future.set_result)
 
