@@ -101,7 +101,7 @@ class _Bench:
                 file.flush()
 
 
-def _differences(python: _TimedRun, batched: _Run) -> Iterator[str]:
+def _differences(python: _TimedRun, batched: _TimedRun) -> Iterator[str]:
     for name in python.results | batched.results:
         pairs = zip_longest(python.results.get(name, ()), batched.results.get(name, ()))
         for number, (expected, got) in enumerate(pairs, 1):
