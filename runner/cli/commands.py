@@ -166,6 +166,6 @@ def upgrade(
 @app.command()
 def schema() -> None:
     """Print the JSON Schema of a job's spec."""
-    from runner.spec.model import Spec
+    from runner.spec.model import json_schema
 
-    print(json.dumps(Spec.model_json_schema(), indent=2))
+    print(json.dumps(json_schema(), indent=2))

@@ -14,6 +14,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic.json_schema import GenerateJsonSchema
 
 from runner.errors import RunnerError
 from runner.spec.sizes import size
@@ -93,8 +94,10 @@ class _File(Section):
         return self
 
 
-class Input(_File):
+class InputFile(_File):
     """A file that the entry is given."""
+
+    model_config = ConfigDict(title="Input")
 
     columns: list[str] | None = None
     """The columns that the entry needs. Others are left out."""
@@ -138,8 +141,10 @@ class Input(_File):
         return self
 
 
-class Output(_File):
+class OutputFile(_File):
     """A file that is written from one item of the dict that the entry returns."""
+
+    model_config = ConfigDict(title="Output")
 
     columns: list[str] | None = None
     """Names for the columns, in order."""
@@ -204,12 +209,17 @@ class Spec(Section):
     params: dict[str, Any] = {}
     """Values for the entry."""
     inputs: dict[
-        str, Annotated[Input, BeforeValidator(_table_for_path, json_schema_input_type=str | Input)]
+        str,
+        Annotated[
+            InputFile, BeforeValidator(_table_for_path, json_schema_input_type=str | InputFile)
+        ],
     ] = {}
     """Files for the entry: each a path, or a table with options."""
     outputs: dict[
         str,
-        Annotated[Output, BeforeValidator(_table_for_path, json_schema_input_type=str | Output)],
+        Annotated[
+            OutputFile, BeforeValidator(_table_for_path, json_schema_input_type=str | OutputFile)
+        ],
     ] = {}
     """Files for what the entry returns: each a path, or a table with options."""
     sweep: dict[str, Axis] = {}
@@ -248,3 +258,14 @@ class Spec(Section):
             if self.sweep and output.format == ".npy":
                 raise ValueError(f"outputs.{name}: .npy has no columns for the swept values")
         return self
+
+
+class _PublishedNames(GenerateJsonSchema):
+    """Other schemas may refer to `#/$defs/Input` and `#/$defs/Output`, so those names stay."""
+
+    def normalize_name(self, name: str) -> str:
+        return super().normalize_name(name).removesuffix("File")
+
+
+def json_schema() -> dict[str, Any]:
+    return Spec.model_json_schema(schema_generator=_PublishedNames)

@@ -11,11 +11,11 @@ from pydantic_core import ErrorDetails
 
 from runner.errors import RunnerError
 from runner.spec.complaints import about, hint
-from runner.spec.model import BudgetSection, ClusterSection, Input, Output, Section, Spec
+from runner.spec.model import BudgetSection, ClusterSection, InputFile, OutputFile, Section, Spec
 
 _SECTIONS: dict[object, type[Section]] = {
-    "inputs": Input,
-    "outputs": Output,
+    "inputs": InputFile,
+    "outputs": OutputFile,
     "cluster": ClusterSection,
     "budget": BudgetSection,
 }

@@ -13,7 +13,7 @@ import pytest
 
 from runner.cli import commands
 from runner.cli.submission import read_quickly
-from runner.spec.model import Spec
+from runner.spec.model import json_schema
 from tests.loader.harness import RUNNER, lay_out, run
 
 RELEASED = Path(__file__).with_name("interface")
@@ -71,7 +71,7 @@ def test_every_key_of_a_spec_is_still_known_and_no_other_is_required():
     def tables(schema):
         return {"": schema, **schema["$defs"]}
 
-    now = tables(Spec.model_json_schema())
+    now = tables(json_schema())
     for name, released in tables(stored(RELEASED / "schema.json")).items():
         assert released.get("properties", {}).keys() <= now[name].get("properties", {}).keys()
         assert set(now[name].get("required", ())) <= set(released.get("required", ()))

@@ -18,7 +18,7 @@ from runner.errors import RunnerError
 from runner.spec.data.formats import encode
 from runner.spec.data.inputs import read_input
 from runner.spec.data.outputs import Outputs
-from runner.spec.model import Input, Output
+from runner.spec.model import InputFile, OutputFile
 
 Pair = namedtuple("Pair", "a b")
 
@@ -30,11 +30,11 @@ class Record:
 
 
 def read(path):
-    return read_input(str(path), Input(path=path.name))
+    return read_input(str(path), InputFile(path=path.name))
 
 
 def as_csv(value, **options):
-    return bytes(encode(value, "x", Output(path="x.csv", **options))).decode().splitlines()
+    return bytes(encode(value, "x", OutputFile(path="x.csv", **options))).decode().splitlines()
 
 
 @pytest.mark.parametrize("ending", ["csv", "tsv", "parquet", "jsonl"])
@@ -50,7 +50,7 @@ def test_a_table_survives_the_trip(tmp_path, ending):
     }
     texts = ['é,;\t"\n\u2028x'] * len(floats)
     path = tmp_path / f"x.{ending}"
-    path.write_bytes(encode(table | {"text": texts}, "x", Output(path=path.name)))
+    path.write_bytes(encode(table | {"text": texts}, "x", OutputFile(path=path.name)))
     back = read(path)
     assert back.pop("text").tolist() == texts
     for name, column in back.items():
@@ -81,7 +81,7 @@ def test_narrow_types_are_widened(tmp_path):
 
 def test_json_keeps_its_shape(tmp_path):
     value = {"big": 2**80, "pair": Pair(1, np.float64(0.1)), 3: np.arange(2)}
-    (tmp_path / "x.json").write_bytes(encode(value, "x", Output(path="x.json")))
+    (tmp_path / "x.json").write_bytes(encode(value, "x", OutputFile(path="x.json")))
     assert read(tmp_path / "x.json") == {"big": 2**80, "pair": {"a": 1, "b": 0.1}, "3": [0, 1]}
     (tmp_path / "x.json").write_text(json.dumps([{"a": 1}, {"a": 2.5}]))
     assert read(tmp_path / "x.json")["a"].tolist() == [1.0, 2.5]
@@ -141,7 +141,7 @@ def test_a_full_disk_leaves_every_old_file(tmp_path, monkeypatch, capfd):
     for name in "ab":
         (tmp_path / f"{name}.csv").write_text("old")
     monkeypatch.setattr("os.fsync", full)
-    outputs = Outputs({name: Output(path=f"{name}.csv") for name in "ab"}, str(tmp_path))
+    outputs = Outputs({name: OutputFile(path=f"{name}.csv") for name in "ab"}, str(tmp_path))
     assert not outputs.write(lambda name: [1])
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old", "old"]
     assert "No space left" in capfd.readouterr().err

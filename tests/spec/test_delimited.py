@@ -6,7 +6,7 @@ import pytest
 
 from runner.errors import RunnerError
 from runner.spec.data.inputs import read_input
-from runner.spec.model import Input
+from runner.spec.model import InputFile
 
 CLEAN = {"item": ["thé", "a, b"], "units": [3, 1200], "price": [1234.5, -0.25]}
 GAP = [1.0, 2.0, math.nan]
@@ -17,7 +17,7 @@ def read(tmp_path):
     def read(content, **options):
         path = tmp_path / "[a]*'.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        table = read_input(str(path), Input(path=path.name, **options))
+        table = read_input(str(path), InputFile(path=path.name, **options))
         return {name: column.tolist() for name, column in table.items()}
 
     return read

@@ -13,7 +13,7 @@ import pytest
 
 from runner.errors import RunnerError
 from runner.spec.data.inputs import read_input
-from runner.spec.model import Input
+from runner.spec.model import InputFile
 
 BIG = 2**53
 
@@ -28,7 +28,7 @@ def read(tmp_path):
             pq.write_table(pa.table({"a": content}), path)
         else:
             np.save(path, content)
-        table = read_input(str(path), Input(path=path.name, **options))
+        table = read_input(str(path), InputFile(path=path.name, **options))
         return {name: column.tolist() for name, column in table.items()}
 
     return read
@@ -224,7 +224,7 @@ def test_sparks_far_dates_do_not_wrap_around(tmp_path):
     path, times = tmp_path / "x.parquet", [datetime(9999, 12, 31), datetime(1, 1, 1), None]
     table = pa.table({"far": times, "fine": pa.array([1, -1, None], pa.timestamp("ns"))})
     pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
-    table = read_input(str(path), Input(path=path.name))
+    table = read_input(str(path), InputFile(path=path.name))
     assert (table["far"].tolist(), table["fine"].tolist()) == (times, [1, -1, None])
 
 
@@ -233,4 +233,4 @@ def test_a_second_array_is_not_passed_over(tmp_path):
         np.save(file, [1])
         np.save(file, [2])
     with pytest.raises(RunnerError, match="more than one array"):
-        read_input(file.name, Input(path="x.npy"))
+        read_input(file.name, InputFile(path="x.npy"))

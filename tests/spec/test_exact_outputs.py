@@ -13,7 +13,7 @@ import pytest
 
 from runner.errors import RunnerError
 from runner.spec.data.formats import encode
-from runner.spec.model import Output
+from runner.spec.model import OutputFile
 from tests.spec.sweeps import lay_out_sweep, submit
 
 DAY, NOON = date(2024, 1, 2), datetime(2024, 1, 2, 12)
@@ -25,7 +25,7 @@ MASKED = np.ma.array([1, 2], mask=[False, True])
 
 def written(ending, value, **options):
     """What another program finds in the file: of a table, the cells of its first column."""
-    file = io.BytesIO(encode(value, "x", Output(path=f"x.{ending}", **options)))
+    file = io.BytesIO(encode(value, "x", OutputFile(path=f"x.{ending}", **options)))
     if ending == "parquet":
         return pq.read_table(file).column(0).to_pylist()
     if ending == "npy":

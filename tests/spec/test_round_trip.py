@@ -15,7 +15,7 @@ from runner.errors import RunnerError
 from runner.spec.data.formats import encode
 from runner.spec.data.inputs import read_input
 from runner.spec.data.shapes import table_of
-from runner.spec.model import Input, Output
+from runner.spec.model import InputFile, OutputFile
 from runner.spec.sweep.rows import join_streams, stream_of
 
 TRIALS = 250
@@ -136,7 +136,7 @@ def spells(text, cell):
 
 
 def write(path, cells, swept, **options):
-    output = Output(path=path.name, escape_formulas=False, **options)
+    output = OutputFile(path=path.name, escape_formulas=False, **options)
     value = {"a": cells}
     if swept:
         parts = [table_of({"a": cells[n : n + 1]}, "x", output) for n in range(len(cells))]
@@ -149,7 +149,7 @@ def write(path, cells, swept, **options):
 
 def read(path, kind):
     quoting = {"quoting": True} if path.suffix == ".tsv" else {}
-    return read_input(str(path), Input(path=path.name, types={"a": kind}, **quoting))["a"]
+    return read_input(str(path), InputFile(path=path.name, types={"a": kind}, **quoting))["a"]
 
 
 @pytest.mark.parametrize("swept", [False, True], ids=["alone", "swept"])
@@ -187,7 +187,7 @@ def test_numbers_are_read_with_no_option_or_refused(tmp_path, ending):
         cells = some_cells(draw, [*NUMBERS, lambda draw: None])
         try:
             write(path, cells, swept=False)
-            back = read_input(str(path), Input(path=path.name))["a"]
+            back = read_input(str(path), InputFile(path=path.name))["a"]
         except RunnerError as error:
             back = str(error)
         if isinstance(back, str):
@@ -204,14 +204,14 @@ def test_an_array_comes_back_or_is_refused(tmp_path):
         cells = as_array(draw, some_cells(draw, NUMBERS))
         value = draw.choice([cells, [cells, cells]])
         try:
-            path.write_bytes(encode(value, "x", Output(path=path.name)))
+            path.write_bytes(encode(value, "x", OutputFile(path=path.name)))
         except RunnerError as error:
             back = str(error)
         else:
-            back = read_input(str(path), Input(path=path.name))
+            back = read_input(str(path), InputFile(path=path.name))
         if isinstance(back, str):
             assert "`types`" in back, value
-            encode(value, "x", Output(path=path.name, types={"x": "float"}))
+            encode(value, "x", OutputFile(path=path.name, types={"x": "float"}))
             continue
         kept += 1
         assert meaning(back) == meaning(value)

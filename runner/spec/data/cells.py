@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from runner.errors import RunnerError
 from runner.spec.data.arrays import Column
 from runner.spec.data.values import COARSE, float_reads, set_types
-from runner.spec.model import ColumnType, Input
+from runner.spec.model import ColumnType, InputFile
 
 _BOOL = r"(?i:true|false)"
 _CODE = r"0\d+"
@@ -69,7 +69,7 @@ class Cells:
             self.refuse(pc.invert(self.matches(pattern)), cause)
 
 
-def type_columns(columns: list[Cells], source: Input, separator: str) -> dict[str, Column]:
+def type_columns(columns: list[Cells], source: InputFile, separator: str) -> dict[str, Column]:
     asked = {name: kind for name, kind in source.types.items() if kind not in ("object", "utc")}
     kinds = {cells: asked.get(cells.name) or _kind(cells) for cells in columns}
     numeric = [cells for cells in columns if kinds[cells] not in ("text", "bool")]

@@ -13,7 +13,7 @@ from runner.spec.complaints import about
 from runner.spec.data.arrow import FAILURES, MisfitError, exact_array, is_time, python_values
 from runner.spec.data.jsontext import has_other_keys, json_of
 from runner.spec.data.values import as_float, as_text, plain, set_types
-from runner.spec.model import DELIMITED, JSON, Output
+from runner.spec.model import DELIMITED, JSON, OutputFile
 
 ABSENT = object()
 """The cell of a record that lacks the key. JSON leaves it out, and elsewhere it is a gap."""
@@ -21,7 +21,7 @@ AS_JSON = pa.json_(pa.large_string())
 """For cells of any shape, on their way to a JSON file. Here a null is an absent cell."""
 
 
-def column_of(title: str, cells: Any, output: Output) -> pa.Array:
+def column_of(title: str, cells: Any, output: OutputFile) -> pa.Array:
     if kind := output.types.get(title):
         convert = as_text if kind == "text" else as_float
         with about(f"column {title!r}"):
@@ -68,7 +68,7 @@ def cells_of(title: str, column: pa.Array | pa.ChunkedArray) -> list[Any]:
         raise RunnerError(f"column {title!r} cannot be written: {error}") from None
 
 
-def join_tables(tables: Sequence[pa.Table], output: Output) -> pa.Table:
+def join_tables(tables: Sequence[pa.Table], output: OutputFile) -> pa.Table:
     """The rows of all. A column that holds ints in some and floats in others becomes floats."""
     if all(table.schema == tables[0].schema for table in tables):
         return pa.concat_tables(tables)
@@ -76,7 +76,7 @@ def join_tables(tables: Sequence[pa.Table], output: Output) -> pa.Table:
     return pa.table({title: _joined(title, tables, output) for title in titles})
 
 
-def _joined(title: str, tables: Sequence[pa.Table], output: Output) -> pa.ChunkedArray:
+def _joined(title: str, tables: Sequence[pa.Table], output: OutputFile) -> pa.ChunkedArray:
     parts = [table.select([title] if title in table.column_names else []) for table in tables]
     kinds = {part.field(0).type for part in parts if part.num_columns}
     has_absent = any(len(part) and not part.num_columns for part in parts)

@@ -14,12 +14,12 @@ from runner.spec.data.cells import Cells, type_columns
 from runner.spec.data.layout import TextLayout, find_layout
 from runner.spec.data.quoting import MARK, lift_quoted
 from runner.spec.data.shapes import chosen_columns
-from runner.spec.model import Input
+from runner.spec.model import InputFile
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 
-def read_delimited(text: str, source: Input) -> dict[str, Column]:
+def read_delimited(text: str, source: InputFile) -> dict[str, Column]:
     layout = find_layout(text, source)
     body, lifted = text[layout.body_start :], list[str]()
     if layout.quoting:

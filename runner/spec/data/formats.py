@@ -19,13 +19,13 @@ from runner.spec.data.jsontext import has_other_keys, json_of
 from runner.spec.data.npy import array_of
 from runner.spec.data.shapes import chosen_columns, table_of
 from runner.spec.data.values import plain, set_types
-from runner.spec.model import DELIMITED, SEPARATORS, Output
+from runner.spec.model import DELIMITED, SEPARATORS, OutputFile
 
 _FORMULA = re.compile(r"[\t\r]|\s*(?![-+]?[\d.]+\Z)[-+=@]")
 _ROWS_AT_ONCE = 1 << 16
 
 
-def encode(value: object, name: str, output: Output) -> memoryview:
+def encode(value: object, name: str, output: OutputFile) -> memoryview:
     file = io.BytesIO()
     try:
         if output.format == ".npy":
@@ -55,7 +55,7 @@ def _whole_json(value: object, name: str) -> bytes:
     return f"{text}\n".encode()
 
 
-def _write_table(table: pa.Table, name: str, output: Output, file: io.BytesIO) -> None:
+def _write_table(table: pa.Table, name: str, output: OutputFile, file: io.BytesIO) -> None:
     with about("types"):
         chosen_columns(table.column_names, list(output.types) if len(table) else [])
     chosen_columns(table.column_names, None)
@@ -89,7 +89,7 @@ def _refuse_other_than_json(table: pa.Table) -> None:
             raise refusal(title, f"cannot be written: {error}") from None
 
 
-def _write_delimited(table: pa.Table, name: str, output: Output, file: io.BytesIO) -> None:
+def _write_delimited(table: pa.Table, name: str, output: OutputFile, file: io.BytesIO) -> None:
     """Arrow's writer prints 1.0 as 1, and Python's leaves the spaces around a text unquoted."""
     for title, column in zip(table.column_names, table.columns, strict=True):
         _refuse_other_than_text(title, column, output)
@@ -118,7 +118,7 @@ def _write_delimited(table: pa.Table, name: str, output: Output, file: io.BytesI
         )
 
 
-def _refuse_other_than_text(title: str, column: pa.ChunkedArray, output: Output) -> None:
+def _refuse_other_than_text(title: str, column: pa.ChunkedArray, output: OutputFile) -> None:
     if pa.types.is_nested(column.type) or column.type == AS_JSON:
         raise refusal(title, "holds lists or records")
     match cells_of(title, column.drop_null()[:1]):

@@ -14,10 +14,10 @@ from runner.spec.data.arrays import Column, to_numpy
 from runner.spec.data.delimited import read_delimited
 from runner.spec.data.jsontext import read_json, read_json_lines
 from runner.spec.data.shapes import chosen_columns
-from runner.spec.model import DELIMITED, Input
+from runner.spec.model import DELIMITED, InputFile
 
 
-def read_input(path: str, source: Input) -> object:
+def read_input(path: str, source: InputFile) -> object:
     pa.enable_signal_handlers(False)  # Their pipe would stay open, among the script's descriptors.
     try:
         return _read(Path(path), source)
@@ -31,7 +31,7 @@ def read_input(path: str, source: Input) -> object:
         pa.enable_signal_handlers(True)
 
 
-def _read(path: Path, source: Input) -> object:
+def _read(path: Path, source: InputFile) -> object:
     if source.format == ".parquet":
         with path.open("rb") as file:
             return _table(_parquet(file, source), source)
@@ -54,12 +54,12 @@ def _read(path: Path, source: Input) -> object:
     return _table({name: [row.get(name) for row in value] for name in names}, source)
 
 
-def _wanted(present: list[str], source: Input) -> list[str]:
+def _wanted(present: list[str], source: InputFile) -> list[str]:
     chosen_columns(present, list(source.types))  # Refuses a type for no column.
     return chosen_columns(present, source.columns)
 
 
-def _table(columns: dict[str, Column], source: Input) -> dict[str, NDArray[Any]]:
+def _table(columns: dict[str, Column], source: InputFile) -> dict[str, NDArray[Any]]:
     arrays = {}
     for name, column in columns.items():
         with about(f"column {name!r}"):
@@ -67,14 +67,14 @@ def _table(columns: dict[str, Column], source: Input) -> dict[str, NDArray[Any]]
     return arrays
 
 
-def _no_table(value: object, source: Input) -> object:
+def _no_table(value: object, source: InputFile) -> object:
     if source.columns is not None or source.types:
         option = "types" if source.types else "columns"
         raise RunnerError(f"`{option}` is set, but the file does not hold a table")
     return value
 
 
-def _parquet(file: BinaryIO, source: Input) -> dict[str, Column]:
+def _parquet(file: BinaryIO, source: InputFile) -> dict[str, Column]:
     parquet = pq.ParquetFile(file)
     names = _wanted(parquet.schema_arrow.names, source)
     table = parquet.read(names)

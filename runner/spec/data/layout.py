@@ -10,7 +10,7 @@ from typing import NamedTuple
 from runner.coordinator.progress import say
 from runner.errors import RunnerError
 from runner.spec.data.quoting import lift_quoted, tabs_use_quoting
-from runner.spec.model import SEPARATORS, Input
+from runner.spec.model import SEPARATORS, InputFile
 
 _SAMPLE_ROWS = 200
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -36,7 +36,7 @@ class _Row(NamedTuple):
     end: int
 
 
-def find_layout(text: str, source: Input) -> TextLayout:
+def find_layout(text: str, source: InputFile) -> TextLayout:
     quoting = source.quoting is not False
     samples = {
         separator: _sample(text, separator, quoting, source)
@@ -61,7 +61,7 @@ def find_layout(text: str, source: Input) -> TextLayout:
     return TextLayout(separator, quoting, first.cells, first.line, first.end)
 
 
-def _sample(text: str, separator: str, quoting: bool, source: Input) -> list[_Row]:
+def _sample(text: str, separator: str, quoting: bool, source: InputFile) -> list[_Row]:
     """The first rows that are not blank."""
     first_line = source.header_line or 1
     lines = list(islice(_LINE.finditer(text), first_line - 1, first_line - 1 + _SAMPLE_ROWS))
@@ -106,7 +106,7 @@ def _usual_width(rows: list[_Row]) -> tuple[int, int]:
     return max(widths.items(), key=lambda item: (item[1], item[0]), default=(0, 0))
 
 
-def _first_row(rows: list[_Row], source: Input) -> _Row:
+def _first_row(rows: list[_Row], source: InputFile) -> _Row:
     """The first row that fills more than half of the columns in use, or reaches the last."""
     if source.header_line or source.header is False:
         return rows[0]
@@ -120,7 +120,7 @@ def _first_row(rows: list[_Row], source: Input) -> _Row:
     return next((row for row in rows if not is_title(row)), rows[0])
 
 
-def _doubt_header(header: _Row, below: list[_Row], source: Input) -> None:
+def _doubt_header(header: _Row, below: list[_Row], source: InputFile) -> None:
     if number := next(filter(_NUMBER.fullmatch, header.cells), None):
         raise RunnerError(
             f"line {header.line} should name the columns, but holds the number {number}; set "

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from runner.errors import RunnerError
 from runner.spec.data.shapes import chosen_columns
 from runner.spec.data.values import as_float, plain, same, set_types
-from runner.spec.model import Output
+from runner.spec.model import OutputFile
 
 
-def array_of(value: object, name: str, output: Output) -> NDArray[Any]:
+def array_of(value: object, name: str, output: OutputFile) -> NDArray[Any]:
     if isinstance(value, pa.Table):
         raise TypeError("it is a table, not an array")
     if chosen_columns([name], list(output.types)):

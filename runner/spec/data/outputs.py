@@ -10,11 +10,11 @@ from runner.coordinator.progress import say
 from runner.errors import RunnerError
 from runner.spec.complaints import about
 from runner.spec.data.formats import encode
-from runner.spec.model import Output
+from runner.spec.model import OutputFile
 
 
 class Outputs:
-    def __init__(self, outputs: Mapping[str, Output], folder: str) -> None:
+    def __init__(self, outputs: Mapping[str, OutputFile], folder: str) -> None:
         self.by_name = dict(outputs)
         self._paths = {
             name: os.path.realpath(os.path.join(folder, output.path))

@@ -10,7 +10,7 @@ from runner.errors import RunnerError
 from runner.spec.complaints import hint
 from runner.spec.data.columns import ABSENT, column_of
 from runner.spec.data.values import SEQUENCES, fields_of
-from runner.spec.model import Output
+from runner.spec.model import OutputFile
 
 _Columns = list[tuple[str, Any]]
 """Titles and cells. A dict would lose one of two columns with the same title."""
@@ -37,7 +37,7 @@ def chosen_columns(present: list[str], wanted: list[str] | None) -> list[str]:
     return chosen
 
 
-def table_of(value: object, name: str, output: Output) -> pa.Table:
+def table_of(value: object, name: str, output: OutputFile) -> pa.Table:
     """Columns with no name of their own are called after `name`, unless the output renames all."""
     columns = _columns(value, name)
     if (names := output.columns) is not None:

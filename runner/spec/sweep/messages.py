@@ -5,7 +5,7 @@ from typing import NamedTuple
 from runner.coordinator.settings import Settings
 from runner.coordinator.tallies import LoopTally
 from runner.loader import Script
-from runner.spec.model import Output
+from runner.spec.model import OutputFile
 from runner.spec.sweep.reads import Record
 from runner.spec.sweep.shipment import Shipment
 
@@ -17,7 +17,7 @@ class Work(NamedTuple):
 
     script: Script
     entry: str
-    outputs: dict[str, Output]
+    outputs: dict[str, OutputFile]
     settings: Settings
     salt: bytes = b""
     """For concealing the values of variables. Without it, no record is made of what is read."""

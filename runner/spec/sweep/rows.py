@@ -8,16 +8,16 @@ from runner.errors import RunnerError
 from runner.spec.complaints import about
 from runner.spec.data.columns import cells_of, column_of, join_tables
 from runner.spec.data.values import same
-from runner.spec.model import Output
+from runner.spec.model import OutputFile
 from runner.spec.sweep.messages import Point
 
 
-def rows_depend_on(output: Output) -> object:
+def rows_depend_on(output: OutputFile) -> object:
     """What a checkpoint of an output's rows is tied to."""
     return (output.columns, output.types) if output.types else output.columns
 
 
-def stream_of(table: pa.Table, point: Point, output: Output) -> bytes:
+def stream_of(table: pa.Table, point: Point, output: OutputFile) -> bytes:
     """The table as an Arrow stream, with the swept values as its first columns."""
     for place, (name, value) in enumerate(point.items()):
         swept = column_of(name, [value], output)
@@ -33,6 +33,6 @@ def stream_of(table: pa.Table, point: Point, output: Output) -> bytes:
     return bytes(sink.getvalue())
 
 
-def join_streams(streams: Iterable[bytes], output: Output) -> pa.Table:
+def join_streams(streams: Iterable[bytes], output: OutputFile) -> pa.Table:
     with about("the points' columns do not fit together"):
         return join_tables([pa.ipc.open_stream(stream).read_all() for stream in streams], output)
