@@ -78,6 +78,69 @@ def test_a_spreadsheets_quotes_around_a_comma_are_taken_off_aloud(read, capfd):
     assert "`quoting`" in capfd.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("text", "cells", "warns"),
+    [
+        ('a\n"x\ny"\nz\n', ["x\ny", "z"], True),
+        ('n\ta\n1\t"x"\n2\t\n3\t"y"\n', ["x", "", "y"], True),
+        ('n\ta\n1\t"x\ty"\n2\tz\n', ["x\ty", "z"], False),
+        ('"n"\t"a"\n1\t"x\ny\tz"\n', ["x\ny\tz"], False),
+        ('a\n"\n"\n"5"" disk"\n', ["\n", '5" disk'], False),
+    ],
+)
+def test_a_tsv_that_a_program_plainly_quoted_needs_no_option(read, capfd, text, cells, warns):
+    assert read("tsv", text, header=True)["a"] == cells
+    assert ("`quoting`" in capfd.readouterr().err) == warns
+
+
+@pytest.mark.parametrize(
+    ("text", "header"),
+    [
+        ('a\nx\n"\ny\n"\n', True),
+        ('n\ta\n1\t"open\n2\t5"\n', True),
+        ('n\ta\tb\n1\t"\t"\n2\t"\tx\n3\t"\ty\n', True),
+        ('n\ta\n1\t"Title"\n2\tPlain\n', True),
+        ('1\t"Title"\n2\tPlain\n', False),
+    ],
+)
+def test_a_tsv_with_two_plausible_readings_is_refused(read, text, header):
+    with pytest.raises(RunnerError, match="`quoting`"):
+        read("tsv", text, header=header)
+
+
+def test_a_quote_after_a_space_is_text_unless_it_closes_on_its_line(read):
+    text = 'n,a\n1, "\n2, "\n3, "Hi" she said\n4, "x, y"\n'
+    assert read("csv", text)["a"] == ['"', '"', '"Hi" she said', "x, y"]
+    assert read("csv", 'n,a\n1, "x"\n', trim=False)["a"] == [' "x"']
+    with pytest.raises(RunnerError, match="row 1 opens a quote"):
+        read("csv", 'n, "a\n1,x"\n2,y\n')
+
+
+@pytest.mark.parametrize(
+    ("ending", "content", "filler", "kind"),
+    [
+        ("parquet", ["", None], "", "text"),
+        ("parquet", [math.nan, None], math.nan, "float"),
+        ("jsonl", '{"a": ""}\n{"a": null}', "", "text"),
+        ("jsonl", '{"a": NaN}\n{}', math.nan, "float"),
+        ("csv", "a,n\nnan,1\n,2\n", math.nan, "float"),
+    ],
+)
+def test_gaps_beside_their_filler_are_pointed_out(read, capfd, ending, content, filler, kind):
+    assert repr(read(ending, content)["a"]) == repr([filler, filler])
+    assert "`types`" in capfd.readouterr().err
+    assert repr(read(ending, content, types={"a": kind})["a"]) == repr([filler, filler])
+    assert repr(read(ending, content, types={"a": "object"})["a"]) == repr([filler, None])
+    assert not capfd.readouterr().err
+
+
+def test_nested_times_are_pythons_own_whether_or_not_pandas_is_installed(read):
+    moment, stamp = datetime(2024, 1, 2), pa.timestamp("ns")
+    kind = pa.struct({"list": pa.list_(stamp), "map": pa.map_(pa.string(), stamp)})
+    cells = [{"list": [moment], "map": [("key", moment)]}, None]
+    assert repr(read("parquet", pa.array(cells, kind))["a"]) == repr(cells)
+
+
 def test_a_quoted_crlf_at_the_end_of_a_block_keeps_its_lf(read):
     rows = 2**26 // 4096
     filler = f"0,{'x' * 4093}\n" * rows
@@ -156,10 +219,6 @@ def test_a_value_is_kept(read, ending, content, cells):
         ("parquet", pa.array([2**63], pa.uint64()), [2**63]),
         ("parquet", [BIG + 1, None], [BIG + 1, None]),
         ("parquet", [True, None], [True, None]),
-        ("parquet", ["", None], ["", None]),
-        ("parquet", [math.nan, None], [math.nan, None]),
-        ("jsonl", '{"a": ""}\n{"a": null}', ["", None]),
-        ("jsonl", '{"a": NaN}\n{}', [math.nan, None]),
         ("jsonl", '{"a": "42"}\n{"a": 42}', ["42", 42]),
         ("jsonl", f'{{"a": {BIG + 1}}}\n{{"a": 0.5}}', [BIG + 1, 0.5]),
         ("jsonl", f'{{"a": {BIG + 1}.5}}', [Decimal(f"{BIG + 1}.5")]),
@@ -168,7 +227,6 @@ def test_a_value_is_kept(read, ending, content, cells):
         ("csv", "a\n1234567890123456.78\n", [Decimal("1234567890123456.78")]),
         ("csv", "a\n1e999\n", [Decimal("1e999")]),
         ("csv", "a\n1e-999\n", [Decimal("1e-999")]),
-        ("csv", "a,n\nnan,1\n,2\n", [math.nan, None]),
     ],
 )
 def test_what_no_array_holds_is_refused_or_read_as_objects(read, ending, content, cells):
@@ -187,7 +245,6 @@ NANOSECOND = pa.array([1], pa.timestamp("ns", "+01:00"))
         ("csv", 'a,"n\nx,1\n', {"quoting": False}, ["x"]),
         ("tsv", 'n\ta\n1\t"Hi"\n', {"quoting": False}, ['"Hi"']),
         ("csv", f"a\n{BIG + 1}\n0.5\n", {"types": {"a": "float"}}, [float(BIG), 0.5]),
-        ("parquet", ["", None], {"types": {"a": "text"}}, ["", ""]),
         ("parquet", decimals(10**30), {"types": {"a": "text"}}, [str(10**30)]),
         ("parquet", NANOSECOND, {"types": {"a": "utc"}}, [1]),
         (

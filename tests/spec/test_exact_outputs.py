@@ -78,7 +78,6 @@ def test_a_value_is_kept(ending, value, found):
         ("parquet", [0.5, 2**53 + 1], "float", [0.5, 2.0**53]),
         ("csv", [DAY, -1], "text", ["2024-01-02", "-1"]),
         ("csv", [b"a"], "text", ["a"]),
-        ("csv", [None, ""], "text", ["", ""]),
         ("jsonl", [Decimal("0.10")], "text", [{"x": "0.10"}]),
         ("jsonl", [np.timedelta64(1, "ns")], "text", [{"x": "1 nanoseconds"}]),
         ("json", np.array([1], "m8[ns]"), "text", [{"x": "1 nanoseconds"}]),
@@ -121,6 +120,13 @@ def test_an_escaped_formula_is_pointed_out(capfd):
     assert written("csv", ["=1"]) == ["'=1"]
     assert "`escape_formulas`" in capfd.readouterr().err
     assert written("csv", ["=1"], escape_formulas=True) == ["'=1"]
+    assert not capfd.readouterr().err
+
+
+def test_none_beside_empty_text_is_pointed_out(capfd):
+    assert written("csv", [None, ""]) == ["", ""]
+    assert "`types`" in capfd.readouterr().err
+    assert written("csv", [None, ""], types={"x": "text"}) == ["", ""]
     assert not capfd.readouterr().err
 
 

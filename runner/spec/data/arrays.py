@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from runner.coordinator.progress import say
 from runner.errors import RunnerError
 from runner.spec.data.arrow import FAILURES, MisfitError, exact_array, is_zoned, python_values
 from runner.spec.data.values import as_float, as_text, brief, is_number, plain, set_types
@@ -24,7 +25,7 @@ def to_numpy(name: str, column: Column, kind: ColumnType | None) -> NDArray[Any]
     if isinstance(column, pa.ChunkedArray) and pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     try:
-        return _asked(column, kind) if kind else _found(column)
+        return _asked(column, kind) if kind else _found(name, column)
     except MisfitError as error:
         advice = f'{set_types(name, "object")} for Python\'s values, or to "float" or "text"'
         raise RunnerError(f"it {error}; {advice}") from None
@@ -33,7 +34,7 @@ def to_numpy(name: str, column: Column, kind: ColumnType | None) -> NDArray[Any]
         raise RunnerError(f"Python has no type for its values; {advice} ({error})") from None
 
 
-def _found(column: Column) -> NDArray[Any]:
+def _found(name: str, column: Column) -> NDArray[Any]:
     if isinstance(column, list | np.ndarray):
         filled = [cell for cell in column if cell is not None] if isinstance(column, list) else []
         if filled and all(isinstance(cell, list | dict) for cell in filled):
@@ -52,14 +53,22 @@ def _found(column: Column) -> NDArray[Any]:
     elif pa.types.is_floating(kind) or pa.types.is_null(kind):
         column = column.cast(pa.float64())
         if column.null_count and pc.any(pc.is_nan(column)).as_py():
-            raise MisfitError("holds both NaN and gaps")
+            _warn_of_gaps(name, "NaN", "float")
     elif _is_text(kind):
         if column.null_count and pc.any(pc.equal(column, "")).as_py():
-            raise MisfitError('holds both "" and gaps')
+            _warn_of_gaps(name, '""', "text")
         column = column.fill_null("")
     elif pa.types.is_boolean(kind) and column.null_count:
         raise MisfitError("holds true and false, and some cells are empty")
     return _array(column)
+
+
+def _warn_of_gaps(name: str, filler: str, kind: ColumnType) -> None:
+    """Each cell is read as it would be in any other file, so this is no reason for refusal."""
+    say(
+        f"column {name!r} holds both {filler} and gaps, which are read as {filler} too; "
+        f'{set_types(name, "object")} to tell them apart, or to "{kind}" to agree'
+    )
 
 
 def _from_decimals(column: pa.ChunkedArray) -> pa.ChunkedArray:

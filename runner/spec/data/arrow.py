@@ -67,12 +67,37 @@ def python_values(array: pa.Array | pa.ChunkedArray) -> list[Any]:
     """The cells as plain values. A time that Python's types cannot hold is one of NumPy's."""
     kind = array.type
     try:
-        values: list[Any] = array.to_pylist()
+        values: list[Any] = _in_microseconds(array).to_pylist()
     except (ValueError, OverflowError):
         if not pa.types.is_temporal(kind) or pa.types.is_time(kind) or is_zoned(kind):
             raise
         return [None if np.isnat(time) else time for time in array.to_numpy(zero_copy_only=False)]
     return values
+
+
+def _in_microseconds(array: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Raises ValueError if that is not exact. Arrow gives nanoseconds to pandas, if it has that."""
+    return array.cast(_coarser(array.type)) if "[ns" in str(array.type) else array
+
+
+def _coarser(kind: pa.DataType) -> pa.DataType:
+    def inner(field: pa.Field) -> pa.Field:
+        return field.with_type(_coarser(field.type))
+
+    match kind:
+        case pa.TimestampType(unit="ns"):
+            return pa.timestamp("us", kind.tz)
+        case pa.DurationType(unit="ns"):
+            return pa.duration("us")
+        case pa.Time64Type():
+            return pa.time64("us")
+        case pa.StructType():
+            return pa.struct(map(inner, kind))
+        case pa.MapType():
+            return pa.map_(inner(kind.key_field), inner(kind.item_field))
+        case pa.ListType() | pa.LargeListType() | pa.FixedSizeListType():
+            return pa.large_list(inner(kind.value_field))
+    return kind
 
 
 def is_zoned(kind: pa.DataType) -> bool:

@@ -23,7 +23,7 @@ def read_delimited(text: str, source: InputFile) -> dict[str, Column]:
     layout = find_layout(text, source)
     body, lifted = text[layout.body_start :], list[str]()
     if layout.quoting:
-        body, lifted = lift_quoted(body, layout.separator, layout.header_line + 1)
+        body, lifted = lift_quoted(body, layout.separator, layout.header_line + 1, source.trim)
     table, ragged = _split(body, layout)
     rows = np.delete(np.arange(len(table) + len(ragged)), list(ragged)) + layout.header_line + 1
     if source.trim:

@@ -92,7 +92,7 @@ def _refuse_other_than_json(table: pa.Table) -> None:
 def _write_delimited(table: pa.Table, name: str, output: OutputFile, file: io.BytesIO) -> None:
     """Arrow's writer prints 1.0 as 1, and Python's leaves the spaces around a text unquoted."""
     for title, column in zip(table.column_names, table.columns, strict=True):
-        _refuse_other_than_text(title, column, output)
+        _check_text(title, column, output)
     separator = "\t" if output.format == ".tsv" else ","
     # A lone column shows no separator, so a reader may take any in its cells for one.
     separators = SEPARATORS if table.num_columns == 1 else separator
@@ -118,7 +118,7 @@ def _write_delimited(table: pa.Table, name: str, output: OutputFile, file: io.By
         )
 
 
-def _refuse_other_than_text(title: str, column: pa.ChunkedArray, output: OutputFile) -> None:
+def _check_text(title: str, column: pa.ChunkedArray, output: OutputFile) -> None:
     if pa.types.is_nested(column.type) or column.type == AS_JSON:
         raise refusal(title, "holds lists or records")
     match cells_of(title, column.drop_null()[:1]):
@@ -126,5 +126,7 @@ def _refuse_other_than_text(title: str, column: pa.ChunkedArray, output: OutputF
             raise refusal(title, "holds bytes")
         case [str()] if column.null_count and title not in output.types:
             if pc.any(pc.equal(column, "")).as_py():
-                advice = f"write it as .parquet, or {set_types(title, 'text')} to leave both empty"
-                raise RunnerError(f'column {title!r} holds both None and ""; {advice}')
+                say(
+                    f'column {title!r} holds both None and "", which are both written as empty '
+                    f"cells; write it as .parquet, or {set_types(title, 'text')} to agree"
+                )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from runner.coordinator.progress import say
 from runner.errors import RunnerError
-from runner.spec.data.quoting import lift_quoted, tabs_use_quoting
+from runner.spec.data.quoting import lift_quoted, stray_quote, tabs_use_quoting
 from runner.spec.model import SEPARATORS, InputFile
 
 _SAMPLE_ROWS = 200
@@ -45,7 +45,7 @@ def find_layout(text: str, source: InputFile) -> TextLayout:
     separator = _best_separator(samples, usual="\t" if source.format == ".tsv" else ",")
     rows = samples[separator]
     if rows and separator == "\t" and source.quoting is None:
-        quoting = tabs_use_quoting(text, _first_row(rows, source).start, source.path)
+        quoting = tabs_use_quoting(text, _first_row(rows, source).start, source)
         rows = _sample(text, separator, quoting, source)
     if not rows:
         raise RunnerError("it has no rows" if source.header is False else "it has no header")
@@ -53,7 +53,9 @@ def find_layout(text: str, source: InputFile) -> TextLayout:
     if quoting:
         # The sample's reader lets a stray quote pass, and with it the rows that it swallows.
         line = len(_LINE.findall(text, 0, first.start)) + 1
-        lift_quoted(text[first.start : first.end], separator, line)
+        bare, _ = lift_quoted(text[first.start : first.end], separator, line, source.trim)
+        if len(_LINE.findall(bare)) > 1:
+            raise stray_quote(line)
     if source.header is False:
         return TextLayout(separator, quoting, [""] * len(first.cells), 0, 0)
     if source.header is None and source.header_line is None:
