@@ -149,6 +149,13 @@ def test_a_named_file_that_is_read_unseen_counts_for_every_point(tmp_path):
         assert (tmp_path / "rows.csv").read_text() == f"way,rows\n1,{word}\n2,{word}\n"
 
 
+def test_rows_saved_for_json_are_not_written_to_parquet_as_text(tmp_path):
+    lay_out_job(tmp_path, "def main(way): return {'rows': [{'pair': [way, 2]}]}", [1])
+    for ending in ("jsonl", "parquet"):
+        assert submit(tmp_path, *FLAGS, "--set", f"outputs.rows=rows.{ending}")[0] == 0
+    assert pa.parquet.read_table(tmp_path / "rows.parquet")["pair"].to_pylist() == [[1, 2]]
+
+
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="a checkpoint is tied to its Python")
 def test_a_checkpoint_of_version_1_resumes(tmp_path):
     job = shutil.copytree(RELEASED, tmp_path / "job")

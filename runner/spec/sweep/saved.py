@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from runner.coordinator.checkpoints import Checkpoints, Saved
 from runner.coordinator.progress import say
+from runner.spec.model import JSON
 from runner.spec.sweep.ledger import Ledger
 from runner.spec.sweep.messages import Answer, Point, Work
 from runner.spec.sweep.modules import gather_modules
@@ -135,6 +136,8 @@ class SavedPoints:
         call = work.script.argv[1:], outputs, work.settings.max_rounds, self._points
         digest = hashlib.sha256(ascii((code, call)).encode())
         digest.update(self._parcel)
+        if modules is None:  # Since version 2, rows that are bound for JSON are kept as JSON.
+            digest.update(bytes(output.format in JSON for output in work.outputs.values()))
         return digest.hexdigest()
 
 
