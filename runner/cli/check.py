@@ -89,7 +89,7 @@ class _Bench:
         return _TimedRun(seconds, results)
 
     def _feed(self, pipe: int) -> None:
-        """Input is read as the first run takes it, so one that never ends holds nothing up."""
+        """Standard input is read only as the first run consumes it, since it may never end."""
         with suppress(OSError), open(pipe, "wb") as file:
             for number in count():
                 if number == len(self._input):

@@ -19,7 +19,7 @@ from types import FrameType
 from typing import Any
 
 _LONGEST_UNSAVED = 60.0
-"""Seconds. The killed run saved every stay of over one, so it did not get past such a stay."""
+"""Seconds. The killed run saved each stay of over 1 s, so it never finished one this long."""
 
 
 def _module(name: str) -> Any:
@@ -109,7 +109,7 @@ class _Conversion:
                 end,
                 lambda _: perf_counter() < began + _LONGEST_UNSAVED or os._exit(0),
             )
-        # A stay that can go on is the one that was killed. Any other must end as it did then.
+        # Only the killed stay has rounds left to run. An earlier one must end as it did then.
         reached, why = alternate(run, position, min(end, position + 1), go_on)
         self._is_last = reached > position
         return reached, why

@@ -24,7 +24,7 @@ _POLL_SECONDS = 0.05
 class Channel(Generic[Out, In]):
     """One end. Any thread may send; one at a time may receive.
 
-    `may_join` says whether the other end, while it has not yet come, still can.
+    `may_join` says whether a process that has not attached yet may still do so.
     """
 
     def __init__(self, segment: Segment, may_join: Callable[[], bool] = lambda: True) -> None:
@@ -55,7 +55,7 @@ class Channel(Generic[Out, In]):
         resume_threads()
 
     def flush(self, seconds: float) -> bool:
-        """Wait until all that was sent will arrive even if this process ends. Says if it will."""
+        """Wait until every queued message is in shared memory. Returns False if one is not."""
         give_up = monotonic() + seconds
         while self._unsent or not self._segment.is_joined:
             if self._is_over() or monotonic() > give_up:
@@ -72,7 +72,7 @@ class Channel(Generic[Out, In]):
             self.silence += seconds
             if not self._is_over():
                 return []
-            # The other end may have written its last just before it went.
+            # The other process may have written a last message just before it ended.
             if not (slot := ring.filled_slot(0)):
                 raise EOFError
         self.silence = 0.0

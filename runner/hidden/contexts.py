@@ -38,7 +38,7 @@ class UContext(ctypes.Structure):
 
 
 def chained(function: Any, arguments: Sequence[object], then: UContext | None) -> UContext:
-    """A call for `setcontext` to make, with all signals blocked: our handlers are not for it."""
+    """A call for `setcontext` to make. Signals are blocked, since it must run no handler."""
     context = UContext()
     with signals_blocked():
         libc_with_gil.getcontext(ctypes.byref(context))

@@ -37,8 +37,8 @@ def fork_orphan(job: Callable[[], object]) -> None:
 def _fork_through_go_between() -> int:
     """Returns in this process and in the copy."""
     here, room, go_between = UContext(), UContext(), ctypes.c_int()
-    # `daemon` also returns if it cannot fork, and the go-between must not run on. So that one
-    # leaves itself a deadly signal, which a copy does not inherit, and both then unblock it.
+    # If `daemon` cannot fork it returns in the go-between, which must not run Python. So the
+    # go-between first sends itself a blocked fatal signal. A fork inherits no pending signal.
     deadly = int(signal.SIGRTMAX)
     libc_with_gil.sigemptyset(signals := (ctypes.c_uint64 * 16)())
     libc_with_gil.sigaddset(signals, deadly)

@@ -26,7 +26,7 @@ class JobFailed(Exception):
 
 
 class SideJob(Generic[T]):
-    """Takes no thread of this process: the answer is fetched when it is asked for.
+    """A function that runs in a fork. Its result is fetched on demand, so it needs no thread.
 
     If the script ends by itself, the job may finish what it writes to the cache, since a script
     that outruns it would do so every time. Otherwise it ends with the script.
@@ -45,7 +45,7 @@ class SideJob(Generic[T]):
             UNFINISHED.add(self)
 
     def wait(self, seconds: float = 0.0) -> bool:
-        """Says whether it has ended, after waiting for about that long at most."""
+        """Wait for up to about `seconds`, and return whether the job has ended."""
         if self._answer is None and (answer := self._fetch(seconds)) is not None:
             self._answer = answer
             self._process.channel.hang_up()
@@ -53,7 +53,7 @@ class SideJob(Generic[T]):
         return self._answer is not None
 
     def result(self) -> T:
-        """Waits for it. Raises JobFailed."""
+        """Wait for the job's result. Raises JobFailed if it has none."""
         while not self.wait(_POLL_SECONDS):
             pass
         if isinstance(self._answer, tuple):

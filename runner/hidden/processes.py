@@ -26,7 +26,7 @@ class _Helper(Generic[Out, In]):
         self.channel = Channel[Out, In](segment, lambda: os.path.exists(f"/proc/{pid}/exe"))
 
     def status(self) -> ProcessStatus | None:
-        """None if it has ended, and in a fork of its starter, which has no say over it."""
+        """None if the helper has ended, or if this process is a fork of the one that started it."""
         first, now = self._first_status, status_of(self.pid)
         is_ours = first and now and first.birth == now.birth and os.getpid() == self._starter
         return now if is_ours else None
@@ -37,7 +37,7 @@ class _Helper(Generic[Out, In]):
                 os.kill(self.pid, number)
 
     def wait(self, seconds: float) -> bool:
-        """Says whether it has ended in that time."""
+        """Wait for up to `seconds`, and return whether the helper has ended."""
         give_up = monotonic() + seconds
         while self.status():
             if monotonic() > give_up:
@@ -91,7 +91,7 @@ def _new_segment() -> Segment:
 
 
 def _watch_starter(segment: Segment, last_seconds: float) -> bool:
-    """A step of a fork's watching thread, which ends the process when its time has come."""
+    """One step of the thread that ends a fork once its starter has died or hung up."""
     sleep(_LOOK_SECONDS)
     if not segment.is_open:
         sleep(last_seconds)

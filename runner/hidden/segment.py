@@ -108,7 +108,7 @@ class Segment:
 
     @property
     def is_deserted(self) -> bool:
-        """Whether the other process has come and gone."""
+        """Whether the other process attached and has since detached."""
         if not self.is_joined:
             return False
         libc_with_gil.shmctl(self.number, _IPC_STAT, status := (ctypes.c_uint64 * 16)())

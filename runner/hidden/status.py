@@ -8,10 +8,10 @@ FROZEN_SECONDS = 5.0
 
 class ProcessStatus(NamedTuple):
     is_stopped: bool
-    """As by SIGSTOP. One that a debugger holds is not."""
+    """Stopped by a signal such as SIGSTOP. A stop by a debugger does not count."""
     cpu_ticks: int
     birth: int
-    """Tells it from a later process with the same pid."""
+    """Its start time, which distinguishes it from a later process with the same pid."""
 
 
 def status_of(pid: int) -> ProcessStatus | None:

@@ -17,7 +17,7 @@ from runner.cpython.depth import THREAD_STACK
 from runner.hidden.libc import Opaque, all_signals, libc_with_gil
 
 _LEAVING_SECONDS = 10
-"""A finalizer may fork while its thread holds a lock that a step is waiting for."""
+"""How long a fork waits for our threads. A finalizer may fork holding a lock that one needs."""
 
 _lock = _thread.RLock()
 _running: set["HiddenThread"] = set()

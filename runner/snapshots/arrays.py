@@ -11,7 +11,7 @@ _USUAL = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"
 
 
 def unusual_settings() -> list[tuple[str, object]]:
-    """Those that decide whether an operation raises, and in which order a sum is taken."""
+    """NumPy's settings that are not at their defaults and can change errors or sums."""
     numpy = sys.modules.get("numpy")
     settings = numpy.geterr() | {"buffer": numpy.getbufsize()} if numpy else {}
     return sorted(settings.items() - _USUAL.items())

@@ -180,7 +180,7 @@ class Baseline:
         return dict(zip(names.values(known), values.values(known), strict=True))
 
     def _with_new_objects(self, groups: list[_SavedGroup]) -> list[Any]:
-        """Containers are made empty, which breaks every cycle. A tuple waits for its items."""
+        """Containers are created empty, which breaks cycles. Tuples are made after their items."""
         old = self._walk.objects
         new = [group for group in groups if group.numbers[0] >= len(old)]
         known = old + [_UNMADE] * sum(len(group.numbers) for group in new)

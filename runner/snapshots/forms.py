@@ -45,9 +45,9 @@ class ObjectForm(NamedTuple):
     name: str
     split: Callable[[list[Any], View], Columns]
     make: Callable[[Columns], list[Any]] | None = None
-    """Objects that can be filled come out empty. None if rounds never make one."""
+    """Creates objects, empty if `fill` can fill them. None if rounds never create one."""
     fill: Callable[[list[Any], Columns], None] | None = None
-    """None if rounds never change one."""
+    """Sets the contents of existing objects. None if rounds never change one."""
     is_large: Callable[[Any], bool] | None = None
     """A large object is compared and saved apart from the others of its class."""
 

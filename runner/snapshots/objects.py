@@ -105,7 +105,7 @@ def _module(module: Any, view: View) -> Iterator[object]:
 
 
 def _split_randoms(generators: list[Any], _: View) -> Columns:
-    """Its methods call one another, so the script may have replaced one that it never names."""
+    """A generator's methods call each other, so one that the loop never names may matter."""
     methods = [v for v in vars(Random).values() if type(v) in (FunctionType, BuiltinFunctionType)]
     states = [Random.getstate(generator) for generator in generators]
     return [

@@ -22,9 +22,9 @@ _SIZED = (list, tuple, dict, set, str, bytearray)
 
 class SpanHeader(NamedTuple):
     name: str
-    """Of its checkpoint. No other span has it."""
+    """The name of the span's checkpoint, which no other span shares."""
     place: str
-    """The loop's file and line, for people."""
+    """The loop's file and line, for messages."""
     loop: str
     """The digest of the loop's syntax, which stays the same if the loop moves."""
     is_comprehension: bool
@@ -62,7 +62,7 @@ def digest_of(loop: ast.AST) -> str:
 
 
 def glance(variables: Mapping[str, Any]) -> str:
-    """Tells most entries of a loop apart, at no cost for each item of its data."""
+    """A cheap digest that tells most entries of a loop apart without reading their items."""
     seen = [
         (name, hash(value) if type(value) is int else len(value))
         for name, value in sorted(variables.items())
@@ -77,7 +77,7 @@ def has_fixed_hashes() -> bool:
 
 
 def in_order_of_creation(variables: Mapping[str, object], frame: FrameType) -> dict[str, object]:
-    """So that the globals which a span makes come to stand as its rounds left them."""
+    """Order the variables so that a resume creates globals in the order that the rounds did."""
     names = [name for name in frame.f_globals if name in variables] + sorted(variables)
     return {name: variables[name] for name in names}
 
@@ -90,7 +90,7 @@ def baseline_of(
     footprint: Footprint,
     variables: Mapping[str, object],
 ) -> Baseline:
-    """Given the `LoopSource`, `Rounds` and `Sources` of this runner, or of an older one."""
+    """The `LoopSource`, `Rounds` and `Sources` may come from an older runner, in an upgrade."""
 
     def syntax_of(code: CodeType) -> ast.AST | None:
         function = sources.find(code)

@@ -1,4 +1,4 @@
-"""Words a refusal: where the trouble lies, and what may have been meant."""
+"""Builds a refusal's message: where the fault is, and what the user may have meant."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager

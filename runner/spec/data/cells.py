@@ -104,7 +104,7 @@ def _decimal_mark(cells: Cells, evidence: set[str], separator: str) -> str:
     """`evidence` holds the marks of the file's columns that can be read in one way only."""
     if len(cells.marks) < 2:
         return max(_NUMBER, key=lambda mark: cells.count(_NUMBER[mark]))
-    # Each cell is now like 12, 1.234 or 1,234. It takes two signs to read a mark as thousands.
+    # Each cell is now like 12, 1.234 or 1,234. A mark means thousands only on two clues.
     present = {mark for mark in _NUMBER if cells.count(f".*[{mark}].*")}
     usual = "," if separator == ";" else "."
     if len(evidence) == 1 and (evidence == {usual} or present <= evidence):

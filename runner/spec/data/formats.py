@@ -94,7 +94,7 @@ def _write_delimited(table: pa.Table, name: str, output: OutputFile, file: io.By
     for title, column in zip(table.column_names, table.columns, strict=True):
         _check_text(title, column, output)
     separator = "\t" if output.format == ".tsv" else ","
-    # A lone column shows no separator, so a reader may take any in its cells for one.
+    # With one column, a reader could mistake any of these in a cell for the separator.
     separators = SEPARATORS if table.num_columns == 1 else separator
     needs_quotes = re.compile(rf'[{separators}"\r\n]|\A[\s\ufeff]|\s\Z')
     escaped = 0

@@ -50,5 +50,5 @@ def _holds(array: Any, value: object) -> bool:
     if isinstance(value, Sequence) and not isinstance(value, memoryview):
         alike = (set(map(type, value)), array.dtype.kind) in (({float}, "f"), ({int}, "i"))
         return alike or all(map(_holds, array, value))
-    # What brings its own way to become an array answers for that itself.
+    # An object with its own `__array__` or buffer is trusted to convert itself.
     return bool(array.ndim) or same(plain(value), plain(array))

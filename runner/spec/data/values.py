@@ -94,7 +94,7 @@ def as_text(value: object) -> str:
 
 
 def as_float(value: Any) -> float:
-    """The nearest float, for those who ask for it."""
+    """The nearest float, for a column that `types` makes "float"."""
     if not (is_number(value) or isinstance(value, bool)):
         raise RunnerError(f'{brief(value)} is not a number, so `types` cannot make it "float"')
     return float(Decimal(value) if isinstance(value, int) else value)

@@ -99,13 +99,13 @@ class SweepJob(Job):
         return saved
 
     def _surroundings(self, folder: str) -> Surroundings:
-        """Those of a worker on this machine, for a script in `folder`."""
+        """The surroundings of a worker on this machine, for a script in `folder`."""
         environment = worker_environment()
         path = [folder, *environment["PYTHONPATH"].split(os.pathsep)]
         return Surroundings(folder, path, environment, self._work.salt)
 
     def _pools(self, coordinator: Coordinator) -> tuple[LocalPool | ClusterPool, LocalPool]:
-        """The pool that points go to, and the one on this machine, which it is or owns."""
+        """The pool that points go to, and the local pool. Without a cluster they are the same."""
         if coordinator.cluster is None:
             local = LocalPool(self._work, self._parcel, self.settings.workers)
             return local, local

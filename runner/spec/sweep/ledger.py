@@ -32,7 +32,7 @@ class Ledger:
         }
 
     def show_next(self) -> bool:
-        """Pass on what the next point printed, if it has answered."""
+        """Print the next point's output, if that point has ended."""
         answer = self.answers.get(self._shown)
         if answer is None:
             return False

@@ -64,7 +64,7 @@ def _held_by(module: str) -> list[object] | None:
 
 
 def _may_hold_state(value: object, module: str) -> bool:
-    """Other modules answer for themselves, and for their functions and classes."""
+    """Other modules, with their functions and classes, are tracked separately."""
     if issubclass(type(value), type | FunctionType):
         return getattr(value, "__module__", None) == module
     return not issubclass(type(value), ModuleType)

@@ -25,7 +25,7 @@ def pack(keywords: dict[str, object]) -> bytearray:
 
 
 def unpack(descriptor: int) -> Any:
-    """The keywords in an open file, which no change to them can reach."""
+    """Load a private copy of the keywords from an open file."""
     parcel = memoryview(mmap.mmap(descriptor, 0, access=mmap.ACCESS_COPY))
     (count,) = _WORD.unpack_from(parcel)
     end = _WORD.size * (1 + count)

@@ -22,7 +22,7 @@ _LEAST_DEADLINE, _DEADLINE_FACTOR = 60.0, 4
 
 class Reply(NamedTuple):
     place: int
-    """Of the point in the grid."""
+    """The point's position in the grid."""
     answer: Answer
     pid: int
 

@@ -87,7 +87,7 @@ def _probe_environment(listener: Listener) -> None:
         _copied: Sequence[object] = ()
 
         def __getitem__(self, name: Any) -> Any:
-            # A copy asks for the very objects that it was given as names.
+            # A copy of the environment looks up the very name objects that `__iter__` gave.
             if isinstance(name, str | bytes) and not any(name is n for n in self._copied):
                 listener.variable_read(os.fsdecode(name))
             try:

@@ -38,7 +38,7 @@ def parcel_file(parcel: bytearray | memoryview) -> IO[bytes]:
 
 
 class WorkerProcess:
-    """For one thread. The worker starts with the first point."""
+    """Only one thread may use it. The process is started for the first point."""
 
     def __init__(self, work: Work, parcel: IO[bytes]) -> None:
         self._work = work
@@ -47,7 +47,7 @@ class WorkerProcess:
         self.pid = 0
 
     def run(self, point: Point, stopped: Callable[[], bool]) -> Answer:
-        """A worker may die or freeze by no fault of its point, so the point gets another."""
+        """A worker may die or freeze by no fault of its point, so the point is tried again."""
         for _ in range(_ATTEMPTS):
             child = self._child = self._child or _Child(self._work, self._parcel)
             self.pid = child.pid
@@ -79,7 +79,7 @@ class _Child:
                 stdin=subprocess.DEVNULL,
                 stdout=self._outputs[0],
                 stderr=self._outputs[1],
-                # Signals to the owner's group pass it by, and it cleans up when the owner is gone.
+                # Its own session keeps signals from it, so it can clean up when the owner is gone.
                 start_new_session=True,
             )
         self.pid = self._process.pid

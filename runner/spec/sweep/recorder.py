@@ -79,7 +79,7 @@ class ReadRecorder:
             self._is_on = False
 
     def record(self) -> Record:
-        """Of the last point. A mentioned file that changed meanwhile was written, not read."""
+        """What the last point read. A mentioned file that changed meanwhile was written."""
         state = self._surroundings.state
         reads = {read: was for read, was in self._mentions.items() if state(read) == was}
         reads |= self._reads
@@ -149,7 +149,7 @@ class ReadRecorder:
                     self._note(by, read)
 
     def _files_off_the_path(self, module: str) -> Iterator[str]:
-        """Where a module came or could have come from, by a way that the point itself opened."""
+        """The files that a module may come from because the point changed how imports search."""
         file = _globals_of(module).get("__file__")
         if file and file != self._surroundings.find(module)[0]:
             yield file
@@ -180,7 +180,7 @@ class ReadRecorder:
         return bool(path)
 
     def _note(self, by: Callers, read: Read) -> None:
-        # A point that waits for a file goes by what it saw last.
+        # A point may poll until a file exists, so the last answer is the one that counts.
         if read not in self._reads or read.subject is Subject.PATH:
             self._reads[read] = self._surroundings.state(read)
         self._remember(by, read, self._reads[read])

@@ -47,7 +47,7 @@ class SavedPoints:
         self._fingerprint = self._fingerprint_with(None)
         self._saved = store.load(self._name, self._fingerprint)
         self.salt = bytes.fromhex(str(self._saved.fields["salt"])) if self._saved else work.salt
-        """With which the values of variables were concealed."""
+        """The salt with which the values of environment variables are hashed."""
         self._named: Record = frozenset()
         self._answered = 0
 
@@ -117,7 +117,7 @@ class SavedPoints:
             say(f"running {stale:,} of the saved points again, after a change in {causes}")
 
     def _of_version_1(self, home: Surroundings) -> Iterator[tuple[int, Answer]]:
-        """It has no records, and is tied to every module below the script's folder instead."""
+        """Version 1 has no records. It is tied to every module below the script's folder."""
         name = f"sweep {self._title}"
         if not self._store.has(name):
             return

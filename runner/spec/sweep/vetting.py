@@ -50,7 +50,7 @@ class Vetting:
         return self._home.state(read) == MISSING
 
     def _is_news(self, reads: list[Read], *, accepted: bool) -> bool:
-        """Each point may have a file of its own, so each subject is spoken of once."""
+        """Each kind of difference is reported once, since every point may read another file."""
         news = {(accepted, read.subject) for read in reads} - self._said
         self._said |= news
         return bool(news)

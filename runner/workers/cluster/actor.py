@@ -62,10 +62,10 @@ class Actor:
 
     @ray.method(concurrency_group=CONTROL)
     def ping(self) -> None:
-        """Returning is the answer."""
+        """Does nothing: that the call returns shows that the worker is alive."""
 
     def _begin(self, attempt: int) -> ctypes.c_int64:
-        """A stop may overtake its attempt, or trail it. Attempts come in rising order."""
+        """A request to stop may arrive before or after its attempt. Attempt numbers only rise."""
         with self._lock:
             self._stops = {later: flag for later, flag in self._stops.items() if later >= attempt}
             return self._stops.setdefault(attempt, ctypes.c_int64())

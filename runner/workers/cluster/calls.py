@@ -1,4 +1,4 @@
-"""What can be asked of a cluster, and how the asking can end."""
+"""A call to run on a cluster, its possible outcomes, and the cluster's timeouts."""
 
 from dataclasses import dataclass
 
@@ -60,7 +60,7 @@ class Timeouts:
     ping: float = 10
     """For a worker's answer. It is then killed and replaced."""
     head: float = 15
-    """For a word from the head node. The cluster is then lost."""
+    """For an answer from the head node. The cluster is then lost."""
     any_worker: float = 60
     """For a worker, while there is none. The cluster is then lost."""
     next_worker: float = 10

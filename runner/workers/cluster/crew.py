@@ -21,7 +21,7 @@ from runner.workers.cluster.quoting import one_line
 T = TypeVar("T")
 
 _MENDABLE = OutOfMemoryError, RuntimeEnvSetupError, ActorUnschedulableError
-"""The user hears of these even if the job gets by without the worker."""
+"""Errors that are shown to the user even if the job finishes without that worker."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Crew:
 
     def _await(self, worker: int, reply: "ray.ObjectRef[T]", read: Callable[[T], Event]) -> None:
         def report(future: Future[T]) -> None:
-            # The actor's methods never raise, so any error is Ray's word for a lost worker.
+            # The actor's methods never raise, so any error means that Ray has lost the worker.
             if (error := future.exception()) is None:
                 self._report(read(future.result()))
                 return

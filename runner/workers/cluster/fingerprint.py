@@ -17,7 +17,7 @@ import runner
 from runner.errors import RunnerError
 from runner.workers.cluster.numerics import PINNED, numpy_traits
 
-# Builds of libm part ways on about one input in a thousand.
+# Builds of libm differ on about one input in a thousand.
 _SAMPLES = 4096
 _ANY, _POSITIVE, _UNIT = (-30.0, 30.0), (0.001, 100.0), (-0.999, 0.999)
 _LIBM_DOMAINS: dict[str, list[tuple[float, float]]] = {

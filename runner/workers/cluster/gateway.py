@@ -21,12 +21,13 @@ _PULSE_SECONDS = 0.5
 
 def main() -> None:
     client, folder = int(sys.argv[2]), Path(sys.argv[3])
-    os.chdir(folder)  # Ray puts this on the workers' sys.path, where the user's files would shadow.
+    # Ray puts this folder on each worker's sys.path, so it must hold no user's files.
+    os.chdir(folder)
     keep(lambda: _serve(channel_to_starter()), client, folder)
 
 
 def _serve(channel: Channel[Notice, Open | Request]) -> None:
-    """Listen until the client hangs up. Ray is on another thread, where it may hang at will."""
+    """Listen until the client hangs up. Ray runs on another thread, since it may hang."""
     inbox = SimpleQueue[Request | Event]()
     last_progress = time.monotonic()
 

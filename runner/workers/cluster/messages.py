@@ -76,7 +76,7 @@ class Complaint:
 
 @dataclass(frozen=True)
 class Pulse:
-    """The gateway is not frozen."""
+    """A heartbeat, which shows that the gateway is not frozen."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def pins(environment: Mapping[str, str]) -> dict[str, str]:
         "NPY_DISABLE_CPU_FEATURES": here[_UNUSED].removeprefix(_NONE),
     }
     if _KERNEL in here:
-        # OpenBLAS does not take every name that it gives.
+        # OPENBLAS_CORETYPE does not accept every name that OpenBLAS reports.
         forced = pinned | {"OPENBLAS_CORETYPE": here[_KERNEL]}
         if numpy_traits({**environment, **forced}) == here:
             return forced

@@ -73,7 +73,7 @@ class Relay:
                 yield self._inbox.get(timeout=_TICK_SECONDS)
             if (elapsed := time.monotonic() - last_tick) >= _TICK_SECONDS:
                 last_tick += elapsed
-                # While this loop is held up it hears no answers: nobody is charged for that time.
+                # Time in which this loop was stalled does not count against any worker.
                 yield Tick(min(elapsed, _LONGEST_TICK))
 
     def _accept(self, item: Request | Event) -> list[Order]:

@@ -189,7 +189,7 @@ class Scheduler:
                 yield from self._end(killer, Abandoned(reason))
         self._retry([call for call in worker.attempts.values() if not call.attempts])
         # The whole node may have died, and an idle worker's death goes unseen. Without a sign of
-        # life first, a call could go from one corpse to the next, and be blamed for each.
+        # life first, a call could go from one dead worker to the next, and be blamed for each.
         for other in self._workers.values():
             if not other.attempts:
                 yield from self._ping(other)
