@@ -1,6 +1,7 @@
 """What the loader tells the planner about the user's code."""
 
 import ast
+from collections.abc import Iterable
 from types import CodeType
 from typing import NamedTuple
 
@@ -65,3 +66,7 @@ class Sources:
 
     def find(self, code: CodeType) -> FunctionSource | None:
         return self._by_identity.get(id(code))
+
+
+def mentioned_names(nodes: Iterable[ast.AST]) -> set[str]:
+    return {n.id for node in nodes for n in ast.walk(node) if isinstance(n, ast.Name)}

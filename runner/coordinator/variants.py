@@ -29,11 +29,10 @@ from runner.marshal.encoding import Mismatch
 from runner.marshal.mirror import Mirror, fits_statically
 from runner.marshal.paths import GLOBALS, ITERABLE, follow_or_absent
 from runner.ops.spaces import Unsupported
-from runner.planner.lowering.names import mentioned_names
-from runner.planner.lowering.state import Assumptions
-from runner.planner.planning import Target, make_plan
+from runner.planner.options import Assumptions, Target
+from runner.planner.planning import make_plan
 from runner.runtime.heap import Heap, OutOfRoom
-from runner.source import LoopSource
+from runner.source import LoopSource, mentioned_names
 
 if TYPE_CHECKING:
     from runner.coordinator.coordinator import Coordinator

@@ -81,6 +81,8 @@ class Region(NamedTuple):
 
 RUNTIME = -1
 """The space of a kernel's own buffers, which hold nothing of the user's."""
+RECORDS = Region(RUNTIME, "records")
+"""The buffers that `Emit` writes, and the frame of a batch as its merge reads it."""
 
 
 @dataclass(frozen=True, slots=True)

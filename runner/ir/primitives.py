@@ -147,6 +147,12 @@ SIGNS = {
     op: 1 if plain == "wadd" else -1 for op, plain in WRAPPING.items() if plain in ("wadd", "wsub")
 }
 """Of the second operand, in each kind of sum and difference."""
+IDENTITIES = {"and": -1, "or": 0, "xor": 0, "min": INT_MAX, "max": INT_MIN, "wadd": 0}
+"""The operations that may be applied in any order, each with the value that changes nothing."""
+
+
+def identity(op: str, kind: Kind) -> Const:
+    return Const.of(bool(IDENTITIES[op]) if kind is Kind.BOOL else IDENTITIES[op])
 
 
 def result_kind(op: str, kinds: Sequence[Kind]) -> Kind:

@@ -40,7 +40,7 @@ from runner.kernels.instructions import Operands, Outcome, instruction
 from runner.kernels.machine import FUEL, Machine
 from runner.kernels.memory import Where
 from runner.kernels.support import SLACK
-from runner.kernels.text import Cell, Reg, literal, vector
+from runner.kernels.text import Reg, StackCell, literal, vector
 
 _CHEAP_ARM = 10
 """An arm of up to this weight runs under its mask, without asking whether any lane takes it."""
@@ -57,7 +57,7 @@ class Emitter:
         self._compacts = compacts
         self._ranges = Ranges(body)
         self._guards = _followed_by_memory(body)
-        self._ends: dict[Label, tuple[str, Cell | None]] = {}
+        self._ends: dict[Label, tuple[str, StackCell | None]] = {}
         self._drain = ""
         self._may_log: bool | None = None
         """Which copy of a loop is being written, if it has one for each."""

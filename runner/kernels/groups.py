@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from itertools import takewhile
 
 from runner.ir.nodes import Body, Buffer, Check, Emit, For, InOrder, Lanes, Load, Loop, Store
+from runner.ir.primitives import identity
 from runner.ir.ranges import FULL
 from runner.ir.shapes import Shapes
 from runner.ir.stops import Stop
@@ -13,8 +14,7 @@ from runner.ir.walk import escapes, walk
 from runner.kernels import quotients
 from runner.kernels.instructions import Operands, instruction
 from runner.kernels.machine import Group, Machine
-from runner.kernels.text import Cell, Reg, literal
-from runner.roles.reductions import identity
+from runner.kernels.text import Reg, StackCell, literal
 
 _REDUCTIONS = {"wadd": "add", "min": "smin", "max": "smax", "and": "and", "or": "or", "xor": "xor"}
 
@@ -60,7 +60,7 @@ class Groups:
             crowded=frozenset(quotients.crowded(lanes.body, shapes) if shares else ()),
         )
         with self._inside():
-            self.partials: list[Cell] = [m.cell(fold.partial) for fold in lanes.folds]
+            self.partials: list[StackCell] = [m.cell(fold.partial) for fold in lanes.folds]
         for (total, _, op), cell in zip(lanes.folds, self.partials, strict=True):
             w.put(cell, literal(identity(op, total.kind)) if op in _REDUCTIONS else m.read(total))
 

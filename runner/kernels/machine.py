@@ -6,8 +6,17 @@ from dataclasses import dataclass, field
 from runner.ir.nodes import Atom, Buffer, Const, Function, Var
 from runner.ir.shapes import UNIFORM, Shapes, Step
 from runner.ir.stops import Stop
-from runner.kernels.memory import Memory
-from runner.kernels.text import ELEMENTS, SCALAR, Cell, Module, Reg, Writer, literal, vector
+from runner.kernels.memory import MemoryWriter
+from runner.kernels.text import (
+    ELEMENTS,
+    SCALAR,
+    LlvmModule,
+    Reg,
+    StackCell,
+    Writer,
+    literal,
+    vector,
+)
 
 FUEL = 2**14
 """Rounds of loops between two polls."""
@@ -21,9 +30,9 @@ class Group:
 
     width: int
     shapes: Shapes
-    mask: Cell
-    flags: dict[Stop, Cell] = field(default_factory=dict)
-    assigned: dict[Var, Cell] = field(default_factory=dict)
+    mask: StackCell
+    flags: dict[Stop, StackCell] = field(default_factory=dict)
+    assigned: dict[Var, StackCell] = field(default_factory=dict)
     """For each partial that keeps the latest value: the lanes that have assigned it."""
     unordered: frozenset[Buffer] = frozenset()
     dense: frozenset[int] = frozenset()
@@ -39,16 +48,16 @@ class Group:
 
 
 class Machine:
-    def __init__(self, module: Module, functions: Sequence[Function]) -> None:
+    def __init__(self, module: LlvmModule, functions: Sequence[Function]) -> None:
         self.w = w = Writer(module)
-        self.memory = Memory(w)
+        self.memory = MemoryWriter(w)
         self.group: Group | None = None
         self.shared = {name: w.cell(literal(0)) for name in SHARED}
         self.why, self.culprits = w.cell(literal(0)), w.cell(literal(0))
         """Set on the way to `abort`. The culprits are lanes, as bits."""
         self.abort = w.label()
         self._functions = {function.name: function for function in functions}
-        self._cells: dict[tuple[Var, int], Cell] = {}
+        self._cells: dict[tuple[Var, int], StackCell] = {}
 
     @property
     def width(self) -> int:
@@ -70,7 +79,7 @@ class Machine:
         step = self.group.shapes.step(atom)
         return None if self.group.whole and step != UNIFORM else step
 
-    def cell(self, var: Var) -> Cell:
+    def cell(self, var: Var) -> StackCell:
         key = var, self.width if self.step(var) is None else SCALAR
         if key not in self._cells:
             self._cells[key] = self.w.cell(Reg("", ELEMENTS[var.kind], key[1]))
@@ -180,4 +189,4 @@ class Machine:
         for place, cell in passed:
             w.put(cell, w.get(place))
         results = zip(places[len(SHARED) :], function.results, strict=True)
-        return why, [w.get(Cell(p.pointer, Reg("", ELEMENTS[v.kind]))) for p, v in results]
+        return why, [w.get(StackCell(p.pointer, Reg("", ELEMENTS[v.kind]))) for p, v in results]

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from runner.ir.layout import NOWHERE, SPARSEST_WINDOW, WINDOW
-from runner.ir.nodes import RUNTIME, WORD, Region
+from runner.ir.nodes import RECORDS, RUNTIME, WORD, Region
 from runner.kernels.text import Reg, Writer, literal, vector
-from runner.roles.cut import RECORDS
 
 LOG = Region(RUNTIME, "log")
 LOG_BYTES = 2**26
@@ -26,7 +25,7 @@ class Where(NamedTuple):
     mask: Reg | None = None
 
 
-class Memory:
+class MemoryWriter:
     def __init__(self, w: Writer) -> None:
         self._w = w
 

@@ -14,7 +14,7 @@ from runner.kernels import support
 from runner.kernels.emitter import Emitter
 from runner.kernels.groups import Groups
 from runner.kernels.machine import FUEL, SHARED, Machine
-from runner.kernels.text import ELEMENTS, Cell, Module, Reg, literal
+from runner.kernels.text import ELEMENTS, LlvmModule, Reg, StackCell, literal
 
 
 def symbol(key: str, program: str) -> str:
@@ -22,7 +22,7 @@ def symbol(key: str, program: str) -> str:
 
 
 def module_text(kernel_set: KernelSet, key: str) -> str:
-    module = Module()
+    module = LlvmModule()
     found = {f.name: f for program in kernel_set.programs for f in program.round.functions}
     functions = [support.undo(), support.reorder(), *found.values()]
     for program in kernel_set.programs:
@@ -38,7 +38,7 @@ def module_text(kernel_set: KernelSet, key: str) -> str:
 
 def _function(m: Machine, function: Function, undone: frozenset[int]) -> None:
     w = m.w
-    area = Cell("%area", literal(0, 1))
+    area = StackCell("%area", literal(0, 1))
     places = [w.lane_cell(area, literal(n)) for n in range(len(SHARED) + len(function.results))]
     passed = list(zip(places, m.shared.values(), strict=False)) if function.users else []
     params = [Reg(f"%a{n}", ELEMENTS[var.kind]) for n, var in enumerate(function.params)]
@@ -51,7 +51,7 @@ def _function(m: Machine, function: Function, undone: frozenset[int]) -> None:
     logged = undone if function.users else ()
     Emitter(m, function.body, logged, polls=function.users, compacts=False).body(function.body)
     for place, var in zip(places[len(SHARED) :], function.results, strict=True):
-        w.put(Cell(place.pointer, Reg("", ELEMENTS[var.kind])), m.read(var))
+        w.put(StackCell(place.pointer, Reg("", ELEMENTS[var.kind])), m.read(var))
     if not function.users:
         w.line("fence release")  # What it has built is whole before another thread can find it.
     w.start(m.abort)
@@ -113,10 +113,10 @@ class _Kernel:
         w.line(f"ret {w.get(m.why)}")
         w.finish(f'i64 @"{name}"(ptr %base, ptr %frame)')
 
-    def _in_frame(self, slot: Var) -> Cell:
+    def _in_frame(self, slot: Var) -> StackCell:
         offset = WORD * self._slots.index(slot)
         pointer = self._w.value(Reg("", "ptr"), f"getelementptr i8, ptr %frame, i64 {offset}")
-        return Cell(pointer.name, Reg("", "double" if slot.kind is Kind.FLOAT else "i64"))
+        return StackCell(pointer.name, Reg("", "double" if slot.kind is Kind.FLOAT else "i64"))
 
     def _rounds(self) -> Reg:
         m, w, program, round_ = self._m, self._w, self._program, self._program.round

@@ -49,7 +49,7 @@ def vector(values: Sequence[int], element: str = "i64") -> Reg:
     return Reg(f"<{', '.join(f'{element} {value}' for value in values)}>", element, len(values))
 
 
-class Module:
+class LlvmModule:
     def __init__(self) -> None:
         self.functions: list[str] = []
         self.declarations: dict[str, str] = {}
@@ -71,7 +71,7 @@ class Module:
         return "\n".join([*self.functions, *self.declarations.values(), *self._metadata])
 
 
-class Cell(NamedTuple):
+class StackCell(NamedTuple):
     """A variable on the stack, which LLVM will keep in registers."""
 
     pointer: str
@@ -81,7 +81,7 @@ class Cell(NamedTuple):
 class Writer:
     """One function."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: LlvmModule) -> None:
         self.module = module
         self._cells: list[str] = []
         self._lines: list[str] = []
@@ -197,29 +197,29 @@ class Writer:
     def lowest(self, bits: Reg) -> Reg:
         return self.intrinsic("cttz", bits, literal(False))
 
-    def spill(self, a: Reg) -> Cell:
-        """Memory from which single lanes can be read."""
+    def spill(self, a: Reg) -> StackCell:
+        """MemoryWriter from which single lanes can be read."""
         self.put(cell := self.cell(a), a)
         return cell
 
-    def lane_cell(self, cell: Cell, number: Reg) -> Cell:
+    def lane_cell(self, cell: StackCell, number: Reg) -> StackCell:
         element = cell.holds.element
         at = self.value(Reg("", "ptr"), f"getelementptr {element}, ptr {cell.pointer}, {number}")
-        return Cell(at.name, Reg("", element))
+        return StackCell(at.name, Reg("", element))
 
     # Variables
 
-    def cell(self, like: Reg) -> Cell:
+    def cell(self, like: Reg) -> StackCell:
         pointer = f"%c{next(self._numbers)}"
         self._cells.append(f"  {pointer} = alloca {like.type}")
         # Defined from the start, so that an idle lane never holds poison.
         self._cells.append(f"  store {like.type} zeroinitializer, ptr {pointer}")
-        return Cell(pointer, like)
+        return StackCell(pointer, like)
 
-    def get(self, cell: Cell) -> Reg:
+    def get(self, cell: StackCell) -> Reg:
         return self.value(cell.holds, f"load {cell.holds.type}, ptr {cell.pointer}")
 
-    def put(self, cell: Cell, value: Reg | float) -> None:
+    def put(self, cell: StackCell, value: Reg | float) -> None:
         self.line(f"store {self._beside(cell.holds, value)}, ptr {cell.pointer}")
 
     # Control

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from runner.ir.header import DEPTH
 from runner.ir.nodes import Access, Lanes, Var
@@ -14,32 +13,20 @@ from runner.ir.walk import assigned, used, walk
 from runner.ops.spaces import Unsupported
 from runner.planner.finish.finishing import finished
 from runner.planner.lowering.rounds import lower
-from runner.planner.lowering.state import Assumptions
 from runner.planner.optimise.simplify import simplify
+from runner.planner.options import Assumptions, Target
 from runner.planner.parallel import costs, turning
 from runner.planner.parallel.batching import cut_into_batches
 from runner.planner.parallel.lanes import Vectoriser
 from runner.planner.pipeline import Driver
 from runner.source import LoopSource, Sources
 
+__all__ = ["Assumptions", "Target", "make_plan"]
+
 _IN_LANES = ("gathers", "unroll", "ends", "compaction")
 """The passes that do their work as lanes are chosen, or after that."""
 _OVER_SERIAL, _OVER_LANES = 1.2, 12
 """How many times their merge the work of batches must be, to beat a kernel that runs in place."""
-
-
-class Target(NamedTuple):
-    """What a plan is made for."""
-
-    hardware: int
-    """The doubles in one of the host's vectors."""
-    rounds: int
-    """That are left, on this entry."""
-    lanes: int | None = None
-    eager: bool = False
-    dump: frozenset[str] = frozenset()
-    most_turned: int = 0
-    """The bytes of the largest array that may be copied for the lanes' sake."""
 
 
 def make_plan(

@@ -6,14 +6,13 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from runner.ir.builder import Builder, Term
 from runner.ir.header import EFFECTS, HEADER
 from runner.ir.nodes import (
-    RUNTIME,
+    RECORDS,
     WORD,
     Body,
     Buffer,
     Fold,
     Function,
     Kind,
-    Region,
     Statement,
     Var,
 )
@@ -23,10 +22,8 @@ from runner.ir.types import Space
 from runner.ir.walk import assigned, rewrite, targets, uses, walk
 from runner.roles.staging import Changes, Staging
 
-RECORDS = Region(RUNTIME, "records")
 
-
-class Cut:
+class RoundCut:
     def __init__(
         self,
         index: Var,
@@ -92,13 +89,13 @@ class Cut:
         return copy
 
 
-class LaneCut(Cut):
+class LaneCut(RoundCut):
     """Rounds as lanes of one kernel, in place."""
 
     folds: list[Fold]
 
 
-class BatchCut(Cut):
+class BatchCut(RoundCut):
     """Rounds as batches, which change nothing and return their effects."""
 
     def begin(self, slots: Iterable[Var], unbounded: Collection[Var]) -> None:

@@ -24,7 +24,7 @@ from runner.ir.nodes import (
 )
 from runner.ir.primitives import PRIMITIVES, WRAPPING, Manner
 from runner.ir.walk import escapes, walk
-from runner.roles.cut import Cut
+from runner.roles.cut import RoundCut
 
 _CONSTANT, _AFFINE, _OTHER = range(3)
 _MOST_ACCESSES = 24
@@ -41,7 +41,7 @@ class _Line(NamedTuple):
         return isinstance(self.access, Store)
 
 
-class Limits(NamedTuple):
+class GroupLimits(NamedTuple):
     cap: Term
     """The most rounds that may run side by side."""
     border: Term | None
@@ -50,7 +50,7 @@ class Limits(NamedTuple):
 
 
 class Distances:
-    def __init__(self, cut: Cut) -> None:
+    def __init__(self, cut: RoundCut) -> None:
         self._cut = cut
         self._degrees: dict[Atom, int] = {cut.index: _AFFINE}
         statements = walk(cut.body)
@@ -137,7 +137,7 @@ class Distances:
         fixed = (pair for pair in pairs if self._degree(pair[0].address) == _CONSTANT)
         return next((pair for pair in fixed if isinstance(pair[1], Store)), ())
 
-    def limits(self, b: Builder, first: Term, count: Term, width: int) -> Limits:
+    def limits(self, b: Builder, first: Term, count: Term, width: int) -> GroupLimits:
         """For `count` rounds from `first`. Only inner loops, which start at 0, get a border."""
         cap, parted = b.variable(1, "cap"), self._fixed_read() if first.constant == 0 else ()
         border = b.variable(0, "border") if first.constant == 0 else None
@@ -165,7 +165,7 @@ class Distances:
                     elif earlier.stores or later.stores:
                         most = most.op("min", _distance(earlier, later, count, width))
             cap.set(most)
-        return Limits(cap, border)
+        return GroupLimits(cap, border)
 
 
 def _until_aligned(line: _Line, count: Term) -> Term:
@@ -187,7 +187,7 @@ def _distance(earlier: _Line, later: _Line, count: Term, width: int) -> Term:
 class _Values:
     """Computes, before the loop, what an atom will be in some round."""
 
-    def __init__(self, cut: Cut, b: Builder, degrees: dict[Atom, int]) -> None:
+    def __init__(self, cut: RoundCut, b: Builder, degrees: dict[Atom, int]) -> None:
         self._cut = cut
         self._b = b
         self._degrees = degrees

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 from runner.ir.nodes import Atom, Body, If, Let, Statement, Var
 from runner.ir.walk import all_bodies, assigned, map_bodies
-from runner.roles.cut import Cut
+from runner.roles.cut import RoundCut
 
 NAME = "best so far"
 
 
-def claim(cut: Cut) -> None:
+def claim(cut: RoundCut) -> None:
     for var in cut.unclaimed():
         staging = cut.stage() if (contests := _contests(cut, var)) else None
         if staging and not any(
@@ -25,7 +25,7 @@ def claim(cut: Cut) -> None:
             cut.name_role(var, NAME)
 
 
-def _contests(cut: Cut, var: Var) -> dict[int, Let]:
+def _contests(cut: RoundCut, var: Var) -> dict[int, Let]:
     """The test of each `if` that improves the variable, if nothing else assigns it."""
     found, improvements = {}, 0
     for body in all_bodies(cut.body):

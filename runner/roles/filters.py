@@ -8,18 +8,18 @@ from runner.ir.builder import Builder
 from runner.ir.nodes import Access, Atom, Body, Const, If, Let, Statement, Var
 from runner.ir.primitives import fold
 from runner.ir.walk import assigned, map_bodies, uses, written
-from runner.roles.cut import Cut
+from runner.roles.cut import RoundCut
 from runner.roles.staging import Staging
 
 NAME = "filter"
 _SIGN_TESTS = ("lt", "le", "not", "copy")
 
 
-def claim(cut: Cut) -> None:
+def claim(cut: RoundCut) -> None:
     cut.body = _guarded(cut, cut.stage(), cut.body)
 
 
-def _guarded(cut: Cut, staging: Staging, body: Body) -> Body:
+def _guarded(cut: RoundCut, staging: Staging, body: Body) -> Body:
     result = list(body)
     for find in body:
         if (
@@ -53,7 +53,7 @@ def _among(statement: Statement, others: list[Statement]) -> bool:
     return any(statement is other for other in others)
 
 
-def _asking(cut: Cut, find: Access, body: list[Statement]) -> list[Statement]:
+def _asking(cut: RoundCut, find: Access, body: list[Statement]) -> list[Statement]:
     """The statements from the lookup to its `if`, provided that a present key does nothing."""
     chain: list[Statement] = [find]
     var = find.targets[0]

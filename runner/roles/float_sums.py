@@ -10,6 +10,7 @@ from collections.abc import Iterable
 
 from runner.ir.builder import Builder, Term
 from runner.ir.nodes import (
+    RECORDS,
     WORD,
     Buffer,
     Const,
@@ -24,7 +25,7 @@ from runner.ir.nodes import (
 )
 from runner.ir.plan import Guess
 from runner.ir.stops import Stop
-from runner.roles.cut import RECORDS, BatchCut, Cut
+from runner.roles.cut import BatchCut, RoundCut
 from runner.roles.reductions import term_of, updates
 from runner.runtime import arenas
 
@@ -37,7 +38,7 @@ _EXPONENT, _MANTISSA = 0x7FF << 52, 2**52 - 1
 _WIDTH = 16
 
 
-def claim(cut: Cut) -> None:
+def claim(cut: RoundCut) -> None:
     for var in cut.unclaimed():
         ops = {update.op for update in updates(cut, var, _SUBTRACTIONS)}
         if ops and ops <= {"fadd", "fadd!", *_SUBTRACTIONS}:

@@ -24,7 +24,7 @@ from runner.ir.walk import (
     walk,
 )
 from runner.roles import extremes, filters
-from runner.roles.cut import Cut
+from runner.roles.cut import RoundCut
 
 _EXACT_CELLS = "qd"
 """Those that give back just what was stored."""
@@ -42,7 +42,7 @@ class _Guard(NamedTuple):
         return self.load, *self.steps
 
 
-def claim(cut: Cut) -> None:
+def claim(cut: RoundCut) -> None:
     for region in sorted(cut.changes.regions):
         if region.space in cut.changes.whole:
             continue
@@ -58,14 +58,14 @@ def claim(cut: Cut) -> None:
                 cut.name_role(region.space, rule[0])
 
 
-def _is_all_guarded(cut: Cut, guards: list[_Guard]) -> bool:
+def _is_all_guarded(cut: RoundCut, guards: list[_Guard]) -> bool:
     """A round that has to be recorded anyway gains nothing by asking early."""
     guarded = set(map(id, walk(guard.branch for guard in guards)))
     changes = (s for s in walk(cut.body) if spaces_written(s) and cut.changes.reach(s))
     return guarded.issuperset(map(id, changes))
 
 
-def _guards(cut: Cut, body: Body, region: Region) -> Iterator[_Guard]:
+def _guards(cut: RoundCut, body: Body, region: Region) -> Iterator[_Guard]:
     for at, load in enumerate(body):
         if isinstance(load, Load) and load.region == region:
             reached, steps = {load.target}, list[Let]()
@@ -79,7 +79,7 @@ def _guards(cut: Cut, body: Body, region: Region) -> Iterator[_Guard]:
                     steps.append(statement)
 
 
-def _only_store(cut: Cut, load: Load, steps: list[Let], stretch: Body) -> Store | None:
+def _only_store(cut: RoundCut, load: Load, steps: list[Let], stretch: Body) -> Store | None:
     """The one store that the branch at the stretch's end guards, if nothing else needs the load."""
     branch, inside = stretch[-1], walk(stretch)
     stores = [s for s in inside if isinstance(s, Store) and s.region == load.region]
@@ -106,7 +106,7 @@ def _given(guard: _Guard) -> set[Var]:
     return used(guard.question) - assigned(guard.question)
 
 
-def _rule(cut: Cut, guard: _Guard) -> tuple[str, Hashable] | None:
+def _rule(cut: RoundCut, guard: _Guard) -> tuple[str, Hashable] | None:
     """The role's name, and what all the guards of a region must have in common."""
     load, steps, branch, store = guard
     match steps:
@@ -122,14 +122,14 @@ def _rule(cut: Cut, guard: _Guard) -> tuple[str, Hashable] | None:
     return filters.NAME, (load.element, *test, numbers[branch.test], bool(branch.then))
 
 
-def _source(cut: Cut, atom: Atom) -> Atom:
+def _source(cut: RoundCut, atom: Atom) -> Atom:
     match cut.writers[atom] if isinstance(atom, Var) and atom not in cut.crossing else []:
         case [Let(_, "copy" | "within", (source, *_))]:
             return _source(cut, source)
     return atom
 
 
-def _asked_early(cut: Cut, body: Body, guards: list[_Guard]) -> Iterator[Statement]:
+def _asked_early(cut: RoundCut, body: Body, guards: list[_Guard]) -> Iterator[Statement]:
     moved = {id(s) for guard in guards for s in guard.question}
     for old in body:
         new = map_bodies(old, lambda inner: tuple(_asked_early(cut, inner, guards)))

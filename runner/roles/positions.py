@@ -8,12 +8,12 @@ from collections.abc import Hashable, Iterator
 from runner.ir.builder import Builder
 from runner.ir.nodes import Access, Body, Kind, Statement, Var
 from runner.ir.walk import map_bodies, uses
-from runner.roles.cut import Cut
+from runner.roles.cut import RoundCut
 
 NAME = "position"
 
 
-def claim(cut: Cut) -> None:
+def claim(cut: RoundCut) -> None:
     staging = cut.stage()
 
     def is_settled(var: Var) -> bool:

@@ -3,12 +3,12 @@
 from runner.ir.liveness import Liveness
 from runner.ir.nodes import TRUE, Const, Fold, Let, Var
 from runner.ir.walk import rename
-from runner.roles.cut import BatchCut, Cut, LaneCut
+from runner.roles.cut import BatchCut, LaneCut, RoundCut
 
 NAME = "private"
 
 
-def claim(cut: Cut) -> None:
+def claim(cut: RoundCut) -> None:
     read_first = Liveness(cut.body, frozenset(), every_read=True).at_start
     cut.claims.update(dict.fromkeys(set(cut.unclaimed()) - read_first, NAME))
 

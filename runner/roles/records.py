@@ -6,10 +6,22 @@ from typing import NamedTuple
 
 from runner.ir.builder import Builder, Term
 from runner.ir.header import CULPRIT, NO_CULPRIT, START
-from runner.ir.nodes import WORD, Access, Body, Buffer, Check, Const, Emit, Let, Statement, Var
+from runner.ir.nodes import (
+    RECORDS,
+    WORD,
+    Access,
+    Body,
+    Buffer,
+    Check,
+    Const,
+    Emit,
+    Let,
+    Statement,
+    Var,
+)
 from runner.ir.ranges import settled
 from runner.ir.walk import assigned, clone, fresh_names, used, uses, walk
-from runner.roles.cut import RECORDS, BatchCut
+from runner.roles.cut import BatchCut
 from runner.roles.staging import Staging
 
 

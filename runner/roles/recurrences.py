@@ -8,9 +8,9 @@ from collections.abc import Collection
 
 from runner.ir.builder import Builder
 from runner.ir.header import START
-from runner.ir.nodes import WORD, Call, Emit, Var
+from runner.ir.nodes import RECORDS, WORD, Call, Emit, Var
 from runner.ir.walk import assigned, clone, spaces_touched, targets, weight
-from runner.roles.cut import RECORDS, BatchCut
+from runner.roles.cut import BatchCut
 from runner.roles.slices import Slicer
 
 NAME = "recurrence"

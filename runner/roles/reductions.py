@@ -3,23 +3,19 @@
 from collections.abc import Iterable
 
 from runner.ir.builder import Builder
-from runner.ir.nodes import INT_MAX, INT_MIN, Atom, Const, Fold, Kind, Let, Statement, Var
+from runner.ir.nodes import Atom, Fold, Let, Statement, Var
 from runner.ir.plan import Total
+from runner.ir.primitives import IDENTITIES, identity
 from runner.ir.stops import Stop
-from runner.roles.cut import BatchCut, Cut, LaneCut
+from runner.roles.cut import BatchCut, LaneCut, RoundCut
 
 NAME = "reduction"
 _SUMS = {"add": 1, "add!": 1, "add~": 1, "sub": -1, "sub!": -1}
-_IDENTITIES = {"and": -1, "or": 0, "xor": 0, "min": INT_MAX, "max": INT_MIN, "wadd": 0}
 _LARGEST_START = 2**61
 """A total below this cannot overflow on the way, whatever order its partials are added in."""
 
 
-def identity(op: str, kind: Kind) -> Const:
-    return Const.of(bool(_IDENTITIES[op]) if kind is Kind.BOOL else _IDENTITIES[op])
-
-
-def updates(cut: Cut, var: Var, subtractions: Iterable[str]) -> list[Let]:
+def updates(cut: RoundCut, var: Var, subtractions: Iterable[str]) -> list[Let]:
     """The statements `var = op var, term`, if nothing else assigns or reads the variable."""
     found = [
         s
@@ -36,14 +32,14 @@ def term_of(update: Let) -> Atom:
     return update.args[update.args[0] is update.target]
 
 
-def _operation(cut: Cut, var: Var) -> str | None:
+def _operation(cut: RoundCut, var: Var) -> str | None:
     ops = {update.op for update in updates(cut, var, ("sub", "sub!"))}
     if ops and ops <= _SUMS.keys():
         return "sum"
-    return ops.pop() if len(ops) == 1 and ops <= _IDENTITIES.keys() else None
+    return ops.pop() if len(ops) == 1 and ops <= IDENTITIES.keys() else None
 
 
-def claim(cut: Cut) -> None:
+def claim(cut: RoundCut) -> None:
     for var in cut.unclaimed():
         if op := _operation(cut, var):
             may_be_large = op == "sum" and Stop.LARGE not in cut.hopes
@@ -51,16 +47,16 @@ def claim(cut: Cut) -> None:
                 cut.claims[var] = NAME
 
 
-def _is_partial(cut: Cut, var: Var) -> bool:
+def _is_partial(cut: RoundCut, var: Var) -> bool:
     return all(isinstance(s, Let) and s.op == "add~" for s in cut.writers[var])
 
 
-def _is_unbounded(cut: Cut, var: Var) -> bool:
+def _is_unbounded(cut: RoundCut, var: Var) -> bool:
     silent = all(isinstance(s, Let) and s.op in ("add", "sub") for s in cut.writers[var])
     return isinstance(cut, BatchCut) and var in cut.unbounded and silent
 
 
-def _gather(cut: Cut, var: Var, op: str, partial: Var, high: Var | None = None) -> None:
+def _gather(cut: RoundCut, var: Var, op: str, partial: Var, high: Var | None = None) -> None:
     def update(old: Let) -> Iterable[Statement]:
         b = Builder()
         term = b.term(term_of(old))

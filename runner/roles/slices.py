@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from runner.ir.nodes import Block, Body, Check, Leave, Let, Load, Statement, Var
 from runner.ir.primitives import PRIMITIVES, Manner
 from runner.ir.walk import assigned, bodies, map_bodies, uses, walk
-from runner.roles.cut import Cut
+from runner.roles.cut import RoundCut
 
 
 class Slicer:
-    def __init__(self, cut: Cut) -> None:
+    def __init__(self, cut: RoundCut) -> None:
         self._cut = cut
         self._statements = walk(cut.body)
         self._around = {id(s): c for c in self._statements for body in bodies(c) for s in body}

@@ -32,7 +32,7 @@ class _Uneven(Exception):
     """Some rounds may draw more than others."""
 
 
-class Layout:
+class _DrawOffsets:
     """Where each draw lies among the words of its round, as worked out in one builder."""
 
     def __init__(self, cut: BatchCut, draws: Sequence[Access], b: Builder) -> None:
@@ -90,7 +90,7 @@ class Layout:
 
 def are_even(cut: BatchCut, draws: Sequence[Access]) -> bool:
     try:
-        stride = Layout(cut, draws, Builder()).stride.constant
+        stride = _DrawOffsets(cut, draws, Builder()).stride.constant
     except _Uneven:
         return False
     return stride is None or stride <= _MOST_BYTES
@@ -98,7 +98,7 @@ def are_even(cut: BatchCut, draws: Sequence[Access]) -> bool:
 
 def skip(cut: BatchCut, draws: Sequence[Access], own: Term) -> None:
     """In the program "ahead": move the generator at `own` past the rounds."""
-    b, stride = cut.after_ahead, Layout(cut, draws, cut.before_ahead).stride
+    b, stride = cut.after_ahead, _DrawOffsets(cut, draws, cut.before_ahead).stride
     drawn = b.load(ANYWHERE, own + POSITION) * CELL + (b.term(REACHED) - START) * stride
     b.call(TWIST, (own + BLOCK, passed := _blocks_passed(drawn), 0))
     b.store(ANYWHERE, own + POSITION, (drawn - passed * BLOCK_BYTES).op("floordiv", CELL))
@@ -107,7 +107,7 @@ def skip(cut: BatchCut, draws: Sequence[Access], own: Term) -> None:
 def draw_from_window(cut: BatchCut, draws: Sequence[Access], own: Atom) -> None:
     """In a batch: start from the generator at `own`, and leave it as the rounds would have."""
     b = cut.before
-    layout = Layout(cut, draws, b)
+    layout = _DrawOffsets(cut, draws, b)
     stride = layout.stride
     cut.buffers.append(buffer := cut.buffer("window", 1))
     window, spare = buffer.start, (stride * _ROUNDS_IN_SIGHT).op("floordiv", BLOCK_BYTES) + 1

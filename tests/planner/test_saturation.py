@@ -13,7 +13,7 @@ from runner.ir.plan import Round
 from runner.ir.printer import show
 from runner.ir.stops import Stop
 from runner.ir.walk import walk
-from runner.planner.optimise.saturation import Limits, saturate
+from runner.planner.optimise.saturation import SearchLimits, saturate
 from runner.planner.optimise.saturation.egraph import EGraph
 from runner.planner.optimise.simplify import simplify
 from tests.ir.programs import (
@@ -281,11 +281,11 @@ def test_functions_are_treated_and_their_parameters_vary(b):
 @pytest.mark.parametrize(
     ("limits", "reason"),
     [
-        (Limits(), "saturated"),
-        (Limits(iterations=2), "iteration limit"),
-        (Limits(rewrites=3), "rewrite limit"),
-        (Limits(nodes=20), "node limit"),
-        (Limits(work=10), "work bound"),
+        (SearchLimits(), "saturated"),
+        (SearchLimits(iterations=2), "iteration limit"),
+        (SearchLimits(rewrites=3), "rewrite limit"),
+        (SearchLimits(nodes=20), "node limit"),
+        (SearchLimits(work=10), "work bound"),
     ],
 )
 def test_a_limit_is_reported_and_leaves_a_correct_round(b, limits, reason):

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runner.ir.builder import Builder, Operand
+from runner.ir.builder import Builder, Placeable
 from runner.ir.nodes import INT_MAX, INT_MIN, Kind, Var
 from runner.ir.plan import Round
 from runner.ir.ranges import EITHER, FULL
-from runner.planner.optimise.saturation import Limits, saturate
+from runner.planner.optimise.saturation import SearchLimits, saturate
 from runner.planner.optimise.saturation.classes import EClass
 from runner.planner.optimise.saturation.rules import RULES
 from runner.planner.optimise.saturation.search import Search
@@ -161,7 +161,7 @@ class Subject:
     """A term, both saturated in a graph of its own and optimised as a round."""
 
     def __init__(self, term) -> None:
-        self.search = Search(Limits())
+        self.search = Search(SearchLimits())
         self.leaves = {leaf: self.search.graph.leaf(*LEAVES[leaf], 0) for leaf in leaves_of(term)}
         self.classes: list[tuple[EClass, str, list[EClass]]] = []
         self._add(term)
@@ -183,7 +183,7 @@ class Subject:
         self.search.run()
         return eclass
 
-    def _write(self, b: Builder, term) -> Operand:
+    def _write(self, b: Builder, term) -> Placeable:
         if isinstance(term, tuple):
             return b.op(term[0], *(self._write(b, operand) for operand in term[1:]))
         if not isinstance(term, str):

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from runner.planner.inputs.entry import _FAMILIES
+from runner.planner.inputs.type_finder import _FAMILIES
 from runner.snapshots import objects
 from runner.snapshots.baseline import Baseline, form_of
 from runner.snapshots.forms import Footprint, Unsaveable, View

@@ -12,7 +12,7 @@ from runner.ir.nodes import Label
 from runner.ir.plan import Path
 from runner.ir.types import NONE, Optional, Static, Tuple, Type
 from runner.ops.values import Value
-from runner.planner.lowering.variables import Name, Scope
+from runner.planner.lowering.variables import LexicalScope, Name
 from runner.source import FunctionNode
 
 Functions = dict[str, Static | tuple[Static, ...]]
@@ -25,7 +25,7 @@ class Helper:
 
     node: FunctionNode
     file: str
-    outer: Scope | Path
+    outer: LexicalScope | Path
 
     def __str__(self) -> str:
         return getattr(self.node, "name", "a lambda")
@@ -59,7 +59,7 @@ class Activation:
     helper: Helper
     functions: Functions
     """The functions among the arguments. A call that brings others is not a recurrence of this."""
-    scope: Scope
+    scope: LexicalScope
     assigned: set[str]
     """The names that the body assigns."""
     is_tail: bool

@@ -3,23 +3,21 @@
 import ast
 import inspect
 from collections.abc import Hashable
-from dataclasses import dataclass
 from functools import cache
 from types import FunctionType, MethodType
 
 from runner.ir.plan import Path, Step
-from runner.ir.types import FLOAT, INT, Container, Family, Number, Static
+from runner.ir.types import Static
 from runner.ops.catalogue import OPERATIONS
-from runner.ops.containers.records import DictRecord
-from runner.ops.random.numpy_generators import stand_in
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Lower, Method, key_of
-from runner.ops.values import Fleeting, Value, present, tuple_of
-from runner.planner.inputs.entry import Outside, is_draw
+from runner.ops.values import Value, present, tuple_of
+from runner.planner.inputs.entry import ScriptObject, is_draw
 from runner.planner.lowering import expressions, helpers, objects
 from runner.planner.lowering.activations import CallSite, Helper
+from runner.planner.lowering.attributes import BoundMethod, attribute, method_class
 from runner.planner.lowering.state import Lowering
-from runner.planner.lowering.variables import Scope
+from runner.planner.lowering.variables import LexicalScope
 from runner.source import FunctionNode
 
 _KEYWORDS = {
@@ -27,20 +25,6 @@ _KEYWORDS = {
     *("mu", "sigma", "lambd", "loc", "scale", "low", "high"),
 }
 _NOT_PLAIN = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-
-
-@dataclass(frozen=True, eq=False)
-class _BoundMethod(Fleeting):
-    method: Method
-    owner: Value
-
-    def __str__(self) -> str:
-        return f"the method {self.method.name}"
-
-
-def bound_method(b: Lowering, owner: Value, name: str) -> Value | None:
-    method = Method(_class_of(b, owner), name)
-    return Value(Static(_BoundMethod(method, owner))) if method in OPERATIONS else None
 
 
 def closure(b: Lowering, node: FunctionNode) -> Value:
@@ -55,13 +39,13 @@ def closure(b: Lowering, node: FunctionNode) -> Value:
 def call(b: Lowering, node: ast.Call) -> Value:
     if isinstance(node.func, ast.Attribute):
         owner = present(b, expressions.expression(b, node.func.value))
-        if (method := Method(_class_of(b, owner), node.func.attr)) in OPERATIONS:
+        if (method := Method(method_class(b, owner), node.func.attr)) in OPERATIONS:
             args, keywords = _arguments(b, node)
             return _operate(b, method, [owner, *args], keywords)
         if function := objects.method(b, owner, node.func.attr):
             args, keywords = _arguments(b, node)
             return invoke(b, function, [owner, *args], keywords)
-        callee = expressions.attribute(b, owner, node.func.attr)
+        callee = attribute(b, owner, node.func.attr)
     else:
         callee = expressions.expression(b, node.func)
     _check_callable(b, callee)
@@ -95,19 +79,6 @@ def _parsed(b: Lowering, text: str) -> Value:
         raise Unsupported(str(error)) from None
 
 
-def _class_of(b: Lowering, value: Value) -> type:
-    """The class whose methods in the table apply to the value."""
-    match value.type:
-        case Container(Family.RECORD, space):
-            return DictRecord if b.spaces[space].maker is dict else object
-        case Container(_, space):
-            maker = b.spaces[space].maker or object
-            return dict if issubclass(maker, dict) else stand_in(maker)
-        case Number(only=only) if only in (INT, FLOAT):
-            return int if only is INT else float
-    return type(value.type)
-
-
 def _arguments(
     b: Lowering, node: ast.Call, *, iterates: bool = False
 ) -> tuple[list[Value], dict[str, Value]]:
@@ -123,7 +94,7 @@ def _arguments(
 def _check_callable(b: Lowering, callee: Value) -> None:
     """Name the call as the obstacle, before any of its arguments can be."""
     match callee.type:
-        case Static(Helper() | Outside() | _BoundMethod()):
+        case Static(Helper() | ScriptObject() | BoundMethod()):
             return
         case Static(function) if key_of(function) or objects.can_make(b, function):
             return
@@ -140,37 +111,40 @@ def invoke(
     _check_callable(b, callee)
     assert isinstance(callee.type, Static)
     match callee.type.value:
-        case _BoundMethod(method, owner):
+        case BoundMethod(method, owner):
             return _operate(b, method, [owner, *args], keywords)
         case Helper() as helper:
             return helpers.run(b, helper, _bind(b, helper, args, keywords), site)
-        case Outside(path) if is_draw(b.entry.object_at(path)):
+        case ScriptObject(path) if is_draw(b.entry.object_at(path)):
             return _draw(b, path, args, keywords)
-        case Outside(path) if type(b.entry.object_at(path)) is MethodType:
+        case ScriptObject(path) if type(b.entry.object_at(path)) is MethodType:
             function, owner = (
                 b.entry.value(b, (*path, Step("attribute", part)))
                 for part in ("__func__", "__self__")
             )
             return invoke(b, function, [owner, *args], keywords, site)
-        case Outside(path):
+        case ScriptObject(path):
             return invoke(b, Value(Static(_helper_at(b, path))), args, keywords, site)
         case class_ if key_of(class_) is None:
-            return objects.make(b, class_, args, keywords)
+            return objects.make(b, class_, args, keywords, invoke)
     return _operate(b, key_of(callee.type.value), args, keywords)
 
 
 def _draw(b: Lowering, path: Path, args: list[Value], keywords: dict[str, Value]) -> Value:
     generator = b.entry.value(b, (*path, Step("attribute", "__self__")))
-    key = Method(_class_of(b, generator), b.entry.object_at(path).__name__)
+    key = Method(method_class(b, generator), b.entry.object_at(path).__name__)
     if key not in OPERATIONS or not b.entry.fixed((*path, Step("unbound", ""))):
-        raise Unsupported(f"calling {Outside(path)} is not compiled")
+        raise Unsupported(f"calling {ScriptObject(path)} is not compiled")
     return _operate(b, key, [generator, *args], keywords)
 
 
 def _helper_at(b: Lowering, path: Path) -> object:
     function = b.entry.object_at(path)
     for helper in (activation.helper for activation in b.active):
-        if not isinstance(helper.outer, Scope) and b.entry.object_at(helper.outer) is function:
+        if (
+            not isinstance(helper.outer, LexicalScope)
+            and b.entry.object_at(helper.outer) is function
+        ):
             b.entry.fixed((*path, Step("is", helper.outer)))
             return helper
     if type(function) is FunctionType and (source := b.knowledge.sources.find(function.__code__)):
@@ -180,7 +154,7 @@ def _helper_at(b: Lowering, path: Path) -> object:
         return Helper(source.node, source.file, path)
     if key_of(function):
         return b.entry.fixed(path)
-    raise Unsupported(f"calling {Outside(path)} is not compiled")
+    raise Unsupported(f"calling {ScriptObject(path)} is not compiled")
 
 
 @cache
@@ -216,7 +190,7 @@ def _bind(
     given |= keywords
     for name in (*positional, *(arg.arg for arg in spec.kwonlyargs)):
         if name not in given:
-            if isinstance(helper.outer, Scope):
+            if isinstance(helper.outer, LexicalScope):
                 raise Unsupported(f"the arguments do not fit {helper}")
             given[name] = b.entry.value(b, (*helper.outer, Step("default", name)))
     if spec.vararg:

@@ -10,10 +10,11 @@ from runner.ops.containers import consumers, tables
 from runner.ops.containers.streams import Body, Stream, collected, stream_of
 from runner.ops.spaces import Unsupported
 from runner.ops.values import Value, tuple_of
-from runner.planner.lowering import expressions, statements
+from runner.planner.lowering import expressions
+from runner.planner.lowering.assignments import assign
 from runner.planner.lowering.names import bound_names
 from runner.planner.lowering.state import Lowering
-from runner.planner.lowering.variables import Scope
+from runner.planner.lowering.variables import LexicalScope
 
 Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
 
@@ -47,7 +48,7 @@ class _Generator:
     def _own_scope(self) -> Iterator[None]:
         b = self._b
         chain = *self._outer.chain, b.stand_in(self._node, "scope")
-        scope = Scope(chain, self._outer.file, self._names, self._outer)
+        scope = LexicalScope(chain, self._outer.file, self._names, self._outer)
         with b.standing(scope, self._node):
             yield
         b.variables.forget(scope)
@@ -76,7 +77,7 @@ class _Generator:
                 body(self._element())
 
         b.spend(1)
-        statements.assign(b, clause.target, item)
+        assign(b, clause.target, item)
         passing(clause.ifs)
 
     def _element(self) -> Value:
@@ -93,5 +94,5 @@ class _Generator:
     def _element_for(self, clause: ast.comprehension, item: Value) -> Value:
         with self._own_scope():
             self._b.spend(1)
-            statements.assign(self._b, clause.target, item)
+            assign(self._b, clause.target, item)
             return self._element()

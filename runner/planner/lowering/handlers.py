@@ -10,9 +10,9 @@ from types import FunctionType
 from runner.ir.types import Number, Static, Text
 from runner.marshal.objects import in_class
 from runner.ops.spaces import Unsupported
-from runner.planner.lowering import expressions, statements
+from runner.planner.lowering import expressions
 from runner.planner.lowering.names import may_jump
-from runner.planner.lowering.state import Handler, Lowering, Target
+from runner.planner.lowering.state import Handler, JumpTarget, Lowering
 
 _OPAQUE = Handler((BaseException,), None)
 _PARTICULAR = (StopIteration, UnicodeError, SyntaxError, OSError, BaseExceptionGroup)
@@ -29,29 +29,33 @@ def try_statement(b: Lowering, node: ast.Try) -> None:
             _guarded(b, node, (), around, past)
     finally:
         b.handlers = outer
-    statements.block(b, node.finalbody)
+    b.suite(node.finalbody)
 
 
 def _guarded(
-    b: Lowering, node: ast.Try, own: tuple[Handler, ...], around: tuple[Handler, ...], past: Target
+    b: Lowering,
+    node: ast.Try,
+    own: tuple[Handler, ...],
+    around: tuple[Handler, ...],
+    past: JumpTarget,
 ) -> None:
     """Each handler follows a block that holds the body and the later handlers."""
     if len(own) == len(node.handlers):
         b.handlers = *own, *around
-        statements.block(b, node.body)
+        b.suite(node.body)
         b.handlers = around
-        statements.block(b, node.orelse)
+        b.suite(node.orelse)
     else:
         clause = node.handlers[len(own)]
         with b.target(b.place(clause), "raised") as target:
             _guarded(b, node, (*own, _handler(b, clause, target)), around, past)
         if b.variables.now is not None:
             b.variables.forget_inner(b.scope)
-            statements.block(b, clause.body)
+            b.suite(clause.body)
     b.jump(past)
 
 
-def _handler(b: Lowering, clause: ast.ExceptHandler, target: Target) -> Handler:
+def _handler(b: Lowering, clause: ast.ExceptHandler, target: JumpTarget) -> Handler:
     if clause.type is None:
         return Handler((BaseException,), target)
     parts = clause.type.elts if isinstance(clause.type, ast.Tuple) else [clause.type]
@@ -63,7 +67,7 @@ def _handler(b: Lowering, clause: ast.ExceptHandler, target: Target) -> Handler:
 def _class(b: Lowering, node: ast.expr) -> type:
     match isinstance(node, ast.Name) and b.read(node.id).type:
         case Static(type() as class_) if type(class_) is type and issubclass(class_, BaseException):
-            b.entry.rely_on(class_)
+            b.entry.types.rely_on(class_)
             return class_
     raise Unsupported("an exception is raised")
 

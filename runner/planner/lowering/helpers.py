@@ -19,7 +19,7 @@ from runner.ir.types import Type
 from runner.ops import comparisons
 from runner.ops.spaces import Unsupported
 from runner.ops.values import Value, boolean, coerce, is_fleeting, split
-from runner.planner.lowering import expressions, statements
+from runner.planner.lowering import expressions
 from runner.planner.lowering.activations import (
     Activation,
     CallSite,
@@ -30,7 +30,7 @@ from runner.planner.lowering.activations import (
 )
 from runner.planner.lowering.names import bound_names, generators_around
 from runner.planner.lowering.state import DeadEnd, Jumps, Lowering
-from runner.planner.lowering.variables import Name, Scope
+from runner.planner.lowering.variables import LexicalScope, Name
 
 _RESULT = "return"
 _DEEPEST_INLINING = 12
@@ -60,7 +60,9 @@ def run(b: Lowering, helper: Helper, params: dict[str, Value], site: CallSite | 
     declared = (n for n in ast.walk(node) if isinstance(n, (ast.Global, ast.Nonlocal)))
     assigned = bound_names(_statements(helper))
     names = assigned.union(params).difference(*(n.names for n in declared))
-    scope = Scope((*b.scope.chain, b.node, node), helper.file, frozenset(names), helper.outer)
+    scope = LexicalScope(
+        (*b.scope.chain, b.node, node), helper.file, frozenset(names), helper.outer
+    )
     return _wrapper(b, Activation(helper, functions, scope, assigned, is_tail, room), params)
 
 
@@ -171,7 +173,7 @@ def _body(b: Lowering, call: Activation) -> None:
     with b.target(b.place(call.helper.node), "return") as past_call:
         b.jumps = Jumps(past_call=past_call)
         if not _known(b, call).loops:
-            statements.block(b, block)
+            b.suite(block)
             return
         call.room = b.variable(call.room, "room")
         call.at_head = frozenset(b.variables.bindings)
@@ -179,7 +181,7 @@ def _body(b: Lowering, call: Activation) -> None:
         b.variables.resume(call.scope)
         with b.into([]) as body:
             b.check(call.room < 0)
-            statements.block(b, block)
+            b.suite(block)
         b.add(Loop((Block(call.again, tuple(body)),)))
 
 

@@ -9,21 +9,22 @@ from runner.ir.nodes import Loop, Place
 from runner.ops.containers.iteration import Walk, walk_of
 from runner.ops.containers.streams import Stream, as_stream
 from runner.ops.values import Value
-from runner.planner.lowering import expressions, statements
-from runner.planner.lowering.state import DeadEnd, Lowering, Target
+from runner.planner.lowering import expressions
+from runner.planner.lowering.assignments import assign
+from runner.planner.lowering.state import DeadEnd, JumpTarget, Lowering
 from runner.planner.lowering.variables import Bindings
 
 
 def for_loop(b: Lowering, node: ast.For) -> None:
     def body(item: Value) -> None:
-        statements.assign(b, node.target, item)
-        statements.block(b, node.body)
+        assign(b, node.target, item)
+        b.suite(node.body)
 
     iterable = expressions.iterable(b, node.iter)
     if stream := as_stream(iterable):
         _for_stream(b, node, stream, body)
     else:
-        each(b, node, walk_of(b, iterable), body, lambda: statements.block(b, node.orelse))
+        each(b, node, walk_of(b, iterable), body, lambda: b.suite(node.orelse))
 
 
 def _for_stream(b: Lowering, node: ast.For, stream: Stream, body: Callable[[Value], None]) -> None:
@@ -38,7 +39,7 @@ def _for_stream(b: Lowering, node: ast.For, stream: Stream, body: Callable[[Valu
 
     with b.target(b.place(node, "past"), "break") as past:
         stream.run(one_round)
-        statements.block(b, node.orelse)
+        b.suite(node.orelse)
     if b.variables.now is not None:
         b.variables.forget_inner(b.scope)
 
@@ -73,11 +74,11 @@ def each(
 
 def while_loop(b: Lowering, node: ast.While) -> None:
     with (
-        _Rounds(b, node).whole(lambda: statements.block(b, node.orelse)) as rounds,
+        _Rounds(b, node).whole(lambda: b.suite(node.orelse)) as rounds,
         rounds.repeated() as exhausted,
     ):
         rounds.go_on_while(expressions.test(b, node.test), exhausted)
-        rounds.one(lambda: statements.block(b, node.body))
+        rounds.one(lambda: b.suite(node.body))
 
 
 class _Rounds:
@@ -86,7 +87,7 @@ class _Rounds:
         self._b = b
         self._node = node
         self._at_end: Bindings | None = None
-        self._past: Target | None = None
+        self._past: JumpTarget | None = None
 
     @contextmanager
     def whole(self, orelse: Callable[[], None]) -> Iterator["_Rounds"]:
@@ -102,7 +103,7 @@ class _Rounds:
         self._b.variables.resume(self.head)
 
     @contextmanager
-    def repeated(self) -> Iterator[Target]:
+    def repeated(self) -> Iterator[JumpTarget]:
         b = self._b
         self.enter()
         with b.target(b.place(self._node, "exhausted"), "exhausted") as exhausted:
@@ -110,7 +111,7 @@ class _Rounds:
                 yield exhausted
             b.add(Loop(tuple(body)))
 
-    def go_on_while(self, test: Term, exhausted: Target) -> None:
+    def go_on_while(self, test: Term, exhausted: JumpTarget) -> None:
         b = self._b
         b.branch(test, b.place(self._node, "test"), lambda: None, lambda: b.jump(exhausted))
 

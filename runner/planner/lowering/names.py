@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from runner.source import mentioned_names
+
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 
 
@@ -55,10 +57,6 @@ def may_jump(nodes: Iterable[ast.AST], *, in_loop: bool = False) -> bool:
             case _ if may_jump(ast.iter_child_nodes(node), in_loop=in_loop):
                 return True
     return False
-
-
-def mentioned_names(nodes: Iterable[ast.AST]) -> set[str]:
-    return {n.id for node in nodes for n in ast.walk(node) if isinstance(n, ast.Name)}
 
 
 def exposed_names(statements: Iterable[ast.AST], assigned: set[str]) -> set[str]:

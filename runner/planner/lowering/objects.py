@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
@@ -12,8 +13,7 @@ from runner.ops.containers import records
 from runner.ops.containers.sequences import is_a
 from runner.ops.spaces import Unsupported
 from runner.ops.values import Value, present, tuple_of
-from runner.planner.inputs.entry import Outside
-from runner.planner.lowering import calls
+from runner.planner.inputs.entry import ScriptObject
 from runner.planner.lowering.state import Lowering
 
 _PLAIN_DEFAULTS = (bool, int, float, str, type(None))
@@ -31,22 +31,29 @@ def class_of(b: Lowering, value: Value) -> type | None:
 
 def can_make(b: Lowering, class_: object) -> bool:
     return objects.is_plain_namedtuple(class_) or (
-        b.entry.records and objects.is_plain_class(class_)
+        b.entry.types.records and objects.is_plain_class(class_)
     )
 
 
-def make(b: Lowering, class_: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
+def make(
+    b: Lowering,
+    class_: Any,
+    args: list[Value],
+    keywords: dict[str, Value],
+    invoke: Callable[[Lowering, Value, list[Value], dict[str, Value]], Value],
+) -> Value:
+    """Make an instance. `invoke` lowers the call of an `__init__` that the user wrote."""
     if objects.is_plain_namedtuple(class_):
-        b.entry.rely_on(class_)
+        b.entry.types.rely_on(class_)
         fields = _bound(b, class_, "__new__", args, keywords)
         plain = tuple_of(list(fields.values()))
         return Value(Tuple(tuple(v.type for v in fields.values()), class_, (*fields,)), plain.words)
-    b.entry.hold(class_)
+    b.entry.types.hold(class_)
     made = records.new_record(b, class_)
     if _only_sets_fields(class_):
         for name, value in _bound(b, class_, "__init__", args, keywords).items():
             records.set_field(b, made, name, value)
-    elif calls.invoke(b, _member(b, class_, "__init__"), [made, *args], keywords).type != NONE:
+    elif invoke(b, _member(b, class_, "__init__"), [made, *args], keywords).type != NONE:
         raise Unsupported("__init__ returns a value")
     return made
 
@@ -117,8 +124,8 @@ def get_attribute(b: Lowering, owner: Value, class_: type, name: str) -> Value:
 def set_attribute(b: Lowering, owner: Value, name: str, value: Value) -> None:
     owner = present(b, owner)
     match owner.type:
-        case Static(Outside(path)) if can_make(b, class_ := type(b.entry.object_at(path))):
-            b.entry.hold(class_)
+        case Static(ScriptObject(path)) if can_make(b, class_ := type(b.entry.object_at(path))):
+            b.entry.types.hold(class_)
     held = class_of(b, owner) if is_a(Family.RECORD, owner) else None
     if not (held and _sets_plainly(held) and objects.is_stored(held, name)):
         raise Unsupported(f"assigning to .{name} of {owner.type} is not compiled")

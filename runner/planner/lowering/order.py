@@ -7,11 +7,11 @@ the one ahead of it is Python's, and the plan that is made after it has one new 
 from runner.ir.builder import Builder
 from runner.ir.plan import Output
 from runner.ir.stops import Stop
-from runner.planner.lowering.variables import Bound, Name, Variables
+from runner.planner.lowering.variables import Bound, Name, VariableTable
 
 
 class NewGlobals:
-    def __init__(self, b: Builder, variables: Variables) -> None:
+    def __init__(self, b: Builder, variables: VariableTable) -> None:
         self._b = b
         self._variables = variables
         self._names: list[Name] = []

@@ -11,7 +11,7 @@ from runner.ops.containers.iteration import Walk, iterator, walk_of
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Method
 from runner.ops.values import Value
-from runner.planner.inputs.entry import Outside
+from runner.planner.inputs.entry import ScriptObject
 from runner.planner.lowering.loops import may_resize
 from runner.planner.lowering.state import Lowering
 from runner.source import Recipe
@@ -27,7 +27,7 @@ _OF_FIXED_LENGTH = {"reversed", "strict zip"}
 
 def walk_at(b: Lowering, path: Path) -> Walk:
     value = _value_at(b, path)
-    if value.type == Static(Outside(path)):
+    if value.type == Static(ScriptObject(path)):
         raise Unsupported("what the loop goes through has changed under it, or differs in length")
     return walk_of(b, value)
 

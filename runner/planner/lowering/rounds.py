@@ -14,21 +14,18 @@ from runner.ir.walk import size
 from runner.marshal.paths import ITERABLE
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import MOST_ITEMS
-from runner.planner.inputs.entry import Entry, Held
-from runner.planner.lowering import expressions, loops, statements
+from runner.planner.inputs.entry import Entry
+from runner.planner.inputs.type_finder import Held
+from runner.planner.lowering import expressions, loops
+from runner.planner.lowering.assignments import assign
 from runner.planner.lowering.captures import with_functions
+from runner.planner.lowering.knowledge import Assigned, Carried, Knowledge
 from runner.planner.lowering.names import bound_names, exposed_names
 from runner.planner.lowering.recipes import walk_at
 from runner.planner.lowering.services import FullLowering
-from runner.planner.lowering.state import (
-    Assigned,
-    Assumptions,
-    Carried,
-    Jumps,
-    Knowledge,
-    TooLarge,
-)
-from runner.planner.lowering.variables import Binding, Bound, Name, Scope
+from runner.planner.lowering.state import Jumps, TooLarge
+from runner.planner.lowering.variables import Binding, Bound, LexicalScope, Name
+from runner.planner.options import Assumptions
 from runner.source import MADE, LoopSource, Sources
 
 _MOST_PASSES = 60
@@ -62,11 +59,11 @@ def lower(
         try:
             found.append(_settle(Knowledge(loop, sources, assumptions, spaces, entry), names))
         except Unsupported as refusal:
-            if entry.held != {dict}:
+            if entry.types.held != {dict}:
                 refusals.append(str(refusal))
         finally:
-            entry.let_go()
-        if not entry.held or (found and not found[0].exits):
+            entry.types.let_go()
+        if not entry.types.held or (found and not found[0].exits):
             break
     if not found:
         raise Unsupported(refusals[0])
@@ -77,7 +74,7 @@ def _settle(knowledge: Knowledge, names: Mapping[str, object]) -> Lowered:
     loop, entry = knowledge.loop, knowledge.entry
     node = loop.node
     head = node.target if isinstance(node, ast.For) else node.test
-    top = Scope((), loop.file, frozenset(bound_names([head, *node.body])), None)
+    top = LexicalScope((), loop.file, frozenset(bound_names([head, *node.body])), None)
     knowledge.carried |= _only_updated(node) & top.names & names.keys()
     # Python may read a variable after the loop, or in a round that it replays.
     first = ast.Assign([head], ast.Constant(None)) if isinstance(node, ast.For) else head
@@ -112,7 +109,7 @@ def _only_updated(node: ast.For | ast.While) -> set[str]:
 
 
 class _Pass:
-    def __init__(self, knowledge: Knowledge, top: Scope, unread: frozenset[str]) -> None:
+    def __init__(self, knowledge: Knowledge, top: LexicalScope, unread: frozenset[str]) -> None:
         self._b = b = FullLowering(knowledge, top)
         self._unread = unread
         self._index = Var(Kind.INT, "round")
@@ -147,11 +144,11 @@ class _Pass:
             self._ends_itself = loops.may_resize(b, walk)
             if self._ends_itself:
                 b.check(at >= walk.length(), Stop.OVER)
-            statements.assign(b, node.target, walk.item(at))
+            assign(b, node.target, walk.item(at))
         else:
             b.check(~expressions.test(b, node.test), Stop.OVER)
         b.spend(1)
-        statements.block(b, node.body)
+        b.suite(node.body)
 
     def _end(self) -> None:
         b = self._b

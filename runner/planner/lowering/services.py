@@ -1,16 +1,25 @@
-"""What operations that run the user's code ask of lowering: loops, calls and variables."""
+"""Completes `Lowering` with what needs the other modules: syntax, loops, calls and variables."""
 
+import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from runner.ops.containers.iteration import Walk
 from runner.ops.values import Cell, Value
 from runner.planner.lowering import calls, loops
+from runner.planner.lowering.expression_forms import lower_expression
 from runner.planner.lowering.state import Lowering
-from runner.planner.lowering.variables import Name, Scope
+from runner.planner.lowering.statements import lower_statement
+from runner.planner.lowering.variables import LexicalScope, Name
 
 
 class FullLowering(Lowering):
+    def lower_expression(self, node: ast.expr) -> Value:
+        return lower_expression(self, node)
+
+    def lower_statement(self, node: ast.stmt) -> None:
+        lower_statement(self, node)
+
     def each(self, walk: Walk, body: Callable[[Value], object]) -> None:
         loops.each(self, self.stand_in(self.node, "each"), walk, body)
         self.require_path()
@@ -27,7 +36,7 @@ class FullLowering(Lowering):
     @contextmanager
     def cell(self, first: Value) -> Iterator[Cell]:
         chain = *self.scope.chain, self.stand_in(self.node, "cell")
-        name = Name(Scope(chain, self.scope.file, frozenset(), None), "")
+        name = Name(LexicalScope(chain, self.scope.file, frozenset(), None), "")
         self.variables.write(name, first)
         yield Cell(lambda: self.variables.read(name), lambda new: self.variables.write(name, new))
         self.variables.forget(name.scope)

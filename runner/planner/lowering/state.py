@@ -1,13 +1,13 @@
-"""The state of one pass of lowering, and of all the passes of one loop."""
+"""The state of one attempt at lowering a loop."""
 
 from __future__ import annotations
 
 import ast
 import os
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
@@ -16,14 +16,13 @@ from runner.ir.header import ALLOWANCE
 from runner.ir.nodes import Atom, Function, Kind, Label, Leave, Statement, Var
 from runner.ir.plan import Output, Path, Step
 from runner.ir.stops import Stop
-from runner.ir.types import Array, Space, Text, Type, is_data
-from runner.ops.spaces import Spaces, Unsupported
+from runner.ir.types import Array, Space, Text, is_data
+from runner.ops.spaces import Unsupported
 from runner.ops.values import Context, Value, coerce, is_fleeting
-from runner.planner.inputs.entry import Entry
-from runner.planner.lowering.activations import Activation, Recursion
+from runner.planner.lowering.activations import Activation
+from runner.planner.lowering.knowledge import Assigned, Carried, Knowledge
 from runner.planner.lowering.order import NewGlobals
-from runner.planner.lowering.variables import Bound, Meetings, Name, Scope, Variables
-from runner.source import LoopSource, Sources
+from runner.planner.lowering.variables import Bound, LexicalScope, Name, VariableTable
 
 MOST_STATEMENTS = 1500
 """Of Python, with helpers inlined."""
@@ -39,51 +38,7 @@ class DeadEnd(Exception):
     """No path comes out of the expression being lowered."""
 
 
-class Carried(Exception):
-    """A round reads what an earlier one assigned, which lowering had not assumed."""
-
-
-class Assigned(Exception):
-    """A helper assigns a global, which lowering had taken to be fixed."""
-
-
-@dataclass(frozen=True)
-class Assumptions:
-    """What a plan is made under, besides the values at entry."""
-
-    hopes: frozenset[Stop]
-    specialise: bool = True
-    budgeted: bool = False
-    passes_off: frozenset[str] = frozenset()
-
-
-@dataclass
-class Knowledge:
-    """What one pass hands to the next."""
-
-    loop: LoopSource
-    sources: Sources
-    assumptions: Assumptions
-    spaces: Spaces
-    entry: Entry
-    meetings: Meetings = field(default_factory=Meetings)
-    stand_ins: dict[Hashable, ast.stmt] = field(default_factory=dict)
-    recursions: dict[Scope, Recursion] = field(default_factory=dict)
-    effort: int = 0
-    carried: set[str] = field(default_factory=set)
-    occasional: dict[str, Type] = field(default_factory=dict)
-    """Observed variables that only some rounds assign, with a type for all their values."""
-
-    @property
-    def revision(self) -> tuple[int, int]:
-        return self.spaces.revision, self.meetings.revision
-
-    def forget_variables(self) -> None:
-        """What was learnt of them rested on an assumption that a pass has just broken."""
-        self.meetings, self.occasional = Meetings(), {}
-
-
-class Target(NamedTuple):
+class JumpTarget(NamedTuple):
     """Where a jump goes."""
 
     label: Label
@@ -93,23 +48,23 @@ class Target(NamedTuple):
 class Jumps(NamedTuple):
     """The targets of the innermost loop and call. None leaves the planned loop itself."""
 
-    next_round: Target | None = None
-    past_loop: Target | None = None
-    past_call: Target | None = None
+    next_round: JumpTarget | None = None
+    past_loop: JumpTarget | None = None
+    past_call: JumpTarget | None = None
 
 
 class Handler(NamedTuple):
     classes: tuple[type, ...]
-    target: Target | None
+    target: JumpTarget | None
     """None if only Python can run it."""
 
 
 class Lowering(Context):
-    def __init__(self, knowledge: Knowledge, top: Scope) -> None:
+    def __init__(self, knowledge: Knowledge, top: LexicalScope) -> None:
         super().__init__(knowledge.spaces, knowledge.assumptions.hopes)
         self.knowledge = knowledge
         self.entry = knowledge.entry
-        self.variables = Variables(self, knowledge.meetings)
+        self.variables = VariableTable(self, knowledge.meetings)
         self.new_globals = NewGlobals(self, self.variables)
         self.top = self.scope = top
         self.jumps = Jumps()
@@ -129,6 +84,24 @@ class Lowering(Context):
         self._spellings: dict[Atom, str] = {}
         self._stand_ins: Counter[Hashable] = Counter()
 
+    # Syntax nests, so the modules that lower it recur through these two methods, and need not
+    # import each other.
+    @abstractmethod
+    def lower_expression(self, node: ast.expr) -> Value: ...
+
+    @abstractmethod
+    def lower_statement(self, node: ast.stmt) -> None: ...
+
+    def suite(self, nodes: list[ast.stmt]) -> None:
+        """Lower statements in order, as far as any path reaches."""
+        for node in nodes:
+            if self.variables.now is None:
+                return
+            self._count_statement()
+            with self.or_python():
+                self.node = node
+                self.lower_statement(node)
+
     def text(self, constant: str) -> Value:
         if len(constant) == 1:
             value = Value(Text(), (self.term(-1 - ord(constant)),))
@@ -141,14 +114,14 @@ class Lowering(Context):
         return self._spellings.get(text.term.atom) if isinstance(text.type, Text) else None
 
     def field(self, space: int, name: str) -> Space:
-        self.entry.read_field(space, name)
+        self.entry.types.read_field(space, name)
         return self.spaces[space]
 
     def space_made_here(self, space: Space) -> int:
         return self.spaces.named(self.place(self.node, space.family), space)
 
     def contents(self, space: int) -> Space:
-        self.entry.read(space)
+        self.entry.types.read(space)
         return self.spaces[space]
 
     def numpy_buffer_size(self) -> int:
@@ -165,7 +138,7 @@ class Lowering(Context):
         return self.knowledge.stand_ins.setdefault((place, self._stand_ins[place]), new)
 
     @contextmanager
-    def standing(self, scope: Scope, node: ast.AST) -> Iterator[None]:
+    def standing(self, scope: LexicalScope, node: ast.AST) -> Iterator[None]:
         outer, (self.scope, self.node) = (self.scope, self.node), (scope, node)
         yield
         self.scope, self.node = outer
@@ -176,7 +149,7 @@ class Lowering(Context):
     def only_if(self, test: Term, body: Callable[[], object]) -> None:
         self.branch(test, self.place(self.stand_in(self.node, "if")), body, lambda: None)
 
-    def count_statement(self) -> None:
+    def _count_statement(self) -> None:
         self._statements += 1
         if self._statements > MOST_STATEMENTS:
             raise TooLarge(f"over {MOST_STATEMENTS} statements with its helpers")
@@ -223,7 +196,7 @@ class Lowering(Context):
         elsewhere = self.scope.file != self.top.file
         return f"{os.path.basename(self.scope.file)}, {line}" if elsewhere else line
 
-    def jump(self, target: Target | None) -> None:
+    def jump(self, target: JumpTarget | None) -> None:
         if target is None:
             self.hand_to_python(Stop.EXIT)
         elif self.variables.now is not None:
@@ -231,11 +204,11 @@ class Lowering(Context):
             self.add(Leave(target.label))
 
     @contextmanager
-    def target(self, place: Hashable, name: str) -> Iterator[Target]:
+    def target(self, place: Hashable, name: str) -> Iterator[JumpTarget]:
         """A block at whose end paths meet."""
         self._exert(len(self.variables.now or ()))
         with self.block(name) as label:
-            yield Target(label, place)
+            yield JumpTarget(label, place)
             self.variables.arrive(place)
         self.variables.resume(place)
 
@@ -255,8 +228,8 @@ class Lowering(Context):
         self.variables.resume(place)
 
     def read(self, text: str) -> Value:
-        scope: Scope | Path | None = self.scope
-        while isinstance(scope, Scope):
+        scope: LexicalScope | Path | None = self.scope
+        while isinstance(scope, LexicalScope):
             if text in scope.names:
                 return self._read_variable(Name(scope, text))
             scope = scope.outer
@@ -308,7 +281,7 @@ class Lowering(Context):
                 self.knowledge.meetings.revision += 1
             self.leave_behind(text, coerce(self, value, type_))
 
-    def _scope_of_global(self, text: str) -> Scope:
+    def _scope_of_global(self, text: str) -> LexicalScope:
         """A global that a helper assigns is one of the loop's own variables."""
         loop, outer = self.knowledge.loop, self.scope.outer
         if (

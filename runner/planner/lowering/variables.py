@@ -16,19 +16,19 @@ from runner.ops.values import Context, Value, blank, coerce
 
 
 @dataclass(frozen=True)
-class Scope:
+class LexicalScope:
     """The loop's own frame, or one inlined call."""
 
     chain: tuple[Hashable, ...]
     """The calls that lead here."""
     file: str = field(compare=False)
     names: frozenset[str] = field(compare=False)
-    outer: Scope | Path | None = field(compare=False)
+    outer: LexicalScope | Path | None = field(compare=False)
     """Where other names are found: an enclosing scope, a function's object, or the frame."""
 
 
 class Name(NamedTuple):
-    scope: Scope
+    scope: LexicalScope
     text: str
 
 
@@ -57,7 +57,7 @@ class Meetings:
         self.at: dict[Hashable, Bindings] = {}
 
 
-class Variables:
+class VariableTable:
     def __init__(self, b: Context, meetings: Meetings) -> None:
         self.now: Bindings | None = {}
         """None where no path leads."""
@@ -101,13 +101,13 @@ class Variables:
         for slot, word in zip(self.slots(name, value.type), value.words, strict=True):
             self._b.term(slot).set(word)
 
-    def forget(self, scope: Scope) -> None:
+    def forget(self, scope: LexicalScope) -> None:
         """Drop the scope's variables, and those of any scopes inside that a jump has left."""
         self.forget_inner(scope)
         self.now = {name: known for name, known in self.bindings.items() if name.scope != scope}
 
-    def forget_inner(self, scope: Scope, kept: Collection[Name] = ()) -> None:
-        def is_inner(other: Scope) -> bool:
+    def forget_inner(self, scope: LexicalScope, kept: Collection[Name] = ()) -> None:
+        def is_inner(other: LexicalScope) -> bool:
             return other != scope and other.chain[: len(scope.chain)] == scope.chain
 
         bindings = self.bindings.items()

@@ -45,7 +45,7 @@ def _schedule(body: Body, movable: set[Var]) -> Body:
     result: list[Statement] = []
     for straight, group in groupby(_sink(body, movable), _is_straight):
         if straight:
-            result += _Run(list(group)).ordered()
+            result += _ListScheduler(list(group)).ordered()
         else:
             result += (map_bodies(s, lambda inner: _schedule(inner, movable)) for s in group)
     return tuple(result)
@@ -122,7 +122,7 @@ def _latency(statement: Statement) -> int:
     return primitive.cost if primitive.cost >= SLOW and primitive.manner is not Manner.LIBM else 0
 
 
-class _Run:
+class _ListScheduler:
     """List scheduling of statements that run one after another."""
 
     def __init__(self, statements: list[Statement]) -> None:

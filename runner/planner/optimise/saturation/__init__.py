@@ -12,13 +12,13 @@ from typing import NamedTuple
 from runner.ir.nodes import Function
 from runner.ir.plan import Round
 from runner.planner.optimise.saturation.quiet import quieten
-from runner.planner.optimise.saturation.rewriter import Rewriter
-from runner.planner.optimise.saturation.search import Limits, Reason, Search
+from runner.planner.optimise.saturation.rewriter import BodyRewriter
+from runner.planner.optimise.saturation.search import Reason, Search, SearchLimits
 from runner.planner.optimise.saturation.survey import Survey, work
 
-__all__ = ["Counters", "Limits", "saturate"]
+__all__ = ["Counters", "SearchLimits", "saturate"]
 
-_LIMITS = Limits()
+_LIMITS = SearchLimits()
 
 
 class Counters(NamedTuple):
@@ -36,7 +36,7 @@ class Counters(NamedTuple):
     checks_removed: int = 0
 
 
-def saturate(round_: Round, limits: Limits = _LIMITS) -> tuple[Round, Counters]:
+def saturate(round_: Round, limits: SearchLimits = _LIMITS) -> tuple[Round, Counters]:
     """Optimise a simplified round and its functions. The result needs simplifying again."""
     needed = work(round_.body) + sum(work(function.body) for function in round_.functions)
     if needed > limits.work:
@@ -45,11 +45,11 @@ def saturate(round_: Round, limits: Limits = _LIMITS) -> tuple[Round, Counters]:
 
     def treat(function: Function) -> Function:
         survey = Survey(function.body, function.params, function.results)
-        body = Rewriter(search, survey, tally).function(function.body, function.params)
+        body = BodyRewriter(search, survey, tally).function(function.body, function.params)
         return replace(function, body=quieten(body, tally))
 
     survey = Survey(round_.body, round_.given, round_.outputs)
-    body = quieten(Rewriter(search, survey, tally).round(round_.body, round_.index), tally)
+    body = quieten(BodyRewriter(search, survey, tally).round(round_.body, round_.index), tally)
     result = replace(round_, body=body, functions=tuple(map(treat, round_.functions)))
     hits = dict(sorted(search.hits.items()))
     totals = search.iterations, search.rewrites, search.graph.size

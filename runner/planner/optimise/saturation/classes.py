@@ -20,7 +20,7 @@ class Form(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Value:
+class Computed:
     """An atom of the new code, and how it came by its value."""
 
     atom: Atom
@@ -28,7 +28,7 @@ class Value:
     level: int
     """The depth of the innermost loop in which it varies. The round is at depth 1."""
     op: str = "copy"
-    operands: tuple[Value, ...] = ()
+    operands: tuple[Computed, ...] = ()
     risk: int = 0
     """The price of the overflows that a user of the value is exposed to."""
     lone: bool = False
@@ -51,7 +51,7 @@ class EClass:
     users: tuple[tuple[Node, EClass], ...] = ()
     ceilings: tuple[tuple[EClass, int], ...] = ()
     """Tests have shown it to be at most each of these classes plus the number beside it."""
-    holder: Value | None = None
+    holder: Computed | None = None
     merged_into: EClass | None = None
 
     @property

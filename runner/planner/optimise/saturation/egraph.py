@@ -11,7 +11,7 @@ from typing import Any
 from runner.ir.nodes import INT_MAX, INT_MIN, Const, Kind
 from runner.ir.primitives import PRIMITIVES
 from runner.ir.ranges import Bounds, bounds_of, widest
-from runner.planner.optimise.saturation.classes import EClass, Node, Term, Value
+from runner.planner.optimise.saturation.classes import Computed, EClass, Node, Term
 from runner.planner.optimise.saturation.linear import LINEAR, form_of
 
 # No float operation is here: the order of the operands decides which NaN comes out.
@@ -62,7 +62,7 @@ class EGraph:
         eclass = self._constants.get(constant)
         if eclass is None:
             eclass = self._constants[constant] = self.leaf(constant.kind, widest(constant), 0)
-            eclass.constant, eclass.holder = constant, Value(constant, eclass, 0)
+            eclass.constant, eclass.holder = constant, Computed(constant, eclass, 0)
         return eclass
 
     def current(self, eclass: EClass) -> EClass:

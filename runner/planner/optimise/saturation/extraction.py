@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from runner.ir.primitives import LOUD, PRIMITIVES
 from runner.ir.walk import ASSUMED_ROUNDS
-from runner.planner.optimise.saturation.classes import EClass, Value
+from runner.planner.optimise.saturation.classes import Computed, EClass
 from runner.planner.optimise.saturation.placement import Placement
 
 _CYCLE = ASSUMED_ROUNDS**3
@@ -21,9 +21,9 @@ _DEATHS_FOLLOWED = 4
 _CLASSES_VISITED = 160
 
 
-class Recipe(NamedTuple):
+class Derivation(NamedTuple):
     op: str
-    operands: tuple[Recipe | Value, ...]
+    operands: tuple[Derivation | Computed, ...]
     eclass: EClass
     level: int
     cost: int
@@ -32,21 +32,21 @@ class Recipe(NamedTuple):
 class Extraction:
     """The choice for one statement. Values cost nothing, but for those that only it keeps alive."""
 
-    def __init__(self, placement: Placement, holder: Callable[[EClass], Value | None]) -> None:
+    def __init__(self, placement: Placement, holder: Callable[[EClass], Computed | None]) -> None:
         self._placement = placement
         self._holder = holder
-        self._upkeep: dict[Value, int] = {}
-        self._best: dict[EClass, Recipe | None] = {}
+        self._upkeep: dict[Computed, int] = {}
+        self._best: dict[EClass, Derivation | None] = {}
 
-    def cheaper(self, op: str, operands: Sequence[Value], eclass: EClass) -> Recipe | None:
-        """The best recipe for the class, if it beats the operation as it was written."""
+    def cheaper(self, op: str, operands: Sequence[Computed], eclass: EClass) -> Derivation | None:
+        """The best derivation for the class, if it beats the operation as it was written."""
         for operand in operands:
             self._weigh(operand, _DEATHS_FOLLOWED)
         written = self._recipe(op, tuple(operands), eclass)
         best = self._choose(eclass, loud=op in LOUD)
         return best if best and best.cost < written.cost else None
 
-    def _weigh(self, value: Value, depth: int) -> int:
+    def _weigh(self, value: Computed, depth: int) -> int:
         if not value.lone or not depth:
             return 0
         cost = self._cycles(value.op, value.level)
@@ -58,31 +58,33 @@ class Extraction:
         loops_left = max(self._placement.depth - level, 0)
         return int(PRIMITIVES[op].cost * _CYCLE / ASSUMED_ROUNDS**loops_left)
 
-    def _recipe(self, op: str, operands: tuple[Recipe | Value, ...], eclass: EClass) -> Recipe:
+    def _recipe(
+        self, op: str, operands: tuple[Derivation | Computed, ...], eclass: EClass
+    ) -> Derivation:
         level = self._placement.level_of(op, operands)
         cost = self._cycles(op, level) + RISKS.get(op, 0)
         for operand in operands:
-            if isinstance(operand, Value):
+            if isinstance(operand, Computed):
                 cost += self._upkeep.get(operand, 0) + operand.risk
             else:
                 cost += operand.cost
-        return Recipe(op, operands, eclass, level, cost)
+        return Derivation(op, operands, eclass, level, cost)
 
-    def _choose(self, eclass: EClass, *, loud: bool = False) -> Recipe | None:
-        # A class has no recipe while it is being chosen for, which keeps cycles out.
+    def _choose(self, eclass: EClass, *, loud: bool = False) -> Derivation | None:
+        # A class has no derivation while it is being chosen for, which keeps cycles out.
         best = self._best[eclass] = None
         for op, args in eclass.nodes:
             if op in LOUD and not loud:
                 continue
             operands = [found for arg in args if (found := self._operand(arg.root))]
             if len(operands) == len(args):
-                recipe = self._recipe(op, tuple(operands), eclass)
-                if best is None or recipe.cost < best.cost:
-                    best = recipe
+                derivation = self._recipe(op, tuple(operands), eclass)
+                if best is None or derivation.cost < best.cost:
+                    best = derivation
         self._best[eclass] = best
         return best
 
-    def _operand(self, eclass: EClass) -> Recipe | Value | None:
+    def _operand(self, eclass: EClass) -> Derivation | Computed | None:
         if holder := self._holder(eclass):
             return holder
         if eclass in self._best or len(self._best) >= _CLASSES_VISITED:

@@ -15,14 +15,14 @@ _HARMLESS = frozenset(
 ) - {"within"}
 
 
-class Operand(Protocol):
+class Placeable(Protocol):
     @property
     def op(self) -> str: ...
     @property
     def level(self) -> int: ...
 
 
-class _Loop(NamedTuple):
+class _OpenLoop(NamedTuple):
     summary: Summary
     before: list[Statement]
     """The statements that the loop will be added to when it is finished."""
@@ -37,9 +37,9 @@ class Placement:
         self.certain = 0
         """The least depth from which this place is sure to be reached, unless the round stops."""
         self.hoisted = 0
-        self._loops = [_Loop(whole, [])]
+        self._loops = [_OpenLoop(whole, [])]
 
-    def level_of(self, op: str, operands: Sequence[Operand]) -> int:
+    def level_of(self, op: str, operands: Sequence[Placeable]) -> int:
         level = max([operand.level for operand in operands])
         # What is promised of a header holds wherever the header is read.
         if op in _HARMLESS or (op == "within" and operands[0].op == HEADER):
@@ -70,7 +70,7 @@ class Placement:
         """Collect the body of a compound statement, which may be a loop."""
         outer = self.statements, self.depth, self.certain
         if loop:
-            self._loops.append(_Loop(loop, self.statements))
+            self._loops.append(_OpenLoop(loop, self.statements))
             self.depth += 1
         self.statements = []
         yield self.statements

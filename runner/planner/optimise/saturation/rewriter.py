@@ -22,7 +22,7 @@ from runner.ir.nodes import (
 )
 from runner.ir.ranges import bounds_assigned, widest
 from runner.ir.walk import substitute, targets, uses
-from runner.planner.optimise.saturation.classes import Value
+from runner.planner.optimise.saturation.classes import Computed
 from runner.planner.optimise.saturation.order import assume_at_most
 from runner.planner.optimise.saturation.placement import HEADER, Placement
 from runner.planner.optimise.saturation.search import Search
@@ -36,7 +36,7 @@ from runner.planner.optimise.saturation.survey import (
 from runner.planner.optimise.saturation.values import Values
 
 
-class Rewriter:
+class BodyRewriter:
     """Code that a rewrite has made needless is left in place, for `simplify` to remove."""
 
     def __init__(self, search: Search, survey: Survey, tally: Counter[str]) -> None:
@@ -46,7 +46,7 @@ class Rewriter:
         self._placement = Placement(survey.whole)
         self._values = Values(search, survey, self._placement, tally)
         self._writes: Counter[Memory] = Counter()
-        self._loads: dict[tuple[Region, str, Value, int], Value] = {}
+        self._loads: dict[tuple[Region, str, Computed, int], Computed] = {}
         """By what was read, and how many writes may have come before."""
 
     def round(self, body: Body, index: Var) -> Body:
@@ -102,7 +102,7 @@ class Rewriter:
                 self._placement.add(Check(failed.atom, check.stop), level)
                 self._values.learn_passed(failed)
 
-    def _load(self, load: Load) -> Value:
+    def _load(self, load: Load) -> Computed:
         region, address = load.region, self._values.of(load.address)
         key = region, load.element, address, self._writes[region] + self._writes[region.space]
         if key in self._loads:
@@ -149,7 +149,7 @@ class Rewriter:
             if arm and isinstance(arm[-1], Leave):
                 self._values.learn(test, truth)
 
-    def _arm(self, arm: Body, test: Value, truth: bool) -> Body:
+    def _arm(self, arm: Body, test: Computed, truth: bool) -> Body:
         with self._nested() as body:
             self._placement.may_be_skipped()
             self._values.learn(test, truth)

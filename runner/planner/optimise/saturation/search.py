@@ -7,10 +7,10 @@ from typing import NamedTuple
 from runner.planner.optimise.saturation.classes import EClass, Node, Term
 from runner.planner.optimise.saturation.egraph import EGraph
 from runner.planner.optimise.saturation.rules import RULES_FOR
-from runner.planner.optimise.saturation.rules.site import Rule, Site
+from runner.planner.optimise.saturation.rules.site import Match, Rule
 
 
-class Limits(NamedTuple):
+class SearchLimits(NamedTuple):
     iterations: int = 48
     """For one statement. The others are for a round together with its functions."""
     rewrites: int = 20_000
@@ -28,7 +28,7 @@ class Reason(Enum):
 
 
 class Search:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: SearchLimits) -> None:
         self.graph = EGraph()
         self.hits: Counter[str] = Counter()
         self.iterations = self.rewrites = 0
@@ -55,7 +55,7 @@ class Search:
         for (op, args), eclass in nodes.items():
             if eclass.constant:
                 continue
-            site = Site(self.graph, op, eclass)
+            site = Match(self.graph, op, eclass)
             for rule in RULES_FOR[op]:
                 term = rule.rewrite(site, *args)
                 if term is not None and term is not eclass:

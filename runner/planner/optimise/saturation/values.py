@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from runner.ir.nodes import Atom, Const, Let, Var
 from runner.ir.primitives import LOUD
 from runner.ir.ranges import FULL, Bounds
-from runner.planner.optimise.saturation.classes import EClass, Value
-from runner.planner.optimise.saturation.extraction import RISKS, Extraction, Recipe
+from runner.planner.optimise.saturation.classes import Computed, EClass
+from runner.planner.optimise.saturation.extraction import RISKS, Derivation, Extraction
 from runner.planner.optimise.saturation.order import assume, assume_checked
 from runner.planner.optimise.saturation.placement import Placement
 from runner.planner.optimise.saturation.search import Search
@@ -24,11 +24,11 @@ class Values:
         self._survey = survey
         self._placement = placement
         self._tally = tally
-        self._values: dict[Atom, Value] = {}
+        self._values: dict[Atom, Computed] = {}
         self._last_fact = 0
         """How large the graph was when it last learnt from a test."""
 
-    def of(self, atom: Atom) -> Value:
+    def of(self, atom: Atom) -> Computed:
         if isinstance(atom, Const):
             holder = self._graph.constant(atom).holder
             assert holder
@@ -40,13 +40,13 @@ class Values:
     def bounds(self, atom: Atom) -> Bounds:
         return self.of(atom).eclass.root.bounds
 
-    def unknown(self, var: Var, bounds: Bounds, level: int) -> Value:
+    def unknown(self, var: Var, bounds: Bounds, level: int) -> Computed:
         """Give the variable a value that equals no other."""
         leaf = self._graph.leaf(var.kind, bounds, level)
-        leaf.holder = self._values[var] = Value(var, leaf, level)
+        leaf.holder = self._values[var] = Computed(var, leaf, level)
         return leaf.holder
 
-    def assign(self, target: Var, value: Value) -> None:
+    def assign(self, target: Var, value: Computed) -> None:
         if target in self._survey.state:
             self._placement.add(Let(target, "copy", (value.atom,)))
             self.unknown(target, value.eclass.root.bounds, self._placement.depth)
@@ -56,21 +56,21 @@ class Values:
             value.lone &= value.atom is target
             self._values[target] = value
 
-    def held(self, variables: Iterable[Var]) -> dict[Atom, Value]:
+    def held(self, variables: Iterable[Var]) -> dict[Atom, Computed]:
         return {var: self._values[var] for var in variables if var in self._values}
 
     def forget(self, variables: Iterable[Var]) -> None:
         for var in variables:
             self._values.pop(var, None)
 
-    def restore(self, held: dict[Atom, Value]) -> None:
+    def restore(self, held: dict[Atom, Computed]) -> None:
         self._values.update(held)
 
     def name_for(self, target: Var) -> Var:
         """A variable that can hold the target's next value for good."""
         return Var(target.kind) if target in self._survey.state else target
 
-    def compute(self, let: Let) -> Value:
+    def compute(self, let: Let) -> Computed:
         """The value of the operation, by the cheapest code."""
         graph, operands = self._graph, [self.of(arg) for arg in let.args]
         args, size = [graph.current(operand.eclass) for operand in operands], graph.size
@@ -82,15 +82,17 @@ class Values:
         if holder := self._holder(eclass):
             self._tally["replaced" if eclass.constant else "shared"] += 1
             return holder
-        name, recipe = self.name_for(let.target), None
+        name, derivation = self.name_for(let.target), None
         if len(eclass.nodes) > 1:
-            recipe = Extraction(self._placement, self._holder).cheaper(let.op, operands, eclass)
-        if recipe is None:
+            derivation = Extraction(self._placement, self._holder).cheaper(let.op, operands, eclass)
+        if derivation is None:
             return self._emit(name, let.op, operands, eclass)
         self._tally["replaced"] += 1
-        return self._emit(name, recipe.op, [self._follow(o) for o in recipe.operands], eclass)
+        return self._emit(
+            name, derivation.op, [self._follow(o) for o in derivation.operands], eclass
+        )
 
-    def decide(self, test: Value) -> bool | None:
+    def decide(self, test: Computed) -> bool | None:
         """The outcome of a test, if it is certain here."""
         eclass = test.eclass.root
         if eclass.number is None and eclass.serial <= self._last_fact:
@@ -100,15 +102,15 @@ class Values:
         number = eclass.root.number
         return None if number is None else bool(number)
 
-    def learn(self, test: Value, truth: bool) -> None:
+    def learn(self, test: Computed, truth: bool) -> None:
         assume(self._graph, test.eclass, truth)
         self._last_fact = self._graph.size
 
-    def learn_passed(self, failed: Value) -> None:
+    def learn_passed(self, failed: Computed) -> None:
         assume_checked(self._graph, failed.eclass, False)
         self._last_fact = self._graph.size
 
-    def _holder(self, eclass: EClass) -> Value | None:
+    def _holder(self, eclass: EClass) -> Computed | None:
         holder = eclass.holder
         return (
             holder
@@ -116,22 +118,24 @@ class Values:
             else None
         )
 
-    def _follow(self, recipe: Recipe | Value) -> Value:
-        if isinstance(recipe, Value):
-            return recipe
-        if holder := self._holder(recipe.eclass):
+    def _follow(self, derivation: Derivation | Computed) -> Computed:
+        if isinstance(derivation, Computed):
+            return derivation
+        if holder := self._holder(derivation.eclass):
             return holder
-        operands = [self._follow(operand) for operand in recipe.operands]
-        return self._emit(Var(recipe.eclass.kind), recipe.op, operands, recipe.eclass)
+        operands = [self._follow(operand) for operand in derivation.operands]
+        return self._emit(Var(derivation.eclass.kind), derivation.op, operands, derivation.eclass)
 
-    def _emit(self, target: Var, op: str, operands: Sequence[Value], eclass: EClass) -> Value:
+    def _emit(self, target: Var, op: str, operands: Sequence[Computed], eclass: EClass) -> Computed:
         level = self._placement.level_of(op, operands)
         self._placement.add(Let(target, op, tuple([o.atom for o in operands])), level)
         if op in LOUD:
             self._graph.narrow(eclass, FULL)
         risk = 0 if eclass.fits else RISKS.get(op, 0) + sum([o.risk for o in operands])
         lone = self._survey.uses.get(target, 1) == 1 and op not in LOUD
-        value = self._values[target] = Value(target, eclass, level, op, tuple(operands), risk, lone)
+        value = self._values[target] = Computed(
+            target, eclass, level, op, tuple(operands), risk, lone
+        )
         if not eclass.constant:
             self._graph.edit(eclass).holder = value
             eclass.level = level

@@ -7,7 +7,7 @@ from runner.planner.optimise.saturation.classes import EClass, Term
 from runner.planner.optimise.saturation.egraph import EGraph
 
 
-class Site(NamedTuple):
+class Match(NamedTuple):
     """A node in its class. If the operation commutes, a constant operand comes last."""
 
     graph: EGraph

@@ -6,7 +6,7 @@ equal anything that wraps, as it may have other users.
 
 from runner.ir.ranges import bounds_of, fits
 from runner.planner.optimise.saturation.classes import EClass, Term
-from runner.planner.optimise.saturation.rules.site import Site
+from runner.planner.optimise.saturation.rules.site import Match
 
 LARGEST_MODULUS = 2**62
 _SUMS_SEARCHED = 6
@@ -18,11 +18,11 @@ def _low(x: EClass) -> Term:
     return x if x.fits else ("low64", x)
 
 
-def already_a_word(site: Site, x: EClass) -> Term | None:
+def already_a_word(site: Match, x: EClass) -> Term | None:
     return x if x.fits and (site.op == "low64" or x.low >= 0) else None
 
 
-def low_bits(site: Site, x: EClass) -> Term | None:
+def low_bits(site: Match, x: EClass) -> Term | None:
     for op, args in x.nodes:
         if op in _WRAPPING:
             return _WRAPPING[op], _low(args[0]), _low(args[1])
@@ -33,7 +33,7 @@ def low_bits(site: Site, x: EClass) -> Term | None:
     return None
 
 
-def low_bits_of_shift(site: Site, x: EClass) -> Term | None:
+def low_bits_of_shift(site: Match, x: EClass) -> Term | None:
     shift = x.made_by("shl")
     if not shift or shift[1].low < 0:
         return None
@@ -42,14 +42,14 @@ def low_bits_of_shift(site: Site, x: EClass) -> Term | None:
     return shifted if by.high < 64 else ("select", ("lt", by, 64), shifted, 0)
 
 
-def masked_wide(site: Site, a: EClass, b: EClass) -> Term | None:
+def masked_wide(site: Match, a: EClass, b: EClass) -> Term | None:
     for value, mask in ((a, b), (b, a)):
         if not value.fits and mask.fits and mask.low >= 0:
             return "and", ("low64", value), mask
     return None
 
 
-def unsigned_operand(site: Site, a: EClass, b: EClass) -> Term | None:
+def unsigned_operand(site: Match, a: EClass, b: EClass) -> Term | None:
     bits = a.made_by("signed")
     if not bits or b.low <= 0 or not b.fits:
         return None
@@ -72,7 +72,7 @@ def _may_serve(modulus: EClass) -> bool:
     return modulus.high >= 1 and modulus.low <= LARGEST_MODULUS
 
 
-def wide_product(site: Site, x: EClass, modulus: EClass) -> Term | None:
+def wide_product(site: Match, x: EClass, modulus: EClass) -> Term | None:
     factors = x.made_by("mul")
     if not factors or x.fits or not _may_serve(modulus):
         return None
@@ -82,7 +82,7 @@ def wide_product(site: Site, x: EClass, modulus: EClass) -> Term | None:
     return "mulmod", a, b, modulus
 
 
-def wide_sum(site: Site, x: EClass, modulus: EClass) -> Term | None:
+def wide_sum(site: Match, x: EClass, modulus: EClass) -> Term | None:
     op = "add" if x.made_by("add") else "sub"
     terms = x.made_by(op)
     if not terms or not _overflows(x) or not _may_serve(modulus):
@@ -95,6 +95,6 @@ def wide_sum(site: Site, x: EClass, modulus: EClass) -> Term | None:
     return "mod", (op, a, b), modulus
 
 
-def narrow_product(site: Site, a: EClass, b: EClass, modulus: EClass) -> Term | None:
+def narrow_product(site: Match, a: EClass, b: EClass, modulus: EClass) -> Term | None:
     product = bounds_of("mul", (a.bounds, b.bounds))
     return ("mod", ("wmul", a, b), modulus) if fits(product) and modulus.low > 0 else None
