@@ -63,7 +63,7 @@ class Ring(ctypes.Structure):
         libc_with_gil.sem_post(self._free)
 
 
-class _Layout(ctypes.Structure):
+class _SegmentLayout(ctypes.Structure):
     _fields_ = (("second_pid", ctypes.c_int), ("is_hung_up", ctypes.c_bool), ("rings", Ring * 2))
 
 
@@ -71,7 +71,7 @@ class Segment:
     """A new segment, or the other end of the one with this number."""
 
     def __init__(self, number: int | None = None) -> None:
-        size = ctypes.c_size_t(ctypes.sizeof(_Layout))
+        size = ctypes.c_size_t(ctypes.sizeof(_SegmentLayout))
         is_new = number is None
         self.number = checked(libc.shmget(_IPC_PRIVATE, size, 0o600)) if number is None else number
         try:
@@ -83,7 +83,7 @@ class Segment:
         libc_with_gil.madvise(ctypes.c_void_p(address), size, mmap.MADV_DONTFORK)
         self._owner = os.getpid()
         weakref.finalize(self, _detach, address, self._owner).atexit = False
-        self._shared = _Layout.from_address(address)
+        self._shared = _SegmentLayout.from_address(address)
         self.outgoing: Ring = self._shared.rings[is_new]
         self.incoming: Ring = self._shared.rings[not is_new]
         if is_new:

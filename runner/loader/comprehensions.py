@@ -25,7 +25,7 @@ from runner.coordinator.site import Site
 from runner.cpython.bytecode import where_added, where_iterated
 from runner.loader import unfolding
 from runner.loader.constants import Constants
-from runner.loader.scopes import Scope
+from runner.loader.scopes import SourceScope
 from runner.loader.syntax import Comprehension, Node, attribute, in_a_list, replaced
 from runner.source import LoopSource
 
@@ -38,7 +38,7 @@ class Plumbing(ast.comprehension):
 
 
 class ComprehensionHooks:
-    def __init__(self, coordinator: Coordinator, constants: Constants, scope: Scope) -> None:
+    def __init__(self, coordinator: Coordinator, constants: Constants, scope: SourceScope) -> None:
         self._coordinator = coordinator
         self._constants = constants
         self._scope = scope

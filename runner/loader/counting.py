@@ -6,7 +6,7 @@ from runner.coordinator.budget import Budget
 from runner.loader.comprehensions import Plumbing
 from runner.loader.constants import Constants
 from runner.loader.rewrite import HookedWhile
-from runner.loader.scopes import Module
+from runner.loader.scopes import SourceModule
 from runner.loader.syntax import Function, Node, method_call, replaced
 
 # `from __future__ import annotations` turns these into text, where a placeholder would show.
@@ -14,7 +14,7 @@ _ANNOTATIONS = ("annotation", "returns")
 
 
 def count_rounds(
-    tree: ast.Module, module: Module, budget: Budget, constants: Constants
+    tree: ast.Module, module: SourceModule, budget: Budget, constants: Constants
 ) -> ast.Module:
     """A copy of the tree in which each round that Python runs is paid for first."""
     exempt = _handed_over(tree) if module.imports_numba else set()

@@ -8,8 +8,8 @@ from runner.isolation import unseen
 from runner.loader.constants import Constants
 from runner.loader.counting import count_rounds
 from runner.loader.functions import functions_of
-from runner.loader.rewrite import Rewriter
-from runner.loader.scopes import Module, Scope
+from runner.loader.rewrite import LoopRewriter
+from runner.loader.scopes import SourceModule, SourceScope
 
 
 def compile_hooked(source: str | bytes, filename: str, coordinator: Coordinator) -> CodeType:
@@ -35,10 +35,10 @@ def hook(original: CodeType, source: str | bytes, coordinator: Coordinator) -> C
 def hook_tree(
     original: CodeType, tree: ast.Module, coordinator: Coordinator, flags: int = 0
 ) -> CodeType:
-    module, constants = Module(original), Constants()
+    module, constants = SourceModule(original), Constants()
     hooked = tree
     if coordinator.hooks_loops:
-        hooked = Rewriter(coordinator, constants).rewrite(tree, Scope(module, tree))
+        hooked = LoopRewriter(coordinator, constants).rewrite(tree, SourceScope(module, tree))
     if coordinator.budget is not None:
         hooked = count_rounds(hooked, module, coordinator.budget, constants)
     code = constants.fill(compile(hooked, module.file, "exec", flags, dont_inherit=True))

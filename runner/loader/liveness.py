@@ -27,12 +27,12 @@ class _Exits(NamedTuple):
 
 
 def live_after_loops(function: Function) -> dict[ast.stmt, Names]:
-    liveness = _Liveness()
+    liveness = _NameLiveness()
     liveness.block(function.body, _NONE, _Exits())
     return liveness.after_loop
 
 
-class _Liveness:
+class _NameLiveness:
     def __init__(self) -> None:
         self.after_loop: dict[ast.stmt, Names] = {}
         self._read_first: dict[ast.stmt, Names] = {}

@@ -19,7 +19,7 @@ from itertools import repeat
 from runner.coordinator.coordinator import Coordinator
 from runner.loader.comprehensions import ComprehensionHooks
 from runner.loader.constants import Constants
-from runner.loader.scopes import Scope
+from runner.loader.scopes import SourceScope
 from runner.loader.syntax import (
     Comprehension,
     Function,
@@ -53,12 +53,12 @@ class _Forever(repeat):  # type: ignore[type-arg]
 _FOREVER = _Forever(())
 
 
-class Rewriter:
+class LoopRewriter:
     def __init__(self, coordinator: Coordinator, constants: Constants) -> None:
         self._coordinator = coordinator
         self._constants = constants
 
-    def rewrite(self, node: Node, scope: Scope) -> Node:
+    def rewrite(self, node: Node, scope: SourceScope) -> Node:
         """A copy of a compound statement, a clause or a module, with the loops below it hooked."""
         if isinstance(node, Function | ast.ClassDef):
             scope = scope.nested(node)
@@ -71,7 +71,7 @@ class Rewriter:
         changes = {**blocks, **self._expressions(node, scope)}
         return replaced(node, **changes) if changes else node
 
-    def _expressions(self, node: ast.AST, scope: Scope) -> dict[str, ast.expr]:
+    def _expressions(self, node: ast.AST, scope: SourceScope) -> dict[str, ast.expr]:
         """The statement's own expression with its comprehensions hooked, if it has any."""
         name = _EXPRESSIONS.get(type(node))
         if name is None or not self._coordinator.hooks_comprehensions:
@@ -81,7 +81,7 @@ class Rewriter:
             return {}
         return {name: ComprehensionHooks(self._coordinator, self._constants, scope).within(value)}
 
-    def _statement(self, node: ast.AST, scope: Scope) -> ast.AST:
+    def _statement(self, node: ast.AST, scope: SourceScope) -> ast.AST:
         if isinstance(node, ast.AsyncFor):
             self._coordinator.leave_alone(scope.module.file, node.lineno, "it is an `async for`")
         elif isinstance(node, Loop):
@@ -91,7 +91,7 @@ class Rewriter:
             self._coordinator.leave_alone(scope.module.file, node.lineno, reason)
         return self.rewrite(node, scope)
 
-    def _hook(self, original: Loop, scope: Scope) -> ast.For:
+    def _hook(self, original: Loop, scope: SourceScope) -> ast.For:
         site = self._constants.placeholder(
             lambda code: self._coordinator.site(scope.describe(original, code)),
             original.iter if isinstance(original, ast.For) else original.test,

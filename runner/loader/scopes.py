@@ -20,7 +20,7 @@ _FRAME_READERS = frozenset(
 _SUSPENDING = 0x20 | 0x80 | 0x200  # the code flags of generators, coroutines and async generators
 
 
-class Module:
+class SourceModule:
     """What holds for a whole file. It is read off the compiled code, which is quick to scan."""
 
     def __init__(self, original: CodeType) -> None:
@@ -40,18 +40,21 @@ class Module:
         """Names that some frame has twice: for a comprehension, and from an enclosing function."""
 
 
-class Scope:
+class SourceScope:
     """The body of a module, a class or a function."""
 
     def __init__(
-        self, module: Module, node: ast.Module | ast.ClassDef | Function, in_class: bool = False
+        self,
+        module: SourceModule,
+        node: ast.Module | ast.ClassDef | Function,
+        in_class: bool = False,
     ) -> None:
         self.module = module
         self._node = node
         self._in_class = in_class or isinstance(node, ast.ClassDef)
 
-    def nested(self, node: ast.ClassDef | Function) -> "Scope":
-        return Scope(self.module, node, self._in_class)
+    def nested(self, node: ast.ClassDef | Function) -> "SourceScope":
+        return SourceScope(self.module, node, self._in_class)
 
     def obstacle(self, loop: Loop | Comprehension) -> str | None:
         """Why the loop cannot be hooked, in the user's terms."""

@@ -8,12 +8,12 @@ from typing import Any
 
 from runner.purity.packages import Standing, package_of
 from runner.purity.storage import dict_descriptor, short_name
-from runner.purity.walk import Namespace, Walk
+from runner.purity.walk import HeapWalk, Namespace
 
 _LONGEST_KEY = 30
 
 
-def spell(target: object, walk: Walk, roots: dict[str, object]) -> tuple[str, str | None]:
+def spell(target: object, walk: HeapWalk, roots: dict[str, object]) -> tuple[str, str | None]:
     """Its shortest name, and the package that keeps it, unless the user's own code does."""
     queue: deque[tuple[object, str, str | None]] = deque()
     seen = set(walk.namespaces)

@@ -50,7 +50,7 @@ _ASKING = words("stat lstat access readlink")
 _ON_DESCRIPTORS = words("read pread readv lseek close fstat isatty")
 
 
-class Outside:
+class OutsideEffects:
     def __init__(self, alarm: Alarm, guards: Guards, recorder: Recorder, reach: Reach) -> None:
         self.paths: set[str] = set()
         self.imported: set[str] = set()

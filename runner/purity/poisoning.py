@@ -16,7 +16,7 @@ from runner.purity.packages import LISTED_LIBRARIES, Standing, package_of
 from runner.purity.reach import Reach
 from runner.purity.storage import Storage, dict_descriptor, native_base, storage_of
 from runner.purity.traps import Traps
-from runner.purity.walk import Walk
+from runner.purity.walk import HeapWalk
 
 _STANDARD_INPUT = Obstacle(ObstacleKind.OUTSIDE, "it uses standard input")
 
@@ -69,7 +69,7 @@ def _ways_into(forbidden: Any, reach: Reach) -> list[object]:
     if storage_of(cls, reach.packages) in (Storage.ARRAY, Storage.BUFFER):
         memory = [forbidden]
     elif package_of(cls.__module__) in LISTED_LIBRARIES:
-        memory = Walk([forbidden], reach.recorded, reach.packages).stored[Storage.ARRAY]
+        memory = HeapWalk([forbidden], reach.recorded, reach.packages).stored[Storage.ARRAY]
     for buffer in memory:
         ways += overlapping(buffer, stored[Storage.ARRAY] + stored[Storage.BUFFER])
     if cls is dict and id(forbidden) in reach.walk.met_ends:

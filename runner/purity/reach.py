@@ -17,7 +17,7 @@ from runner.purity.packages import Packages, Standing
 from runner.purity.sticky import shared_generators
 from runner.purity.storage import Storage, storage_of
 from runner.purity.transport import Identities
-from runner.purity.walk import Walk
+from runner.purity.walk import HeapWalk
 
 _MUTABLE = (Storage.SEQUENCE, Storage.MAPPING, Storage.REFERENTS, Storage.BUFFER, Storage.ARRAY)
 
@@ -45,7 +45,7 @@ class Reach:
         cells = [(name, cell) for name, cell in self.variables if isinstance(cell, CellType)]
         self.ends = self.recorded + [each for _, each in self.forbidden + cells]
         with uncollected():
-            self.walk = Walk(self.roots.values(), self.ends, self.packages)
+            self.walk = HeapWalk(self.roots.values(), self.ends, self.packages)
         self.identities = Identities(self.walk.objects)
         self.obstacle = self._find_obstacle(changed, cells)
         self.shared_with_listeners = self._find_shared_with_listeners()
@@ -83,7 +83,7 @@ class Reach:
         listeners += [warnings.showwarning, warnings.formatwarning, logging.getLogRecordFactory()]
         listeners += [vars(warnings)["_showwarnmsg_impl"], *handlers]
         listeners += [each for logger in loggers() for each in logger.filters]
-        theirs = Walk([each for each in listeners if self._is_users(each)], (), self.packages)
+        theirs = HeapWalk([each for each in listeners if self._is_users(each)], (), self.packages)
         for storage in _MUTABLE:
             mutable: list[object] = theirs.stored[storage]
             for each in mutable:

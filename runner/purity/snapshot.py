@@ -16,7 +16,7 @@ from runner.cpython.retyping import fields_of
 from runner.purity.arrays import is_mapped
 from runner.purity.packages import Standing, words
 from runner.purity.storage import Storage, native_base
-from runner.purity.walk import CACHED_ATTRIBUTES, Namespace, Walk
+from runner.purity.walk import CACHED_ATTRIBUTES, HeapWalk, Namespace
 
 # A larger buffer is compared by its checksum, to spare the memory of a copy.
 _LARGEST_COPY = 1 << 20
@@ -59,8 +59,8 @@ class _Comparison:
         return before == now
 
 
-class Snapshot:
-    def __init__(self, walk: Walk, skipped: set[int], counts_hits: Callable[[], bool]) -> None:
+class HeapSnapshot:
+    def __init__(self, walk: HeapWalk, skipped: set[int], counts_hits: Callable[[], bool]) -> None:
         """`skipped` has the addresses of trapped objects, which must not be touched."""
         self._counts_hits = counts_hits
 

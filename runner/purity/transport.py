@@ -47,7 +47,7 @@ class Identities:
     def dumps(self, value: object) -> bytes:
         file = io.BytesIO()
         try:
-            _Pickler(file, self._objects, self._numbers).dump(value)
+            _IdentityPickler(file, self._objects, self._numbers).dump(value)
         except Untransportable:
             raise
         except (Exception, Stopped) as error:
@@ -56,19 +56,19 @@ class Identities:
 
     def loads(self, data: bytes) -> Any:
         try:
-            return _Unpickler(io.BytesIO(data), self._objects).load()
+            return _IdentityUnpickler(io.BytesIO(data), self._objects).load()
         except Exception as error:
             raise Untransportable(f"an object that cannot be unpickled ({error})") from error
 
 
-class _Recipe:
+class _Reconstruction:
     """Stands in for an object that pickle would write by itself, and not faithfully."""
 
     def __init__(self, original: object, *reduced: Any) -> None:
         self.original, self.reduced = original, reduced
 
 
-class _Unpickler(pickle.Unpickler):
+class _IdentityUnpickler(pickle.Unpickler):
     def __init__(self, file: io.BytesIO, objects: dict[int, Any]) -> None:
         super().__init__(file)
         self._objects = objects
@@ -77,13 +77,13 @@ class _Unpickler(pickle.Unpickler):
         return self._objects[token] if type(token) is int else token
 
 
-class _Pickler(pickle.Pickler):
+class _IdentityPickler(pickle.Pickler):
     def __init__(
         self, file: io.BytesIO, objects: dict[int, Any], numbers: dict[int, int] | None
     ) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self._known, self._numbers = objects if numbers is None else numbers, numbers
-        self._recipes: dict[int, _Recipe] = {}
+        self._recipes: dict[int, _Reconstruction] = {}
 
     def persistent_id(self, each: Any) -> object:
         address = id(each)
@@ -94,9 +94,9 @@ class _Pickler(pickle.Pickler):
         if cls is set or cls is frozenset or (cls is float and each != each):
             if address not in self._recipes:
                 self._recipes[address] = (
-                    _Recipe(each, _float, (struct.pack("d", each),))
+                    _Reconstruction(each, _float, (struct.pack("d", each),))
                     if cls is float
-                    else _Recipe(each, _set, (cls, list(each), arrangement_of(each)))
+                    else _Reconstruction(each, _set, (cls, list(each), arrangement_of(each)))
                 )
             return self._recipes[address]
         return None
@@ -110,7 +110,7 @@ def _reducer(cls: type) -> Callable[[Any], Any]:
     native, name = native_base(cls), short_name(cls)
     is_listed = package_of(cls.__module__) in LISTED_LIBRARIES
     ancestors = set(map(short_name, cls.__mro__))
-    if cls is _Recipe:
+    if cls is _Reconstruction:
         return lambda recipe: recipe.reduced
     if issubclass(cls, type) or cls is FunctionType:
         return _by_name
@@ -169,7 +169,7 @@ class _TablePickler(pickle.Pickler):
 
 
 def _table(data: bytes, cells: dict[int, Any]) -> Any:
-    return _Unpickler(io.BytesIO(data), cells).load()
+    return _IdentityUnpickler(io.BytesIO(data), cells).load()
 
 
 class _Structure:

@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from runner.cpython.retyping import is_written_in_python
@@ -55,7 +55,7 @@ class Namespace:
     """Whether the module itself is in reach, so that any code may take an attribute from it."""
 
 
-class Walk:
+class HeapWalk:
     def __init__(self, roots: Iterable[object], ends: Iterable[object], packages: Packages) -> None:
         """`ends` are objects to go no further than."""
         self.packages = packages
@@ -159,7 +159,7 @@ class Walk:
         self._next += (*cls.__bases__, *vars(cls).values())
         return True
 
-    def _visit_function(self, function: FunctionType) -> bool:
+    def _visit_function(self, function: Any) -> bool:
         variables, code = function.__globals__, function.__code__
         standing = self.packages.standing(variables.get("__name__"))
         if standing.is_checked:

@@ -12,16 +12,16 @@ from runner.purity.alarm import Alarm
 from runner.purity.asides import Aside, Recorder
 from runner.purity.naming import spell, spell_variable
 from runner.purity.obstacles import Obstacle, ObstacleKind
-from runner.purity.outside import Outside
+from runner.purity.outside import OutsideEffects
 from runner.purity.packages import LISTED_LIBRARIES, Standing, package_of
 from runner.purity.poisoning import poison
 from runner.purity.reach import Reach
 from runner.purity.settings import settings
-from runner.purity.snapshot import Change, Snapshot
+from runner.purity.snapshot import Change, HeapSnapshot
 from runner.purity.sticky import Flags, SharedGenerator, watch_generators
 from runner.purity.storage import Storage
 from runner.purity.traps import Guards, Traps
-from runner.purity.walk import Namespace, Walk
+from runner.purity.walk import HeapWalk, Namespace
 
 
 class Watch:
@@ -43,11 +43,11 @@ class Watch:
         poison(reach, traps, alarm)
         listened_to = None if reach.shared_with_listeners is None else self._listeners_obstacle
         self._recorder = Recorder(alarm, listened_to)
-        self._outside = Outside(alarm, guards, self._recorder, reach)
+        self._outside = OutsideEffects(alarm, guards, self._recorder, reach)
         skipped = traps.addresses | guards.addresses
         counts_hits = cache(self._script_counts_hits)
-        self._snapshot = Snapshot(reach.walk, skipped, counts_hits)
-        self._late = Snapshot(late, skipped, counts_hits) if late else None
+        self._snapshot = HeapSnapshot(reach.walk, skipped, counts_hits)
+        self._late = HeapSnapshot(late, skipped, counts_hits) if late else None
 
     def begin(self) -> None:
         self._alarm.in_round = True
@@ -141,9 +141,9 @@ def _may_load_late(module: str) -> bool:
     return is_part and module not in ("numpy.random", "scipy.special")
 
 
-def _shared_part(reach: Reach, read_late: Mapping[str, object]) -> Walk:
+def _shared_part(reach: Reach, read_late: Mapping[str, object]) -> HeapWalk:
     """What both the late statements and the rounds can get at."""
-    late = Walk(read_late.values(), reach.ends, reach.packages)
+    late = HeapWalk(read_late.values(), reach.ends, reach.packages)
     for storage, objects in late.stored.items():
         late.stored[storage] = [each for each in objects if id(each) in reach.walk.objects]
     late.namespaces = {

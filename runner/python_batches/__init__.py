@@ -2,7 +2,7 @@
 
 An executor drives it so, at a round boundary:
 
-    made = cut(loop, frame, compile_early)    # a Cut, or a CutObstacle; once for a loop
+    made = cut(loop, frame, compile_early)    # a PythonCut, or a CutObstacle; once for a loop
     bound = made.bind(frame)                  # a BoundCut, or a CutObstacle; before each fork
 
     roots = {"the loop": bound.early.function, "its items": items}
@@ -23,9 +23,9 @@ An exception from `merge` is the script's own, and the variables are up to date 
 run a round, bind again: that round may have changed what workers and the binding hold.
 """
 
-from runner.python_batches.cutting import BoundCut, Cut, cut
+from runner.python_batches.cutting import BoundCut, PythonCut, cut
 from runner.python_batches.late import Merged
 from runner.python_batches.obstacles import CutObstacle
 from runner.python_batches.variables import LoopFrame
 
-__all__ = ["BoundCut", "Cut", "CutObstacle", "LoopFrame", "Merged", "cut"]
+__all__ = ["BoundCut", "CutObstacle", "LoopFrame", "Merged", "PythonCut", "cut"]

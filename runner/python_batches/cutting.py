@@ -19,7 +19,7 @@ from runner.python_batches.steps import TAPE
 from runner.python_batches.syntax import at, load, mentioned
 from runner.python_batches.variables import (
     LoopFrame,
-    Variables,
+    LoopVariables,
     cells_of,
     helpers_of,
     names_loaded,
@@ -48,7 +48,7 @@ def _compile(tree: ast.Module, file: str) -> CodeType:
 
 def cut(
     loop: "LoopSource", frame: LoopFrame, compile_early: Compile = _compile
-) -> "Cut | CutObstacle":
+) -> "PythonCut | CutObstacle":
     if not isinstance(loop.node, ast.For):
         return CutObstacle("while", (), loop.node.lineno)
     values = frame.read(name for name in mentioned(loop.node) if "." not in name)
@@ -56,13 +56,13 @@ def cut(
     for hopeful in (False, True):
         try:
             split = Split(loop.node, values, hopeful=hopeful, runs_ahead=loop.runs_ahead)
-            return Cut(loop, split, frame.code, compile_early)
+            return PythonCut(loop, split, frame.code, compile_early)
         except CutRefused as refusal:
             obstacles.append(refusal.obstacle)
     return obstacles[0]
 
 
-class Cut:
+class PythonCut:
     def __init__(
         self, loop: "LoopSource", split: Split, code: CodeType, compile_early: Compile
     ) -> None:
@@ -106,7 +106,7 @@ class Cut:
         cells = {n: CellType(values[n]) if n in values else CellType() for n in self._locals}
         for name in (self._locals & roots.assigned) - self._private:
             cells[name] = shared_cell(name, frame, helpers) or cells[name]
-        variables = Variables(frame.globals, cells)
+        variables = LoopVariables(frame.globals, cells)
         late = roots.assigned & roots.late.keys()
         unobserved = (self._private | self._loop.unobserved | split.caught) & roots.assigned
         function = variables.function(self._early)

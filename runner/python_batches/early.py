@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from runner.python_batches.obstacles import CutObstacle
 from runner.python_batches.roots import MISSING
 from runner.python_batches.tape import NOTE, Entry, Tape
-from runner.python_batches.variables import Variables, cells_of
+from runner.python_batches.variables import LoopVariables, cells_of
 
 Dumps = Callable[[object], bytes]
 
@@ -122,8 +122,8 @@ class EarlyPart:
             start = end
         return dumps((entries, rounds, last, obstacle and tuple(obstacle)))
 
-    def _variables(self) -> Variables:
-        return Variables(self.function.__globals__, cells_of(self.function))
+    def _variables(self) -> LoopVariables:
+        return LoopVariables(self.function.__globals__, cells_of(self.function))
 
 
 def _failure(value: object, dumps: Dumps) -> str | None:

@@ -17,7 +17,7 @@ from runner.python_batches.obstacles import CutObstacle
 from runner.python_batches.roots import MISSING
 from runner.python_batches.tape import NOTE, Entry, Tape
 from runner.python_batches.values import SCALARS
-from runner.python_batches.variables import LoopFrame, Variables
+from runner.python_batches.variables import LoopFrame, LoopVariables
 
 
 class Merged(NamedTuple):
@@ -31,7 +31,7 @@ class Merged(NamedTuple):
     """Why the worker stopped before the next round, which Python must run."""
 
 
-class _Round(NamedTuple):
+class _TapedRound(NamedTuple):
     item: object
     entries: list[Entry]
 
@@ -41,7 +41,7 @@ class LatePart:
         self,
         early: EarlyPart,
         steps: list[FunctionType],
-        variables: Variables,
+        variables: LoopVariables,
         frame: LoopFrame,
         written: list[str],
     ) -> None:
@@ -50,7 +50,7 @@ class LatePart:
         self._variables = variables
         self._frame = frame
         self._written = written
-        self._owed: dict[str, _Round] = {}
+        self._owed: dict[str, _TapedRound] = {}
         self.rounds_begun = 0
         """Of the last merge. If it raised, the last of these rounds did."""
 
@@ -73,7 +73,7 @@ class LatePart:
                     failure = error.with_traceback(error.__traceback__.tb_next)  # type: ignore[union-attr]
                 self.rounds_begun = index + 1
                 self._owe(batch, items, index)
-                done = _Round(items[index], entries[start : position + 1])
+                done = _TapedRound(items[index], entries[start : position + 1])
                 return Merged(index + 1, self._finish(done, failure), is_stale=True)
             start = end
         self.rounds_begun = len(batch.rounds)
@@ -101,17 +101,17 @@ class LatePart:
 
     def _owe(self, batch: Recording, items: Sequence[object], count: int) -> None:
         """Note, for each variable, the last of the first `count` rounds to assign it."""
-        sources: dict[int, _Round] = {}
+        sources: dict[int, _TapedRound] = {}
         for bit, name in enumerate(self._early.observed):
             for index in reversed(range(count)):
                 end, mask = batch.rounds[index]
                 if mask >> bit & 1:
                     start = batch.rounds[index - 1][0] if index else 0
-                    source = _Round(items[index], batch.entries[start:end])
+                    source = _TapedRound(items[index], batch.entries[start:end])
                     self._owed[name] = sources.setdefault(index, source)
                     break
 
-    def _finish(self, done: _Round, failure: BaseException | None) -> bool:
+    def _finish(self, done: _TapedRound, failure: BaseException | None) -> bool:
         """Go on from a step that raised or broke, so that handlers and `finally` blocks run."""
         self.settle()
         trace = failure.__traceback__ if failure else None

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from runner.python_batches.obstacles import CutRefused
 from runner.python_batches.roots import Roots, blocks
-from runner.python_batches.steps import TAPE, Operand, Step, refuse
+from runner.python_batches.steps import TAPE, EarlyOperand, LateStep, refuse
 from runner.python_batches.syntax import assigned, at, call, dotted, in_frame, load, mentioned
 
 ITEM, TEMPORARY = "the item", "temporary "
@@ -33,7 +33,7 @@ class Split:
         self.caught = {
             n.name for n in in_frame(loop) if isinstance(n, ast.ExceptHandler) and n.name
         }
-        self.steps: list[Step] = []
+        self.steps: list[LateStep] = []
         self._runs_ahead = runs_ahead
         self._calls: list[ast.Call] = []
         self._changes = 0
@@ -136,7 +136,7 @@ class Split:
     def _step(self, node: ast.stmt, inner: int | None, is_guarded: bool) -> ast.stmt:
         if isinstance(node, ast.AnnAssign) and node.value:
             node = at(ast.Assign([node.target], node.value), node)
-        step = Step(node, self.roots, may_break=inner is None)
+        step = LateStep(node, self.roots, may_break=inner is None)
         for operand in step.operands:
             self._changes += _may_change(operand.value)
             self._changes_before[id(operand)] = self._changes if inner is None else inner
@@ -162,7 +162,7 @@ class Split:
                         reach = depth + use.of_parts + keeper.changed - use.depth
                         source.changed = min(_DEEPEST, max(source.changed, reach))
 
-    def _checked(self, operand: Operand, index: int) -> ast.expr:
+    def _checked(self, operand: EarlyOperand, index: int) -> ast.expr:
         """The operand, inside the check that makes it safe to use later and elsewhere."""
         use = operand.use
         keeper = self.roots.late.get(use.root or "")

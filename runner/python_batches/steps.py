@@ -31,19 +31,19 @@ class Use(NamedTuple):
 
 
 @dataclass
-class Operand:
+class EarlyOperand:
     value: ast.expr
     use: Use
     is_speculative: bool
     """Whether the worker computes it without knowing that Python would."""
 
 
-class Step:
+class LateStep:
     def __init__(self, statement: ast.stmt, roots: Roots, *, may_break: bool) -> None:
         self._roots = roots
         self._may_break = may_break
         self._is_speculative = False
-        self.operands: list[Operand] = []
+        self.operands: list[EarlyOperand] = []
         self.flows: list[tuple[str, int, Use]] = []
         """The parts of roots, by depth, that the step keeps in other roots."""
         self.breaks = False
@@ -288,7 +288,7 @@ class Step:
             own = (mentioned(node) & self._roots.assigned) - self._roots.targets
             mark = call(f"{TAPE}.speculate", *map(load, sorted(own)))
             node = at(call(f"{TAPE}.speculated", mark, node), node)
-        self.operands.append(Operand(node, use, self._is_speculative))
+        self.operands.append(EarlyOperand(node, use, self._is_speculative))
         return at(load(f"operand {len(self.operands)}"), node)
 
     def _may_change(self, node: ast.AST) -> bool:

@@ -25,7 +25,7 @@ class LoopFrame(Protocol):
     def write(self, values: Mapping[str, object]) -> None: ...
 
 
-class Variables:
+class LoopVariables:
     """Globals stay in their module. Each local has a cell, which is the frame's own if shared."""
 
     def __init__(self, module: dict[str, Any], cells: dict[str, CellType]) -> None:

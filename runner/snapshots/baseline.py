@@ -49,10 +49,10 @@ def _digest(blobs: Iterable[Blob]) -> bytes:
     return digest.digest()
 
 
-class _Walk:
+class _StateWalk:
     """Breadth first, so that many objects of one class are taken apart together."""
 
-    def __init__(self, view: View, earlier: "_Walk | None" = None) -> None:
+    def __init__(self, view: View, earlier: "_StateWalk | None" = None) -> None:
         self.objects: list[Any] = earlier.objects.copy() if earlier else []
         self.numbers: dict[int, int] = earlier.numbers.copy() if earlier else {}
         self._view = view
@@ -130,7 +130,7 @@ class Baseline:
         """`others` are values that the rounds use and that have no variable."""
         self._variables = dict(variables)
         self._view = view
-        self._walk = walk = _Walk(view)
+        self._walk = walk = _StateWalk(view)
         self._mutable: list[_Mutable] = []
         names = sorted(variables)
         digests = [_digest(walk.encode([names, [variables[name] for name in names], others]))]
@@ -147,7 +147,7 @@ class Baseline:
         """What `apply` needs, given the variables as they are now."""
         if gone := self._variables.keys() - variables.keys():
             raise Unsaveable(f"the deletion of {min(gone)}")
-        walk, before = _Walk(self._view, self._walk), self._variables
+        walk, before = _StateWalk(self._view, self._walk), self._variables
         assigned = {n: v for n, v in variables.items() if n not in before or v is not before[n]}
         blobs = walk.encode([list(assigned), list(assigned.values())])
 

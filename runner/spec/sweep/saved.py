@@ -1,7 +1,7 @@
 """Keeps a sweep's finished points in a checkpoint, and takes back those that still hold.
 
 The first blob is an index, in JSON. Each point then has two printouts and its tables. In version 1
-the index is the list of places. In version 2 it is `_Index`.
+the index is the list of places. In version 2 it is `_SweepIndex`.
 """
 
 import hashlib
@@ -21,7 +21,7 @@ from runner.spec.sweep.reads import Read, Record, Subject, Surroundings, in_word
 from runner.spec.sweep.rows import rows_depend_on
 
 
-class _Index(NamedTuple):
+class _SweepIndex(NamedTuple):
     folder: str
     """The script's."""
     states: list[tuple[str, str, str]]
@@ -79,11 +79,11 @@ class SavedPoints:
             )
         self._answered = len(ledger.answers)
 
-    def _index(self, finished: dict[int, Answer]) -> _Index:
+    def _index(self, finished: dict[int, Answer]) -> _SweepIndex:
         records: dict[Record, int] = {}
         points = [(p, records.setdefault(a.record, len(records))) for p, a in finished.items()]
         states = {pair: n for n, pair in enumerate(sorted(self._named.union(*records)))}
-        return _Index(
+        return _SweepIndex(
             self._work.script.folder,
             [(read.subject, read.name, state) for read, state in states],
             sorted(states[pair] for pair in self._named),
@@ -94,7 +94,7 @@ class SavedPoints:
     def _still_good(
         self, saved: Saved, home: Surroundings, around: Callable[[str], Surroundings]
     ) -> Iterator[tuple[int, Answer]]:
-        index = _Index(**json.loads(saved.blobs[0]))
+        index = _SweepIndex(**json.loads(saved.blobs[0]))
         states = [(Read(Subject(subject), name), state) for subject, name, state in index.states]
         records = [frozenset(states[n] for n in record) for record in index.records]
         seen = frozenset().union(*records)

@@ -54,7 +54,7 @@ class Died:
 
 
 @dataclass(frozen=True)
-class Printed:
+class RayPrinted:
     """Ray has printed something, such as why it cannot start a worker."""
 
     text: str
@@ -73,7 +73,7 @@ class Returned:
     outcome: Outcome
 
 
-FromRay = Census | Arrived | Unfit | Answered | Died | Printed | Complaint | Returned
+FromRay = Census | Arrived | Unfit | Answered | Died | RayPrinted | Complaint | Returned
 Event = Tick | Submitted | Cancel | FromRay
 
 
@@ -98,7 +98,7 @@ class Ping:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunAttempt:
     """Queue an attempt at a call. A worker runs its attempts one by one, in this order."""
 
     worker: int
@@ -114,4 +114,4 @@ class Interrupt:
     attempt: int
 
 
-Order = Hire | Dismiss | Ping | Run | Interrupt | Done | Size | Refusal | Complaint | Lost
+Order = Hire | Dismiss | Ping | RunAttempt | Interrupt | Done | Size | Refusal | Complaint | Lost

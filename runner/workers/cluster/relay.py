@@ -20,8 +20,8 @@ from runner.workers.cluster.events import (
     Interrupt,
     Order,
     Ping,
-    Printed,
-    Run,
+    RayPrinted,
+    RunAttempt,
     Submitted,
     Tick,
 )
@@ -56,7 +56,7 @@ class Relay:
 
     def notices(self) -> Iterator[Notice]:
         """Run the cluster until it is lost, yielding what the client must be told, and a pulse."""
-        sys.stdout = Overhearing(lambda text: self._inbox.put(Printed(text)))
+        sys.stdout = Overhearing(lambda text: self._inbox.put(RayPrinted(text)))
         threading.Thread(target=self._take_censuses, daemon=True).start()
         for item in self._items():
             if isinstance(item, Tick):
@@ -99,7 +99,7 @@ class Relay:
                 self._crew.dismiss(worker)
             case Ping(worker):
                 self._crew.ping(worker)
-            case Run(worker, attempt, ticket):
+            case RunAttempt(worker, attempt, ticket):
                 self._crew.run(worker, attempt, self._errands[ticket])
             case Interrupt(worker, attempt):
                 self._crew.stop(worker, attempt)

@@ -16,9 +16,9 @@ from runner.workers.cluster.events import (
     Interrupt,
     Order,
     Ping,
-    Printed,
+    RayPrinted,
     Returned,
-    Run,
+    RunAttempt,
     Submitted,
     Tick,
     Unfit,
@@ -32,7 +32,7 @@ MOST_KILLS = 3
 
 
 @dataclass(eq=False)
-class _Call:
+class _PendingCall:
     ticket: int
     deadline: float | None
     kills: int = 0
@@ -42,14 +42,14 @@ class _Call:
 @dataclass
 class _Worker:
     number: int
-    attempts: dict[int, _Call] = field(default_factory=dict)  # the first is running
+    attempts: dict[int, _PendingCall] = field(default_factory=dict)  # the first is running
     running_since: float = 0
     last_attempt: int = -1
     overdue: bool = False
     pinged_at: float | None = None
 
     @property
-    def running(self) -> _Call | None:
+    def running(self) -> _PendingCall | None:
         return next(iter(self.attempts.values()), None)
 
     @property
@@ -73,8 +73,8 @@ class Scheduler:
         self._now = 0.0
         self._attempts = itertools.count()
         self._workers: dict[int, _Worker] = {}
-        self._calls: dict[int, _Call] = {}
-        self._waiting: deque[_Call] = deque()  # may hold calls that have ended since
+        self._calls: dict[int, _PendingCall] = {}
+        self._waiting: deque[_PendingCall] = deque()  # may hold calls that have ended since
 
     def handle(self, event: Event) -> list[Order]:
         return [
@@ -104,12 +104,12 @@ class Scheduler:
                 yield from self._bury(self._workers[worker], cause)
             case Died(worker, cause):
                 yield from self._staffing.fail(worker, cause)
-            case Printed(text):
+            case RayPrinted(text):
                 self._staffing.note(text)
             case Complaint():
                 yield from self._staffing.pass_on(event)
             case Submitted(ticket, deadline):
-                self._calls[ticket] = _Call(ticket, deadline)
+                self._calls[ticket] = _PendingCall(ticket, deadline)
                 self._waiting.append(self._calls[ticket])
             case Cancel(ticket) if ticket in self._calls:
                 yield from self._end(self._calls[ticket], Cancelled())
@@ -132,13 +132,13 @@ class Scheduler:
             worker = min(free, key=lambda worker: (len(worker.attempts), worker.last_attempt))
             yield self._assign(self._waiting.popleft(), worker)
 
-    def _assign(self, call: _Call, worker: _Worker) -> Run:
+    def _assign(self, call: _PendingCall, worker: _Worker) -> RunAttempt:
         if not worker.attempts:
             worker.running_since = self._now
         worker.last_attempt = attempt = next(self._attempts)
         worker.attempts[attempt] = call
         call.attempts[attempt] = worker.number
-        return Run(worker.number, attempt, call.ticket)
+        return RunAttempt(worker.number, attempt, call.ticket)
 
     def _collect(self, worker: _Worker, attempt: int, outcome: Outcome) -> Iterator[Order]:
         if attempt not in worker.attempts:
@@ -149,13 +149,13 @@ class Scheduler:
         if not self._has_ended(call):
             yield from self._end(call, outcome)
 
-    def _end(self, call: _Call, outcome: Outcome) -> Iterator[Order]:
+    def _end(self, call: _PendingCall, outcome: Outcome) -> Iterator[Order]:
         del self._calls[call.ticket]
         yield Done(call.ticket, outcome)
         for attempt, worker in call.attempts.items():
             yield Interrupt(worker, attempt)
 
-    def _has_ended(self, call: _Call) -> bool:
+    def _has_ended(self, call: _PendingCall) -> bool:
         return call.ticket not in self._calls
 
     def _watch(self, worker: _Worker) -> Iterator[Order]:
@@ -194,5 +194,5 @@ class Scheduler:
             if not other.attempts:
                 yield from self._ping(other)
 
-    def _retry(self, calls: list[_Call]) -> None:
+    def _retry(self, calls: list[_PendingCall]) -> None:
         self._waiting.extendleft(call for call in reversed(calls) if call not in self._waiting)

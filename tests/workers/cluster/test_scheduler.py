@@ -18,9 +18,9 @@ from runner.workers.cluster.events import (
     Interrupt,
     Order,
     Ping,
-    Printed,
+    RayPrinted,
     Returned,
-    Run,
+    RunAttempt,
     Submitted,
     Tick,
     Unfit,
@@ -63,7 +63,7 @@ def test_start_up_does_not_wait_for_ever_for_cpus_that_others_hold() -> None:
 def test_calls_wait_for_the_first_worker() -> None:
     scheduler = Scheduler(None, TIMEOUTS)
     assert play(scheduler, Submitted(7, None), Census({"a": 1})) == [Hire(0)]
-    assert play(scheduler, Arrived(0)) == [Run(0, 0, 7), Size(1)]
+    assert play(scheduler, Arrived(0)) == [RunAttempt(0, 0, 7), Size(1)]
 
 
 def test_nodes_that_join_are_used_up_to_the_limit() -> None:
@@ -105,7 +105,10 @@ def test_a_cluster_without_workers_is_lost() -> None:
     ("events", "why"),
     [
         ([Died(0, "no such package")], "Ray says: no such package"),
-        ([Printed("it did not register"), Died(7, "dismissed")], "Ray says: it did not register"),
+        (
+            [RayPrinted("it did not register"), Died(7, "dismissed")],
+            "Ray says: it did not register",
+        ),
         ([Census({"a": 1}, is_full=True)], "all of the cluster's CPUs are taken"),
         ([Census({"a": 0})], "no usable node has a CPU"),
     ],
@@ -129,25 +132,33 @@ def test_a_cluster_with_a_silent_head_is_lost() -> None:
 def test_calls_go_to_the_least_busy_worker_two_deep() -> None:
     scheduler = staffed(2)
     orders = play(scheduler, *submissions(5))
-    assert orders == [Run(0, 0, 0), Run(1, 1, 1), Run(0, 2, 2), Run(1, 3, 3)]
-    assert play(scheduler, Returned(1, 1, RESULT)) == [Done(1, RESULT), Run(1, 4, 4)]
+    assert orders == [
+        RunAttempt(0, 0, 0),
+        RunAttempt(1, 1, 1),
+        RunAttempt(0, 2, 2),
+        RunAttempt(1, 3, 3),
+    ]
+    assert play(scheduler, Returned(1, 1, RESULT)) == [Done(1, RESULT), RunAttempt(1, 4, 4)]
 
 
 def test_idle_workers_take_turns() -> None:
     scheduler = staffed(3)
     for ticket in range(7):
-        assert play(scheduler, Submitted(ticket, None)) == [Run(ticket % 3, ticket, ticket)]
+        assert play(scheduler, Submitted(ticket, None)) == [RunAttempt(ticket % 3, ticket, ticket)]
         play(scheduler, Returned(ticket % 3, ticket, RESULT))
 
 
 def test_a_double_result_is_dropped() -> None:
     result = Returned(0, 0, RESULT)
-    assert play(staffed(1), Submitted(0, None), result, result) == [Run(0, 0, 0), Done(0, RESULT)]
+    assert play(staffed(1), Submitted(0, None), result, result) == [
+        RunAttempt(0, 0, 0),
+        Done(0, RESULT),
+    ]
 
 
 def test_a_call_that_raised_is_not_run_again() -> None:
     orders = play(staffed(2), Submitted(0, None), Returned(0, 0, Failed("boom")))
-    assert orders == [Run(0, 0, 0), Done(0, Failed("boom"))]
+    assert orders == [RunAttempt(0, 0, 0), Done(0, Failed("boom"))]
 
 
 def test_a_cancelled_call_that_was_waiting_never_runs() -> None:
@@ -161,7 +172,7 @@ def test_a_cancelled_call_is_stopped_and_keeps_its_place_until_it_returns() -> N
     scheduler = staffed(1)
     play(scheduler, *submissions(3))
     assert play(scheduler, Cancel(0)) == [Done(0, Cancelled()), Interrupt(0, 0)]
-    assert play(scheduler, Returned(0, 0, RESULT)) == [Run(0, 2, 2)]
+    assert play(scheduler, Returned(0, 0, RESULT)) == [RunAttempt(0, 2, 2)]
 
 
 def test_a_dead_workers_calls_run_again_first_and_its_late_words_are_dropped() -> None:
@@ -169,29 +180,31 @@ def test_a_dead_workers_calls_run_again_first_and_its_late_words_are_dropped() -
     play(scheduler, *submissions(3))
     assert play(scheduler, Died(0)) == [Dismiss(0), Hire(1), Size(0)]
     assert play(scheduler, Died(0), Returned(0, 0, RESULT), Answered(0)) == []
-    assert play(scheduler, Arrived(1)) == [Run(1, 2, 0), Size(1)]
+    assert play(scheduler, Arrived(1)) == [RunAttempt(1, 2, 0), Size(1)]
     orders = play(scheduler, Returned(1, 2, RESULT))
-    assert orders == [Done(0, RESULT), Run(1, 3, 1), Run(1, 4, 2)]
+    assert orders == [Done(0, RESULT), RunAttempt(1, 3, 1), RunAttempt(1, 4, 2)]
 
 
 def test_a_call_that_kills_three_workers_is_abandoned_and_the_next_is_not() -> None:
     scheduler = staffed(1)
     play(scheduler, *submissions(2), Died(0), Arrived(1), Died(1), Arrived(2))
     assert Done(0, Abandoned("3 workers died while running it")) in play(scheduler, Died(2))
-    assert play(scheduler, Arrived(3)) == [Run(3, 4, 1), Size(1)]
+    assert play(scheduler, Arrived(3)) == [RunAttempt(3, 4, 1), Size(1)]
 
 
 def test_after_a_death_idle_workers_must_answer_before_they_get_the_call() -> None:
     scheduler = staffed(4)
     orders = play(scheduler, Submitted(0, None), Died(0), Died(1), Died(2))
-    assert [order for order in orders if isinstance(order, Run | Done)] == [Run(0, 0, 0)]
-    assert play(scheduler, Answered(3)) == [Run(3, 1, 0)]
+    assert [order for order in orders if isinstance(order, RunAttempt | Done)] == [
+        RunAttempt(0, 0, 0)
+    ]
+    assert play(scheduler, Answered(3)) == [RunAttempt(3, 1, 0)]
 
 
 def test_a_frozen_worker_is_overtaken_and_then_replaced() -> None:
     scheduler = staffed(2)
-    assert play(scheduler, Submitted(0, 2), Tick(1)) == [Run(0, 0, 0)]
-    assert play(scheduler, Tick(1)) == [Ping(0), Run(1, 1, 0)]
+    assert play(scheduler, Submitted(0, 2), Tick(1)) == [RunAttempt(0, 0, 0)]
+    assert play(scheduler, Tick(1)) == [Ping(0), RunAttempt(1, 1, 0)]
     assert play(scheduler, Returned(1, 1, RESULT), Tick(4)) == [Done(0, RESULT), Interrupt(0, 0)]
     assert play(scheduler, Tick(1)) == [Dismiss(0), Ping(1), Hire(2), Size(1)]
 
@@ -207,7 +220,7 @@ def test_a_slow_call_finishes_where_it_began_and_its_second_attempt_is_stopped()
 
 def test_a_slow_call_on_the_only_worker_runs_once() -> None:
     orders = play(staffed(1), Submitted(0, 1), Tick(1), Answered(0), Returned(0, 0, RESULT))
-    assert orders == [Run(0, 0, 0), Ping(0), Done(0, RESULT)]
+    assert orders == [RunAttempt(0, 0, 0), Ping(0), Done(0, RESULT)]
 
 
 def test_a_deadline_counts_from_when_the_call_begins() -> None:
@@ -220,7 +233,7 @@ def test_a_deadline_counts_from_when_the_call_begins() -> None:
 def test_a_call_queued_behind_an_overdue_one_is_tried_elsewhere_too() -> None:
     scheduler = staffed(2)
     play(scheduler, *submissions(3, deadline=1), Returned(1, 1, RESULT))
-    assert play(scheduler, Tick(1)) == [Ping(0), Run(1, 3, 0), Run(1, 4, 2)]
+    assert play(scheduler, Tick(1)) == [Ping(0), RunAttempt(1, 3, 0), RunAttempt(1, 4, 2)]
 
 
 class World:
@@ -246,7 +259,7 @@ class World:
                     self.owed.append(Answered(worker))
                 case Interrupt(worker):
                     assert worker in self.living
-                case Run(worker, attempt, ticket):
+                case RunAttempt(worker, attempt, ticket):
                     assert worker in self.living
                     assert ticket not in self.done
                     self.owed.append(Returned(worker, attempt, RESULT))
