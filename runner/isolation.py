@@ -16,6 +16,7 @@ from types import ModuleType
 from runner.cpython.filters import filtered_unnoticed
 
 _PACKAGE = os.path.dirname(os.path.realpath(__file__))
+_OWN_DEPTH = 2000
 _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
 
 # numba uses these if it can import them, so they are contested even where none is installed.
@@ -150,6 +151,17 @@ def uncollected() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+@contextmanager
+def deeper() -> Iterator[None]:
+    """Let the planner and the emitter nest their calls on top of the script's own."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _OWN_DEPTH)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 def clean_environment() -> dict[str, str]:

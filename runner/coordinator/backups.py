@@ -2,12 +2,11 @@
 
 import ctypes
 from collections.abc import Callable
-from dataclasses import replace
 from time import perf_counter
 
 from runner.ir.stops import Stop
+from runner.kernels.convention import Frame, Limits, Ran
 from runner.marshal.mirror import Mirror
-from runner.workers.batches import Frame, Limits, Ran
 
 _BYTES_PER_SECOND = 3e8
 """Copying this much for each second of a kernel's time adds some 4% to it."""
@@ -34,7 +33,7 @@ class Backups:
             self._owed_seconds = max(0.0, self._owed_seconds - (perf_counter() - began))
         else:
             words, copies = frame.words[:], [ctypes.string_at(*span) for span in spans]
-            if (ran := call(replace(limits, logs=False))).why is Stop.UNLOGGED:
+            if (ran := call(limits._replace(logs=False))).why is Stop.UNLOGGED:
                 self._owed_seconds = _CAUTION * (perf_counter() - began)
                 frame.words[:] = words
                 for (address, size), copy in zip(spans, copies, strict=True):

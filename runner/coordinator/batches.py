@@ -21,20 +21,18 @@ from runner.ir import header
 from runner.ir.nodes import WORD
 from runner.ir.plan import Plan
 from runner.ir.stops import Stop
-from runner.kernels.library import Kernels
-from runner.marshal.mirror import Mirror
-from runner.workers.batches import (
+from runner.kernels.convention import (
     FOREVER,
     NEVER,
-    Batch,
     BatchMemory,
-    Effects,
     Frame,
+    Kernels,
     Limits,
     Ran,
-    Workers,
     run_kernel,
 )
+from runner.marshal.mirror import Mirror
+from runner.workers.batches import Batch, Effects, Workers
 
 BATCHES_PER_WORKER = 2
 _MORE_POLLS = 16

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+import runner.cache  # noqa: F401 (it settles its folder before the script can move it)
 from runner.coordinator import observers
 from runner.coordinator.budget import Budget
 from runner.coordinator.pace import Forecast
@@ -76,6 +77,10 @@ class Coordinator:
         self.engine: Engine | None = None
         self.resting: list[Site] = []
         with unseen():
+            if self.hooks_loops:
+                from runner.cpython.forking import child_handlers
+
+                child_handlers()
             self.checkpoints = _checkpoints(settings)
             self.resumer = _resumers(self)
             """Makes one for each entry of a loop."""

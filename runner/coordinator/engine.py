@@ -9,9 +9,10 @@ from runner.coordinator.progress import Notices
 from runner.ir.nodes import WORD
 from runner.ir.plan import Batching
 from runner.isolation import unseen
-from runner.kernels.library import LIBRARY, Kernel
+from runner.kernels.convention import Kernel, Limits
+from runner.kernels.library import LIBRARY
 from runner.runtime.heap import Heap, physical_memory
-from runner.workers.batches import Limits, Workers
+from runner.workers.batches import Workers
 from runner.workers.cores import usable_cores
 from runner.workers.threads import Pool, ThreadWorkers
 

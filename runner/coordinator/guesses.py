@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from runner.ir.nodes import Const
 from runner.ir.plan import Guess
-from runner.workers.batches import Frame
+from runner.kernels.convention import Frame
 
 _NO_GUESS = Const.of(math.nan).bits
 _FREE_MISSES, _MERGES_PER_MISS = 8, 8

@@ -3,7 +3,6 @@
 import threading
 from array import array
 from collections.abc import Callable, Collection
-from concurrent.futures import Future, wait
 from functools import partial
 from itertools import chain
 from time import perf_counter
@@ -22,11 +21,18 @@ from runner.ir import header
 from runner.ir.plan import KernelSet, Plan
 from runner.ir.stops import Stop
 from runner.ir.types import fits_int
-from runner.isolation import unseen
-from runner.kernels.library import LIBRARY, CompilerError, Kernels
+from runner.kernels.convention import (
+    FOREVER,
+    NEVER,
+    BatchMemory,
+    Flag,
+    Frame,
+    Ran,
+    run_kernel,
+)
+from runner.kernels.library import LIBRARY, Compilation, CompilerError
 from runner.marshal.mirror import Mirror
 from runner.marshal.remembered import Remembered
-from runner.workers.batches import FOREVER, NEVER, BatchMemory, Flag, Frame, Ran, run_kernel
 
 _SLICE_SECONDS = 0.02
 """A serial kernel returns this often, so that signals are seen."""
@@ -36,11 +42,11 @@ _SETBACKS = {
 }
 
 
-def _arrives(kernels: Future[Kernels], signals: list[int]) -> bool:
+def _arrives(kernels: Compilation, signals: list[int]) -> bool:
     """Wait for the compiler, unless a signal comes first."""
-    while not (kernels.done() or signals):
-        wait([kernels], _SLICE_SECONDS)
-    return kernels.done()
+    while not (kernels.wait() or signals):
+        kernels.wait(_SLICE_SECONDS)
+    return kernels.wait()
 
 
 class Variant:
@@ -56,17 +62,16 @@ class Variant:
         self.slice = 1
         self.round_seconds = 0.0
         self.frame = Frame.of(plan.serial.slots)
-        self._kernels: dict[int, Future[Kernels]] = {}
+        self._kernels: dict[int, Compilation] = {}
 
-    def kernels(self, kernel_set: KernelSet) -> Future[Kernels]:
+    def kernels(self, kernel_set: KernelSet) -> Compilation:
         if id(kernel_set) not in self._kernels:
-            with unseen():
-                self._kernels[id(kernel_set)] = LIBRARY.kernels(kernel_set)
+            self._kernels[id(kernel_set)] = LIBRARY.kernels(kernel_set)
         return self._kernels[id(kernel_set)]
 
     @property
     def is_compiling(self) -> bool:
-        return not all(future.done() for future in self._kernels.values())
+        return not all(future.wait() for future in self._kernels.values())
 
 
 class NativeRun:
@@ -91,10 +96,10 @@ class NativeRun:
         batching = self.plan.batching
         brief = 0 < variant.round_seconds * left < 2e-4 and not self._coordinator.eager
         self.is_batched = bool(batching) and (remote or (self.plan.prefers_batches and not brief))
-        has_lanes = any(program.name == "lanes" for program in self.plan.serial.programs)
+        has_lanes = "lanes" in self.plan.serial.widths
         self._program = "lanes" if has_lanes else "serial"
 
-    def _first_kernels(self) -> Future[Kernels]:
+    def _first_kernels(self) -> Compilation:
         batching = self.plan.batching
         return self._variant.kernels(
             batching.kernel_set if batching and self.is_batched else self.plan.serial
@@ -103,7 +108,7 @@ class NativeRun:
     def is_ready(self, signals: list[int]) -> bool:
         """Unless the run is eager, Python goes on while the kernels are compiled."""
         kernels = self._first_kernels()
-        has_come = _arrives(kernels, signals) if self._coordinator.eager else kernels.done()
+        has_come = _arrives(kernels, signals) if self._coordinator.eager else kernels.wait()
         return has_come and bool(kernels.result())
 
     def advance(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from runner.ir.plan import Batching
-from runner.kernels.support import SLACK
+from runner.kernels.convention import SLACK
 
 FIRST_POLLS = 2**10
 """Polls, of some tens of microseconds each."""
@@ -28,7 +28,7 @@ class Sizing:
         buffers = [*batching.buffers, *filter(None, [batching.tape])]
         record_bytes = 8 * sum(buffer.columns + 2 for buffer in buffers) or 1
         most = max(2 * SLACK, (memory or _MOST_BUFFER_BYTES) // in_flight // record_bytes)
-        width = batching.kernel_set.programs[0].width
+        width = batching.kernel_set.widths["batch"]
         return Sizing(width, fixed, most, fixed or width, min(most, _USUAL_CAPACITY))
 
     @property

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from runner import cache
+from runner.ir.header import HEADER
 from runner.ir.nodes import Body, Buffer, Fold, Function, Place, Var
+from runner.ir.packing import pack, unpack
 from runner.ir.printer import Printer
 from runner.ir.stops import Stop
 from runner.ir.types import Space, Type
@@ -82,6 +85,31 @@ class KernelSet:
         printer = Printer()
         slots = f"slots {printer.declared(self.slots)}"
         return "\n".join([slots, *(line for p in self.programs for line in p.lines(printer))])
+
+    @cached_property
+    def digest(self) -> str:
+        """The text has the helpers inlined, and spells out all that the machine code depends on."""
+        return cache.digest(self.text)
+
+    @cached_property
+    def widths(self) -> dict[str, int]:
+        """Of each program, by its name and in order."""
+        return {program.name: program.width for program in self.programs}
+
+    @cached_property
+    def _packed(self) -> bytes:
+        return pack(self.programs, (*HEADER, *self.slots))
+
+    def __getstate__(self) -> dict[str, object]:
+        """The programs stay packed until they are read, which a cached kernel never needs."""
+        return {name: getattr(self, name) for name in ("slots", "digest", "widths", "_packed")}
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name != "programs":
+                raise AttributeError(name)
+            return vars(self).setdefault(name, unpack(self._packed, (*HEADER, *self.slots)))
 
 
 class Step(NamedTuple):

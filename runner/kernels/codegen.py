@@ -1,31 +1,42 @@
-"""LLVM IR in, object code out, through numba's code generator. Only the compiler imports this."""
+"""A kernel set in, object code out. Only a process that compiles imports this, and the emitter."""
 
-import os
+from typing import Any
 
-os.environ["NUMBA_OPT"] = "2"
+from runner.ir.plan import KernelSet
+from runner.kernels.host import host, llvm
+from runner.kernels.programs import module_text
 
-import llvmlite.binding as llvm
-from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
-from numba.core.compiler_lock import global_compiler_lock
-
-
-class _Library(JITCodeLibrary):  # type: ignore[misc]
-    def _optimize_final_module(self) -> None:
-        """Each function has been optimised by now. Kernels are inlined and vectorised as they are
-        written, so going over the whole module again would only double the wait."""
+_LEVEL = 2
 
 
-_CODEGEN = JITCPUCodegen("runner")
+def object_code(kernel_set: KernelSet, key: str) -> bytes:
+    """Raises RuntimeError if LLVM refuses what the emitter wrote."""
+    machine = _target_machine()
+    return bytes(machine.emit_object(_optimised(module_text(kernel_set, key), machine)))
 
 
-def object_code(text: str) -> bytes:
-    """Raises RuntimeError if LLVM refuses the text."""
-    module = llvm.parse_assembly(text)
-    module.triple = llvm.get_process_triple()
+def _target_machine() -> Any:
+    target = llvm().Target.from_triple(llvm().get_process_triple())
+    return target.create_target_machine(
+        cpu=host().cpu,
+        features=host().features,
+        opt=_LEVEL,
+        reloc="static" if target.name.startswith("x86") else "default",
+        codemodel="jitdefault",
+        jit=True,
+    )
+
+
+def _optimised(text: str, machine: Any) -> Any:
+    """Kernels are written inlined and vectorised, so module passes would add nothing."""
+    module = llvm().parse_assembly(text)
+    module.triple = llvm().get_process_triple()
+    module.data_layout = str(machine.target_data)
     module.verify()
-    library = _Library(_CODEGEN, "kernels")
-    library.enable_object_caching()
-    with global_compiler_lock:
-        library.add_llvm_module(module)
-        library.finalize()
-    return bytes(library.serialize_using_object_code()[2][0])
+    for function in module.functions:
+        if not function.is_declaration:
+            options = llvm().create_pipeline_tuning_options(speed_level=_LEVEL)
+            options.slp_vectorization = False
+            builder = llvm().create_pass_builder(machine, options)
+            builder.getFunctionPassManager().run(function, builder)
+    return module

@@ -35,11 +35,11 @@ from runner.ir.shapes import UNIFORM
 from runner.ir.stops import Stop
 from runner.ir.walk import assignment_counts, bodies, escapes, used, walk, weight
 from runner.kernels import compaction
+from runner.kernels.convention import SLACK
 from runner.kernels.groups import Groups
 from runner.kernels.instructions import Operands, Outcome, instruction
 from runner.kernels.machine import FUEL, Machine
 from runner.kernels.memory import Where
-from runner.kernels.support import SLACK
 from runner.kernels.text import Reg, StackCell, literal, vector
 
 _CHEAP_ARM = 10

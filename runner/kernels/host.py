@@ -1,14 +1,10 @@
 """The processor that kernels are compiled for. numba's variables can name another."""
 
 import os
-import platform
-import sys
 from functools import cache
-from hashlib import sha256
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import llvmlite.binding as llvm
+from runner.isolation import unseen
 
 
 class Host(NamedTuple):
@@ -28,25 +24,23 @@ class Host(NamedTuple):
 
 
 @cache
-def host() -> Host:
-    cpu = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
-    features = os.environ.get("NUMBA_CPU_FEATURES")
-    return Host(cpu, llvm.get_host_cpu_features().flatten() if features is None else features)
+def llvm() -> Any:
+    """The module `llvmlite.binding`, which is slow to load and so is loaded on first use."""
+    with unseen():
+        import llvmlite.binding
+
+    llvmlite.binding.initialize_native_target()
+    llvmlite.binding.initialize_native_asmprinter()
+    return llvmlite.binding
 
 
 @cache
-def _toolchain() -> bytes:
-    """Everything but the plan that decides a kernel's machine code."""
-    package = Path(__file__).parents[1]
-    digest = sha256(
-        repr((host(), llvm.llvm_version_info, sys.platform, platform.machine())).encode()
-    )
-    for folder in ("ir", "runtime", "roles", "kernels"):
-        for file in sorted((package / folder).glob("*.py")):
-            digest.update(file.read_bytes())
-    return digest.digest()
+def host() -> Host:
+    cpu = os.environ.get("NUMBA_CPU_NAME") or llvm().get_host_cpu_name()
+    features = os.environ.get("NUMBA_CPU_FEATURES")
+    return Host(cpu, llvm().get_host_cpu_features().flatten() if features is None else features)
 
 
-def key_of(text: str) -> str:
-    """The text has the helpers inlined, and spells out every number that the code depends on."""
-    return sha256(_toolchain() + text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+def toolchain() -> str:
+    """All that decides a kernel's machine code, besides its programs and runner's source."""
+    return repr((host(), llvm().llvm_version_info, llvm().get_process_triple()))

@@ -1,160 +1,127 @@
-"""Kernels, ready to call: from memory, from the cache, or from the compiler process."""
+"""Kernels, ready to call: from memory, from the cache, or from a compilation.
 
-import atexit
+LLVM runs in a fork, so that the script goes on meanwhile and survives a crash of the compiler.
+"""
+
 import ctypes
 import os
-import signal
-import sys
-import threading
-from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import suppress
-from typing import NamedTuple
+from _thread import RLock
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
-import llvmlite.binding as llvm
-
-from runner.hidden.processes import HiddenProcess
-from runner.hidden.status import FROZEN_SECONDS, FreezeWatch
-from runner.hidden.threads import HiddenThread, resume_threads
+from runner import cache
 from runner.ir.plan import KernelSet
-from runner.isolation import clean_environment
-from runner.kernels import cache
-from runner.kernels.compiler import Answer, Request
-from runner.kernels.host import key_of
-from runner.kernels.programs import module_text, symbol
+from runner.isolation import deeper, unseen
+from runner.kernels.convention import Kernels, symbol
+from runner.kernels.host import llvm, toolchain
 
-Kernel = Callable[[int, int], int]
-"""Takes the addresses of the heap and of the frame, and runs without the GIL."""
-Kernels = dict[str, Kernel]
+if TYPE_CHECKING:
+    from runner.hidden.jobs import SideJob
+
+_KIND = "kernels"
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
-_HANDOVER_SECONDS = 1
+_POLL_SECONDS = 0.05
 
 
 class CompilerError(Exception):
     pass
 
 
-class _Compilation(Future[Kernels]):
-    """The script may have forked since it was asked for, which ends the thread that awaits it."""
-
-    def done(self) -> bool:
-        resume_threads()
-        return super().done()
-
-    def result(self, timeout: float | None = None) -> Kernels:
-        resume_threads()
-        return super().result(timeout)
+def key_of(kernel_set: KernelSet) -> str:
+    return cache.digest(cache.runner_stamp(), toolchain(), kernel_set.digest)
 
 
-class _Wanted(NamedTuple):
-    key: str
-    kernel_set: KernelSet
-    request: Request
+def compile_here(kernel_set: KernelSet) -> bytes:
+    """The object code, which is made in this process and cached unless the cache has it."""
+    key = key_of(kernel_set)
+    if (code := cache.fetch(_KIND, key)) is None:
+        with deeper(), unseen():
+            from runner.kernels.codegen import object_code
+
+            code = object_code(kernel_set, key)
+        cache.keep(_KIND, key, code)
+    return code
+
+
+class Compilation:
+    """The kernels of one set, which may still be on their way."""
+
+    def __init__(self, library: "Library", kernel_set: KernelSet, *, here: bool) -> None:
+        self._library = library
+        self._kernel_set = kernel_set
+        self._outcome: Kernels | str | None = None
+        self._job: SideJob[bytes] | None = None
+        self._start(here=here)
+
+    def wait(self, seconds: float = 0.0) -> bool:
+        """Wait for up to about `seconds`, and return whether `result` would answer at once."""
+        if self._outcome is None:
+            with self._library.lock:
+                if self._outcome is None and self._starter != os.getpid():
+                    self._start(here=False)  # A fork cannot hear from its parent's job.
+                if self._job and self._job.wait(seconds):
+                    self._collect(self._job)
+        return self._outcome is not None
+
+    def result(self) -> Kernels:
+        """Wait for the kernels. Raises CompilerError if there are none."""
+        while not self.wait(_POLL_SECONDS):
+            pass
+        if not isinstance(self._outcome, dict):
+            raise CompilerError(self._outcome)
+        return self._outcome
+
+    def _start(self, *, here: bool) -> None:
+        self._starter, self._job, kernel_set = os.getpid(), None, self._kernel_set
+        if code := compile_here(kernel_set) if here else cache.fetch(_KIND, key_of(kernel_set)):
+            self._outcome = self._library.load(kernel_set, code)
+            return
+        with unseen():
+            from runner.hidden.jobs import SideJob
+
+        self._job = SideJob(partial(compile_here, kernel_set))
+
+    def _collect(self, job: "SideJob[bytes]") -> None:
+        from runner.hidden.jobs import JobFailed
+
+        try:
+            self._outcome = self._library.load(self._kernel_set, job.result())
+        except JobFailed as failure:
+            self._outcome = f"the compiler failed: {str(failure).strip().splitlines()[-1]}"
+        self._job = None
 
 
 class Library:
     def __init__(self) -> None:
-        llvm.initialize_native_target()
-        llvm.initialize_native_asmprinter()
-        machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine()
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-        self._lock = threading.Lock()
-        self._known: dict[str, Future[Kernels]] = {}
-        self._wanted: deque[_Wanted] = deque()
-        """What the compiler has yet to answer, in order. A thread listens while there is any."""
-        self._compiler: HiddenProcess[Request, Answer] | None = None
-        atexit.register(self._leave)
-        os.register_at_fork(after_in_child=self._disown)
+        self.lock = RLock()
+        self._known: dict[str, Compilation] = {}
+        os.register_at_fork(after_in_child=self._renew_lock)
 
     @property
     def is_compiling(self) -> bool:
-        return not all(future.done() for future in list(self._known.values()))
+        return not all(compilation.wait() for compilation in list(self._known.values()))
 
-    def kernels(self, kernel_set: KernelSet) -> Future[Kernels]:
-        key = key_of(kernel_set.text)
-        with self._lock:
-            if key not in self._known:
-                future = _Compilation()
-                if code := cache.fetch(cache.file_of(key)):
-                    future.set_result(self._load(key, kernel_set, code))
-                else:
-                    self._ask(
-                        _Wanted(key, kernel_set, (cache.file_of(key), module_text(kernel_set, key)))
-                    )
-                self._known[key] = future
-            return self._known[key]
+    def kernels(self, kernel_set: KernelSet, *, here: bool = False) -> Compilation:
+        """`here` compiles in this process before it returns, as suits a worker of a cluster."""
+        with self.lock:
+            if kernel_set.digest not in self._known:
+                self._known[kernel_set.digest] = Compilation(self, kernel_set, here=here)
+            return self._known[kernel_set.digest]
 
-    def _ask(self, wanted: _Wanted) -> None:
-        compiler = self._started_compiler()
-        if not self._wanted:
-            HiddenThread(self._listen)
-        self._wanted.append(wanted)
-        compiler.channel.send(wanted.request)
-
-    def _started_compiler(self) -> HiddenProcess[Request, Answer]:
-        if self._compiler is None:
-            environment = {**clean_environment(), "OPENBLAS_NUM_THREADS": "1"}
-            self._compiler = HiddenProcess("runner.kernels.compiler", environment)
-            self._watch = FreezeWatch(self._compiler.pid)
-            for wanted in self._wanted:
-                self._compiler.channel.send(wanted.request)
-        return self._compiler
-
-    def _listen(self) -> bool:
-        answers = self._receive()
-        with self._lock:
-            if answers and self._wanted:
-                (key, kernel_set, _), [answer] = self._wanted.popleft(), answers
-                if isinstance(answer, bytes):
-                    self._known[key].set_result(self._load(key, kernel_set, answer))
-                else:
-                    self._known[key].set_exception(CompilerError(answer))
-            return bool(self._wanted)
-
-    def _receive(self) -> list[Answer]:
-        try:
-            with self._lock:
-                if not self._wanted:
-                    return []
-                channel = self._started_compiler().channel
-            if channel.silence > FROZEN_SECONDS:
-                channel.silence = 0
-                if self._watch.is_frozen():
-                    self._stop()
-                    return ["the compiler process was frozen"]
-            return channel.receive()
-        except (OSError, EOFError):
-            self._stop()
-            return ["the compiler process ended"]
-
-    def _load(self, key: str, kernel_set: KernelSet, code: bytes) -> Kernels:
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    def load(self, kernel_set: KernelSet, code: bytes) -> Kernels:
+        key = key_of(kernel_set)
+        self._engine.add_object_file(llvm().ObjectFileRef.from_data(code))
         self._engine.finalize_object()
         address = self._engine.get_function_address
-        return {p.name: _SIGNATURE(address(symbol(key, p.name))) for p in kernel_set.programs}
+        return {name: _SIGNATURE(address(symbol(key, name))) for name in kernel_set.widths}
 
-    def _leave(self) -> None:
-        """A script that outruns its compilation would do so every time, so that is left to end."""
-        interrupted = getattr(sys, "last_type", None) is KeyboardInterrupt
-        wanted, compiler = self._wanted, self._compiler
-        self._wanted = deque()  # or the listener would start another compiler for them
-        if wanted and compiler and not interrupted:
-            with suppress(RuntimeError):  # Python may refuse to start a thread by now.
-                compiler.channel.send(None)
-                if compiler.channel.flush(_HANDOVER_SECONDS):
-                    return
-        self._stop()
+    @cached_property
+    def _engine(self) -> Any:
+        machine = llvm().Target.from_triple(llvm().get_process_triple()).create_target_machine()
+        return llvm().create_mcjit_compiler(llvm().parse_assembly(""), machine)
 
-    def _stop(self) -> None:
-        compiler, self._compiler = self._compiler, None
-        if compiler:
-            compiler.channel.hang_up()
-            compiler.send_signal(signal.SIGKILL)
-
-    def _disown(self) -> None:
-        """A fork starts a compiler of its own, if it needs one."""
-        self._compiler, self._lock = None, threading.Lock()
+    def _renew_lock(self) -> None:
+        self.lock = RLock()
 
 
 LIBRARY = Library()

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from runner.ir.layout import NOWHERE, SPARSEST_WINDOW, WINDOW
 from runner.ir.nodes import RECORDS, RUNTIME, WORD, Region
+from runner.kernels.convention import LOG_BYTES
 from runner.kernels.text import Reg, Writer, literal, vector
 
 LOG = Region(RUNTIME, "log")
-LOG_BYTES = 2**26
-"""Of each half of the log: the cells' addresses, then what they held."""
 SIZE_BITS = 4
 """A logged address is shifted left by these, and holds the cell's size. 0 is no cell."""
 _CELLS = {"d": "double", "f": "float", "q": "i64", "i": "i32", "h": "i16", "b": "i8", "?": "i8"}

@@ -11,14 +11,11 @@ from runner.ir.plan import KernelSet, Program
 from runner.ir.stops import Stop
 from runner.ir.walk import assigned, used, walk
 from runner.kernels import support
+from runner.kernels.convention import symbol
 from runner.kernels.emitter import Emitter
 from runner.kernels.groups import Groups
 from runner.kernels.machine import FUEL, SHARED, Machine
 from runner.kernels.text import ELEMENTS, LlvmModule, Reg, StackCell, literal
-
-
-def symbol(key: str, program: str) -> str:
-    return f"{program}_{key}"
 
 
 def module_text(kernel_set: KernelSet, key: str) -> str:

@@ -2,18 +2,10 @@
 
 from runner.ir.builder import Builder
 from runner.ir.nodes import WORD, Function
-from runner.kernels.memory import LOG_BYTES, SIZE_BITS
+from runner.kernels.convention import LOG_BYTES, MOST_LANES
+from runner.kernels.memory import SIZE_BITS
 from runner.runtime import arenas
 from runner.runtime.arenas import ANYWHERE
-
-MOST_LANES = 64
-SLACK = MOST_LANES + 8
-"""Records that a buffer keeps free: a whole vector is written, and a stretch has a head."""
-
-
-def buffer_words(columns: int, capacity: int) -> int:
-    """The fields, each record's lane, a spare column, and a count for each lane."""
-    return (columns + 2) * capacity + MOST_LANES
 
 
 def undo() -> Function:

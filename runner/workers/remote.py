@@ -4,7 +4,6 @@ Each compiles for its own processor, so the nodes of a cluster may differ in vec
 """
 
 import ctypes
-import io
 import pickle
 import time
 from array import array
@@ -12,11 +11,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from runner.ir.header import HEADER
+from runner.ir.packing import pack, unpack
 from runner.ir.plan import Batching
-from runner.kernels.library import LIBRARY, Kernel
+from runner.kernels.convention import BatchMemory, Frame, Kernel, Limits
+from runner.kernels.library import LIBRARY
 from runner.runtime.heap import Heap, Memory
-from runner.workers.batches import Batch, BatchMemory, Done, Effects, Frame, Limits, run_batch
+from runner.workers.batches import Batch, Done, Effects, run_batch
 from runner.workers.cluster.calls import Abandoned, Failed, Finished, Outcome, RemoteCall
 from runner.workers.cluster.client import Cluster
 
@@ -26,18 +26,6 @@ _MOST_DELTAS = 64
 _SHARE_OF_TIME = 0.05
 """The most that is spent on deltas that no batch is waiting for."""
 _LEAST_DEADLINE, _DEADLINE_FACTOR = 10.0, 20
-
-
-class _Pickler(pickle.Pickler):
-    """The slots that all plans share must stay the very objects that the emitter knows."""
-
-    def persistent_id(self, thing: object) -> int | None:
-        return next((number for number, slot in enumerate(HEADER) if slot is thing), None)
-
-
-class _Unpickler(pickle.Unpickler):
-    def persistent_load(self, number: int) -> object:
-        return HEADER[number]
 
 
 class _Order(NamedTuple):
@@ -70,8 +58,7 @@ class RemoteWorkers:
         self._batching = batching
         self._heap = heap
         self._limits = limits
-        _Pickler(pickled := io.BytesIO()).dump(batching)
-        self._kernel_set = cluster.share(pickled.getbuffer())
+        self._kernel_set = cluster.share(pack(batching))
         self._versions: list[int] = []
         self._sent = bytearray()
         self._size, self._count = 0, 1
@@ -188,8 +175,8 @@ _last: list[_Loop] = []
 def run(order: _Order, shared: Mapping[int, memoryview], stop: ctypes.c_int64) -> _Answer:
     """On a worker."""
     if not _last or _last[0].handle != order.batching:
-        batching = _Unpickler(io.BytesIO(shared[order.batching])).load()
-        kernel = LIBRARY.kernels(batching.kernel_set).result()["batch"]
+        batching = unpack(shared[order.batching])
+        kernel = LIBRARY.kernels(batching.kernel_set, here=True).result()["batch"]
         _last[:] = [_Loop(order.batching, batching, kernel, Frame.of(batching.kernel_set.slots))]
     loop = _last[0]
     base, frame, batching = (

@@ -4,8 +4,8 @@ import queue
 from collections.abc import Callable
 
 from runner.hidden.threads import HiddenThread, resume_threads
-from runner.kernels.library import Kernel
-from runner.workers.batches import Batch, Done, Limits, run_batch
+from runner.kernels.convention import Kernel, Limits
+from runner.workers.batches import Batch, Done, run_batch
 from runner.workers.cores import usable_cores
 
 MOST_THREADS = 256

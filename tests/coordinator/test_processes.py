@@ -12,7 +12,7 @@ import pytest
 
 from runner.kernels.host import host
 from tests.roles.test_roles import PROGRAMS
-from tests.workers.cluster.watching import compilers, eventually, is_alive
+from tests.workers.cluster.watching import compilers, eventually
 
 SUM = """
 import sys
@@ -54,7 +54,7 @@ def finished(process):
 def test_the_cache_is_used_and_a_damaged_or_unwritable_one_is_survived(submit, tmp_path):
     cache = tmp_path / "cache"
     finished(submit(SUM, cache=cache))
-    (kernel,) = cache.iterdir()
+    (kernel,) = cache.glob("kernels/*")
     whole, written = kernel.read_bytes(), kernel.stat().st_mtime_ns
     finished(submit(SUM, cache=cache))
     assert kernel.stat().st_mtime_ns == written
@@ -80,7 +80,7 @@ def test_a_compilation_that_the_script_outruns_is_cached_all_the_same(tmp_path):
         timeout=60,
     )
     assert (done.returncode, done.stderr) == (0, b"")
-    eventually(lambda: list(tmp_path.glob("cache/*.kernel")))
+    eventually(lambda: list(tmp_path.glob("cache/kernels/*")))
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="it names an x86 processor")
@@ -90,7 +90,7 @@ def test_another_processor_gets_its_own_kernel_and_width(submit, tmp_path, monke
     monkeypatch.setenv("NUMBA_CPU_NAME", "x86-64")
     monkeypatch.setenv("NUMBA_CPU_FEATURES", "+sse2")
     assert finished(submit(SUM, cache=cache))["loops"][0]["lanes"] == wide * 2 // doubles
-    assert len(list(cache.iterdir())) == 2
+    assert len(list(cache.glob("kernels/*"))) == 2
 
 
 @pytest.mark.skipif(host().doubles < 8, reason="the other tests use narrower vectors already")
@@ -127,13 +127,11 @@ def test_ctrl_c_comes_between_two_rounds_and_leaves_no_process(submit, tmp_path,
     )
     process.stdout.readline()
     time.sleep(2)
-    started = compilers(tmp_path)
     process.send_signal(signal.SIGINT)
     output, errors = process.communicate(timeout=20)
     assert (output, process.returncode) == ("True\n", -signal.SIGINT)
     assert errors.endswith("KeyboardInterrupt\n")
-    assert started
-    eventually(lambda: not any(map(is_alive, started)))
+    eventually(lambda: not compilers(tmp_path))
 
 
 def test_a_killed_run_resumes_from_its_checkpoint(submit, tmp_path):

@@ -43,8 +43,7 @@ def check(run, *, replan):
     return loops
 
 
-def test_random_programs(tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("RUNNER_CACHE_DIR", str(tmp_path / "kernels"))
+def test_random_programs(tmp_path, compiles_here, capsys):
     counts = Counter()
 
     @hypothesis.seed(SEED)

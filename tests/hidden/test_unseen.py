@@ -130,7 +130,7 @@ def test_a_point_has_its_signals_and_children_to_itself(tmp_path):
 
 def test_a_frozen_compiler_leaves_the_loop_to_python(tmp_path):
     (tmp_path / "job.py").write_text(
-        "from runner.kernels import library\nlibrary.FROZEN_SECONDS = 0.2" + OTHER_LOOP
+        "from runner.hidden import jobs\njobs.FROZEN_SECONDS = 0.2" + OTHER_LOOP
     )
     command = [sys.executable, "-m", "runner", "submit", "job.py", "--eager", "--report", "r.json"]
     environment = os.environ | {"RUNNER_CACHE_DIR": str(tmp_path)}
@@ -138,5 +138,5 @@ def test_a_frozen_compiler_leaves_the_loop_to_python(tmp_path):
         [compiler] = eventually(lambda: compilers(tmp_path))
         os.kill(compiler, signal.SIGSTOP)
         assert job.communicate(timeout=100)[0] == b"37492500\n"
-    assert "the compiler process was frozen" in (tmp_path / "r.json").read_text()
+    assert "its process was frozen" in (tmp_path / "r.json").read_text()
     eventually(lambda: not compilers(tmp_path))

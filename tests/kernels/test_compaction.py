@@ -45,8 +45,7 @@ BODIES = {
 
 @pytest.mark.parametrize("lanes", [16, 32])
 @pytest.mark.parametrize("name", BODIES)
-def test_compacted_lanes(name, lanes, monkeypatch, tmp_path):
-    monkeypatch.setenv("RUNNER_CACHE_DIR", str(tmp_path))
+def test_compacted_lanes(name, lanes, monkeypatch, compiles_here):
     copies, compacted = [], compaction.compacted
     monkeypatch.setattr(compaction, "compacted", lambda *a: copies.append(a) or compacted(*a))
     source = f"""

@@ -30,9 +30,8 @@ def near_a_tie(stream):
     return float((middle * b - miss) >> 54), float(b)
 
 
-def test_quotients(monkeypatch, tmp_path):
+def test_quotients(monkeypatch, tmp_path, compiles_here):
     used, shared = [], quotients.shared
-    monkeypatch.setenv("RUNNER_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(Host, "has_slow_divider", True)
     monkeypatch.setattr(quotients, "shared", lambda *a: used.append(a) or shared(*a))
     stream, signed = random.Random(1), [sign * x for x in EDGES for sign in (1, -1)]

@@ -120,9 +120,7 @@ def _differences(calls, hopes=HOPES):
     return found
 
 
-@pytest.fixture(autouse=True)
-def _own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("RUNNER_CACHE_DIR", str(tmp_path))
+pytestmark = pytest.mark.usefixtures("compiles_here")
 
 
 @pytest.mark.parametrize("signature", SIGNATURES)

@@ -77,10 +77,10 @@ def gateways(client: int) -> dict[int, Path]:
 
 
 def compilers(cache: Path) -> set[int]:
-    """Those of the runs that were given this cache."""
+    """The hidden forks of the runs that were given this cache. Each leads its own session."""
     found = set()
     for pid in _pids():
-        if "runner.kernels.compiler" in command_line(pid):
+        if "submit" in command_line(pid) and _status(pid)[3:4] == [str(pid)]:
             with contextlib.suppress(OSError):
                 if f"RUNNER_CACHE_DIR={cache}\0" in Path(f"/proc/{pid}/environ").read_text():
                     found.add(pid)
