@@ -17,6 +17,8 @@ def spell(target: object, walk: HeapWalk, roots: dict[str, object]) -> tuple[str
     """Its shortest name, and the package that keeps it, unless the user's own code does."""
     queue: deque[tuple[object, str, str | None]] = deque()
     seen = set(walk.namespaces)
+    # Rounds may have put a new object between a variable and the target. Older ones are frozen.
+    passable = walk.objects.keys() | map(id, gc.get_objects())
     users = [each for each in walk.namespaces.values() if each.standing is Standing.USER]
     others = [each for each in walk.namespaces.values() if each.standing is not Standing.USER]
     starts = (
@@ -30,7 +32,7 @@ def spell(target: object, walk: HeapWalk, roots: dict[str, object]) -> tuple[str
             each, name, package = queue.popleft()
             if each is target:
                 return name, package
-            if id(each) in seen or id(each) not in walk.objects:
+            if id(each) in seen or id(each) not in passable:
                 continue
             seen.add(id(each))
             if type(each) is FunctionType or issubclass(type(each), type):
