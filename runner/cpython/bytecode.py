@@ -2,7 +2,6 @@
 
 import ast
 import sys
-from copy import copy
 from types import CodeType
 
 
@@ -38,6 +37,6 @@ def where_added(comprehension: ast.expr, items: list[ast.expr]) -> ast.expr:
     """The position that Python reports for an item that cannot be hashed."""
     if sys.version_info < (3, 12):
         return comprehension
-    span = copy(items[0])
+    span = ast.copy_location(ast.Constant(None), items[0])
     span.end_lineno, span.end_col_offset = items[-1].end_lineno, items[-1].end_col_offset
     return span

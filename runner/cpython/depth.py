@@ -1,9 +1,10 @@
 """How much deeper the running thread may call."""
 
+import _thread
 import ctypes
+import os
 import resource
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
@@ -26,7 +27,7 @@ def remaining_calls() -> ctypes.c_int:
     return ctypes.c_int.from_buffer(fields, position * ctypes.sizeof(ctypes.c_int))
 
 
-class _ThisThread(threading.local):
+class _ThisThread(_thread._local):
     def __init__(self) -> None:
         self.remaining = ctypes.c_int() if untested() else remaining_calls()
 
@@ -64,5 +65,5 @@ def _calls_granted(depth: int) -> Iterator[None]:
 def has_stack_for_kernels() -> bool:
     """Only the main thread's stack has a size that can be asked for."""
     size, _ = resource.getrlimit(resource.RLIMIT_STACK)
-    is_main = threading.current_thread() is threading.main_thread()
+    is_main = _thread.get_native_id() == os.getpid()
     return is_main and (size == resource.RLIM_INFINITY or size >= 2 * KERNEL_STACK)

@@ -6,7 +6,6 @@ from types import CodeType
 from runner.coordinator.coordinator import Coordinator
 from runner.isolation import unseen
 from runner.loader.constants import Constants
-from runner.loader.counting import count_rounds
 from runner.loader.functions import functions_of
 from runner.loader.rewrite import LoopRewriter
 from runner.loader.scopes import SourceModule, SourceScope
@@ -40,6 +39,8 @@ def hook_tree(
     if coordinator.hooks_loops:
         hooked = LoopRewriter(coordinator, constants).rewrite(tree, SourceScope(module, tree))
     if coordinator.budget is not None:
+        from runner.loader.counting import count_rounds
+
         hooked = count_rounds(hooked, module, coordinator.budget, constants)
     code = constants.fill(compile(hooked, module.file, "exec", flags, dont_inherit=True))
     for function in functions_of(code, tree):

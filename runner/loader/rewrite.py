@@ -17,7 +17,6 @@ import ast
 from itertools import repeat
 
 from runner.coordinator.coordinator import Coordinator
-from runner.loader.comprehensions import ComprehensionHooks
 from runner.loader.constants import Constants
 from runner.loader.scopes import SourceScope
 from runner.loader.syntax import (
@@ -79,6 +78,8 @@ class LoopRewriter:
         value = getattr(node, name)
         if not (value and any(isinstance(part, Comprehension) for part in ast.walk(value))):
             return {}
+        from runner.loader.comprehensions import ComprehensionHooks
+
         return {name: ComprehensionHooks(self._coordinator, self._constants, scope).within(value)}
 
     def _statement(self, node: ast.AST, scope: SourceScope) -> ast.AST:

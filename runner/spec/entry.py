@@ -3,7 +3,8 @@
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.settings import Settings
 from runner.isolation import unseen
-from runner.loader import Script, ScriptModule, reported_from_script
+from runner.loader import Script
+from runner.loader.module import ScriptModule, reported_from_script
 from runner.spec.data.outputs import Outputs
 from runner.spec.data.shapes import returned_item
 from runner.spec.job import Job

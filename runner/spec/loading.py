@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from runner.coordinator.fallback import must_run_plain
 from runner.coordinator.settings import Settings
 from runner.errors import RunnerError
-from runner.hidden.threads import library_threads_hidden
 from runner.isolation import unseen
 from runner.loader import Script
 from runner.spec.job import Job, ModuleName
@@ -35,6 +34,8 @@ def load_job(path: str, arguments: list[str], overrides: Sequence[str], flags: S
 
 
 def _job_of_spec(path: str, arguments: list[str], overrides: Sequence[str], flags: Settings) -> Job:
+    from runner.hidden.threads import library_threads_hidden
+
     with library_threads_hidden(), unseen():  # NumPy and Arrow start threads.
         try:
             from runner.spec.preparation import prepare

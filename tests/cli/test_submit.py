@@ -65,6 +65,7 @@ def test_a_small_script_imports_nothing_heavy(tmp_path):
     source = """
         import sys
         heavy = ["numba", "llvmlite", "numpy", "ray", "pyarrow", "pydantic", "rich", "typer"]
+        heavy += ["json", "pickle", "subprocess", "tempfile"]
         for name in heavy:
             if name in sys.modules: print(name)
     """

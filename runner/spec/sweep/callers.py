@@ -5,7 +5,7 @@ from types import FrameType
 from typing import NamedTuple
 
 from runner.isolation import is_library
-from runner.loader import ScriptModule
+from runner.loader.module import ScriptModule
 
 _PASSING_ON = frozenset({"os", "posixpath", "genericpath", "pathlib", "collections"})
 """Packages that read only what their caller asks for."""

@@ -16,7 +16,7 @@ from runner.coordinator.coordinator import Coordinator
 from runner.errors import RunnerError
 from runner.hidden.threads import HiddenThread, resume_threads
 from runner.isolation import unseen
-from runner.loader import ScriptModule, scripts_part
+from runner.loader.module import ScriptModule, scripts_part
 from runner.spec.complaints import about
 from runner.spec.data.shapes import returned_item, table_of
 from runner.spec.sweep.loops import LoopLog
