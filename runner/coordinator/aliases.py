@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from runner.cpython import frames
 from runner.ir.plan import Path, Plan, Step
-from runner.ir.types import Family, Static
+from runner.ir.types import Static
 from runner.marshal.arrays import extent, may_be_shared
 from runner.marshal.maps import are_mapped_twice, file_maps
 from runner.marshal.mirror import Mirror
@@ -57,10 +57,10 @@ def shared_namespace(
 def mirrored_dicts(plan: Plan, mirror: Mirror) -> Iterator[tuple[int, Sequence[object]]]:
     """For each space, its dicts, or those in which its objects keep their attributes."""
     for number, members in mirror.members.items():
-        family, maker = plan.spaces[number].family, plan.spaces[number].maker
-        if family is Family.DICT or maker is dict:
+        space = plan.spaces[number]
+        if space.is_dict or space.maker is dict:
             yield number, members
-        elif family in (Family.RECORD, Family.GENERATOR) and _may_have_dicts(members):
+        elif (space.is_record or space.is_generator) and _may_have_dicts(members):
             yield number, list(map(vars, members))
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from runner.coordinator.aliases import mirrored_dicts
 from runner.ir.plan import Plan
-from runner.ir.types import Family, Type, spaces_in
+from runner.ir.types import Type, spaces_in
 from runner.marshal.mirror import Mirror
 from runner.marshal.objects import MISSING, in_class, is_plain_class
 from runner.marshal.paths import GLOBALS
@@ -53,7 +53,7 @@ class Droppable:
                 members = [m for m in members if id(m) not in surviving] if surviving else members
                 found += members
             # Kernels know every item of a container that they read, but only some fields.
-            is_known = space.read and space.family is not Family.RECORD
+            is_known = space.read and not space.is_record
             if not is_known and (number in droppable or (space.changed and not space.read)):
                 opened += members
         old = (self._names[name] for name in self._assigned & self._names.keys())

@@ -21,11 +21,14 @@ CONTAINER_HEADER = 4 * WORD
 TEXT = Region(RUNTIME, "text")
 
 WINDOW = Region(RUNTIME, "window")
-"""The words that a batch is about to draw. Those of idle lanes are there too, and may be read."""
+"""The random words that a batch will draw. It is padded, so that idle lanes may load too."""
 SPARSEST_WINDOW = 6
 """Cells of a window that lie up to this many apart are read whole and shuffled, not gathered."""
 
 MOST_ENTRY_WORDS = 24
+
+LOSSLESS_ELEMENTS = {"q": 0, "d": 0.0}
+"""The element codes for which a load gives back exactly what was stored, each with its zero."""
 
 # A record is a count of the fields assigned so far, then a stamp and a value for each field.
 # A positive stamp is that count when the field was first assigned, which gives Python's order.
@@ -67,7 +70,7 @@ def entry_words(space: Space) -> tuple[Kind, ...]:
 
 
 def compared_words(key: Type) -> list[bool]:
-    """For each word of a key, whether it has a part in equality. Tags have none."""
+    """For each word of a key, whether equality depends on it. It never depends on a tag."""
     match key:
         case Number():
             return [True, False][: len(key.words)]

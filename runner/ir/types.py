@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
+from typing import Any
 
 from runner.ir.nodes import INT_MAX, INT_MIN, Kind
 
@@ -13,9 +15,9 @@ from runner.ir.nodes import INT_MAX, INT_MIN, Kind
 WHOLE, FRACTIONAL, NUMPY, NARROW = 1, 2, 4, 8
 EXACT_IN_FLOAT = 2**53
 MADE_IN_LOOP = -1
-"""The first word of an array that is a view of none of the script's."""
+"""The first word of an array that the loop made. Otherwise that word numbers an input array."""
 UNNAMED_VIEW = 2
-"""From this depth on, an array cannot be handed back to the script."""
+"""The depth of a view that cannot be rebuilt from its words, and so cannot be written back."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,18 @@ SCALARS = (
 )
 BY_TAG = {scalar.tag: scalar for scalar in SCALARS}
 BY_NAME = {scalar.name: scalar for scalar in SCALARS}
+_PYTHON: dict[Scalar, type] = {BOOL: bool, INT: int, FLOAT: float}
+
+
+def python_class(scalar: Scalar) -> Any:
+    """The class itself. A loop meets NumPy's classes only if the script has imported NumPy."""
+    return _PYTHON.get(scalar) or getattr(sys.modules["numpy"], scalar.name.partition(".")[2])
+
+
+def scalar_of(class_: type) -> Scalar | None:
+    prefix = "numpy." if class_.__module__ == "numpy" else ""
+    scalar = BY_NAME.get(prefix + class_.__name__)
+    return scalar if scalar and python_class(scalar) is class_ else None
 
 
 @dataclass(frozen=True)
@@ -112,7 +126,11 @@ class Number:
 
 @dataclass(frozen=True)
 class Text:
-    """A string: -1 - its code point if it has one character, else the address of its one copy."""
+    """A string. Equal strings have equal words.
+
+    The word of a single character is -1 minus its code point. Any other string is interned in the
+    heap, and its word is the address.
+    """
 
     words = (Kind.INT,)
 
@@ -138,7 +156,7 @@ class Tuple:
 
 @dataclass(frozen=True)
 class Optional:
-    """Whether the value is there, and then the value. Otherwise it is None."""
+    """A value or None: a flag that is true for a value, then the value's words."""
 
     inner: Type
 
@@ -151,6 +169,8 @@ class Optional:
 
 
 class Family(Enum):
+    """Containers with one layout. `ops`, `marshal` and `runtime` each have a class for each."""
+
     LIST = "list"
     DICT = "dict"
     SET = "set"
@@ -161,7 +181,7 @@ class Family(Enum):
 
 @dataclass(frozen=True)
 class Container:
-    """The address of a mirror. What it holds is a fact about its space."""
+    """The address of a container in the heap. Its space has the types of its contents."""
 
     family: Family
     space: int
@@ -245,11 +265,37 @@ class Space:
     written: bool = False
     resized: bool = False
     scrambled: bool = False
-    """Whether entries may be removed, or lie in an order from which Python's does not follow."""
+    """Whether Python's order of the entries is lost, as it is when a kernel removes one."""
     order_is_read: bool = False
     """Whether the loop goes through one of its sets."""
     private: bool = False
     """Whether its containers are made in a round, and no later round can reach them."""
+
+    @property
+    def is_list(self) -> bool:
+        """True also of deques, bytearrays and long tuples, which are laid out as lists."""
+        return self.family is Family.LIST
+
+    @property
+    def is_dict(self) -> bool:
+        return self.family is Family.DICT
+
+    @property
+    def is_table(self) -> bool:
+        """Whether its containers have an index of keys, as dicts and sets do."""
+        return self.family in (Family.DICT, Family.SET)
+
+    @property
+    def is_array(self) -> bool:
+        return self.family is Family.ARRAY
+
+    @property
+    def is_record(self) -> bool:
+        return self.family is Family.RECORD
+
+    @property
+    def is_generator(self) -> bool:
+        return self.family is Family.GENERATOR
 
 
 def spaces_in(type_: Type | None) -> list[int]:

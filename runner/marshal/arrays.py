@@ -3,8 +3,7 @@
 import sys
 from typing import Any
 
-from runner.ir.types import BY_NAME, Array
-from runner.ops.numbers.classes import python_class
+from runner.ir.types import BY_NAME, Array, python_class
 
 
 def array_type(array: Any, space: int) -> Array | None:
@@ -25,7 +24,7 @@ def address(array: Any) -> int:
 
 
 def extent(array: Any) -> tuple[int, int]:
-    """The addresses of its first byte and past its last."""
+    """The address of its first byte, and the address just past its last."""
     low = high = address(array)
     if not array.size:
         return low, high

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 Extent = tuple[int, int]
-"""The addresses of a first byte and past a last."""
+"""The address of the first byte, and the address just past the last."""
 
 
 class Map(NamedTuple):
@@ -28,7 +28,7 @@ def file_maps() -> list[Map]:
 
 
 def are_mapped_twice(maps: Sequence[Map], one: Extent, other: Extent) -> bool:
-    """Whether they share bytes of a file, which lie at other addresses in each."""
+    """Whether two extents cover the same bytes of a file, through different mappings of it."""
     return any(
         a.file == b.file
         and a.origin != b.origin

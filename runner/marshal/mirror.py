@@ -11,7 +11,6 @@ from runner.ir.types import (
     INTEGER,
     MADE_IN_LOOP,
     Array,
-    Family,
     Static,
     Tuple,
     Type,
@@ -19,6 +18,7 @@ from runner.ir.types import (
     spaces_in,
 )
 from runner.marshal import arrays
+from runner.marshal.codecs import codec_of
 from runner.marshal.decoding import Decoder, Rows
 from runner.marshal.encoding import Encoder, is_same, words_of
 from runner.marshal.placing import Placing
@@ -34,7 +34,7 @@ class ScratchCopy(NamedTuple):
 
 
 def fits_statically(inputs: Sequence[Input], values: Sequence[object]) -> bool:
-    """The assumptions that cost nothing to check."""
+    """Whether the values meet those of the plan's assumptions that need no mirror to check."""
     for (_, type_, _, bounds), value in zip(inputs, values, strict=True):
         if isinstance(type_, Static) and not is_same(value, type_.value):
             return False
@@ -62,7 +62,7 @@ class Mirror:
         """The words of the loop's variables. A sum of Python ints may be of any size."""
         self.scratch_copy: ScratchCopy | None = None
         self._plan = plan
-        self._encoder = Encoder(heap, plan.spaces, remembered)
+        self._encoder = Encoder(heap, plan.spaces, remembered, codec_of)
         self.members, self.has = self._encoder.members, self._encoder.has
         self._made: dict[int, object] = {}
         pairs = list(zip(plan.inputs, values, strict=True))
@@ -81,9 +81,7 @@ class Mirror:
 
     def tables(self) -> list[tuple[int, int]]:
         """The address and the space of each dict and set. Their indexes are still to be made."""
-        spaces = {
-            n for n, s in enumerate(self._plan.spaces) if s.family in (Family.DICT, Family.SET)
-        }
+        spaces = {n for n, s in enumerate(self._plan.spaces) if s.is_table}
         found = self._encoder.containers.items() if spaces else ()
         return [(address, known.space) for address, known in found if known.space in spaces]
 
@@ -97,7 +95,7 @@ class Mirror:
     @cached_property
     def _writes_only_arrays(self) -> bool:
         shared = (space for space in self._plan.spaces if space.written and not space.private)
-        return all(space.family is Family.ARRAY for space in shared)
+        return all(space.is_array for space in shared)
 
     def _words(self, value: Any, type_: Type) -> list[int]:
         if isinstance(type_, Array):
@@ -114,7 +112,7 @@ class Mirror:
         spaces = self._plan.spaces
         held = [output.type for output in self._plan.outputs] + [space.item for space in spaces]
         reachable = {number for type_ in held for number in spaces_in(type_)}
-        decoder = Decoder(self._read, spaces, self._encoder)
+        decoder = Decoder(self._read, spaces, self._encoder, codec_of)
         if any(space.written and not space.private for space in spaces):
             for address, (container, number, copied) in self._encoder.containers.items():
                 needed = number in reachable or id(container) not in finished_with
@@ -123,7 +121,7 @@ class Mirror:
         self.arrays.write_back()
         changed = filter(self._was_assigned, self._plan.outputs)
         variables = {o.name: self._value(decoder, o.type, o.slots) for o in changed}
-        decoder.fill_records()
+        decoder.finish()
         return variables
 
     def _was_assigned(self, output: Output) -> bool:

@@ -1,4 +1,4 @@
-"""Which of the script's classes behave as plain records, and reaching their fields unseen."""
+"""Which of the script's classes behave as plain records, and access to fields that runs no hook."""
 
 from collections import namedtuple
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ def is_plain_namedtuple(class_: Any) -> bool:
 
 
 def is_plain_class(class_: Any) -> bool:
-    """Whether an instance is no more than its attributes, and nothing watches it come or go."""
+    """Whether instances are only their attributes, with no hook on creation, lookup or death."""
     return (
         type(class_) is type
         and class_ is not object

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Mapping
-from random import Random
 from types import (
     BuiltinMethodType,
     FunctionType,
@@ -14,13 +13,13 @@ from types import (
 from typing import Any
 
 from runner.ir.plan import Path
+from runner.marshal.generators import is_unpatched
 from runner.marshal.objects import outline
-from runner.runtime.twister import is_unpatched
 
 ITERABLE = "$iterable"
 """The name under which a `for` loop's iterable is given."""
 GLOBALS = "$globals"
-"""And the dict of its frame's globals."""
+"""The name under which the globals of the loop's frame are given."""
 _PLAIN_LOOKUPS: tuple[object, ...] = object.__getattribute__, SimpleNamespace.__getattribute__
 
 
@@ -70,7 +69,7 @@ def _default(function: Any, name: str) -> object:
 
 
 def _unbound(method: Any, _: object) -> object:
-    """What the class of a method's owner has under the method's name, if this is that method."""
+    """The function behind a bound method, if the owner's class still has it under its name."""
     unbound = getattr(type(method.__self__), method.__name__)
     return unbound if unbound.__get__(method.__self__) == method else None
 
@@ -90,7 +89,7 @@ _STEPS: dict[str, Callable[[Any, Any], object]] = {
     "has": lambda namespace, name: name in namespace,
     "buffer size": lambda names, _: sys.modules["numpy"].getbufsize(),
     "unbound": _unbound,
-    "unpatched": lambda class_, _: class_ is Random and is_unpatched(),
+    "unpatched": lambda class_, _: is_unpatched(class_),
     "code": lambda function, _: function.__code__ if type(function) is FunctionType else None,
 }
 

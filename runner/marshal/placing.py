@@ -34,7 +34,7 @@ class Placing:
         return copy
 
     def words(self, array: Any, type_: Array) -> list[int]:
-        """Raises Mismatch unless it is as the plan assumes."""
+        """Place an array and give its words. Raises Mismatch unless it is as the plan assumes."""
         found = arrays.array_type(array, type_.space)
         if found not in [replace(type_, dense=dense, depth=0) for dense in (type_.dense, True)]:
             raise Mismatch
@@ -51,7 +51,7 @@ class Placing:
         return address - self._heap.base
 
     def turned(self, table: Any, most_bytes: int) -> int:
-        """The address of a copy that has its columns for rows."""
+        """Make a transposed copy in the heap, and give its address."""
         if table.nbytes > most_bytes:
             raise Mismatch
         address = self._heap.allocate(table.nbytes)
@@ -59,7 +59,10 @@ class Placing:
         return address
 
     def settle(self) -> None:
-        """Once all are placed. Raises Mismatch if the plan's stores would fail, or go astray."""
+        """Check the arrays together, once all are placed.
+
+        Raises Mismatch if one that is written is read-only, or overlaps one of another space.
+        """
         if not all(placed.array.flags.writeable for placed in self._written):
             raise Mismatch
         for one, other in combinations(self.placed, 2):
@@ -76,7 +79,7 @@ class Placing:
 
     @cached_property
     def written_memory(self) -> list[tuple[int, int]]:
-        """The address and the size of each stretch."""
+        """The address and the size of the memory of each array that is written."""
         spans = set()
         for array, _, address in self._written:
             low, high = arrays.extent(array)

@@ -21,7 +21,7 @@ def _is_numbers(type_: Type) -> bool:
 
 
 class Remembered:
-    """One list for each space, and only once it has been met twice in a row."""
+    """Keeps the columns of one list for each space, once two entries in a row have met it."""
 
     def __init__(self) -> None:
         self._met: dict[int, int] = {}

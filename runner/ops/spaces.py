@@ -10,7 +10,6 @@ from runner.ir.types import (
     UNSIGNED,
     Array,
     Container,
-    Family,
     Number,
     Optional,
     Space,
@@ -75,7 +74,7 @@ class Spaces:
         self.note(number, item=Tuple(tuple(types.values()), fields=tuple(types)))
 
     def _take_in(self, kept: int, other: Space) -> None:
-        if other.family is Family.RECORD:
+        if other.is_record:
             for name, field in fields(other).items():
                 self.admit_field(kept, name, field.type)
             return

@@ -58,14 +58,14 @@ class Value:
         return Value(self.type.inner, self.words[1:])
 
 
-class Fleeting:
-    """A static value that holds terms, and so must be used where it stands."""
+class SecondClass:
+    """A static value that holds terms. It cannot be stored in a variable or returned."""
 
 
-def is_fleeting(type_: Type) -> bool:
+def is_second_class(type_: Type) -> bool:
     if isinstance(type_, Tuple):
-        return any(map(is_fleeting, type_.items))
-    return isinstance(type_, Static) and isinstance(type_.value, Fleeting)
+        return any(map(is_second_class, type_.items))
+    return isinstance(type_, Static) and isinstance(type_.value, SecondClass)
 
 
 class Cell(NamedTuple):

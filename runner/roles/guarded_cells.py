@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from runner.ir.builder import Builder
+from runner.ir.layout import LOSSLESS_ELEMENTS
 from runner.ir.nodes import Atom, Body, For, If, Let, Load, Loop, Region, Statement, Store, Var
 from runner.ir.walk import (
     all_bodies,
@@ -25,9 +26,6 @@ from runner.ir.walk import (
 )
 from runner.roles import extremes, filters
 from runner.roles.cut import RoundCut
-
-_EXACT_CELLS = "qd"
-"""Those that give back just what was stored."""
 
 
 class _Guard(NamedTuple):
@@ -111,7 +109,9 @@ def _rule(cut: RoundCut, guard: _Guard) -> tuple[str, Hashable] | None:
     load, steps, branch, store = guard
     match steps:
         case (Let(_, "lt" | "le", args),) if (
-            branch.then and set(args) == {load.target, store.value} and load.element in _EXACT_CELLS
+            branch.then
+            and set(args) == {load.target, store.value}
+            and load.element in LOSSLESS_ELEMENTS
         ):
             return extremes.NAME, (load.element, args.index(load.target))
     numbers: dict[Atom, int] = {s.target: n for n, s in enumerate(guard.question)}

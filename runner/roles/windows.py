@@ -15,7 +15,8 @@ from runner.ir.stops import Stop
 from runner.ir.walk import escapes, walk
 from runner.roles.cut import BatchCut
 from runner.runtime.arenas import ANYWHERE
-from runner.runtime.twister import BLOCK, BLOCK_BYTES, CELL, POSITION, TWIST
+from runner.runtime.generators import BLOCK, BLOCK_BYTES, CELL, POSITION
+from runner.runtime.twister import TWIST
 
 _BYTES_DRAWN = {"draw": CELL, "draw_two": 2 * CELL}
 _MOST_BYTES = 2**17

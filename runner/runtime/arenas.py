@@ -1,4 +1,4 @@
-"""Native code that allocates. Nothing is freed, so a stale reader's memory stays as it was."""
+"""Native code that allocates. Nothing is freed, so a worker may go on reading an old block."""
 
 from dataclasses import replace
 
@@ -28,7 +28,7 @@ def function(b: Builder, name: str, params: list[Term], *results: Term) -> Funct
 
 
 def logged(plain: Function) -> Function:
-    """The function, with stores that are taken back along with the round that called it."""
+    """The function with its stores in the undo log, so that they roll back with the round."""
     return replace(plain, users=True)
 
 

@@ -13,7 +13,7 @@ _KEPT_RESIDENT = 64 * 2**20
 
 
 class OutOfRoom(Exception):
-    pass
+    """The heap has reached its limit."""
 
 
 def physical_memory() -> int:
@@ -31,7 +31,7 @@ class Memory:
         self.base = ctypes.addressof(ctypes.c_char.from_buffer(self._map))
 
     def shed(self, used: int) -> None:
-        """Give the system back what a large use has touched."""
+        """After a large use, return most of the touched pages to the system."""
         if used > _KEPT_RESIDENT:
             self._map.madvise(mmap.MADV_DONTNEED, _KEPT_RESIDENT, self.size - _KEPT_RESIDENT)
 
@@ -58,7 +58,7 @@ class Heap(Memory):
         self.words[layout.LIMIT // WORD] = self._capacity
 
     def allow(self, size: int) -> None:
-        """Until it is cleared, hand out no more than so many further bytes."""
+        """Limit further allocation to `size` bytes, until the heap is cleared."""
         self.words[layout.LIMIT // WORD] = min(self.top + size, self._capacity)
 
     def allocate(self, size: int) -> int:

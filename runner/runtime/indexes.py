@@ -14,7 +14,7 @@ from typing import NamedTuple
 from runner.ir import layout
 from runner.ir.builder import Builder, Term
 from runner.ir.nodes import INT_MIN, WORD, Access, Function, Kind, Region, Var
-from runner.ir.types import Family, Space
+from runner.ir.types import Space
 from runner.runtime import arenas
 from runner.runtime.arenas import ANYWHERE
 
@@ -36,16 +36,15 @@ class Shape(NamedTuple):
 
     entry: tuple[Kind, ...]
     compared: tuple[int, ...]
-    """The numbers of the words that have a part in equality."""
+    """The numbers of the words on which equality depends."""
     positions: bool
+    """Whether the index gives the position of a key's entry, or only says that there is one."""
 
     @staticmethod
     def of(space: Space) -> "Shape":
         flags = layout.compared_words(space.key) if space.key else []
         compared = tuple(number for number, flag in enumerate(flags) if flag)
-        return Shape(
-            layout.entry_words(space), compared, space.family is Family.DICT or space.scrambled
-        )
+        return Shape(layout.entry_words(space), compared, space.is_dict or space.scrambled)
 
     @property
     def name(self) -> str:
@@ -204,6 +203,7 @@ class Index:
 
 
 def _only(bit: Term) -> Term:
+    """The number of the one bit that is set."""
     return bit.op("bit_length") - 1
 
 

@@ -1,71 +1,24 @@
-"""`random.Random` in native memory: the Mersenne Twister, and the spare value of `gauss`."""
+"""The native code of the Mersenne Twister, for `random.Random` and NumPy's `RandomState`."""
 
 import math
-import random
-import struct
-from random import Random
-from types import FunctionType
-from typing import Any
 
 from runner.ir import layout
 from runner.ir.builder import Builder, Operand, Term
 from runner.ir.nodes import WORD, Const, Function, Kind, Lanes, Region, Var
 from runner.runtime import arenas
 from runner.runtime.arenas import ANYWHERE
+from runner.runtime.generators import BLOCK, CELL, CELLS, POSITION, SPARE, TWISTER_FORMAT
 
-# The position counts the words of the block that have been drawn. A spare of NaN stands for None.
-POSITION, SPARE, BLOCK = 0, WORD, 2 * WORD
-CELL, CELLS = 4, 624
-BLOCK_BYTES = CELL * CELLS
-SIZE = BLOCK + BLOCK_BYTES
 TWIST = "twist"
-"""The function that makes the blocks after one, each some bytes past the last, with no log."""
+"""A function of (first, count, distance). It computes the `count` blocks that follow the one at
+`first`, each `distance` bytes after the one before. Its stores are not in the undo log."""
 
-FORMAT = struct.Struct(f"qd{CELLS}I")
 _AHEAD = 397
 _BOTH_HALVES = 2**32 + 1
 _WIDTH = 8
-_INHERITED = frozenset({"random", "getrandbits", "__new__", "__getattribute__", "__setattr__"})
-_WRITTEN_IN_PYTHON = {
-    **{
-        name: f"Random.{name}"
-        for name in (
-            *("__init__", "seed", "getstate", "setstate", "randrange", "randint", "choice"),
-            *("shuffle", "uniform", "expovariate", "gauss", "normalvariate"),
-        )
-    },
-    "_randbelow": "Random._randbelow_with_getrandbits",
-}
 
 
-def is_unpatched() -> bool:
-    """Whether the class `Random` still has the methods that the standard library gave it."""
-    methods = vars(Random)
-    return _INHERITED.isdisjoint(methods) and all(
-        type(function := methods.get(name)) is FunctionType
-        and function.__globals__ is vars(random)
-        and function.__code__.co_qualname == written
-        for name, written in _WRITTEN_IN_PYTHON.items()
-    )
-
-
-def pack(generator: Any) -> bytes | None:
-    own = vars(generator)
-    if not (is_unpatched() and own.keys().isdisjoint({*_INHERITED, *_WRITTEN_IN_PYTHON})):
-        return None
-    spare = own.get("gauss_next", math.nan)
-    if spare is not None and not (type(spare) is float and math.isfinite(spare)):
-        return None
-    *cells, position = generator.getstate()[1]
-    return FORMAT.pack(position, math.nan if spare is None else spare, *cells)
-
-
-def unpack(generator: Random, memory: memoryview) -> None:
-    position, spare, *cells = FORMAT.unpack(memory)
-    generator.setstate((Random.VERSION, (*cells, position), None if math.isnan(spare) else spare))
-
-
-class Routines:
+class TwisterRoutines:
     """Builds the operations on the generators of one space."""
 
     def __init__(self, b: Builder, space: int, arena: Term) -> None:
@@ -75,7 +28,7 @@ class Routines:
         self._header, self._cells = layout.header(space), layout.items(space)
 
     def new(self) -> list[Term]:
-        return [arenas.allocate(self._b, self._arena, SIZE)]
+        return [arenas.allocate(self._b, self._arena, TWISTER_FORMAT.size)]
 
     def seed(self, generator: Term, key: Term) -> list[Term]:
         self._b.call(f"seed {self._space}", (generator + BLOCK, key))
@@ -119,7 +72,7 @@ def functions(space: int) -> list[Function]:
 
 
 def _twisted(cells: Term, following: Term, far: Term) -> Term:
-    """Of one cell, or of two side by side in a word."""
+    """The next value of one cell, or of two cells that lie side by side in a word."""
     mixed = (cells & 0x80000000 * _BOTH_HALVES) | (following & 0x7FFFFFFF * _BOTH_HALVES)
     odd = following & _BOTH_HALVES
     shifted = (mixed >> 1) & 0x7FFFFFFF * _BOTH_HALVES
@@ -156,7 +109,7 @@ def _next_block(b: Builder, region: Region, old: Term, new: Term) -> None:
 
 
 def _seed(name: str, region: Region) -> Function:
-    """From an unsigned key of one or two cells, as `Random.seed` does for an int."""
+    """Fill a block from an unsigned key of up to 64 bits, as `Random.seed` does for an int."""
     b = Builder()
     block, key = params = arenas.parameters(b, "block", "key")
     previous = b.variable(19650218)
@@ -169,7 +122,7 @@ def _seed(name: str, region: Region) -> Function:
         b.store(region, block + at * CELL, previous, "I")
 
     def around(first: int, step: Term) -> Term:
-        """The cells after the first, round and round."""
+        """The cell of a step, in a cycle through all cells but cell 0."""
         return (step + first).op("umod", CELLS - 1) + 1
 
     with b.count(CELLS - 1) as step:

@@ -11,11 +11,10 @@ from runner.ir import header
 from runner.ir.nodes import RUNTIME, WORD, Kind, Region, Var
 from runner.ir.plan import KernelSet, Program, Round
 from runner.ir.stops import Stop
-from runner.ir.types import BY_TAG, Number, Static, Text, Tuple
+from runner.ir.types import BY_TAG, Number, Static, Text, Tuple, python_class, scalar_of
 from runner.kernels.convention import FOREVER, NEVER, Frame, Limits, run_kernel
 from runner.kernels.library import LIBRARY
 from runner.ops.catalogue import OPERATIONS
-from runner.ops.numbers.classes import python_class, scalar_of
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value
 

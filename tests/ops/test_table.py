@@ -14,9 +14,8 @@ import numpy as np
 import pytest
 
 from runner.ir.stops import HOPES
-from runner.ir.types import UNSIGNED, Number
+from runner.ir.types import UNSIGNED, Number, python_class, scalar_of
 from runner.ops.catalogue import OPERATIONS
-from runner.ops.numbers.classes import python_class, scalar_of
 from runner.ops.table import Method
 from tests.ops.bench import STOPPED, Bench, Call
 

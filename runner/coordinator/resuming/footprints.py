@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from runner.ir import layout
 from runner.ir.plan import Path, Plan, Step
-from runner.ir.types import Family
 from runner.snapshots.forms import Footprint
 
 
@@ -14,7 +13,7 @@ def footprint_of(plan: Plan) -> Footprint:
     variables = {str(key) for how, key in steps if how in ("name", "global", "cell")}
     attributes = {str(key) for how, key in steps if how == "attribute"}
     for space in plan.spaces:
-        if space.family is Family.RECORD:
+        if space.is_record:
             attributes |= space.asked | layout.fields(space).keys()
     return Footprint(
         frozenset(variables | {output.name for output in plan.outputs}),

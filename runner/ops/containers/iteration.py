@@ -11,11 +11,11 @@ from runner.ops.containers import sequences, tables
 from runner.ops.numbers.classes import as_index
 from runner.ops.spaces import Unsupported
 from runner.ops.table import method, operation
-from runner.ops.values import Context, Fleeting, Value, integer, present, refuse, tuple_of
+from runner.ops.values import Context, SecondClass, Value, integer, present, refuse, tuple_of
 
 
 @dataclass(frozen=True, eq=False)
-class Walk(Fleeting):
+class Walk(SecondClass):
     """An iterable as a length and an item for each position."""
 
     length: Callable[[], Term]

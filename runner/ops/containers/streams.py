@@ -13,14 +13,14 @@ from runner.ops.containers import sequences, tables
 from runner.ops.containers.iteration import Walk, walk_of
 from runner.ops.spaces import Unsupported
 from runner.ops.table import operation
-from runner.ops.values import Context, Fleeting, Value, integer, known, present, tuple_of
+from runner.ops.values import Context, SecondClass, Value, integer, known, present, tuple_of
 
 Body = Callable[[Value], object]
 _MOST_UNROLLED = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Stream(Fleeting):
+class Stream(SecondClass):
     """An iterable whose items may take the user's code to compute."""
 
     run: Callable[[Body], None]

@@ -5,13 +5,11 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from functools import reduce
 from itertools import product
-from typing import Any
 
 from runner.ir.builder import Term
 from runner.ir.nodes import Kind
 from runner.ir.types import (
     BOOL,
-    BY_NAME,
     FLOAT,
     FLOAT32,
     FLOAT64,
@@ -22,22 +20,11 @@ from runner.ir.types import (
     Number,
     Scalar,
     Static,
+    python_class,
+    scalar_of,
 )
 from runner.ops.spaces import Unsupported
 from runner.ops.values import Context, Value, present, tag
-
-_PYTHON: dict[Scalar, type] = {BOOL: bool, INT: int, FLOAT: float}
-
-
-def python_class(scalar: Scalar) -> Any:
-    """NumPy's classes arise only where the script has imported it."""
-    return _PYTHON.get(scalar) or getattr(sys.modules["numpy"], scalar.name.partition(".")[2])
-
-
-def scalar_of(class_: type) -> Scalar | None:
-    prefix = "numpy." if class_.__module__ == "numpy" else ""
-    scalar = BY_NAME.get(prefix + class_.__name__)
-    return scalar if scalar and python_class(scalar) is class_ else None
 
 
 def number(b: Context, value: Value) -> tuple[Value, Number]:

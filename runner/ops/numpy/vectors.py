@@ -20,10 +20,11 @@ from runner.ir.types import (
     Space,
     Static,
     Tuple,
+    scalar_of,
 )
 from runner.ops.containers import sequences
 from runner.ops.containers.iteration import walk_of
-from runner.ops.numbers.classes import as_float, as_index, as_int, is_whole, number, scalar_of
+from runner.ops.numbers.classes import as_float, as_index, as_int, is_whole, number
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Library, Method, operation
 from runner.ops.values import Context, Value, present, refuse

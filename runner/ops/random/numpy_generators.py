@@ -3,48 +3,22 @@
 from collections.abc import Callable
 from functools import partial
 
-from runner.ir.builder import Builder, Operand, Term
+from runner.ir.builder import Term
 from runner.ir.nodes import Kind
 from runner.ir.types import INT64, Number
 from runner.ops.numbers.classes import as_float, as_index
 from runner.ops.random.standard import ask, fraction, tempered
 from runner.ops.table import method
 from runner.ops.values import Context, Value, integer, real
+from runner.runtime.generators import LAYERS, Generator, RandomState
+from runner.runtime.pcg import high_product
 
-LAYERS = 256
-"""Of the ziggurat that covers the normal density."""
 _LOW_HALF = 2**32 - 1
 _TOO_NEAR = 1e-11
 """The edges and heights of the layers are computed here, so they may differ from NumPy's a little.
 Python decides a comparison that is as near as this."""
 
 Draw = Callable[[Context, Value], Term]
-
-
-class Generator:
-    """Stands in the table for NumPy's class of this name, which only the script may import."""
-
-
-class RandomState:
-    """As `Generator`. The functions of `numpy.random` are the methods of one of these."""
-
-
-STAND_INS: dict[str, type] = {
-    "numpy.random._generator.Generator": Generator,
-    "numpy.random.mtrand.RandomState": RandomState,
-}
-
-
-def stand_in(class_: type) -> type:
-    return STAND_INS.get(f"{class_.__module__}.{class_.__qualname__}", class_)
-
-
-def high_product(b: Builder, x: Term, other: Operand) -> Term:
-    """The high word of the product of two unsigned words."""
-    y = b.term(other)
-    carried = (x >> 32) * (y & _LOW_HALF) + ((x & _LOW_HALF) * (y & _LOW_HALF) >> 32)
-    middle = (x & _LOW_HALF) * (y >> 32) + (carried & _LOW_HALF)
-    return (x >> 32) * (y >> 32) + (carried >> 32) + (middle >> 32)
 
 
 def _word(b: Context, generator: Value) -> Term:

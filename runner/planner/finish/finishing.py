@@ -8,7 +8,7 @@ from runner.ir.builder import Builder
 from runner.ir.header import EFFECTS, SCRATCH, SPARE
 from runner.ir.nodes import Body, Kind, Var
 from runner.ir.plan import KernelSet, Program, Round
-from runner.ir.types import Family, Space
+from runner.ir.types import Space
 from runner.ir.verifier import verify
 from runner.ir.walk import called
 from runner.planner.finish.ends import checked_at_ends
@@ -59,7 +59,7 @@ def _indexing(spaces: Sequence[Space]) -> list[Program]:
     tables = [
         (number, space)
         for number, space in enumerate(spaces)
-        if space.family in (Family.DICT, Family.SET) and not space.private
+        if space.is_table and not space.private
     ]
     for number, space in tables:
         with b.when(which.eq(number)):

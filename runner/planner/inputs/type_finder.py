@@ -21,10 +21,11 @@ from runner.ir.types import (
     Tuple,
     Type,
     fits_int,
+    scalar_of,
 )
 from runner.marshal.arrays import array_type, overlap
+from runner.marshal.generators import PACKINGS
 from runner.marshal.objects import MISSING, field_column, is_plain_class, is_plain_namedtuple
-from runner.ops.numbers.classes import scalar_of
 from runner.ops.spaces import Spaces, Unsupported
 from runner.planner.inputs.origins import Origin
 from runner.runtime.generators import algorithm_of
@@ -173,7 +174,7 @@ class TypeFinder:
             if origin.method:
                 name = f"the generator of {origin.method}"
                 origin = replace(origin, name=name)
-            if not all(map(algorithm.pack, column)):
+            if not all(map(PACKINGS[algorithm].pack, column)):
                 raise Unsupported(f"{name} is a generator of another kind, or has been patched")
             return self._containers(column, origin)
         if class_ in _FAMILIES or class_ is tuple:

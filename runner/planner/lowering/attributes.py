@@ -6,17 +6,17 @@ from runner.ir.plan import Step
 from runner.ir.types import FLOAT, INT, Array, Container, Family, Number, Static, Tuple
 from runner.ops.catalogue import OPERATIONS
 from runner.ops.containers.records import DictRecord
-from runner.ops.random.numpy_generators import stand_in
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Attribute, Method
-from runner.ops.values import Fleeting, Value, present
+from runner.ops.values import SecondClass, Value, present
 from runner.planner.inputs.entry import ScriptObject
 from runner.planner.lowering import objects
 from runner.planner.lowering.state import Lowering
+from runner.runtime.generators import stand_in
 
 
 @dataclass(frozen=True, eq=False)
-class BoundMethod(Fleeting):
+class BoundMethod(SecondClass):
     method: Method
     owner: Value
 

@@ -18,7 +18,7 @@ from runner.ir.nodes import Block, Function, Kind, Leave, Loop, Var
 from runner.ir.types import Type
 from runner.ops import comparisons
 from runner.ops.spaces import Unsupported
-from runner.ops.values import Value, boolean, coerce, is_fleeting, split
+from runner.ops.values import Value, boolean, coerce, is_second_class, split
 from runner.planner.lowering import expressions
 from runner.planner.lowering.activations import (
     Activation,
@@ -106,7 +106,7 @@ def _return_if_settled(b: Lowering, operand: ast.expr, *, by: bool) -> None:
 
 
 def _return(b: Lowering, result: Value) -> None:
-    if is_fleeting(result.type):
+    if is_second_class(result.type):
         raise Unsupported(f"a helper returns {result.type}")
     b.variables.write(Name(b.scope, _RESULT), result)
     b.jump(b.jumps.past_call)

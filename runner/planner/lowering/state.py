@@ -18,7 +18,7 @@ from runner.ir.plan import Output, Path, Step
 from runner.ir.stops import Stop
 from runner.ir.types import Array, Space, Text, is_data
 from runner.ops.spaces import Unsupported
-from runner.ops.values import Context, Value, coerce, is_fleeting
+from runner.ops.values import Context, Value, coerce, is_second_class
 from runner.planner.lowering.activations import Activation
 from runner.planner.lowering.knowledge import Assigned, Carried, Knowledge
 from runner.planner.lowering.order import NewGlobals
@@ -263,7 +263,7 @@ class Lowering(Context):
 
     def write(self, text: str, value: Value) -> None:
         scope = self.scope if text in self.scope.names else self._scope_of_global(text)
-        if is_fleeting(value.type):
+        if is_second_class(value.type):
             raise Unsupported(f"{value.type} is kept in {text}")
         is_seen = scope == self.top and text not in self.knowledge.loop.unobserved
         if is_seen and isinstance(value.type, Array) and not is_data(value.type, arrays=True):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from runner.ir.builder import Builder
+from runner.ir.layout import LOSSLESS_ELEMENTS
 from runner.ir.nodes import (
     Atom,
     Block,
@@ -32,9 +33,6 @@ from runner.ir.walk import (
     targets,
     walk,
 )
-
-_ZEROS = {"q": 0, "Q": 0, "d": 0.0}
-"""By the kinds of cell that give back just what was stored."""
 
 
 def promote(round_: Round) -> Round:
@@ -79,7 +77,11 @@ def _first_read_of_a_cell(nest: Statement, loop: Loop | For) -> Load | None:
         return isinstance(s, (Let, Check, Load))
 
     for load in takewhile(may_be_run_twice, loop.body):
-        if isinstance(load, Load) and load.element in _ZEROS and load.address not in changing:
+        if (
+            isinstance(load, Load)
+            and load.element in LOSSLESS_ELEMENTS
+            and load.address not in changing
+        ):
             meeting = [s for s in walk((nest,)) if _meets(s, load)]
             cells = {isinstance(s, (Load, Store)) and (s.address, s.element) for s in meeting}
             if meeting[0] is load and len(cells) == 1 and Store in map(type, meeting):
@@ -95,7 +97,10 @@ def _meets(statement: Statement, load: Load) -> bool:
 
 def _held(nest: Statement, loop: Loop | For, load: Load) -> Body:
     b = Builder()
-    cell, stored = b.variable(_ZEROS[load.element], "cell").var, b.variable(False, "stored").var
+    cell, stored = (
+        b.variable(LOSSLESS_ELEMENTS[load.element], "cell").var,
+        b.variable(False, "stored").var,
+    )
 
     def changed(s: Statement) -> Iterator[Statement]:
         if s is loop:

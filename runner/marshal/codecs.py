@@ -1,0 +1,37 @@
+"""The table of codecs: what copies each family of containers to the heap and back.
+
+Arrays have no codec, since kernels use them in place. See `runner.marshal.placing`.
+"""
+
+from collections import defaultdict, deque
+from typing import Protocol
+
+from runner.ir.types import Family, Space
+from runner.marshal import containers
+from runner.marshal.decoding import Decodes
+from runner.marshal.encoding import Encodes
+from runner.marshal.generators import GeneratorCodec
+from runner.marshal.records import RecordCodec
+
+
+class Codec(Encodes, Decodes, Protocol):
+    """Both directions, for the containers of one family."""
+
+
+_BY_FAMILY: dict[Family, Codec] = {
+    Family.LIST: containers.ListCodec(),
+    Family.DICT: containers.DictCodec(),
+    Family.SET: containers.SetCodec(),
+    Family.RECORD: RecordCodec(),
+    Family.GENERATOR: GeneratorCodec(),
+}
+_BY_CLASS: dict[type | None, Codec] = {
+    bytearray: containers.BytearrayCodec(),
+    deque: containers.DequeCodec(),
+    defaultdict: containers.DefaultdictCodec(),
+}
+"""For the classes that differ from the rest of their family."""
+
+
+def codec_of(space: Space) -> Codec:
+    return _BY_CLASS.get(space.maker) or _BY_FAMILY[space.family]
