@@ -14,18 +14,18 @@ from runner.marshal.generators import GeneratorCodec
 from runner.marshal.records import RecordCodec
 
 
-class Codec(Encodes, Decodes, Protocol):
+class ContainerCodec(Encodes, Decodes, Protocol):
     """Both directions, for the containers of one family."""
 
 
-_BY_FAMILY: dict[Family, Codec] = {
+_BY_FAMILY: dict[Family, ContainerCodec] = {
     Family.LIST: containers.ListCodec(),
     Family.DICT: containers.DictCodec(),
     Family.SET: containers.SetCodec(),
     Family.RECORD: RecordCodec(),
     Family.GENERATOR: GeneratorCodec(),
 }
-_BY_CLASS: dict[type | None, Codec] = {
+_BY_CLASS: dict[type | None, ContainerCodec] = {
     bytearray: containers.BytearrayCodec(),
     deque: containers.DequeCodec(),
     defaultdict: containers.DefaultdictCodec(),
@@ -33,5 +33,5 @@ _BY_CLASS: dict[type | None, Codec] = {
 """For the classes that differ from the rest of their family."""
 
 
-def codec_of(space: Space) -> Codec:
+def codec_of(space: Space) -> ContainerCodec:
     return _BY_CLASS.get(space.maker) or _BY_FAMILY[space.family]

@@ -1,40 +1,25 @@
-"""The operation table, with every module that fills it loaded."""
+"""The operation table, with every module that fills it or implements a type loaded."""
 
-from runner.ops import comparisons, operators, subscripts
-from runner.ops.containers import (
-    consumers,
-    iteration,
-    lists,
-    ordering,
-    records,
-    sequences,
-    slices,
-    streams,
-    tables,
-)
-from runner.ops.numbers import arithmetic, functions
-from runner.ops.numpy import pairwise, vectors
-from runner.ops.random import numpy_generators, standard
+import runner.ops.comparisons
+import runner.ops.containers.consumers
+import runner.ops.containers.iteration
+import runner.ops.containers.lists
+import runner.ops.containers.ordering
+import runner.ops.containers.ranges
+import runner.ops.containers.records
+import runner.ops.containers.slices
+import runner.ops.containers.streams
+import runner.ops.containers.table_types
+import runner.ops.containers.tuples
+import runner.ops.numbers.arithmetic
+import runner.ops.numbers.functions
+import runner.ops.numpy.arrays
+import runner.ops.numpy.pairwise
+import runner.ops.operators
+import runner.ops.random.numpy_generators
+import runner.ops.random.standard
+import runner.ops.subscripts
+import runner.ops.text.strings  # noqa: F401
 from runner.ops.table import OPERATIONS
 
-__all__ = [
-    "OPERATIONS",
-    "arithmetic",
-    "comparisons",
-    "consumers",
-    "functions",
-    "iteration",
-    "lists",
-    "numpy_generators",
-    "operators",
-    "ordering",
-    "pairwise",
-    "records",
-    "sequences",
-    "slices",
-    "standard",
-    "streams",
-    "subscripts",
-    "tables",
-    "vectors",
-]
+__all__ = ["OPERATIONS"]

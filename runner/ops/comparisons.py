@@ -1,9 +1,7 @@
 """Truth, comparisons, and the builtins that choose by them."""
 
 import operator
-from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any
 
 from runner.ir.builder import Term
 from runner.ir.nodes import Kind
@@ -15,17 +13,14 @@ from runner.ir.types import (
     UNSIGNED,
     Array,
     Container,
-    Family,
     Number,
     Optional,
-    Range,
     Static,
     Text,
-    Tuple,
 )
-from runner.ops.containers.sequences import item_at, length
 from runner.ops.numbers import floats
 from runner.ops.numbers.classes import Result, as_float, as_int, as_single
+from runner.ops.protocols import Comparison, ops_of, truth
 from runner.ops.table import operation
 from runner.ops.values import (
     Context,
@@ -39,7 +34,6 @@ from runner.ops.values import (
     refuse,
 )
 
-Comparison = Callable[[Any, Any], Any]
 _SYMBOLS: dict[Comparison, str] = {
     operator.eq: "==",
     operator.ne: "!=",
@@ -49,23 +43,6 @@ _SYMBOLS: dict[Comparison, str] = {
     operator.ge: ">=",
 }
 _MIRRORED: dict[Comparison, Comparison] = {operator.gt: operator.lt, operator.ge: operator.le}
-
-
-def truth(b: Context, value: Value) -> Term:
-    match value.type:
-        case Number(kind=Kind.BOOL):
-            return value.term
-        case Number():
-            return value.term.ne(0.0 if value.term.kind is Kind.FLOAT else 0)
-        case Optional():
-            return value.term & truth(b, value.inner)
-        case Static(constant) if constant is None or isinstance(constant, int):
-            return b.term(bool(constant))
-        case Tuple(items):
-            return b.term(bool(items))
-        case Text() | Range() | Container(Family.LIST | Family.DICT | Family.SET):
-            return length(b, value).ne(0)
-    raise refuse("the truth", value)
 
 
 @operation(bool, "bool")
@@ -110,23 +87,14 @@ def compare(how: Comparison, b: Context, left: Value, right: Value) -> Value:
     left, right = present(b, left), present(b, right)
     if (x := known(left)) is not None and (y := known(right)) is not None:
         return b.constant(how(x, y))
-    if _both(Tuple, left, right):
-        return _lexicographic(how, b, left, right)
-    if _both(Text, left, right):
-        return boolean(_texts(how.__name__, b, left, right))
-    return _numbers(how, b, _huge_as_real(b, left), _huge_as_real(b, right))
+    return _by_type(how, b, left, right) or _numbers(
+        how, b, _huge_as_real(b, left), _huge_as_real(b, right)
+    )
 
 
-def _texts(name: str, b: Context, left: Value, right: Value) -> Term:
-    """By the first characters that differ, whose words fall as their code points rise."""
-    lengths = length(b, left), length(b, right)
-    result = b.variable(b.op(name, *lengths))
-    with b.block() as settled, b.count(b.op("min", *lengths)) as at:
-        x, y = item_at(b, left, at).term, item_at(b, right, at).term
-        with b.when(x.ne(y)):
-            result.set(y < x)
-            b.leave(settled)
-    return result
+def _by_type(how: Comparison, b: Context, left: Value, right: Value) -> Value | None:
+    ops = ops_of(left)
+    return ops.compare(b, how, left, right) if ops is ops_of(right) else None
 
 
 def _both(type_: type, left: Value, right: Value) -> bool:
@@ -184,17 +152,15 @@ def _equal(b: Context, left: Value, right: Value) -> Term:
             return _is(b, left, right).term
         case Number() | Static(int()), Number() | Static(int()):
             return _numbers(operator.eq, b, _huge_as_real(b, left), _huge_as_real(b, right)).term
-        case Text(), Text():
-            return left.term.eq(right.term)
-        case Tuple(), Tuple():
-            return _lexicographic(operator.eq, b, left, right).term
         case (Text(), Number()) | (Number(), Text()):
             return b.term(False)
-    raise refuse("==", left, right)
+    if (same := _by_type(operator.eq, b, left, right)) is None:
+        raise refuse("==", left, right)
+    return same.term
 
 
 def same_item(b: Context, left: Value, right: Value) -> Term:
-    """Equality as containers ask it. They try identity first, which only a NaN can tell."""
+    """Equality as containers test it. They try identity first, so two NaNs stop the round."""
     b.check(_holds_nan(b, left) & _holds_nan(b, right))
     if _both(Number, left, right):
         return compare(operator.eq, b, left, right).term
@@ -204,14 +170,6 @@ def same_item(b: Context, left: Value, right: Value) -> Term:
 def _holds_nan(b: Context, value: Value) -> Term:
     tests = (floats.is_nan(word) for word in value.words if word.kind is Kind.FLOAT)
     return reduce(Term.__or__, tests, b.term(False))
-
-
-def _lexicographic(how: Comparison, b: Context, left: Value, right: Value) -> Value:
-    result = b.constant(how(len(left.items), len(right.items)))
-    for x, y in reversed(list(zip(left.items, right.items, strict=False))):
-        differing = b.constant(False) if how is operator.eq else compare(how, b, x, y)
-        result = choose(b, same_item(b, x, y), result, differing)
-    return result
 
 
 for _how, _symbol in _SYMBOLS.items():

@@ -5,22 +5,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from runner.ir.types import Container, Family, Number, Tuple
+from runner.ir.types import Container, Number, Tuple
 from runner.ops.containers import lists, sequences
 from runner.ops.numbers.arithmetic import BY_SYMBOL, OPERATORS, Operator, binary, negative
 from runner.ops.numbers.classes import as_index
 from runner.ops.numpy import vectors
+from runner.ops.protocols import item_at, length
 from runner.ops.table import OPERATIONS, operation
 from runner.ops.values import Context, Value, known, present, refuse, tuple_of
 
 _ON_ROWS = {BY_SYMBOL[symbol].function: BY_SYMBOL[symbol] for symbol in "+-*/"}
-
-
-def _is_list(b: Context, value: Value) -> bool:
-    match value.type:
-        case Container(Family.LIST, space):
-            return b.spaces[space].maker is list
-    return False
 
 
 def _binary(op: Operator, b: Context, left: Value, right: Value) -> Value:
@@ -34,13 +28,13 @@ def _binary(op: Operator, b: Context, left: Value, right: Value) -> Value:
     match op.symbol, left.type, right.type:
         case "+", Tuple(), Tuple():
             return tuple_of([*left.items, *right.items])
-        case "+", _, _ if _is_list(b, left) and _is_list(b, right):
+        case "+", _, _ if sequences.is_list(b, left) and sequences.is_list(b, right):
             lists.extend(b, made := lists.copy(b, left), right)
             return made
-        case "*", _, Number(numpy=False) if _is_list(b, left):
+        case "*", _, Number(numpy=False) if sequences.is_list(b, left):
             made = sequences.list_of(b, [])
-            with b.count(as_index(b, right)), b.count(sequences.length(b, left)) as at:
-                sequences.append(b, made, sequences.item_at(b, left, at))
+            with b.count(as_index(b, right)), b.count(length(b, left)) as at:
+                sequences.append(b, made, item_at(b, left, at))
             return made
     return binary(op, b, left, right)
 
@@ -61,7 +55,7 @@ def in_place(b: Context, function: Callable[..., Any], left: Value, right: Value
     left, right = present(b, left), present(b, right)
     if vectors.is_array(left) and function in _ON_ROWS:
         vectors.update(b, partial(binary, _ON_ROWS[function], b), left, right)
-    elif _is_list(b, left) and function is operator.add and not vectors.is_array(right):
+    elif sequences.is_list(b, left) and function is operator.add and not vectors.is_array(right):
         lists.extend(b, left, right)
     elif isinstance(left.type, Container) or vectors.is_array(left) or function not in OPERATIONS:
         raise refuse(f"{function.__name__} in place", left, right)

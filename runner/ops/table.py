@@ -29,7 +29,7 @@ class Attribute(NamedTuple):
     name: str
 
 
-class Library(NamedTuple):
+class LibraryFunction(NamedTuple):
     """A function of a module that only the script may import."""
 
     module: str
@@ -46,7 +46,7 @@ def key_of(function: object) -> Hashable | None:
     """Where the table has the function, if it does."""
     for key in OPERATIONS:
         listed: object = key
-        if isinstance(key, Library) and key.module in sys.modules:
+        if isinstance(key, LibraryFunction) and key.module in sys.modules:
             listed = vars(sys.modules[key.module]).get(key.name, key)
         if function is listed and _is_genuine(function, key):
             return key

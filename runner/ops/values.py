@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from runner.ir.builder import Builder, Operand, Term
 from runner.ir.layout import NOWHERE
@@ -19,7 +19,9 @@ from runner.ir.types import (
     NONE,
     REAL,
     UNSIGNED,
+    Array,
     Container,
+    Family,
     Number,
     Optional,
     Space,
@@ -29,9 +31,6 @@ from runner.ir.types import (
     fits_int,
 )
 from runner.ops.spaces import Spaces, Unsupported
-
-if TYPE_CHECKING:
-    from runner.ops.containers.iteration import Walk
 
 MOST_ITEMS = 2**48
 
@@ -66,6 +65,24 @@ def is_second_class(type_: Type) -> bool:
     if isinstance(type_, Tuple):
         return any(map(is_second_class, type_.items))
     return isinstance(type_, Static) and isinstance(type_.value, SecondClass)
+
+
+@dataclass(frozen=True, eq=False)
+class Walk(SecondClass):
+    """An iterable as a length and an item for each position."""
+
+    length: Callable[[], Term]
+    item: Callable[[Term], Value]
+    spaces: frozenset[int] = frozenset()
+    """If the loop resizes a container of one of these, the length is asked for at each round."""
+
+    def __str__(self) -> str:
+        return "an iterator"
+
+
+def iterator(walk: Walk) -> Value:
+    """The walk as a value. It is second class, since it does not remember its position."""
+    return Value(Static(walk))
 
 
 class Cell(NamedTuple):
@@ -104,11 +121,11 @@ class Context(Builder, ABC):
 
     @abstractmethod
     def numpy_buffer_size(self) -> int:
-        """The cells that NumPy takes at once, which `numpy.setbufsize` sets."""
+        """How many elements NumPy processes at once, as set by `numpy.setbufsize`."""
 
     @abstractmethod
     def apart(self, purpose: str) -> AbstractContextManager[None]:
-        """Keep the containers made inside apart from the expression's others."""
+        """Give the containers made in this block a space of their own."""
 
     @abstractmethod
     def apply(self, function: Value, *args: Value) -> Value:
@@ -120,11 +137,11 @@ class Context(Builder, ABC):
 
     @abstractmethod
     def only_if(self, test: Term, body: Callable[[], object]) -> None:
-        """To `when` as `each` is to `count`."""
+        """A branch whose body may `apply` functions and set cells, which that of `when` may not."""
 
     @abstractmethod
     def way_out(self) -> AbstractContextManager[Callable[[], None]]:
-        """A block, and a jump to its end."""
+        """A block. It gives a function that emits a jump to the block's end."""
 
     @abstractmethod
     def cell(self, first: Value) -> AbstractContextManager[Cell]: ...
@@ -191,7 +208,7 @@ def tag(b: Builder, value: Value) -> Term:
 
 
 def present(b: Builder, value: Value) -> Value:
-    """The value, for a use that None would fail."""
+    """The value inside an optional one. The round stops if it is None."""
     if not isinstance(value.type, Optional):
         return value
     b.check(~value.term)
@@ -216,7 +233,7 @@ def blank(b: Builder, type_: Type) -> Value:
 
 
 def coerce(b: Builder, value: Value, to: Type) -> Value:
-    """The same value as a type that has been joined with its own."""
+    """The same value in the words of a wider type."""
     if value.type == to:
         return value
     words: Sequence[Term] = value.words
@@ -262,7 +279,17 @@ def assign(b: Builder, target: Value, value: Value) -> None:
         word.set(new)
 
 
+def space_of(value: Value) -> int:
+    assert isinstance(value.type, (Container, Array))
+    return value.type.space
+
+
+def is_a(family: Family, value: Value) -> bool:
+    return isinstance(value.type, Container) and value.type.family is family
+
+
 def a_length(b: Builder, length: Operand) -> Term:
+    """The same number, marked with the bounds that every length has."""
     return b.op("within", length, 0, MOST_ITEMS)
 
 

@@ -4,8 +4,7 @@ from functools import reduce
 from operator import mul
 
 from runner.ir.builder import Term
-from runner.ops.containers.iteration import Walk
-from runner.ops.values import Context, Value, tuple_of
+from runner.ops.values import Context, Value, Walk, tuple_of
 
 
 def product(pools: list[Walk]) -> Walk:

@@ -18,11 +18,12 @@ from runner.ir.types import (
     Optional,
     Tuple,
 )
-from runner.ops.comparisons import Comparison, better, compare, truth
+from runner.ops.comparisons import better, compare
 from runner.ops.containers import sequences, tables
 from runner.ops.containers.streams import collected, drained, stream_of
 from runner.ops.numbers.arithmetic import BY_SYMBOL, binary
 from runner.ops.numbers.classes import as_float, number
+from runner.ops.protocols import Comparison, truth
 from runner.ops.spaces import Unsupported
 from runner.ops.table import operation
 from runner.ops.values import (
@@ -30,6 +31,7 @@ from runner.ops.values import (
     Value,
     boolean,
     choose,
+    is_a,
     known,
     present,
     refuse,
@@ -191,7 +193,7 @@ def _tuple(b: Context, iterable: Value, /) -> Value:
 def _set(b: Context, iterable: Value | None = None, /) -> Value:
     made = tables.set_of(b, [])
     if iterable:
-        is_table = any(sequences.is_a(f, present(b, iterable)) for f in (Family.SET, Family.DICT))
+        is_table = any(is_a(f, present(b, iterable)) for f in (Family.SET, Family.DICT))
         if is_table:  # Python sizes the set beforehand, which changes its order.
             tables.scramble(b, made)
         drained(b, iterable, any_order=True).run(partial(tables.add, b, made))
@@ -207,7 +209,7 @@ def make_dict(b: Context, iterable: Value | None = None, /) -> Value:
             raise refuse("an entry", pair)
         tables.set_item(b, made, *pair.items)
 
-    if iterable and sequences.is_a(Family.DICT, source := present(b, iterable)):
+    if iterable and is_a(Family.DICT, source := present(b, iterable)):
         drained(b, source).run(lambda key: enter(tuple_of([key, tables.get_item(b, source, key)])))
     elif iterable:
         drained(b, iterable).run(enter)
@@ -221,7 +223,7 @@ def _counter(b: Context, iterable: Value | None = None, /) -> Value:
     def count(key: Value) -> None:
         tables.set_item(b, made, key, _add(b, tables.get_item(b, made, key), b.constant(1)))
 
-    if iterable and sequences.is_a(Family.DICT, present(b, iterable)):
+    if iterable and is_a(Family.DICT, present(b, iterable)):
         raise refuse("a Counter", iterable)
     if iterable:
         drained(b, iterable).run(count)

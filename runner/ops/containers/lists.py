@@ -1,25 +1,76 @@
-"""The methods of lists and deques, beyond `append`."""
+"""Lists and deques, and their methods beyond `append`."""
 
 from collections import deque
+from dataclasses import replace
 from functools import partial
 
 from runner.ir import layout
 from runner.ir.builder import Term
 from runner.ir.nodes import WORD
+from runner.ir.types import Family
 from runner.ops.comparisons import same_item
 from runner.ops.containers.sequences import (
+    EntriesOps,
     admitted,
     append,
-    item_at,
-    length,
-    position,
+    by_position,
+    entry_address,
+    is_list,
+    is_list_like,
+    load,
     put,
-    space_of,
+    search,
 )
-from runner.ops.containers.streams import collected, drained
+from runner.ops.containers.slices import items_between
+from runner.ops.containers.streams import collected, drained, stream_of
 from runner.ops.numbers.classes import as_index
+from runner.ops.protocols import implements, item_at, length, position
+from runner.ops.spaces import Unsupported
 from runner.ops.table import method
-from runner.ops.values import Context, Value, integer
+from runner.ops.values import Context, Value, Walk, integer, space_of
+
+
+@implements(Family.LIST)
+class ListOps(EntriesOps):
+    """Also for deques, bytearrays and long tuples."""
+
+    def item_at(self, b: Context, value: Value, at: Term) -> Value:
+        space = b.contents(space_of(value))
+        if space.item is None:
+            raise Unsupported(f"{space.name} is empty when the loop begins, and is read")
+        return load(b, space_of(value), entry_address(b, value, at), space.item)
+
+    def set_item(self, b: Context, value: Value, index: Value, item: Value) -> None:
+        put(b, value, position(b, index, self.length(b, value)), item)
+
+    def delete_item(self, b: Context, value: Value, index: Value) -> None:
+        if is_list(b, value):
+            pop(b, value, index)
+        else:
+            super().delete_item(b, value, index)
+
+    def contains(self, b: Context, value: Value, item: Value) -> Term:
+        if not is_list_like(b, value):
+            return super().contains(b, value, item)
+        return search(b, value, item)
+
+    def slice(self, b: Context, value: Value, *bounds: Value) -> Value:
+        if not is_list(b, value):
+            return super().slice(b, value)
+        return collected(b, stream_of(b, items_between(b, value, *bounds)))
+
+    def is_sliced_in_place(self, b: Context, value: Value) -> bool:
+        space = b.spaces[space_of(value)]
+        return space.maker in (list, tuple) and not space.changed
+
+    def walk(self, b: Context, value: Value) -> Walk:
+        if (space := b.spaces[space_of(value)]).maker is deque and space.resized:
+            raise Unsupported(f"the loop goes through {space.name}, a deque that it changes")
+        return replace(by_position(b, value), spaces=frozenset({space_of(value)}))
+
+    def drain(self, b: Context, value: Value, *, any_order: bool) -> Walk:
+        return by_position(b, value)
+
 
 method(deque, "append")(append)
 

@@ -7,15 +7,16 @@ from functools import partial
 
 from runner.ir.builder import Term
 from runner.ir.nodes import Kind
-from runner.ir.types import FLOAT32, NONE, Container, Family, Number, Text, Tuple
+from runner.ir.types import FLOAT32, NONE, Number, Text, Tuple
 from runner.ops.comparisons import compare
 from runner.ops.containers.lists import clear, copy, pop_last
-from runner.ops.containers.sequences import append, item_at, length, put
+from runner.ops.containers.sequences import append, is_list, put
 from runner.ops.containers.streams import Stream, collected, drained
 from runner.ops.numbers import floats
 from runner.ops.numbers.classes import as_index
+from runner.ops.protocols import item_at, length
 from runner.ops.table import method, operation
-from runner.ops.values import Context, Value, choose, integer, present, refuse, tuple_of
+from runner.ops.values import Context, Value, choose, integer, present, refuse, space_of, tuple_of
 
 
 def _less(b: Context, one: Value, other: Value) -> Term:
@@ -24,10 +25,10 @@ def _less(b: Context, one: Value, other: Value) -> Term:
 
 def _a_list(b: Context, name: str, value: Value) -> Value:
     value = present(b, value)
-    match value.type:
-        case Container(Family.LIST, space) if b.contents(space).maker is list:
-            return value
-    raise refuse(name, value)
+    if not is_list(b, value):
+        raise refuse(name, value)
+    b.contents(space_of(value))
+    return value
 
 
 def _check_total_order(b: Context, key: Value) -> None:

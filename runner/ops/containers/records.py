@@ -1,21 +1,34 @@
 """Records: objects, and dicts that are used only with keys written in the code.
 
 A record has an identity, so it is mirrored like a container. Only the fields that the loop names
-are copied, and each lies in a region of its own, so a store to one holds up no read of another.
+are copied, and each lies in a region of its own, so a load of one never depends on a store to
+another.
 """
 
 from runner.ir import layout
 from runner.ir.builder import Term
 from runner.ir.nodes import WORD, Kind, Region
 from runner.ir.types import Container, Family, Space, Type, is_data
-from runner.ops.containers.sequences import space_of
+from runner.ops.protocols import TypeOps, implements
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Method, operation
-from runner.ops.values import Context, Value, choose, coerce
+from runner.ops.values import Context, Value, choose, coerce, space_of
 
 
 class DictRecord:
     """Stands for the class of a dict that is held as a record."""
+
+
+@implements(Family.RECORD)
+class RecordOps(TypeOps):
+    def get_item(self, b: Context, value: Value, index: Value) -> Value:
+        return get_field(b, value, key_name(b, value, index))
+
+    def set_item(self, b: Context, value: Value, index: Value, item: Value) -> None:
+        set_field(b, value, key_name(b, value, index), item)
+
+    def contains(self, b: Context, value: Value, item: Value) -> Term:
+        return has_field(b, value, key_name(b, value, item))
 
 
 def new_record(b: Context, maker: type) -> Value:

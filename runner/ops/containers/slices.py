@@ -1,16 +1,13 @@
-"""Slices: copies of lists, views of arrays, and the items of any sequence to go through."""
+"""Slices: which positions one picks, and the items at those."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from runner.ir.builder import Term
-from runner.ir.types import NONE, UNNAMED_VIEW, Array, Container, Family, Range, Text, Tuple
-from runner.ops.containers import sequences
-from runner.ops.containers.iteration import Walk, iterator
-from runner.ops.containers.streams import collected, stream_of
+from runner.ir.types import NONE
 from runner.ops.numbers.classes import as_index
+from runner.ops.protocols import item_at, length, ops_of
 from runner.ops.table import operation
-from runner.ops.values import MOST_ITEMS, Context, Value, a_length, present, refuse, tuple_of
+from runner.ops.values import MOST_ITEMS, Context, Value, Walk, a_length, iterator, present
 
 
 class _Span(NamedTuple):
@@ -19,56 +16,43 @@ class _Span(NamedTuple):
     length: Term
 
 
-def _span(b: Context, length: Term, start: Value, stop: Value, stride: Value) -> _Span:
+def steps_across(distance: Term, step: Term) -> Term:
+    """The length of a range or a slice whose end is `distance` away in the step's direction."""
+    return (distance + (abs(step) - 1)).op("floordiv", abs(step)).op("max", 0)
+
+
+def span_of(b: Context, size: Term, start: Value, stop: Value, stride: Value) -> _Span:
     step = b.term(1) if stride.type == NONE else as_index(b, stride)
     b.check(step.eq(0) | step.outside(-MOST_ITEMS, MOST_ITEMS))
     forward = step > 0
-    low, high = forward.choose(0, -1), forward.choose(length, length - 1)
+    low, high = forward.choose(0, -1), forward.choose(size, size - 1)
 
     def clipped(bound: Value, default: Term) -> Term:
         if bound.type == NONE:
             return default
         at = as_index(b, bound)
-        return (at < 0).choose(at + length, at).op("max", low).op("min", high)
+        return (at < 0).choose(at + size, at).op("max", low).op("min", high)
 
     first = clipped(start, forward.choose(low, high))
     end = clipped(stop, forward.choose(high, low))
-    count = sequences.steps_across(forward.choose(end - first, first - end), step)
+    count = steps_across(forward.choose(end - first, first - end), step)
     return _Span(first, step, count if count.constant is not None else a_length(b, count))
 
 
-def _walk(b: Context, sequence: Value, *bounds: Value) -> Value:
-    first, step, count = _span(b, sequences.length(b, sequence), *bounds)
-    return iterator(
-        Walk(lambda: count, lambda at: sequences.item_at(b, sequence, first + at * step))
-    )
+def items_between(b: Context, sequence: Value, *bounds: Value) -> Value:
+    first, step, count = span_of(b, length(b, sequence), *bounds)
+    return iterator(Walk(lambda: count, lambda at: item_at(b, sequence, first + at * step)))
 
 
 @operation("slicing", "a[i:j:k]")
 def sliced(b: Context, sequence: Value, *bounds: Value) -> Value:
     sequence = present(b, sequence)
-    match sequence.type:
-        case Container(Family.LIST, space) if b.spaces[space].maker is list:
-            return collected(b, stream_of(b, _walk(b, sequence, *bounds)))
-        case Tuple() if (items := stream_of(b, _walk(b, sequence, *bounds)).unrolled()) is not None:
-            return tuple_of([*items])
-        case Array(dimensions=rank) as type_:
-            first, step, count = _span(b, sequences.length(b, sequence), *bounds)
-            words = list(sequence.words)
-            words[1], words[2] = words[1] + first * words[2 + rank], count
-            words[2 + rank] *= step
-            dense = type_.dense and (rank > 1 or step.constant == 1)
-            return Value(replace(type_, dense=dense, depth=UNNAMED_VIEW), tuple(words))
-    raise refuse("a slice", sequence)
+    return ops_of(sequence).slice(b, sequence, *bounds)
 
 
 def to_go_through(b: Context, sequence: Value, *bounds: Value) -> Value:
     """A slice of which only the items are wanted, so that it may need no copy."""
     sequence = present(b, sequence)
-    match sequence.type:
-        case Container(Family.LIST, space):
-            if b.spaces[space].maker in (list, tuple) and not b.spaces[space].changed:
-                return _walk(b, sequence, *bounds)
-        case Text() | Range():
-            return _walk(b, sequence, *bounds)
+    if ops_of(sequence).is_sliced_in_place(b, sequence):
+        return items_between(b, sequence, *bounds)
     return sliced(b, sequence, *bounds)

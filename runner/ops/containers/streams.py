@@ -8,12 +8,11 @@ from functools import partial
 
 from runner.ir.builder import Term
 from runner.ir.types import Container, Family, Range, Static, Text, Tuple
-from runner.ops.comparisons import truth
-from runner.ops.containers import sequences, tables
-from runner.ops.containers.iteration import Walk, walk_of
+from runner.ops.containers import sequences
+from runner.ops.protocols import ops_of, truth, walk_of
 from runner.ops.spaces import Unsupported
 from runner.ops.table import operation
-from runner.ops.values import Context, SecondClass, Value, integer, known, present, tuple_of
+from runner.ops.values import Context, SecondClass, Value, Walk, integer, known, present, tuple_of
 
 Body = Callable[[Value], object]
 _MOST_UNROLLED = 12
@@ -54,16 +53,7 @@ def _along(b: Context, walk: Walk) -> Stream:
 def drained(b: Context, value: Value, *, any_order: bool = False) -> Stream:
     """The items, for a consumer that runs none of the user's code between them."""
     value = present(b, value)
-    match value.type:
-        case Container(Family.LIST):
-            item = partial(sequences.item_at, b, value)
-        case Container(Family.DICT | Family.SET as family) if any_order or family is Family.DICT:
-            if not any_order:
-                tables.require_order(b, value)
-            item = partial(tables.key_at, b, value)
-        case _:
-            return stream_of(b, value)
-    return _along(b, Walk(partial(sequences.length, b, value), item))
+    return as_stream(value) or _along(b, ops_of(value).drain(b, value, any_order=any_order))
 
 
 def collected(b: Context, items: Stream, maker: type = list) -> Value:

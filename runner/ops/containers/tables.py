@@ -1,4 +1,4 @@
-"""Dicts and sets."""
+"""Finding, adding and removing the entries of dicts and sets."""
 
 from collections import Counter
 from typing import Any
@@ -14,13 +14,12 @@ from runner.ops.containers.sequences import (
     list_of,
     load,
     new_container,
-    space_of,
 )
 from runner.ops.containers.sequences import store as store_words
 from runner.ops.numbers import floats
 from runner.ops.spaces import Unsupported
 from runner.ops.table import method
-from runner.ops.values import Context, Value, assign, blank, coerce, variable
+from runner.ops.values import Context, Value, assign, blank, coerce, space_of, variable
 
 
 def check_hashable(type_: Type) -> None:
@@ -115,7 +114,7 @@ def get_item(b: Context, table: Value, key: Value) -> Value:
 
 
 def _is_only_read(b: Context, space: Space) -> bool:
-    """A defaultdict that has every key asked for stays as it is, and holds no round up."""
+    """Whether to hope that a defaultdict has every key, so that rounds stay independent."""
     changes = space.written or any(b.spaces[inner].written for inner in spaces_in(space.item))
     return Stop.ABSENT in b.hopes and space.item is not None and not changes
 

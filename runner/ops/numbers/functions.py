@@ -197,17 +197,3 @@ method(int, "bit_length")(partial(_of_bits, "bit_length"))
 @method(float, "is_integer")
 def _is_integer(b: Context, value: Value) -> Value:
     return boolean((value.term - value.term.op("floor")).eq(0.0))
-
-
-@operation(ord, "ord")
-def _ord(b: Context, value: Value) -> Value:
-    if not isinstance(value.type, Text):
-        raise refuse("ord", value)
-    b.check(value.term >= 0)
-    return integer(-1 - value.term)
-
-
-@operation(chr, "chr")
-def _chr(b: Context, value: Value) -> Value:
-    b.check((code := as_index(b, value)).outside(0, 0x10FFFF))
-    return Value(Text(), (-1 - code,))

@@ -5,8 +5,8 @@ from functools import partial
 
 from runner.ir.builder import Term
 from runner.ir.types import FLOAT64, Array, Number
-from runner.ops.containers import sequences
 from runner.ops.numpy.vectors import numpy_function, row_type
+from runner.ops.protocols import item_at, length
 from runner.ops.table import Method, operation
 from runner.ops.values import Context, Value, refuse
 
@@ -89,10 +89,10 @@ def _variance(b: Context, cell: Cells, count: Term) -> Term:
 def _statistic(compute: Callable[[Context, Cells, Term], Term], b: Context, row: Value, /) -> Value:
     if row_type(row).scalar is not FLOAT64:
         raise refuse("a NumPy sum", row)
-    count, stride = sequences.length(b, row), row.words[3]
+    count, stride = length(b, row), row.words[3]
     # NumPy may cut a longer row into buffers, and add up the sums of those.
     b.check((count > min(_LONGEST, b.numpy_buffer_size())) | (stride <= 0))
-    result = compute(b, lambda at: sequences.item_at(b, row, at).term, count)
+    result = compute(b, lambda at: item_at(b, row, at).term, count)
     b.check(~result.op("finite"))
     return Value(Number.of(FLOAT64), (result,))
 

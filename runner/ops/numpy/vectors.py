@@ -23,10 +23,10 @@ from runner.ir.types import (
     scalar_of,
 )
 from runner.ops.containers import sequences
-from runner.ops.containers.iteration import walk_of
 from runner.ops.numbers.classes import as_float, as_index, as_int, is_whole, number
+from runner.ops.protocols import item_at, length, walk_of
 from runner.ops.spaces import Unsupported
-from runner.ops.table import Library, Method, operation
+from runner.ops.table import LibraryFunction, Method, operation
 from runner.ops.values import Context, Value, present, refuse
 
 _LONGEST_SIDE = 2**24
@@ -35,7 +35,7 @@ _WIDE = {INT: INT64, INT64: INT64, FLOAT: FLOAT64, FLOAT64: FLOAT64}
 
 
 def numpy_function(name: str) -> Callable[[Callable[..., Value]], object]:
-    return operation(Library("numpy", name), f"numpy.{name}")
+    return operation(LibraryFunction("numpy", name), f"numpy.{name}")
 
 
 def is_array(value: Value) -> bool:
@@ -48,6 +48,13 @@ def row_type(value: Value) -> Array:
     if type_.scalar not in _WIDE:
         raise refuse("arithmetic on the whole", value)
     return type_
+
+
+def array_address(array: Value, at: Term) -> Term:
+    assert isinstance(array.type, Array)
+    known_stride = array.type.dimensions == 1 and array.type.dense
+    stride = array.type.scalar.size if known_stride else array.words[2 + array.type.dimensions]
+    return array.words[1] + at * stride
 
 
 def _made(b: Context, shape: list[Term], cell: Callable[[Term], Value]) -> Value:
@@ -78,14 +85,14 @@ def _as(b: Context, scalar: Scalar, value: Value) -> Value:
 
 def _cell(b: Context, operand: Value, at: Term) -> Value:
     if is_array(operand):
-        return sequences.item_at(b, operand, at)
+        return item_at(b, operand, at)
     if not number(b, operand)[1].classes <= _WIDE.keys():
         raise refuse("arithmetic with an array", operand)
     return operand
 
 
 def _common_length(b: Context, *operands: Value) -> Term:
-    first, *others = (sequences.length(b, v) for v in operands if is_array(v) and row_type(v))
+    first, *others = (length(b, v) for v in operands if is_array(v) and row_type(v))
     for other in others:
         b.check(other.ne(first))
     return first
@@ -108,10 +115,10 @@ def update(b: Context, compute: Callable[[Value, Value], Value], row: Value, oth
         other = _copy(b, other)
     b.spaces.note(type_.space, written=True, changed=True)
     with b.count(_common_length(b, row, other)) as at:
-        new, found = number(b, compute(sequences.item_at(b, row, at), _cell(b, other, at)))
+        new, found = number(b, compute(item_at(b, row, at), _cell(b, other, at)))
         if type_.scalar is INT64 and found.kind is Kind.FLOAT:
             raise Unsupported("floats are put in a whole row of ints")
-        address = sequences.array_address(row, at)
+        address = array_address(row, at)
         b.store(layout.items(type_.space), address, _as(b, type_.scalar, new).term)
 
 

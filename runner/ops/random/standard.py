@@ -15,9 +15,10 @@ from runner.ir.types import INTEGER, UNSIGNED, Family
 from runner.ops import subscripts
 from runner.ops.containers import sequences
 from runner.ops.numbers.classes import as_index
+from runner.ops.protocols import length
 from runner.ops.spaces import Unsupported
 from runner.ops.table import OPERATIONS, method, operation
-from runner.ops.values import Context, Value, integer, known, present, real, refuse
+from runner.ops.values import Context, Value, integer, is_a, known, present, real, refuse, space_of
 
 _BOTH_HALVES = 2**32 + 1
 _RATIO_SCALE = 4 * math.exp(-0.5) / math.sqrt(2.0)
@@ -25,8 +26,8 @@ _RATIO_SCALE = 4 * math.exp(-0.5) / math.sqrt(2.0)
 
 
 def ask(b: Context, generator: Value, op: str, *args: Term, gives: Kind | None = None) -> Term:
-    """One of the operations of `runner.runtime.generators`. Each of them changes the generator."""
-    b.spaces.note(space := sequences.space_of(generator), written=True)
+    """Emit a routine of `runner.runtime.twister` or `pcg`. Each one changes the generator."""
+    b.spaces.note(space := space_of(generator), written=True)
     results = b.access(op, space, (generator.term, *args), *filter(None, [gives]), writes=True)
     return results[0] if results else generator.term
 
@@ -133,20 +134,20 @@ def _randint(b: Context, generator: Value, first: Value, last: Value) -> Value:
 
 @method(Random, "choice")
 def _choice(b: Context, generator: Value, seq: Value) -> Value:
-    at = _below(b, generator, sequences.length(b, seq))
+    at = _below(b, generator, length(b, seq))
     return subscripts.get_item(b, seq, integer(at))
 
 
 @method(Random, "shuffle")
 def _shuffle(b: Context, generator: Value, x: Value) -> Value:
-    if not sequences.is_a(Family.LIST, x := present(b, x)):
+    if not is_a(Family.LIST, x := present(b, x)):
         raise refuse("shuffle", x)
-    last = sequences.length(b, x) - 1
+    last = length(b, x) - 1
     with b.count(last) as done:
         i, j = integer(last - done), integer(_below(b, generator, last - done + 1))
-        at_j, at_i = sequences.get_item(b, x, j), sequences.get_item(b, x, i)
-        sequences.set_item(b, x, i, at_j)
-        sequences.set_item(b, x, j, at_i)
+        at_j, at_i = subscripts.get_item(b, x, j), subscripts.get_item(b, x, i)
+        subscripts.set_item(b, x, i, at_j)
+        subscripts.set_item(b, x, j, at_i)
     return b.constant(None)
 
 

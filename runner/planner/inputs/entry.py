@@ -16,7 +16,7 @@ from runner.ir.types import (
 )
 from runner.marshal.objects import is_plain_class
 from runner.marshal.paths import GLOBALS, Absent, follow, follow_or_absent, spell
-from runner.ops.containers.sequences import make_range
+from runner.ops.containers.ranges import make_range
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value
 from runner.planner.inputs.origins import origin_at

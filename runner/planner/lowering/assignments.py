@@ -5,8 +5,8 @@ import operator
 
 from runner.ir.types import Array, Tuple
 from runner.ops import operators
-from runner.ops.containers.iteration import walk_of
 from runner.ops.containers.streams import as_stream, collected
+from runner.ops.protocols import walk_of
 from runner.ops.spaces import Unsupported
 from runner.ops.values import Value, present, tuple_of
 from runner.planner.lowering import expressions, objects

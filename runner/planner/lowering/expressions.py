@@ -7,7 +7,7 @@ from typing import Any
 
 from runner.ir.builder import Term
 from runner.ir.types import Tuple
-from runner.ops import comparisons
+from runner.ops import protocols
 from runner.ops.catalogue import OPERATIONS
 from runner.ops.containers import slices
 from runner.ops.spaces import Unsupported
@@ -86,7 +86,7 @@ def test(b: Lowering, node: ast.expr) -> Term:
     """The truth of an expression, whose parts may then be of any types."""
     if isinstance(node, ast.BoolOp):
         return short_circuit(b, node.op, node.values, lambda part: boolean(test(b, part))).term
-    return comparisons.truth(b, expression(b, node))
+    return protocols.truth(b, expression(b, node))
 
 
 def either(
@@ -115,7 +115,7 @@ def short_circuit(
     first = lower(operands[0])
     if len(operands) == 1:
         return first
-    holds = comparisons.truth(b, first)
+    holds = protocols.truth(b, first)
     settled, place = holds if isinstance(op, ast.Or) else ~holds, b.place(operands[0], "and, or")
     kept = boolean(b.term(isinstance(op, ast.Or))) if first.type == boolean(holds).type else first
     return either(

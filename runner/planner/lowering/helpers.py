@@ -16,7 +16,7 @@ from runner.ir.builder import Term
 from runner.ir.header import DEPTH
 from runner.ir.nodes import Block, Function, Kind, Leave, Loop, Var
 from runner.ir.types import Type
-from runner.ops import comparisons
+from runner.ops import protocols
 from runner.ops.spaces import Unsupported
 from runner.ops.values import Value, boolean, coerce, is_second_class, split
 from runner.planner.lowering import expressions
@@ -99,7 +99,7 @@ def _may_end_in_call(node: ast.expr) -> bool:
 
 def _return_if_settled(b: Lowering, operand: ast.expr, *, by: bool) -> None:
     value = expressions.expression(b, operand)
-    holds, truth = comparisons.truth(b, value), boolean(b.term(by))
+    holds, truth = protocols.truth(b, value), boolean(b.term(by))
     kept = truth if value.type == truth.type else value
     place = b.place(operand, "returned")
     b.branch(holds if by else ~holds, place, lambda: _return(b, kept), lambda: None)

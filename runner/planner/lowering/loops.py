@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from runner.ir.builder import Term
 from runner.ir.nodes import Loop, Place
-from runner.ops.containers.iteration import Walk, walk_of
 from runner.ops.containers.streams import Stream, as_stream
-from runner.ops.values import Value
+from runner.ops.protocols import walk_of
+from runner.ops.values import Value, Walk
 from runner.planner.lowering import expressions
 from runner.planner.lowering.assignments import assign
 from runner.planner.lowering.state import DeadEnd, JumpTarget, Lowering

@@ -10,9 +10,8 @@ from runner.ir.plan import Step
 from runner.ir.types import NONE, Container, Family, Static, Tuple
 from runner.marshal import objects
 from runner.ops.containers import records
-from runner.ops.containers.sequences import is_a
 from runner.ops.spaces import Unsupported
-from runner.ops.values import Value, present, tuple_of
+from runner.ops.values import Value, is_a, present, tuple_of
 from runner.planner.inputs.entry import ScriptObject
 from runner.planner.lowering.state import Lowering
 

@@ -7,10 +7,10 @@ from runner.ir.plan import Path, Step
 from runner.ir.types import Static
 from runner.ops.catalogue import OPERATIONS
 from runner.ops.containers import combinatorics
-from runner.ops.containers.iteration import Walk, iterator, walk_of
+from runner.ops.protocols import walk_of
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Method
-from runner.ops.values import Value
+from runner.ops.values import Value, Walk, iterator
 from runner.planner.inputs.entry import ScriptObject
 from runner.planner.lowering.loops import may_resize
 from runner.planner.lowering.state import Lowering

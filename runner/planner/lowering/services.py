@@ -4,8 +4,7 @@ import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from runner.ops.containers.iteration import Walk
-from runner.ops.values import Cell, Value
+from runner.ops.values import Cell, Value, Walk
 from runner.planner.lowering import calls, loops
 from runner.planner.lowering.expression_forms import lower_expression
 from runner.planner.lowering.state import Lowering
