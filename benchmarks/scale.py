@@ -14,8 +14,8 @@ from pathlib import Path
 
 from measuring import HERE, heading, process, row, runner, timed
 
-from runner.coordinator.batches import BATCHES_PER_WORKER
-from runner.coordinator.core import Window
+from runner.coordinator.execute.schedule import Window
+from runner.coordinator.executors.kernels.batches import BATCHES_PER_WORKER
 from runner.workers.remote import batch_seconds_for
 
 ROUNDS = 10**9

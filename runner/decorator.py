@@ -24,7 +24,7 @@ def batched(
         raise ValueError(f'cluster should be "embedded", "auto" or "HOST:PORT", not {cluster!r}')
 
     def decorate(function: _F) -> _F:
-        from runner.coordinator.settings import Settings
+        from runner.coordinator.session.settings import Settings
         from runner.loader.decorating import with_hooks
 
         return cast(_F, with_hooks(function, Settings(workers, cluster)))

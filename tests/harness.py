@@ -8,7 +8,7 @@ import warnings
 from typing import NamedTuple
 
 from runner.coordinator.coordinator import Coordinator
-from runner.coordinator.settings import Settings
+from runner.coordinator.session.settings import Settings
 from runner.loader import compile_hooked
 
 FILE = "program.py"

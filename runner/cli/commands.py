@@ -7,7 +7,7 @@ import typer
 
 from runner.cli.hints import hint
 from runner.cli.submission import COMMANDS, VALUE_READERS, Submission, after_script
-from runner.coordinator.settings import Settings
+from runner.coordinator.session.settings import Settings
 from runner.errors import RunnerError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)

@@ -12,7 +12,7 @@ from zipimport import zipimporter
 from runner.cli.advice import advice_for
 from runner.cli.sampling import Sampler
 from runner.coordinator.coordinator import Coordinator
-from runner.coordinator.tallies import LoopTally
+from runner.coordinator.session.tallies import LoopTally
 from runner.loader.syntax import Comprehension, Loop
 
 _LEAST_SHARE = 0.01

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from runner.cli import values
-from runner.coordinator.settings import Settings
+from runner.coordinator.session.settings import Settings
 from runner.spec.job import ModuleName
 from runner.spec.sizes import size
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from runner.cli.submission import Submission, after_script, read_quickly
 from runner.coordinator.coordinator import Coordinator
-from runner.coordinator.progress import say
+from runner.coordinator.session.progress import say
 from runner.errors import RunnerError
 from runner.isolation import unseen
 from runner.spec.job import Job

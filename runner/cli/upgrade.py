@@ -9,9 +9,9 @@ import os
 import subprocess
 import tempfile
 
-from runner.coordinator.checkpoints import Checkpoints, Listed
-from runner.coordinator.progress import say
 from runner.coordinator.resuming.catalogue import is_old_loop
+from runner.coordinator.session.checkpoints import Checkpoints, Listed
+from runner.coordinator.session.progress import say
 from runner.errors import RunnerError
 from runner.snapshots.spans import PYTHON, SpanHeader
 
@@ -19,7 +19,7 @@ _DRIVER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "old_install.
 _PROBE = """
 import sys
 print("%d.%d" % sys.version_info[:2])
-from runner.coordinator.checkpoints import VERSION
+from runner.coordinator.session.checkpoints import VERSION
 print(VERSION)
 """
 

@@ -8,21 +8,21 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import runner.cache  # noqa: F401 (it settles its folder before the script can move it)
-from runner.coordinator import observers
-from runner.coordinator.budget import Budget
-from runner.coordinator.pace import Forecast
-from runner.coordinator.progress import Progress, say
+from runner.coordinator.hooks.site import Site
+from runner.coordinator.policy.pace import Forecast
 from runner.coordinator.resuming import IDLE, Resumer
-from runner.coordinator.rounds import Rounds
-from runner.coordinator.settings import Settings
-from runner.coordinator.site import Site
-from runner.coordinator.tallies import LoopTally
+from runner.coordinator.session import observers
+from runner.coordinator.session.budget import Budget
+from runner.coordinator.session.progress import Progress, say
+from runner.coordinator.session.settings import Settings
+from runner.coordinator.session.tallies import LoopTally
+from runner.coordinator.sources.rounds import Rounds
 from runner.isolation import unseen
 from runner.source import LoopSource, Sources
 
 if TYPE_CHECKING:
-    from runner.coordinator.checkpoints import Checkpoints
-    from runner.coordinator.engine import Engine
+    from runner.coordinator.executors.kernels.engine import Engine
+    from runner.coordinator.session.checkpoints import Checkpoints
     from runner.workers.cluster.client import Cluster
 
 __all__ = ["Coordinator", "Site"]
@@ -42,7 +42,7 @@ def _is_machinery(thread: threading.Thread) -> bool:
 def _checkpoints(settings: Settings) -> "Checkpoints | None":
     if settings.checkpoint is None:
         return None
-    from runner.coordinator.checkpoints import Checkpoints
+    from runner.coordinator.session.checkpoints import Checkpoints
 
     return Checkpoints(settings.checkpoint, settings.checkpoint_every)
 

@@ -19,9 +19,9 @@ from collections.abc import Callable
 from functools import partial
 from types import CodeType
 
-from runner.coordinator.comprehensions import ComprehensionSite, GeneratorSite
 from runner.coordinator.coordinator import Coordinator
-from runner.coordinator.site import Site
+from runner.coordinator.hooks.comprehensions import ComprehensionSite, GeneratorSite
+from runner.coordinator.hooks.site import Site
 from runner.cpython.bytecode import where_added, where_iterated
 from runner.loader import unfolding
 from runner.loader.constants import Constants

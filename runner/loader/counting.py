@@ -2,7 +2,7 @@
 
 import ast
 
-from runner.coordinator.budget import Budget
+from runner.coordinator.session.budget import Budget
 from runner.loader.comprehensions import Plumbing
 from runner.loader.constants import Constants
 from runner.loader.rewrite import HookedWhile

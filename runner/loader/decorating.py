@@ -9,10 +9,10 @@ import warnings
 from functools import cache
 from types import CodeType, FunctionType
 
-from runner.coordinator.budget import Budget
 from runner.coordinator.coordinator import Coordinator, Site
-from runner.coordinator.fallback import must_run_plain
-from runner.coordinator.settings import Settings
+from runner.coordinator.session.budget import Budget
+from runner.coordinator.session.fallback import must_run_plain
+from runner.coordinator.session.settings import Settings
 from runner.isolation import unseen
 from runner.loader.constants import walk_code
 from runner.loader.functions import functions_of

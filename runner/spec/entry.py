@@ -1,7 +1,7 @@
 """A job that calls one function of its script once, and writes what it returns."""
 
 from runner.coordinator.coordinator import Coordinator
-from runner.coordinator.settings import Settings
+from runner.coordinator.session.settings import Settings
 from runner.isolation import unseen
 from runner.loader import Script
 from runner.loader.module import ScriptModule, reported_from_script

@@ -1,7 +1,7 @@
 """The plainest job, and what every job offers to the commands."""
 
 from runner.coordinator.coordinator import Coordinator
-from runner.coordinator.settings import Settings
+from runner.coordinator.session.settings import Settings
 from runner.loader import Script, run_script
 
 

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Sequence
 
-from runner.coordinator.fallback import must_run_plain
-from runner.coordinator.settings import Settings
+from runner.coordinator.session.fallback import must_run_plain
+from runner.coordinator.session.settings import Settings
 from runner.errors import RunnerError
 from runner.isolation import unseen
 from runner.loader import Script

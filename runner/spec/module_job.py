@@ -3,7 +3,7 @@
 import os
 
 from runner.coordinator.coordinator import Coordinator
-from runner.coordinator.settings import Settings
+from runner.coordinator.session.settings import Settings
 from runner.loader.main_module import MainModule, module_inside, module_named, run_module
 from runner.spec.job import Job, ModuleName
 

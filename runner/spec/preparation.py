@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from runner.coordinator.settings import Settings
+from runner.coordinator.session.settings import Settings
 from runner.errors import RunnerError
 from runner.loader import Script
 from runner.spec.complaints import about

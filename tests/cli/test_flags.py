@@ -8,7 +8,7 @@ import typer
 
 from runner.cli import commands
 from runner.cli.submission import VALUE_READERS, read_quickly
-from runner.coordinator.settings import Settings
+from runner.coordinator.session.settings import Settings
 from runner.spec.sizes import size
 from tests.loader.harness import RUNNER, lay_out, run
 

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from runner.coordinator import variants
+from runner.coordinator.executors.kernels import executor as variants
 from tests.harness import same_as_python
 from tests.loader import harness as processes
 

@@ -6,7 +6,9 @@ import textwrap
 import numpy as np
 import pytest
 
-from runner.coordinator import backups, batches, native, variants
+from runner.coordinator.executors.kernels import backups, batches
+from runner.coordinator.executors.kernels import executor as variants
+from runner.coordinator.executors.kernels import stay as native
 from runner.ir.stops import Stop
 from runner.marshal.mirror import Mirror
 from runner.planner import planning

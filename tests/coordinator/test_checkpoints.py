@@ -7,7 +7,7 @@ from array import array
 
 import pytest
 
-from runner.coordinator.checkpoints import Checkpoints, Saved
+from runner.coordinator.session.checkpoints import Checkpoints, Saved
 from runner.errors import RunnerError
 
 FIELDS = {"round": 2**70, "note": "a\nb"}

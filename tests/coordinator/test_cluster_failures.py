@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 
-from runner.coordinator.tallies import LoopTally
+from runner.coordinator.session.tallies import LoopTally
 from runner.workers import remote
 from runner.workers.cluster import client
 from runner.workers.cluster.calls import RemoteCall, Timeouts

@@ -1,6 +1,6 @@
 """Races between workers, as lists of events."""
 
-from runner.coordinator.core import Window
+from runner.coordinator.execute.schedule import Window
 
 
 def window_of(*batches):

@@ -1,6 +1,6 @@
 """When a loop is thought worth planning."""
 
-from runner.coordinator.pace import Forecast, Pace, Stretch
+from runner.coordinator.policy.pace import Forecast, Pace, Stretch
 from tests.harness import same_as_python
 
 

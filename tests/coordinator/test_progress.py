@@ -14,7 +14,7 @@ import pytest
 PROGRAM = """
 import fcntl, sys, termios, time
 from contextlib import suppress
-from runner.coordinator.progress import Progress, say
+from runner.coordinator.session.progress import Progress, say
 
 with suppress(OSError):
     fcntl.ioctl(2, termios.TIOCSCTTY, 0)

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from runner.coordinator import variants
+from runner.coordinator.executors.kernels import executor as variants
 from tests.harness import same_as_python, under_runner
 
 

@@ -2,7 +2,9 @@
 
 import pytest
 
-from runner.coordinator import garbage, native, site
+from runner.coordinator.executors.kernels import garbage
+from runner.coordinator.executors.kernels import stay as native
+from runner.coordinator.hooks import site
 from runner.coordinator.resuming import entries
 from runner.planner import pipeline
 from tests.harness import same_as_python, under_runner

@@ -8,8 +8,9 @@ from concurrent.futures import Future
 
 import pytest
 
-from runner.coordinator import native, variants
-from runner.coordinator.signals import held_signals
+from runner.coordinator.executors.kernels import executor as variants
+from runner.coordinator.executors.kernels import stay as native
+from runner.coordinator.session.signals import held_signals
 from tests.harness import same_as_python, under_runner
 
 SPIN = """

@@ -11,7 +11,7 @@ from collections import Counter
 import hypothesis
 import pytest
 
-from runner.coordinator import variants
+from runner.coordinator.executors.kernels import executor as variants
 from runner.planner import planning
 from runner.planner.planning import make_plan
 from tests.fuzz.oracle import expected

@@ -3,7 +3,7 @@
 import pytest
 
 from runner.coordinator.coordinator import Coordinator
-from runner.coordinator.settings import Settings
+from runner.coordinator.session.settings import Settings
 from runner.loader import compile_hooked
 from tests.harness import same_as_python, under_runner
 from tests.loader.harness import outcome, plain_outcome, tidy

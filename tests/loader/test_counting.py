@@ -6,7 +6,7 @@ from itertools import chain
 import pytest
 
 from runner import BudgetExceeded
-from runner.coordinator.budget import Budget
+from runner.coordinator.session.budget import Budget
 from runner.loader.constants import walk_code
 from tests.loader.harness import Recorder, outcome
 

@@ -27,7 +27,7 @@ LIBRARY = {
     "main.py": """
         import sys, threading
         import shapes
-        from runner.coordinator.settings import Settings
+        from runner.coordinator.session.settings import Settings
         from runner.loader.decorating import coordinator_for
 
         coordinator = coordinator_for(Settings(workers=2))

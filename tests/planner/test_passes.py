@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.coordinator import variants
+from runner.coordinator.executors.kernels import executor as variants
 from runner.ops.spaces import Unsupported
 from runner.planner.planning import make_plan
 from tests.harness import under_runner

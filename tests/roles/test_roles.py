@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.coordinator import variants
+from runner.coordinator.executors.kernels import executor as variants
 from tests.harness import same_as_python
 
 PROGRAMS = {

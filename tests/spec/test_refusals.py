@@ -5,7 +5,7 @@ import json
 import pytest
 
 from runner.cli import commands
-from runner.coordinator.settings import Settings
+from runner.coordinator.session.settings import Settings
 from runner.errors import RunnerError
 from runner.spec.loading import load_job
 from tests.loader.harness import lay_out

@@ -6,7 +6,7 @@ The script runs again from its first line. `Resumer` is all that the rest of the
 from types import FrameType
 from typing import TYPE_CHECKING
 
-from runner.coordinator.rounds import ENDLESS
+from runner.coordinator.sources.rounds import ENDLESS
 
 if TYPE_CHECKING:
     from runner.snapshots.forms import Footprint

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from runner.coordinator.checkpoints import DAMAGED, OTHER_CODE_OR_DATA, Checkpoints, Listed
+from runner.coordinator.session.checkpoints import DAMAGED, OTHER_CODE_OR_DATA, Checkpoints, Listed
 from runner.snapshots import spans
 from runner.snapshots.spans import SpanHeader
 

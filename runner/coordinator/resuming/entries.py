@@ -9,11 +9,11 @@ from time import perf_counter
 from types import FrameType
 from typing import TYPE_CHECKING
 
-from runner.coordinator.checkpoints import OTHER_CODE_OR_DATA
 from runner.coordinator.resuming import Resumer
 from runner.coordinator.resuming.catalogue import Catalogue, SavedSpan
-from runner.coordinator.rounds import ENDLESS, Rounds
-from runner.coordinator.signals import held_signals
+from runner.coordinator.session.checkpoints import OTHER_CODE_OR_DATA
+from runner.coordinator.session.signals import held_signals
+from runner.coordinator.sources.rounds import ENDLESS, Rounds
 from runner.cpython import frames
 from runner.isolation import uncollected
 from runner.snapshots import spans

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from runner.coordinator.progress import say
+from runner.coordinator.session.progress import say
 from runner.errors import RunnerError
 from runner.spec.data.arrow import FAILURES, MisfitError, exact_array, is_zoned, python_values
 from runner.spec.data.values import as_float, as_text, brief, is_number, plain, set_types

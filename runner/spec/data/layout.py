@@ -7,7 +7,7 @@ from itertools import islice
 from statistics import median_low
 from typing import NamedTuple
 
-from runner.coordinator.progress import say
+from runner.coordinator.session.progress import say
 from runner.errors import RunnerError
 from runner.spec.data.quoting import lift_quoted, stray_quote, tabs_use_quoting
 from runner.spec.model import SEPARATORS, InputFile

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 
 from runner.atomic import replacing
-from runner.coordinator.progress import say
+from runner.coordinator.session.progress import say
 from runner.errors import RunnerError
 from runner.spec.complaints import about
 from runner.spec.data.formats import encode

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from runner.coordinator.progress import say
+from runner.coordinator.session.progress import say
 from runner.errors import RunnerError
 from runner.spec.model import SEPARATORS, InputFile
 

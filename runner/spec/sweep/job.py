@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 
 from runner.coordinator.coordinator import Coordinator
-from runner.coordinator.progress import say
+from runner.coordinator.session.progress import say
 from runner.spec.data.outputs import Outputs
 from runner.spec.entry import EntryJob
 from runner.spec.job import Job

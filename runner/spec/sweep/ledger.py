@@ -2,7 +2,7 @@
 
 import sys
 
-from runner.coordinator.progress import say, wipe
+from runner.coordinator.session.progress import say, wipe
 from runner.spec.sweep.messages import Answer, Point
 from runner.spec.sweep.reads import Read, Record
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from runner.coordinator.coordinator import Coordinator
-from runner.coordinator.tallies import LoopTally
+from runner.coordinator.session.tallies import LoopTally
 
 _COUNTS = ("batched", "scalar", "python", "merged", "replayed", "seconds", "bytes_returned")
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from runner.coordinator.settings import Settings
-from runner.coordinator.tallies import LoopTally
+from runner.coordinator.session.settings import Settings
+from runner.coordinator.session.tallies import LoopTally
 from runner.loader import Script
 from runner.spec.model import OutputFile
 from runner.spec.sweep.reads import Record

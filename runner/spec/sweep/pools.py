@@ -9,7 +9,7 @@ from contextlib import closing
 from queue import Empty, SimpleQueue
 from typing import IO, NamedTuple
 
-from runner.coordinator.progress import Notices
+from runner.coordinator.session.progress import Notices
 from runner.spec.sweep.messages import Answer, Point, Work
 from runner.spec.sweep.process import WorkerProcess, parcel_file
 from runner.workers.cluster.calls import Abandoned, Failed, Finished, Outcome, RemoteCall

@@ -11,8 +11,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from runner.coordinator.checkpoints import Checkpoints, Saved
-from runner.coordinator.progress import say
+from runner.coordinator.session.checkpoints import Checkpoints, Saved
+from runner.coordinator.session.progress import say
 from runner.spec.model import JSON
 from runner.spec.sweep.ledger import Ledger
 from runner.spec.sweep.messages import Answer, Point, Work

@@ -1,6 +1,6 @@
 """Decides whether a point that ran on a node read what it would have read here."""
 
-from runner.coordinator.progress import say
+from runner.coordinator.session.progress import say
 from runner.spec.sweep.messages import Answer
 from runner.spec.sweep.reads import (
     MISSING,

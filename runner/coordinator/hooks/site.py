@@ -11,17 +11,17 @@ from time import perf_counter
 from types import FrameType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from runner.coordinator.observers import TRACED, Untraced
-from runner.coordinator.pace import Pace, Stretch
+from runner.coordinator.policy.pace import Pace, Stretch
 from runner.coordinator.resuming import Resumer
-from runner.coordinator.rounds import ENDLESS, Rounds, WhileRounds, rounds_of, why_not
+from runner.coordinator.session.observers import TRACED, Untraced
+from runner.coordinator.sources.rounds import ENDLESS, Rounds, WhileRounds, rounds_of, why_not
 from runner.cpython.depth import is_near_limit
 from runner.isolation import uncollected, unseen
 from runner.source import LoopSource
 
 if TYPE_CHECKING:
     from runner.coordinator.coordinator import Coordinator
-    from runner.coordinator.variants import Variants
+    from runner.coordinator.executors.kernels.executor import Variants
 
 _LONGEST_STRETCH = 0.01
 _SHORT_ENTRY, _SHORT_ENTRIES = 400e-6, 128
@@ -167,7 +167,7 @@ class Site:
     def _mirror_would_lose(self, frame: FrameType, rounds: Rounds, start: int) -> bool:
         """Asked before the planner reads every item, which may take longer than the loop does."""
         with unseen():
-            from runner.coordinator import mirror_cost
+            from runner.coordinator.executors.kernels import copying as mirror_cost
             from runner.cpython import frames
         names = frames.read(frame, self._loop, mirror_cost.names_read(self._loop.node))
         cost = mirror_cost.seconds([rounds.iterable, *names.values()])
@@ -191,7 +191,7 @@ class Site:
                     return start
                 forecast.has_planned = True
                 with unseen(), uncollected():
-                    from runner.coordinator.variants import Variants
+                    from runner.coordinator.executors.kernels.executor import Variants
                 self._variants = Variants(self._coordinator, self._loop, self.tally)
             variants = self._variants
             only_batches = self._pace.inner_loops_do_well and not self._coordinator.eager

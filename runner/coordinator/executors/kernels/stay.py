@@ -7,15 +7,15 @@ from functools import partial
 from itertools import chain
 from time import perf_counter
 
-from runner.coordinator.backups import Backups
-from runner.coordinator.batches import BATCHES_PER_WORKER, BatchRun
-from runner.coordinator.engine import Engine
+from runner.coordinator.execute.sizing import FIRST_POLLS, Sizing
+from runner.coordinator.executors.kernels.backups import Backups
+from runner.coordinator.executors.kernels.batches import BATCHES_PER_WORKER, BatchRun
+from runner.coordinator.executors.kernels.engine import Engine
+from runner.coordinator.executors.kernels.footprints import footprint_of
+from runner.coordinator.policy.trials import Trials
 from runner.coordinator.resuming import Resumer
-from runner.coordinator.resuming.footprints import footprint_of
-from runner.coordinator.rounds import ENDLESS, Rounds
-from runner.coordinator.sizing import FIRST_POLLS, Sizing
-from runner.coordinator.tallies import LoopTally
-from runner.coordinator.trials import Trials
+from runner.coordinator.session.tallies import LoopTally
+from runner.coordinator.sources.rounds import ENDLESS, Rounds
 from runner.cpython.depth import has_stack_for_kernels, remaining_calls
 from runner.ir import header
 from runner.ir.plan import KernelSet, Plan

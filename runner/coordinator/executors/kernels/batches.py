@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
 
-from runner.coordinator.backups import Backups
-from runner.coordinator.core import Window
-from runner.coordinator.guesses import Guesser
-from runner.coordinator.sizing import Sizing
-from runner.coordinator.tallies import LoopTally
-from runner.coordinator.trials import Trials
+from runner.coordinator.execute.schedule import Window
+from runner.coordinator.execute.sizing import Sizing
+from runner.coordinator.executors.kernels.backups import Backups
+from runner.coordinator.executors.kernels.guesses import Guesser
+from runner.coordinator.policy.trials import Trials
+from runner.coordinator.session.tallies import LoopTally
 from runner.ir import header
 from runner.ir.nodes import WORD
 from runner.ir.plan import Plan

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from runner.coordinator.garbage import Allowance
-from runner.coordinator.progress import Notices
+from runner.coordinator.executors.kernels.garbage import Allowance
+from runner.coordinator.session.progress import Notices
 from runner.ir.nodes import WORD
 from runner.ir.plan import Batching
 from runner.isolation import unseen
@@ -18,7 +18,7 @@ from runner.workers.threads import Pool, ThreadWorkers
 
 if TYPE_CHECKING:
     from runner.coordinator.coordinator import Coordinator
-    from runner.coordinator.native import Variant
+    from runner.coordinator.executors.kernels.stay import Variant
 
 # How --max-memory is shared out.
 _FOR_MIRRORS, _FOR_EFFECTS, _FOR_LOG, _FOR_SCRATCH = 0.625, 0.125, 0.125, 0.125

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from runner.coordinator.progress import say
+from runner.coordinator.session.progress import say
 from runner.cpython.support import NEWEST, OLDEST, untested
 
 

@@ -7,8 +7,8 @@ from functools import partial
 from itertools import chain, islice, takewhile
 from typing import TYPE_CHECKING, Any, Self
 
-from runner.coordinator.rounds import Rounds, SequenceRounds, rounds_of
-from runner.coordinator.site import Site
+from runner.coordinator.hooks.site import Site
+from runner.coordinator.sources.rounds import Rounds, SequenceRounds, rounds_of
 from runner.cpython.depth import is_near_limit
 from runner.errors import drop_own_frame
 from runner.source import MADE, LoopSource

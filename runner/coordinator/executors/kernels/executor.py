@@ -10,14 +10,14 @@ from time import perf_counter
 from types import FrameType
 from typing import TYPE_CHECKING
 
-from runner.coordinator import aliases
-from runner.coordinator.engine import Engine
-from runner.coordinator.lifetimes import Droppable
-from runner.coordinator.native import NativeRun, Variant
+from runner.coordinator.executors.kernels import aliases
+from runner.coordinator.executors.kernels.engine import Engine
+from runner.coordinator.executors.kernels.lifetimes import Droppable
+from runner.coordinator.executors.kernels.stay import NativeRun, Variant
 from runner.coordinator.resuming import Resumer
-from runner.coordinator.rounds import Rounds
-from runner.coordinator.signals import Signals, held_signals
-from runner.coordinator.tallies import LoopTally
+from runner.coordinator.session.signals import Signals, held_signals
+from runner.coordinator.session.tallies import LoopTally
+from runner.coordinator.sources.rounds import Rounds
 from runner.cpython import frames
 from runner.errors import BudgetExceeded
 from runner.ir.plan import Plan

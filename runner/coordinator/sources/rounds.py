@@ -8,7 +8,7 @@ from operator import length_hint
 from types import MappingProxyType
 from typing import Any
 
-from runner.coordinator.iterators import (
+from runner.coordinator.sources.iterators import (
     TABLES,
     Opaque,
     Source,

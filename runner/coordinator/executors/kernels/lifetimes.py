@@ -12,7 +12,7 @@ from itertools import chain, compress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from runner.coordinator.aliases import mirrored_dicts
+from runner.coordinator.executors.kernels.aliases import mirrored_dicts
 from runner.ir.plan import Plan
 from runner.ir.types import Type, spaces_in
 from runner.marshal.mirror import Mirror

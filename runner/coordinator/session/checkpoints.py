@@ -19,7 +19,7 @@ from itertools import accumulate, count, pairwise
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from runner.atomic import replacing
-from runner.coordinator.progress import Notices
+from runner.coordinator.session.progress import Notices
 from runner.errors import RunnerError
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""What can run a loop's rounds in Python's place."""

@@ -1,0 +1,1 @@
+"""Running rounds as machine code."""

@@ -1,0 +1,1 @@
+"""What the loader puts in front of each loop."""

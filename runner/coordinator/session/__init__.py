@@ -1,0 +1,1 @@
+"""What all the loops of one run share."""
