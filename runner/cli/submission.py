@@ -45,7 +45,7 @@ VALUE_READERS: dict[str, Callable[[str], object]] = {
     "--set": str,
     "--lanes": values.positive,
     "--without": values.pass_name,
-    "--dump": values.pass_name,
+    "--dump": values.dump_name,
 }
 _REPEATABLE = {"--without": "passes_off", "--dump": "dump"}
 SWITCHES = ("--eager", "--plain")

@@ -26,8 +26,18 @@ def folder(text: str) -> str:
 def pass_name(text: str) -> str:
     from runner.planner.pipeline import PASS_NAMES
 
-    if text not in PASS_NAMES:
-        raise ValueError(f"{text!r} is not a pass; the passes are {', '.join(PASS_NAMES)}")
+    return _one_of(PASS_NAMES, text, "a pass that can be skipped", "those")
+
+
+def dump_name(text: str) -> str:
+    from runner.planner.pipeline import DUMP_NAMES
+
+    return _one_of(DUMP_NAMES, text, "a pass", "the passes")
+
+
+def _one_of(names: tuple[str, ...], text: str, what: str, they: str) -> str:
+    if text not in names:
+        raise ValueError(f"{text!r} is not {what}; {they} are {', '.join(names)}")
     return text
 
 

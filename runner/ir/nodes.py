@@ -201,8 +201,8 @@ class For:
 class Fold(NamedTuple):
     """Each lane gathers into its own `partial`; `total` takes them in by `op` afterwards.
 
-    The op "latest" takes the value from the last round that assigned it. With "loose", each
-    partial starts as a copy of the total, and nothing is taken in.
+    The op "latest" takes the value from the last round that assigned it. With "firstprivate",
+    each partial starts as a copy of the total, and the total stays as it is.
     """
 
     total: Var

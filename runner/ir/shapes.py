@@ -6,12 +6,12 @@ they will go on. An assignment is masked exactly when some waiting lane may stil
 
 from collections.abc import Iterable
 
+from runner.ir.affine import step_of
 from runner.ir.liveness import Live, Liveness
 from runner.ir.nodes import (
     Atom,
     Block,
     Body,
-    Const,
     For,
     If,
     InOrder,
@@ -22,11 +22,10 @@ from runner.ir.nodes import (
     Statement,
     Var,
 )
-from runner.ir.primitives import SIGNS, WRAPPING
 from runner.ir.walk import assignment_counts, operands, targets
 
 UNIFORM = 0
-Step = int | None
+LaneStep = int | None
 """What a value gains from lane to lane: `UNIFORM`, a constant if affine, None if varying."""
 
 _FARTHEST_STEP = 2**32
@@ -34,7 +33,7 @@ _FARTHEST_STEP = 2**32
 
 class Shapes:
     def __init__(self, body: Body, index: Var, partials: Iterable[Var], step: int = 1) -> None:
-        self._steps: dict[Var, Step] = {index: step, **dict.fromkeys(partials)}
+        self._steps: dict[Var, LaneStep] = {index: step, **dict.fromkeys(partials)}
         kept = frozenset(self._steps.keys() - {index})
         self.liveness = Liveness(body, kept)
         self._counts = assignment_counts(body)
@@ -46,7 +45,7 @@ class Shapes:
             if before == (self._steps, len(self._parting)):
                 break
 
-    def step(self, atom: Atom) -> Step:
+    def step(self, atom: Atom) -> LaneStep:
         return self._steps.get(atom, UNIFORM) if isinstance(atom, Var) else UNIFORM
 
     def is_masked(self, statement: Statement) -> bool:
@@ -94,24 +93,13 @@ class Shapes:
                 step = None
             self._steps[target] = step
 
-    def _result(self, statement: Statement) -> Step:
+    def _result(self, statement: Statement) -> LaneStep:
         steps = [self.step(atom) for atom in operands(statement)]
         if all(step == UNIFORM for step in steps):
             return UNIFORM
         if not isinstance(statement, Let):
             return None
-        op, args = statement.op, statement.args
-        if op in ("copy", "within"):
+        if statement.op in ("copy", "within"):
             return steps[0]
-        if len(steps) != 2 or steps[0] is None or steps[1] is None:
-            return None
-        factor = next((arg.bits for arg in args if isinstance(arg, Const)), None)
-        if op in SIGNS:
-            step = steps[0] + SIGNS[op] * steps[1]
-        elif WRAPPING.get(op) == "wmul" and factor is not None:
-            step = (steps[0] or steps[1]) * factor
-        elif WRAPPING.get(op) == "wshl" and isinstance(args[1], Const) and 0 <= args[1].bits < 32:
-            step = steps[0] << args[1].bits
-        else:
-            return None
-        return step if 0 < abs(step) < _FARTHEST_STEP else None
+        step = step_of(statement, steps)
+        return step if isinstance(step, int) and 0 < abs(step) < _FARTHEST_STEP else None

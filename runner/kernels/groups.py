@@ -31,7 +31,7 @@ def _is_better_reversed(lanes: Lanes, shapes: Shapes) -> bool:
     inside = walk(lanes.body)
     steps = [shapes.step(s.address) or 0 for s in inside if isinstance(s, (Load, Store))]
     ordered = any(isinstance(s, (InOrder, Emit)) for s in inside)
-    ordered |= any(fold.op in ("latest", "loose") for fold in lanes.folds)
+    ordered |= any(fold.op in ("latest", "firstprivate") for fold in lanes.folds)
     return not ordered and sum(step < 0 for step in steps) > sum(step > 0 for step in steps)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from runner.ir.nodes import Atom, Buffer, Const, Function, Var
-from runner.ir.shapes import UNIFORM, Shapes, Step
+from runner.ir.shapes import UNIFORM, LaneStep, Shapes
 from runner.ir.stops import Stop
 from runner.kernels.memory import MemoryWriter
 from runner.kernels.text import (
@@ -73,7 +73,7 @@ class Machine:
 
     # Variables
 
-    def step(self, atom: Atom) -> Step:
+    def step(self, atom: Atom) -> LaneStep:
         if not (self.group and self.width):
             return UNIFORM
         step = self.group.shapes.step(atom)

@@ -1,5 +1,8 @@
-"""What crosses from one round to the next: a module for each role.
+"""Roles: the patterns by which a value crosses from one round to the next.
 
-Whatever no role claims is *late*: its statements are recorded in the batch and run, in round
-order, in the merge. That alone is always right. A role makes less of the round late.
+A statement is *late* if it depends on something that an earlier round may change. A batch records
+the values that its late statements need, and the merge runs those statements in round order. That
+alone is right for any loop. A role recognises a pattern and makes less of the round late.
+
+Each role is a module with a `ROLE`, and a row in `table`. `cut` has the protocol.
 """

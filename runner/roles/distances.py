@@ -8,6 +8,7 @@ meets. With affine addresses that is a fixed number of rounds apart, which caps 
 from itertools import combinations, takewhile
 from typing import NamedTuple
 
+from runner.ir.affine import AffineSteps, can_precompute
 from runner.ir.builder import Builder, Term
 from runner.ir.nodes import (
     WORD,
@@ -22,11 +23,10 @@ from runner.ir.nodes import (
     Store,
     Var,
 )
-from runner.ir.primitives import PRIMITIVES, WRAPPING, Manner
+from runner.ir.primitives import WRAPPING
 from runner.ir.walk import escapes, walk
 from runner.roles.cut import RoundCut
 
-_CONSTANT, _AFFINE, _OTHER = range(3)
 _MOST_ACCESSES = 24
 _LINE, _WORTH_ALIGNING = 64, 256
 
@@ -52,7 +52,7 @@ class GroupLimits(NamedTuple):
 class Distances:
     def __init__(self, cut: RoundCut) -> None:
         self._cut = cut
-        self._degrees: dict[Atom, int] = {cut.index: _AFFINE}
+        self._steps = AffineSteps(cut.index, self._definition)
         statements = walk(cut.body)
         loops = (s for s in statements if isinstance(s, (Loop, For)))
         repeated = {id(s) for loop in loops for s in walk((loop,))}
@@ -66,42 +66,30 @@ class Distances:
                 region.space not in cut.changes.whole
                 and len(found) <= _MOST_ACCESSES
                 and len({s.element for s in found}) == 1
-                and all(id(s) not in repeated and self._degree(s.address) != _OTHER for s in found)
-                and all(self._degree(s.address) == _AFFINE for s in found if isinstance(s, Store))
+                and all(id(s) not in repeated and self._is_affine(s.address) for s in found)
+                and not any(self._is_invariant(s.address) for s in found if isinstance(s, Store))
             ):
                 self.cleared[region] = found
 
-    def _degree(self, atom: Atom) -> int:
-        if not isinstance(atom, Var) or atom in self._degrees:
-            return self._degrees.get(atom, _CONSTANT)
-        self._degrees[atom] = _OTHER
-        writers = self._cut.writers[atom]
-        if not writers:
-            self._degrees[atom] = _CONSTANT
-        elif len(writers) == 1 and atom not in self._cut.crossing:
-            self._degrees[atom] = self._of(writers[0])
-        return self._degrees[atom]
+    def _is_affine(self, atom: Atom) -> bool:
+        return self._steps.of(atom) is not None
 
-    def _of(self, writer: Statement) -> int:
-        if isinstance(writer, Load):
-            fixed = self._degree(writer.address) == _CONSTANT and not self._cut.changes.reach(
-                writer
-            )
-            return _CONSTANT if fixed and self._may_run_early(writer) else _OTHER
-        if not isinstance(writer, Let):
-            return _OTHER
-        degrees = [self._degree(arg) for arg in writer.args]
-        match "copy" if writer.op == "within" else WRAPPING.get(writer.op, writer.op):
-            case "copy":
-                return degrees[0]
-            case "wadd" | "wsub":
-                return max(degrees)
-            case "wmul":
-                return min(sum(degrees), _OTHER)
-            case "wshl" if degrees[1] == _CONSTANT:
-                return degrees[0]
-        plain = PRIMITIVES[writer.op].manner is Manner.PLAIN
-        return _CONSTANT if plain and max(degrees) == _CONSTANT else _OTHER
+    def _is_invariant(self, atom: Atom) -> bool:
+        return self._steps.of(atom) == 0
+
+    def _definition(self, var: Var) -> Let | int | None:
+        """Only what can be computed before the loop is followed."""
+        match self._cut.writers[var]:
+            case []:
+                return 0
+            case _ if var in self._cut.crossing:
+                return None
+            case [Let() as let] if can_precompute(let):
+                return let
+            case [Load() as load] if self._is_invariant(load.address):
+                is_fixed = not self._cut.changes.reach(load) and self._may_run_early(load)
+                return 0 if is_fixed else None
+        return None
 
     def _may_run_early(self, load: Load) -> bool:
         """A branch may have made a load's check needless, and then nothing guards it outside."""
@@ -109,8 +97,7 @@ class Distances:
             return True
         indexes = self._sources(load.address, depth=2)
         return any(
-            indexes & self._sources(check.failed, depth=1)
-            and self._degree(check.failed) == _CONSTANT
+            indexes & self._sources(check.failed, depth=1) and self._is_invariant(check.failed)
             for check in self._checks
         )
 
@@ -124,17 +111,17 @@ class Distances:
 
     def _is_guard(self, check: Check) -> bool:
         """Whether the check can be made before the loop, for its first round."""
-        if self._degree(check.failed) == _CONSTANT:
+        if self._is_invariant(check.failed):
             return True
         match self._cut.writers[check.failed] if isinstance(check.failed, Var) else []:
             case [Let(_, "ule", args)] if id(check) in self._certain:
-                return _OTHER not in map(self._degree, args)
+                return all(map(self._is_affine, args))
         return False
 
     def _fixed_read(self) -> tuple[Statement, ...]:
         """A read of one cell in every round, and a later store that may pass over that cell."""
         pairs = (pair for found in self.cleared.values() for pair in combinations(found, 2))
-        fixed = (pair for pair in pairs if self._degree(pair[0].address) == _CONSTANT)
+        fixed = (pair for pair in pairs if self._is_invariant(pair[0].address))
         return next((pair for pair in fixed if isinstance(pair[1], Store)), ())
 
     def limits(self, b: Builder, first: Term, count: Term, width: int) -> GroupLimits:
@@ -142,7 +129,7 @@ class Distances:
         cap, parted = b.variable(1, "cap"), self._fixed_read() if first.constant == 0 else ()
         border = b.variable(0, "border") if first.constant == 0 else None
         with b.block("uncleared") as uncleared:
-            values = _Values(self._cut, b, self._degrees)
+            values = _Values(self._cut, b, self._steps)
             # These checks guard the loads that are made here, such as that of a row's address.
             b.leave(uncleared, count <= 0)
             for check in filter(self._is_guard, self._checks):
@@ -187,10 +174,10 @@ def _distance(earlier: _Line, later: _Line, count: Term, width: int) -> Term:
 class _Values:
     """Computes, before the loop, what an atom will be in some round."""
 
-    def __init__(self, cut: RoundCut, b: Builder, degrees: dict[Atom, int]) -> None:
+    def __init__(self, cut: RoundCut, b: Builder, steps: AffineSteps) -> None:
         self._cut = cut
         self._b = b
-        self._degrees = degrees
+        self._steps = steps
         self._known: dict[tuple[Atom, Atom | None], Term] = {}
 
     def at(self, atom: Atom, round_: Term) -> Term:
@@ -198,7 +185,7 @@ class _Values:
             return round_
         if not isinstance(atom, Var) or not self._cut.writers[atom]:
             return self._b.term(atom)
-        key = atom, round_.atom if self._degrees.get(atom) != _CONSTANT else None
+        key = atom, None if self._steps.of(atom) == 0 else round_.atom
         if key not in self._known:
             (writer,) = self._cut.writers[atom]
             if isinstance(writer, Let) and writer.op == "within":

@@ -9,20 +9,19 @@ from collections.abc import Iterator
 
 from runner.ir.nodes import Atom, Body, If, Let, Statement, Var
 from runner.ir.walk import all_bodies, assigned, map_bodies
-from runner.roles.cut import RoundCut
+from runner.roles import firstprivates
+from runner.roles.cut import Role, RoundCut
 
-NAME = "best so far"
 
-
-def claim(cut: RoundCut) -> None:
+def _claim(cut: RoundCut) -> None:
     for var in cut.unclaimed():
         staging = cut.stage() if (contests := _contests(cut, var)) else None
         if staging and not any(
             staging.is_inside_late(test) or set(test.args) & staging.variables != {var}
             for test in contests.values()
         ):
-            cut.body = _guarded(cut.body, contests, var, cut.loosen(var))
-            cut.name_role(var, NAME)
+            cut.body = _guarded(cut.body, contests, var, firstprivates.copy_of(cut, var))
+            cut.note(var, ROLE)
 
 
 def _contests(cut: RoundCut, var: Var) -> dict[int, Let]:
@@ -60,3 +59,6 @@ def _guarded(body: Body, contests: dict[int, Let], var: Var, bound: Var) -> Body
                 yield map_bodies(statement, lambda inner: _guarded(inner, contests, var, bound))
 
     return tuple(statements())
+
+
+ROLE = Role("best so far", claim_in_batches=_claim, claim_in_lanes=_claim, is_selective=True)

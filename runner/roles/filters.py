@@ -8,14 +8,13 @@ from runner.ir.builder import Builder
 from runner.ir.nodes import Access, Atom, Body, Const, If, Let, Statement, Var
 from runner.ir.primitives import fold
 from runner.ir.walk import assigned, map_bodies, uses, written
-from runner.roles.cut import RoundCut
+from runner.roles.cut import Role, RoundCut
 from runner.roles.staging import Staging
 
-NAME = "filter"
 _SIGN_TESTS = ("lt", "le", "not", "copy")
 
 
-def claim(cut: RoundCut) -> None:
+def _claim(cut: RoundCut) -> None:
     cut.body = _guarded(cut, cut.stage(), cut.body)
 
 
@@ -41,7 +40,7 @@ def _guarded(cut: RoundCut, staging: Staging, body: Body) -> Body:
                 for new in (b.body if old is asking[-1] else () if _among(old, asking) else (old,))
             ]
             cut.stale.add(stale)
-            cut.name_role(find.space, NAME)
+            cut.note(find.space, ROLE)
     early = {id(s) for s in body if not staging.is_late(s)}
     return tuple(
         map_bodies(s, lambda inner: _guarded(cut, staging, inner)) if id(s) in early else s
@@ -77,3 +76,6 @@ def _asking(cut: RoundCut, find: Access, body: list[Statement]) -> list[Statemen
         for known in (if_present, if_far):
             known[var] = fold(reader.op, [known.get(arg) or arg for arg in reader.args])
     return []
+
+
+ROLE = Role("filter", claim_in_batches=_claim, claim_in_lanes=_claim, is_selective=True)

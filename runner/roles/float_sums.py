@@ -25,11 +25,10 @@ from runner.ir.nodes import (
 )
 from runner.ir.plan import Guess
 from runner.ir.stops import Stop
-from runner.roles.cut import BatchCut, RoundCut
+from runner.roles.cut import BatchCut, Role, RoundCut
 from runner.roles.reductions import term_of, updates
 from runner.runtime import arenas
 
-NAME = "float sum"
 _STRETCH = 2048
 _SUBTRACTIONS = ("fsub", "fsub!")
 # A stretch is these four words, then the terms that it keeps.
@@ -38,14 +37,14 @@ _EXPONENT, _MANTISSA = 0x7FF << 52, 2**52 - 1
 _WIDTH = 16
 
 
-def claim(cut: RoundCut) -> None:
+def _claim(cut: RoundCut) -> None:
     for var in cut.unclaimed():
         ops = {update.op for update in updates(cut, var, _SUBTRACTIONS)}
         if ops and ops <= {"fadd", "fadd!", *_SUBTRACTIONS}:
-            cut.claims[var] = NAME
+            cut.claims[var] = ROLE
 
 
-def in_batches(cut: BatchCut, var: Var) -> None:
+def _split_in_batches(cut: BatchCut, var: Var) -> None:
     cut.buffers.append(buffer := cut.buffer(f"{var.name}_terms", 1))
     cut.guesses.append(Guess(var, guess := cut.slot(Kind.FLOAT, f"{var.name}_guess")))
     if not any(function.name == "summarise" for function in cut.functions):
@@ -151,3 +150,6 @@ def _round_terms(b: Builder, stretch: Term, count: Term, binade: Term) -> tuple[
     total, least, greatest, worst = totals
     below = middle.as_word() - least.op("max", 0)
     return total - middle.as_word() * count, below.op("max", greatest - middle.as_word()), worst
+
+
+ROLE = Role("float sum", claim_in_batches=_claim, split_in_batches=_split_in_batches)

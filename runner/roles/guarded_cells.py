@@ -25,7 +25,7 @@ from runner.ir.walk import (
     walk,
 )
 from runner.roles import extremes, filters
-from runner.roles.cut import RoundCut
+from runner.roles.cut import Role, RoundCut
 
 
 class _Guard(NamedTuple):
@@ -40,7 +40,7 @@ class _Guard(NamedTuple):
         return self.load, *self.steps
 
 
-def claim(cut: RoundCut) -> None:
+def _claim(cut: RoundCut) -> None:
     for region in sorted(cut.changes.regions):
         if region.space in cut.changes.whole:
             continue
@@ -53,7 +53,7 @@ def claim(cut: RoundCut) -> None:
             staging = cut.stage()
             if early := [guard for guard in guards if _given(guard).isdisjoint(staging.variables)]:
                 cut.body = tuple(_asked_early(cut, cut.body, early))
-                cut.name_role(region.space, rule[0])
+                cut.note(region.space, rule[0])
 
 
 def _is_all_guarded(cut: RoundCut, guards: list[_Guard]) -> bool:
@@ -104,8 +104,8 @@ def _given(guard: _Guard) -> set[Var]:
     return used(guard.question) - assigned(guard.question)
 
 
-def _rule(cut: RoundCut, guard: _Guard) -> tuple[str, Hashable] | None:
-    """The role's name, and what all the guards of a region must have in common."""
+def _rule(cut: RoundCut, guard: _Guard) -> tuple[Role, Hashable] | None:
+    """The role to report, and what all the guards of a region must have in common."""
     load, steps, branch, store = guard
     match steps:
         case (Let(_, "lt" | "le", args),) if (
@@ -113,13 +113,13 @@ def _rule(cut: RoundCut, guard: _Guard) -> tuple[str, Hashable] | None:
             and set(args) == {load.target, store.value}
             and load.element in LOSSLESS_ELEMENTS
         ):
-            return extremes.NAME, (load.element, args.index(load.target))
+            return extremes.ROLE, (load.element, args.index(load.target))
     numbers: dict[Atom, int] = {s.target: n for n, s in enumerate(guard.question)}
     test = [(s.op, *(numbers.get(arg, _source(cut, arg)) for arg in s.args)) for s in steps]
     others = {arg for _, *args in test for arg in args if isinstance(arg, Var)}
     if cut.index in others or any(cut.writers[var] for var in others):
         return None
-    return filters.NAME, (load.element, *test, numbers[branch.test], bool(branch.then))
+    return filters.ROLE, (load.element, *test, numbers[branch.test], bool(branch.then))
 
 
 def _source(cut: RoundCut, atom: Atom) -> Atom:
@@ -141,7 +141,11 @@ def _asked_early(cut: RoundCut, body: Body, guards: list[_Guard]) -> Iterator[St
             with b.when(answer if guard.branch.then else ~answer):
                 b.add(*question, new)
             cut.stale.add(names[guard.load.target])
-            cut.asked_again.add(guard.load.target)
+            cut.kept_late.add(guard.load.target)
             yield from b.body
         elif id(old) not in moved:
             yield new
+
+
+ROLE = Role(None, claim_in_batches=_claim, claim_in_lanes=_claim)
+"""The report shows such cells as a filter or as a best so far."""

@@ -8,12 +8,10 @@ from collections.abc import Hashable, Iterator
 from runner.ir.builder import Builder
 from runner.ir.nodes import Access, Body, Kind, Statement, Var
 from runner.ir.walk import map_bodies, uses
-from runner.roles.cut import RoundCut
-
-NAME = "position"
+from runner.roles.cut import Role, RoundCut
 
 
-def claim(cut: RoundCut) -> None:
+def _claim(cut: RoundCut) -> None:
     staging = cut.stage()
 
     def is_settled(var: Var) -> bool:
@@ -34,7 +32,7 @@ def claim(cut: RoundCut) -> None:
                         known[space, args] = stale = Var(Kind.INT, "maybe")
                         b.add(Access((stale,), "find", space, args, writes=False))
                         cut.stale.add(stale)
-                        cut.name_role(space, NAME)
+                        cut.note(space, ROLE)
                     b.term(target).set(known[space, args])
                     with b.when(b.term(target) < 0):
                         b.add(old)
@@ -44,3 +42,6 @@ def claim(cut: RoundCut) -> None:
 
     filtered = {s.space for var in cut.stale for s in cut.writers[var] if isinstance(s, Access)}
     cut.body = tuple(asked_early(cut.body, {}))
+
+
+ROLE = Role("position", claim_in_batches=_claim, claim_in_lanes=_claim)

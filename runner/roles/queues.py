@@ -8,12 +8,10 @@ from runner.ir import layout
 from runner.ir.nodes import Access, Atom, Check, Const, Kind, Let, Load, Var
 from runner.ir.plan import Snapshot
 from runner.ir.walk import spaces_touched, spaces_written, walk
-from runner.roles.cut import BatchCut
-
-NAME = "queue"
+from runner.roles.cut import BatchCut, Role
 
 
-def claim(cut: BatchCut) -> None:
+def _claim(cut: BatchCut) -> None:
     staging = cut.stage()
     for space in sorted(cut.changes.whole):
         touching = [s for s in walk(cut.body) if space in spaces_touched(s)]
@@ -30,7 +28,7 @@ def claim(cut: BatchCut) -> None:
         copies = {key: slots[field] for key, field in fields.items() if field}
         cut.stale.update(load.target for load in loads)
         cut.replace(headers, lambda s, copies=copies: (Let(s.target, "copy", (copies[id(s)],)),))
-        cut.name_role(space, NAME)
+        cut.note(space, ROLE)
         staging = cut.stage()
 
 
@@ -65,3 +63,6 @@ def _only_stops(cut: BatchCut, var: Var, *, rises: bool) -> bool:
         if not _only_stops(cut, target, rises=onward):
             return False
     return True
+
+
+ROLE = Role("queue", claim_in_batches=_claim)

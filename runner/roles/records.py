@@ -21,8 +21,12 @@ from runner.ir.nodes import (
 )
 from runner.ir.ranges import settled
 from runner.ir.walk import assigned, clone, fresh_names, used, uses, walk
-from runner.roles.cut import BatchCut
+from runner.roles.cut import BatchCut, Role
 from runner.roles.staging import Staging
+
+APPEND = Role("append")
+IN_ORDER = Role("in order")
+"""These two claim nothing. They are the report's words for what stays late."""
 
 
 class _Site(NamedTuple):
@@ -56,7 +60,7 @@ def defer(cut: BatchCut, staging: Staging) -> tuple[Body, list[Body]]:
     cut.body = staging.with_sites(cut.body, record)
     for statement in statements:
         if isinstance(statement, Access) and statement.op in ("append", "insert"):
-            cut.name_role(statement.space, "append")
+            cut.note(statement.space, APPEND)
     with cut.merge.into([]) as merge:
         for var in sorted(staging.variables & assigned(statements)):
             if var not in cut.slots:

@@ -10,10 +10,9 @@ from runner.ir.builder import Builder
 from runner.ir.header import START
 from runner.ir.nodes import RECORDS, WORD, Call, Emit, Var
 from runner.ir.walk import assigned, clone, spaces_touched, targets, weight
-from runner.roles.cut import BatchCut
+from runner.roles.cut import BatchCut, Role
 from runner.roles.slices import Slicer
 
-NAME = "recurrence"
 _LARGEST_SHARE = 0.7
 """Of the round's work. A recurrence that is nearly all of it leaves nothing for the lanes."""
 
@@ -30,7 +29,7 @@ def _is_read_outside(cut: BatchCut, var: Var, needed: Collection[int]) -> bool:
     return False
 
 
-def claim(cut: BatchCut) -> None:
+def _claim(cut: BatchCut) -> None:
     slicer, chosen = Slicer(cut), set[Var]()
     for var in cut.unclaimed():
         needed = slicer.needed({*chosen, var})
@@ -55,7 +54,10 @@ def claim(cut: BatchCut) -> None:
         cell = batch.term(tape.capacity) * column - START + cut.index
         batch.term(var).set(batch.load_word(RECORDS, cell * WORD + tape.start, var.kind))
         cut.claims.pop(var, None)
-        cut.name_role(var, NAME)
+        cut.note(var, ROLE)
     # From here on they are private to a round, under names that the merge does not own.
     cut.crossing -= chosen
     cut.body = clone((*batch.body, *cut.body), {var: Var(var.kind, var.name) for var in carried})
+
+
+ROLE = Role("recurrence", claim_in_batches=_claim)

@@ -7,9 +7,8 @@ from runner.ir.nodes import Atom, Fold, Let, Statement, Var
 from runner.ir.plan import Total
 from runner.ir.primitives import IDENTITIES, identity
 from runner.ir.stops import Stop
-from runner.roles.cut import BatchCut, LaneCut, RoundCut
+from runner.roles.cut import BatchCut, LaneCut, Role, RoundCut
 
-NAME = "reduction"
 _SUMS = {"add": 1, "add!": 1, "add~": 1, "sub": -1, "sub!": -1}
 _LARGEST_START = 2**61
 """A total below this cannot overflow on the way, whatever order its partials are added in."""
@@ -39,12 +38,12 @@ def _operation(cut: RoundCut, var: Var) -> str | None:
     return ops.pop() if len(ops) == 1 and ops <= IDENTITIES.keys() else None
 
 
-def claim(cut: RoundCut) -> None:
+def _claim(cut: RoundCut) -> None:
     for var in cut.unclaimed():
         if op := _operation(cut, var):
             may_be_large = op == "sum" and Stop.LARGE not in cut.hopes
             if not may_be_large or _is_partial(cut, var) or _is_unbounded(cut, var):
-                cut.claims[var] = NAME
+                cut.claims[var] = ROLE
 
 
 def _is_partial(cut: RoundCut, var: Var) -> bool:
@@ -70,7 +69,7 @@ def _gather(cut: RoundCut, var: Var, op: str, partial: Var, high: Var | None = N
     cut.replace(cut.writers[var], update)
 
 
-def in_lanes(cut: LaneCut, var: Var) -> None:
+def _split_in_lanes(cut: LaneCut, var: Var) -> None:
     op, partial = str(_operation(cut, var)), Var(var.kind, var.name)
     if op == "sum":
         cut.before.check(cut.before.term(var).outside(-_LARGEST_START, _LARGEST_START), Stop.LARGE)
@@ -78,7 +77,7 @@ def in_lanes(cut: LaneCut, var: Var) -> None:
     _gather(cut, var, op, partial)
 
 
-def in_batches(cut: BatchCut, var: Var) -> None:
+def _split_in_batches(cut: BatchCut, var: Var) -> None:
     op, total = str(_operation(cut, var)), cut.merge.term(var)
     if op != "sum":
         partial = cut.partial(cut.before.term(identity(op, var.kind)), var.name)
@@ -91,3 +90,12 @@ def in_batches(cut: BatchCut, var: Var) -> None:
         cut.merge.check(total.outside(-_LARGEST_START, _LARGEST_START), Stop.LARGE)
         total.set(total + cut.returned(partial := cut.partial(0, var.name)))
         _gather(cut, var, op, partial)
+
+
+ROLE = Role(
+    "reduction",
+    claim_in_batches=_claim,
+    split_in_batches=_split_in_batches,
+    claim_in_lanes=_claim,
+    split_in_lanes=_split_in_lanes,
+)

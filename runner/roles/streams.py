@@ -23,16 +23,16 @@ from runner.ir.walk import (
     weight,
 )
 from runner.roles import privates, windows
-from runner.roles.cut import BatchCut
+from runner.roles.cut import BatchCut, Role
 from runner.roles.slices import Slicer
+from runner.runtime.arenas import copy_bytes
 from runner.runtime.generators import algorithm_of
 
-NAME = "random stream"
 _LARGEST_SHARE = 0.7
 """Of the round's work, that may be run ahead."""
 
 
-def claim(cut: BatchCut) -> None:
+def _claim(cut: BatchCut) -> None:
     for space in sorted(cut.changes.whole):
         algorithm = algorithm_of(cut.spaces[space].maker)
         touching = [s for s in walk(cut.body) if space in spaces_touched(s)]
@@ -69,7 +69,7 @@ class _Stream:
         else:
             return
         cut.changes.whole.remove(self._space)
-        cut.name_role(self._space, NAME)
+        cut.note(self._space, ROLE)
 
     def _is_left_to_merge(self) -> bool:
         """Whether some draw waits for earlier rounds, for another reason than the stream."""
@@ -86,7 +86,9 @@ class _Stream:
         if (
             any(cut.changes.reach(s) or isinstance(s, Call) for s in others)
             or any(cut.spaces[n].private for s in others for n in spaces_touched(s) if n >= 0)
-            or any(cut.claims.get(var) != privates.NAME for var in assigned(body) & cut.crossing)
+            or any(
+                cut.claims.get(var) is not privates.ROLE for var in assigned(body) & cut.crossing
+            )
             or weight(body) > _LARGEST_SHARE * weight(cut.body)
         ):
             return None
@@ -102,7 +104,7 @@ class _Stream:
             cut.before.check(cut.before.term(alias).ne(self._generator), Stop.CONFLICT)
         # Whatever else the merge does may fail, and these stores are not logged.
         b = cut.after_merge
-        _copy(b, b.term(EFFECTS) + self._offset, b.term(self._generator), self._size)
+        copy_bytes(b, b.term(EFFECTS) + self._offset, b.term(self._generator), self._size)
 
     def _own(self, b: Builder) -> Term:
         return b.term(FRAME) + self._offset
@@ -114,7 +116,7 @@ class _Stream:
         cut.advanced += (*self._slots, has_run)
         for b in (cut.before, cut.before_ahead):
             with b.when(~b.term(has_run)):
-                _copy(b, b.term(self._generator), self._own(b), self._size)
+                copy_bytes(b, b.term(self._generator), self._own(b), self._size)
         cut.before_ahead.term(has_run).set(True)
 
     def _on_copy(self, body: Body, before: Builder) -> Body:
@@ -140,5 +142,4 @@ def _in_every_round(body: Body) -> set[int]:
     return found
 
 
-def _copy(b: Builder, source: Term, target: Term, size: int) -> None:
-    b.call("copy", (source, target, size))
+ROLE = Role("random stream", claim_in_batches=_claim)

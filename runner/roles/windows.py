@@ -6,7 +6,7 @@ position. So the rounds can be lanes, and the generator is moved past a batch by
 
 from collections.abc import Iterable, Sequence
 
-from runner.ir.builder import Builder, Operand, Term
+from runner.ir.builder import Builder, Term
 from runner.ir.header import REACHED, START, STOP
 from runner.ir.layout import WINDOW
 from runner.ir.nodes import WORD, Access, Atom, Block, Body, For, Let, Load, Statement, Var
@@ -14,7 +14,7 @@ from runner.ir.primitives import PRIMITIVES, Manner
 from runner.ir.stops import Stop
 from runner.ir.walk import escapes, walk
 from runner.roles.cut import BatchCut
-from runner.runtime.arenas import ANYWHERE
+from runner.runtime.arenas import ANYWHERE, copy_bytes
 from runner.runtime.generators import BLOCK, BLOCK_BYTES, CELL, POSITION
 from runner.runtime.twister import TWIST
 
@@ -114,7 +114,7 @@ def draw_from_window(cut: BatchCut, draws: Sequence[Access], own: Atom) -> None:
     window, spare = buffer.start, (stride * _ROUNDS_IN_SIGHT).op("floordiv", BLOCK_BYTES) + 1
     blocks = spare * _BLOCKS_PER_SPARE
     b.check(blocks * (BLOCK_BYTES // WORD) > buffer.capacity, Stop.FULL)
-    _copy_block(b, b.term(own) + BLOCK, window)
+    copy_bytes(b, b.term(own) + BLOCK, window, BLOCK_BYTES)
     drawn = b.load(ANYWHERE, b.term(own) + POSITION) * CELL
     # Where in the window round 0 would have begun.
     origin = b.variable(drawn - b.term(START) * stride, "origin").var
@@ -131,13 +131,13 @@ def draw_from_window(cut: BatchCut, draws: Sequence[Access], own: Atom) -> None:
     drawn = drawn_before(b, REACHED)
     with b.when(drawn > (b.term(blocks) - spare) * BLOCK_BYTES):
         passed = _blocks_passed(drawn) * BLOCK_BYTES
-        _copy_block(b, passed + window, window)
+        copy_bytes(b, passed + window, window, BLOCK_BYTES)
         b.term(origin).set(b.term(origin) - passed)
         fill(b)
 
     b = cut.epilogue
     passed = _blocks_passed(drawn := drawn_before(b, REACHED)) * BLOCK_BYTES
-    _copy_block(b, passed + window, b.term(own) + BLOCK)
+    copy_bytes(b, passed + window, b.term(own) + BLOCK, BLOCK_BYTES)
     b.store(ANYWHERE, b.term(own) + POSITION, (drawn - passed).op("floordiv", CELL))
 
     def from_window(draw: Access) -> Iterable[Statement]:
@@ -154,7 +154,3 @@ def draw_from_window(cut: BatchCut, draws: Sequence[Access], own: Atom) -> None:
 def _blocks_passed(drawn: Term) -> Term:
     """Python makes a block only when it needs a word of it."""
     return (drawn - 1).op("max", 0).op("floordiv", BLOCK_BYTES)
-
-
-def _copy_block(b: Builder, source: Operand, target: Operand) -> None:
-    b.call("copy", (source, target, BLOCK_BYTES))

@@ -40,6 +40,11 @@ def copy() -> Function:
     return function(b, "copy", params)
 
 
+def copy_bytes(b: Builder, source: Operand, target: Operand, size: int) -> None:
+    """Call `copy`. The size is a whole number of words."""
+    b.call("copy", (source, target, size))
+
+
 def move() -> Function:
     """Copy `used` bytes to the start of a new block."""
     b = Builder()

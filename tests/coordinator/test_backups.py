@@ -11,7 +11,7 @@ from runner.coordinator.executors.kernels import executor as variants
 from runner.coordinator.executors.kernels import stay as native
 from runner.ir.stops import Stop
 from runner.marshal.mirror import Mirror
-from runner.planner import planning
+from runner.planner.parallel import batching
 from tests.harness import FILE, outcome_of, same_as_python, under_runner
 
 LOOPS = {
@@ -33,7 +33,7 @@ LOOPS = {
 def test_a_fault_after_stores_that_were_not_logged(kernel, cells, monkeypatch):
     monkeypatch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
     if kernel == "serial":
-        monkeypatch.setattr(planning, "cut_into_batches", lambda *_: "batches are turned off")
+        monkeypatch.setattr(batching, "cut_into_batches", lambda *_: "batches are turned off")
     stops, run_kernel = [], native.run_kernel
 
     def watched(*arguments):
@@ -53,7 +53,7 @@ def test_what_another_process_stores_meanwhile_is_kept(kernel, copied, monkeypat
     """On a cluster, kernels work on a copy of the array."""
     monkeypatch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
     if kernel == "serial":
-        monkeypatch.setattr(planning, "cut_into_batches", lambda *_: "batches are turned off")
+        monkeypatch.setattr(batching, "cut_into_batches", lambda *_: "batches are turned off")
     theirs = np.memmap(tmp_path / "cells", int, "w+", shape=400)
     calls, run_kernel = [], native.run_kernel
 

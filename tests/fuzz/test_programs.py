@@ -12,7 +12,7 @@ import hypothesis
 import pytest
 
 from runner.coordinator.executors.kernels import executor as variants
-from runner.planner import planning
+from runner.planner.parallel import batching
 from runner.planner.planning import make_plan
 from tests.fuzz.oracle import expected
 from tests.fuzz.programs import RUNS_PER_TEXT, TEXTS
@@ -33,7 +33,7 @@ def check(run, *, replan):
 
     with pytest.MonkeyPatch.context() as patch:
         if run.in_place:
-            patch.setattr(planning, "cut_into_batches", lambda *_: "batches are turned off")
+            patch.setattr(batching, "cut_into_batches", lambda *_: "batches are turned off")
         if replan:
             patch.setattr(variants, "make_plan", plan_twice)
         outcome, loops = under_runner(run.source, **run.settings)

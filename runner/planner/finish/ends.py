@@ -7,29 +7,39 @@ which fails is sure to be reached. This comes after the roles, which look for ch
 from collections.abc import Iterator
 from dataclasses import replace
 
+from runner.ir.affine import AffineSteps, can_precompute
 from runner.ir.builder import Builder, Term
-from runner.ir.nodes import Atom, Body, Check, Const, For, Lanes, Let, Statement, Var
-from runner.ir.primitives import PRIMITIVES, SIGNS, WRAPPING, Manner
+from runner.ir.nodes import Atom, Body, Check, For, Lanes, Let, Statement, Var
+from runner.ir.plan import Program
+from runner.ir.primitives import WRAPPING
 from runner.ir.ranges import settled
 from runner.ir.walk import assigned, escapes, rewrite
+from runner.planner.draft import Draft, Planning
 
 _LONGEST_STEP = 2**10
 """A loop has at most 2**48 rounds, so such steps cannot go all the way round a word."""
 
 
-def checked_at_ends(body: Body) -> Body:
+def check_at_ends(draft: Draft, planning: Planning) -> Draft:
+    return draft.with_programs(_checked_at_ends)
+
+
+def _checked_at_ends(program: Program) -> Program:
     def changed(s: Statement) -> Body:
         return _Ends(s).statements() if isinstance(s, (For, Lanes)) and not escapes((s,)) else (s,)
 
-    return rewrite(body, changed)
+    return replace(program, round=replace(program.round, body=rewrite(program.round.body, changed)))
 
 
 class _Ends:
     def __init__(self, loop: For | Lanes) -> None:
         self._loop = loop
         self._changing = assigned((loop,))
-        self._steps: dict[Atom, int] = {loop.index: 1}
-        self._lets: dict[Atom, Let] = {}
+        lasting = settled(loop.body)
+        self._lets: dict[Atom, Let] = {
+            s.target: s for s in loop.body if isinstance(s, Let) and s.target in lasting
+        }
+        self._steps = AffineSteps(loop.index, self._definition, _LONGEST_STEP)
         self._moved: list[Let | Check] = []
 
     def statements(self) -> Body:
@@ -48,40 +58,27 @@ class _Ends:
         return *b.body, replace(loop, body=body)
 
     def _unchecked(self) -> Iterator[Statement]:
-        lasting = settled(self._loop.body)
         for statement in self._loop.body:
             if isinstance(statement, Check) and self._is_decided_at_ends(statement.failed):
                 self._moved.append(statement)
-            elif isinstance(statement, Let) and statement.target in lasting:
-                yield self._followed(statement)
+            elif isinstance(statement, Let) and self._overflows_only_at_ends(statement):
+                self._moved.append(statement)
+                yield replace(statement, op=WRAPPING[statement.op])
             else:
                 yield statement
 
-    def _followed(self, let: Let) -> Let:
-        self._lets[let.target] = let
-        if (step := self._step_of(let)) is not None and abs(step) <= _LONGEST_STEP:
-            self._steps[let.target] = step
-            if (plain := WRAPPING.get(let.op, let.op)) != let.op:
-                self._moved.append(let)
-                return replace(let, op=plain)
-        return let
+    def _definition(self, var: Var) -> Let | int | None:
+        if var not in self._changing:
+            return 0
+        let = self._lets.get(var)
+        return let if let and can_precompute(let) else None
 
     def _step(self, atom: Atom) -> int | None:
-        return self._steps.get(atom) if atom in self._changing else 0
+        return step if isinstance(step := self._steps.of(atom), int) else None
 
-    def _step_of(self, let: Let) -> int | None:
-        op = WRAPPING.get(let.op, let.op)
-        match op, [self._step(arg) for arg in let.args]:
-            case "copy" | "within", [step, *_]:
-                return step
-            case _, [int(one), int(other)] if op in SIGNS:
-                return one + SIGNS[op] * other
-            case _, [int(one), int(other)] if op == "wmul" and (one or other):
-                factor = let.args[bool(one)]
-                return (one or other) * factor.bits if isinstance(factor, Const) else None
-            case _, steps if set(steps) == {0} and PRIMITIVES[let.op].manner is Manner.PLAIN:
-                return 0
-        return None
+    def _overflows_only_at_ends(self, let: Let) -> bool:
+        is_checked = WRAPPING.get(let.op, let.op) != let.op
+        return is_checked and self._step(let.target) is not None
 
     def _is_decided_at_ends(self, failed: Atom) -> bool:
         match self._lets.get(failed):

@@ -1,7 +1,8 @@
 """The last step of planning: programs that need nothing but the emitter."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from runner.ir import layout
 from runner.ir.builder import Builder
@@ -11,14 +12,18 @@ from runner.ir.plan import KernelSet, Program, Round
 from runner.ir.types import Space
 from runner.ir.verifier import verify
 from runner.ir.walk import called
-from runner.planner.finish.ends import checked_at_ends
+from runner.planner.draft import Draft, Planning
 from runner.planner.finish.stacks import bounded
 from runner.runtime import indexes, routines
 from runner.runtime.arenas import ANYWHERE
 
 
-def finished(spaces: Sequence[Space], kernel_set: KernelSet, off: Collection[str]) -> KernelSet:
+def finish(draft: Draft, planning: Planning) -> Draft:
     """Expand the operations on containers, and add what is needed around the programs."""
+    return draft.with_kernel_sets(partial(_finished, draft.lowered.spaces))
+
+
+def _finished(spaces: Sequence[Space], kernel_set: KernelSet) -> KernelSet:
     shared = frozenset(n for n, space in enumerate(spaces) if space.written and not space.private)
     programs = []
     for program in (*kernel_set.programs, *_indexing(spaces)):
@@ -26,20 +31,22 @@ def finished(spaces: Sequence[Space], kernel_set: KernelSet, off: Collection[str
         if program.name in ("serial", "batch") and any(space.private for space in spaces):
             outputs = round_.outputs | {SCRATCH, SPARE}
             round_ = replace(round_, body=_fresh_scratch() + round_.body, outputs=outputs)
-        body = routines.expand(
-            checked_at_ends(round_.body) if "ends" not in off else round_.body, spaces
-        )
+        body = routines.expand(round_.body, spaces)
         own = [replace(f, body=routines.expand(f.body, spaces)) for f in round_.functions]
         body, own = bounded(body, own)
         everything = (*program.prologue, *body, *program.after_group, *program.epilogue)
         functions = called(everything, [*own, *routines.library(spaces)])
-        partials = (fold.partial for fold in program.folds)
-        verify(everything, (*kernel_set.slots, round_.index, *partials), round_.outputs)
         round_ = replace(round_, body=body, given=kernel_set.slots, functions=functions)
-        programs.append(
-            replace(program, round=round_, undone=shared, compacts="compaction" not in off)
-        )
-    return replace(kernel_set, programs=tuple(programs))
+        programs.append(replace(program, round=round_, undone=shared))
+    verify_programs(finished := replace(kernel_set, programs=tuple(programs)))
+    return finished
+
+
+def verify_programs(kernel_set: KernelSet) -> None:
+    for program in kernel_set.programs:
+        round_, partials = program.round, (fold.partial for fold in program.folds)
+        everything = (*program.prologue, *round_.body, *program.after_group, *program.epilogue)
+        verify(everything, (*kernel_set.slots, round_.index, *partials), round_.outputs)
 
 
 def _fresh_scratch() -> Body:

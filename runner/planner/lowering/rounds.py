@@ -3,17 +3,17 @@
 import ast
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 from runner.ir.header import ALLOWANCE, HEADER
 from runner.ir.nodes import Kind, Var
 from runner.ir.plan import Input, Output, Round, Step
 from runner.ir.stops import Stop
-from runner.ir.types import Number, Space, is_data, spaces_in
+from runner.ir.types import Number, is_data, spaces_in
 from runner.ir.walk import size
 from runner.marshal.paths import ITERABLE
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import MOST_ITEMS
+from runner.planner.draft import Lowered, Planning
 from runner.planner.inputs.entry import Entry
 from runner.planner.inputs.type_finder import Held
 from runner.planner.lowering import expressions, loops
@@ -25,31 +25,16 @@ from runner.planner.lowering.recipes import walk_at
 from runner.planner.lowering.services import FullLowering
 from runner.planner.lowering.state import Jumps, TooLarge
 from runner.planner.lowering.variables import Binding, Bound, LexicalScope, Name
-from runner.planner.options import Assumptions
-from runner.source import MADE, LoopSource, Sources
+from runner.source import MADE, LoopSource
 
-_MOST_PASSES = 60
+_MOST_ATTEMPTS = 60
 _MOST_OPERATIONS = 10_000
 """Statements of IR. The passes that follow take about a second for every two thousand."""
 
 
-class Lowered(NamedTuple):
-    round: Round
-    inputs: tuple[Input, ...]
-    outputs: tuple[Output, ...]
-    spaces: tuple[Space, ...]
-    budget: Var | None
-    exits: tuple[str, ...]
-    ends_itself: bool
-
-
-def lower(
-    loop: LoopSource,
-    sources: Sources,
-    names: Mapping[str, object],
-    assumptions: Assumptions,
-) -> Lowered:
+def lower(loop: LoopSource, planning: Planning) -> Lowered:
     """Raises Unsupported if no round can be finished without Python."""
+    sources, names, assumptions = planning.sources, planning.names, planning.assumptions
     # Whether a dict or an object is best held as a record shows only in how the loop uses it.
     found: list[Lowered] = []
     refusals: list[str] = []
@@ -79,11 +64,11 @@ def _settle(knowledge: Knowledge, names: Mapping[str, object]) -> Lowered:
     # Python may read a variable after the loop, or in a round that it replays.
     first = ast.Assign([head], ast.Constant(None)) if isinstance(node, ast.For) else head
     unread = loop.unobserved - exposed_names([first, *node.body], set())
-    for _ in range(_MOST_PASSES):
+    for _ in range(_MOST_ATTEMPTS):
         revision = knowledge.revision
         entry.inputs.clear()
         try:
-            lowering = _Pass(knowledge, top, unread)
+            lowering = _Attempt(knowledge, top, unread)
         except Carried as carried:
             knowledge.carried.add(str(carried))
             knowledge.forget_variables()
@@ -108,7 +93,7 @@ def _only_updated(node: ast.For | ast.While) -> set[str]:
     return {n.id for n in stored & updated} - {n.id for n in stored - updated}
 
 
-class _Pass:
+class _Attempt:
     def __init__(self, knowledge: Knowledge, top: LexicalScope, unread: frozenset[str]) -> None:
         self._b = b = FullLowering(knowledge, top)
         self._unread = unread

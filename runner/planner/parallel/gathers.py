@@ -9,8 +9,8 @@ from runner.ir.walk import assigned, map_bodies, walk, written
 from runner.planner.parallel.costs import is_gather
 
 
-def steady(body: Body, shapes: Shapes) -> dict[int, list[Load]]:
-    """By loop: the gathers for which it is the outermost to leave their addresses alone."""
+def invariant(body: Body, shapes: Shapes) -> dict[int, list[Load]]:
+    """The gathers that are invariant in some loop, by the id of the outermost such loop."""
     statements, changed = walk(body), written(body)
     taken = {id(s) for site in statements if isinstance(site, InOrder) for s in walk((site,))}
     found = {}
@@ -28,8 +28,8 @@ def steady(body: Body, shapes: Shapes) -> dict[int, list[Load]]:
     return found
 
 
-def kept(body: Body, found: dict[int, list[Load]]) -> Body:
-    """Each is still made where it stood, behind all that guards it, but only the first time."""
+def made_once(body: Body, found: dict[int, list[Load]]) -> Body:
+    """Each gather stays behind its guards, but runs only the first time that it is reached."""
     cells = {
         id(load): (Var(load.target.kind, "kept"), Var(Kind.BOOL, "has"))
         for loads in found.values()

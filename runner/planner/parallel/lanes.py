@@ -1,14 +1,13 @@
 """Choosing the loops of a program whose rounds run as lanes, and making them so."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from runner.ir.builder import Builder, Term
 from runner.ir.header import START, STOP
 from runner.ir.liveness import Liveness, live_across_rounds
 from runner.ir.nodes import (
-    RUNTIME,
     Access,
     Body,
     Call,
@@ -25,7 +24,6 @@ from runner.ir.nodes import (
 from runner.ir.plan import Program, Tally
 from runner.ir.shapes import Shapes
 from runner.ir.stops import Stop
-from runner.ir.types import Space
 from runner.ir.walk import (
     assigned,
     clone,
@@ -37,23 +35,22 @@ from runner.ir.walk import (
     used,
     walk,
 )
+from runner.planner.draft import Draft, Planning
 from runner.planner.parallel import costs, gathers
-from runner.planner.parallel.turning import Table, Turning
-from runner.roles import extremes, filters, guarded_cells, positions, privates, reductions
+from runner.planner.parallel.transposing import Transposer
+from runner.roles import firstprivates
 from runner.roles.cut import LaneCut
 from runner.roles.distances import Distances
+from runner.roles.table import ROLES
 
-_FOLDS: dict[str, Callable[[LaneCut, Var], None]] = {
-    role.NAME: role.in_lanes for role in (privates, reductions)
-}
 _FEWEST_LANES = 4
 """Smaller groups are slower than scalar code."""
 _MANY, _FEW_PENALTY = 128, 16
 """A loop of fewer rounds cannot fill the lanes of several workers, and yields to an inner one."""
 
 
-class Laned(NamedTuple):
-    """A loop as lanes, under names of its own."""
+class LoopInLanes(NamedTuple):
+    """A loop as lanes. Its variables are renamed, so that the scalar loop can stand beside it."""
 
     round: Var
     body: Body
@@ -65,26 +62,22 @@ class Laned(NamedTuple):
     cost: float
 
 
-@dataclass
 class Vectoriser:
-    spaces: Sequence[Space]
-    hopes: frozenset[Stop]
-    hardware: int
-    """The doubles in one of the host's vectors."""
-    choose_width: Callable[[Body, Shapes], int]
-    eager: bool
-    rounds: int
-    tables: Sequence[Table]
-    spares_gathers: bool
-    loose: frozenset[Var] = frozenset()
-    tallies: list[Tally] | None = None
-    """Given a list, inner loops count their rounds."""
-    _turning: Turning = field(init=False)
+    def __init__(
+        self, draft: Draft, planning: Planning, program: Program, tallies: list[Tally] | None
+    ) -> None:
+        """Given a list of `tallies`, inner loops count their rounds, and are added to it."""
+        self._draft = draft
+        self._planning = planning
+        self._target = planning.target
+        self._program = program
+        self._tallies = tallies
+        matrices = draft.matrices if planning.is_on("gathers") else ()
+        self._transposer = Transposer(program.round, matrices, planning.target.rounds)
 
-    def program(self, program: Program) -> tuple[Program, Program | None]:
+    def programs(self) -> tuple[Program, Program | None]:
         """The program with lanes in its inner loops, and with its own rounds as lanes if better."""
-        round_ = program.round
-        self._turning = Turning(round_, self.tables, self.rounds)
+        program, round_ = self._program, self._program.round
         needed = round_.outputs | used(program.after_group + program.epilogue)
         liveness, crossing = live_across_rounds(round_.body, needed)
         inner = self._inside(round_.body, liveness)
@@ -94,11 +87,11 @@ class Vectoriser:
             round_.index, round_.body, crossing, b.term(START), b.term(STOP) - START
         )
         has_lanes = any(isinstance(s, Lanes) for s in walk(inner))
-        bar = costs.scalar(inner) * (3 if self.eager and not has_lanes else 1)
+        bar = costs.scalar(inner) * (3 if self._target.eager and not has_lanes else 1)
         bar *= _FEW_PENALTY if has_lanes and costs.is_ragged(round_.body) else 1
         if (
             not outer
-            or outer.cost * (_FEW_PENALTY if has_lanes and self.rounds < _MANY else 1) > bar
+            or outer.cost * (_FEW_PENALTY if has_lanes and self._target.rounds < _MANY else 1) > bar
         ):
             return serial, None
         b.add(*outer.before)
@@ -129,9 +122,9 @@ class Vectoriser:
 
         return tuple(statements())
 
-    def _inner_loop(self, loop: For, liveness: Liveness) -> Laned | None:
+    def _inner_loop(self, loop: For, liveness: Liveness) -> LoopInLanes | None:
         if escapes(loop.body) or (
-            isinstance(loop.count, Const) and loop.count.bits < self.hardware
+            isinstance(loop.count, Const) and loop.count.bits < self._target.hardware
         ):
             return None
         b = Builder()
@@ -139,15 +132,17 @@ class Vectoriser:
             loop.index, loop.body, liveness.at_head(loop), b.term(0), b.term(loop.count)
         )
 
-    def _in_place_of(self, loop: For, laned: Laned) -> Body:
+    def _in_place_of(self, loop: For, laned: LoopInLanes) -> Body:
         b = Builder()
         b.add(*laned.before)
         cap = b.term(laned.width if laned.cap is None else laned.cap)
         with b.when(laned.cap is None or cap >= _FEWEST_LANES):
             lanes = Lanes(laned.round, loop.count, cap.atom, laned.width, laned.folds, laned.body)
             b.add(lanes if laned.border is None else replace(lanes, border=laned.border.atom))
-            if self.tallies is not None and loop.place:
-                self.tallies.append(tally := Tally(loop.place, Var(Kind.INT, "tally"), laned.width))
+            if self._tallies is not None and loop.place:
+                self._tallies.append(
+                    tally := Tally(loop.place, Var(Kind.INT, "tally"), laned.width)
+                )
                 b.term(tally.slot).set(b.term(loop.count).op("max", 0) + tally.slot)
         if laned.cap is not None:
             with b.otherwise():
@@ -156,55 +151,71 @@ class Vectoriser:
 
     def _laned(
         self, index: Var, body: Body, live: frozenset[Var], first: Term, count: Term
-    ) -> Laned | None:
-        if any(map(self._needs_one_lane, walk(body))):
+    ) -> LoopInLanes | None:
+        if any(map(_needs_one_lane, walk(body))):
             return None
-        body = self._turning.along(index, body)
-        cut = LaneCut(index, body, live & assigned(body), self.spaces, self.hopes, {RUNTIME})
-        cut.folds = []
-        cut.claims.update(dict.fromkeys(cut.crossing & self.loose, "loose"))
+        body = self._transposer.along(index, body)
+        cut = self._cut(index, body, live & assigned(body))
+        cut.claims |= dict.fromkeys(cut.crossing & self._draft.firstprivate, firstprivates.ROLE)
         distances = Distances(cut)
         # The cap is worked out from the body as it stands, once the width is known.
-        original = LaneCut(index, body, cut.crossing, self.spaces, self.hopes, {RUNTIME})
+        original = self._cut(index, body, cut.crossing)
         cut.changes.regions -= distances.cleared.keys()
-        for role in (privates, reductions, guarded_cells, filters, extremes, positions):
-            role.claim(cut)
-        late = cut.stage().variables
-        for var, claimed in sorted(cut.claims.items()):
-            if var in late:
-                cut.crossing |= {var}
-                del cut.claims[var]
-            elif claimed in _FOLDS:
-                _FOLDS[claimed](cut, var)
-            else:
-                cut.folds.append(fold := Fold(var, Var(var.kind, var.name), "loose"))
-                cut.body = clone(cut.body, {var: fold.partial})
+        _apply_roles(cut)
         if (laned := _with_sites_in_order(cut, distances)) is None:
             return None
         partials = [fold.partial for fold in cut.folds]
         names = fresh_names({index} | assigned(laned) - cut.crossing - set(partials))
         laned = clone(laned, names)
         shapes = Shapes(laned, names[index], partials)
-        if (width := self.choose_width(laned, shapes)) == 1:
+        if (width := self._width(laned, shapes)) == 1:
             return None
         b = cut.before
         cap = border = None
         if distances.cleared:
             cap, border = Distances(original).limits(b, b.term(first), b.term(count), width)
-        steady = gathers.steady(laned, shapes) if self.spares_gathers else {}
-        spared = {id(load) for loads in steady.values() for load in loads}
+        invariant = gathers.invariant(laned, shapes) if self._planning.is_on("gathers") else {}
+        spared = {id(load) for loads in invariant.values() for load in loads}
         rest = rewrite(laned, lambda s: () if id(s) in spared else (s,))
-        cost = costs.in_lanes(rest, shapes, self.hardware) + len(cut.folds) / self.hardware
-        laned = gathers.kept(laned, steady) if steady else laned
-        return Laned(names[index], laned, width, tuple(cut.folds), b.body, cap, border, cost)
+        hardware = self._target.hardware
+        cost = costs.in_lanes(rest, shapes, hardware) + len(cut.folds) / hardware
+        laned = gathers.made_once(laned, invariant) if invariant else laned
+        return LoopInLanes(names[index], laned, width, tuple(cut.folds), b.body, cap, border, cost)
 
-    def _needs_one_lane(self, statement: Statement) -> bool:
-        makes = isinstance(statement, Access) and statement.op == "new"
-        return makes or isinstance(statement, Call)
+    def _cut(self, index: Var, body: Body, crossing: frozenset[Var]) -> LaneCut:
+        spaces, hopes = self._draft.lowered.spaces, self._planning.assumptions.hopes
+        return LaneCut(index, body, crossing, spaces, hopes)
+
+    def _width(self, body: Body, shapes: Shapes) -> int:
+        if self._target.lanes:
+            return self._target.lanes
+        hardware, unrolls = self._target.hardware, self._planning.is_on("unroll")
+        return costs.unrolled_width(body, shapes, hardware) if unrolls else hardware
+
+
+def _needs_one_lane(statement: Statement) -> bool:
+    makes = isinstance(statement, Access) and statement.op == "new"
+    return makes or isinstance(statement, Call)
+
+
+def _apply_roles(cut: LaneCut) -> None:
+    for role in ROLES:
+        role.claim_in_lanes(cut)
+    late = cut.stage().variables
+    for var, role in sorted(cut.claims.items()):
+        if var in late:
+            cut.crossing |= {var}
+            del cut.claims[var]
+        else:
+            role.split_in_lanes(cut, var)
 
 
 def _with_sites_in_order(cut: LaneCut, distances: Distances) -> Body | None:
-    """Sites run for one group of lanes at a time, so no two may share anything, nor one repeat."""
+    """The body with its late statements run lane by lane, or None if that would reorder them.
+
+    Each site runs for a whole group of lanes before the next site does. So no two sites may share
+    a variable or a space, and none may be inside a loop.
+    """
     staging = cut.stage()
     owned: list[Var | int] = []
     for site in staging.sites(cut.body):
