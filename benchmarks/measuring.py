@@ -85,6 +85,25 @@ def under_numba(source: str, *, parallel: bool) -> str:
     return f"import numba\n{source}\njob = numba.njit(parallel={parallel})(job)\n"
 
 
+def check_results(
+    name: str, source: str, python: Timing, njit: Timing, ours: list[Timing]
+) -> list[str]:
+    """Exit unless runner's results are right. Gives the right digests at full size.
+
+    `python` ran at the small size, where runner must equal it. `njit` and `ours` ran at full size,
+    where all of `ours` must agree, and must equal numba if numba equals CPython at the small size.
+    """
+    with tempfile.TemporaryDirectory() as cache:
+        small = timed(runner("--eager"), source, SMALL, 1, RUNNER_CACHE_DIR=cache)
+    right = ours[0].digests
+    if right != njit.digests:
+        small_njit = timed(PYTHON, under_numba(source, parallel=False), SMALL, 1)
+        right = njit.digests if small_njit.digests == python.digests else right
+    if small.digests != python.digests or any(timing.digests != right for timing in ours):
+        sys.exit(f"{name}: the results differ")
+    return right
+
+
 def chosen(programs: list[Path]) -> list[Path]:
     """Those named on the command line, or all."""
     names = [argument for argument in sys.argv[1:] if not argument.startswith("-")]

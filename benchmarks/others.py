@@ -6,27 +6,31 @@ Results are checked as in speed.py.
 """
 
 import statistics
-import sys
 import tempfile
 from pathlib import Path
 
-from measuring import HERE, PYTHON, SMALL, chosen, heading, row, runner, timed, under_numba
+from measuring import (
+    HERE,
+    PYTHON,
+    SMALL,
+    check_results,
+    chosen,
+    heading,
+    row,
+    runner,
+    timed,
+    under_numba,
+)
 
 
 def measure(path: Path, cache: str) -> float:
     source = path.read_text()
     serial = under_numba(source, parallel=False)
-    python = timed(PYTHON, source, SMALL, 1)
-    small = timed(runner("--eager"), source, SMALL, 1, RUNNER_CACHE_DIR=cache + "/small")
     peers = [timed(PYTHON, serial)]
     if "# prange" in source:
         peers.append(timed(PYTHON, under_numba(source, parallel=True)))
     ours = timed(runner(), source, RUNNER_CACHE_DIR=cache)
-    if small.digests != python.digests or (
-        ours.digests != peers[0].digests
-        and timed(PYTHON, serial, SMALL, 1).digests == python.digests
-    ):
-        sys.exit(f"{path.stem}: the results differ")
+    check_results(path.stem, source, timed(PYTHON, source, SMALL, 1), peers[0], [ours])
     best = min(peer.warm for peer in peers)
     row(path.stem, f"{best / ours.warm:.1f}", f"{ours.warm * 1e3:.0f}", f"{best * 1e3:.0f}")
     return best / ours.warm

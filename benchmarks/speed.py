@@ -20,6 +20,7 @@ from measuring import (
     PYTHON,
     SMALL,
     WORKLOADS,
+    check_results,
     chosen,
     heading,
     row,
@@ -52,17 +53,13 @@ def measure(path: Path, cache: str) -> float:
     python, njit = timed(PYTHON, source, SMALL, 1), timed(PYTHON, serial)
     ours = timed(runner(), source, RUNNER_CACHE_DIR=cache)
     alone = timed(runner("--workers", "1"), source, RUNNER_CACHE_DIR=cache)
-    small = timed(runner("--eager"), source, SMALL, 1, RUNNER_CACHE_DIR=cache)
-    numba_is_right = timed(PYTHON, serial, SMALL, 1).digests == python.digests
     others = {
         "prange": "# prange" in source and timed(PYTHON, under_numba(source, parallel=True)),
         "c": (twin := in_c(path, source, cache)) and timed(PYTHON, twin),
         "ray": "--ray" in sys.argv and timed(runner("--cluster", "embedded", "--eager"), source),
     }
-    right = njit.digests if numba_is_right else alone.digests
-    exact = [ours, alone, *filter(None, (others["c"], others["ray"]))]
-    if small.digests != python.digests or any(timing.digests != right for timing in exact):
-        sys.exit(f"{path.stem}: the results differ")
+    exact = [alone, ours, *filter(None, (others["c"], others["ray"]))]
+    right = check_results(path.stem, source, python, njit, exact)
     pypy = timed(["pypy3"], source, SMALL, 2).warm / SMALL if has_pypy() else None
     shown = {name: f"{timing.warm * 1e3:.0f}" if timing else "" for name, timing in others.items()}
     if others["prange"] and others["prange"].digests != right:

@@ -68,7 +68,7 @@ def _settle(knowledge: Knowledge, names: Mapping[str, object]) -> Lowered:
         revision = knowledge.revision
         entry.inputs.clear()
         try:
-            lowering = _Attempt(knowledge, top, unread)
+            lowering = _RoundAttempt(knowledge, top, unread)
         except Carried as carried:
             knowledge.carried.add(str(carried))
             knowledge.forget_variables()
@@ -93,7 +93,7 @@ def _only_updated(node: ast.For | ast.While) -> set[str]:
     return {n.id for n in stored & updated} - {n.id for n in stored - updated}
 
 
-class _Attempt:
+class _RoundAttempt:
     def __init__(self, knowledge: Knowledge, top: LexicalScope, unread: frozenset[str]) -> None:
         self._b = b = FullLowering(knowledge, top)
         self._unread = unread
