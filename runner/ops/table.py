@@ -17,6 +17,8 @@ class Operation(NamedTuple):
     """Takes the context, then a `Value` for each argument of the operation."""
     iterates: bool = False
     """Whether it does nothing with a sequence but go through it."""
+    keywords: frozenset[str] = frozenset()
+    """The parameters of `lower` that a call may name, as it may in Python."""
 
 
 class Method(NamedTuple):
@@ -39,7 +41,7 @@ class LibraryFunction(NamedTuple):
 _OWN_NAMES = {"numpy.abs": "absolute"}
 
 OPERATIONS: dict[Hashable, Operation] = {}
-"""By the function itself (operators by their twins in `operator`), or by one of the keys above."""
+"""By the function itself (for an operator, that in `operator`), or by one of the keys above."""
 
 
 def key_of(function: object) -> Hashable | None:
@@ -64,13 +66,17 @@ def _is_genuine(function: object, key: Hashable) -> bool:
     return own == (module or "builtins", _OWN_NAMES.get(listed, name))
 
 
-def operation(key: Hashable, name: str, *, iterates: bool = False) -> Callable[[_L], _L]:
+def operation(
+    key: Hashable, name: str, *, iterates: bool = False, keywords: str = ""
+) -> Callable[[_L], _L]:
+    """Add an entry to the table. `keywords` are separated by spaces."""
+
     def register(lower: _L) -> _L:
-        OPERATIONS[key] = Operation(name, lower, iterates)
+        OPERATIONS[key] = Operation(name, lower, iterates, frozenset(keywords.split()))
         return lower
 
     return register
 
 
-def method(owner: type, name: str) -> Callable[[_L], _L]:
-    return operation(Method(owner, name), f"{owner.__name__}.{name}")
+def method(owner: type, name: str, *, keywords: str = "") -> Callable[[_L], _L]:
+    return operation(Method(owner, name), f"{owner.__name__}.{name}", keywords=keywords)

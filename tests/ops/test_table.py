@@ -16,10 +16,14 @@ import pytest
 from runner.ir.stops import HOPES
 from runner.ir.types import UNSIGNED, Number, python_class, scalar_of
 from runner.ops.catalogue import OPERATIONS
+from runner.ops.numbers.arithmetic import OPERATORS
 from runner.ops.table import Method
 from tests.ops.bench import STOPPED, Bench, Call
 
 WIDTHS = (1, 8)
+_ON_NUMBERS = tuple(
+    f"runner.ops.{name}" for name in ("numbers", "comparisons", "operators", "text")
+)
 _EDGES = (2**31, 3037000500, 2**53, 2**53 + 1, 2**62, 2**63 - 1)
 _INTS = (0, 1, 2, 3, 7, 20, 63, 64, 255, -1, -2, -7, *_EDGES, -(2**53) - 1, 1 - 2**63, -(2**63))
 _SIZES = (0.0, 0.1, 0.5, 1.0, 2.5, 3.0, 5e-324, 1e-200, 710.0, 2.0**53, 2.0**63, 1.7e308, math.inf)
@@ -73,8 +77,7 @@ def _function(key, first):
         applies = first.only and python_class(first.only) is key.owner
         return getattr(key.owner, key.name) if applies else None
     lower = OPERATIONS[key].lower
-    module = getattr(lower, "func", lower).__module__.rpartition(".")[2]
-    numeric = module in ("arithmetic", "comparisons", "functions") or key in (min, max)
+    numeric = getattr(lower, "func", lower).__module__.startswith(_ON_NUMBERS) or key in (min, max)
     return key if numeric else None
 
 
@@ -120,6 +123,16 @@ def _differences(calls, hopes=HOPES):
 
 
 pytestmark = pytest.mark.usefixtures("compiles_here")
+
+
+def test_every_operator_is_among_those_tried():
+    whole = COLUMNS["int"][0]
+    assert {op.function for op in OPERATORS} <= {call.key for call in _calls(whole, whole)}
+
+
+def test_keywords_are_parameters_of_their_lowering():
+    for name, lower, _, keywords in OPERATIONS.values():
+        assert keywords <= inspect.signature(lower).parameters.keys(), name
 
 
 @pytest.mark.parametrize("signature", SIGNATURES)

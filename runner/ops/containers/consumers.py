@@ -75,7 +75,7 @@ class _Compensation:
         return Value(total.type, (term, *total.words[1:]))
 
 
-@operation(sum, "sum", iterates=True)
+@operation(sum, "sum", iterates=True, keywords="start")
 def _sum(b: Context, iterable: Value, /, start: Value | None = None) -> Value:
     first, type_ = number(b, start or b.constant(0))
     if not (type_.numpy or type_.classes <= {INT, FLOAT}) or type_.unsigned:
@@ -104,7 +104,7 @@ def _sum(b: Context, iterable: Value, /, start: Value | None = None) -> Value:
     return choose(b, any_item, compensation.settle(Value(float_types[0], (floating,))), first)
 
 
-@operation(math.prod, "math.prod", iterates=True)
+@operation(math.prod, "math.prod", iterates=True, keywords="start")
 def _prod(b: Context, iterable: Value, /, *, start: Value | None = None) -> Value:
     with b.cell(start or b.constant(1)) as product:
         drained(b, iterable).run(lambda item: product.set(_multiply(b, product.get(), item)))
@@ -146,8 +146,8 @@ def _extreme(
     return choose(b, found.term, found.inner.items[0], default)
 
 
-operation(min, "min", iterates=True)(partial(_extreme, operator.lt))
-operation(max, "max", iterates=True)(partial(_extreme, operator.gt))
+operation(min, "min", iterates=True, keywords="key default")(partial(_extreme, operator.lt))
+operation(max, "max", iterates=True, keywords="key default")(partial(_extreme, operator.gt))
 
 
 def _finds(b: Context, iterable: Value, *, wanted: bool) -> Term:

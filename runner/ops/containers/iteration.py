@@ -19,7 +19,7 @@ from runner.ops.values import (
 )
 
 
-@operation(enumerate, "enumerate", iterates=True)
+@operation(enumerate, "enumerate", iterates=True, keywords="start")
 def _enumerate(b: Context, iterable: Value, start: Value | None = None) -> Value:
     walk, first = walk_of(b, iterable), as_index(b, start or b.constant(0))
 

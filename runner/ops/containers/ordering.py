@@ -94,14 +94,14 @@ def _in_order(b: Context, iterable: Value, key: Value | None, reverse: Value | N
     return Stream(lambda body: ordered.run(lambda found: body(found.items[0])))
 
 
-@operation(sorted, "sorted", iterates=True)
+@operation(sorted, "sorted", iterates=True, keywords="key reverse")
 def _sorted(
     b: Context, iterable: Value, /, *, key: Value | None = None, reverse: Value | None = None
 ) -> Value:
     return collected(b, _in_order(b, iterable, key, reverse))
 
 
-@method(list, "sort")
+@method(list, "sort", keywords="key reverse")
 def _sort(
     b: Context, sequence: Value, *, key: Value | None = None, reverse: Value | None = None
 ) -> Value:

@@ -108,7 +108,7 @@ def _small_count(name: str, value: Value) -> int:
     return count
 
 
-@operation(itertools.product, "itertools.product", iterates=True)
+@operation(itertools.product, "itertools.product", iterates=True, keywords="repeat")
 def _product(b: Context, first: Value, /, *rest: Value, repeat: Value | None = None) -> Value:
     pools = [_as_it_is_now(b, value) for value in (first, *rest)]
     pools *= _small_count("product", repeat) if repeat else 1

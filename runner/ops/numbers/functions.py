@@ -50,7 +50,7 @@ for _name in ("floor", "ceil", "trunc"):
     operation(getattr(math, _name), f"math.{_name}")(partial(_by_protocol, _name))
 
 
-@operation(round, "round")
+@operation(round, "round", keywords="ndigits")
 def _round(b: Context, value: Value, ndigits: Value | None = None) -> Value:
     if ndigits is None:
         return _by_protocol("rint", b, value)

@@ -34,8 +34,8 @@ _WIDE = {INT: INT64, INT64: INT64, FLOAT: FLOAT64, FLOAT64: FLOAT64}
 """The classes whose arithmetic is the same alone as in an array, and the array that each makes."""
 
 
-def numpy_function(name: str) -> Callable[[Callable[..., Value]], object]:
-    return operation(LibraryFunction("numpy", name), f"numpy.{name}")
+def numpy_function(name: str, *, keywords: str = "") -> Callable[[Callable[..., Value]], object]:
+    return operation(LibraryFunction("numpy", name), f"numpy.{name}", keywords=keywords)
 
 
 def is_array(value: Value) -> bool:
@@ -139,8 +139,8 @@ def _filled(number_: int, b: Context, shape: Value, /, dtype: Value | None = Non
     return _made(b, [as_index(b, side) for side in sides], lambda at: cell)
 
 
-numpy_function("zeros")(partial(_filled, 0))
-numpy_function("ones")(partial(_filled, 1))
+numpy_function("zeros", keywords="dtype")(partial(_filled, 0))
+numpy_function("ones", keywords="dtype")(partial(_filled, 1))
 
 
 @numpy_function("zeros_like")
@@ -152,7 +152,7 @@ def _zeros_like(b: Context, array: Value, /) -> Value:
     return _made(b, [*array.words[2 : 2 + type_.dimensions]], lambda at: zero)
 
 
-@numpy_function("array")
+@numpy_function("array", keywords="dtype")
 def _array(b: Context, items: Value, /, dtype: Value | None = None) -> Value:
     items = present(b, items)
     if not (isinstance(items.type, (Tuple, Array)) or sequences.is_list_like(b, items)):

@@ -112,9 +112,9 @@ for _owner, _flat, _bell in (
     (RandomState, fraction, _polar),
 ):
     method(_owner, "random")(partial(_standard, _flat))
-    method(_owner, "uniform")(partial(_uniform, _flat))
+    method(_owner, "uniform", keywords="low high")(partial(_uniform, _flat))
     method(_owner, "standard_normal")(partial(_standard, _bell))
-    method(_owner, "normal")(partial(_normal, _bell))
+    method(_owner, "normal", keywords="loc scale")(partial(_normal, _bell))
 for _name, _draw in (("rand", fraction), ("random_sample", fraction), ("randn", _polar)):
     method(RandomState, _name)(partial(_standard, _draw))
 
@@ -125,7 +125,7 @@ def _start_and_count(b: Context, low: Value, high: Value | None) -> tuple[Term, 
     return start, count
 
 
-@method(Generator, "integers")
+@method(Generator, "integers", keywords="low high")
 def _integers(b: Context, generator: Value, low: Value, high: Value | None = None) -> Value:
     """Lemire's method, on half a word where that is enough."""
     (start, count), offset = _start_and_count(b, low, high), b.variable(0)
@@ -140,7 +140,7 @@ def _integers(b: Context, generator: Value, low: Value, high: Value | None = Non
     return Value(Number.of(INT64), (start + offset,))
 
 
-@method(RandomState, "randint")
+@method(RandomState, "randint", keywords="low high")
 def _randint(b: Context, generator: Value, low: Value, high: Value | None = None) -> Value:
     (start, count), offset = _start_and_count(b, low, high), b.variable(0)
     b.check(count > 2**32)

@@ -112,7 +112,7 @@ def _getrandbits(b: Context, generator: Value, k: Value) -> Value:
     return integer(_bits(b, generator, count))
 
 
-@method(Random, "randrange")
+@method(Random, "randrange", keywords="start")
 def _randrange(
     b: Context, generator: Value, start: Value, stop: Value | None = None, step: Value | None = None
 ) -> Value:
@@ -157,7 +157,7 @@ def _uniform(b: Context, generator: Value, first: Value, last: Value) -> Value:
     return _apply(b, operator.add, first, _apply(b, operator.mul, span, _random(b, generator)))
 
 
-@method(Random, "expovariate")
+@method(Random, "expovariate", keywords="lambd")
 def _expovariate(b: Context, generator: Value, lambd: Value | None = None) -> Value:
     if lambd is None and sys.version_info < (3, 12):
         raise Unsupported("expovariate is given no rate")
@@ -170,7 +170,7 @@ def _scaled(b: Context, z: Term, mu: Value | None, sigma: Value | None) -> Value
     return _apply(b, operator.add, mu or b.constant(0.0), spread)
 
 
-@method(Random, "gauss")
+@method(Random, "gauss", keywords="mu sigma")
 def _gauss(
     b: Context, generator: Value, mu: Value | None = None, sigma: Value | None = None
 ) -> Value:
@@ -183,7 +183,7 @@ def _gauss(
     return _scaled(b, z, mu, sigma)
 
 
-@method(Random, "normalvariate")
+@method(Random, "normalvariate", keywords="mu sigma")
 def _normalvariate(
     b: Context, generator: Value, mu: Value | None = None, sigma: Value | None = None
 ) -> Value:

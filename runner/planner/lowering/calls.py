@@ -20,10 +20,6 @@ from runner.planner.lowering.state import Lowering
 from runner.planner.lowering.variables import LexicalScope
 from runner.source import FunctionNode
 
-_KEYWORDS = {
-    *("start", "ndigits", "key", "default", "reverse", "repeat", "dtype"),
-    *("mu", "sigma", "lambd", "loc", "scale", "low", "high"),
-}
 _NOT_PLAIN = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -163,12 +159,12 @@ def _signature(lower: Lower) -> inspect.Signature:
 
 
 def _operate(b: Lowering, key: Hashable, args: list[Value], keywords: dict[str, Value]) -> Value:
-    name, lower, _ = OPERATIONS[key]
+    name, lower, _, accepted = OPERATIONS[key]
     try:
         _signature(lower).bind(b, *args, **keywords)
     except TypeError:
         raise Unsupported(f"{name} is not compiled with these arguments") from None
-    if not keywords.keys() <= _KEYWORDS:
+    if not keywords.keys() <= accepted:
         raise Unsupported(f"{name} is not compiled with these keywords")
     return lower(b, *args, **keywords)
 
