@@ -32,8 +32,10 @@ def nodes():
 @pytest.mark.parametrize("job", ["pricing", "backtest", "routes", "sales"])
 def test_an_example_writes_the_same_bytes_here_and_on_ray(job, nodes, tmp_path):
     fewer = ["--set", "params.paths=20_000"] if job == "pricing" else []
+    workers = "3" if job == "pricing" else "1"  # Each takes a second to start.
+    on_ray = ["--cluster", nodes.address, "--eager", "--workers", workers]
     results = []
-    for place, flags in {"here": [], "ray": ["--cluster", nodes.address, "--eager"]}.items():
+    for place, flags in {"here": [], "ray": on_ray}.items():
         folder = shutil.copytree(ROOT / "jobs", tmp_path / place, ignore=lambda *_: ["out"])
         done = run(folder, RUNNER, "submit", f"{job}.toml", *fewer, *flags, **nodes.environment)
         [output] = (folder / "out").iterdir()
@@ -64,7 +66,8 @@ def test_a_worker_has_its_own_copy_of_the_modules(nodes, tmp_path):
 
 
 def test_a_sweep_is_finished_here_when_the_cluster_is_lost(nodes, tmp_path):
-    with held(tmp_path, 3, "--cluster", nodes.address, **nodes.environment) as process:
+    flags = "--cluster", nodes.address, "--workers", "1"
+    with held(tmp_path, 3, *flags, **nodes.environment) as process:
         [gateway] = gateways(process.pid)
         os.kill(gateway, signal.SIGTERM)
         eventually(lambda: len(pids_at(tmp_path, 3)) == 2)

@@ -57,6 +57,8 @@ Outcome = Finished | Failed | Cancelled | Abandoned
 class Timeouts:
     """How many seconds to wait for each thing before doing without it."""
 
+    join: float = 6
+    """For the head node to admit the gateway. The run then does not start."""
     ping: float = 10
     """For a worker's answer. It is then killed and replaced."""
     head: float = 15

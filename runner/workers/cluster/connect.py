@@ -13,7 +13,6 @@ from runner.errors import RunnerError
 from runner.workers.cluster.address import AUTO, split_address
 
 _REACH_SECONDS = 3
-_JOIN_SECONDS = 6
 
 
 def start(workers: int | None) -> None:
@@ -28,15 +27,15 @@ def start(workers: int | None) -> None:
     )
 
 
-def join(where: str) -> None:
+def join(where: str, seconds: float) -> None:
     address = (os.environ.get("RAY_ADDRESS") or AUTO) if where == AUTO else where
     if address != AUTO:
         _check_reachable(address)
     try:
-        _within(_JOIN_SECONDS, lambda: ray.init(address=address, log_to_driver=False))
+        _within(seconds, lambda: ray.init(address=address, log_to_driver=False))
     except TimeoutError as error:
         raise RunnerError(
-            f"cannot join a Ray cluster at {address} in {_JOIN_SECONDS} seconds: check that this "
+            f"cannot join a Ray cluster at {address} in {seconds:g} seconds: check that this "
             "is the head's GCS port, and that this machine is one of the cluster's nodes"
         ) from error
     except Exception as error:

@@ -64,7 +64,7 @@ def _run_cluster(opening: Open, inbox: SimpleQueue[Request | Event]) -> Iterator
     if opening.where == EMBEDDED:
         connect.start(opening.workers)
     else:
-        connect.join(opening.where)
+        connect.join(opening.where, opening.timeouts.join)
     yield Connected(os.getpgrp())
     yield from relay.Relay(opening, inbox).notices()
 

@@ -21,6 +21,11 @@ _CLIENT_SETTINGS = [
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER",
     "RAY_TMPDIR",
 ]
+# Ray would take some 20 seconds to notice a killed node. A slow node has as long as ever to answer.
+_QUICK_HEALTH_CHECKS = {
+    "RAY_health_check_initial_delay_ms": "0",
+    "RAY_health_check_period_ms": "200",
+}
 
 
 class Nodes:
@@ -32,7 +37,9 @@ class Nodes:
 
     def __init__(self, count: int = 3, **variables: str) -> None:
         folder = make_folder()
-        environment = embedded_environment(folder) | {"PYTHONPATH": str(ROOT)}
+        environment = (
+            embedded_environment(folder) | _QUICK_HEALTH_CHECKS | {"PYTHONPATH": str(ROOT)}
+        )
         environment.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
         self.environment = {name: environment[name] for name in _CLIENT_SETTINGS}
         self._process = subprocess.Popen(

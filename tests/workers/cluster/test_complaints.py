@@ -33,9 +33,9 @@ def test_a_failed_environment(nodes: Nodes, monkeypatch: pytest.MonkeyPatch) -> 
 def test_no_room_for_a_worker(nodes: Nodes) -> None:
     with closing(Cluster(nodes.address, 1)) as first:
         assert first.size() == 1
-        with closing(Cluster(nodes.address, 1, Timeouts(any_worker=3))) as second:
+        with closing(Cluster(nodes.address, 1, Timeouts(any_worker=1.5))) as second:
             assert second.size() == 0
-    assert second.lost.endswith("3 seconds: all of the cluster's CPUs are taken")
+    assert second.lost.endswith("1.5 seconds: all of the cluster's CPUs are taken")
 
 
 def test_a_node_out_of_memory(nodes: Nodes) -> None:

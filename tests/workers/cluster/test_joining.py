@@ -73,7 +73,7 @@ def test_a_port_without_ray_is_named(
             port.listen()
         address = f"127.0.0.1:{port.getsockname()[1]}"
         with pytest.raises(RunnerError, match=f"{address}.*{cause}"):
-            Cluster(address, None)
+            Cluster(address, None, Timeouts(join=0.5))
     assert gateways(os.getpid()) == {}
 
 
@@ -136,10 +136,10 @@ def test_nodes_that_differ_are_refused_by_name(nodes: Nodes, join: Join, tmp_pat
 
 
 def test_a_dead_head_loses_the_cluster(nodes: Nodes, join: Join, tmp_path: Path) -> None:
-    cluster = join(workers=1, head=3)
+    cluster = join(workers=1, head=2)
     pending = Submission(cluster, call("hold", tmp_path))
     eventually(lambda: holders(tmp_path))
     nodes.kill_gcs()
-    assert pending.outcome() == Abandoned("the head node has not answered for 3 seconds")
+    assert pending.outcome() == Abandoned("the head node has not answered for 2 seconds")
     assert Submission(cluster, call("echo")).outcome() == Abandoned(cluster.lost)
     eventually(lambda: not gateways(os.getpid()))

@@ -130,13 +130,13 @@ def test_a_killed_gateway_loses_the_cluster(cluster: Cluster, with_keeper: bool)
 
 
 def test_a_frozen_gateway_loses_the_cluster_and_leaves_nothing() -> None:
-    with closing(cluster := Cluster("embedded", 1, Timeouts(gateway=3))):
+    with closing(cluster := Cluster("embedded", 1, Timeouts(gateway=2))):
         assert cluster.size() == 1
         session, folder = find_gateway(os.getpid())
         for pid in [session, *children(session)]:
             os.kill(pid, signal.SIGSTOP)
         reason = Submission(cluster, call("echo")).outcome().reason
-        assert reason.endswith("has been silent for 3 seconds")
+        assert reason.endswith("has been silent for 2 seconds")
         eventually(lambda: is_gone(session, folder))
 
 
