@@ -1,7 +1,6 @@
-"""The tests compile into a cache of their own, and verify the IR after each pass."""
+"""The tests share kernels but not plans, and verify the IR after each pass."""
 
 import os
-import tempfile
 from functools import partial
 
 import pytest
@@ -10,16 +9,23 @@ import runner.kernels.codegen  # noqa: F401 (or each fork that compiles would im
 from runner import cache
 from runner.kernels.library import LIBRARY
 from runner.planner import pipeline
+from tests import caches
+from tests.caches import new_cache
 
 pipeline.VERIFIES_EACH = True
 
-if "RUNNER_CACHE_DIR" not in os.environ:
-    _cache = tempfile.TemporaryDirectory(prefix="runner-tests-")
-    os.environ["RUNNER_CACHE_DIR"] = cache.FOLDER = _cache.name
+os.environ["RUNNER_CACHE_DIR"] = cache.FOLDER = new_cache()
+
+
+@pytest.fixture(autouse=True)
+def _own_plans(monkeypatch):
+    monkeypatch.setattr(cache, "FOLDER", new_cache())
+    monkeypatch.setenv("RUNNER_CACHE_DIR", cache.FOLDER)
 
 
 @pytest.fixture
 def compiles_here(tmp_path, monkeypatch):
     """Kernels are compiled afresh and in this process, where the test can watch the emitter."""
-    monkeypatch.setattr(cache, "FOLDER", str(tmp_path / "cache"))
+    monkeypatch.setattr(caches, "KERNELS", str(tmp_path))
+    monkeypatch.setattr(cache, "FOLDER", new_cache())
     monkeypatch.setattr(LIBRARY, "kernels", partial(LIBRARY.kernels, here=True))

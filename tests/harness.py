@@ -7,9 +7,11 @@ import traceback
 import warnings
 from typing import NamedTuple
 
+from runner import cache
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.settings import Settings
 from runner.loader import compile_hooked
+from tests.caches import new_cache
 
 FILE = "program.py"
 
@@ -67,8 +69,13 @@ def outcome_of(code, given=()):
     return Outcome(output.getvalue(), kept, error, warned, list(kept))
 
 
-def under_runner(source, *, comprehensions=False, **settings):
-    """Comprehensions are hooked only on request, since most just make a test's data."""
+def under_runner(source, *, comprehensions=False, remembers=False, **settings):
+    """Comprehensions are hooked only on request, since most just make a test's data.
+
+    Only a run that `remembers` finds the plans of the test's last run.
+    """
+    if not remembers:
+        cache.FOLDER = new_cache()
     coordinator = Coordinator(Settings(**{"eager": True, "workers": 2, **settings}))
     coordinator.hooks_comprehensions = comprehensions
     try:

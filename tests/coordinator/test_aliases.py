@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from runner.coordinator.executors.kernels import executor as variants
+from runner.planner import planning
 from tests.harness import same_as_python
 from tests.loader import harness as processes
 
@@ -248,8 +248,8 @@ def test_a_function_of_numpy_may_be_replaced(name, other):
 
 
 def test_what_the_guards_assume_can_be_pickled(monkeypatch):
-    plans, make_plan = [], variants.make_plan
-    monkeypatch.setattr(variants, "make_plan", lambda *a: plans.append(make_plan(*a)) or plans[-1])
+    plans, make_plan = [], planning.make_plan
+    monkeypatch.setattr(planning, "make_plan", lambda *a: plans.append(make_plan(*a)) or plans[-1])
     same_as_python("""
         import numpy as np
         def f():

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from runner.coordinator.executors.kernels import executor as variants
+from runner.planner import planning
 from tests.harness import same_as_python, under_runner
 
 
@@ -152,7 +152,7 @@ def test_a_failure_of_the_planner_leaves_the_loop_to_python_and_is_reported(monk
     def broken(*arguments):
         raise KeyError("broken")
 
-    monkeypatch.setattr(variants, "make_plan", broken)
+    monkeypatch.setattr(planning, "make_plan", broken)
     with pytest.raises(AssertionError, match="KeyError: 'broken'"):
         under_runner("import sys\nfor i in range(50): pass\nprint(i, file=sys.stderr)")
     assert capsys.readouterr().err == "49\n"

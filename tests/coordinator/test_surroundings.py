@@ -8,9 +8,9 @@ from concurrent.futures import Future
 
 import pytest
 
-from runner.coordinator.executors.kernels import executor as variants
 from runner.coordinator.executors.kernels import stay as native
 from runner.coordinator.session.signals import held_signals
+from runner.planner import planning
 from tests.harness import same_as_python, under_runner
 
 SPIN = """
@@ -41,11 +41,11 @@ def test_any_signal_with_a_handler_can_end_a_loop():
 
 @pytest.mark.parametrize("more", ["", "raise TimeoutError"])
 def test_a_handler_is_heeded_while_a_loop_is_planned(monkeypatch, more):
-    def make_plan(*arguments, real=variants.make_plan):
+    def make_plan(*arguments, real=planning.make_plan):
         signal.raise_signal(signal.SIGVTALRM)
         return real(*arguments)
 
-    monkeypatch.setattr(variants, "make_plan", make_plan)
+    monkeypatch.setattr(planning, "make_plan", make_plan)
     outcome, _ = under_runner(SPIN.format(more=more, seconds=0))
     assert outcome.variables["stop"] == "True"
     assert bool(outcome.error) == bool(more)

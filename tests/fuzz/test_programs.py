@@ -11,7 +11,7 @@ from collections import Counter
 import hypothesis
 import pytest
 
-from runner.coordinator.executors.kernels import executor as variants
+from runner.planner import planning
 from runner.planner.parallel import batching
 from runner.planner.planning import make_plan
 from tests.fuzz.oracle import expected
@@ -35,7 +35,7 @@ def check(run, *, replan):
         if run.in_place:
             patch.setattr(batching, "cut_into_batches", lambda *_: "batches are turned off")
         if replan:
-            patch.setattr(variants, "make_plan", plan_twice)
+            patch.setattr(planning, "make_plan", plan_twice)
         outcome, loops = under_runner(run.source, **run.settings)
     assert outcome == expected(run.source, run.settings["max_rounds"])
     for stored, fresh in plans:

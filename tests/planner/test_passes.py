@@ -12,8 +12,8 @@ from types import ModuleType
 
 import pytest
 
-from runner.coordinator.executors.kernels import executor as variants
 from runner.ops.spaces import Unsupported
+from runner.planner import planning
 from runner.planner.planning import make_plan
 from tests.harness import under_runner
 
@@ -29,7 +29,7 @@ def test_the_pass_makes_the_ir_in_its_file(file, monkeypatch, capsys):
         make_plan(*rest, target._replace(hardware=DOUBLES))
         raise Unsupported("nothing is compiled here")
 
-    monkeypatch.setattr(variants, "make_plan", plan_only)
+    monkeypatch.setattr(planning, "make_plan", plan_only)
     cases = []
     for case in re.split(r"^(?=\[case )", file.read_text(), flags=re.MULTILINE)[1:]:
         title, _, source = case.partition("--- before")[0].strip().partition("\n")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.coordinator.executors.kernels import executor as variants
+from runner.planner import planning
 from tests.harness import same_as_python
 
 PROGRAMS = {
@@ -129,8 +129,8 @@ def test_the_round_whose_cell_overflows_is_found_among_the_records(batch_rounds)
     [("total += i * 0.5", 0), ("cells[i * i % 7] += 1", 1), ("cells[i % 5] += 1 / (i + 1)", 2)],
 )
 def test_a_plan_knows_what_each_round_would_send_from_a_cluster(statement, words, monkeypatch):
-    plans, make_plan = [], variants.make_plan
-    monkeypatch.setattr(variants, "make_plan", lambda *a: plans.append(make_plan(*a)) or plans[-1])
+    plans, make_plan = [], planning.make_plan
+    monkeypatch.setattr(planning, "make_plan", lambda *a: plans.append(make_plan(*a)) or plans[-1])
     setting = "import numpy as np\ntotal, cells = 0.0, np.zeros(7)\n"
     same_as_python(f"{setting}for i in range(900):\n    {statement}")
     assert plans[-1].batching.words == words

@@ -22,15 +22,12 @@ from runner.cpython import frames
 from runner.errors import BudgetExceeded
 from runner.ir.plan import Plan
 from runner.ir.stops import HOPES, Stop
-from runner.isolation import uncollected, unseen
-from runner.kernels.host import host
+from runner.isolation import uncollected
 from runner.marshal import arrays
 from runner.marshal.encoding import Mismatch
 from runner.marshal.mirror import Mirror, fits_statically
 from runner.marshal.paths import GLOBALS, ITERABLE, follow_or_absent
-from runner.ops.spaces import Unsupported
-from runner.planner.options import Assumptions, Target
-from runner.planner.planning import make_plan
+from runner.plans import PlanRequest, Refusal, plan_now, stored_plans
 from runner.runtime.heap import Heap, OutOfRoom
 from runner.source import LoopSource, mentioned_names
 
@@ -38,8 +35,6 @@ if TYPE_CHECKING:
     from runner.coordinator.coordinator import Coordinator
 
 _MOST_PLANS, _SPECIALISED_PLANS, _MOST_REFUSALS = 12, 3, 3
-_PLANNER_DEPTH = 2000
-"""Calls that the planner may nest, on top of the script's own."""
 _QUICK_REFUSAL = 0.2
 _BACK_OFF = 64
 """Each entry that a guard declines has cost a mirror, so Python runs this many times longer."""
@@ -184,6 +179,11 @@ class Variants:
         bind = partial(self._bind, names, min(left, rounds.most_at_once), heap)
         try:
             run = next(filter(None, map(bind, self._variants)), None)
+            for _, stored in () if run else stored_plans(self._request(names, left)):
+                if run := bind(variant := Variant(stored)):
+                    self._variants.insert(0, variant)
+                    self._note(stored)
+                    break
             if run is None and (plan := self._plan(names, left)):
                 self._variants.insert(0, Variant(plan))
                 if (run := bind(self._variants[0])) is None:
@@ -222,32 +222,36 @@ class Variants:
             self.given_up = not self._variants
             self.patience = left
             return None
-        settings, began = self._coordinator.settings, perf_counter()
-        specialise = self._plans - self._refusals <= _SPECIALISED_PLANS
-        budgeted = self._coordinator.budget is not None
-        assumptions = Assumptions(self._hopes, specialise, budgeted, settings.passes_off)
-        # A copy would count towards the limit.
-        most_turned = 0 if settings.max_memory else _MOST_TURNED
-        eager = self._coordinator.eager
-        target = Target(host().doubles, left, settings.lanes, eager, settings.dump, most_turned)
-        limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(limit + _PLANNER_DEPTH)
-        try:
-            with unseen():
-                sources = self._coordinator.sources
-                plan = make_plan(self._loop, sources, names, assumptions, target)
-        except (Unsupported, RecursionError) as error:
-            self._refuse(
-                str(error) if isinstance(error, Unsupported) else "it is nested too deeply"
-            )
-            self.given_up |= perf_counter() - began > _QUICK_REFUSAL and not self._variants
+        plan = plan_now(self._request(names, left))
+        if isinstance(plan, Refusal):
+            self._refuse(plan.reason)
+            self.given_up |= plan.seconds > _QUICK_REFUSAL and not self._variants
             return None
-        finally:
-            sys.setrecursionlimit(limit)
+        self._note(plan)
+        return plan
+
+    def _request(self, names: dict[str, object], left: int) -> PlanRequest:
+        settings = self._coordinator.settings
+        return PlanRequest(
+            self._loop,
+            self._coordinator.sources,
+            names,
+            self._hopes,
+            specialise=self._plans - self._refusals <= _SPECIALISED_PLANS,
+            budgeted=self._coordinator.budget is not None,
+            passes_off=settings.passes_off,
+            rounds_left=left,
+            lanes=settings.lanes,
+            eager=self._coordinator.eager,
+            dump=settings.dump,
+            # A copy would count towards the limit.
+            most_turned=0 if settings.max_memory else _MOST_TURNED,
+        )
+
+    def _note(self, plan: Plan) -> None:
         tally = self._tally
         tally.lanes, tally.roles, tally.notes = plan.lanes, plan.roles, dict(plan.notes)
         tally.reason = plan.reason
-        return plan
 
     def _refuse(self, reason: str) -> None:
         """The obstacle may pass, as when a variable is bound by the first round."""
