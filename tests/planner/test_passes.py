@@ -48,7 +48,7 @@ def test_a_plan_is_plain_data_that_loads_without_the_planner(monkeypatch):
         plans.append(make_plan(*args))
         raise Unsupported("nothing is compiled here")
 
-    monkeypatch.setattr(variants, "make_plan", plan_only)
+    monkeypatch.setattr(planning, "make_plan", plan_only)
     under_runner("""
         import random
         seen, best, total, out = set(), 9.0, 0.0, []

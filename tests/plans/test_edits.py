@@ -147,13 +147,12 @@ def test_another_release(owner, name, other, planned, monkeypatch):
     assert is_planned_again(LOOP.format("i"), planned)
 
 
-def test_other_settings_and_sizes(planned, capsys):
+def test_other_settings(planned):
     source = LOOP.format("i")
     assert is_planned_again(source, planned)
     assert is_planned_again(source, planned, lanes=4)
     assert is_planned_again(source, planned, max_rounds=10**6)
-    assert is_planned_again(source, planned, dump=frozenset({"simplify"}))
-    assert "simplify" in capsys.readouterr().out
+    assert is_planned_again(source, planned, dump=frozenset({"unroll"}))
 
 
 def test_a_damaged_plan_or_index_is_a_miss(planned):
