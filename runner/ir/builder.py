@@ -192,7 +192,7 @@ class Builder:
         kind = result_kind(name, [arg.kind for arg in args])
         result = simplest(name, args)
         if not isinstance(result, Const):
-            # A copy is made even so, because the operand may be assigned again.
+            # The result is copied, because the operand may be assigned again.
             target = Var(kind)
             self.add(Let(target, "copy", (result,)) if result else Let(target, name, args))
             result = target

@@ -23,10 +23,10 @@ Live = frozenset[Var]
 
 
 class Liveness:
-    """The live variables around the statements of one body, in which none may stand twice.
+    """The live variables around the statements of one body. No statement may occur in it twice.
 
-    A statement without effect whose results are dead keeps nothing alive, so a variable that only
-    feeds itself is dead too; unless `every_read` counts.
+    Unless `every_read` is set, a pure statement whose results are dead keeps nothing alive. A
+    variable that only feeds itself is then dead too.
     """
 
     def __init__(self, body: Body, at_end: Live, *, every_read: bool = False) -> None:
@@ -95,7 +95,7 @@ class Liveness:
         return live.difference(targets(statement)).union(uses(statement))
 
     def _repeated(self, loop: Statement, body: Body, leaving: Live, own: tuple[Var, ...]) -> Live:
-        # Live sets only grow, so the head found for an enclosing loop's last try is a head start.
+        # Live sets only grow, so this may start from what an enclosing loop's last iteration found.
         head = self._heads.get(id(loop), frozenset()) | leaving
         while not (entering := self._body(body, head).difference(own)) <= head:
             head |= entering
@@ -104,7 +104,7 @@ class Liveness:
 
 
 def live_across_rounds(body: Body, outputs: Live) -> tuple[Liveness, Live]:
-    """The liveness of a round that is followed by another or by the end, and what crosses."""
+    """The liveness of a round that repeats, and the variables that are live between rounds."""
     crossing = outputs
     while not (liveness := Liveness(body, crossing)).at_start <= crossing:
         crossing |= liveness.at_start

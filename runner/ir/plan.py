@@ -152,7 +152,7 @@ class Total(NamedTuple):
 
 
 class Guess(NamedTuple):
-    """A float sum whose batches are told about what it will be when they are merged."""
+    """A float sum. Each batch is given a prediction of the total at the time of its merge."""
 
     total: Var
     guess: Var
@@ -184,9 +184,9 @@ class Batching:
     work: float
     """The estimated cycles of a round in a batch."""
     merging: float
-    """And outside it."""
+    """The estimated cycles of a round outside its batch: ahead and in the merge."""
     words: int
-    """That every round moves: on the tape and in records. A float sum's terms stay behind."""
+    """The words that every round puts on the tape and in records, a float sum's terms aside."""
 
 
 class Tally(NamedTuple):
@@ -197,8 +197,8 @@ class Tally(NamedTuple):
     width: int
 
 
-class Turned(NamedTuple):
-    """A slot for the address of a copy of one of the inputs, which has its columns for rows."""
+class Transposed(NamedTuple):
+    """A slot for the address of a transposed copy of one of the inputs."""
 
     input: int
     slot: Var
@@ -212,7 +212,7 @@ class Plan:
     spaces: tuple[Space, ...]
     slots: tuple[Var, ...]
     """The loop's state, with which the frame of every kernel set begins."""
-    turned: tuple[Turned, ...]
+    transposed: tuple[Transposed, ...]
     serial: KernelSet
     tallies: tuple[Tally, ...]
     batching: Batching | None

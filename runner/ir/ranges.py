@@ -26,7 +26,7 @@ from runner.ir.walk import bodies, targets, uses, walk
 
 Bounds = tuple[int, int]
 
-# A bound past the horizon becomes one so far that no operation brings it back: it is infinite.
+# A bound past the horizon counts as infinite: it becomes so large that no operation brings it back.
 _HORIZON, _FAR = 2**128, 2**512
 UNBOUNDED: Bounds = (-_FAR, _FAR)
 FULL: Bounds = (INT_MIN, INT_MAX)

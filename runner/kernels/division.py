@@ -82,7 +82,7 @@ def _estimated(w: Writer, mask: Reg, a: Bounded, b: Reg, inverse: Reg) -> list[R
         return [to_int(w, near), to_int(w, w.op("fsub", to_float(w, a.reg), product))]
 
     def in_two_steps() -> list[Reg]:
-        # The first is a hair short, so that it fits. What it leaves has a small quotient.
+        # The first estimate is slightly low, so that it fits. Its remainder has a small quotient.
         most = to_int(w, w.op("fmul", to_float(w, a.reg), w.op("fmul", inverse, 1 - 2.0**-50)))
         near = to_int(w, nearest(rest := w.op("sub", a.reg, w.op("mul", most, b))))
         return [w.op("add", most, near), w.op("sub", rest, w.op("mul", near, b))]
@@ -97,7 +97,7 @@ def _estimated(w: Writer, mask: Reg, a: Bounded, b: Reg, inverse: Reg) -> list[R
 
 
 def wide_remainder(w: Writer, mask: Reg, a: Reg, b: Reg, modulus: Reg) -> Reg:
-    """a * b % modulus, for a modulus that is not unusual, by pieces of 31 bits."""
+    """a * b % modulus, computed in pieces of 31 bits, for a modulus from 1 to 2**62."""
     inverse, positive = inverse_of(w, modulus), Bounded(modulus, (0, _LARGEST_DIVISOR))
     a, b = (divide(w, mask, Bounded(x), positive, inverse)[1] for x in (a, b))
 

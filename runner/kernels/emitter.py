@@ -60,7 +60,7 @@ class Emitter:
         self._ends: dict[Label, tuple[str, StackCell | None]] = {}
         self._drain = ""
         self._may_log: bool | None = None
-        """Which copy of a loop is being written, if it has one for each."""
+        """Inside a loop that is written twice: whether this is the copy that logs stores."""
         self._remainders = compaction.remainders(body)
         self._resumed: dict[int, Reg] = {}
         """The round from which the compacted copy of a loop goes on."""
@@ -139,7 +139,7 @@ class Emitter:
         return logs and self._may_log is None and not self.m.group and _is_small(loop.body)
 
     def _with_and_without_log(self, loop: For | Lanes) -> None:
-        """Ask once whether there is a log, and not at each store."""
+        """Write the loop twice, so that it tests once for a log and not at each store."""
         m, w, after = self.m, self.w, self.w.label()
         with w.when(w.compare("eq", w.get(m.shared["log_end"]), 0)):
             w.put(m.shared["log"], 0)
@@ -179,8 +179,8 @@ class Emitter:
     def _instruction(self, let: Let, mask: Reg, args: list[Reg]) -> Outcome:
         bounds = [self._ranges.of(arg) for arg in let.args]
         uniform = [n for n, arg in enumerate(let.args) if self.m.step(arg) == UNIFORM]
-        crowded = bool(self.m.group and mask.width and id(let) in self.m.group.crowded)
-        return instruction(let.op, Operands(self.w, mask, args, bounds, uniform, crowded))
+        divider_bound = bool(self.m.group and mask.width and id(let) in self.m.group.divider_bound)
+        return instruction(let.op, Operands(self.w, mask, args, bounds, uniform, divider_bound))
 
     def _checked(self, let: Let, mask: Reg, args: list[Reg]) -> Reg:
         value, failed, stop = self._instruction(let, mask, args)
@@ -217,7 +217,7 @@ class Emitter:
         where = self._where(store.address)._replace(mask=m.mask if m.width else None)
         if store.region.space in self._undone and self._may_log is not False:
             cursor, end = w.get(m.shared["log"]), w.get(m.shared["log_end"])
-            w.put(m.shared["log"], 0)  # Which tells that there has been a store with no note.
+            w.put(m.shared["log"], 0)  # A cursor of zero shows that a store was not logged.
             with w.when(w.compare("ne", end, 0)):
                 w.put(m.shared["log"], cursor)
                 m.fail(w.compare("sgt", cursor, end), Stop.FULL, at_once=True)
@@ -325,7 +325,7 @@ class Emitter:
 
     @contextmanager
     def _counting(self, start: Reg, count: Reg, step: Reg) -> Iterator[Reg]:
-        """Fuel is paid for a stretch at a time, which keeps the loop itself tight."""
+        """A counted loop. It burns fuel for many rounds at once, which keeps the loop tight."""
         w = self.w
         at, outer, inner, done = w.spill(start), w.label(), w.label(), w.label()
         w.start(outer)

@@ -37,7 +37,7 @@ def _is_better_reversed(lanes: Lanes, shapes: Shapes) -> bool:
 
 class Groups:
     def __init__(self, machine: Machine, lanes: Lanes, *, is_inner: bool) -> None:
-        """A fault in an inner loop takes back the round around it, whichever lane it is in."""
+        """With `is_inner`, a fault in any lane takes back the whole round around the loop."""
         self.lanes = lanes
         self._m = m = machine
         w, none = m.w, literal(False, lanes.width)
@@ -57,7 +57,7 @@ class Groups:
             assigned={fold.partial: w.cell(none) for fold in lanes.folds if fold.op == "latest"},
             unordered=_unordered(lanes.body),
             dense=frozenset(map(id, takewhile(lambda s: not escapes((s,)), lanes.body))),
-            crowded=frozenset(quotients.crowded(lanes.body, shapes) if shares else ()),
+            divider_bound=frozenset(quotients.divider_bound(lanes.body, shapes) if shares else ()),
         )
         with self._inside():
             self.partials: list[StackCell] = [m.cell(fold.partial) for fold in lanes.folds]

@@ -29,7 +29,7 @@ class Operands(NamedTuple):
     bounds: Sequence[Bounds]
     uniform: Collection[int] = ()
     """The numbers of the operands that are the same in every lane."""
-    crowded: bool = False
+    divider_bound: bool = False
     """Whether the code around the operation waits mostly for the divider."""
 
     def bounded(self, number: int) -> Bounded:
@@ -49,7 +49,7 @@ def _unsigned_division(name: str, w: Writer, a: Reg, b: Reg) -> Reg:
 
 
 def _finite(w: Writer, a: Reg) -> Reg:
-    """LLVM would move a comparison with infinity to the integer registers, at twice the cost."""
+    """Test by float arithmetic. LLVM would compare with infinity as integers, at twice the cost."""
     return w.compare("ord", w.op("fsub", a, a), 0.0)
 
 
@@ -121,7 +121,7 @@ def _overflowing(name: str, o: Operands) -> Outcome:
 
 
 def _product_overflows(o: Operands) -> Reg:
-    """It may also hold for a product that only just fits, which Python then computes."""
+    """Whether the product may overflow. One that only just fits may be left to Python too."""
     w = o.w
     for (low, high), other in zip(o.bounds[:2], reversed(o.args[:2]), strict=True):
         if low == high and abs(low) > 1:
@@ -151,7 +151,9 @@ def _loud_float(name: str, o: Operands) -> Outcome:
 
 
 def _quotient(o: Operands) -> Outcome:
-    return Outcome(quotients.shared(o.w, o.mask, *o.args) if o.crowded else o.w.op("fdiv", *o.args))
+    return Outcome(
+        quotients.shared(o.w, o.mask, *o.args) if o.divider_bound else o.w.op("fdiv", *o.args)
+    )
 
 
 def _division(part: int, o: Operands) -> Outcome:

@@ -19,7 +19,7 @@ from runner.kernels.text import (
 )
 
 FUEL = 2**14
-"""Rounds of loops between two polls."""
+"""The rounds that loops may run between two polls of the cancel flag."""
 SHARED = ("log", "log_end", "fuel", "waited", "polls", "flag")
 """The words that a kernel shares with the user's functions that it calls."""
 
@@ -37,14 +37,14 @@ class Group:
     unordered: frozenset[Buffer] = frozenset()
     dense: frozenset[int] = frozenset()
     """The statements that every lane of the group runs."""
-    crowded: frozenset[int] = frozenset()
-    """The divisions that the divider shares with the multipliers."""
+    divider_bound: frozenset[int] = frozenset()
+    """The divisions of which half the lanes are computed by multiplying: see `quotients`."""
     whole: "tuple[Group, Reg] | None" = None
-    """If these lanes were compacted: the group that they came from, and which of its they are."""
+    """For compacted lanes: the group that they came from, and their mask in it."""
     lane: Reg | None = None
     """Inside `InOrder`: the one lane that runs."""
     taken: dict[Var, Reg] = field(default_factory=dict)
-    """And its values."""
+    """Inside `InOrder`: the values of that lane."""
 
 
 class Machine:
@@ -54,7 +54,7 @@ class Machine:
         self.group: Group | None = None
         self.shared = {name: w.cell(literal(0)) for name in SHARED}
         self.why, self.culprits = w.cell(literal(0)), w.cell(literal(0))
-        """Set on the way to `abort`. The culprits are lanes, as bits."""
+        """Why the code stops, and a mask of the lanes at fault. Both are set before `abort`."""
         self.abort = w.label()
         self._functions = {function.name: function for function in functions}
         self._cells: dict[tuple[Var, int], StackCell] = {}
@@ -86,7 +86,7 @@ class Machine:
         return self._cells[key]
 
     def read(self, atom: Atom) -> Reg:
-        """A scalar unless it is varying. Of an affine value, the first lane's."""
+        """The value, as a scalar unless it is varying. An affine value gives its first lane."""
         if isinstance(atom, Const):
             return literal(atom)
         if self.group and atom in self.group.taken:
@@ -111,7 +111,7 @@ class Machine:
     # Stopping
 
     def fail(self, failed: Reg, stop: Stop, *, at_once: bool) -> None:
-        """A fault in an idle lane is no fault."""
+        """Stop if the condition holds in any active lane."""
         w, group = self.w, self.group
         if not (group and self.width):
             with w.when(failed, rare=True):
@@ -159,7 +159,7 @@ class Machine:
                 self.stop(literal(int(stop)), failed)
 
     def burn(self, rounds: Reg) -> None:
-        """Use fuel. When it runs out, see whether there is any reason not to go on."""
+        """Use fuel. When it runs out, poll the cancel flag and the limit on polls."""
         w, shared = self.w, self.shared
         w.put(shared["fuel"], left := w.op("sub", w.get(shared["fuel"]), rounds))
         with w.when(w.compare("slt", left, 0), rare=True):

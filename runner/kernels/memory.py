@@ -77,7 +77,7 @@ class MemoryWriter:
         return self._reversed(cells) if backwards else cells
 
     def _gather(self, addresses: Reg, mask: Reg, element: str, tag: str) -> Reg:
-        """Plain loads overlap their misses better than a gather instruction's do."""
+        """Load lane by lane, which overlaps cache misses better than a gather instruction does."""
         w = self._w
 
         def load(address: Reg) -> Reg:

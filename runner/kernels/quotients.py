@@ -1,9 +1,9 @@
 """Float division that spares the divider half of a group's lanes, and has the same bits.
 
-The multipliers idle while the divider works. They refine a 14-bit estimate until the true quotient
-is known to be `near + error / b`, with 1 / b right to 40 bits. That sum is rounded once with 1 / b
-a hair too low, and once a hair too high. Rounding keeps order, so if the two agree they are the
-correctly rounded quotient. If not, the divider has its say.
+The multipliers are idle while the divider works. They refine a 14-bit estimate until the true
+quotient is known to be `near + error / b`, with 1 / b right to 40 bits. That sum is rounded once
+with 1 / b slightly too low, and once with it slightly too high. Rounding keeps order, so if the two
+agree they are the correctly rounded quotient. If they differ, the divider computes it.
 """
 
 from runner.ir.nodes import Body, Const, For, Lanes, Let, Loop, Statement
@@ -16,21 +16,21 @@ _HAIR = 2.0**-36
 _TINY = Const.of(2.0**-800).bits
 """The error of an estimate for a smaller dividend might underflow."""
 _STATEMENTS_IN_SHADOW = 16
-"""How many may come with each division before the multipliers are busier than the divider."""
+"""With more statements than this for each division, the multipliers are the bottleneck."""
 
 
 def can_share(width: int) -> bool:
     return width in (2 * PIECE, 4 * PIECE, 8 * PIECE) and host().has_slow_divider
 
 
-def crowded(body: Body, shapes: Shapes) -> set[int]:
+def divider_bound(body: Body, shapes: Shapes) -> set[int]:
     """The divisions in those loops of the body that wait mostly for the divider."""
     own: list[Statement] = []
     found: set[int] = set()
     work = list(body)
     while work:
         if isinstance(statement := work.pop(), (Loop, For, Lanes)):
-            found |= crowded(statement.body, shapes)
+            found |= divider_bound(statement.body, shapes)
         elif any(shapes.step(var) != UNIFORM for var in targets(statement)):
             own.append(statement)
         else:

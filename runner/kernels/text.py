@@ -198,7 +198,7 @@ class Writer:
         return self.intrinsic("cttz", bits, literal(False))
 
     def spill(self, a: Reg) -> StackCell:
-        """MemoryWriter from which single lanes can be read."""
+        """A stack cell that holds the value, from which single lanes can be read."""
         self.put(cell := self.cell(a), a)
         return cell
 

@@ -75,8 +75,8 @@ class Mirror:
             else:
                 self.slots.update(zip(slots, self._words(value, type_), strict=True))
         self.arrays.settle()
-        for number, slot, most_bytes in plan.turned:
-            self.slots[slot] = self.arrays.turned(values[number], most_bytes)
+        for number, slot, most_bytes in plan.transposed:
+            self.slots[slot] = self.arrays.transposed(values[number], most_bytes)
         self._at_entry, self._top_at_entry = dict(self.slots), heap.top
 
     def tables(self) -> list[tuple[int, int]]:

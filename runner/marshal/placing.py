@@ -50,7 +50,7 @@ class Placing:
                 return copy + address - low
         return address - self._heap.base
 
-    def turned(self, table: Any, most_bytes: int) -> int:
+    def transposed(self, table: Any, most_bytes: int) -> int:
         """Make a transposed copy in the heap, and give its address."""
         if table.nbytes > most_bytes:
             raise Mismatch

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from runner.ir.nodes import Var
-from runner.ir.plan import Batching, Input, KernelSet, Output, Program, Round, Tally, Turned
+from runner.ir.plan import Batching, Input, KernelSet, Output, Program, Round, Tally, Transposed
 from runner.ir.types import Array, Space
 from runner.planner.options import Assumptions, Target
 from runner.source import Sources
@@ -49,7 +49,7 @@ class Lowered(NamedTuple):
 class Matrix(NamedTuple):
     """An array of two dimensions of which lanes may read a transposed copy."""
 
-    copy: Turned
+    copy: Transposed
     type: Array
     address: Var
     rows: Var

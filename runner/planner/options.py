@@ -22,9 +22,9 @@ class Target(NamedTuple):
     hardware: int
     """The doubles in one of the host's vectors."""
     rounds: int
-    """That are left, on this entry."""
+    """The rounds that are left on this entry."""
     lanes: int | None = None
     eager: bool = False
     dump: frozenset[str] = frozenset()
-    most_turned: int = 0
-    """The bytes of the largest array that may be copied for the lanes' sake."""
+    most_transposed: int = 0
+    """The bytes of the largest array that may be transposed for lanes to read."""

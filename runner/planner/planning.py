@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from runner.ir.header import DEPTH
 from runner.ir.nodes import Access
-from runner.ir.plan import Plan, Round, Turned
+from runner.ir.plan import Plan, Round, Transposed
 from runner.ir.types import Space
 from runner.ir.walk import used, walk
 from runner.planner.draft import Draft, Planning
@@ -50,7 +50,7 @@ def make_plan(
     )
 
 
-def _copies_read(draft: Draft) -> tuple[Turned, ...]:
+def _copies_read(draft: Draft) -> tuple[Transposed, ...]:
     """The transposed copies that some program does read."""
     programs = (program for kernel_set in draft.kernel_sets for program in kernel_set.programs)
     read = used(s for program in programs for s in program.round.body) if draft.matrices else set()

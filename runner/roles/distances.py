@@ -45,8 +45,11 @@ class GroupLimits(NamedTuple):
     cap: Term
     """The most rounds that may run side by side."""
     border: Term | None
-    """A round that begins a group: the first that must see what another stores in a cell that all
-    rounds read, or else the first whose store is aligned."""
+    """A round that must begin a group.
+
+    If all rounds read one cell, it is the first round that must see a store to that cell. Otherwise
+    it is the first round whose store is aligned.
+    """
 
 
 class Distances:
@@ -92,7 +95,7 @@ class Distances:
         return None
 
     def _may_run_early(self, load: Load) -> bool:
-        """A branch may have made a load's check needless, and then nothing guards it outside."""
+        """Whether the load is safe before the loop. It is not if only a branch guards it."""
         if load.region.part == "header" or id(load) in self._certain:
             return True
         indexes = self._sources(load.address, depth=2)
@@ -125,7 +128,7 @@ class Distances:
         return next((pair for pair in fixed if isinstance(pair[1], Store)), ())
 
     def limits(self, b: Builder, first: Term, count: Term, width: int) -> GroupLimits:
-        """For `count` rounds from `first`. Only inner loops, which start at 0, get a border."""
+        """Compute the limits for `count` rounds from `first`. Only inner loops get a border."""
         cap, parted = b.variable(1, "cap"), self._fixed_read() if first.constant == 0 else ()
         border = b.variable(0, "border") if first.constant == 0 else None
         with b.block("uncleared") as uncleared:

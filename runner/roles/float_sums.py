@@ -109,7 +109,11 @@ def _merge(cut: BatchCut, buffer: Buffer, total: Term) -> None:
 
 
 def _summarise() -> Function:
-    """Close a stretch. Gives how many terms it keeps, and the guess after it. NaN is no guess."""
+    """The function that closes a stretch.
+
+    It gives the number of terms kept, and the predicted total after them. A prediction of NaN means
+    that there is none.
+    """
     b = Builder()
     stretch, count = arenas.parameters(b, "stretch", "count")
     guess = b.term(Var(Kind.FLOAT, "guess"))

@@ -31,7 +31,7 @@ from runner.roles.cut import Role, RoundCut
 class _Guard(NamedTuple):
     load: Load
     steps: tuple[Let, ...]
-    """From the cell's value to the test."""
+    """The operations that lead from the cell's value to the test."""
     branch: If
     store: Store
 
@@ -57,7 +57,7 @@ def _claim(cut: RoundCut) -> None:
 
 
 def _is_all_guarded(cut: RoundCut, guards: list[_Guard]) -> bool:
-    """A round that has to be recorded anyway gains nothing by asking early."""
+    """Whether all stores are guarded. An early test is no use if the round is recorded anyway."""
     guarded = set(map(id, walk(guard.branch for guard in guards)))
     changes = (s for s in walk(cut.body) if spaces_written(s) and cut.changes.reach(s))
     return guarded.issuperset(map(id, changes))
@@ -100,7 +100,7 @@ def _only_store(cut: RoundCut, load: Load, steps: list[Let], stretch: Body) -> S
 
 
 def _given(guard: _Guard) -> set[Var]:
-    """What the question needs besides the cell."""
+    """The variables that the test needs besides the cell."""
     return used(guard.question) - assigned(guard.question)
 
 

@@ -47,7 +47,7 @@ def _field(cut: BatchCut, load: Load) -> tuple[Var, int] | None:
 
 
 def _only_stops(cut: BatchCut, var: Var, *, rises: bool) -> bool:
-    """Whether a value that rises (or falls) with the length only relieves checks."""
+    """Whether the value is used only in checks, which a longer list can only make pass."""
     if var in cut.crossing or len(cut.writers[var]) > 1:
         return False
     for reader in cut.readers[var]:

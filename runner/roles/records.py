@@ -1,4 +1,4 @@
-"""Appends, and everything else that is late: a batch records each site's values for the merge."""
+"""What stays late, such as appends: a batch records each site's values for the merge."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -35,17 +35,18 @@ class _Site(NamedTuple):
 
 
 def defer(cut: BatchCut, staging: Staging) -> tuple[Body, list[Body]]:
-    """Take the late statements out of the body. Gives the merge of them, and the sites."""
+    """Take the late statements out of the body. Gives the merge's code for them, and the sites."""
     if not (late := staging.sites(cut.body)):
         return (), []
     early = assigned(cut.body) - staging.variables | {s.slot for s in cut.snapshots}
     lasting = settled(cut.body) & early
     sites = [_site(cut, body, early, lasting) for body in late]
-    # A merge that nothing but an overflow can stop has the coordinator search for the round.
+    # A record names its round only if the merge reads the number or has a check. If the merge of
+    # other records overflows, the coordinator searches for the round.
     statements = [s for body in late for s in walk(body)]
-    dated = cut.index in used(statements) or any(isinstance(s, Check) for s in statements)
-    dated |= len(sites) == 1 and not sites[0].recorded  # A record needs some field.
-    heading = dated + (len(sites) > 1)
+    names_round = cut.index in used(statements) or any(isinstance(s, Check) for s in statements)
+    names_round |= len(sites) == 1 and not sites[0].recorded  # A record needs some field.
+    heading = names_round + (len(sites) > 1)
     buffer = cut.buffer("records", heading + max(len(site.recorded) for site in sites))
     cut.buffers.append(buffer)
     cut.before.term(buffer.cursor).set(0)
@@ -53,7 +54,7 @@ def defer(cut: BatchCut, staging: Staging) -> tuple[Body, list[Body]]:
 
     def record(_: Body) -> Iterable[Statement]:
         b, (number, site) = Builder(), next(numbered)
-        fields = [b.term(cut.index)] * dated + [b.term(number)] * (len(sites) > 1)
+        fields = [b.term(cut.index)] * names_round + [b.term(number)] * (len(sites) > 1)
         fields += (b.term(var).as_word() for var in site.recorded)
         return *b.body, Emit(buffer, tuple(field.atom for field in fields))
 
@@ -65,12 +66,16 @@ def defer(cut: BatchCut, staging: Staging) -> tuple[Body, list[Body]]:
         for var in sorted(staging.variables & assigned(statements)):
             if var not in cut.slots:
                 cut.merge.term(var).set(Const(var.kind, 0))  # It may pass from site to site.
-        _replay(cut, buffer, sites, dated=dated)
+        _replay(cut, buffer, sites, names_round=names_round)
     return tuple(merge), late
 
 
 def _site(cut: BatchCut, body: Body, early: set[Var], lasting: set[Var]) -> _Site:
-    """The same place in several arrays is recorded once, and the merge adds their addresses."""
+    """Choose what a site records.
+
+    An offset that is used with several arrays is recorded once, and the merge adds each array's
+    address to it.
+    """
     needed, offsets = used(body) & early, {}
     for var in sorted(needed & lasting):
         match cut.writers[var]:
@@ -85,7 +90,7 @@ def _site(cut: BatchCut, body: Body, early: set[Var], lasting: set[Var]) -> _Sit
     return _Site((*again, *body), sorted(recorded))
 
 
-def _replay(cut: BatchCut, buffer: Buffer, sites: list[_Site], *, dated: bool) -> None:
+def _replay(cut: BatchCut, buffer: Buffer, sites: list[_Site], *, names_round: bool) -> None:
     b = cut.merge
     start, capacity = cut.returned(buffer.start), cut.returned(buffer.capacity)
     b.term(CULPRIT).set(NO_CULPRIT)
@@ -94,13 +99,13 @@ def _replay(cut: BatchCut, buffer: Buffer, sites: list[_Site], *, dated: bool) -
         def field(column: int, var: Var) -> Term:
             return b.load_word(RECORDS, start + (capacity * column + record) * WORD, var.kind)
 
-        if dated:
+        if names_round:
             b.term(CULPRIT).set(field(0, CULPRIT))
-        which = field(int(dated), CULPRIT) if len(sites) > 1 else b.term(0)
+        which = field(int(names_round), CULPRIT) if len(sites) > 1 else b.term(0)
         for number, (body, recorded) in enumerate(sites):
             names = fresh_names(recorded)
             with b.when(which.eq(number)):
-                for column, var in enumerate(recorded, dated + (len(sites) > 1)):
+                for column, var in enumerate(recorded, names_round + (len(sites) > 1)):
                     b.term(names[var]).set(field(column, var))
                 b.add(*clone(body, {**names, cut.index: CULPRIT}))
     b.term(CULPRIT).set(cut.returned(START))

@@ -14,7 +14,7 @@ from runner.roles.cut import BatchCut, Role
 from runner.roles.slices import Slicer
 
 _LARGEST_SHARE = 0.7
-"""Of the round's work. A recurrence that is nearly all of it leaves nothing for the lanes."""
+"""The largest share of the round's work that may run ahead. More leaves too little for lanes."""
 
 
 def _is_read_outside(cut: BatchCut, var: Var, needed: Collection[int]) -> bool:
@@ -55,7 +55,7 @@ def _claim(cut: BatchCut) -> None:
         batch.term(var).set(batch.load_word(RECORDS, cell * WORD + tape.start, var.kind))
         cut.claims.pop(var, None)
         cut.note(var, ROLE)
-    # From here on they are private to a round, under names that the merge does not own.
+    # From here on these variables are private to a round, and get names of their own.
     cut.crossing -= chosen
     cut.body = clone((*batch.body, *cut.body), {var: Var(var.kind, var.name) for var in carried})
 

@@ -1,4 +1,4 @@
-"""Which statements of a round must run in round order, and gathering them into sites."""
+"""Finds the late statements of a round, and groups neighbouring ones into sites."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 
@@ -98,7 +98,7 @@ class Staging:
         return self._changes.reach(statement) and not (results and results[0] in self._stale)
 
     def with_sites(self, body: Body, site: Callable[[Body], Iterable[Statement]]) -> Body:
-        """Replace each run of late statements, put off as far as it can be, by `site` of it."""
+        """Delay each run of late statements as far as is safe, and replace it by `site` of it."""
 
         def statements() -> Iterator[Statement]:
             pending: list[Statement] = []

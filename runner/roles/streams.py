@@ -1,9 +1,10 @@
 """A random generator that every round draws from.
 
-Each batch draws from a copy of the generator in its own frame, and the merge takes the copy in.
-The copy needs no beginning if each round starts by seeding it. Otherwise the program "ahead" keeps
-a copy too, and moves it past each batch: as `windows` does where every round draws the same
-number of words, and else by running the part of the round that decides the draws.
+Each batch draws from a copy of the generator in its own frame, and the merge stores that copy back.
+If each round begins by seeding the generator, the copy needs no starting state. Otherwise the
+program "ahead" keeps a copy too, and advances it past each batch. Where every round draws the same
+number of words, `windows` skips them. In other loops, "ahead" runs the part of the round that
+decides the draws.
 """
 
 from dataclasses import replace
@@ -29,7 +30,7 @@ from runner.runtime.arenas import copy_bytes
 from runner.runtime.generators import algorithm_of
 
 _LARGEST_SHARE = 0.7
-"""Of the round's work, that may be run ahead."""
+"""The largest share of the round's work that may be run ahead."""
 
 
 def _claim(cut: BatchCut) -> None:
@@ -95,14 +96,14 @@ class _Stream:
         return clone(body, fresh_names(assigned(body)))
 
     def _begin(self) -> None:
-        """Make room in the frame for the copy, and have the merge take it in."""
+        """Make room in the frame for the copy, and have the merge store it back."""
         cut = self._cut
         self._offset = WORD * len(cut.slots)
         self._slots = [cut.slot(Kind.INT, "") for _ in range(self._size // WORD)]
         self._generator, *aliases = dict.fromkeys(draw.args[0] for draw in self._draws)
         for alias in aliases:
             cut.before.check(cut.before.term(alias).ne(self._generator), Stop.CONFLICT)
-        # Whatever else the merge does may fail, and these stores are not logged.
+        # These stores are not logged, so they come after everything in the merge that may fail.
         b = cut.after_merge
         copy_bytes(b, b.term(EFFECTS) + self._offset, b.term(self._generator), self._size)
 
@@ -110,7 +111,7 @@ class _Stream:
         return b.term(FRAME) + self._offset
 
     def _hand_out(self) -> None:
-        """Start each batch where "ahead" stands, which is at the mirror until it has run."""
+        """Start each batch from the state that "ahead" has reached, or at first from the mirror."""
         cut = self._cut
         has_run = cut.slot(Kind.BOOL, "has_run")
         cut.advanced += (*self._slots, has_run)
@@ -131,7 +132,7 @@ class _Stream:
 
 
 def _in_every_round(body: Body) -> set[int]:
-    """The statements that each round which ends runs once."""
+    """The statements that run exactly once in every round that finishes."""
     found: set[int] = set()
     for statement in body:
         if isinstance(statement, Block):

@@ -20,7 +20,7 @@ from runner.runtime.twister import TWIST
 
 _BYTES_DRAWN = {"draw": CELL, "draw_two": 2 * CELL}
 _MOST_BYTES = 2**17
-"""That a round may draw. The window has to hold those of a whole group of lanes."""
+"""The most bytes that a round may draw. The window holds those of a whole group of lanes."""
 _ROUNDS_IN_SIGHT = 65
 """The widest group of lanes, and one round more for a load that reads them whole."""
 _BLOCKS_PER_SPARE = 6
@@ -71,7 +71,7 @@ class _DrawOffsets:
         return (self._fixed(loop.count).op("max", 0).op("min", too_many) * each).op("min", too_many)
 
     def _fixed(self, atom: Atom) -> Term:
-        """A value that is the same in every round, ahead of them all."""
+        """Compute before the loop a value that is the same in every round."""
         cut = self._cut
         if atom is cut.index or atom in cut.crossing:
             raise _Uneven
@@ -152,5 +152,5 @@ def draw_from_window(cut: BatchCut, draws: Sequence[Access], own: Atom) -> None:
 
 
 def _blocks_passed(drawn: Term) -> Term:
-    """Python makes a block only when it needs a word of it."""
+    """The whole blocks used up. Python makes the next block only when it needs a word of it."""
     return (drawn - 1).op("max", 0).op("floordiv", BLOCK_BYTES)

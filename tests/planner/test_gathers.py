@@ -1,4 +1,4 @@
-"""Lanes that would gather read a turned copy, or gather once, and see the same cells."""
+"""Lanes that would gather read a transposed copy, or gather once, and see the same cells."""
 
 import pytest
 
@@ -14,17 +14,17 @@ TABLES = [
 
 
 @pytest.fixture
-def turned(monkeypatch):
-    shapes, turn = [], Placing.turned
+def transposed(monkeypatch):
+    shapes, transpose = [], Placing.transposed
     monkeypatch.setattr(
-        Placing, "turned", lambda *args: shapes.append(args[1].shape) or turn(*args)
+        Placing, "transposed", lambda *args: shapes.append(args[1].shape) or transpose(*args)
     )
     return shapes
 
 
 @pytest.mark.parametrize("table", TABLES)
 @pytest.mark.parametrize("rows", [40, 41])
-def test_rows_that_are_read_again_and_again_are_turned(table, rows, turned):
+def test_rows_that_are_read_again_and_again_are_transposed(table, rows, transposed):
     same_as_python(f"""
         import numpy as np
         a, out = {table}, []
@@ -35,10 +35,10 @@ def test_rows_that_are_read_again_and_again_are_turned(table, rows, turned):
                     s += a[i, k] * a[j, k] - a[j - 1][k - 1] * 0.5
                 out.append(s)
     """)
-    assert (40, 30) in turned
+    assert (40, 30) in transposed
 
 
-def test_a_table_that_changes_between_entries_is_turned_again(turned):
+def test_a_table_that_changes_between_entries_is_transposed_again(transposed):
     same_as_python("""
         import numpy as np
         def near(p):
@@ -53,10 +53,10 @@ def test_a_table_that_changes_between_entries_is_turned_again(turned):
         p[::3] += 1
         after, fewer = near(p), near(p[:70])
     """)
-    assert turned == [(200, 2), (200, 2), (70, 2)]
+    assert transposed == [(200, 2), (200, 2), (70, 2)]
 
 
-def test_a_table_that_is_too_large_to_copy_gets_a_plan_of_its_own(turned):
+def test_a_table_that_is_too_large_to_copy_gets_a_plan_of_its_own(transposed):
     loops = same_as_python("""
         import numpy as np
         def corner(p):
@@ -68,7 +68,7 @@ def test_a_table_that_is_too_large_to_copy_gets_a_plan_of_its_own(turned):
         row = np.arange(1.0, 101.0)
         counts = corner(np.broadcast_to(row, (50, 100))), corner(np.broadcast_to(row, (10**8, 100)))
     """)
-    assert turned[0] == (50, 100)
+    assert transposed[0] == (50, 100)
     assert loops.native_share == 1
 
 
@@ -77,7 +77,7 @@ def test_a_table_that_is_too_large_to_copy_gets_a_plan_of_its_own(turned):
     ["out[i] += a[i, k]", "for j in range(40): a[j, k] = a[j, k] * 0.5 + a[i, 0]"],
     ids=["read once", "written"],
 )
-def test_other_tables_are_used_in_place(statement, turned):
+def test_other_tables_are_used_in_place(statement, transposed):
     same_as_python(f"""
         import numpy as np
         a, out = {TABLES[0]}, np.zeros(40)
@@ -85,7 +85,7 @@ def test_other_tables_are_used_in_place(statement, turned):
             for k in range(30):
                 {statement}
     """)
-    assert not turned
+    assert not transposed
 
 
 def test_a_cell_is_gathered_only_by_the_lanes_that_reach_it():

@@ -1,7 +1,8 @@
-"""Checks that hold in every round of an inner loop if they hold at its two ends are made there.
+"""Moves a bounds or overflow check out of an inner loop, to its first and last rounds.
 
-That is so for an index that moves by a fixed step. The loop must have no way out, so that a round
-which fails is sure to be reached. This comes after the roles, which look for checks beside loads.
+That is enough for a value that moves by a fixed step. The loop must have no early exit, so that a
+round which fails is sure to be reached. This pass comes after the roles, which look for checks
+beside loads.
 """
 
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from runner.ir.walk import assigned, escapes, rewrite
 from runner.planner.draft import Draft, Planning
 
 _LONGEST_STEP = 2**10
-"""A loop has at most 2**48 rounds, so such steps cannot go all the way round a word."""
+"""A loop has at most 2**48 rounds, so steps up to this cannot wrap all the way round a word."""
 
 
 def check_at_ends(draft: Draft, planning: Planning) -> Draft:

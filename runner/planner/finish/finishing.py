@@ -7,7 +7,7 @@ from functools import partial
 from runner.ir import layout
 from runner.ir.builder import Builder
 from runner.ir.header import EFFECTS, SCRATCH, SPARE
-from runner.ir.nodes import Body, Kind, Var
+from runner.ir.nodes import Body, Function, Kind, Var
 from runner.ir.plan import KernelSet, Program, Round
 from runner.ir.types import Space
 from runner.ir.verifier import verify
@@ -20,10 +20,11 @@ from runner.runtime.arenas import ANYWHERE
 
 def finish(draft: Draft, planning: Planning) -> Draft:
     """Expand the operations on containers, and add what is needed around the programs."""
-    return draft.with_kernel_sets(partial(_finished, draft.lowered.spaces))
+    spaces = draft.lowered.spaces
+    return draft.with_kernel_sets(partial(_finished, spaces, routines.library(spaces)))
 
 
-def _finished(spaces: Sequence[Space], kernel_set: KernelSet) -> KernelSet:
+def _finished(spaces: Sequence[Space], library: list[Function], kernel_set: KernelSet) -> KernelSet:
     shared = frozenset(n for n, space in enumerate(spaces) if space.written and not space.private)
     programs = []
     for program in (*kernel_set.programs, *_indexing(spaces)):
@@ -35,7 +36,7 @@ def _finished(spaces: Sequence[Space], kernel_set: KernelSet) -> KernelSet:
         own = [replace(f, body=routines.expand(f.body, spaces)) for f in round_.functions]
         body, own = bounded(body, own)
         everything = (*program.prologue, *body, *program.after_group, *program.epilogue)
-        functions = called(everything, [*own, *routines.library(spaces)])
+        functions = called(everything, [*own, *library])
         round_ = replace(round_, body=body, given=kernel_set.slots, functions=functions)
         programs.append(replace(program, round=round_, undone=shared))
     verify_programs(finished := replace(kernel_set, programs=tuple(programs)))

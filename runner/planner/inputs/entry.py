@@ -97,7 +97,7 @@ class Entry:
             raise Unsupported("a method of random.Random has been replaced")
         if is_draw(value):
             return Value(Static(ScriptObject(path)))
-        if value is None or isinstance(value, type) or _is_builtin_function(value):
+        if value is None or isinstance(value, type) or is_builtin_function(value):
             return Value(Static(self.fixed(path)))
         if self._is_link(path, value):
             self.types.hold(type(value))
@@ -140,6 +140,6 @@ def is_draw(value: object) -> bool:
     return bound and algorithm_of(type(getattr(value, "__self__", None))) is not None
 
 
-def _is_builtin_function(value: object) -> bool:
-    """As opposed to a method such as `file.write`, whose owner a plan must not keep alive."""
+def is_builtin_function(value: object) -> bool:
+    """False for a method such as `file.write`, whose owner a plan must not keep alive."""
     return type(value) is BuiltinFunctionType and isinstance(value.__self__, ModuleType | None)

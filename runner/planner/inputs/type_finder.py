@@ -43,12 +43,12 @@ _LONGEST_TUPLE = 24
 _MOST_RECORD_GROUPS = 256
 
 
-class Held(Exception):
-    """Instances of a class must all be records, and one has been taken for a `ScriptObject`."""
+class NeedsRecords(Exception):
+    """A class must now be held as records, but an instance was taken for a `ScriptObject`."""
 
 
 class TypeFinder:
-    """The contents of a container are looked at only when the loop reads them."""
+    """Finds types on demand: a container's contents are looked at only if the loop reads them."""
 
     def __init__(self, spaces: Spaces, *, records: bool) -> None:
         """With `records`, objects and dicts that look like them are mirrored field by field."""
@@ -86,13 +86,13 @@ class TypeFinder:
         found = [c for number, c in self._unread if spaces.find(number) == spaces.find(space)]
         if not found:
             return
-        name, family = spaces[space].name, spaces[space].family
-        columns = {"item" if family is Family.LIST else "key": list(chain.from_iterable(found))}
-        if family is Family.DICT:
+        facts = spaces[space]
+        columns = {"item" if facts.is_list else "key": list(chain.from_iterable(found))}
+        if facts.is_dict:
             columns["item"] = list(chain.from_iterable(map(dict.values, found)))
         for part, column in columns.items():
             if column:
-                origin = Origin((space, part), f"an item of {name}", is_item=True)
+                origin = Origin((space, part), f"an item of {facts.name}", is_item=True)
                 spaces.admit(space, part, self.describe(column, origin))
         done = set(map(id, found))
         self._unread = [pair for pair in self._unread if id(pair[1]) not in done]
@@ -103,7 +103,7 @@ class TypeFinder:
             self.held.add(class_)
             self.rely_on(class_)
             if class_ in self.opaque:
-                raise Held
+                raise NeedsRecords
 
     def read_field(self, space: int, field: str) -> None:
         """Learn the type of one field of the space's records."""
@@ -176,9 +176,9 @@ class TypeFinder:
                 origin = replace(origin, name=name)
             if not all(map(PACKINGS[algorithm].pack, column)):
                 raise Unsupported(f"{name} is a generator of another kind, or has been patched")
-            return self._containers(column, origin)
+            return self._containers(column, origin, Family.GENERATOR)
         if class_ in _FAMILIES or class_ is tuple:
-            return self._containers(column, origin)
+            return self._containers(column, origin, _FAMILIES.get(class_, Family.LIST))
         raise Unsupported(f"{name} is of type {class_.__name__}, which kernels cannot hold")
 
     def _of_tuples(self, column: list[Any], origin: Origin) -> tuple[Type, ...]:
@@ -187,11 +187,9 @@ class TypeFinder:
             self.describe(list(items), replace(origin, key=(origin.key, n))) for n, items in places
         )
 
-    def _containers(self, column: list[Any], origin: Origin) -> Type:
+    def _containers(self, column: list[Any], origin: Origin, family: Family) -> Type:
         class_, spaces, name = type(column[0]), self._spaces, origin.name
-        family, default = _FAMILIES.get(class_, Family.LIST), None
-        if algorithm_of(class_):
-            family = Family.GENERATOR
+        default = None
         if class_ is defaultdict and not isinstance(default := column[0].default_factory, type):
             raise Unsupported(f"the default of {name} is made by a function")
         if class_ is deque and any(queue.maxlen is not None for queue in column):
@@ -204,7 +202,7 @@ class TypeFinder:
         for container in column:
             if id(container) not in self._space_of:
                 self._space_of[id(container)] = space
-                if family is not Family.GENERATOR:
+                if not spaces[space].is_generator:
                     self._unread.append((space, container))
             elif self._space_of[id(container)] != space:
                 space = spaces.unify(space, self._space_of[id(container)])

@@ -41,16 +41,16 @@ class CallSite(NamedTuple):
 
 @dataclass(frozen=True)
 class Recursion:
-    """How one call of a helper leads back to that helper. It only grows from pass to pass."""
+    """How one call of a helper leads back to that helper. Each attempt can only add to it."""
 
     loops: bool = False
-    """Whether by a tail call."""
+    """Whether it recurs by a tail call."""
     calls: bool = False
-    """Whether by a real call."""
+    """Whether it recurs by a real call."""
     changing: frozenset[str] = frozenset()
     """The parameters that are not static."""
     types: tuple[Type, ...] = ()
-    """Of those parameters in the order of their names, over all real calls."""
+    """The types of those parameters in the order of their names, joined over all real calls."""
     result: Type | None = None
 
 

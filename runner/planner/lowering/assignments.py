@@ -56,7 +56,7 @@ def update(b: Lowering, node: ast.AugAssign) -> None:
             parts = expressions.expressions(b, [container, index])
             new = updated(old := expressions.apply(b, operator.getitem, *parts))
             is_row = all(isinstance(value.type, Array) for value in (parts[0], old))
-            if not is_row:  # A row has been changed where it lies.
+            if not is_row:  # An array's row has already been changed in place.
                 expressions.apply(b, operator.setitem, *parts, new)
         case ast.Attribute(owner, name):
             held = expressions.expression(b, owner)

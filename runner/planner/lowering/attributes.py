@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from runner.ir.plan import Step
-from runner.ir.types import FLOAT, INT, Array, Container, Family, Number, Static, Tuple
+from runner.ir.types import FLOAT, INT, Array, Container, Number, Static, Tuple
 from runner.ops.catalogue import OPERATIONS
 from runner.ops.containers.records import DictRecord
 from runner.ops.spaces import Unsupported
@@ -31,7 +31,7 @@ def attribute(b: Lowering, owner: Value, name: str) -> Value:
             return b.entry.value(b, (*path, Step("attribute", name)))
         case Tuple(fields=fields) if name in fields:
             return owner.items[fields.index(name)]
-        case Container(Family.RECORD) if class_ := objects.class_of(b, owner):
+        case Container() if class_ := objects.class_of(b, owner):
             return objects.get_attribute(b, owner, class_, name)
         case Array() | Number() if (key := Attribute(type(owner.type), name)) in OPERATIONS:
             return OPERATIONS[key].lower(b, owner)
@@ -43,7 +43,7 @@ def attribute(b: Lowering, owner: Value, name: str) -> Value:
 def method_class(b: Lowering, value: Value) -> type:
     """The class whose methods in the table apply to the value."""
     match value.type:
-        case Container(Family.RECORD, space):
+        case Container(_, space) if b.spaces[space].is_record:
             return DictRecord if b.spaces[space].maker is dict else object
         case Container(_, space):
             maker = b.spaces[space].maker or object

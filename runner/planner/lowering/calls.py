@@ -20,7 +20,7 @@ from runner.planner.lowering.state import Lowering
 from runner.planner.lowering.variables import LexicalScope
 from runner.source import FunctionNode
 
-_NOT_PLAIN = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+NOT_PLAIN = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 def closure(b: Lowering, node: FunctionNode) -> Value:
@@ -144,7 +144,7 @@ def _helper_at(b: Lowering, path: Path) -> object:
             b.entry.fixed((*path, Step("is", helper.outer)))
             return helper
     if type(function) is FunctionType and (source := b.knowledge.sources.find(function.__code__)):
-        if source.code.co_flags & _NOT_PLAIN:
+        if source.code.co_flags & NOT_PLAIN:
             raise Unsupported(f"{function.__name__} is a generator or a coroutine")
         b.entry.fixed((*path, Step("code", "")))
         return Helper(source.node, source.file, path)

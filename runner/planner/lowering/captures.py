@@ -1,4 +1,4 @@
-"""Closing the functions of a round: every call passes what its callee reads from around it."""
+"""Closure conversion: every call passes the outer variables that its callee reads."""
 
 from collections.abc import Iterable
 from dataclasses import replace

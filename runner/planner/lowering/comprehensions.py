@@ -47,9 +47,9 @@ class _Generator:
     @contextmanager
     def _own_scope(self) -> Iterator[None]:
         b = self._b
-        chain = *self._outer.chain, b.stand_in(self._node, "scope")
+        chain = *self._outer.chain, b.synthetic_node(self._node, "scope")
         scope = LexicalScope(chain, self._outer.file, self._names, self._outer)
-        with b.standing(scope, self._node):
+        with b.at(scope, self._node):
             yield
         b.variables.forget(scope)
 
@@ -58,7 +58,7 @@ class _Generator:
         consumer = b.scope, b.node
 
         def hand_over(item: Value) -> None:
-            with b.standing(*consumer):
+            with b.at(*consumer):
                 body(item)
 
         with self._own_scope():

@@ -16,7 +16,7 @@ from runner.planner.lowering.state import Handler, JumpTarget, Lowering
 
 _OPAQUE = Handler((BaseException,), None)
 _PARTICULAR = (StopIteration, UnicodeError, SyntaxError, OSError, BaseExceptionGroup)
-"""A generator changes the first, and the others look at their arguments."""
+"""A generator turns StopIteration into another error, and the others check their arguments."""
 
 
 def try_statement(b: Lowering, node: ast.Try) -> None:

@@ -39,11 +39,14 @@ _MARGIN = 64
 _THROUGH_C = 4
 """The most levels that a builtin or a generator puts between a helper and one that it calls."""
 _ROOM_THROUGH_C = 400
-"""Such calls use the C stack, whose limit `sys.setrecursionlimit` does not raise."""
+"""The most nested calls through builtins.
+
+They use the C stack, whose limit `sys.setrecursionlimit` does not raise.
+"""
 
 
 class _Jumped(Exception):
-    """A call in tail position has no value, because every path through it went round again."""
+    """Raised for a tail call that has no value, because every path through it loops back."""
 
 
 def run(b: Lowering, helper: Helper, params: dict[str, Value], site: CallSite | None) -> Value:
@@ -66,20 +69,23 @@ def run(b: Lowering, helper: Helper, params: dict[str, Value], site: CallSite | 
     return _wrapper(b, Activation(helper, functions, scope, assigned, is_tail, room), params)
 
 
-def give_back(b: Lowering, node: ast.expr | None) -> None:
+def lower_return(b: Lowering, node: ast.expr | None) -> None:
     """Return from a helper, arm by arm, so that a call that ends an arm is a tail call."""
     match node:
         case ast.IfExp(condition, then, otherwise) if _may_end_in_call(node):
             test = expressions.test(b, condition)
             b.branch(
-                test, b.place(node), lambda: give_back(b, then), lambda: give_back(b, otherwise)
+                test,
+                b.place(node),
+                lambda: lower_return(b, then),
+                lambda: lower_return(b, otherwise),
             )
         case ast.BoolOp(op, operands) if _may_end_in_call(node):
             for operand in operands[:-1]:
                 _return_if_settled(b, operand, by=isinstance(op, ast.Or))
                 if b.variables.now is None:
                     return
-            give_back(b, operands[-1])
+            lower_return(b, operands[-1])
         case None:
             _return(b, b.constant(None))
         case _:
@@ -113,7 +119,10 @@ def _return(b: Lowering, result: Value) -> None:
 
 
 def _room_inside(b: Lowering, site: CallSite | None) -> Term:
-    """Never more than Python has, so that a RecursionError is always Python's to raise."""
+    """How many calls the helper may nest.
+
+    It is never more than Python allows, so a RecursionError is always left to Python.
+    """
     room = b.active[-1].room if b.active else b.term(DEPTH) - _MARGIN
     caller = b.active[-1].helper.node if b.active else b.knowledge.loop.node
     around = generators_around(caller)
@@ -134,10 +143,10 @@ def _known(b: Lowering, call: Activation) -> Recursion:
 
 
 def _learn(b: Lowering, call: Activation, **facts: Any) -> None:
-    """If the facts are new, another pass follows."""
+    """Record facts about a recursion. If they are new, the loop is lowered again."""
     old = _known(b, call)
     b.knowledge.recursions[call.scope] = new = replace(old, **facts)
-    b.knowledge.meetings.revision += new != old
+    b.knowledge.join_points.revision += new != old
 
 
 def _wrapper(b: Lowering, call: Activation, params: dict[str, Value]) -> Value:
@@ -207,7 +216,7 @@ def _recur(
         _learn(b, call, changing=changing, types=())
     _learn(b, call, **{"loops" if loops else "calls": True})
     if not (call.at_head if loops else call.function):
-        raise DeadEnd  # The next pass knows what to make of the helper.
+        raise DeadEnd  # The next attempt knows how the helper recurs.
     if not loops:
         return _real_call(b, call, params, room)
     for name in sorted(changing):
@@ -261,7 +270,7 @@ def _define(b: Lowering, call: Activation, params: dict[str, Value]) -> None:
 def _real_call(b: Lowering, call: Activation, params: dict[str, Value], room: Term) -> Value:
     types = _types(b, call, params)
     if (result := _known(b, call).result) is None:
-        raise DeadEnd  # Until a path that does not recur has shown what the helper returns.
+        raise DeadEnd  # The result's type is unknown until a path that does not recur has returned.
     words = [word for name, type_ in types.items() for word in coerce(b, params[name], type_).words]
     kinds = (*result.words, *(term.kind for term in _spending(b)))
     results = b.call(call.function, (room, *words, *_spending(b)), *kinds)

@@ -8,7 +8,7 @@ from runner.ir.types import Type
 from runner.ops.spaces import Spaces
 from runner.planner.inputs.entry import Entry
 from runner.planner.lowering.activations import Recursion
-from runner.planner.lowering.variables import LexicalScope, Meetings
+from runner.planner.lowering.variables import JoinPoints, LexicalScope
 from runner.planner.options import Assumptions
 from runner.source import LoopSource, Sources
 
@@ -23,15 +23,15 @@ class Assigned(Exception):
 
 @dataclass
 class Knowledge:
-    """It grows with each attempt, until one adds nothing."""
+    """The facts found so far. Attempts go on until one adds nothing."""
 
     loop: LoopSource
     sources: Sources
     assumptions: Assumptions
     spaces: Spaces
     entry: Entry
-    meetings: Meetings = field(default_factory=Meetings)
-    stand_ins: dict[Hashable, ast.stmt] = field(default_factory=dict)
+    join_points: JoinPoints = field(default_factory=JoinPoints)
+    synthetic_nodes: dict[Hashable, ast.stmt] = field(default_factory=dict)
     recursions: dict[LexicalScope, Recursion] = field(default_factory=dict)
     effort: int = 0
     carried: set[str] = field(default_factory=set)
@@ -40,8 +40,8 @@ class Knowledge:
 
     @property
     def revision(self) -> tuple[int, int]:
-        return self.spaces.revision, self.meetings.revision
+        return self.spaces.revision, self.join_points.revision
 
     def forget_variables(self) -> None:
-        """What was learnt of them rested on an assumption that a pass has just broken."""
-        self.meetings, self.occasional = Meetings(), {}
+        """Drop the variables' types, which rested on an assumption that has proved false."""
+        self.join_points, self.occasional = JoinPoints(), {}

@@ -28,7 +28,7 @@ def for_loop(b: Lowering, node: ast.For) -> None:
 
 
 def _for_stream(b: Lowering, node: ast.For, stream: Stream, body: Callable[[Value], None]) -> None:
-    """The stream may be a nest of loops, all of which a `break` leaves."""
+    """A loop over a stream. The stream may be a nest of loops, and a `break` leaves them all."""
     outer = b.jumps
 
     def one_round(item: Value) -> None:
@@ -128,5 +128,6 @@ class _Rounds:
                 body()
         b.jumps, self._at_end = outer, b.variables.now
         if self._at_end is None and len(b.exits) > exits:
-            raise DeadEnd  # A loop whose every round needs Python is itself the obstacle.
+            # Every round of the inner loop needs Python, so whatever reaches the loop does too.
+            raise DeadEnd
         b.variables.arrive(self.head)

@@ -7,11 +7,11 @@ from types import FunctionType
 from typing import Any
 
 from runner.ir.plan import Step
-from runner.ir.types import NONE, Container, Family, Static, Tuple
+from runner.ir.types import NONE, Container, Static, Tuple
 from runner.marshal import objects
 from runner.ops.containers import records
 from runner.ops.spaces import Unsupported
-from runner.ops.values import Value, is_a, present, tuple_of
+from runner.ops.values import Value, present, tuple_of
 from runner.planner.inputs.entry import ScriptObject
 from runner.planner.lowering.state import Lowering
 
@@ -23,8 +23,8 @@ def class_of(b: Lowering, value: Value) -> type | None:
     match value.type:
         case Tuple(record=record):
             return record
-        case Container(Family.RECORD, space) if b.spaces[space].maker is not dict:
-            return b.spaces[space].maker
+        case Container(_, number) if (space := b.spaces[number]).is_record:
+            return None if space.maker is dict else space.maker
     return None
 
 
@@ -109,7 +109,7 @@ def method(b: Lowering, owner: Value, name: str) -> Value | None:
     class_ = class_of(b, owner)
     if class_ is None or type(objects.in_class(class_, name)) is not FunctionType:
         return None
-    if is_a(Family.RECORD, owner) and objects.is_stored(class_, name):
+    if isinstance(owner.type, Container) and objects.is_stored(class_, name):
         b.check(records.has_field(b, owner, name))
     return _member(b, class_, name)
 
@@ -125,7 +125,7 @@ def set_attribute(b: Lowering, owner: Value, name: str, value: Value) -> None:
     match owner.type:
         case Static(ScriptObject(path)) if can_make(b, class_ := type(b.entry.object_at(path))):
             b.entry.types.hold(class_)
-    held = class_of(b, owner) if is_a(Family.RECORD, owner) else None
+    held = class_of(b, owner) if isinstance(owner.type, Container) else None
     if not (held and _sets_plainly(held) and objects.is_stored(held, name)):
         raise Unsupported(f"assigning to .{name} of {owner.type} is not compiled")
     records.set_field(b, owner, name, value)

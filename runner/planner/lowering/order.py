@@ -1,7 +1,7 @@
 """The order in which a loop binds globals that do not exist yet, which `globals()` shows.
 
-They are written back in the order in which lowering met them. A round that would bind one before
-the one ahead of it is Python's, and the plan that is made after it has one new global less.
+They are written back in the order in which lowering met them. A round that would bind them in
+another order goes to Python. That binds at least one of them, so the next plan has fewer.
 """
 
 from runner.ir.builder import Builder
@@ -17,7 +17,7 @@ class NewGlobals:
         self._names: list[Name] = []
 
     def bind(self, name: Name) -> None:
-        """To be called before each assignment to one."""
+        """Call this before each assignment to a new global."""
         if name not in self._names:
             self._names.append(name)
         if not (place := self._names.index(name)) or self._is_sure(name):

@@ -62,7 +62,7 @@ def _made(b: Lowering, name: str, parts: list[Value]) -> Walk:
 
 
 def _while_as_long(b: Lowering, entries: Walk, count: Term) -> Walk:
-    """Python raises in the round after the one that adds a key."""
+    """Go through a table while its length stays the same. Python raises once it has changed."""
 
     def length() -> Term:
         b.check(entries.length().ne(count))

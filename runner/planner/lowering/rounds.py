@@ -15,11 +15,12 @@ from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import MOST_ITEMS
 from runner.planner.draft import Lowered, Planning
 from runner.planner.inputs.entry import Entry
-from runner.planner.inputs.type_finder import Held
+from runner.planner.inputs.type_finder import NeedsRecords
 from runner.planner.lowering import expressions, loops
 from runner.planner.lowering.assignments import assign
 from runner.planner.lowering.captures import with_functions
 from runner.planner.lowering.knowledge import Assigned, Carried, Knowledge
+from runner.planner.lowering.library_calls import refuse_library_calls
 from runner.planner.lowering.names import bound_names, exposed_names
 from runner.planner.lowering.recipes import walk_at
 from runner.planner.lowering.services import FullLowering
@@ -29,12 +30,13 @@ from runner.source import MADE, LoopSource
 
 _MOST_ATTEMPTS = 60
 _MOST_OPERATIONS = 10_000
-"""Statements of IR. The passes that follow take about a second for every two thousand."""
+"""The most IR statements. The later passes take about a second for every two thousand."""
 
 
 def lower(loop: LoopSource, planning: Planning) -> Lowered:
     """Raises Unsupported if no round can be finished without Python."""
     sources, names, assumptions = planning.sources, planning.names, planning.assumptions
+    refuse_library_calls(loop, sources, names)
     # Whether a dict or an object is best held as a record shows only in how the loop uses it.
     found: list[Lowered] = []
     refusals: list[str] = []
@@ -75,7 +77,7 @@ def _settle(knowledge: Knowledge, names: Mapping[str, object]) -> Lowered:
         except Assigned as assigned:
             top = replace(top, names=top.names | {str(assigned)})
             knowledge.forget_variables()
-        except Held:
+        except NeedsRecords:
             knowledge.forget_variables()
         except TooLarge as measure:
             raise Unsupported(f"the body is too large: {measure}") from None
@@ -86,7 +88,7 @@ def _settle(knowledge: Knowledge, names: Mapping[str, object]) -> Lowered:
 
 
 def _only_updated(node: ast.For | ast.While) -> set[str]:
-    """Names that no statement but `+=` and its like assigns: a head start on what is carried."""
+    """The names that only `+=` and its like assign. They are sure to be carried across rounds."""
     inside = [n for statement in node.body for n in ast.walk(statement)]
     updated = {n.target for n in inside if isinstance(n, ast.AugAssign)}
     stored = {n for n in ast.walk(node) if isinstance(n, ast.Name) and type(n.ctx) is ast.Store}
@@ -142,11 +144,11 @@ class _RoundAttempt:
             b.check(b.term(self._budget) > ALLOWANCE)
         for name, binding in b.variables.bindings.items():
             if name not in self._carried and name.text not in self._unread:
-                self._leave_behind(name, binding)
+                self._make_output(name, binding)
         b.variables.now = {name: b.variables.bindings[name] for name in self._carried}
         b.variables.arrive("start")
 
-    def _leave_behind(self, name: Name, binding: Binding) -> None:
+    def _make_output(self, name: Name, binding: Binding) -> None:
         b, type_ = self._b, binding.type
         if isinstance(type_, str) or not is_data(type_, arrays=True):
             held = type_ if isinstance(type_, str) else f"{name.text} is {type_}"
@@ -157,21 +159,21 @@ class _RoundAttempt:
         if name.text in b.knowledge.occasional:
             return
         if binding.bound is Bound.MAYBE:
-            # Noted where it is assigned, so that the other rounds have nothing to do with it.
+            # The output is set at each assignment, so other rounds do not depend on it.
             b.knowledge.occasional[name.text] = type_
-            b.knowledge.meetings.revision += 1
+            b.knowledge.join_points.revision += 1
         with b.when(binding.bound is Bound.SURELY or b.variables.is_bound(name)):
-            b.leave_behind(name.text, b.variables.read(name))
+            b.set_output(name.text, b.variables.read(name))
 
     def _share(self, spaces: list[int]) -> None:
-        """Containers that a later round can reach are not private, nor is what they hold."""
+        """Mark the spaces, and all that they hold, as reachable by later rounds."""
         for number in spaces:
             if (space := self._b.spaces[number]).private:
                 self._b.spaces.note(number, private=False)
                 self._share(spaces_in(space.item))
 
     def _check_running_ahead(self) -> None:
-        """Rounds that the consumer would never have asked for must leave no trace."""
+        """Refuse if rounds that the consumer would never have asked for could leave a trace."""
         b = self._b
         (number,) = spaces_in(b.entry.inputs[(Step("name", MADE),)].type)
         made = b.spaces[number]

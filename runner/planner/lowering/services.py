@@ -20,7 +20,7 @@ class FullLowering(Lowering):
         lower_statement(self, node)
 
     def each(self, walk: Walk, body: Callable[[Value], object]) -> None:
-        loops.each(self, self.stand_in(self.node, "each"), walk, body)
+        loops.each(self, self.synthetic_node(self.node, "each"), walk, body)
         self.require_path()
 
     def apply(self, function: Value, *args: Value) -> Value:
@@ -34,7 +34,7 @@ class FullLowering(Lowering):
 
     @contextmanager
     def cell(self, first: Value) -> Iterator[Cell]:
-        chain = *self.scope.chain, self.stand_in(self.node, "cell")
+        chain = *self.scope.chain, self.synthetic_node(self.node, "cell")
         name = Name(LexicalScope(chain, self.scope.file, frozenset(), None), "")
         self.variables.write(name, first)
         yield Cell(lambda: self.variables.read(name), lambda new: self.variables.write(name, new))
@@ -43,7 +43,7 @@ class FullLowering(Lowering):
     @contextmanager
     def way_out(self) -> Iterator[Callable[[], None]]:
         before = set(self.variables.bindings)
-        with self.target(self.place(self.stand_in(self.node, "way out")), "found") as past:
+        with self.target(self.place(self.synthetic_node(self.node, "way out")), "found") as past:
             yield lambda: self.jump(past)
         self.require_path()
         self.variables.forget_inner(self.scope, before)

@@ -25,13 +25,13 @@ from runner.planner.lowering.order import NewGlobals
 from runner.planner.lowering.variables import Bound, LexicalScope, Name, VariableTable
 
 MOST_STATEMENTS = 1500
-"""Of Python, with helpers inlined."""
+"""The most Python statements in a round, with its helpers inlined."""
 MOST_EFFORT = 400_000
-"""Over all passes: statements of IR that are made, and variables that are joined."""
+"""The most IR statements made plus variables joined, over all attempts."""
 
 
 class TooLarge(Exception):
-    """The message says by which measure."""
+    """The loop exceeds a limit on its size. The message says which."""
 
 
 class DeadEnd(Exception):
@@ -59,17 +59,22 @@ class Handler(NamedTuple):
     """None if only Python can run it."""
 
 
+def spell_line(file: str, line: int, loop_file: str) -> str:
+    """A line as a reason names it: with its file only if that is not the loop's."""
+    return f"line {line}" if file == loop_file else f"{os.path.basename(file)}, line {line}"
+
+
 class Lowering(Context):
     def __init__(self, knowledge: Knowledge, top: LexicalScope) -> None:
         super().__init__(knowledge.spaces, knowledge.assumptions.hopes)
         self.knowledge = knowledge
         self.entry = knowledge.entry
-        self.variables = VariableTable(self, knowledge.meetings)
+        self.variables = VariableTable(self, knowledge.join_points)
         self.new_globals = NewGlobals(self, self.variables)
         self.top = self.scope = top
         self.jumps = Jumps()
         self.handlers: tuple[Handler, ...] = ()
-        """In the order in which an exception would meet them."""
+        """The enclosing handlers, in the order in which an exception would meet them."""
         self.node: ast.AST = knowledge.loop.node
         """The innermost expression or statement under way."""
         self.exits: list[str] = []
@@ -82,7 +87,7 @@ class Lowering(Context):
         self.serials = count(1)
         self._statements = 0
         self._spellings: dict[Atom, str] = {}
-        self._stand_ins: Counter[Hashable] = Counter()
+        self._synthetic_nodes: Counter[Hashable] = Counter()
 
     # Syntax nests, so the modules that lower it recur through these two methods, and need not
     # import each other.
@@ -128,26 +133,26 @@ class Lowering(Context):
         return int(self.entry.fixed((Step("buffer size", ""),)))
 
     def place(self, node: ast.AST, part: Hashable = None) -> Hashable:
-        """A key that is the same in every pass."""
+        """A key for a place in the code that is the same in every attempt."""
         return self.scope.chain, node, part
 
-    def stand_in(self, node: ast.AST, purpose: str) -> ast.stmt:
-        """A node for code that has none of its own: new in this pass, the same in the next."""
-        self._stand_ins[place := self.place(node, purpose)] += 1
+    def synthetic_node(self, node: ast.AST, purpose: str) -> ast.stmt:
+        """A node for code that has no syntax: unique in an attempt, and reused in the next."""
+        self._synthetic_nodes[place := self.place(node, purpose)] += 1
         new = ast.Pass(lineno=getattr(node, "lineno", self.knowledge.loop.node.lineno))
-        return self.knowledge.stand_ins.setdefault((place, self._stand_ins[place]), new)
+        return self.knowledge.synthetic_nodes.setdefault((place, self._synthetic_nodes[place]), new)
 
     @contextmanager
-    def standing(self, scope: LexicalScope, node: ast.AST) -> Iterator[None]:
+    def at(self, scope: LexicalScope, node: ast.AST) -> Iterator[None]:
         outer, (self.scope, self.node) = (self.scope, self.node), (scope, node)
         yield
         self.scope, self.node = outer
 
     def apart(self, purpose: str) -> AbstractContextManager[None]:
-        return self.standing(self.scope, self.stand_in(self.node, purpose))
+        return self.at(self.scope, self.synthetic_node(self.node, purpose))
 
     def only_if(self, test: Term, body: Callable[[], object]) -> None:
-        self.branch(test, self.place(self.stand_in(self.node, "if")), body, lambda: None)
+        self.branch(test, self.place(self.synthetic_node(self.node, "if")), body, lambda: None)
 
     def _count_statement(self) -> None:
         self._statements += 1
@@ -155,10 +160,10 @@ class Lowering(Context):
             raise TooLarge(f"over {MOST_STATEMENTS} statements with its helpers")
 
     def add(self, *statements: Statement) -> None:
-        self._exert(len(statements))
+        self._count_effort(len(statements))
         super().add(*statements)
 
-    def _exert(self, effort: int) -> None:
+    def _count_effort(self, effort: int) -> None:
         self.knowledge.effort += effort
         if self.knowledge.effort > MOST_EFFORT:
             raise TooLarge("too many branches, variables and operations with its helpers")
@@ -169,7 +174,7 @@ class Lowering(Context):
             self.check(self.spent > ALLOWANCE)
 
     def require_path(self) -> None:
-        """For an expression, which has no value if no path has come through it."""
+        """Raise DeadEnd if no path reaches here, since an expression then has no value."""
         if self.variables.now is None:
             raise DeadEnd
 
@@ -192,9 +197,8 @@ class Lowering(Context):
             self.hand_to_python()
 
     def _where(self) -> str:
-        line = f"line {getattr(self.node, 'lineno', self.knowledge.loop.node.lineno)}"
-        elsewhere = self.scope.file != self.top.file
-        return f"{os.path.basename(self.scope.file)}, {line}" if elsewhere else line
+        line = getattr(self.node, "lineno", self.knowledge.loop.node.lineno)
+        return spell_line(self.scope.file, line, self.top.file)
 
     def jump(self, target: JumpTarget | None) -> None:
         if target is None:
@@ -205,8 +209,8 @@ class Lowering(Context):
 
     @contextmanager
     def target(self, place: Hashable, name: str) -> Iterator[JumpTarget]:
-        """A block at whose end paths meet."""
-        self._exert(len(self.variables.now or ()))
+        """A block whose end is a join point."""
+        self._count_effort(len(self.variables.now or ()))
         with self.block(name) as label:
             yield JumpTarget(label, place)
             self.variables.arrive(place)
@@ -219,7 +223,7 @@ class Lowering(Context):
             (then if test.constant else otherwise)()
             return
         before = self.variables.bindings
-        self._exert(2 * len(before))
+        self._count_effort(2 * len(before))
         for arm, lower in ((self.when(test), then), (self.otherwise(), otherwise)):
             self.variables.now = dict(before)
             with arm, self.or_python():
@@ -278,8 +282,8 @@ class Lowering(Context):
         if scope == self.top and text in occasional:
             if (type_ := self.spaces.join(occasional[text], value.type)) != occasional[text]:
                 occasional[text] = type_
-                self.knowledge.meetings.revision += 1
-            self.leave_behind(text, coerce(self, value, type_))
+                self.knowledge.join_points.revision += 1
+            self.set_output(text, coerce(self, value, type_))
 
     def _scope_of_global(self, text: str) -> LexicalScope:
         """A global that a helper assigns is one of the loop's own variables."""
@@ -296,7 +300,7 @@ class Lowering(Context):
             raise Assigned(text)
         return self.top
 
-    def leave_behind(self, text: str, value: Value) -> None:
+    def set_output(self, text: str, value: Value) -> None:
         """Note a variable's value for the script, in case no later round assigns it."""
         if text not in self.outputs or self.outputs[text].type != value.type:
             slots = tuple(Var(kind, text) for kind in value.type.words)

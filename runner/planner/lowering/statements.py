@@ -45,7 +45,7 @@ def lower_statement(b: Lowering, node: ast.stmt) -> None:
         case ast.Return() if b.jumps.past_call is None:
             b.hand_to_python(Stop.EXIT)
         case ast.Return(value):
-            helpers.give_back(b, value)
+            helpers.lower_return(b, value)
         case ast.Assert(condition):
             if __debug__:
                 b.check(~expressions.test(b, condition))

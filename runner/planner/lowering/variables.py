@@ -35,7 +35,7 @@ class Name(NamedTuple):
 class Bound(IntEnum):
     MAYBE = 0
     LIKELY = 1
-    """Unless an inner loop had no rounds."""
+    """Bound unless an inner loop had no rounds."""
     SURELY = 2
 
 
@@ -49,8 +49,8 @@ class Binding(NamedTuple):
 Bindings = dict[Name, Binding]
 
 
-class Meetings:
-    """The bindings at each place where paths meet, kept from one pass to the next."""
+class JoinPoints:
+    """The bindings at each join point, kept from one attempt to the next."""
 
     def __init__(self) -> None:
         self.revision = 0
@@ -58,11 +58,11 @@ class Meetings:
 
 
 class VariableTable:
-    def __init__(self, b: Context, meetings: Meetings) -> None:
+    def __init__(self, b: Context, join_points: JoinPoints) -> None:
         self.now: Bindings | None = {}
-        """None where no path leads."""
+        """The bindings on the current path. None in unreachable code."""
         self._b = b
-        self._meetings = meetings
+        self._join_points = join_points
         self._slots: dict[tuple[Name, int, Kind], Var] = {}
         self._reached: set[Hashable] = set()
 
@@ -116,14 +116,14 @@ class VariableTable:
         }
 
     def arrive(self, place: Hashable) -> None:
-        """End the current path at a meeting place, with every variable in the form it has there."""
+        """End the current path at a join point, converting each variable to its type there."""
         if self.now is None:
             return
-        before = self._meetings.at.get(place)
+        before = self._join_points.at.get(place)
         met = dict(self.now) if before is None else self._joined(before)
         if met != before:
-            self._meetings.at[place] = met
-            self._meetings.revision += 1
+            self._join_points.at[place] = met
+            self._join_points.revision += 1
         for name, (type_, _, _) in met.items():
             if name not in self.now:
                 self.is_bound(name).set(False)
@@ -137,7 +137,7 @@ class VariableTable:
         self.now = None
 
     def resume(self, place: Hashable) -> None:
-        self.now = dict(self._meetings.at[place]) if place in self._reached else None
+        self.now = dict(self._join_points.at[place]) if place in self._reached else None
 
     def _joined(self, before: Bindings) -> Bindings:
         met = {}

@@ -42,17 +42,17 @@ def promote(round_: Round) -> Round:
 def _promoted(body: Body) -> Body:
     def statements() -> Iterator[Statement]:
         for statement in body:
-            *opening, nest = _apart(statement)
+            *opening, nest = _with_opening_outside(statement)
             if (loop := _loop_of(nest)) and (load := _first_read_of_a_cell(nest, loop)):
-                yield from (*opening, *_promoted(_held(nest, loop, load)))
+                yield from (*opening, *_promoted(_with_cell_in_variable(nest, loop, load)))
             else:
                 yield map_bodies(statement, _promoted)
 
     return tuple(statements())
 
 
-def _apart(statement: Statement) -> Body:
-    """With what a block begins by computing, such as an address, put in front of it."""
+def _with_opening_outside(statement: Statement) -> Body:
+    """The statement. If it is a block, the computations that begin it are moved in front."""
     if not isinstance(statement, Block):
         return (statement,)
     opening = tuple(takewhile(lambda s: isinstance(s, Let), statement.body))
@@ -60,7 +60,7 @@ def _apart(statement: Statement) -> Body:
 
 
 def _loop_of(nest: Statement) -> Loop | For | None:
-    """If the statement is a loop, with every block that it may leave around it."""
+    """The loop in the statement, if it is one loop inside all the blocks that it may leave."""
     inner = nest
     while isinstance(inner, Block) and inner.body:
         inner = inner.body[-1]
@@ -68,7 +68,7 @@ def _loop_of(nest: Statement) -> Loop | For | None:
 
 
 def _first_read_of_a_cell(nest: Statement, loop: Loop | For) -> Load | None:
-    """Of a cell that the loop stores, and that is all it touches of the region."""
+    """The first read of a cell that the loop stores to, if it touches no other in the region."""
     ways_out, changing = escapes((loop,)), assigned((nest,))
 
     def may_be_run_twice(s: Statement) -> bool:
@@ -95,7 +95,7 @@ def _meets(statement: Statement, load: Load) -> bool:
     return load.region.space in spaces_touched(statement)
 
 
-def _held(nest: Statement, loop: Loop | For, load: Load) -> Body:
+def _with_cell_in_variable(nest: Statement, loop: Loop | For, load: Load) -> Body:
     b = Builder()
     cell, stored = (
         b.variable(LOSSLESS_ELEMENTS[load.element], "cell").var,
@@ -119,7 +119,7 @@ def _held(nest: Statement, loop: Loop | For, load: Load) -> Body:
 
 
 def _first_read(loop: Loop | For, load: Load, cell: Var) -> Statement:
-    """Rehearse the first round as far as the read, so that all that guards it still does."""
+    """Run the first round up to the read, so that every check before the read still guards it."""
     b, names = Builder(), dict[Var, Atom]()
     with b.block("unread") as unread:
         if isinstance(loop, For):

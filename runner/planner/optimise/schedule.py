@@ -1,4 +1,4 @@
-"""Ordering statements: each pure one where it is first needed, and slow ones early in their run."""
+"""Orders statements: a pure one goes to its first use, and a slow one starts early."""
 
 import heapq
 from collections import Counter, defaultdict
@@ -115,7 +115,7 @@ def _sink(body: Body, movable: set[Var]) -> Iterator[Statement]:
 
 
 def _latency(statement: Statement) -> int:
-    """The cycles that other work can overlap with. A call spills that work instead."""
+    """The cycles that other work can overlap. A call has none, as it spills the registers."""
     if not isinstance(statement, Let):
         return 0
     primitive = PRIMITIVES[statement.op]
@@ -129,7 +129,7 @@ class _ListScheduler:
         self._statements = statements
 
     def ordered(self) -> list[Statement]:
-        """What leads to slow work first, while registers last. Otherwise the order is kept."""
+        """Put first what leads to slow operations, while registers last. Keep the rest in order."""
         statements = self._statements
         urgency = [_latency(statement) for statement in statements]
         if not any(urgency):
@@ -177,7 +177,7 @@ class _ListScheduler:
                 writer[resource] = position
             for resource in reads:
                 readers[resource].append(position)
-            # Checks keep their order, so to follow the last is to follow all that may be guards.
+            # Checks keep their order, so what follows the last check follows all of its guards.
             if not isinstance(statement, Let) or statement.op == "within":
                 before += checks
             if isinstance(statement, Check):

@@ -1,4 +1,4 @@
-"""Tidying the IR so that other passes meet one form: most variables assigned once, nothing dead."""
+"""Puts the IR in the form that other passes expect: mostly single assignment, no dead code."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -110,7 +110,7 @@ def without_dead(body: Body, at_end: Live) -> Body:
 
 
 def _ends(statement: Statement) -> bool:
-    """Whether what follows the statement can never run."""
+    """Whether control can never reach the statement after this one."""
     match statement:
         case If(_, then, orelse):
             return bool(then and orelse) and _ends(then[-1]) and _ends(orelse[-1])
@@ -158,7 +158,7 @@ def _fall_through(body: Body, label: Label) -> Body:
 
 
 def _running_totals(body: Body, at_end: Live, liveness: Liveness) -> set[Var]:
-    """Variables that cross rounds and are only added to. Roles know them by their one name."""
+    """The variables that cross rounds and are only added to. Roles need each to keep one name."""
     statements = walk(body)
     crossing = at_end.union(
         *(liveness.at_head(s) for s in statements if isinstance(s, (Loop, For)))

@@ -21,7 +21,7 @@ from runner.roles.table import ROLES
 _RARITY = 0.1
 """The share of rounds that are expected to get past a filter, or to beat the best so far."""
 _LEAST_SHARE = 0.2
-"""Of a round's work, that must run side by side."""
+"""The least share of a round's work that must run side by side."""
 
 
 _CLEAR_GAIN = 4

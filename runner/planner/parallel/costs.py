@@ -24,7 +24,7 @@ from runner.ir.shapes import UNIFORM, Shapes
 from runner.ir.walk import bodies, operands, targets, walk, weight
 
 _ROUNDS = 64
-"""Of an inner loop."""
+"""The rounds that an inner loop is assumed to have."""
 _LANES_SET_UP = 40
 _UNEVEN = 1.6
 """How much longer a loop takes when its lanes end at different times."""
@@ -46,7 +46,7 @@ def _scalar(statement: Statement) -> float:
     match statement:
         case If(_, then, orelse):
             arms = [scalar(then), scalar(orelse)]
-            # The other arm of lanes is their scalar twin, which seldom runs.
+            # If this arm has lanes, the other is their scalar fallback, which seldom runs.
             twin = any(isinstance(s, Lanes) for s in then)
             return arms[0] if twin else _MISPREDICTION + sum(arms) / 2
         case Loop(body) | For(body=body):
@@ -60,7 +60,7 @@ def _scalar(statement: Statement) -> float:
 
 
 def in_lanes(body: Body, shapes: Shapes, hardware: int) -> float:
-    """For each lane."""
+    """The cycles that the body takes for each lane."""
     return sum(_in_lanes(statement, shapes, hardware) for statement in body)
 
 
@@ -123,7 +123,7 @@ def is_ragged(body: Body) -> bool:
 
 
 def unrolled_width(body: Body, shapes: Shapes, hardware: int) -> int:
-    """Several vectors of lanes hide each other's latency, as far as the registers hold them."""
+    """The widest group that the registers hold. Several vectors hide each other's latency."""
     statements = walk(body)
     loops = [s for s in statements if isinstance(s, (Loop, For))]
     if any(_waits_for_memory(s, shapes) for s in statements) and len(statements) < _LARGE_BODY:

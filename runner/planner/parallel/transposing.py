@@ -9,7 +9,7 @@ from typing import Any
 from runner.ir.affine import AffineSteps
 from runner.ir.builder import Builder, Term
 from runner.ir.nodes import Atom, Body, For, Kind, Let, Load, Loop, Statement, Var
-from runner.ir.plan import Round, Turned
+from runner.ir.plan import Round, Transposed
 from runner.ir.ranges import settled
 from runner.ir.types import Array
 from runner.ir.walk import assigned, bodies, rewrite, walk
@@ -21,13 +21,13 @@ _LEAST_ROUNDS = 16
 
 def matrices(lowered: Lowered, planning: Planning) -> Iterator[Matrix]:
     """The inputs that may be transposed: small enough to copy, and never written by the loop."""
-    most_bytes = planning.target.most_turned if planning.is_on("gathers") else 0
+    most_bytes = planning.target.most_transposed if planning.is_on("gathers") else 0
     for number, (path, type_, slots, _) in enumerate(lowered.inputs):
         if isinstance(type_, Array) and type_.dimensions == 2 and type_.dense:
             array: Any = follow_or_absent(planning.names, path)
             if 0 < array.nbytes <= most_bytes and not lowered.spaces[type_.space].written:
                 _, address, rows, _, row_stride, _ = slots
-                copy = Turned(number, Var(Kind.INT, "turned"), most_bytes)
+                copy = Transposed(number, Var(Kind.INT, "transposed"), most_bytes)
                 yield Matrix(copy, type_, address, rows, row_stride)
 
 

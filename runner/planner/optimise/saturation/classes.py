@@ -21,7 +21,7 @@ class Form(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Computed:
-    """An atom of the new code, and how it came by its value."""
+    """An atom of the new code, with the operation that computed it."""
 
     atom: Atom
     eclass: EClass
@@ -30,19 +30,22 @@ class Computed:
     op: str = "copy"
     operands: tuple[Computed, ...] = ()
     risk: int = 0
-    """The price of the overflows that a user of the value is exposed to."""
-    lone: bool = False
+    """The cost of the overflows that may stop a round which uses the value."""
+    single_use: bool = False
     """Whether it has one use, and so dies if that use is rewritten."""
 
 
 @dataclass(eq=False, repr=False)
 class EClass:
-    """Only a root is up to date, and only one that `EGraph.edit` returned may be changed."""
+    """A class of equal terms.
+
+    Only a root is up to date, and only a class that `EGraph.edit` returned may be changed.
+    """
 
     kind: Kind
     serial: int
     bounds: Bounds
-    """Of Python's value, which may not fit a word."""
+    """The bounds of Python's value, which may not fit a word."""
     level: int
     nodes: tuple[Node, ...] = ()
     form: Form | None = None
@@ -50,7 +53,7 @@ class EClass:
     constant: Const | None = None
     users: tuple[tuple[Node, EClass], ...] = ()
     ceilings: tuple[tuple[EClass, int], ...] = ()
-    """Tests have shown it to be at most each of these classes plus the number beside it."""
+    """Upper bounds that tests have shown, each a class plus a number."""
     holder: Computed | None = None
     merged_into: EClass | None = None
 

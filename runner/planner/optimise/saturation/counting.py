@@ -1,4 +1,7 @@
-"""A variable that starts small and moves by one or two would need decades to overflow."""
+"""Drops the overflow check of a counter that starts small and moves by one or two.
+
+Such a counter would need decades to overflow.
+"""
 
 from runner.ir.nodes import Body, Const, Kind, Let, Statement, Var
 from runner.ir.primitives import SIGNS

@@ -30,13 +30,13 @@ class EGraph:
         self._unmatched: list[tuple[Node, EClass]] = []
         self._stale: list[tuple[Node, EClass]] = []
         self._young = 0
-        """Classes from this serial on belong to the statement in hand."""
+        """The serial of the first class that was made for the current statement."""
         self._scope = self._scopes = 0
         self._saved: list[tuple[EClass, dict[str, Any]]] = []
 
     @contextmanager
     def scope(self) -> Iterator[None]:
-        """Leaves and constants outlive the scope, as they were made. Other classes do not."""
+        """Forget on exit what was learnt inside. Leaves and constants remain, as first made."""
         outer, saved, known = self._scope, len(self._saved), len(self._memo)
         self._scope = self._scopes = self._scopes + 1
         yield
@@ -111,7 +111,7 @@ class EGraph:
             self.edit(eclass).bounds = narrower
 
     def merge(self, a: EClass, b: EClass) -> bool:
-        """Record that two classes are equal. Returns whether that is news."""
+        """Record that two classes are equal. Returns False if that was known."""
         kept, gone = a.root, b.root
         if kept is gone:
             return False
@@ -152,7 +152,7 @@ class EGraph:
         self._unmatched.append((node, eclass))
 
     def take_unmatched(self) -> dict[Node, EClass]:
-        """The nodes that rules have not seen as they now are."""
+        """The nodes that are new, or have changed, since the rules last saw them."""
         taken, self._unmatched = self._unmatched, []
         return {_canonical(*node): eclass.root for node, eclass in taken}
 
@@ -162,7 +162,7 @@ class EGraph:
 
 
 def _canonical(op: str, operands: Sequence[EClass]) -> Node:
-    """The node on roots. If the order is free, a constant comes last, or else the younger."""
+    """The node with roots as operands. If they commute, a constant or the newer comes last."""
     if len(operands) != 2:
         return op, tuple([operand.root for operand in operands])
     a, b = operands[0].root, operands[1].root
@@ -172,6 +172,6 @@ def _canonical(op: str, operands: Sequence[EClass]) -> Node:
 
 
 def _meet(a: Bounds, b: Bounds) -> Bounds | None:
-    """What both allow, unless no word lies in it."""
+    """The intersection of two bounds, unless it holds no word."""
     low, high = max(a[0], b[0]), min(a[1], b[1])
     return (low, high) if low <= high and low <= INT_MAX and high >= INT_MIN else None

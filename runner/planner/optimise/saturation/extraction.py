@@ -30,7 +30,10 @@ class Derivation(NamedTuple):
 
 
 class Extraction:
-    """The choice for one statement. Values cost nothing, but for those that only it keeps alive."""
+    """Chooses the code for one statement.
+
+    A value that is already computed costs nothing, unless only this statement keeps it alive.
+    """
 
     def __init__(self, placement: Placement, holder: Callable[[EClass], Computed | None]) -> None:
         self._placement = placement
@@ -47,7 +50,7 @@ class Extraction:
         return best if best and best.cost < written.cost else None
 
     def _weigh(self, value: Computed, depth: int) -> int:
-        if not value.lone or not depth:
+        if not value.single_use or not depth:
             return 0
         cost = self._cycles(value.op, value.level)
         cost += sum([self._weigh(operand, depth - 1) for operand in value.operands])
@@ -71,7 +74,7 @@ class Extraction:
         return Derivation(op, operands, eclass, level, cost)
 
     def _choose(self, eclass: EClass, *, loud: bool = False) -> Derivation | None:
-        # A class has no derivation while it is being chosen for, which keeps cycles out.
+        # A class has no derivation while its own is being chosen, which keeps cycles out.
         best = self._best[eclass] = None
         for op, args in eclass.nodes:
             if op in LOUD and not loud:

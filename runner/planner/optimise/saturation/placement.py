@@ -29,7 +29,7 @@ class _OpenLoop(NamedTuple):
 
 
 class Placement:
-    """The round is the loop at depth 1. Nothing leaves it, as LLVM sees to that."""
+    """The open loops. The round is at depth 1, and only LLVM hoists code out of it."""
 
     def __init__(self, whole: Summary) -> None:
         self.statements: list[Statement] = []
@@ -41,7 +41,7 @@ class Placement:
 
     def level_of(self, op: str, operands: Sequence[Placeable]) -> int:
         level = max([operand.level for operand in operands])
-        # What is promised of a header holds wherever the header is read.
+        # The bounds of a header's field hold wherever that field is read.
         if op in _HARMLESS or (op == "within" and operands[0].op == HEADER):
             return level
         return max(level, self.certain)

@@ -6,7 +6,7 @@ from runner.ir.nodes import Atom, Body, Leave, Let, Statement
 from runner.ir.walk import assigned, bodies, escapes, map_bodies, targets
 
 _CONTAGIOUS = {"fadd!": 2, "fsub!": 2, "fmul!": 2, "fdiv!": 1}
-"""How many of its first operands make the result not finite by not being finite themselves."""
+"""For each operation, how many of its first operands pass on an infinity or a NaN."""
 
 
 def quieten(body: Body, tally: Counter[str]) -> Body:
@@ -16,7 +16,7 @@ def quieten(body: Body, tally: Counter[str]) -> Body:
     for statement in reversed(body):
         if isinstance(statement, Let):
             target, op, args = statement.target, statement.op, statement.args
-            # An update stays loud, as its role is recognised by that.
+            # An update keeps its check, because roles recognise it in that form.
             if op in _CONTAGIOUS and target in watched and target not in args:
                 statement = Let(target, op.removesuffix("!"), args)
                 tally["checks_removed"] += 1

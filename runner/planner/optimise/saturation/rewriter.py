@@ -37,7 +37,7 @@ from runner.planner.optimise.saturation.values import Values
 
 
 class BodyRewriter:
-    """Code that a rewrite has made needless is left in place, for `simplify` to remove."""
+    """Rewrites a body. Code that becomes dead is left in place, for `simplify` to remove."""
 
     def __init__(self, search: Search, survey: Survey, tally: Counter[str]) -> None:
         self._graph = search.graph
@@ -47,7 +47,7 @@ class BodyRewriter:
         self._values = Values(search, survey, self._placement, tally)
         self._writes: Counter[Memory] = Counter()
         self._loads: dict[tuple[Region, str, Computed, int], Computed] = {}
-        """By what was read, and how many writes may have come before."""
+        """Earlier loads, by what they read and by the number of writes before them."""
 
     def round(self, body: Body, index: Var) -> Body:
         self._values.unknown(index, (0, INT_MAX - 1), 1)

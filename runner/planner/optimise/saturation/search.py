@@ -12,7 +12,7 @@ from runner.planner.optimise.saturation.rules.site import Match, Rule
 
 class SearchLimits(NamedTuple):
     iterations: int = 48
-    """For one statement. The others are for a round together with its functions."""
+    """This limit is for one statement. The others are for a round with its functions."""
     rewrites: int = 20_000
     nodes: int = 40_000
     work: int = 160_000
@@ -33,7 +33,7 @@ class Search:
         self.hits: Counter[str] = Counter()
         self.iterations = self.rewrites = 0
         self.reason = Reason.SATURATED
-        """Once a limit has cut any search short, this never says otherwise again."""
+        """It keeps naming a limit once that limit has cut any search short."""
         self._limits = limits
 
     def run(self) -> None:

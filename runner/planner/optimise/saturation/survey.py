@@ -54,7 +54,7 @@ Memory = Region | int
 
 
 def work(body: Body) -> int:
-    """A measure of the time that the body would take. Depth counts, as scopes are summarised."""
+    """Estimates the time to saturate the body. Depth counts, since each scope is summarised."""
     total, waiting = 0, [(body, _STATEMENT_WORK)]
     while waiting:
         body, each = waiting.pop()
@@ -93,11 +93,11 @@ class Survey:
         return self._summaries[id(compound)]
 
     def bounds(self, var: Var) -> Bounds:
-        """What holds for every value of a given or state variable."""
+        """The bounds of every value that a given or state variable takes."""
         return self._bounds.get(var) or widest(var)
 
     def is_update(self, let: Let) -> bool:
-        """Whether it gathers into a variable or a cell, in the form that roles look for."""
+        """Whether it accumulates into a variable or a cell, in the form that roles look for."""
         if let.op not in _UPDATES:
             return False
         return let.target in let.args or any(
@@ -126,7 +126,10 @@ class Survey:
                 summary.escapes.update(own.escapes)
 
     def _state_bounds(self, given: Collection[Var]) -> dict[Var, Bounds]:
-        """State may stand for a value that is too wide: its overflow goes if its readers do."""
+        """The bounds of state variables.
+
+        They may exceed a word, because an overflow check is dropped when nothing reads its result.
+        """
         wide: set[Var] = set()
         for _ in range(_GUESSES):
             bounds = self._bounds_if(wide, given)
@@ -154,6 +157,6 @@ class Survey:
 
 
 def bounds_kept(statement: Statement, bounds: Bounds) -> Bounds:
-    """A loud operation is never dropped, so what comes of it fits."""
+    """The bounds of a result. That of a loud operation fits a word, since its check stays."""
     loud = isinstance(statement, Let) and PRIMITIVES[statement.op].manner is Manner.LOUD
     return clamp(bounds) if loud else bounds

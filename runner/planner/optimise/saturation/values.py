@@ -15,7 +15,7 @@ from runner.planner.optimise.saturation.survey import Survey
 
 
 class Values:
-    """A state variable is a new leaf after each assignment, so no rule sees through it."""
+    """The value of each variable. Each assignment makes a state variable a new, opaque leaf."""
 
     def __init__(
         self, search: Search, survey: Survey, placement: Placement, tally: Counter[str]
@@ -53,7 +53,7 @@ class Values:
         elif value.atom in self._survey.state:
             self._emit(target, "copy", (value,), value.eclass.root)
         else:
-            value.lone &= value.atom is target
+            value.single_use &= value.atom is target
             self._values[target] = value
 
     def held(self, variables: Iterable[Var]) -> dict[Atom, Computed]:
@@ -67,7 +67,7 @@ class Values:
         self._values.update(held)
 
     def name_for(self, target: Var) -> Var:
-        """A variable that can hold the target's next value for good."""
+        """A variable to hold the target's next value, which nothing will assign again."""
         return Var(target.kind) if target in self._survey.state else target
 
     def compute(self, let: Let) -> Computed:
@@ -132,9 +132,9 @@ class Values:
         if op in LOUD:
             self._graph.narrow(eclass, FULL)
         risk = 0 if eclass.fits else RISKS.get(op, 0) + sum([o.risk for o in operands])
-        lone = self._survey.uses.get(target, 1) == 1 and op not in LOUD
+        single_use = self._survey.uses.get(target, 1) == 1 and op not in LOUD
         value = self._values[target] = Computed(
-            target, eclass, level, op, tuple(operands), risk, lone
+            target, eclass, level, op, tuple(operands), risk, single_use
         )
         if not eclass.constant:
             self._graph.edit(eclass).holder = value

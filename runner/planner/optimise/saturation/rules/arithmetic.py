@@ -64,7 +64,7 @@ def remainder_from_quotient(site: Match, a: EClass, b: EClass) -> Term | None:
 
 
 def invariant_divisor(site: Match, a: EClass, b: EClass) -> Term | None:
-    """This is cheaper only where the inverse can be hoisted, which extraction sees."""
+    """Divide by multiplying with the inverse. Extraction picks this only if that is hoisted."""
     return None if b.constant else (site.op + "_by", a, b, ("fdiv", 1.0, ("to_float", b)))
 
 

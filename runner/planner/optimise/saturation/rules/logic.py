@@ -122,7 +122,7 @@ def joined_constants(site: Match, a: EClass, b: EClass) -> Term | None:
 
 
 def masked_bits(site: Match, a: EClass, b: EClass) -> Term | None:
-    """Ask for bits that an `or` has all set, or has all left alone."""
+    """Simplify a mask of bits that an `or` has all set, or has all left alone."""
     if b.number is None or not (inner := a.made_by("or")) or inner[1].number is None:
         return None
     common = inner[1].number & b.number

@@ -1,4 +1,4 @@
-"""What a rule is, and what it is shown."""
+"""A rewrite rule, and the match that it is given."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class Match(NamedTuple):
 
 class Rule(NamedTuple):
     rewrite: Callable[..., Term | None]
-    """Given a site and the node's operands: a term with the same value in Python, or None."""
+    """Takes a match and the node's operands. Gives a term that is equal in Python, or None."""
     roots: str
     """The operations that it looks at."""
 
