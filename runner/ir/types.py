@@ -264,7 +264,7 @@ class Space:
     """Whether a cell is overwritten or removed, as opposed to only added."""
     written: bool = False
     resized: bool = False
-    scrambled: bool = False
+    order_is_lost: bool = False
     """Whether Python's order of the entries is lost, as it is when a kernel removes one."""
     order_is_read: bool = False
     """Whether the loop goes through one of its sets."""

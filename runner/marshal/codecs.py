@@ -4,7 +4,7 @@ Arrays have no codec, since kernels use them in place. See `runner.marshal.placi
 """
 
 from collections import defaultdict, deque
-from typing import Protocol
+from typing import Any, Protocol
 
 from runner.ir.types import Family, Space
 from runner.marshal import containers
@@ -12,10 +12,17 @@ from runner.marshal.decoding import Decodes
 from runner.marshal.encoding import Encodes
 from runner.marshal.generators import GeneratorCodec
 from runner.marshal.records import RecordCodec
+from runner.marshal.samples import Sample
 
 
 class ContainerCodec(Encodes, Decodes, Protocol):
     """Both directions, for the containers of one family."""
+
+    seconds_each: float
+    """Roughly what it takes to copy one container in one direction, apart from its contents."""
+
+    def sample(self, container: Any, space: Space, most: int) -> list[Sample]:
+        """A few of the values in each part of the container: its keys, its items or a field."""
 
 
 _BY_FAMILY: dict[Family, ContainerCodec] = {

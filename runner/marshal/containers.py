@@ -2,23 +2,44 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain, islice
 from operator import getitem, ne, or_
-from typing import Any
+from typing import Any, NamedTuple
 
 from runner.cpython.layouts import has_views
 from runner.ir import layout
 from runner.ir.nodes import WORD
 from runner.ir.types import Number, Optional, Space, Tuple, Type
 from runner.marshal.decoding import Decoder, Rows
-from runner.marshal.encoding import Column, Encoder, Mismatch, as_words, require
+from runner.marshal.encoding import Column, Encoder, MirroredGroup, Mismatch, require
+from runner.marshal.samples import Sample
 
-_CHUNK = 2**16
-"""Entries are decoded this many at a time, so that no second list of them all is held."""
+_CHUNK = 2**11
+"""Entries are compared and decoded this many at a time. An unchanged chunk is skipped."""
+
+
+class _Mirrored(NamedTuple):
+    """The entries of one container: those that it has now, and those that it began with."""
+
+    length: int
+    data: int
+    copied: int = 0
+    """How many it began with."""
+    original: bytes = b""
+    """Their words, if kernels may overwrite them."""
+
+
+class _Chunk(NamedTuple):
+    start: int
+    rows: Rows
+    original: Rows | None = None
+    """What the same positions held on entry, unless they are new."""
 
 
 class _EntriesCodec(ABC):
+    seconds_each = 400e-9
+
     def accepts(self, containers: list[Any], space: Space) -> bool:
         """Whether containers of the space's class are also as the plan assumes in other ways."""
         return True
@@ -29,18 +50,44 @@ class _EntriesCodec(ABC):
     ) -> list[Column]:
         """A column for each word of an entry, with the entries of all the containers."""
 
+    @abstractmethod
+    def update(self, decoder: Decoder, container: Any, now: _Mirrored, space: Space) -> None:
+        """Make the container hold what its mirror does."""
+
     def encode(self, encoder: Encoder, containers: list[Any], number: int, space: Space) -> None:
         require(self.accepts(containers, space))
         lengths = list(map(len, containers)) if space.read else [0] * len(containers)
         size, total = WORD * len(layout.entry_words(space)), sum(lengths)
         start = encoder.heap.allocate(total * size)
-        encoder.register(containers, number, encoder.headers(lengths, start, size), lengths)
+        group = MirroredGroup(number, containers, encoder.headers(lengths, start, size), lengths)
+        encoder.register(group)
         if total:
             encoder.interleave(start, total, self.columns(encoder, containers, number, space))
+        if space.changed:
+            group.entries = bytes(encoder.heap.bytes[start : start + total * size])
 
     def create(self, space: Space) -> Any:
         assert space.maker is not None
         return space.maker()
+
+    def fill(self, decoder: Decoder, container: Any, address: int, space: Space) -> None:
+        length, data = decoder.read(address, 2 * WORD).cast("q")
+        self.update(decoder, container, _Mirrored(length, data), space)
+
+    def write_back(
+        self, decoder: Decoder, group: MirroredGroup, wanted: Sequence[int], space: Space
+    ) -> None:
+        memory = decoder.read(group.addresses.start, layout.CONTAINER_HEADER * len(group.addresses))
+        headers = Rows(memory, layout.CONTAINER_HEADER // WORD)
+        lengths, data = (headers.skip(at // WORD).column() for at in (layout.LENGTH, layout.DATA))
+        size = WORD * len(layout.entry_words(space)) if space.changed else 0
+        bounds = list(accumulate(map(size.__mul__, group.lengths), initial=0))
+        for at in wanted:
+            length, copied = lengths[at], group.lengths[at]
+            original = group.entries[bounds[at] : bounds[at + 1]]
+            if length != copied or not original.startswith(decoder.read(data[at], len(original))):
+                now = _Mirrored(length, data[at], copied, original)
+                self.update(decoder, group.containers[at], now, space)
 
 
 class ListCodec(_EntriesCodec):
@@ -56,18 +103,17 @@ class ListCodec(_EntriesCodec):
             )
         return _columns(encoder, containers, space.item)
 
-    def write_back(
-        self, decoder: Decoder, container: Any, address: int, space: Space, copied: int
-    ) -> None:
-        old, end = islice(container, copied), 0
-        for start, rows in _chunks(decoder, address, space, copied):
-            items, end = _items(decoder, rows, space, old), start + len(rows)
-            if space.changed:
-                container[start:end] = items
-            else:
-                container.extend(items)
-        if space.changed and space.maker is list:
-            del container[end:]
+    def sample(self, container: Any, space: Space, most: int) -> list[Sample]:
+        return [Sample(space.item, list(islice(container, most)), len(container))]
+
+    def update(self, decoder: Decoder, container: Any, now: _Mirrored, space: Space) -> None:
+        for chunk in _overwritten(decoder, now, space):
+            place = slice(chunk.start, chunk.start + len(chunk.rows))
+            container[place] = _items(decoder, chunk, space, container[place])
+        if now.length < now.copied:
+            del container[now.length :]
+        for chunk in _added(decoder, now, space):
+            container.extend(_items(decoder, chunk, space))
 
 
 class BytearrayCodec(ListCodec):
@@ -79,13 +125,11 @@ class DequeCodec(ListCodec):
     def accepts(self, containers: list[Any], space: Space) -> bool:
         return all(queue.maxlen is None for queue in containers)
 
-    def write_back(
-        self, decoder: Decoder, container: Any, address: int, space: Space, copied: int
-    ) -> None:
+    def update(self, decoder: Decoder, container: Any, now: _Mirrored, space: Space) -> None:
         if space.changed:
             container.clear()
-        for _, rows in _chunks(decoder, address, space, copied):
-            container.extend(_items(decoder, rows, space, iter(())))
+            now = _Mirrored(now.length, now.data)
+        super().update(decoder, container, now, space)
 
 
 class SetCodec(_EntriesCodec):
@@ -94,11 +138,12 @@ class SetCodec(_EntriesCodec):
     ) -> list[Column]:
         return _columns(encoder, containers, space.key)
 
-    def write_back(
-        self, decoder: Decoder, container: Any, address: int, space: Space, copied: int
-    ) -> None:
-        for _, rows in _chunks(decoder, address, space, copied):
-            container.update(decoder.values(rows, space.key) if space.key else [])
+    def sample(self, container: Any, space: Space, most: int) -> list[Sample]:
+        return [Sample(space.key, list(islice(container, most)), len(container), hashed=True)]
+
+    def update(self, decoder: Decoder, container: Any, now: _Mirrored, space: Space) -> None:
+        for chunk in _added(decoder, now, space):
+            container.update(decoder.values(chunk.rows, space.key) if space.key else [])
 
 
 class DictCodec(_EntriesCodec):
@@ -106,17 +151,26 @@ class DictCodec(_EntriesCodec):
         self, encoder: Encoder, containers: list[Any], number: int, space: Space
     ) -> list[Column]:
         keys = _columns(encoder, containers, space.key)
-        return keys + _columns(encoder, map(dict.values, containers), space.item)
+        return keys + _columns(encoder, list(map(dict.values, containers)), space.item)
 
-    def write_back(
-        self, decoder: Decoder, container: Any, address: int, space: Space, copied: int
-    ) -> None:
-        old = islice(dict.values(container), copied)
-        for _, rows in _chunks(decoder, address, space, copied):
+    def sample(self, container: Any, space: Space, most: int) -> list[Sample]:
+        return [
+            Sample(space.key, list(islice(container, most)), len(container), hashed=True),
+            Sample(space.item, list(islice(dict.values(container), most)), len(container)),
+        ]
+
+    def update(self, decoder: Decoder, container: Any, now: _Mirrored, space: Space) -> None:
+        """No kernel removes a key from one of the script's dicts, so old entries keep theirs."""
+        old_keys, old_values, reached = iter(container), iter(dict.values(container)), 0
+        for chunk in _overwritten(decoder, now, space):
+            span = chunk.start - reached, chunk.start - reached + len(chunk.rows)
+            values = _items(decoder, chunk, space, islice(old_values, *span))
+            dict.update(container, zip(islice(old_keys, *span), values, strict=True))
+            reached = chunk.start + len(chunk.rows)
+        for chunk in _added(decoder, now, space):
             assert space.key is not None
-            keys = decoder.values(rows, space.key)
-            items = _items(decoder, rows.skip(len(space.key.words)), space, old)
-            dict.update(container, zip(keys, items, strict=True))
+            keys = decoder.values(chunk.rows, space.key)
+            dict.update(container, zip(keys, _items(decoder, chunk, space), strict=True))
 
 
 class DefaultdictCodec(DictCodec):
@@ -128,42 +182,48 @@ class DefaultdictCodec(DictCodec):
         return defaultdict(factory)
 
 
-def _columns(encoder: Encoder, groups: Iterable[Iterable[Any]], type_: Type | None) -> list[Column]:
+def _columns(encoder: Encoder, groups: Sequence[Iterable[Any]], type_: Type | None) -> list[Column]:
     if type_ is None:
         raise Mismatch
-    return encoder.columns(list(chain.from_iterable(groups)), type_)
+    values = groups[0] if len(groups) == 1 else chain.from_iterable(groups)
+    return encoder.columns(tuple(values), type_)
 
 
-def _chunks(
-    decoder: Decoder, address: int, space: Space, copied: int
-) -> Iterator[tuple[int, Rows]]:
-    """The entries that may be new or changed, in chunks, each with its first entry's position."""
-    length, data = decoder.read(address, 2 * WORD).cast("q")
+def _overwritten(decoder: Decoder, now: _Mirrored, space: Space) -> Iterator[_Chunk]:
+    """The chunks of the original entries in which some word has changed."""
     width = len(layout.entry_words(space))
-    for start in range(0 if space.changed else copied, length, _CHUNK):
-        count = min(_CHUNK, length - start)
+    size, kept = WORD * width, min(now.length, now.copied) if now.original else 0
+    for start in range(0, kept, _CHUNK):
+        memory = decoder.read(now.data + start * size, min(_CHUNK, kept - start) * size)
+        if not now.original.startswith(memory, start * size):
+            original = memoryview(now.original)[start * size : start * size + len(memory)]
+            yield _Chunk(start, Rows(memory, width), Rows(original, width))
+
+
+def _added(decoder: Decoder, now: _Mirrored, space: Space) -> Iterator[_Chunk]:
+    width = len(layout.entry_words(space))
+    for start in range(now.copied, now.length, _CHUNK):
+        count = min(_CHUNK, now.length - start)
         if width:
-            yield (
-                start,
-                Rows(decoder.read(data + start * width * WORD, count * width * WORD), width),
-            )
+            memory = decoder.read(now.data + start * width * WORD, count * width * WORD)
+            yield _Chunk(start, Rows(memory, width))
         else:
-            yield start, Rows(memoryview(bytes(count * WORD)), 1)
+            yield _Chunk(start, Rows(memoryview(bytes(count * WORD)), 1))
 
 
-def _items(decoder: Decoder, rows: Rows, space: Space, before: Iterator[Any]) -> list[Any]:
-    """The items of a chunk. Where identity matters, one that is unchanged is the old object."""
+def _items(decoder: Decoder, chunk: _Chunk, space: Space, old: Iterable[Any] = ()) -> list[Any]:
+    """The items of a chunk. Where identity matters, one that is unchanged is the `old` object."""
     if space.item is None:
         return []
-    items = decoder.values(rows, space.item)
-    matters = space.changed and _has_identity(space.item, bool(decoder.encoder.nans))
-    if matters and (old := list(islice(before, len(rows)))):
-        differs = [False] * len(old)
-        for offset, column in enumerate(decoder.encoder.columns(old, space.item)):
-            changes = map(ne, as_words(column), rows.skip(offset).column())
-            differs = list(map(or_, differs, changes))
-        items[: len(old)] = map(getitem, zip(old, items, strict=False), differs)
-    return items
+    first = len(space.key.words) if space.key else 0
+    items = decoder.values(chunk.rows.skip(first), space.item)
+    if chunk.original is None or not _has_identity(space.item, bool(decoder.encoder.nans)):
+        return items
+    differs = [False] * len(items)
+    for word in range(first, chunk.rows.width):
+        changes = map(ne, chunk.original.skip(word).column(), chunk.rows.skip(word).column())
+        differs = list(map(or_, differs, changes))
+    return list(map(getitem, zip(old, items, strict=True), differs))
 
 
 def _has_identity(type_: Type, any_nans: bool) -> bool:

@@ -2,7 +2,8 @@
 
 import struct
 from collections.abc import Callable, Sequence
-from itertools import starmap
+from functools import cached_property
+from itertools import compress, starmap
 from typing import Any, Protocol
 
 from runner.ir.nodes import WORD, Kind
@@ -20,7 +21,7 @@ from runner.ir.types import (
     Type,
     python_class,
 )
-from runner.marshal.encoding import Encoder
+from runner.marshal.encoding import Encoder, MirroredGroup
 
 Read = Callable[[int, int], memoryview]
 """The bytes at an address, given how many."""
@@ -38,24 +39,32 @@ class Rows:
         return len(self.memory) // (WORD * self.width)
 
     def column(self, code: Any = "q") -> list[Any]:
-        return list(self.memory.cast(code)[self.first :: self.width].tolist())
+        numbers: list[Any] = self.memory.cast(code)[self.first :: self.width].tolist()
+        return numbers
 
     def skip(self, words: int) -> "Rows":
         return Rows(self.memory, self.width, self.first + words)
 
-    def row(self, number: int) -> "Rows":
-        size = WORD * self.width
-        return Rows(self.memory[number * size : (number + 1) * size], self.width, self.first)
+    def select(self, numbers: Sequence[int]) -> "Rows":
+        """The rows with these numbers, which are in increasing order."""
+        if len(numbers) == len(self):
+            return self
+        memory, size = self.memory, WORD * self.width
+        chosen = b"".join([memory[number * size : (number + 1) * size] for number in numbers])
+        return Rows(memoryview(chosen), self.width, self.first)
 
 
 class Decodes(Protocol):
     def create(self, space: Space) -> Any:
         """An empty container, for one that a kernel made."""
 
+    def fill(self, decoder: "Decoder", container: Any, address: int, space: Space) -> None:
+        """Give such a container its contents."""
+
     def write_back(
-        self, decoder: "Decoder", container: Any, address: int, space: Space, copied: int
+        self, decoder: "Decoder", group: MirroredGroup, wanted: Sequence[int], space: Space
     ) -> None:
-        """Bring a container up to date with a mirror that began with `copied` of its items."""
+        """Bring the script's containers at these positions of the group up to date."""
 
 
 FillAll = Callable[["Decoder", list[tuple[Any, int]], Space], None]
@@ -76,7 +85,6 @@ class Decoder:
         self.encoder = encoder
         self._spaces = spaces
         self._codec_of = codec_of
-        self._made: dict[int, Any] = {}
         self._postponed: dict[int, tuple[FillAll, Space, list[tuple[Any, int]]]] = {}
 
     def values(self, rows: Rows, type_: Type) -> list[Any]:
@@ -96,10 +104,13 @@ class Decoder:
                 tuples = zip(*fields, strict=True)
                 return list(starmap(record, tuples) if record else tuples)
             case Optional(inner):
-                there = enumerate(rows.column())
-                return [self.values(rows.row(n).skip(1), inner)[0] if f else None for n, f in there]
+                there = rows.column()
+                held = rows.select(list(compress(range(len(there)), there))).skip(1)
+                rest = iter(self.values(held, inner))
+                return [next(rest) if flag else None for flag in there]
             case Container(_, space):
-                return [self._container(address, space) for address in rows.column()]
+                known = self._by_address
+                return [known[a] if a in known else self._make(a, space) for a in rows.column()]
         assert isinstance(type_, Static)
         return [type_.value] * len(rows)
 
@@ -115,18 +126,20 @@ class Decoder:
         classes = {tag: python_class(s) for tag, s in BY_TAG.items() if s in type_.classes}
         return [classes[tag](v) for v, tag in zip(values, rows.skip(1).column(), strict=True)]
 
-    def _container(self, address: int, number: int) -> Any:
-        if known := self.encoder.containers.get(address):
-            return known.container
-        if address not in self._made:
-            space = self._spaces[number]
-            self._made[address] = made = self._codec_of(space).create(space)
-            self.fill(made, address, space, 0)
-        return self._made[address]
+    @cached_property
+    def _by_address(self) -> dict[int, Any]:
+        """The script's containers, and then those that have been made from the kernels'."""
+        found: dict[int, Any] = {}
+        for group in self.encoder.groups:
+            found.update(zip(group.addresses, group.containers, strict=True))
+        return found
 
-    def fill(self, container: Any, address: int, space: Space, copied: int) -> None:
-        """Bring a container up to date with a mirror that began with `copied` of its items."""
-        self._codec_of(space).write_back(self, container, address, space, copied)
+    def _make(self, address: int, number: int) -> Any:
+        space = self._spaces[number]
+        codec = self._codec_of(space)
+        self._by_address[address] = made = codec.create(space)
+        codec.fill(self, made, address, space)
+        return made
 
     def postpone(self, fill_all: FillAll, container: Any, address: int, space: Space) -> None:
         """Leave a container for `finish`, which fills all those of its space in one call."""

@@ -2,11 +2,13 @@
 
 import struct
 from array import array
+from bisect import bisect
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, chain, compress, repeat
-from operator import itemgetter
-from typing import Any, NamedTuple, Protocol
+from operator import attrgetter, countOf, is_not, itemgetter
+from typing import Any, Protocol
 
 from runner.ir import layout
 from runner.ir.nodes import WORD, Kind
@@ -28,16 +30,24 @@ from runner.runtime.heap import Heap
 Column = Any
 """An `array` of eight-byte numbers."""
 
+_FIRST_ADDRESS = attrgetter("addresses.start")
+
 
 class Mismatch(Exception):
     """A value is not what the plan assumed."""
 
 
-class Mirrored(NamedTuple):
-    container: Any
+@dataclass
+class MirroredGroup:
+    """Containers of one space that were copied together, and lie side by side."""
+
     space: int
-    length: int
-    """How many of its items were copied."""
+    containers: list[Any]
+    addresses: range
+    lengths: Sequence[int] = ()
+    """How many entries of each were copied."""
+    entries: bytes = b""
+    """All those entries as they were, if kernels may overwrite them."""
 
 
 class Encodes(Protocol):
@@ -55,8 +65,8 @@ class Encoder:
         remembered: Remembered,
         codec_of: Callable[[Space], Encodes],
     ) -> None:
-        self.containers: dict[int, Mirrored] = {}
-        """By address."""
+        self.groups: list[MirroredGroup] = []
+        """In the order of their addresses."""
         self.members: dict[int, list[Any]] = {}
         """The same containers, by space."""
         self.texts: dict[int, str] = {}
@@ -78,13 +88,13 @@ class Encoder:
             case Number():
                 return self._numbers(values, type_)
             case Text():
-                require(set(map(type, values)) <= {str})
+                _require_class(values, str)
                 self._add_texts([t for t in dict.fromkeys(values) if t not in self._text_words])
-                return [array("q", map(self._text_words.__getitem__, values))]
+                return [packed(map(self._text_words.__getitem__, values))]
             case Tuple(items, record):
-                require(set(map(type, values)) <= {record or tuple})
-                require(set(map(len, values)) <= {len(items)})
-                fields = (list(map(itemgetter(n), values)) for n in range(len(items)))
+                _require_class(values, record or tuple)
+                require(countOf(map(len, values), len(items)) == len(values))
+                fields = (tuple(map(itemgetter(n), values)) for n in range(len(items)))
                 return list(chain.from_iterable(map(self.columns, fields, items)))
             case Optional(inner):
                 return self.optionals(values, inner)
@@ -101,36 +111,39 @@ class Encoder:
 
     def _numbers(self, values: Sequence[Any], type_: Number) -> list[Column]:
         tags = {python_class(scalar): scalar.tag for scalar in type_.classes}
-        classes = set(map(type, values))
-        require(classes <= tags.keys())
-        if type_.mixed:
-            whole = (value for value in values if not isinstance(value, float))
-            require(all(abs(float(value)) < EXACT_IN_FLOAT for value in whole))
+        if type_.only:
+            _require_class(values, *tags)
+        else:
+            require(set(map(type, values)) <= tags.keys())
         code = "d" if type_.kind is Kind.FLOAT else "Q" if type_.unsigned else "q"
         try:
-            payload = array(code, map(int, values) if type_.numpy and code == "q" else values)
-        except OverflowError:
+            if type_.mixed:
+                whole = (value for value in values if not isinstance(value, float))
+                require(all(abs(float(value)) < EXACT_IN_FLOAT for value in whole))
+            payload = packed(map(int, values) if type_.numpy and code == "q" else values, code)
+        except (OverflowError, struct.error):
             raise Mismatch from None
-        if code == "d" and (total := sum(payload)) != total:
+        if float in tags and (total := sum(values if type_.only else payload)) != total:
             self.nans.update(
                 (struct.pack("d", v), v) for v in values if v != v and type(v) is float
             )
-        return (
-            [payload]
-            if type_.only
-            else [payload, array("q", map(tags.__getitem__, map(type, values)))]
-        )
+        if type_.only:
+            return [payload]
+        return [payload, packed(map(tags.__getitem__, map(type, values)))]
 
-    def optionals(self, values: Sequence[Any], inner: Type, absent: object = None) -> list[Column]:
-        """A column that flags the values which are not `absent`, then the columns of `inner`."""
-        there = [value is not absent for value in values]
-        packed = self.columns(list(compress(values, there)), inner)
-        spread = [array("q", there)]
+    def optionals(
+        self, values: Sequence[Any], inner: Type, absent: object = None, flag: int = 1
+    ) -> list[Column]:
+        """A column with `flag` for each value that is not `absent`, then the columns of `inner`."""
+        there = list(map(is_not, values, repeat(absent)))
         if all(there):
-            return spread + packed
-        for column in packed:
+            return [array("q", [flag]) * len(values), *self.columns(values, inner)]
+        spread = [packed(map(flag.__mul__, there))]
+        for column in self.columns(tuple(compress(values, there)), inner):
             rest = iter(as_words(column))
-            spread.append(array("q", [next(rest) if flag else layout.NOWHERE for flag in there]))
+            spread.append(
+                packed([next(rest) if is_there else layout.NOWHERE for is_there in there])
+            )
         return spread
 
     def _add_texts(self, texts: list[str]) -> None:
@@ -145,23 +158,24 @@ class Encoder:
 
     def _containers(self, values: Sequence[Any], number: int) -> Column:
         space = self._spaces[number]
-        require(set(map(type, values)) <= {space.maker})
-        unique = dict(zip(map(id, values), values, strict=True))
+        _require_class(values, space.maker)
+        ids = list(map(id, values))
+        unique = dict(zip(ids, values, strict=True))
         for seen in unique.keys() & self._addresses.keys():
-            require(self.containers[self._addresses[seen]].space == number)
+            require(self._group_at(self._addresses[seen]).space == number)
             del unique[seen]
         if new := list(unique.values()):
             self.members.setdefault(number, []).extend(new)
             self._codec_of(space).encode(self, new, number, space)
-        return array("q", map(self._addresses.__getitem__, map(id, values)))
+        return packed(map(self._addresses.__getitem__, ids))
 
-    def register(
-        self, containers: list[Any], number: int, addresses: Sequence[int], lengths: Iterable[int]
-    ) -> None:
+    def _group_at(self, address: int) -> MirroredGroup:
+        return self.groups[bisect(self.groups, address, key=_FIRST_ADDRESS) - 1]
+
+    def register(self, group: MirroredGroup) -> None:
         """Note where containers lie. This comes before their contents, which may refer to them."""
-        self._addresses.update(zip(map(id, containers), addresses, strict=True))
-        mirrored = map(Mirrored, containers, repeat(number), lengths)
-        self.containers.update(zip(addresses, mirrored, strict=True))
+        self._addresses.update(zip(map(id, group.containers), group.addresses, strict=True))
+        self.groups.append(group)
 
     def without_nesting(self, task: Callable[[], None]) -> None:
         """Run the task, or queue it if another is running, so that a long chain takes no stack."""
@@ -175,9 +189,9 @@ class Encoder:
         """Write the headers of containers whose items lie end to end. Gives their addresses."""
         start = self.heap.allocate(layout.CONTAINER_HEADER * len(lengths))
         starts = accumulate(map(item_size.__mul__, lengths[:-1]), initial=data)
-        counts = array("q", lengths)
+        counts = packed(lengths)
         zeros = array("q", bytes(WORD * len(lengths)))
-        self.interleave(start, len(lengths), [counts, array("q", starts), counts, zeros])
+        self.interleave(start, len(lengths), [counts, packed(starts), counts, zeros])
         return range(start, start + layout.CONTAINER_HEADER * len(lengths), layout.CONTAINER_HEADER)
 
     def interleave(self, start: int, rows: int, columns: list[Column]) -> None:
@@ -185,6 +199,12 @@ class Encoder:
         first, width = start // WORD, len(columns)
         for offset, column in enumerate(columns):
             self.heap.words[first + offset : first + rows * width : width] = as_words(column)
+
+
+def packed(numbers: Iterable[Any], code: str = "q") -> Column:
+    """`struct` converts a number with less work than `array` does."""
+    row = tuple(numbers)
+    return array(code, struct.Struct(f"{len(row)}{code}").pack(*row))
 
 
 def as_words(column: Column) -> memoryview:
@@ -199,6 +219,10 @@ def words_of(columns: list[Column]) -> list[int]:
 def is_same(value: object, expected: object) -> bool:
     by_value = type(value) is type(expected) and type(value) in (int, str)
     return value is expected or (by_value and value == expected)
+
+
+def _require_class(values: Sequence[Any], class_: type | None) -> None:
+    require(set(map(type, values)) <= {class_})
 
 
 def require(assumption: bool) -> None:

@@ -3,7 +3,7 @@
 import math
 import struct
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from operator import attrgetter
 from types import FunctionType
@@ -12,7 +12,8 @@ from zlib import crc32
 
 from runner.ir.types import Space
 from runner.marshal.decoding import Decoder
-from runner.marshal.encoding import Encoder, Mismatch
+from runner.marshal.encoding import Encoder, MirroredGroup, Mismatch
+from runner.marshal.samples import Sample
 from runner.runtime.generators import (
     LAYERS,
     PCG_FORMAT,
@@ -155,6 +156,11 @@ PACKINGS = {
 
 
 class GeneratorCodec:
+    seconds_each = 30e-6
+
+    def sample(self, container: Any, space: Space, most: int) -> list[Sample]:
+        return []
+
     def encode(self, encoder: Encoder, containers: list[Any], number: int, space: Space) -> None:
         packing, heap = PACKINGS[_algorithm(space)], encoder.heap
         for generator in containers:
@@ -165,15 +171,19 @@ class GeneratorCodec:
             encoder.generator_sources.add(source)
             address = heap.allocate(len(packed))
             heap.bytes[address : address + len(packed)] = packed
-            encoder.register([generator], number, [address], [0])
+            encoder.register(MirroredGroup(number, [generator], range(address, address + 1)))
 
     def create(self, space: Space) -> Any:
         assert space.maker is not None
         return space.maker()
 
     def write_back(
-        self, decoder: Decoder, container: Any, address: int, space: Space, copied: int
+        self, decoder: Decoder, group: MirroredGroup, wanted: Sequence[int], space: Space
     ) -> None:
+        for at in wanted:
+            self.fill(decoder, group.containers[at], group.addresses[at], space)
+
+    def fill(self, decoder: Decoder, container: Any, address: int, space: Space) -> None:
         algorithm = _algorithm(space)
         PACKINGS[algorithm].unpack(container, decoder.read(address, algorithm.size))
 

@@ -17,6 +17,7 @@ from runner.ir.types import (
     fits_int,
     spaces_in,
 )
+from runner.isolation import uncollected
 from runner.marshal import arrays
 from runner.marshal.codecs import codec_of
 from runner.marshal.decoding import Decoder, Rows
@@ -81,9 +82,8 @@ class Mirror:
 
     def tables(self) -> list[tuple[int, int]]:
         """The address and the space of each dict and set. Their indexes are still to be made."""
-        spaces = {n for n, s in enumerate(self._plan.spaces) if s.is_table}
-        found = self._encoder.containers.items() if spaces else ()
-        return [(address, known.space) for address, known in found if known.space in spaces]
+        groups = (g for g in self._encoder.groups if self._plan.spaces[g.space].is_table)
+        return [(address, group.space) for group in groups for address in group.addresses]
 
     def written_memory(self) -> list[tuple[int, int]]:
         """The address and the size of each stretch of memory that kernels may have to undo."""
@@ -113,15 +113,17 @@ class Mirror:
         held = [output.type for output in self._plan.outputs] + [space.item for space in spaces]
         reachable = {number for type_ in held for number in spaces_in(type_)}
         decoder = Decoder(self._read, spaces, self._encoder, codec_of)
-        if any(space.written and not space.private for space in spaces):
-            for address, (container, number, copied) in self._encoder.containers.items():
-                needed = number in reachable or id(container) not in finished_with
-                if spaces[number].written and needed:
-                    decoder.fill(container, address, spaces[number], copied)
-        self.arrays.write_back()
-        changed = filter(self._was_assigned, self._plan.outputs)
-        variables = {o.name: self._value(decoder, o.type, o.slots) for o in changed}
-        decoder.finish()
+        with uncollected():
+            for group in self._encoder.groups:
+                if (space := spaces[group.space]).written:
+                    wanted: Sequence[int] = range(len(group.containers))
+                    if finished_with and group.space not in reachable:
+                        wanted = [n for n in wanted if id(group.containers[n]) not in finished_with]
+                    codec_of(space).write_back(decoder, group, wanted, space)
+            self.arrays.write_back()
+            changed = filter(self._was_assigned, self._plan.outputs)
+            variables = {o.name: self._value(decoder, o.type, o.slots) for o in changed}
+            decoder.finish()
         return variables
 
     def _was_assigned(self, output: Output) -> bool:
@@ -153,10 +155,8 @@ class Mirror:
         return self.arrays.view(type_, words)
 
     def _read(self, address: int, size: int) -> memoryview:
-        if self.scratch_copy and 0 <= (at := address - self.scratch_copy.address) < len(
-            self.scratch_copy[1]
-        ):
-            return memoryview(self.scratch_copy.memory)[at : at + size]
+        if (copy := self.scratch_copy) and 0 <= (at := address - copy.address) < len(copy.memory):
+            return memoryview(copy.memory)[at : at + size]
         return self.heap.bytes[address : address + size]
 
 

@@ -1,6 +1,6 @@
 """Which of the script's classes behave as plain records, and access to fields that runs no hook."""
 
-from collections import namedtuple
+from collections import deque, namedtuple
 from collections.abc import Sequence
 from itertools import repeat
 from types import MemberDescriptorType
@@ -76,6 +76,8 @@ def field_column(records: Sequence[Any], class_: type, name: str) -> list[Any]:
 
 
 def put_field(records: Sequence[Any], name: str, values: Sequence[object]) -> None:
-    put: Any = dict.__setitem__ if type(records[0]) is dict else object.__setattr__
-    for record, value in zip(records, values, strict=True):
-        put(record, name, value)
+    class_ = type(records[0])
+    put: Any = dict.__setitem__ if class_ is dict else object.__setattr__
+    if class_ is not dict and in_class(class_, "__setattr__") is put:
+        put = setattr  # The same function, without the cost of a slot wrapper.
+    deque(map(put, records, repeat(name), values), maxlen=0)

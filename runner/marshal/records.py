@@ -2,6 +2,7 @@
 
 from array import array
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from itertools import repeat
 from typing import Any
@@ -10,28 +11,43 @@ from runner.ir import layout
 from runner.ir.nodes import WORD
 from runner.ir.types import Space
 from runner.marshal.decoding import Decoder, Rows
-from runner.marshal.encoding import Encoder, require
+from runner.marshal.encoding import Encoder, MirroredGroup, require
 from runner.marshal.objects import MISSING, field_column, put_field
+from runner.marshal.samples import Sample
 
 
 class RecordCodec:
     """Records may form a chain of any length, so neither direction recurses into their fields."""
 
+    seconds_each = 250e-9
+
+    def sample(self, container: Any, space: Space, most: int) -> list[Sample]:
+        return [
+            Sample(field.type, field_column([container], type(container), name), 1)
+            for name, field in layout.fields(space).items()
+        ]
+
     def encode(self, encoder: Encoder, containers: list[Any], number: int, space: Space) -> None:
         size = layout.record_size(space)
         start = encoder.heap.allocate(size * len(containers))
         addresses = range(start, start + size * len(containers), size)
-        encoder.register(containers, number, addresses, repeat(0))
+        encoder.register(MirroredGroup(number, containers, addresses))
         encoder.without_nesting(partial(_encode_fields, encoder, containers, start, space))
 
     def create(self, space: Space) -> Any:
         assert space.maker is not None
         return {} if space.maker is dict else object.__new__(space.maker)
 
+    def fill(self, decoder: Decoder, container: Any, address: int, space: Space) -> None:
+        decoder.postpone(_fill_all, container, address, space)
+
     def write_back(
-        self, decoder: Decoder, container: Any, address: int, space: Space, copied: int
+        self, decoder: Decoder, group: MirroredGroup, wanted: Sequence[int], space: Space
     ) -> None:
-        decoder.postpone(_decode_fields, container, address, space)
+        size = layout.record_size(space)
+        memory = decoder.read(group.addresses.start, size * len(group.addresses))
+        records = list(map(group.containers.__getitem__, wanted))
+        _decode_fields(decoder, records, Rows(memory, size // WORD).select(wanted), space)
 
 
 def _encode_fields(encoder: Encoder, records: list[Any], start: int, space: Space) -> None:
@@ -40,22 +56,28 @@ def _encode_fields(encoder: Encoder, records: list[Any], start: int, space: Spac
     for name in space.asked - layout.fields(space).keys():
         require(all(value is MISSING for value in field_column(records, space.maker, name)))
     for name, (_, type_) in layout.fields(space).items():
-        there, *words = encoder.optionals(field_column(records, space.maker, name), type_, MISSING)
-        columns += [array("q", map(layout.AS_FOUND.__mul__, there)), *words]
+        values = field_column(records, space.maker, name)
+        columns += encoder.optionals(values, type_, MISSING, layout.AS_FOUND)
     encoder.interleave(start, len(records), columns)
 
 
-def _decode_fields(decoder: Decoder, records: list[tuple[Any, int]], space: Space) -> None:
+def _fill_all(decoder: Decoder, made: list[tuple[Any, int]], space: Space) -> None:
+    records, addresses = zip(*made, strict=True)
+    size = layout.record_size(space)
+    memory = memoryview(b"".join(map(decoder.read, addresses, repeat(size))))
+    _decode_fields(decoder, records, Rows(memory, size // WORD), space)
+
+
+def _decode_fields(decoder: Decoder, records: Sequence[Any], rows: Rows, space: Space) -> None:
     """Records whose fields were assigned in the same order are filled a field at a time."""
-    size, fields = layout.record_size(space), layout.fields(space)
-    places = [field.offset // WORD for field in fields.values()]
-    alike = defaultdict(list)
-    for record, address in records:
-        row = decoder.read(address, size)
-        alike[tuple(map(row.cast("q").__getitem__, places))].append((record, row))
-    for stamps, found in alike.items():
-        owners, rows = zip(*found, strict=True)
-        table = Rows(memoryview(b"".join(rows)), size // WORD)
+    fields, alike = layout.fields(space), defaultdict(list)
+    columns = (rows.skip(field.offset // WORD).column() for field in fields.values())
+    for number, stamps in enumerate(zip(*columns, strict=True)):
+        alike[stamps].append(number)
+    for stamps, numbers in alike.items():
+        if max(stamps) <= layout.UNSET:
+            continue
+        owners, table = list(map(records.__getitem__, numbers)), rows.select(numbers)
         for stamp, name in sorted(zip(stamps, fields, strict=True)):
             if stamp > layout.UNSET:
                 offset, type_ = fields[name]

@@ -17,7 +17,7 @@ from runner.ir.types import (
     Type,
 )
 
-_FLAGS = ("read", "changed", "written", "resized", "scrambled", "order_is_read")
+_FLAGS = ("read", "changed", "written", "resized", "order_is_lost", "order_is_read")
 
 
 class Unsupported(Exception):
@@ -25,7 +25,7 @@ class Unsupported(Exception):
 
 
 class Spaces:
-    """Facts only grow, so lowering a loop again and again comes to a pass that adds none."""
+    """A union-find of spaces. Facts only grow, so repeated lowering reaches a fixed point."""
 
     def __init__(self) -> None:
         self.revision = 0

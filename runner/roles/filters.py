@@ -1,6 +1,6 @@
 """`if key not in seen: ...`, where a key that is present ends the matter.
 
-Unless it is scrambled a table only grows, so "present" in an older copy is still true.
+Unless its order is lost a table only grows, so "present" in an older copy is still true.
 Only rounds whose key was absent are recorded, and the merge asks again, in order.
 """
 
@@ -24,7 +24,7 @@ def _guarded(cut: RoundCut, staging: Staging, body: Body) -> Body:
         if (
             isinstance(find, Access)
             and find.op == "find"
-            and not cut.spaces[find.space].scrambled
+            and not cut.spaces[find.space].order_is_lost
             and cut.changes.reach(find)
             and staging.variables.isdisjoint(uses(find))
             and (asking := _asking(cut, find, result))

@@ -22,7 +22,7 @@ def _claim(cut: RoundCut) -> None:
             match old:
                 case Access((target,), "find", space, args) if (
                     staging.is_late(old)
-                    and not cut.spaces[space].scrambled
+                    and not cut.spaces[space].order_is_lost
                     and all(map(is_settled, uses(old)))
                     and ((space, args) in known or not staging.is_inside_late(old))
                     and space not in filtered

@@ -44,7 +44,7 @@ class Shape(NamedTuple):
     def of(space: Space) -> "Shape":
         flags = layout.compared_words(space.key) if space.key else []
         compared = tuple(number for number, flag in enumerate(flags) if flag)
-        return Shape(layout.entry_words(space), compared, space.is_dict or space.scrambled)
+        return Shape(layout.entry_words(space), compared, space.is_dict or space.order_is_lost)
 
     @property
     def name(self) -> str:

@@ -195,7 +195,7 @@ def _set(b: Context, iterable: Value | None = None, /) -> Value:
     if iterable:
         is_table = any(is_a(f, present(b, iterable)) for f in (Family.SET, Family.DICT))
         if is_table:  # Python sizes the set beforehand, which changes its order.
-            tables.scramble(b, made)
+            tables.give_up_order(b, made)
         drained(b, iterable, any_order=True).run(partial(tables.add, b, made))
     return made
 

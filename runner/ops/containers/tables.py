@@ -174,15 +174,15 @@ def add(b: Context, table: Value, key: Value, /) -> Value:
     return b.constant(None)
 
 
-def scramble(b: Context, table: Value) -> None:
+def give_up_order(b: Context, table: Value) -> None:
     """Give up Python's order of the entries, which is safe only if Python never sees them."""
     if not (space := b.spaces[space_of(table)]).private:
         raise Unsupported(f"{space.name} outlives the round, and its order would be lost")
-    b.spaces.note(space_of(table), scrambled=True)
+    b.spaces.note(space_of(table), order_is_lost=True)
 
 
 def require_order(b: Context, table: Value) -> None:
-    if (space := b.spaces[space_of(table)]).scrambled:
+    if (space := b.spaces[space_of(table)]).order_is_lost:
         raise Unsupported(f"the loop goes through {space.name}, and removes keys from it")
 
 
@@ -194,7 +194,7 @@ def _take_out(b: Context, table: Value, key: Value) -> None:
 
 @method(set, "remove")
 def remove(b: Context, table: Value, key: Value, /) -> Value:
-    scramble(b, table)
+    give_up_order(b, table)
     b.check(~has(b, table, key))
     _take_out(b, table, key)
     return b.constant(None)
@@ -202,7 +202,7 @@ def remove(b: Context, table: Value, key: Value, /) -> Value:
 
 @method(set, "discard")
 def _discard(b: Context, table: Value, key: Value, /) -> Value:
-    scramble(b, table)
+    give_up_order(b, table)
     with b.when(has(b, table, key)):
         _take_out(b, table, key)
     return b.constant(None)

@@ -58,7 +58,7 @@ def _shift_right(b: Context, x: Term, y: Term, type_: Number) -> Term:
 
 
 def _int_power(b: Context, x: Term, y: Term, type_: Number) -> Term:
-    # NumPy's wraps in silence, where this stops: Python then gives NumPy's answer.
+    # NumPy wraps around silently. The kernel stops instead, and Python replays the round.
     b.check(y < 0)
     if x.constant == 2:
         return _shift_left(b, b.term(1), y, INTEGER)
@@ -189,7 +189,7 @@ def _folded(op: Operator, x: float | None, y: float | None) -> float | None:
 
 
 def _huge_as_float(b: Context, value: Value, other: Value, *, scales: bool = False) -> Value:
-    """An int past 64 bits as a float, where that is what Python makes of it."""
+    """An int of more than 64 bits as a float, where Python would convert it too."""
     huge = known(value) if isinstance(value.type, Static) else None
     if huge is None or not isinstance(other.type, Number) or other.type.numpy:
         return value

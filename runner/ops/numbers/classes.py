@@ -37,7 +37,7 @@ def number(b: Context, value: Value) -> tuple[Value, Number]:
 
 
 class Result:
-    """The classes that an operation may give, found by trying it on ones."""
+    """The classes that an operation may give, found by applying it to a 1 of each class."""
 
     def __init__(self, b: Context, function: Callable[..., object], *operands: Value) -> None:
         self._b = b
@@ -106,7 +106,7 @@ def as_float(b: Context, value: Value) -> Term:
 
 
 def whole(b: Context, value: Value) -> Value:
-    """The value, for a use that a float would fail."""
+    """The value as an integer, for an operation that takes no floats."""
     value, type_ = number(b, value)
     if type_.kind is not Kind.FLOAT:
         return value

@@ -55,7 +55,7 @@ def power(b: Builder, x: Term, y: Term) -> Term:
 
 
 def norm(b: Builder, coordinates: Sequence[Term]) -> Term:
-    """`math.hypot`. CPython's is correctly rounded except within a hair of a tie."""
+    """`math.hypot`. CPython's is correctly rounded except very near a tie."""
     total, low = exact_product(coordinates[0], coordinates[0])
     for x in coordinates[1:]:
         square, error = exact_product(x, x)

@@ -66,7 +66,7 @@ def _round(b: Context, value: Value, ndigits: Value | None = None) -> Value:
 
 
 def _finite(b: Context, term: Term) -> Value:
-    """Python raises for most results that are not finite, and is asked about all of them."""
+    """Stop unless the result is finite. Python raises for most of those that are not."""
     b.check(~term.op("finite"))
     return real(term)
 

@@ -31,7 +31,7 @@ from runner.ops.values import Context, Value, present, refuse
 
 _LONGEST_SIDE = 2**24
 _WIDE = {INT: INT64, INT64: INT64, FLOAT: FLOAT64, FLOAT64: FLOAT64}
-"""The classes whose arithmetic is the same alone as in an array, and the array that each makes."""
+"""The classes that compute alike alone and in an array, each with the class of its array."""
 
 
 def numpy_function(name: str, *, keywords: str = "") -> Callable[[Callable[..., Value]], object]:
@@ -109,7 +109,7 @@ def _copy(b: Context, array: Value) -> Value:
 
 
 def update(b: Context, compute: Callable[[Value, Value], Value], row: Value, other: Value) -> None:
-    """Put `compute` of each cell and of the other's in the cell, as if the two did not overlap."""
+    """Set each `row[i]` to `compute(row[i], other[i])`, as if the two did not overlap."""
     type_ = row_type(row)
     if is_array(other) and b.spaces.find(row_type(other).space) == b.spaces.find(type_.space):
         other = _copy(b, other)

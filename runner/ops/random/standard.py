@@ -22,7 +22,7 @@ from runner.ops.values import Context, Value, integer, is_a, known, present, rea
 
 _BOTH_HALVES = 2**32 + 1
 _RATIO_SCALE = 4 * math.exp(-0.5) / math.sqrt(2.0)
-"""Of Kinderman and Monahan's method."""
+"""The constant of Kinderman and Monahan's method."""
 
 
 def ask(b: Context, generator: Value, op: str, *args: Term, gives: Kind | None = None) -> Term:
@@ -52,7 +52,7 @@ def fraction(b: Context, generator: Value) -> Term:
 
 
 def _bits(b: Context, generator: Value, count: Term) -> Term:
-    """From 1 to 64 of them."""
+    """Draw `count` random bits, where that is 1 to 64."""
 
     def few() -> Term:
         return tempered(b, generator, "draw") >> (32 - count)

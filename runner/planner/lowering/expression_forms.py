@@ -89,7 +89,7 @@ def _set_display(b: Lowering, items: list[ast.expr]) -> Value:
     made = tables.set_of(b, expressions(b, items))
     spread = any(isinstance(item, ast.Starred) for item in items)
     if spread or (len(items) > _MOST_LITERAL_KEYS and mentioned_names(items) <= {"__debug__"}):
-        tables.scramble(b, made)
+        tables.give_up_order(b, made)
     return made
 
 

@@ -193,7 +193,7 @@ class _RoundAttempt:
                 seen.add(number)
                 work += spaces_in(spaces[number].item)
         for space in (spaces[number] for number in sorted(seen)):
-            if space.scrambled:
+            if space.order_is_lost:
                 raise Unsupported(f"{space.name} outlives the round, and its order would be lost")
 
     def result(self) -> Lowered:
