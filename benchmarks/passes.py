@@ -14,14 +14,18 @@ from measuring import HERE, WORKLOADS, chosen, heading, row, runner, timed
 from runner.planner.pipeline import PASS_NAMES
 
 
+def kernels_in(cache: str) -> int:
+    return len(os.listdir(os.path.join(cache, "kernels")))
+
+
 def ratios(source: str, cache: str) -> list[str]:
     whole, found = timed(runner("--eager"), source, calls=1, RUNNER_CACHE_DIR=cache), []
     for name in PASS_NAMES:
-        kernels = len(os.listdir(cache))
+        kernels = kernels_in(cache)
         without = timed(runner("--eager", "--without", name), source, RUNNER_CACHE_DIR=cache)
         if without.digests != whole.digests:
             sys.exit(f"the results differ without {name}")
-        if len(os.listdir(cache)) == kernels:
+        if kernels_in(cache) == kernels:
             found.append("")
         else:
             whole = timed(runner("--eager"), source, RUNNER_CACHE_DIR=cache)

@@ -1,0 +1,181 @@
+"""The statements that have no body, as LLVM IR at any width."""
+
+from collections.abc import Collection
+
+from runner.ir.nodes import (
+    WORD,
+    Access,
+    Atom,
+    Body,
+    Call,
+    Check,
+    Emit,
+    For,
+    InOrder,
+    Lanes,
+    Let,
+    Load,
+    Loop,
+    Statement,
+    Store,
+)
+from runner.ir.ranges import Ranges
+from runner.ir.shapes import UNIFORM
+from runner.ir.stops import Stop
+from runner.ir.walk import assignment_counts, bodies, walk
+from runner.kernels.convention import SLACK
+from runner.kernels.instructions import Operands, Outcome, instruction
+from runner.kernels.machine import Machine
+from runner.kernels.memory import Where
+from runner.kernels.text import Reg, literal, vector
+
+
+class SimpleEmitter:
+    def __init__(self, machine: Machine, body: Body, undone: Collection[int]) -> None:
+        self.m, self.w = machine, machine.w
+        self.may_log: bool | None = None
+        """Inside a loop that is written twice: whether this is the copy that logs stores."""
+        self._undone = undone
+        self._ranges = Ranges(body)
+        self._guards = _followed_by_memory(body)
+        self._assigned_once = {var for var, n in assignment_counts(body).items() if n == 1}
+        self._may_hold: dict[Atom, Reg] = {}
+        """For the test of an affine index: a scalar that is false if no lane is out of bounds."""
+
+    def statement(self, statement: Statement) -> None:
+        m, w = self.m, self.w
+        match statement:
+            case Let():
+                self._let(statement)
+            case Check(failed, stop) if failed in self._may_hold and m.width:
+                with w.when(self._may_hold.pop(failed), rare=True):
+                    m.fail(m.read(failed), stop, at_once=True)
+            case Check(failed, stop):
+                m.fail(m.read(failed), stop, at_once=id(statement) in self._guards)
+            case Access((target,), _, _, args):
+                read = m.read if all(m.step(arg) == UNIFORM for arg in args) else m.read_wide
+                found = m.memory.scan(read(args[0]), read(args[1]), m.mask)
+                m.write(target, found, masked=self._is_masked(statement))
+            case Load(target, region, address, element):
+                value = m.memory.load(region, self._where(address), element)
+                m.write(target, value, masked=self._is_masked(statement))
+            case Store():
+                self._store(statement)
+            case Emit():
+                self._emit(statement)
+            case Call(targets, name, args):
+                why, results = m.call(name, [m.read(arg) for arg in args])
+                with w.when(w.compare("ne", why, 0), rare=True):
+                    m.stop(why, None)
+                for target, result in zip(targets, results, strict=True):
+                    m.write(target, result)
+
+    def _is_masked(self, statement: Statement) -> bool:
+        return bool(self.m.group and self.m.width and self.m.group.shapes.is_masked(statement))
+
+    def _let(self, let: Let) -> None:
+        m, w = self.m, self.w
+        if all(m.step(arg) == UNIFORM for arg in let.args):
+            value = self._checked(let, literal(True), [m.read(arg) for arg in let.args])
+        elif m.step(let.target) is None:
+            value = self._checked(let, m.mask, [m.read_wide(arg) for arg in let.args])
+        else:
+            # An affine value is kept as its first lane, and overflows only if one of its ends does.
+            first, last = (
+                self._instruction(let, literal(True), [self._end(arg, lane) for arg in let.args])
+                for lane in (0, m.width - 1)
+            )
+            if first.failed and last.failed:
+                with w.when(
+                    w.op("or", w.op("or", first.failed, last.failed), self._wraps(let)), rare=True
+                ):
+                    self._checked(let, m.mask, [m.read_wide(arg) for arg in let.args])
+            value = first.value
+        if let.op == "ule" and let.target in self._assigned_once:
+            self._test_ends(let.target, *let.args)
+        m.write(let.target, value, masked=self._is_masked(let))
+
+    def _instruction(self, let: Let, mask: Reg, args: list[Reg]) -> Outcome:
+        bounds = [self._ranges.of(arg) for arg in let.args]
+        uniform = [n for n, arg in enumerate(let.args) if self.m.step(arg) == UNIFORM]
+        divider_bound = bool(self.m.group and mask.width and id(let) in self.m.group.divider_bound)
+        return instruction(let.op, Operands(self.w, mask, args, bounds, uniform, divider_bound))
+
+    def _checked(self, let: Let, mask: Reg, args: list[Reg]) -> Reg:
+        value, failed, stop = self._instruction(let, mask, args)
+        if failed:
+            self.m.fail(failed, stop, at_once=id(let) in self._guards and stop is Stop.FAULT)
+        return value
+
+    def _wraps(self, let: Let) -> Reg:
+        """Whether an operand's idle lanes pass the last integer, so that its ends mislead."""
+        w, wraps = self.w, literal(False)
+        for arg in let.args:
+            if step := self.m.step(arg):
+                ends = self._end(arg, 0), self._end(arg, self.m.width - 1)
+                wraps = w.op("or", wraps, w.compare("sgt" if step > 0 else "slt", *ends))
+        return wraps
+
+    def _end(self, atom: Atom, lane: int) -> Reg:
+        step, first = self.m.step(atom), self.w.lane(self.m.read(atom), literal(0))
+        return self.w.op("add", first, step * lane) if step else first
+
+    def _test_ends(self, test: Atom, length: Atom, index: Atom) -> None:
+        m, w = self.m, self.w
+        self._may_hold.pop(test, None)
+        if m.step(length) == UNIFORM and m.step(index):
+            ends = self._end(index, 0), self._end(index, m.width - 1)
+            self._may_hold[test] = w.compare("ule", m.read(length), w.intrinsic("umax", *ends))
+
+    def _where(self, address: Atom) -> Where:
+        step = self.m.step(address)
+        return Where(self.m.read(address), step, None if step == UNIFORM else self.m.mask)
+
+    def _store(self, store: Store) -> None:
+        m, w = self.m, self.w
+        where = self._where(store.address)._replace(mask=m.mask if m.width else None)
+        if store.region.space in self._undone and self.may_log is not False:
+            cursor, end = w.get(m.shared["log"]), w.get(m.shared["log_end"])
+            w.put(m.shared["log"], 0)  # A cursor of zero shows that a store was not logged.
+            with w.when(w.compare("ne", end, 0)):
+                w.put(m.shared["log"], cursor)
+                m.fail(w.compare("sgt", cursor, end), Stop.FULL, at_once=True)
+                w.put(m.shared["log"], m.memory.log(cursor, store.region, where, store.element))
+        m.memory.store(store.region, where, m.read_wide(store.value), store.element)
+
+    def _emit(self, emit: Emit) -> None:
+        m, w, buffer = self.m, self.w, emit.buffer
+        cursor, capacity = m.read(buffer.cursor), m.read(buffer.capacity)
+        m.fail(w.compare("sgt", cursor, w.op("sub", capacity, SLACK)), Stop.FULL, at_once=True)
+        values = dict(enumerate(map(m.read_wide, emit.values)))
+        if m.group and buffer in m.group.unordered:
+            values[buffer.columns] = m.group.lane or vector(range(m.width))
+        start, size = m.read(buffer.start), w.op("mul", capacity, WORD)
+        columns = [(w.op("add", start, w.op("mul", size, n)), value) for n, value in values.items()]
+        if m.width and m.group and id(emit) in m.group.dense:
+            m.memory.record(columns, cursor, None)
+            after = w.op("add", cursor, w.count(m.mask))
+        else:
+            after = m.memory.record(columns, cursor, m.mask if m.width else None)
+        m.write(buffer.cursor, after)
+
+
+def _followed_by_memory(body: Body) -> set[int]:
+    """The statements after which lanes may still reach memory, so that a fault cannot wait."""
+    found: set[int] = set()
+
+    def reaches(statement: Statement) -> bool:
+        return isinstance(statement, (Load, Store, Access, InOrder))
+
+    def mark(body: Body, *, later: bool) -> None:
+        for statement in reversed(body):
+            inside = any(map(reaches, walk((statement,))))
+            again = isinstance(statement, (Loop, For)) and inside
+            for inner in bodies(statement):
+                mark(inner, later=not isinstance(statement, Lanes) and (later or again))
+            if later:
+                found.add(id(statement))
+            later |= inside
+
+    mark(body, later=False)
+    return found
