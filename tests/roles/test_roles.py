@@ -222,3 +222,14 @@ def test_a_product_that_adds_into_its_cells_is_batched(rows):
                     c[i, j] += a[i, k] * a[k, j]
     """)
     assert loops[4]["rounds"]["batched"] == 30
+
+
+def test_the_report_has_the_users_variables_and_none_of_the_planners():
+    loops = same_as_python("""
+        rooms_assigned = 0
+        for i in range(5000):
+            rooms_assigned += i % 3
+            if i % 977 == 3:
+                rare = 0.5 * i
+    """)
+    assert loops.roles == {("rooms_assigned", "reduction"), ("rare", "private"), ("i", "private")}
