@@ -30,7 +30,7 @@ test-versions:
 	set -e; for python in $(PYTHONS); do \
 		venv=$(VENV)/versions/$$(basename $$python); \
 		$$python -m venv $$venv; \
-		$$venv/bin/pip install --quiet --constraint constraints.txt --editable . pytest; \
+		$$venv/bin/pip install --quiet --constraint constraints.txt --editable . numba pytest; \
 		$$venv/bin/python -m compileall -q runner; \
 		RUNNER_CACHE_DIR=$(abspath $(VENV))/versions/kernels $$venv/bin/pytest $(BY_VERSION); \
 	done

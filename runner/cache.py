@@ -5,6 +5,7 @@ The folder is settled when this module is imported, which must be before the scr
 
 import os
 from _blake2 import blake2b
+from io import BufferedWriter, FileIO  # The script may have replaced `open`.
 
 FOLDER = os.path.abspath(
     os.environ.get("RUNNER_CACHE_DIR")
@@ -42,7 +43,7 @@ def fetch(kind: str, key: str) -> bytes | None:
     try:
         if not _is_private(FOLDER, folder):
             return None
-        with open(os.path.join(folder, key), "rb", buffering=0) as file:
+        with FileIO(os.path.join(folder, key)) as file:
             stored = file.readall() if _is_private(file.fileno()) else b""
     except OSError:
         return None
@@ -59,7 +60,8 @@ def keep(kind: str, key: str, data: bytes) -> None:
             os.makedirs(path, mode=0o700, exist_ok=True)
             if not _is_private(path):
                 return
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        with BufferedWriter(FileIO(descriptor, "w")) as file:
             try:
                 file.write(heading + data)
                 file.flush()

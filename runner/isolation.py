@@ -19,7 +19,7 @@ _PACKAGE = os.path.dirname(os.path.realpath(__file__))
 _OWN_DEPTH = 2000
 _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
 
-# numba uses these if it can import them, so they are contested even where none is installed.
+# Libraries use these if they can import them, so they are contested even where none is installed.
 _OPTIONAL_IMPORTS = frozenset({"cffi", "colorama", "coverage", "scipy"})
 
 

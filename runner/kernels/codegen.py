@@ -1,9 +1,9 @@
 """A kernel set in, object code out. Only a process that compiles imports this, and the emitter."""
 
-from typing import Any
+import llvmlite.binding as llvm
 
 from runner.ir.plan import KernelSet
-from runner.kernels.host import host, llvm
+from runner.kernels.host import host
 from runner.kernels.programs import module_text
 
 _LEVEL = 2
@@ -15,8 +15,10 @@ def object_code(kernel_set: KernelSet, key: str) -> bytes:
     return bytes(machine.emit_object(_optimised(module_text(kernel_set, key), machine)))
 
 
-def _target_machine() -> Any:
-    target = llvm().Target.from_triple(llvm().get_process_triple())
+def _target_machine() -> llvm.TargetMachine:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
     return target.create_target_machine(
         cpu=host().cpu,
         features=host().features,
@@ -27,16 +29,16 @@ def _target_machine() -> Any:
     )
 
 
-def _optimised(text: str, machine: Any) -> Any:
+def _optimised(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
     """Kernels are written inlined and vectorised, so module passes would add nothing."""
-    module = llvm().parse_assembly(text)
-    module.triple = llvm().get_process_triple()
+    module = llvm.parse_assembly(text)
+    module.triple = llvm.get_process_triple()
     module.data_layout = str(machine.target_data)
     module.verify()
     for function in module.functions:
         if not function.is_declaration:
-            options = llvm().create_pipeline_tuning_options(speed_level=_LEVEL)
+            options = llvm.create_pipeline_tuning_options(speed_level=_LEVEL)
             options.slp_vectorization = False
-            builder = llvm().create_pass_builder(machine, options)
+            builder = llvm.create_pass_builder(machine, options)
             builder.getFunctionPassManager().run(function, builder)
     return module

@@ -2,9 +2,9 @@
 
 import os
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from runner.isolation import unseen
+from runner.kernels import linker
 
 
 class Host(NamedTuple):
@@ -24,23 +24,12 @@ class Host(NamedTuple):
 
 
 @cache
-def llvm() -> Any:
-    """The module `llvmlite.binding`, which is slow to load and so is loaded on first use."""
-    with unseen():
-        import llvmlite.binding
-
-    llvmlite.binding.initialize_native_target()
-    llvmlite.binding.initialize_native_asmprinter()
-    return llvmlite.binding
-
-
-@cache
 def host() -> Host:
-    cpu = os.environ.get("NUMBA_CPU_NAME") or llvm().get_host_cpu_name()
+    cpu = os.environ.get("NUMBA_CPU_NAME") or linker.cpu_name()
     features = os.environ.get("NUMBA_CPU_FEATURES")
-    return Host(cpu, llvm().get_host_cpu_features().flatten() if features is None else features)
+    return Host(cpu, linker.cpu_features() if features is None else features)
 
 
 def toolchain() -> str:
     """All that decides a kernel's machine code, besides its programs and runner's source."""
-    return repr((host(), llvm().llvm_version_info, llvm().get_process_triple()))
+    return f"{host()} {linker.llvm_build()}"

@@ -7,13 +7,14 @@ import ctypes
 import os
 from _thread import RLock
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from runner import cache
 from runner.ir.plan import KernelSet
 from runner.isolation import deeper, unseen
 from runner.kernels.convention import Kernels, symbol
-from runner.kernels.host import llvm, toolchain
+from runner.kernels.host import toolchain
+from runner.kernels.linker import Linker
 
 if TYPE_CHECKING:
     from runner.hidden.jobs import SideJob
@@ -109,16 +110,13 @@ class Library:
             return self._known[kernel_set.digest]
 
     def load(self, kernel_set: KernelSet, code: bytes) -> Kernels:
-        key = key_of(kernel_set)
-        self._engine.add_object_file(llvm().ObjectFileRef.from_data(code))
-        self._engine.finalize_object()
-        address = self._engine.get_function_address
+        self._linker.load(code)
+        key, address = key_of(kernel_set), self._linker.address_of
         return {name: _SIGNATURE(address(symbol(key, name))) for name in kernel_set.widths}
 
     @cached_property
-    def _engine(self) -> Any:
-        machine = llvm().Target.from_triple(llvm().get_process_triple()).create_target_machine()
-        return llvm().create_mcjit_compiler(llvm().parse_assembly(""), machine)
+    def _linker(self) -> Linker:
+        return Linker()
 
     def _renew_lock(self) -> None:
         self.lock = RLock()

@@ -4,7 +4,7 @@ import faulthandler
 import os
 import resource
 import signal
-from concurrent.futures import Future
+from types import SimpleNamespace
 
 import pytest
 
@@ -54,7 +54,7 @@ def test_a_handler_is_heeded_while_a_loop_is_planned(monkeypatch, more):
 def test_a_signal_ends_the_wait_for_the_compiler(monkeypatch):
     def never(variant, kernel_set):
         signal.raise_signal(signal.SIGVTALRM)
-        return Future()
+        return SimpleNamespace(wait=lambda seconds=0: False)
 
     monkeypatch.setattr(native.Variant, "kernels", never)
     outcome, _ = under_runner(SPIN.format(more="raise TimeoutError", seconds=0))

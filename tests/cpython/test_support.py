@@ -94,7 +94,7 @@ def test_pip_is_asked_for_native_libraries_only_where_they_are_used(monkeypatch)
 
     monkeypatch.chdir(Path(__file__).parents[2])
     everywhere = required(python_version="3.15")
-    assert required() - everywhere == {"llvmlite", "numba", "pyarrow", "ray"}
+    assert required() - everywhere == {"llvmlite", "pyarrow", "ray"}
     assert required(implementation_name="pypy") == everywhere
     monkeypatch.setattr(sys, "abiflags", "t")
     assert required() == everywhere

@@ -119,7 +119,7 @@ print([m for m in sys.modules if m.startswith({("runner.ir", "runner.marshal", "
 
 HEAVY = (
     *("runner.planner", "runner.ops", "runner.roles", "runner.kernels.emitter"),
-    *("runner.ir.builder", "numba", "numpy"),
+    *("runner.ir.builder", "llvmlite.binding", "numba", "numpy"),
 )
 SCRIPT = f"""
 import math, os, random, sys
