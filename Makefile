@@ -3,7 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTHONS ?= python3.12 python3.13 python3.14
 # The tests of what differs between versions of Python. None of them starts Ray.
-BY_VERSION := tests/cpython tests/loader tests/coordinator/test_iterators.py \
+BY_VERSION := tests/cpython tests/loader tests/snapshots tests/purity/test_obstacles.py \
+	tests/coordinator/test_iterators.py \
 	tests/ops/test_bytearrays.py tests/ops/test_records.py tests/ops/test_random.py
 
 .PHONY: install test test-avx2 test-versions lint demo fuzz bench

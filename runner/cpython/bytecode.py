@@ -40,3 +40,22 @@ def where_added(comprehension: ast.expr, items: list[ast.expr]) -> ast.expr:
     span = ast.copy_location(ast.Constant(None), items[0])
     span.end_lineno, span.end_col_offset = items[-1].end_lineno, items[-1].end_col_offset
     return span
+
+
+def _calls_of_iter() -> int:
+    calls = []
+
+    class NoItems:
+        def __iter__(self) -> "NoItems":
+            calls.append(self)
+            return self
+
+        def __next__(self) -> None:
+            raise StopIteration
+
+    _ = [None for _ in NoItems()]
+    return len(calls)
+
+
+ITERATES_TWICE = _calls_of_iter() == 2
+"""Whether a comprehension also calls `iter` on its iterator, as most releases of 3.13 do."""

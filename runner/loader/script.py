@@ -98,5 +98,6 @@ def _located(script: Script, message: str) -> SyntaxError:
         compile(script.source, script.file, "exec", dont_inherit=True)
     except SyntaxError as error:
         if error.msg.startswith("Non-UTF-8"):
-            return SyntaxError(message, error.args[1])
+            place = error.lineno, error.offset, error.text, error.end_lineno, error.end_offset
+            return SyntaxError(message, (script.file, *place))
     return SyntaxError(message)

@@ -8,6 +8,7 @@ import os
 import pickle
 import sys
 import traceback
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
@@ -68,6 +69,7 @@ def in_worker(variables):
 
 
 def main(mode, path):
+    warnings.filterwarnings("ignore", "This process .* is multi-threaded")  # A BLAS has threads.
     sys.path.insert(0, os.path.dirname(path))
     script = sys.modules["__main__"] = ModuleType("__main__")
     variables = vars(script)

@@ -4,8 +4,8 @@ import io
 import pickle
 import random
 
+import cloudpickle
 import pytest
-from ray import cloudpickle
 
 from runner.purity import Identities
 

@@ -81,7 +81,7 @@ def test_comprehension(text, maker):
 
 
 def test_early_part_travels_by_cloudpickle():
-    from ray import cloudpickle
+    import cloudpickle
 
     frame = ComprehensionFrame(made := [])
     bound = bound_comprehension("[f(x) for x in range(9)]", frame)
