@@ -9,6 +9,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from runner import cache
+from runner.hidden.jobs import SideJob
 from runner.ir.stops import HOPES, Stop
 from runner.kernels.library import LIBRARY
 from runner.marshal.paths import GLOBALS, ITERABLE
@@ -101,20 +102,36 @@ def test_a_fork_finishes_a_compilation_that_its_parent_began(monkeypatch, tmp_pa
     assert "serial" in compilation.result()
 
 
-def test_looking_for_plans_and_refusals_imports_little():
-    source = f"""
+def test_a_hidden_fork_can_plan_and_compile(monkeypatch, tmp_path):
+    def work():
+        request = request_for("i * 0.0987")
+        return list(LIBRARY.kernels(PlanJob(request).outcome(request.names).serial).result())
+
+    monkeypatch.setattr(cache, "FOLDER", str(tmp_path))
+    assert "serial" in SideJob(work).result()
+
+
+ASKS = """
 import ast, sys
 from runner.plans import *
 from runner.source import LoopSource, Sources
-none = frozenset()
-loop = LoopSource(ast.parse("while x: pass").body[0], "job.py", none, none)
-request = PlanRequest(loop, Sources(), {{"x": 1}}, none, True, False, none, 9, None, False, none, 0)
-from runner.plans.store import store_refusal
-store_refusal(Refusal("no", 1.0), request)
-print(list(stored_plans(request)), stored_refusal(request).reason)
-print([m for m in sys.modules if m.startswith({("runner.ir", "runner.marshal", "llvmlite")})])
+none, names = frozenset(), frozenset("x")
+loop = LoopSource(ast.parse("while x < 99: x += 1").body[0], "job.py", names, none)
+def ask(x):
+    return PlanRequest(loop, Sources(), dict(x=x), none, True, False, none, 9, None, False, none, 0)
+def loaded(*prefixes):
+    return [name for name in sys.modules if name.startswith(prefixes)]
+
+refusal = PlanJob(ask(1j)).outcome(dict(x=1j))
+assert stored_refusal(ask(2j)) == refusal and not list(stored_plans(ask(2j)))
+print(loaded("runner.ir", "runner.marshal", "llvmlite"))
+assert PlanJob(ask(1)).outcome(dict(x=1)).serial.widths and list(stored_plans(ask(2)))
+print(loaded("runner.planner", "runner.ops", "runner.ir.builder"))
 """
-    assert subprocess.check_output([sys.executable, "-c", source], text=True) == "[] no\n[]\n"
+
+
+def test_the_process_that_asks_imports_little():
+    assert subprocess.check_output([sys.executable, "-c", ASKS], text=True) == "[]\n[]\n"
 
 
 HEAVY = (
