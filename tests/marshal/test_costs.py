@@ -44,3 +44,15 @@ def test_a_list_that_holds_itself_or_the_wrong_things_has_a_cost():
     xs.append(xs)
     assert cost(xs, lists_of(Optional(OUTER))).inward > 0
     assert cost(xs, lists_of(Tuple((INTEGER, INTEGER)))).inward > 0
+
+
+def test_fields_lead_to_what_objects_hold():
+    class Bag:
+        def __init__(self, size):
+            self.cells = [0] * size
+
+    bags = Space(
+        Family.RECORD, "bag", item=Tuple((INNER,), fields=("cells",)), maker=Bag, read=True
+    )
+    flat = cost([0] * 100_000, lists_of(INTEGER)).inward
+    assert cost(Bag(100_000), bags, lists_of(INTEGER)).inward == pytest.approx(flat, rel=0.01)
