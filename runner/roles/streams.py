@@ -40,10 +40,10 @@ def _claim(cut: BatchCut) -> None:
         draws = [s for s in touching if isinstance(s, Access) and s.args]
         given = {draw.args[0] for draw in draws} <= set(cut.slots) - assigned(cut.body)
         if algorithm and given and len(draws) == len(touching):
-            _Stream(cut, space, algorithm.size, draws).claim()
+            _DrawStream(cut, space, algorithm.size, draws).claim()
 
 
-class _Stream:
+class _DrawStream:
     def __init__(self, cut: BatchCut, space: int, size: int, draws: list[Access]) -> None:
         self._cut = cut
         self._space = space

@@ -20,7 +20,7 @@ Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
 
 
 def comprehension(b: Lowering, node: Comprehension) -> Value:
-    items = _Generator(b, node).stream
+    items = _GeneratorLowering(b, node).stream
     match node:
         case ast.ListComp():
             return collected(b, items)
@@ -32,7 +32,7 @@ def comprehension(b: Lowering, node: Comprehension) -> Value:
     return Value(Static(items))
 
 
-class _Generator:
+class _GeneratorLowering:
     def __init__(self, b: Lowering, node: Comprehension) -> None:
         if any(clause.is_async for clause in node.generators):
             raise Unsupported("`async for` is not compiled")
