@@ -16,11 +16,11 @@ from runner.errors import RunnerError
 from runner.snapshots.spans import PYTHON, SpanHeader
 
 _DRIVER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "old_install.py")
+# The module is the old install's, so its name must not follow a move of ours.
 _PROBE = """
-import sys
+import importlib, sys
 print("%d.%d" % sys.version_info[:2])
-from runner.coordinator.session.checkpoints import VERSION
-print(VERSION)
+print(importlib.import_module(".coordinator.checkpoints", "runner").VERSION)
 """
 
 

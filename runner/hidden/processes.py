@@ -17,7 +17,7 @@ from runner.hidden.threads import HiddenThread
 _LOOK_SECONDS = 0.1
 
 
-class _HiddenProcess(Generic[Out, In]):
+class _StartedProcess(Generic[Out, In]):
     def __init__(self, pid: int, segment: Segment) -> None:
         self.pid = pid
         self._starter = os.getpid()
@@ -46,7 +46,7 @@ class _HiddenProcess(Generic[Out, In]):
         return True
 
 
-class HiddenProcess(_HiddenProcess[Out, In]):
+class HiddenProcess(_StartedProcess[Out, In]):
     """Runs a module, which calls `channel_to_starter`. Raises OSError if that cannot be started.
 
     Starting copies none of this process's memory, and does not wait for the module's imports.
@@ -60,7 +60,7 @@ class HiddenProcess(_HiddenProcess[Out, In]):
         super().__init__(spawn_orphan(command, environment), segment)
 
 
-class ForkedProcess(_HiddenProcess[Out, In]):
+class ForkedProcess(_StartedProcess[Out, In]):
     """Calls `serve` in a copy of this process. Raises OSError if there can be none.
 
     The copy ends with its starter, or `last_seconds` after the channel was hung up.

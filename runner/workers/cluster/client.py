@@ -26,12 +26,12 @@ from runner.workers.cluster.messages import (
     Notice,
     Open,
     Pickled,
-    Refusal,
     Release,
     Request,
     Share,
     Size,
     Submit,
+    WorkerRefused,
 )
 
 if TYPE_CHECKING:
@@ -188,7 +188,7 @@ class Cluster:
                     self._connected = True
                 case Size(workers) if not self._ending:
                     self._size = workers
-                case Refusal(reason):
+                case WorkerRefused(reason):
                     self.refused.append(reason)
                 case Complaint(_, text):
                     self.complaints.append(f"Ray lost a worker: {text}")

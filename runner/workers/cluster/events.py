@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from runner.workers.cluster.calls import Outcome
-from runner.workers.cluster.messages import Cancel, Complaint, Done, Lost, Refusal, Size
+from runner.workers.cluster.messages import Cancel, Complaint, Done, Lost, Size, WorkerRefused
 
 
 @dataclass(frozen=True)
@@ -114,4 +114,6 @@ class Interrupt:
     attempt: int
 
 
-Order = Hire | Dismiss | Ping | RunAttempt | Interrupt | Done | Size | Refusal | Complaint | Lost
+Order = (
+    Hire | Dismiss | Ping | RunAttempt | Interrupt | Done | Size | WorkerRefused | Complaint | Lost
+)

@@ -62,7 +62,7 @@ class Size:
 
 
 @dataclass(frozen=True)
-class Refusal:
+class WorkerRefused:
     reason: str
 
 
@@ -94,7 +94,7 @@ class Lost:
     reason: str
 
 
-Notice = Connected | Size | Refusal | Complaint | Pulse | Done | Lost
+Notice = Connected | Size | WorkerRefused | Complaint | Pulse | Done | Lost
 
 
 @dataclass(frozen=True)

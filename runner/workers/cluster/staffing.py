@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from runner.workers.cluster.calls import Timeouts
 from runner.workers.cluster.events import Census, Dismiss, Hire, Order
-from runner.workers.cluster.messages import Complaint, Lost, Refusal, Size
+from runner.workers.cluster.messages import Complaint, Lost, Size, WorkerRefused
 
 
 class Staffing:
@@ -49,7 +49,7 @@ class Staffing:
 
     def refuse(self, worker: int, node: str, reason: str) -> Iterator[Order]:
         self._unfit.setdefault(node, reason)
-        yield Refusal(reason)
+        yield WorkerRefused(reason)
         yield from self.dismiss(worker)
 
     def fail(self, worker: int, cause: str) -> Iterator[Order]:

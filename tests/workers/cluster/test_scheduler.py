@@ -25,7 +25,7 @@ from runner.workers.cluster.events import (
     Tick,
     Unfit,
 )
-from runner.workers.cluster.messages import Cancel, Complaint, Done, Lost, Refusal, Size
+from runner.workers.cluster.messages import Cancel, Complaint, Done, Lost, Size, WorkerRefused
 from runner.workers.cluster.scheduler import QUEUE_DEPTH, Scheduler
 
 TIMEOUTS = Timeouts(ping=5, head=1000, any_worker=60, next_worker=10)
@@ -87,7 +87,7 @@ def test_a_refused_workers_node_is_avoided() -> None:
     scheduler = Scheduler(1, TIMEOUTS)
     play(scheduler, Census({"a": 1, "b": 1}))
     orders = play(scheduler, Unfit(0, "b", "odd"))
-    assert orders == [Refusal("odd"), Dismiss(0), Hire(1, frozenset("b"))]
+    assert orders == [WorkerRefused("odd"), Dismiss(0), Hire(1, frozenset("b"))]
 
 
 def test_a_cluster_whose_nodes_are_all_refused_is_lost_at_once() -> None:
