@@ -14,7 +14,7 @@ from pathlib import Path
 
 from measuring import HERE, heading, process, row, runner, timed
 
-from runner.coordinator.execute.schedule import Window
+from runner.coordinator.execute.schedule import Schedule
 from runner.coordinator.executors.kernels.batches import BATCHES_PER_WORKER
 from runner.workers.remote import batch_seconds_for
 
@@ -46,23 +46,25 @@ def on_ray(before: str, body: str, rounds: int, *flags: str) -> tuple[dict, floa
 
 def efficiency(workers: int, cost: float) -> float:
     """The share of the workers' time that goes to batches, over a minute."""
-    window, jitter = Window(0, 2**60), random.Random(1)
+    schedule, jitter = Schedule(0, 2**60), random.Random(1)
     free_at, answers = [0.0] * workers, []
     now = useful = 0.0
     while now < 60:
-        if ready := window.take_next():
+        if ready := schedule.take_next():
+            schedule.merged += 1
             now, useful = now + cost / 2, useful + ready[1]
-        elif window.in_flight < BATCHES_PER_WORKER * workers:
+        elif schedule.in_flight < BATCHES_PER_WORKER * workers:
             now += cost / 2
             seconds = batch_seconds_for(workers) * jitter.uniform(0.8, 1.2)
             ends = max(heapq.heappop(free_at), now + TRIP_SECONDS / 2) + seconds
             heapq.heappush(free_at, ends)
-            window.opened(batch := [seconds], window.issued + 1)
+            start = schedule.next_rounds().start
+            schedule.opened(batch := [seconds], start, start + 1)
             heapq.heappush(answers, (ends + TRIP_SECONDS / 2, batch))
         else:
             at, batch = heapq.heappop(answers)
             now = max(now, at)
-            window.answered(batch, batch[0])
+            schedule.answered(batch, batch[0])
     return useful / (now * workers)
 
 

@@ -1,7 +1,7 @@
 """What the loader tells the planner about the user's code."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import CodeType
 from typing import NamedTuple
 
@@ -11,6 +11,10 @@ FunctionNode = ast.FunctionDef | ast.Lambda
 
 MADE = "the result"
 """The name under which a comprehension's loop finds the container that it fills."""
+ITERABLE = "$iterable"
+"""The name under which the planner is given what a `for` loop goes through."""
+GLOBALS = "$globals"
+"""The name under which the planner is given the globals of the loop's frame."""
 
 
 class LoopSource(NamedTuple):
@@ -48,12 +52,18 @@ class FunctionSource(NamedTuple):
     file: str
 
 
+def compile_plain(tree: ast.Module, file: str) -> CodeType:
+    return compile(tree, file, "exec", dont_inherit=True)
+
+
 class Sources:
     """The syntax behind each function of the user's modules, found by its code object."""
 
     def __init__(self) -> None:
         # Code objects compare by value, so equal ones from two files would share an entry.
         self._by_identity: dict[int, FunctionSource] = {}
+        self.compile: Callable[[ast.Module, str], CodeType] = compile_plain
+        """Compiles a part of a file as the file itself was, with hooks on its loops."""
 
     def add(self, function: FunctionSource) -> None:
         self._by_identity[id(function.code)] = function

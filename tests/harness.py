@@ -5,6 +5,7 @@ import io
 import textwrap
 import traceback
 import warnings
+from time import perf_counter
 from typing import NamedTuple
 
 from runner import cache
@@ -44,6 +45,14 @@ class Loops(dict):
     def reasons(self):
         return "\n".join(loop["reason"] or "" for loop in self.values())
 
+    @property
+    def in_python_batches(self):
+        return sum(loop["in_python_batches"] for loop in self.values())
+
+    @property
+    def serial_reasons(self):
+        return "\n".join(loop["serial_reason"] or "" for loop in self.values())
+
 
 def shown(value):
     """Text that tells apart all that Python does: types, signs of zero, the order of a set."""
@@ -69,14 +78,16 @@ def outcome_of(code, given=()):
     return Outcome(output.getvalue(), kept, error, warned, list(kept))
 
 
-def under_runner(source, *, comprehensions=False, remembers=False, **settings):
+def under_runner(source, *, comprehensions=False, remembers=False, clock=perf_counter, **settings):
     """Comprehensions are hooked only on request, since most just make a test's data.
 
-    Only a run that `remembers` finds the plans of the test's last run.
+    Only a run that `remembers` finds the plans of the test's last run. Python batches, too,
+    run only on request.
     """
     if not remembers:
         cache.FOLDER = new_cache()
-    coordinator = Coordinator(Settings(**{"eager": True, "workers": 2, **settings}))
+    defaults = {"eager": True, "workers": 2, "python_batches": False}
+    coordinator = Coordinator(Settings(**defaults | settings), clock=clock)
     coordinator.hooks_comprehensions = comprehensions
     try:
         outcome = outcome_of(compile_hooked(textwrap.dedent(source), FILE, coordinator))
@@ -99,4 +110,12 @@ def same_as_python(source, *, native=True, **settings):
     assert outcome == expected
     ran = loops.rounds("batched") + loops.rounds("scalar")
     assert native in (None, ran > 0), f"{ran} rounds ran natively: {loops.reasons}"
+    return loops
+
+
+def same_in_python_batches(source, *, forked=True, **settings):
+    """Like `same_as_python`, for rounds that no kernel can run. `forked` is like `native`."""
+    loops = same_as_python(source, native=None, python_batches=True, **settings)
+    ran = loops.in_python_batches
+    assert forked in (None, ran > 0), f"{ran} rounds ran in workers: {loops.serial_reasons}"
     return loops

@@ -14,10 +14,10 @@ from runner.cli.sampling import Sampler
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.tallies import LoopTally
 from runner.loader.syntax import Comprehension, Loop
+from runner.reasons import Why
 
 _LEAST_SHARE = 0.01
 _WIDEST_SOURCE = 96
-_TOO_BRIEF = "compiling it by itself would not have paid; a compiled loop that calls it includes it"
 
 
 def explanation(coordinator: Coordinator, sampler: Sampler) -> Iterator[str]:
@@ -27,7 +27,7 @@ def explanation(coordinator: Coordinator, sampler: Sampler) -> Iterator[str]:
     shown = [
         (share, loop)
         for share, loop in zip(shares, loops, strict=True)
-        if share >= _LEAST_SHARE or loop.batched or loop.scalar
+        if share >= _LEAST_SHARE or loop.is_compiled or loop.in_python_batches
     ]
     yield ""
     yield f"The run took {total:.2f} s. A loop's share includes the loops and calls inside it."
@@ -52,12 +52,16 @@ def _facts(loop: LoopTally) -> Iterator[tuple[str, str]]:
         yield "rounds", "; ".join(f"{count:,} {who}" for who, count in rounds.items() if count)
     if loop.roles and loop.batched:
         yield "roles", ", ".join(f"{name}: {role}" for name, role in loop.roles)
-    if loop.reason:
-        yield "why", loop.reason
-        if advice := advice_for(loop.reason):
-            yield "try", advice
-    elif tier == "Python":
-        yield "why", _TOO_BRIEF
+    if loop.in_python_batches:
+        yield "where", f"{loop.in_python_batches:,} of Python's rounds ran in workers"
+    reason = loop.reason or (
+        Why.BRIEF() if tier == "Python" and not loop.in_python_batches else None
+    )
+    for label, why in (("why", reason), ("serial", loop.serial_reason)):
+        if why:
+            yield label, str(why)
+            if advice := why.advice or advice_for(str(why)):
+                yield "try", advice
 
 
 def _lines_of(loop: LoopTally) -> range:

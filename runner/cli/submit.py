@@ -31,7 +31,8 @@ def carry_out(words: list[str]) -> int:
         if submission.command == "explain":
             job = job.sample()
         report = None if submission.report is None else _claim(submission.report, job)
-        coordinator = Coordinator(job.settings)
+        is_read = report is not None or submission.command == "explain"
+        coordinator = Coordinator(job.settings, reports=is_read)
     except RunnerError as error:
         print(f"runner: {error}", file=sys.stderr)
         return 2

@@ -9,7 +9,8 @@ import warnings
 from functools import cache
 from types import CodeType, FunctionType
 
-from runner.coordinator.coordinator import Coordinator, Site
+from runner.coordinator.coordinator import Coordinator
+from runner.coordinator.hooks.site import Site
 from runner.coordinator.session.budget import Budget
 from runner.coordinator.session.fallback import must_run_plain
 from runner.coordinator.session.settings import Settings
@@ -54,7 +55,7 @@ def with_hooks(function: object, settings: Settings) -> FunctionType:
 @cache
 def coordinator_for(settings: Settings) -> Coordinator:
     """One for the life of the process."""
-    coordinator = Coordinator(settings)
+    coordinator = Coordinator(settings, reports=False)
     coordinator.sources = _SOURCES
     coordinator.own_threads = {threading.main_thread()}
     atexit.register(_close, coordinator, os.getpid())

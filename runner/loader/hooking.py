@@ -1,6 +1,7 @@
 """Source in, code with hooked loops out."""
 
 import ast
+from functools import partial
 from types import CodeType
 
 from runner.coordinator.coordinator import Coordinator
@@ -9,6 +10,8 @@ from runner.loader.constants import Constants
 from runner.loader.functions import functions_of
 from runner.loader.rewrite import LoopRewriter
 from runner.loader.scopes import SourceModule, SourceScope
+from runner.reasons import Why
+from runner.source import compile_plain
 
 
 def compile_hooked(source: str | bytes, filename: str, coordinator: Coordinator) -> CodeType:
@@ -27,7 +30,7 @@ def hook(original: CodeType, source: str | bytes, coordinator: Coordinator) -> C
             # A tree meets the compiler's limits on nesting sooner than its text does.
             line = error.lineno if isinstance(error, SyntaxError) else None
             reason = "the file is nested too deeply for any of its loops to be hooked"
-            coordinator.leave_alone(original.co_filename, line or 1, reason)
+            coordinator.leave_alone(original.co_filename, line or 1, Why.IN_WORDS(reason))
             return original
 
 
@@ -45,4 +48,10 @@ def hook_tree(
     code = constants.fill(compile(hooked, module.file, "exec", flags, dont_inherit=True))
     for function in functions_of(code, tree):
         coordinator.sources.add(function)
+    coordinator.sources.compile = partial(_compile_part, coordinator)
     return code
+
+
+def _compile_part(coordinator: Coordinator, tree: ast.Module, file: str) -> CodeType:
+    with unseen():
+        return hook_tree(compile_plain(tree, file), tree, coordinator)

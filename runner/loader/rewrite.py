@@ -3,18 +3,24 @@
     for T in IT:        for T in (SITE.enter([IT]) if SITE.live else IT):
         B                   B
 
-    while C:            for () in (SITE.enter_while() if SITE.live else FOREVER):
+    while C:            for () in (SITE.enter_while(True) if SITE.live else ()):
         B                   if C:
     else:                       B
         E                   else:
                                 E
                                 break
+                        else:
+                            the original loop
+
+So a `while` that stays in Python runs its own bytecode. One with a loop or a function inside has
+no second copy, and its `for` goes on for ever instead.
 
 The tree that comes in is left as it was, for the planner: statements that change are copied.
 """
 
 import ast
-from itertools import repeat
+from collections.abc import Iterator
+from itertools import islice, repeat
 
 from runner.coordinator.coordinator import Coordinator
 from runner.loader.constants import Constants
@@ -29,6 +35,7 @@ from runner.loader.syntax import (
     method_call,
     replaced,
 )
+from runner.reasons import Why
 
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _EXPRESSIONS: dict[type, str] = {
@@ -36,6 +43,10 @@ _EXPRESSIONS: dict[type, str] = {
     **dict.fromkeys([ast.If, ast.While, ast.Assert], "test"),
     ast.For: "iter",
 }
+_NOT_REPEATED = (
+    Loop | Comprehension | Function | ast.Lambda | ast.ClassDef | ast.Global | ast.Nonlocal
+)
+"""These must stand once in the code. A round that holds one is too long for the `for` to matter."""
 
 
 class HookedWhile(ast.For):
@@ -84,12 +95,14 @@ class LoopRewriter:
 
     def _statement(self, node: ast.AST, scope: SourceScope) -> ast.AST:
         if isinstance(node, ast.AsyncFor):
-            self._coordinator.leave_alone(scope.module.file, node.lineno, "it is an `async for`")
+            self._coordinator.leave_alone(
+                scope.module.file, node.lineno, Why.IN_WORDS("it is an `async for`")
+            )
         elif isinstance(node, Loop):
             reason = scope.obstacle(node)
             if reason is None:
                 return self._hook(node, scope)
-            self._coordinator.leave_alone(scope.module.file, node.lineno, reason)
+            self._coordinator.leave_alone(scope.module.file, node.lineno, Why.IN_WORDS(reason))
         return self.rewrite(node, scope)
 
     def _hook(self, original: Loop, scope: SourceScope) -> ast.For:
@@ -103,12 +116,19 @@ class LoopRewriter:
             hooked = method_call(site, "enter", in_a_list(items))
             return replaced(loop, iter=_if_live(site, hooked, items))
 
-        forever = self._constants.placeholder(lambda _: _FOREVER, site)
-        rounds = _if_live(site, method_call(site, "enter_while"), forever)
+        has_original = not any(isinstance(node, _NOT_REPEATED) for node in _inside(original))
+        idle = self._constants.placeholder(lambda _: () if has_original else _FOREVER, site)
+        flag = ast.copy_location(ast.Constant(has_original), site)
+        rounds = _if_live(site, method_call(site, "enter_while", flag), idle)
         nothing = ast.copy_location(ast.Tuple([], ast.Store()), site)
         ending = [*loop.orelse, ast.copy_location(ast.Break(), site)]
         test = ast.copy_location(ast.If(loop.test, loop.body, ending), loop)
-        return ast.copy_location(HookedWhile(nothing, rounds, [test], []), loop)
+        afterwards: list[ast.stmt] = [original] if has_original else []
+        return ast.copy_location(HookedWhile(nothing, rounds, [test], afterwards), loop)
+
+
+def _inside(loop: ast.AST) -> Iterator[ast.AST]:
+    return islice(ast.walk(loop), 1, None)
 
 
 def _if_live(site: ast.expr, hooked: ast.expr, plain: ast.expr) -> ast.expr:

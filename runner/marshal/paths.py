@@ -15,11 +15,8 @@ from typing import Any
 from runner.ir.plan import Path
 from runner.marshal.generators import is_unpatched
 from runner.marshal.objects import outline
+from runner.source import ITERABLE
 
-ITERABLE = "$iterable"
-"""The name under which a `for` loop's iterable is given."""
-GLOBALS = "$globals"
-"""The name under which the globals of the loop's frame are given."""
 _PLAIN_LOOKUPS: tuple[object, ...] = object.__getattribute__, SimpleNamespace.__getattribute__
 
 

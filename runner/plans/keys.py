@@ -44,7 +44,7 @@ def syntax_digest(root: ast.AST) -> str:
 def loop_key(request: PlanRequest) -> str:
     """Covers all that a plan depends on, but for the host, its hopes and the script's values."""
     loop = [syntax_digest(p) if isinstance(p, ast.AST) else _in_order(p) for p in request.loop]
-    settings = request.budgeted, request.lanes, request.eager, request.most_turned
+    settings = request.budgeted, request.lanes, request.eager, request.most_transposed
     numpy = getattr(sys.modules.get("numpy"), "__dict__", {}).get("__version__")
     versions = runner_stamp(), sys.version, sys.flags.optimize, numpy
     return digest(ascii((loop, settings, sorted(request.passes_off), versions)))

@@ -80,7 +80,7 @@ def _plan(request: PlanRequest) -> "Plan | Refusal":
             request.lanes,
             request.eager,
             request.dump,
-            request.most_turned,
+            request.most_transposed,
         )
         began = perf_counter()
         try:

@@ -23,7 +23,7 @@ class PlanRequest(NamedTuple):
     eager: bool
     dump: frozenset[str]
     """The passes to print. A request with any is always planned afresh, in this process."""
-    most_turned: int
+    most_transposed: int
 
 
 class Refusal(NamedTuple):

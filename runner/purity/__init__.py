@@ -47,7 +47,7 @@ A `Watch` cannot be undone: its process must end with `os._exit`.
 """
 
 from runner.purity.asides import Aside, replay
-from runner.purity.obstacles import Obstacle, ObstacleKind, Stopped, Untransportable
+from runner.purity.obstacles import Obstacle, ObstacleKind, Stopped, TooLarge, Untransportable
 from runner.purity.reach import Reach
 from runner.purity.settings import settings
 from runner.purity.transport import Identities
@@ -60,6 +60,7 @@ __all__ = [
     "ObstacleKind",
     "Reach",
     "Stopped",
+    "TooLarge",
     "Untransportable",
     "Watch",
     "replay",

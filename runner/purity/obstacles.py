@@ -79,6 +79,10 @@ class Stopped(BaseException):
     """Unwinds a round that may not go on in a worker."""
 
 
+class TooLarge(Exception):
+    """More objects are in reach than there is time to check."""
+
+
 class Untransportable(Exception):
     """A result would not be the same in the user's process."""
 

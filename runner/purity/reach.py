@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable, Mapping
+from math import inf
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -31,6 +32,7 @@ class Reach:
         forbidden: Iterable[tuple[str, object]] = (),
         trusted: Iterable[str] = (),
         variables: Iterable[tuple[str, dict[str, Any] | CellType]] = (),
+        most_objects: float = inf,
     ) -> None:
         self.roots = dict(roots)
         self.packages = Packages(trusted)
@@ -45,7 +47,7 @@ class Reach:
         cells = [(name, cell) for name, cell in self.variables if isinstance(cell, CellType)]
         self.ends = self.recorded + [each for _, each in self.forbidden + cells]
         with uncollected():
-            self.walk = HeapWalk(self.roots.values(), self.ends, self.packages)
+            self.walk = HeapWalk(self.roots.values(), self.ends, self.packages, most_objects)
         self.identities = Identities(self.walk.objects)
         self.obstacle = self._find_obstacle(changed, cells)
         self.shared_with_listeners = self._find_shared_with_listeners()

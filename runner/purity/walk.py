@@ -12,10 +12,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
+from math import inf
 from types import CodeType, ModuleType
 from typing import Any
 
 from runner.cpython.retyping import is_written_in_python
+from runner.purity.obstacles import TooLarge
 from runner.purity.packages import LISTED_LIBRARIES, Packages, Standing, package_of, words
 from runner.purity.storage import Storage, dict_descriptor, native_base, storage_of
 
@@ -56,8 +58,10 @@ class Namespace:
 
 
 class HeapWalk:
-    def __init__(self, roots: Iterable[object], ends: Iterable[object], packages: Packages) -> None:
-        """`ends` are objects to go no further than."""
+    def __init__(
+        self, roots: Iterable[object], ends: Iterable[object], packages: Packages, most: float = inf
+    ) -> None:
+        """`ends` are objects to go no further than. Raises TooLarge past `most` objects."""
         self.packages = packages
         self.objects: dict[int, Any] = {id(end): end for end in ends}
         self.met_ends: set[int] = set()
@@ -82,6 +86,8 @@ class HeapWalk:
         self._next = list(roots)
         while self._next:
             while self._next:
+                if len(self.objects) + len(self._next) > most:
+                    raise TooLarge
                 self._visit_layer()
             for namespace in list(self.namespaces.values()):
                 if namespace.is_held:

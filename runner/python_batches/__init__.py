@@ -10,13 +10,13 @@ An executor drives it so, at a round boundary:
 
     # In a worker:
     bound.early.set_up()                      # then make the `purity.Watch`
-    data = bound.early.run(items, dumps, watch)
+    packed = bound.early.run(items, dumps, watch)
 
     # In the user's process, in round order, for each batch that was clean:
-    merged = bound.late.merge(loads(data), items, replay)
+    merged = bound.late.merge(loads(packed.data), items, replay)
     bound.late.settle()                       # before the user's own code runs again
 
-If `merged.obstacle` is set, Python runs the next round. If `merged.has_ended`, the loop is over.
+If `packed.obstacle` is set, Python runs the next round. If `merged.has_ended`, the loop is over.
 An exception from `merge` is the script's own, and the variables are up to date behind it.
 
 `items` must be objects that the heap check covers, or values that cannot change. Once Python has

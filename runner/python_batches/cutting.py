@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from opcode import opmap
 from types import CellType, CodeType, FunctionType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from runner.python_batches import syntax
 from runner.python_batches import values as kinds
@@ -25,12 +25,9 @@ from runner.python_batches.variables import (
     names_loaded,
     shared_cell,
 )
-
-if TYPE_CHECKING:
-    from runner.source import LoopSource
+from runner.source import MADE, LoopSource, compile_plain
 
 Compile = Callable[[ast.Module, str], CodeType]
-_MADE = "the result"
 
 
 class BoundCut(NamedTuple):
@@ -40,14 +37,12 @@ class BoundCut(NamedTuple):
     """The objects that steps change, each with the name that leads to it. Workers poison them."""
     variables: list[tuple[str, dict[str, Any]]]
     """The globals that steps assign, each with its module's dict. Workers poison them too."""
-
-
-def _compile(tree: ast.Module, file: str) -> CodeType:
-    return compile(tree, file, "exec", dont_inherit=True)
+    has_output: bool
+    """Whether steps print, log or write."""
 
 
 def cut(
-    loop: "LoopSource", frame: LoopFrame, compile_early: Compile = _compile
+    loop: LoopSource, frame: LoopFrame, compile_early: Compile = compile_plain
 ) -> "PythonCut | CutObstacle":
     if not isinstance(loop.node, ast.For):
         return CutObstacle("while", (), loop.node.lineno)
@@ -64,17 +59,17 @@ def cut(
 
 class PythonCut:
     def __init__(
-        self, loop: "LoopSource", split: Split, code: CodeType, compile_early: Compile
+        self, loop: LoopSource, split: Split, code: CodeType, compile_early: Compile
     ) -> None:
         self._loop, self._split, self._code = loop, split, code
         self._private = {name for name in split.names if name.startswith(TEMPORARY)} | loop.own
-        self._locals = split.names & (loop.local_names | self._private | {_MADE})
+        self._locals = split.names & (loop.local_names | self._private | {MADE})
         self._early = self._function([ITEM, TAPE], split.early, compile_early)
         self._steps = [
             self._function(
                 ["the step", *(f"operand {i + 1}" for i in range(len(step.operands)))],
                 [step.statement],
-                _compile,
+                compile_plain,
             )
             for step in split.steps
         ]
@@ -122,7 +117,10 @@ class PythonCut:
         steps = [variables.function(code) for code in self._steps]
         written = sorted((self._locals & roots.assigned) - self._private)
         hidden = [(name, frame.globals) for name in early.hidden]
-        return BoundCut(early, LatePart(early, steps, variables, frame, written), changed, hidden)
+        has_output = any(root.is_stream for root in roots.late.values())
+        has_output |= not {"print", "log"}.isdisjoint(roots.assumed.values())
+        in_order = LatePart(early, steps, variables, frame, written)
+        return BoundCut(early, in_order, changed, hidden, has_output)
 
     def _barred(
         self, helpers: list[FunctionType], cells: dict[str, CellType], attributes: set[str]

@@ -37,7 +37,14 @@ class Recording(NamedTuple):
     """For each round, where its entries end, and a bit for each variable that it assigned."""
     last: dict[str, object]
     """The last value that the batch gave to each variable, where that can travel."""
+
+
+class Packed(NamedTuple):
+    data: bytes
+    """A pickled `Recording`."""
+    rounds: int
     obstacle: CutObstacle | None
+    """Why the next round was not run, which Python must."""
 
 
 @dataclass
@@ -64,7 +71,7 @@ class EarlyPart:
         for helper, name in self.barred:
             _bar(helper, name, self._tape)
 
-    def run(self, items: Iterable[object], dumps: Dumps, watch: RoundWatch) -> bytes:
+    def run(self, items: Iterable[object], dumps: Dumps, watch: RoundWatch) -> Packed:
         """Run rounds up to the first that Python must run."""
         self._tape.asides = watch.take
         tape, function, take = self._tape, self.function, self._variables().take
@@ -108,19 +115,20 @@ class EarlyPart:
         last: dict[str, object],
         obstacle: CutObstacle | None,
         dumps: Dumps,
-    ) -> bytes:
+    ) -> Packed:
         """One pickle holds entries and variables, so that they share what they shared here."""
         entries = self._tape.entries[: rounds[-1][0] if rounds else 0]
         try:
-            return dumps((entries, rounds, last, obstacle and tuple(obstacle)))
+            return Packed(dumps((entries, rounds, last)), len(rounds), obstacle)
         except Exception:
             last = {name: value for name, value in last.items() if not _failure(value, dumps)}
         start = 0
         for index, (end, _) in enumerate(rounds):
             if failure := _failure(entries[start:end], dumps):
-                return dumps((entries[:start], rounds[:index], {}, ("travel", (failure,))))
+                data = dumps((entries[:start], rounds[:index], {}))
+                return Packed(data, index, CutObstacle("travel", (failure,)))
             start = end
-        return dumps((entries, rounds, last, obstacle and tuple(obstacle)))
+        return Packed(dumps((entries, rounds, last)), len(rounds), obstacle)
 
     def _variables(self) -> LoopVariables:
         return LoopVariables(self.function.__globals__, cells_of(self.function))

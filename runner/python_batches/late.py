@@ -13,7 +13,6 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from runner.python_batches.early import EarlyPart, Recording
-from runner.python_batches.obstacles import CutObstacle
 from runner.python_batches.roots import MISSING
 from runner.python_batches.tape import NOTE, Entry, Tape
 from runner.python_batches.values import SCALARS
@@ -27,8 +26,6 @@ class Merged(NamedTuple):
     """Whether the last of them left the loop by `break`."""
     is_stale: bool = False
     """Whether user code has run here unwatched, so that workers and their batches are void."""
-    obstacle: CutObstacle | None = None
-    """Why the worker stopped before the next round, which Python must run."""
 
 
 class _TapedRound(NamedTuple):
@@ -72,17 +69,17 @@ class LatePart:
                 except BaseException as error:
                     failure = error.with_traceback(error.__traceback__.tb_next)  # type: ignore[union-attr]
                 self.rounds_begun = index + 1
-                self._owe(batch, items, index)
+                self._repeat(batch, items[:index])
                 done = _TapedRound(items[index], entries[start : position + 1])
                 return Merged(index + 1, self._finish(done, failure), is_stale=True)
             start = end
         self.rounds_begun = len(batch.rounds)
-        self._owe(batch, items, len(batch.rounds))
+        self._owe(batch, items)
         for name, value in batch.last.items():
             self._variables.set(name, value)
             del self._owed[name]
         self._write()
-        return Merged(len(batch.rounds), obstacle=batch.obstacle and CutObstacle(*batch.obstacle))
+        return Merged(len(batch.rounds))
 
     def settle(self) -> None:
         """Bring every variable up to date. Call it before the user's own code goes on."""
@@ -99,11 +96,20 @@ class LatePart:
                 variables.set(name, value)
         self._write()
 
-    def _owe(self, batch: Recording, items: Sequence[object], count: int) -> None:
-        """Note, for each variable, the last of the first `count` rounds to assign it."""
+    def _repeat(self, batch: Recording, items: Sequence[object]) -> None:
+        """Run a batch's first early parts here. They may have changed what its later ones undid."""
+        self.settle()
+        start = 0
+        with _generators_kept():
+            for item, (end, _) in zip(items, batch.rounds, strict=False):
+                self._run_again(_Rerun(batch.entries[start:end]), item)
+                start = end
+
+    def _owe(self, batch: Recording, items: Sequence[object]) -> None:
+        """Note, for each variable, the last of the rounds to assign it."""
         sources: dict[int, _TapedRound] = {}
         for bit, name in enumerate(self._early.observed):
-            for index in reversed(range(count)):
+            for index in reversed(range(len(batch.rounds))):
                 end, mask = batch.rounds[index]
                 if mask >> bit & 1:
                     start = batch.rounds[index - 1][0] if index else 0
@@ -113,7 +119,6 @@ class LatePart:
 
     def _finish(self, done: _TapedRound, failure: BaseException | None) -> bool:
         """Go on from a step that raised or broke, so that handlers and `finally` blocks run."""
-        self.settle()
         trace = failure.__traceback__ if failure else None
         try:
             if failure and done.entries[-1][0] == NOTE:

@@ -12,7 +12,7 @@ _ALIGNMENT = 64
 _KEPT_RESIDENT = 64 * 2**20
 
 
-class OutOfRoom(Exception):
+class OutOfRoom(MemoryError):
     """The heap has reached its limit."""
 
 

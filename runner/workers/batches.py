@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from runner.kernels.convention import BatchMemory, Flag, Frame, Kernel, Limits, Ran, run_kernel
+from runner.workers.place import Place
 
 
 @dataclass(eq=False)
@@ -30,31 +31,11 @@ class Effects(NamedTuple):
 
 
 Done = Callable[[Batch, Effects | None], None]
-"""Called once for each batch, on any thread. None if the batch was cancelled or cannot be run."""
 
 
-class Workers(Protocol):
-    """Somewhere to run the batches of one entry of a loop."""
-
-    bytes_returned: int
-    trouble: str | None
-    """Why a batch could not be run, if one could not."""
-
-    @property
-    def batch_seconds(self) -> float:
-        """How long a batch should take, for the cost of handing it over to be small."""
-
-    @property
-    def count(self) -> int: ...
-
+class KernelPlace(Place[Batch, Effects], Protocol):
     def publish(self, *, urgent: bool) -> bool:
         """Let later batches see the heap as it is, if that is cheap or urgent. Tells whether."""
-
-    def submit(self, batch: Batch, done: Done) -> None: ...
-
-    def cancel(self, batch: Batch) -> None: ...
-
-    def close(self) -> None: ...
 
 
 def run_batch(kernel: Kernel, base: int, frame: Frame, flag: int, limits: Limits) -> Effects:

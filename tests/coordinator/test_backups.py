@@ -6,9 +6,7 @@ import textwrap
 import numpy as np
 import pytest
 
-from runner.coordinator.executors.kernels import backups, batches
-from runner.coordinator.executors.kernels import executor as variants
-from runner.coordinator.executors.kernels import stay as native
+from runner.coordinator.executors.kernels import backups, batches, entering, in_order
 from runner.ir.stops import Stop
 from runner.marshal.mirror import Mirror
 from runner.planner.parallel import batching
@@ -34,13 +32,13 @@ def test_a_fault_after_stores_that_were_not_logged(kernel, cells, monkeypatch):
     monkeypatch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
     if kernel == "serial":
         monkeypatch.setattr(batching, "cut_into_batches", lambda *_: "batches are turned off")
-    stops, run_kernel = [], native.run_kernel
+    stops, run_kernel = [], in_order.run_kernel
 
     def watched(*arguments):
         stops.append((ran := run_kernel(*arguments)).why)
         return ran
 
-    for module in (native, batches):
+    for module in (in_order, batches):
         monkeypatch.setattr(module, "run_kernel", watched)
     source = f"\n        import numpy as np\n        cells = {cells}{LOOPS[kernel]}"
     same_as_python(source, batch_rounds=1000)
@@ -55,14 +53,14 @@ def test_what_another_process_stores_meanwhile_is_kept(kernel, copied, monkeypat
     if kernel == "serial":
         monkeypatch.setattr(batching, "cut_into_batches", lambda *_: "batches are turned off")
     theirs = np.memmap(tmp_path / "cells", int, "w+", shape=400)
-    calls, run_kernel = [], native.run_kernel
+    calls, run_kernel = [], in_order.run_kernel
 
     def beside_another_process(*arguments):
         calls.append(arguments)
         theirs[301] += 1
         return run_kernel(*arguments)
 
-    for module in (native, batches):
+    for module in (in_order, batches):
         monkeypatch.setattr(module, "run_kernel", beside_another_process)
     source = f"""
         import numpy as np
@@ -70,7 +68,7 @@ def test_what_another_process_stores_meanwhile_is_kept(kernel, copied, monkeypat
         cells[:200] = 0{LOOPS[kernel]}"""
     python = outcome_of(compile(textwrap.dedent(source), FILE, "exec"))
     expected = theirs.tolist()
-    monkeypatch.setattr(variants, "Mirror", lambda *given, whole: Mirror(*given, whole=copied))
+    monkeypatch.setattr(entering, "Mirror", lambda *given, whole: Mirror(*given, whole=copied))
     outcome, _ = under_runner(source, batch_rounds=1000)
     expected[301] = len(calls)
     assert calls

@@ -2,8 +2,7 @@
 
 import pytest
 
-from runner.coordinator.executors.kernels import garbage
-from runner.coordinator.executors.kernels import stay as native
+from runner.coordinator.executors.kernels import garbage, stay
 from runner.coordinator.hooks import site
 from runner.coordinator.resuming import entries
 from runner.planner import pipeline
@@ -24,13 +23,13 @@ def killed(folder, monkeypatch):
     """Runs a program that is saved every few rounds, and killed at the given round."""
 
     def run(source, at, *, step=7, **settings):
-        save, alternate = entries.SavingResumer._save, native.NativeRun._alternate
+        save, alternate = entries.SavingResumer._save, stay.KernelStay._alternate
 
         def a_few_rounds(self, position, end, go_on):
             reached, why = alternate(self, position, min(end, position + step), lambda _: True)
             return (
                 reached,
-                native.Stop.CANCELLED if why is native.Stop.DONE and reached < end else why,
+                stay.Stop.CANCELLED if why is stay.Stop.DONE and reached < end else why,
             )
 
         def save_and_die(self, span, reached):
@@ -40,7 +39,7 @@ def killed(folder, monkeypatch):
 
         with monkeypatch.context() as patch:
             patch.setattr(entries, "_PATIENCE", 0)
-            patch.setattr(native.NativeRun, "_alternate", a_few_rounds)
+            patch.setattr(stay.KernelStay, "_alternate", a_few_rounds)
             patch.setattr(entries.SavingResumer, "_save", save_and_die)
             with pytest.raises(Killed):
                 under_runner(source, checkpoint=str(folder), checkpoint_every=0, **settings)

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from runner.coordinator.executors.kernels import stay as native
+from runner.coordinator.executors.kernels.compiled import CompiledLoop
 from runner.coordinator.session.signals import held_signals
 from runner.planner import planning
 from tests.harness import same_as_python, under_runner
@@ -52,11 +52,11 @@ def test_a_handler_is_heeded_while_a_loop_is_planned(monkeypatch, more):
 
 
 def test_a_signal_ends_the_wait_for_the_compiler(monkeypatch):
-    def never(variant, kernel_set):
+    def never(compiled, kernel_set):
         signal.raise_signal(signal.SIGVTALRM)
         return SimpleNamespace(wait=lambda seconds=0: False)
 
-    monkeypatch.setattr(native.Variant, "kernels", never)
+    monkeypatch.setattr(CompiledLoop, "kernels", never)
     outcome, _ = under_runner(SPIN.format(more="raise TimeoutError", seconds=0))
     assert outcome.error[0] == "TimeoutError()"
 

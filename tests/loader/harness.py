@@ -25,7 +25,7 @@ class RecordingSite:
         self.entries += 1
         return held[0]
 
-    def enter_while(self):
+    def enter_while(self, has_original):
         return self.enter([repeat(())])
 
 

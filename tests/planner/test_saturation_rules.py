@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runner.ir.builder import Builder, Placeable
+from runner.ir.builder import Builder
 from runner.ir.nodes import INT_MAX, INT_MIN, Kind, Var
 from runner.ir.plan import Round
 from runner.ir.ranges import EITHER, FULL
 from runner.planner.optimise.saturation import SearchLimits, saturate
 from runner.planner.optimise.saturation.classes import EClass
+from runner.planner.optimise.saturation.placement import Placeable
 from runner.planner.optimise.saturation.rules import RULES
 from runner.planner.optimise.saturation.search import Search
 from runner.planner.optimise.simplify import simplify

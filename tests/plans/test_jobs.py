@@ -12,7 +12,6 @@ from runner import cache
 from runner.hidden.jobs import SideJob
 from runner.ir.stops import HOPES, Stop
 from runner.kernels.library import LIBRARY
-from runner.marshal.paths import GLOBALS, ITERABLE
 from runner.plans import (
     PlanJob,
     PlanRequest,
@@ -22,7 +21,7 @@ from runner.plans import (
     stored_plans,
     stored_refusal,
 )
-from runner.source import LoopSource, Sources
+from runner.source import GLOBALS, ITERABLE, LoopSource, Sources
 
 
 def request_for(term, file="job.py", **names):

@@ -59,17 +59,17 @@ def run_batch(bound, items):
             with open(writing, "wb") as pipe:
                 bound.early.set_up()
                 watch = Watch(reach)
-                data = bound.early.run(items, reach.identities.dumps, watch)
-                pipe.write(pickle.dumps((data, watch.check())))
+                packed = bound.early.run(items, reach.identities.dumps, watch)
+                pipe.write(pickle.dumps((packed, watch.check())))
         except BaseException:
             traceback.print_exc(file=sys.__stderr__)
         finally:
             os._exit(0)
     os.close(writing)
     with open(reading, "rb") as pipe:
-        data, unclean = pickle.load(pipe)
+        packed, unclean = pickle.load(pipe)
     os.waitpid(child, 0)
-    return reach.identities.loads(data), unclean
+    return reach.identities.loads(packed.data), packed.obstacle, unclean
 
 
 class Run:
@@ -114,7 +114,7 @@ class Run:
                 yield from items[done:]
                 return
             batch = items[done : done + BATCH]
-            loaded, unclean = run_batch(bound, batch)
+            loaded, obstacle, unclean = run_batch(bound, batch)
             if unclean:
                 self.obstacles.append(CutObstacle("watch", (repr(unclean),)))
                 yield from items[done:]
@@ -127,8 +127,8 @@ class Run:
             done += merged.rounds
             if merged.has_ended:
                 return
-            if merged.obstacle:
-                self.obstacles.append(merged.obstacle)
+            if obstacle and not merged.is_stale:
+                self.obstacles.append(obstacle)
                 yield items[done]
                 done += 1
 

@@ -1,66 +1,104 @@
-"""Which rounds are in flight, and which batch is merged next. It does no I/O and keeps no time."""
+"""Which rounds go into the next batch, which batch is merged next, and what is run again."""
 
-from collections import deque
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from bisect import insort
+from typing import Generic, NamedTuple, TypeVar
 
 B = TypeVar("B")
 R = TypeVar("R")
 
 
-@dataclass
-class _Attempt(Generic[B, R]):
-    batch: B
-    results: list[R]
+class RoundSpan(NamedTuple):
+    start: int
+    stop: int
 
 
-class Window(Generic[B, R]):
-    """Each attempt at some rounds is its own object, so a late or a double result is dropped."""
+class Schedule(Generic[B, R]):
+    """Each attempt at some rounds is its own batch, so a late or a double answer is dropped."""
 
     def __init__(self, start: int, end: int) -> None:
-        self.merged = self.issued = start
-        """The first round that has not been merged, and the first that no batch has."""
+        self.merged = self._issued = start
+        """The first round that has not been merged."""
         self.end = end
-        self._flight: deque[_Attempt[B, R]] = deque()
-        self._outstanding: set[int] = set()
+        self._flight: dict[int, B] = {}
+        """The batches that are still wanted, by their first round."""
+        self._outstanding: dict[int, RoundSpan] = {}
+        """The rounds of each batch that has not answered, by its identity."""
+        self._answers: dict[int, R] = {}
+        self._gaps: list[RoundSpan] = []
+        self._suspects_end = 0
 
     @property
     def in_flight(self) -> int:
         return len(self._flight)
 
     @property
+    def running(self) -> int:
+        return len(self._outstanding)
+
+    @property
+    def has_rounds(self) -> bool:
+        """Whether any round is in no batch."""
+        return bool(self._gaps) or self._issued < self.end
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether some of those come before a batch that is in flight."""
+        return bool(self._gaps)
+
+    @property
     def is_over(self) -> bool:
-        """Nothing is left to merge, and no worker still reads the heap."""
+        """Nothing is left to merge, and no worker still reads the loop's state."""
         return self.merged >= self.end and not self._outstanding
 
-    def opened(self, batch: B, stop: int) -> None:
-        self._flight.append(_Attempt(batch, []))
-        self._outstanding.add(id(batch))
-        self.issued = stop
+    def next_rounds(self) -> RoundSpan:
+        """The earliest that are in no batch. The next batch takes some from their start."""
+        start, stop = self._gaps[0] if self._gaps else (self._issued, self.end)
+        return RoundSpan(start, stop)
 
-    def answered(self, batch: B, result: R) -> bool:
-        """Whether the batch is still wanted."""
-        self._outstanding.discard(id(batch))
-        for attempt in self._flight:
-            if attempt.batch is batch:
-                attempt.results.append(result)
-                return True
-        return False
+    def limit(self, start: int, size: int) -> int:
+        """No more than half of the rounds among which one is known to spoil its batch."""
+        return (
+            min(size, (self._suspects_end - start + 1) // 2) if start < self._suspects_end else size
+        )
+
+    def opened(self, batch: B, start: int, stop: int) -> None:
+        self._flight[start], self._outstanding[id(batch)] = batch, RoundSpan(start, stop)
+        if not self._gaps:
+            self._issued = stop
+        elif stop < (gap := self._gaps.pop(0)).stop:
+            self._gaps.insert(0, RoundSpan(stop, gap.stop))
+
+    def answered(self, batch: B, answer: R, handed_back: int = 0) -> bool:
+        """Whether the batch is still wanted. It may hand its last rounds back for other batches."""
+        span = self._outstanding.pop(id(batch), None)
+        if span is None or self._flight.get(span.start) is not batch:
+            return False
+        self._answers[span.start] = answer
+        if handed_back:
+            insort(self._gaps, RoundSpan(span.stop - handed_back, span.stop))
+        return True
 
     def take_next(self) -> tuple[B, R] | None:
-        """The earliest batch, if it has answered. `advance` must follow."""
-        if self._flight and self._flight[0].results:
-            attempt = self._flight.popleft()
-            return attempt.batch, attempt.results[0]
-        return None
+        """The earliest batch, if it has answered. Set `merged` to how far it got."""
+        if self.merged not in self._answers:
+            return None
+        return self._flight.pop(self.merged), self._answers.pop(self.merged)
 
-    def advance(self, reached: int) -> None:
-        self.merged = reached
+    def stop_at(self, end: int) -> None:
+        """Open no batch for the rounds from `end`, which is past all that are in flight."""
+        self.end = end
 
-    def rewind(self, end: int | None = None) -> list[B]:
-        """Give up every batch in flight, and perhaps the rounds from `end`. Gives those batches."""
-        dropped = [attempt.batch for attempt in self._flight]
-        self._flight.clear()
-        self.issued = self.merged
+    def replay(self, end: int | None = None) -> list[B]:
+        """Run all unmerged rounds anew, perhaps only up to `end`. Gives the batches to cancel."""
+        dropped = list(self._flight.values())
+        self._flight, self._answers, self._gaps, self._issued = {}, {}, [], self.merged
         self.end = self.end if end is None else min(end, self.end)
         return dropped
+
+    def halve(self, suspects_end: int) -> list[B]:
+        """Some round before this one spoils its batch. Smaller batches will find it."""
+        self._suspects_end = suspects_end
+        return self.replay()
+
+    def halt(self) -> list[B]:
+        return self.replay(self.merged)

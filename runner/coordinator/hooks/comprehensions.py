@@ -5,23 +5,22 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice, takewhile
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from runner.coordinator.hooks.site import Site
-from runner.coordinator.sources.rounds import Rounds, SequenceRounds, rounds_of
-from runner.cpython.depth import is_near_limit
+from runner.coordinator.session.session import Session
+from runner.coordinator.sources.plain import SequenceSource
+from runner.coordinator.sources.rounds import RoundSource
+from runner.cpython.bytecode import ITERATES_TWICE
 from runner.errors import drop_own_frame
+from runner.reasons import Why
 from runner.source import MADE, LoopSource
-
-if TYPE_CHECKING:
-    from runner.coordinator.coordinator import Coordinator
 
 _BUILTINS = dict(vars(builtins))
 _MOST_WAITING = 2**18
 """The items that kernels make before their consumer takes any."""
 _BYTES_FOR_ITEM = 256
 _GROWTH = 16
-_MAKING_AN_ITEM = 80e-9
 
 
 class _Making:
@@ -32,7 +31,7 @@ class _Making:
         self.rest: Iterable[Any] = ()
         self._site = site
 
-    def share(self, rounds: Rounds, stretches: Iterator[Iterable[Any]]) -> Iterable[Any]:
+    def share(self, rounds: RoundSource, stretches: Iterator[Iterable[Any]]) -> Iterable[Any]:
         """Once kernels are out of the question, the rest is made at no cost for each item.
 
         Only a list can be made in two parts, since joining others would compare their keys anew.
@@ -63,29 +62,27 @@ class ComprehensionSite(Site):
 
     __slots__ = ("_maker", "left_for")
 
-    def __init__(self, coordinator: "Coordinator", loop: LoopSource, maker: type) -> None:
-        super().__init__(coordinator, loop)
+    def __init__(self, session: Session, loop: LoopSource, maker: type) -> None:
+        super().__init__(session, loop)
         self._maker = maker
         self.left_for: dict[int, Iterable[Any]] = {}
         """By frame, what it is about to `take`. An expression has no name to keep that under."""
 
     @property
     def is_hopeless(self) -> bool:
-        if self._pace.is_cheaper_than(_MAKING_AN_ITEM) and not self._coordinator.eager:
-            self.tally.reason = "making its items takes most of its time, and a kernel cannot help"
-            return True
-        return not self._watched or bool(self._variants and self._variants.given_up)
+        if self._policy.only_makes_items:
+            self.tally.reason = Why.MAKING_ITEMS()
+            self._policy.give_up()
+        return not self._watched or self._policy.is_settled
 
     def open(self, held: list[Iterable[Any]]) -> _Making:
-        if is_near_limit():
-            self._rest()
         making, shared = _Making(self, self._maker()), []
-        if rounds := rounds_of(held):
+        if rounds := self._source_of(held):
             rounds.extras = {MADE: making.made}
             shared.append((making.made, making.share(rounds, self._stretches(rounds))))
         else:
             try:
-                making.rest = islice(self.enter(held), None)
+                making.rest = islice(iter(held[0]) if ITERATES_TWICE else held[0], None)
             except BaseException as error:
                 drop_own_frame(error)
                 raise
@@ -102,21 +99,19 @@ class GeneratorSite(Site):
     __slots__ = ("_is_nested", "_most_waiting", "consumer")
 
     def __init__(
-        self, coordinator: "Coordinator", loop: LoopSource, consumer: str, *, is_nested: bool
+        self, session: Session, loop: LoopSource, consumer: str, *, is_nested: bool
     ) -> None:
-        super().__init__(coordinator, loop)
+        super().__init__(session, loop)
         self.consumer = _BUILTINS[consumer]
         self._is_nested = is_nested
-        memory = coordinator.settings.max_memory or sys.maxsize
+        memory = session.settings.max_memory or sys.maxsize
         self._most_waiting = max(1, min(_MOST_WAITING, memory // _BYTES_FOR_ITEM))
 
     def parts(self, held: list[Iterable[Any]]) -> Iterable[tuple[list[Any], Iterable[Any]]]:
         """In turn, the items that kernels have made and the rounds that Python runs after them."""
-        if is_near_limit():
-            self._rest()
-        if (rounds := rounds_of(held)) is None:
+        if (rounds := self._source_of(held)) is None:
             try:
-                return [([], islice(self.enter(held), None))]
+                return [([], islice(iter(held[0]) if ITERATES_TWICE else held[0], None))]
             except BaseException as error:
                 drop_own_frame(error)
                 raise
@@ -124,16 +119,16 @@ class GeneratorSite(Site):
         rounds.extras = {MADE: made}
         if self._is_nested:
             rounds.most_at_once = _GROWTH
-        elif not isinstance(rounds, SequenceRounds):  # which takes as much room itself
+        elif not isinstance(rounds, SequenceSource):  # which takes as much room itself
             rounds.most_at_once = self._most_waiting
         return map(partial(self._part, rounds, made), chain(self._stretches(rounds), [()]))
 
     def _part(
-        self, rounds: Rounds, made: list[Any], python: Iterable[Any]
+        self, rounds: RoundSource, made: list[Any], python: Iterable[Any]
     ) -> tuple[list[Any], Iterable[Any]]:
         ready = made.copy()
         made.clear()
-        if self._is_nested and (ready or self.tally.batched or self.tally.scalar):
+        if self._is_nested and (ready or self.tally.is_compiled or self.tally.in_python_batches):
             factor = min(_GROWTH, self._most_waiting / (len(ready) + 1))
             rounds.most_at_once = min(int(rounds.most_at_once * factor) + 1, self._most_waiting)
         return ready, python

@@ -10,7 +10,6 @@ from runner.snapshots import spans
 from runner.snapshots.spans import SpanHeader
 
 if TYPE_CHECKING:
-    from runner.coordinator.resuming.entries import SavingResumer
     from runner.source import LoopSource
 
 
@@ -42,7 +41,6 @@ def is_old_loop(listed: Listed) -> bool:
 class Catalogue:
     def __init__(self, store: Checkpoints) -> None:
         self.store = store
-        self.under_way: list[SavingResumer] = []
         self._spans: list[SavedSpan] = []
         self._histories: dict[int, tuple[LoopSource, LoopHistory]] = {}
         self._by_digest: dict[str, LoopHistory] = defaultdict(LoopHistory)

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from time import perf_counter
 from types import FrameType
-from typing import TYPE_CHECKING
 
-from runner.coordinator.resuming import Resumer
 from runner.coordinator.resuming.catalogue import Catalogue, SavedSpan
-from runner.coordinator.session.checkpoints import OTHER_CODE_OR_DATA
+from runner.coordinator.resuming.resumer import Resumer
+from runner.coordinator.session.checkpoints import OTHER_CODE_OR_DATA, Checkpoints
+from runner.coordinator.session.session import Session
 from runner.coordinator.session.signals import held_signals
-from runner.coordinator.sources.rounds import ENDLESS, Rounds
+from runner.coordinator.sources.rounds import ENDLESS, RoundSource
 from runner.cpython import frames
 from runner.isolation import uncollected
 from runner.snapshots import spans
@@ -22,12 +22,9 @@ from runner.snapshots.forms import Footprint, Unsaveable
 from runner.snapshots.spans import SpanHeader
 from runner.source import LoopSource
 
-if TYPE_CHECKING:
-    from runner.coordinator.coordinator import Coordinator
-
 _WORTH_SAVING = 1.0
 """Seconds. A span that took longer is saved at its end too, so that it is not run again."""
-_PATIENCE = 20
+_RUN_PER_SAVE = 20
 """After looking at the state or saving it, rounds run at least so many times as long."""
 _SYNTAX_DEPTH = 10_000
 _LEAST_STAY = 0.25
@@ -58,12 +55,13 @@ class _OpenSpan:
 class SavingResumer(Resumer):
     def __init__(
         self,
-        coordinator: "Coordinator",
+        session: Session,
         catalogue: Catalogue,
         loop: LoopSource,
-        rounds: Rounds,
+        rounds: RoundSource,
+        under_way: list["SavingResumer"],
     ) -> None:
-        self._coordinator = coordinator
+        self._session = session
         self._catalogue = catalogue
         self._loop = loop
         self._rounds = rounds
@@ -71,11 +69,12 @@ class SavingResumer(Resumer):
             self._history = catalogue.history_of(loop)
         self._history.entries += 1
         self._entry = self._history.entries
-        self._every = coordinator.settings.checkpoint_every
+        self._every = session.settings.checkpoint_every
         self._span: _OpenSpan | None = None
         self._start, self._due = 0, 0.0
         self.is_paused = self._is_in_python = False
-        catalogue.under_way.append(self)
+        self._under_way = under_way
+        under_way.append(self)
 
     def skip(self, frame: FrameType, position: int) -> int:
         self.is_paused = self._is_in_python = False
@@ -100,7 +99,7 @@ class SavingResumer(Resumer):
 
     def close(self) -> None:
         self._span = None
-        self._catalogue.under_way.remove(self)
+        self._under_way.remove(self)
 
     def begin(self, frame: FrameType, start: int, footprint: Footprint) -> None:
         self._start, began, history = start, perf_counter(), self._history
@@ -128,7 +127,7 @@ class SavingResumer(Resumer):
         if baseline := self._baseline(frame, footprint, variables):
             self._open(header, baseline, frame)
         cost = perf_counter() - began
-        history.next_baseline = perf_counter() + _PATIENCE * cost
+        history.next_baseline = perf_counter() + _RUN_PER_SAVE * cost
         self._put_off(cost)
 
     def limit(self, position: int) -> int:
@@ -152,7 +151,7 @@ class SavingResumer(Resumer):
 
     def _may_skip(self) -> bool:
         """A comprehension that has gone back to Python's own container takes no items from us."""
-        return self._rounds.most_at_once > 0 and self._coordinator.obstacle() is None
+        return self._rounds.most_at_once > 0 and self._session.obstacle() is None
 
     def _find(self, frame: FrameType, position: int) -> tuple[SavedSpan, Baseline] | None:
         """The longest span that began from the state as it is now."""
@@ -187,7 +186,7 @@ class SavingResumer(Resumer):
         )
 
     def _against_budget(self, header: SpanHeader) -> str | None:
-        if (budget := self._coordinator.budget) is None:
+        if (budget := self._session.budget) is None:
             return None
         if header.spent is None:
             return "it was made without --max-rounds, so its rounds were not counted"
@@ -200,22 +199,22 @@ class SavingResumer(Resumer):
             return header.start
         frames.write(frame, self._loop, baseline.apply(saved.blobs))
         self._open(header, baseline, frame)
-        if self._coordinator.budget and header.spent:
-            self._coordinator.budget.left -= header.spent
-        tally = self._coordinator.tally(self._loop.file, self._loop.node.lineno)
+        if self._session.budget and header.spent:
+            self._session.budget.left -= header.spent
+        tally = self._session.tally(self._loop.file, self._loop.node.lineno)
         tally.resumed += header.end - header.start
         return header.end
 
     def _open(self, header: SpanHeader, baseline: Baseline, frame: FrameType) -> None:
-        budget = self._coordinator.budget
+        budget = self._session.budget
         left = budget.left if budget else None
         self._span = _OpenSpan(header, baseline, frame, left, perf_counter(), header.end)
 
     def _put_off(self, cost: float) -> None:
-        self._due = perf_counter() + max(self._every, _PATIENCE * cost)
+        self._due = perf_counter() + max(self._every, _RUN_PER_SAVE * cost)
 
     def _save(self, span: _OpenSpan, reached: int) -> None:
-        budget = self._coordinator.budget
+        budget = self._session.budget
         spent = (span.budget_at_start or 0) - budget.left if budget else None
         header = span.header._replace(end=reached, spent=spent)
         with self._costing_only_a_warning():
@@ -242,11 +241,22 @@ class SavingResumer(Resumer):
     def _baseline(
         self, frame: FrameType, footprint: Footprint, variables: dict[str, object]
     ) -> Baseline | None:
-        sources = self._coordinator.sources
+        sources = self._session.sources
         with self._costing_only_a_warning():
             return spans.baseline_of(frame, self._loop, self._rounds, sources, footprint, variables)
         return None
 
     def _loops_around(self) -> list[tuple[str, int]]:
-        running = (other for other in self._catalogue.under_way if other._is_in_python)
+        running = (other for other in self._under_way if other._is_in_python)
         return [(other._history.digest, other._rounds.reached() - 1) for other in running]
+
+
+class Savings:
+    """The checkpoints of one run's loops."""
+
+    def __init__(self, session: Session, store: Checkpoints) -> None:
+        self._session, self._catalogue = session, Catalogue(store)
+        self._under_way: list[SavingResumer] = []
+
+    def resumer(self, loop: LoopSource, source: RoundSource) -> SavingResumer:
+        return SavingResumer(self._session, self._catalogue, loop, source, self._under_way)

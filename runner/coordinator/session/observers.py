@@ -12,8 +12,10 @@ from os.path import dirname
 from types import FrameType
 
 from runner.isolation import is_library
+from runner.reasons import Reason, Why
 
-TRACED = "a debugger or a profiler is watching"
+_IDLE = ("ipykernel", "IPython", "tqdm")
+"""The packages whose threads run none of the user's code."""
 _MONITORING_TOOLS = 6
 
 
@@ -45,17 +47,25 @@ class Untraced:
         return False in self._answers
 
 
-def obstacle() -> str | None:
+def obstacle() -> Reason | None:
     if not next(_UNTRACED):
-        return TRACED
+        return Why.TRACED()
     if gc.isenabled() and not all(map(_is_a_librarys, gc.callbacks)):
-        return "the script has a callback in gc.callbacks, and kernels set off no collections"
-    if not _rounds_as_usual():
-        return "the processor has been set to round differently, or to flush tiny floats to zero"
-    return None
+        return Why.COLLECTOR_WATCHED()
+    return None if _rounds_as_usual() else Why.ROUNDING()
 
 
-def has_bare_threads() -> bool:
+def other_threads(own: set[threading.Thread]) -> Reason | None:
+    others = set(threading.enumerate()) - own
+    return None if all(map(_is_machinery, others)) and not _has_bare_threads() else Why.THREADS()
+
+
+def _is_machinery(thread: threading.Thread) -> bool:
+    module = getattr(getattr(thread, "_target", None) or type(thread), "__module__", None)
+    return str(module).partition(".")[0] in _IDLE
+
+
+def _has_bare_threads() -> bool:
     """Whether the script has started one through `_thread`, of which `threading` knows nothing."""
     known = {thread.ident for thread in threading.enumerate()} | {threading.get_ident()}
     return not all(n in known or _began_in_library(f) for n, f in sys._current_frames().items())

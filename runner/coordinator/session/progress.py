@@ -113,8 +113,8 @@ class Task:
 class Progress:
     """Shows tasks that have run for a second, if standard error is a terminal."""
 
-    def __init__(self) -> None:
-        self._visible = _has_terminal_to_itself()
+    def __init__(self, *, visible: bool = True) -> None:
+        self._visible = visible and _has_terminal_to_itself()
         self._tasks: dict[str, Task] = {}
 
     @contextmanager

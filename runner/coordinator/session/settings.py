@@ -25,3 +25,7 @@ class Settings(NamedTuple):
     """Passes whose input and output are printed on standard error."""
     node_variables: tuple[tuple[str, str], ...] = ()
     """Environment variables, with their values, that each of the cluster's workers is given."""
+    python_batches: bool = True
+    """Whether rounds that no kernel can run may run in CPython workers."""
+    trust: frozenset[str] = frozenset()
+    """Packages whose hidden state the user vouches for."""

@@ -10,6 +10,7 @@ from types import FrameType
 
 from runner.hidden.libc import Opaque, libc_with_gil
 
+_POLL_SECONDS = 0.02
 _NUMBERS = sorted(map(int, signal.valid_signals()))
 _handler_of = import_module("_signal").getsignal
 """`signal.getsignal` makes an enum of its answer, which is too slow for every entry of a loop."""
@@ -20,6 +21,12 @@ class Signals(list[int]):
 
     may_interrupt = True
     """While nothing has changed yet, a plain Ctrl-C need not wait."""
+
+    def wait_for(self, wait: Callable[[float], bool]) -> bool:
+        """Call `wait` with a time limit until it is true, or a signal comes. Gives its answer."""
+        while not (wait(0.0) or self):
+            wait(_POLL_SECONDS)
+        return wait(0.0)
 
 
 def _set_handler(number: int, handler: Callable[[int, FrameType | None], object]) -> None:

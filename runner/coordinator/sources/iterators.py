@@ -25,7 +25,7 @@ class Opaque(Exception):
     """Going through the iterator might do anything, or something else can advance it."""
 
 
-class Source(NamedTuple):
+class Outline(NamedTuple):
     shown: object
     """To the planner: a sequence, a table, or a recipe."""
     length: Callable[[], int | None]
@@ -44,7 +44,7 @@ def is_known(iterable: object) -> bool:
     return type(iterable) in _READERS or type(iterable) in TABLES
 
 
-def source_of(iterator: Any) -> Source:
+def outline_of(iterator: Any) -> Outline:
     _require(type(iterator) in _READERS)
     try:
         return _READERS[type(iterator)](iterator)
@@ -65,28 +65,29 @@ def _require(fact: object) -> None:
         raise Opaque
 
 
-def _sources(iterators: list[Iterator[Any]]) -> list[Source]:
+def _outlines(iterators: list[Iterator[Any]]) -> list[Outline]:
     _require(set(other_holders(iterators)) == {1})  # the outer iterator
-    return list(map(source_of, iterators))
+    return list(map(outline_of, iterators))
 
 
-def _forwards(iterator: Any) -> Source:
+def _forwards(iterator: Any) -> Outline:
     _, (sequence,), position = iterator.__reduce__()
     _require(is_sequence(sequence) and not position and len(sequence))
-    return Source(sequence, sequence.__len__)
+    return Outline(sequence, sequence.__len__)
 
 
-def _backwards(iterator: Any) -> Source:
+def _backwards(iterator: Any) -> Outline:
     _, (sequence,), position = iterator.__reduce__()
     _require(is_sequence(sequence) and position == len(sequence) - 1)
-    return Source(Recipe.of("reversed", sequence), _while_unchanged(sequence))
+    return Outline(Recipe.of("reversed", sequence), _while_unchanged(sequence))
 
 
-def _table(iterator: Any) -> Source:
+def _table(iterator: Any) -> Outline:
     table = table_behind(iterator)
     _require(type(table) in TABLES and table and length_hint(iterator) == len(table))
+    _require(table is not sys.modules)  # Runner's own imports would change it under the loop.
     shown = Recipe.of(_VIEWS.get(type(iterator), "members"), table, len(table))
-    return Source(shown, _while_unchanged(table), ((iterator, len(table)),))
+    return Outline(shown, _while_unchanged(table), ((iterator, len(table)),))
 
 
 def _while_unchanged(container: Any) -> Callable[[], int | None]:
@@ -94,40 +95,40 @@ def _while_unchanged(container: Any) -> Callable[[], int | None]:
     return lambda: count if len(container) == count else None
 
 
-def _enumerated(iterator: Any) -> Source:
+def _enumerated(iterator: Any) -> Outline:
     *iterators, first = iterator.__reduce__()[1]
-    (inner,) = _sources(iterators)
+    (inner,) = _outlines(iterators)
     return inner._replace(shown=Recipe.of("enumerate", inner.shown, first))
 
 
-def _zipped(iterator: Any) -> Source:
+def _zipped(iterator: Any) -> Outline:
     _, iterators, *strict = iterator.__reduce__()
-    sources = _sources(list(iterators))
+    outlines = _outlines(list(iterators))
 
     def count() -> int | None:
-        counts = {source.length() for source in sources}
+        counts = {outline.length() for outline in outlines}
         if None in counts or (strict and len(counts) > 1):
             return None
         return min(count or 0 for count in counts)
 
-    shown = Recipe.of("strict zip" if strict else "zip", *(source.shown for source in sources))
-    return Source(shown, count, tuple(table for source in sources for table in source.tables))
+    shown = Recipe.of("strict zip" if strict else "zip", *(outline.shown for outline in outlines))
+    return Outline(shown, count, tuple(table for outline in outlines for table in outline.tables))
 
 
-def _product(iterator: Any) -> Source:
+def _product(iterator: Any) -> Outline:
     (pools,) = tuples_inside(iterator)
     count = prod(map(len, pools))
     _require(pools)
-    return Source(Recipe.of("product", *map(list, pools)), lambda: count)
+    return Outline(Recipe.of("product", *map(list, pools)), lambda: count)
 
 
-def _combinations(iterator: Any) -> Source:
+def _combinations(iterator: Any) -> Outline:
     (pool,) = tuples_inside(iterator)
     size = combination_size(iterator)
     count = comb(len(pool), size)
     _require(count and 0 < size * len(pool) <= _LARGEST_RANKING and count <= sys.maxsize)
     ranks = ([min(comb(n, k), count) for n in range(len(pool))] for k in range(size, 1, -1))
-    return Source(Recipe.of("combinations", list(pool), count, *ranks), lambda: count)
+    return Outline(Recipe.of("combinations", list(pool), count, *ranks), lambda: count)
 
 
 class _Indexed:
@@ -137,7 +138,7 @@ class _Indexed:
 
 
 _FORWARDS: tuple[Any, ...] = ([], (), "", "\u20ac", range(0), _Indexed())
-_READERS: dict[type, Callable[[Any], Source]] = {
+_READERS: dict[type, Callable[[Any], Outline]] = {
     **{type(iter(example)): _forwards for example in _FORWARDS},
     **dict.fromkeys([type(reversed([])), reversed], _backwards),
     **dict.fromkeys([*_VIEWS, type(iter(set()))], _table),

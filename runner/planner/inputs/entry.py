@@ -15,13 +15,14 @@ from runner.ir.types import (
     fits_int,
 )
 from runner.marshal.objects import is_plain_class
-from runner.marshal.paths import GLOBALS, Absent, follow, follow_or_absent, spell
+from runner.marshal.paths import Absent, follow, follow_or_absent, spell
 from runner.ops.containers.ranges import make_range
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value
 from runner.planner.inputs.origins import origin_at
 from runner.planner.inputs.type_finder import TypeFinder
 from runner.runtime.generators import algorithm_of
+from runner.source import GLOBALS
 
 _GLOBALS = (Step("name", GLOBALS),)
 _SMALL = (0, 2**31 - 1), (-(2**31), 2**31 - 1)

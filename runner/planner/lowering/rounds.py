@@ -10,7 +10,6 @@ from runner.ir.plan import Input, Output, Round, Step
 from runner.ir.stops import Stop
 from runner.ir.types import Number, is_data, spaces_in
 from runner.ir.walk import size
-from runner.marshal.paths import ITERABLE
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import MOST_ITEMS
 from runner.planner.draft import Lowered, Planning
@@ -26,7 +25,7 @@ from runner.planner.lowering.recipes import walk_at
 from runner.planner.lowering.services import FullLowering
 from runner.planner.lowering.state import Jumps, TooLarge
 from runner.planner.lowering.variables import Binding, Bound, LexicalScope, Name
-from runner.source import MADE, LoopSource
+from runner.source import ITERABLE, MADE, LoopSource
 
 _MOST_ATTEMPTS = 60
 _MOST_OPERATIONS = 10_000

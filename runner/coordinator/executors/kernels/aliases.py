@@ -18,8 +18,9 @@ from runner.ir.types import Static
 from runner.marshal.arrays import extent, may_be_shared
 from runner.marshal.maps import are_mapped_twice, file_maps
 from runner.marshal.mirror import Mirror
-from runner.marshal.paths import GLOBALS, Absent, follow, spell
-from runner.source import LoopSource
+from runner.marshal.paths import Absent, follow, spell
+from runner.reasons import Reason, Why
+from runner.source import GLOBALS, LoopSource
 
 _DEQUE_ITERATORS: tuple[type, ...] = type(iter(deque())), type(reversed(deque()))
 
@@ -33,7 +34,7 @@ class _Lookup(NamedTuple):
 
 def shared_namespace(
     plan: Plan, mirror: Mirror, loop: LoopSource, names: Mapping[str, Any]
-) -> str | None:
+) -> Reason | None:
     """Why a change to some dict would be missed by another use of that dict."""
     assigned = {output.name for output in plan.outputs} - loop.local_names
     whole = dict(mirrored_dicts(plan, mirror))
@@ -42,15 +43,15 @@ def shared_namespace(
     globals_, lookups = names[GLOBALS], list(_lookups(plan, loop, names))
     for namespace, path in lookups:
         if namespace is globals_ and path[1:] and path[-1].key in assigned:
-            return f"the loop assigns {path[-1].key}, and also reads it as {spell(path)}"
+            return Why.READ_BY_PATH(path[-1].key, spell(path))
     uses = Counter(map(id, chain.from_iterable(whole.values())))
     read = {id(lookup.namespace) for lookup in lookups}
     for number, dicts in whole.items():
         space, ids = plan.spaces[number], set(map(id, dicts))
         if assigned and id(globals_) in ids:
-            return f"{space.name} holds the loop's globals"
+            return Why.HOLDS_GLOBALS(space.name)
         if space.written and (ids & read or sum(map(uses.__getitem__, ids)) > len(ids)):
-            return f"the loop changes {space.name}, and uses the same __dict__ under another name"
+            return Why.SHARED_DICT(space.name)
     return None
 
 
@@ -97,7 +98,7 @@ def _lookups(plan: Plan, loop: LoopSource, names: Mapping[str, Any]) -> Iterator
 
 def shared_cell(
     plan: Plan, frame: FrameType, loop: LoopSource, names: Mapping[str, object]
-) -> str | None:
+) -> Reason | None:
     """Why a helper would miss an assignment: it has the variable's cell under another name."""
     in_cells = {*frame.f_code.co_cellvars, *frame.f_code.co_freevars}
     if not (assigned := in_cells.intersection(output.name for output in plan.outputs)):
@@ -107,7 +108,7 @@ def shared_cell(
             helper: Any = follow(names, path[:-1])
             cell = helper.__closure__[helper.__code__.co_freevars.index(path[-1].key)]
             if name := _variable_in(cell, frame, loop, assigned):
-                return f"the loop assigns {name}, and a helper reads it as {spell(path)}"
+                return Why.SHARED_CELL(name, spell(path))
     return None
 
 
@@ -123,7 +124,7 @@ def _variable_in(
     return next((name for name, value in seen.items() if value is mark), None)
 
 
-def iterated_deque(plan: Plan, mirror: Mirror, unshared: Collection[int]) -> str | None:
+def iterated_deque(plan: Plan, mirror: Mirror, unshared: Collection[int]) -> Reason | None:
     """A changed deque is written back whole, which would void an iterator that Python's keeps.
 
     The search goes through the whole heap, so it spares those that one variable alone holds.
@@ -132,11 +133,11 @@ def iterated_deque(plan: Plan, mirror: Mirror, unshared: Collection[int]) -> str
         if (space := plan.spaces[number]).maker is deque and space.changed:
             shared = [queue for queue in members if id(queue) not in unshared]
             if shared and any(type(r) in _DEQUE_ITERATORS for r in gc.get_referrers(*shared)):
-                return f"the loop changes {space.name}, which an iterator is going through"
+                return Why.ITERATED_DEQUE(space.name)
     return None
 
 
-def shared_pages(plan: Plan, mirror: Mirror) -> str | None:
+def shared_pages(plan: Plan, mirror: Mirror) -> Reason | None:
     """Why a store would be missed: two arrays are maps of one file or block of shared memory."""
     foreign = [placed for placed in mirror.arrays.placed if may_be_shared(placed.array)]
     if len(foreign) < 2 or not mirror.arrays.writes_shared_memory:
@@ -146,5 +147,5 @@ def shared_pages(plan: Plan, mirror: Mirror) -> str | None:
         spaces = plan.spaces[one.space], plan.spaces[other.space]
         is_written = any(space.written for space in spaces)
         if is_written and are_mapped_twice(maps, extent(one.array), extent(other.array)):
-            return f"{spaces[0].name} and {spaces[1].name} are two maps of the same memory"
+            return Why.MAPPED_TWICE(spaces[0].name, spaces[1].name)
     return None

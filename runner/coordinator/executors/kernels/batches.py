@@ -11,19 +11,19 @@ from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
 
-from runner.coordinator.execute.schedule import Window
+from runner.coordinator.execute.schedule import Schedule
 from runner.coordinator.execute.sizing import Sizing
 from runner.coordinator.executors.kernels.backups import Backups
 from runner.coordinator.executors.kernels.guesses import Guesser
-from runner.coordinator.policy.trials import Trials
+from runner.coordinator.policy.stays import Trials
 from runner.coordinator.session.tallies import LoopTally
 from runner.ir import header
 from runner.ir.nodes import WORD
-from runner.ir.plan import Plan
+from runner.ir.plan import Batching, Plan
 from runner.ir.stops import Stop
 from runner.kernels.convention import (
-    FOREVER,
     NEVER,
+    SLACK,
     BatchMemory,
     Frame,
     Kernels,
@@ -32,14 +32,23 @@ from runner.kernels.convention import (
     run_kernel,
 )
 from runner.marshal.mirror import Mirror
-from runner.workers.batches import Batch, Effects, Workers
+from runner.workers.batches import Batch, Effects, KernelPlace
 
 BATCHES_PER_WORKER = 2
-_MORE_POLLS = 16
 _MERGE_POLLS = 2**14
 """Nothing can cancel a merge, so one that takes longer is left to the scalar executor."""
 _LOOK_UP_SECONDS = 0.05
 _YOUNG_SUM = 2**16
+_USUAL_CAPACITY = 2**19
+"""Records. Fewer would stay in a core's own cache, but lose more than that to handing over."""
+_MOST_BUFFER_BYTES = 2**30
+
+
+def sizing_for(batching: Batching, fixed: int | None, memory: int | None, workers: int) -> Sizing:
+    buffers = [*batching.buffers, *filter(None, [batching.tape])]
+    record_bytes = WORD * sum(buffer.columns + 2 for buffer in buffers) or 1
+    most = (memory or _MOST_BUFFER_BYTES) // (BATCHES_PER_WORKER * workers) // record_bytes
+    return Sizing(batching.kernel_set.widths["batch"], fixed, _USUAL_CAPACITY, max(2 * SLACK, most))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -56,7 +65,7 @@ class BatchRun:
         loop: Plan,
         kernels: Kernels,
         mirror: Mirror,
-        workers: Workers,
+        place: KernelPlace,
         sizing: Sizing,
         trials: Trials,
         limits: Limits,
@@ -71,7 +80,7 @@ class BatchRun:
         self._plan, self._batching = loop, loop.batching
         self._kernels = kernels
         self._mirror = mirror
-        self._workers = workers
+        self._place = place
         self._sizing = sizing
         self._trials = trials
         self._limits = limits
@@ -91,20 +100,18 @@ class BatchRun:
         self._advanced = self._state.spans(self._batching.ahead)
         self._guesser = Guesser(self._batching.guesses, self._state)
         self._why = Stop.DONE
-        self._suspects_end = 0
-        """Some round before this one has stopped a merge. Batches are halved until it is found."""
 
     def run(self, start: int, end: int, go_on: Callable[[int], bool]) -> tuple[int, Stop]:
         """The first round that did not happen, and why. `go_on` is asked now and then."""
-        self._window: Window[_Opened, Effects | None] = Window(start, end)
+        self._schedule: Schedule[_Opened, Effects | None] = Schedule(start, end)
         self._start = start
-        self._trials.begin()
-        self._count = self._workers.count
+        self._trials.begin(perf_counter())
+        self._count = self._place.count
         try:
             self._pump()
             while not self._over.wait(_LOOK_UP_SECONDS):
-                self._count = self._workers.count
-                if not go_on(self._window.merged):
+                self._count = self._place.count
+                if not go_on(self._schedule.merged):
                     self._deliver(None)
         finally:
             self._deliver(None)
@@ -113,7 +120,7 @@ class BatchRun:
                 self._mirror.slots[slot] = self._state[slot]
         if self._error:
             raise self._error
-        return self._window.merged, self._why
+        return self._schedule.merged, self._why
 
     def _done(self, batch: Batch, effects: Effects | None) -> None:
         assert isinstance(batch, _Opened)
@@ -131,41 +138,39 @@ class BatchRun:
             except BaseException as error:
                 self._error = error
                 self._halt(Stop.CANCELLED)
-            if self._window.is_over:
+            if self._schedule.is_over:
                 self._over.set()
             self._turn.release()
             if not self._inbox:
                 return
 
     def _step(self) -> None:
-        window = self._window
+        schedule = self._schedule
         while True:
             while self._inbox:
                 if (event := self._inbox.popleft()) is None:
-                    if window.merged < window.end:
+                    if schedule.merged < schedule.end:
                         self._halt(Stop.CANCELLED)
-                elif not window.answered(*event):
+                elif not schedule.answered(*event):
                     self._spare.append(event[0].memory)
-            if ready := window.take_next():
+            if ready := schedule.take_next():
                 self._settle(*ready)
                 self._spare.append(ready[0].memory)
-            elif window.issued < window.end and window.in_flight < BATCHES_PER_WORKER * self._count:
+            elif schedule.has_rounds and schedule.in_flight < BATCHES_PER_WORKER * self._count:
                 self._open()
             else:
                 return
 
     def _open(self) -> None:
-        window, batching, sizing = self._window, self._batching, self._sizing
-        start, heap = window.issued, self._mirror.heap
-        size = sizing.next_size(window.end - start, self._count)
+        schedule, batching, sizing = self._schedule, self._batching, self._sizing
+        (start, end), heap = schedule.next_rounds(), self._mirror.heap
+        size = schedule.limit(start, sizing.next_size(end - start, self._count))
         if batching.guesses and not sizing.fixed:
             # A sum crosses binades most often while it is young, and a guess is good only so far.
             size = min(size, max(_YOUNG_SUM, (start - self._start) // 8))
-        if start < self._suspects_end:
-            size = min(size, (self._suspects_end - start + 1) // 2)
         while batching.tape and size > sizing.capacity and sizing.fixed and sizing.grow():
             pass
-        if published := self._workers.publish(urgent=start == window.merged):
+        if published := self._place.publish(urgent=start == schedule.merged):
             for slot, container, offset in batching.snapshots:
                 self._state[slot] = heap.words[(self._state[container] + offset) // WORD]
         memory, frame = self._memory(), self._state.copy()
@@ -179,22 +184,25 @@ class BatchRun:
             if batching.tape:
                 frame[batching.tape.cursor] = stop - start
             if ran.why is not Stop.DONE:
-                window.end, self._why = stop, Stop.FAULT if ran.why is Stop.FUEL else ran.why
+                schedule.stop_at(stop)
+                self._why = Stop.FAULT if ran.why is Stop.FUEL else ran.why
             if stop == start:
                 return
         frame.aim(start, stop, sizing.polls)
-        self._guesser.fill(frame, start - window.merged)
-        current = published and start == window.merged
+        self._guesser.fill(frame, start - schedule.merged)
+        current = published and start == schedule.merged
         batch = _Opened(start, stop, frame, memory, current=current, after=self._ahead)
-        window.opened(batch, stop)
-        self._workers.submit(batch, self._done)
+        schedule.opened(batch, start, stop)
+        self._place.submit(batch, self._done)
 
     def _memory(self) -> BatchMemory:
+        # No power of two, or the columns would compete for the same sets of the cache.
+        room = self._sizing.capacity + SLACK
         while self._spare:
-            if (memory := self._spare.pop()).capacity == self._sizing.room:
+            if (memory := self._spare.pop()).capacity == room:
                 return memory
         buffers = [*self._batching.buffers, *filter(None, [self._batching.tape])]
-        return BatchMemory(buffers, self._sizing.room)
+        return BatchMemory(buffers, room)
 
     def _call(self, name: str, frame: Frame, limits: Limits) -> Ran:
         return run_kernel(self._kernels[name], self._mirror.heap.base, frame, NEVER, limits)
@@ -223,23 +231,19 @@ class BatchRun:
         if reached == batch.stop:
             records = max((batch.frame[c.cursor] for c in self._batching.buffers), default=0)
             records = max(records, (reached - batch.start) * bool(self._batching.tape))
-            aim = self._workers.batch_seconds
+            aim = self._place.batch_seconds
             self._sizing.observe(reached - batch.start, effects.seconds, aim, records)
             return
         self._tally.replayed += 1
         progress = reached - batch.start
-        if why is Stop.FUEL:
-            self._sizing.polls = min(FOREVER, self._sizing.polls * _MORE_POLLS)
-        elif why is Stop.FULL and (progress or self._sizing.grow()):
-            self._sizing.cut_short(progress * 3 // 4)
-            if self._sizing.fixed:
-                self._sizing.grow()
-        elif self._batching.reads_changes and (progress or not batch.current):
-            self._sizing.cut_short(max(progress, self._sizing.rounds // 2))
-        elif not (why is Stop.LARGE and progress and why not in self._plan.hopes):
+        has_grown = why is Stop.LARGE and progress > 0 and why not in self._plan.hopes
+        may_be_stale = self._batching.reads_changes and (progress > 0 or not batch.current)
+        if not (self._sizing.adapts_to(why, progress, may_be_stale=may_be_stale) or has_grown):
             self._halt(why)
             return
-        self._restart()
+        self._drop(self._schedule.replay())
+        if not self._trials.may_restart(perf_counter()):
+            self._halt(Stop.CONFLICT)
 
     def _merge(self, batch: _Opened, effects: Effects) -> bool:
         """A merge happens whole or not at all."""
@@ -254,14 +258,13 @@ class BatchRun:
             self._tally.replayed += 1
             if why is Stop.MISS:
                 self._guesser.missed()
-                self._rewind()
+                self._drop(self._schedule.replay())
             elif state[header.CULPRIT] == header.NO_CULPRIT and reached > batch.start + 1:
-                self._suspects_end = reached
-                self._rewind()
+                self._drop(self._schedule.halve(reached))
             else:
                 # The rounds before the culprit are run again, as a batch of their own.
                 self._why = Stop.CONFLICT if why is Stop.FUEL else why
-                self._rewind(max(batch.start, state[header.CULPRIT]))
+                self._drop(self._schedule.replay(max(batch.start, state[header.CULPRIT])))
             return False
         for slot, low, high in self._batching.totals:
             self._mirror.slots[slot] += batch.frame[low] + (batch.frame[high] << 32)
@@ -270,20 +273,16 @@ class BatchRun:
         self._guesser.merged(reached - batch.start)
         self._trials.merged(reached - batch.start, effects.seconds + perf_counter() - began)
         self.workers_seconds += effects.seconds
-        self._window.advance(reached)
-        self._tally.merged_batch(reached - batch.start, effects.pid)
+        self._schedule.merged = reached
+        self._tally.batched += reached - batch.start
+        self._tally.merged_batch(effects.pid)
         return True
-
-    def _restart(self) -> None:
-        self._rewind()
-        if not self._trials.may_restart():
-            self._halt(Stop.CONFLICT)
 
     def _halt(self, why: Stop) -> None:
         self._why = why
-        self._rewind(self._window.merged)
+        self._drop(self._schedule.halt())
 
-    def _rewind(self, end: int | None = None) -> None:
-        for batch in self._window.rewind(end):
-            self._workers.cancel(batch)
+    def _drop(self, batches: list[_Opened]) -> None:
+        for batch in batches:
+            self._place.cancel(batch)
         self._ahead = self._state.copy()

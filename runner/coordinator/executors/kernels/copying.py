@@ -1,11 +1,11 @@
-"""What mirroring a loop's containers would cost, guessed from their lengths and first items."""
+"""What copying a loop's containers in and out would cost, guessed before there is a plan."""
 
 import ast
 from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
-_NUMBER_SECONDS, _OBJECT_SECONDS = 20e-9, 400e-9
+_NUMBER_SECONDS, _OBJECT_SECONDS = 40e-9, 600e-9
 _CONTAINERS = (list, tuple, dict, set, frozenset, deque, bytearray)
 _DEEPEST = 4
 

@@ -17,8 +17,8 @@ from runner.ir.plan import Plan
 from runner.ir.types import Type, spaces_in
 from runner.marshal.mirror import Mirror
 from runner.marshal.objects import MISSING, in_class, is_plain_class
-from runner.marshal.paths import GLOBALS
-from runner.source import LoopSource
+from runner.reasons import Reason, Why
+from runner.source import GLOBALS, LoopSource
 
 _ATOMS = frozenset({bool, int, float, complex, str, bytes, range, type(None)})
 _LASTING = (type, ModuleType, CodeType)
@@ -40,7 +40,7 @@ class Droppable:
     def has_weak_references(self) -> bool:
         return any(map(weakref.getweakrefcount, self._objects))
 
-    def watcher(self) -> str | None:
+    def watcher(self) -> Reason | None:
         """Why one of the objects must die in the very round that drops it."""
         return _watcher(self._objects) and _watcher(self._find(self._surviving()))
 
@@ -117,14 +117,13 @@ def _parts(objects: list[Any]) -> list[object]:
     return parts
 
 
-def _watcher(objects: Collection[object]) -> str | None:
+def _watcher(objects: Collection[object]) -> Reason | None:
     for class_ in set(map(type, objects)):
         if in_class(class_, "__del__") is not MISSING:
-            return f"the loop may drop an object of class {class_.__name__}, which has __del__"
+            return Why.FINALIZED(class_.__name__)
     for found in compress(objects, map(weakref.getweakrefcount, objects)):
         if any(map(_calls_back, weakref.getweakrefs(found))):
-            name = type(found).__name__
-            return f"the loop may drop an object of class {name}, which a weak reference watches"
+            return Why.WEAKLY_WATCHED(type(found).__name__)
     return None
 
 

@@ -1,273 +1,195 @@
-"""One stay of a loop outside Python: batches where they go well, the scalar executor between."""
+"""One stay of a loop in kernels: batches where they go well, the scalar executor between."""
 
-import threading
 from array import array
 from collections.abc import Callable, Collection
-from functools import partial
+from enum import IntEnum
 from itertools import chain
-from time import perf_counter
+from typing import NamedTuple
 
-from runner.coordinator.execute.sizing import FIRST_POLLS, Sizing
-from runner.coordinator.executors.kernels.backups import Backups
-from runner.coordinator.executors.kernels.batches import BATCHES_PER_WORKER, BatchRun
+from runner.coordinator.executors.executor import Turn
+from runner.coordinator.executors.kernels.batches import BatchRun, sizing_for
+from runner.coordinator.executors.kernels.compiled import CompiledLoop
 from runner.coordinator.executors.kernels.engine import Engine
-from runner.coordinator.executors.kernels.footprints import footprint_of
-from runner.coordinator.policy.trials import Trials
-from runner.coordinator.resuming import Resumer
+from runner.coordinator.executors.kernels.in_order import SerialRun
+from runner.coordinator.executors.meters import meter
+from runner.coordinator.policy.events import Order, Stay
+from runner.coordinator.policy.stays import Trials, is_behind
+from runner.coordinator.session.signals import Signals
 from runner.coordinator.session.tallies import LoopTally
-from runner.coordinator.sources.rounds import ENDLESS, Rounds
+from runner.coordinator.sources.rounds import ENDLESS
+from runner.cpython import frames
 from runner.cpython.depth import has_stack_for_kernels, remaining_calls
 from runner.ir import header
-from runner.ir.plan import KernelSet, Plan
 from runner.ir.stops import Stop
-from runner.ir.types import fits_int
-from runner.kernels.convention import (
-    FOREVER,
-    NEVER,
-    BatchMemory,
-    Flag,
-    Frame,
-    Ran,
-    run_kernel,
-)
-from runner.kernels.library import LIBRARY, Compilation, CompilerError
+from runner.kernels.convention import FOREVER, NEVER, Kernels, run_kernel
+from runner.kernels.library import CompilerError
 from runner.marshal.mirror import Mirror
-from runner.marshal.remembered import Remembered
+from runner.reasons import Why
+from runner.source import LoopSource
 
-_SLICE_SECONDS = 0.02
-"""A serial kernel returns this often, so that signals are seen."""
-_SETBACKS = {
-    Stop.CONFLICT: "rounds often need what the rounds just before them store",
-    Stop.FULL: "the effects of a round do not fit in the memory for a batch",
-}
-
-
-def _arrives(kernels: Compilation, signals: list[int]) -> bool:
-    """Wait for the compiler, unless a signal comes first."""
-    while not (kernels.wait() or signals):
-        kernels.wait(_SLICE_SECONDS)
-    return kernels.wait()
+GoOn = Callable[[int], bool]
+_SETBACKS = {Stop.CONFLICT: Why.CONFLICTS, Stop.FULL: Why.LARGE_EFFECTS}
+_LEAST_OVERHEAD = 60e-6
+"""The seconds that go into an entry before anything is timed."""
+_MOST_MISJUDGED = 2
+"""Overhead past this many times the estimate comes of what the rounds added, not of the entry."""
 
 
-class Variant:
-    """A plan, its kernels as they arrive, and what has been learnt from running them."""
+class Route(IntEnum):
+    """Where a stay's batches run."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self.footprint = footprint_of(plan)
-        self.sizing: Sizing | None = None
-        self.spare: list[BatchMemory] = []
-        self.remembered = Remembered()
-        self.backups = Backups()
-        self.slice = 1
-        self.round_seconds = 0.0
-        self.frame = Frame.of(plan.serial.slots)
-        self._kernels: dict[int, Compilation] = {}
-
-    def kernels(self, kernel_set: KernelSet) -> Compilation:
-        if id(kernel_set) not in self._kernels:
-            self._kernels[id(kernel_set)] = LIBRARY.kernels(kernel_set)
-        return self._kernels[id(kernel_set)]
-
-    @property
-    def is_compiling(self) -> bool:
-        return not all(future.wait() for future in self._kernels.values())
+    IN_ORDER = 0
+    THREADS = 1
+    CLUSTER = 2
 
 
-class NativeRun:
+class KernelStay:
+    class Entry(NamedTuple):
+        turn: Turn
+        order: Order
+        signals: Signals
+        route: Route
+        dying: Collection[int]
+        """The ids of containers that need not be written back if the loop ends."""
+        overhead: float
+        """The seconds that mirroring took."""
+        estimate: float
+        """Those that mirroring and writing back were thought to take."""
+
     def __init__(
         self,
         engine: Engine,
-        variant: Variant,
-        mirror: Mirror,
+        loop: LoopSource,
         tally: LoopTally,
-        left: int,
-        *,
-        remote: bool,
+        compiled: CompiledLoop,
+        mirror: Mirror,
+        kernels: Kernels,
+        entry: Entry,
     ) -> None:
+        """The `kernels` are those of the entry's route."""
         self.failure: Exception | None = None
-        self.workers_seconds = 0.0
-        self._engine, self._coordinator = engine, engine.coordinator
-        self._variant, self.plan = variant, variant.plan
-        self.footprint = variant.footprint
-        self.mirror = self._mirror = mirror
-        self._tally = tally
-        self._remote = remote
-        batching = self.plan.batching
-        brief = 0 < variant.round_seconds * left < 2e-4 and not self._coordinator.eager
-        self.is_batched = bool(batching) and (remote or (self.plan.prefers_batches and not brief))
-        has_lanes = "lanes" in self.plan.serial.widths
-        self._program = "lanes" if has_lanes else "serial"
+        self._engine, self._session = engine, engine.session
+        self._loop, self._tally = loop, tally
+        self._compiled, self._plan = compiled, compiled.plan
+        self._mirror, self._kernels, self._entry = mirror, kernels, entry
+        self._serial = SerialRun(engine, compiled, mirror, tally, entry.signals)
+        self._workers_seconds = 0.0
 
-    def _first_kernels(self) -> Compilation:
-        batching = self.plan.batching
-        return self._variant.kernels(
-            batching.kernel_set if batching and self.is_batched else self.plan.serial
-        )
+    def run(self) -> tuple[Stay, Stop]:
+        """Run until a round needs Python, and give the script its values back."""
+        entry, clock, signals = self._entry, self._session.clock, self._entry.signals
+        frame, source, start, resumer = entry.turn
+        resumer.begin(frame, start, self._compiled.footprint)
+        signals.may_interrupt = has_ended = False
+        began = clock()
+        try:
+            reached, why = self._advance(began)
+            ran_out = why is Stop.DONE and reached >= source.count()
+            has_ended = (ran_out or why is Stop.OVER) and not signals
+        finally:
+            working = clock() - began
+            self._write_back(entry.dying if has_ended else ())
+        seconds = entry.overhead + clock() - began + _LEAST_OVERHEAD
+        overhead = seconds - working
+        if reached > start:
+            self._compiled.round_seconds = working / (reached - start)
+        factor = overhead / (entry.estimate + _LEAST_OVERHEAD)
+        self._compiled.copying_factor = min(factor, _MOST_MISJUDGED)
+        may_go_on = why in (Stop.CANCELLED, Stop.MEMORY) or reached == resumer.limit(start)
+        resumer.end(reached, overhead, may_go_on=may_go_on and not signals)
+        is_collected = why is Stop.MEMORY and not self._session.settings.max_memory
+        replays = 0 if reached > start and (resumer.is_paused or is_collected) else 1
+        stay = Stay(reached - start, seconds, overhead, self._workers_seconds, has_ended)
+        return stay._replace(replays=replays), why
 
-    def is_ready(self, signals: list[int]) -> bool:
-        """Unless the run is eager, Python goes on while the kernels are compiled."""
-        kernels = self._first_kernels()
-        has_come = _arrives(kernels, signals) if self._coordinator.eager else kernels.wait()
-        return has_come and bool(kernels.result())
-
-    def advance(
-        self, rounds: Rounds, start: int, resumer: Resumer, signals: list[int]
-    ) -> tuple[int, Stop]:
-        """Run until a round needs Python. Gives that round, and why."""
-        budget, began, self._signals = self._coordinator.budget, perf_counter(), signals
-        self._mirror.slots[header.ALLOWANCE] = min(budget.left, FOREVER) if budget else 0
-        if self.plan.recurses and has_stack_for_kernels():
-            self._mirror.slots[header.DEPTH] = remaining_calls().value
+    def _advance(self, began: float) -> tuple[int, Stop]:
+        session, plan, mirror = self._session, self._plan, self._mirror
+        (_, source, start, resumer), order = self._entry.turn, self._entry.order
+        mirror.slots[header.ALLOWANCE] = min(session.budget.left, FOREVER) if session.budget else 0
+        if plan.recurses and has_stack_for_kernels():
+            mirror.slots[header.DEPTH] = remaining_calls().value
         if not self._index_tables():
             return start, Stop.MEMORY
-        self._engine.allowance.mirrored(self._mirror.heap.top)
-        if self.plan.makes_garbage and not self._coordinator.settings.max_memory:
-            self._mirror.heap.allow(self._engine.allowance.heap_bytes)
-        end = ENDLESS if self.plan.ends_itself else rounds.count()
-        end = min(end, start + rounds.most_at_once)
-        title = f"{self._tally.file.rpartition('/')[2]}:{self._tally.line}"
-        with self._coordinator.progress.task(title, None if end == ENDLESS else end) as task:
+        end = min(ENDLESS if plan.ends_itself else source.count(), start + source.most_at_once)
+        with meter(session, source, self._tally, end) as show:
 
             def go_on(done: int) -> bool:
-                task.update(done=done, workers=self._engine.threads, replays=self._tally.replayed)
-                return not signals and not resumer.is_due(done)
+                show(done)
+                is_slow = is_behind(order, done - start, session.clock() - began, end - done)
+                return not (self._entry.signals or resumer.is_due(done) or is_slow)
 
-            position, why = start, Stop.CANCELLED
-            if not signals:
+            if self._entry.signals:
+                return start, Stop.CANCELLED
+            for room in self._engine.allowances(plan, mirror.heap.top, is_trial=order.is_trial):
+                mirror.heap.allow(room)
                 position, why = self._alternate(start, min(end, resumer.limit(start)), go_on)
-        if position > start:
-            self._variant.round_seconds = (perf_counter() - began) / (position - start)
-        if why is Stop.FAULT and self.plan.exits:
-            self._tally.reason = (
-                self.plan.reason or f"some rounds need Python: {self.plan.exits[0]}"
-            )
+                if position > start or why is not Stop.MEMORY:
+                    break
+        if why is Stop.FAULT and plan.exits and not plan.reason:
+            self._tally.reason = Why.SOME_ROUNDS(plan.exits[0])
         return position, why
 
-    def finish(self, finished_with: Collection[int]) -> dict[str, object]:
-        """Give the state back to the script."""
-        if self._coordinator.budget and self.plan.budget:
-            self._coordinator.budget.left -= self._mirror.slots[self.plan.budget]
-        return self._mirror.write_back(finished_with)
+    def _write_back(self, finished_with: Collection[int]) -> None:
+        if self._session.budget and self._plan.budget:
+            self._session.budget.left -= self._mirror.slots[self._plan.budget]
+        frames.write(self._entry.turn.frame, self._loop, self._mirror.write_back(finished_with))
+        self._engine.give_back(self._mirror.heap)
 
     def _index_tables(self) -> bool:
         if not (tables := self._mirror.tables()):
             return True
-        pairs, frame = array("q", chain.from_iterable(tables)), self._variant.frame.copy()
+        pairs, frame = array("q", chain.from_iterable(tables)), self._compiled.frame.copy()
         frame[header.EFFECTS] = pairs.buffer_info()[0] - self._mirror.heap.base
         frame.aim(0, len(tables), FOREVER)
-        kernel, base = self._first_kernels().result()["index"], self._mirror.heap.base
+        kernel, base = self._kernels["index"], self._mirror.heap.base
         return run_kernel(kernel, base, frame, NEVER, self._engine.limits).why is Stop.DONE
 
-    def _alternate(self, position: int, end: int, go_on: Callable[[int], bool]) -> tuple[int, Stop]:
-        if not (self.is_batched and self.plan.batching):
-            return self._in_order(position, end, go_on)
-        trials = Trials(self.plan.batching.work, insists=self._coordinator.eager)
+    def _alternate(self, position: int, end: int, go_on: GoOn) -> tuple[int, Stop]:
+        if not (self._entry.route and self._plan.batching):
+            return self._serial.run(self._kernels, position, end, go_on)
+        trials = Trials(self._plan.batching.work, insists=self._entry.order.insists)
         while True:
             reached, why, unrunnable = self._in_batches(position, end, go_on, trials)
             if why not in _SETBACKS:
                 return reached, why
             # Any part of a batch that no worker could run might kill more of them.
             detour = max(trials.detour(reached - position), unrunnable)
-            if not (unrunnable or trials.went_well or self.plan.reason):
-                self._tally.reason = _SETBACKS[why]
+            if not (unrunnable or trials.went_well or self._plan.reason):
+                self._tally.reason = _SETBACKS[why]()
             position, why = self._in_order(reached, min(end, reached + detour), go_on)
             if why is not Stop.DONE or position == end:
                 return position, why
 
     def _in_batches(
-        self, start: int, end: int, go_on: Callable[[int], bool], trials: Trials
+        self, start: int, end: int, go_on: GoOn, trials: Trials
     ) -> tuple[int, Stop, int]:
         """Also gives how many of the next rounds no worker could run."""
-        engine, variant, batching = self._engine, self._variant, self.plan.batching
+        engine, compiled, batching = self._engine, self._compiled, self._plan.batching
         assert batching is not None
-        kernels, heap = variant.kernels(batching.kernel_set).result(), self._mirror.heap
-        workers = engine.workers(batching, kernels["batch"], heap, remote=self._remote)
-        if variant.sizing is None:
-            fixed, in_flight = (
-                self._coordinator.settings.batch_rounds,
-                BATCHES_PER_WORKER * workers.count,
-            )
-            variant.sizing = Sizing.of(batching, fixed, engine.effects_bytes, in_flight)
-        parts = variant.sizing, trials, engine.limits, self._tally, variant.spare
+        is_remote = self._entry.route is Route.CLUSTER
+        place = engine.place(batching, self._kernels["batch"], self._mirror.heap, remote=is_remote)
+        if compiled.sizing is None:
+            fixed = self._session.settings.batch_rounds
+            compiled.sizing = sizing_for(batching, fixed, engine.effects_bytes, place.count)
+        parts = compiled.sizing, trials, engine.limits, self._tally, compiled.spare
         try:
-            run = BatchRun(self.plan, kernels, self._mirror, workers, *parts)
+            run = BatchRun(self._plan, self._kernels, self._mirror, place, *parts)
             reached, why = run.run(start, end, go_on)
         finally:
-            workers.close()
-            self._tally.bytes_returned += workers.bytes_returned
-        self.workers_seconds += run.workers_seconds
-        if workers.trouble:
-            engine.tell_of(workers.trouble)
+            place.close()
+            self._tally.bytes_returned += place.bytes_returned
+        self._workers_seconds += run.workers_seconds
+        if place.trouble:
+            self._session.tell_of(place.trouble)
         return reached, why, run.unrunnable
 
-    def _in_order(self, position: int, end: int, go_on: Callable[[int], bool]) -> tuple[int, Stop]:
-        """The compiled scalar executor, with whatever lanes it has."""
-        variant, mirror = self._variant, self._mirror
-        if not all(map(fits_int, mirror.slots.values())):
-            return position, Stop.FAULT
-        if not _arrives(wanted := variant.kernels(self.plan.serial), self._signals):
+    def _in_order(self, position: int, end: int, go_on: GoOn) -> tuple[int, Stop]:
+        """Unless the run is eager, Python goes on while the serial kernel is compiled."""
+        wanted, entry = self._compiled.kernels(self._plan.serial), self._entry
+        if not (entry.signals.wait_for(wanted.wait) if entry.order.insists else wanted.wait()):
             return position, Stop.CANCELLED
         try:
-            kernels = wanted.result()
+            return self._serial.run(wanted.result(), position, end, go_on)
         except CompilerError as error:
             self.failure = error
             return position, Stop.FAULT
-        frame, why, polls = variant.frame.copy(), Stop.DONE, FIRST_POLLS
-        frame.words[: len(mirror.slots)] = array("q", mirror.slots.values())
-        try:
-            while position < end and why is Stop.DONE:
-                frame.aim(position, min(end, position + variant.slice), polls)
-                began, kernel, flag = perf_counter(), kernels[self._program], Flag()
-                bare = partial(run_kernel, kernel, mirror.heap.base, frame, flag.address)
-                call = partial(variant.backups.run, bare, frame, mirror, self._engine.limits)
-                watched = partial(self._watched, call, flag, partial(go_on, position))
-                why, reached, scratch_copy = call() if polls == FIRST_POLLS else watched()
-                self._count(reached - position)
-                mirror.scratch_copy = scratch_copy if reached > position else mirror.scratch_copy
-                if reached - position == variant.slice and perf_counter() - began < _SLICE_SECONDS:
-                    variant.slice *= 4
-                elif perf_counter() - began > 8 * _SLICE_SECONDS:
-                    variant.slice = max(1, (reached - position) // 4)
-                position = reached
-                if why is Stop.FUEL:
-                    why, polls = (
-                        Stop.DONE,
-                        FOREVER if self._program == "serial" else polls * 16,
-                    )
-                elif why is Stop.CONFLICT:
-                    why, self._program = Stop.DONE, "serial"
-                if why is Stop.DONE and position < end and not go_on(position):
-                    why = Stop.CANCELLED
-        finally:
-            mirror.slots.update(zip(self.plan.slots, frame.words, strict=False))
-            for place, slot, width in self.plan.tallies:
-                inner = self._coordinator.tally(*place)
-                inner.batched, inner.lanes = inner.batched + frame[slot], max(inner.lanes, width)
-        return position, why
-
-    def _count(self, rounds: int) -> None:
-        if self._program == "lanes":
-            self._tally.batched += rounds
-        else:
-            self._tally.scalar += rounds
-
-    def _watched(self, call: Callable[[], Ran], flag: Flag, go_on: Callable[[], bool]) -> Ran:
-        """A long round runs on another thread, so that this one can see signals."""
-        results: list[Ran] = []
-        over = threading.Event()
-
-        def job() -> None:
-            results.append(call())
-            over.set()
-
-        self._engine.pool.run(job)
-        try:
-            while not over.wait(_SLICE_SECONDS):
-                go_on()
-                if self._signals:
-                    flag.set()
-        finally:
-            flag.set()
-            over.wait()
-        return results[0]

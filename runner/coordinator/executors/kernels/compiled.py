@@ -1,0 +1,35 @@
+"""A plan, its kernels as they arrive, and what has been learnt from running them."""
+
+from runner.coordinator.execute.sizing import Sizing
+from runner.coordinator.executors.kernels.backups import Backups
+from runner.coordinator.executors.kernels.footprints import footprint_of
+from runner.ir.plan import KernelSet, Plan
+from runner.kernels.convention import BatchMemory, Frame
+from runner.kernels.library import LIBRARY, Compilation
+from runner.marshal.remembered import Remembered
+
+
+class CompiledLoop:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.footprint = footprint_of(plan)
+        self.sizing: Sizing | None = None
+        self.spare: list[BatchMemory] = []
+        self.remembered = Remembered()
+        self.backups = Backups()
+        self.frame = Frame.of(plan.serial.slots)
+        self.slice = 1
+        """The rounds that the serial kernel runs in one call."""
+        self.round_seconds = 0.0
+        self.copying_factor = 1.0
+        """What entering and leaving last took, over what was estimated."""
+        self._kernels: dict[int, Compilation] = {}
+
+    def kernels(self, kernel_set: KernelSet) -> Compilation:
+        if id(kernel_set) not in self._kernels:
+            self._kernels[id(kernel_set)] = LIBRARY.kernels(kernel_set)
+        return self._kernels[id(kernel_set)]
+
+    def has_arrived(self) -> bool:
+        """Whether all the kernels that were asked for have been compiled."""
+        return all(compilation.wait() for compilation in self._kernels.values())

@@ -1,0 +1,35 @@
+"""The values that a loop's kernels may need, as its frame has them."""
+
+import ast
+from collections import deque
+from typing import NamedTuple
+
+from runner.coordinator.executors.executor import Turn
+from runner.cpython import frames
+from runner.source import GLOBALS, ITERABLE, LoopSource, Sources, mentioned_names
+
+
+class EntryValues(NamedTuple):
+    names: dict[str, object]
+    dying: set[int]
+    """The ids of containers that nothing can reach once the loop has ended."""
+    private_queues: set[int]
+    """The ids of deques that one variable alone holds."""
+
+
+class ValueReader:
+    def __init__(self, loop: LoopSource, sources: Sources) -> None:
+        self._loop = loop
+        assigned = sources.assigned_globals() - loop.local_names
+        self._names = (mentioned_names([loop.node]) | assigned) - loop.own
+        test = [loop.node.test] if isinstance(loop.node, ast.While) else []
+        self._dying = loop.unobserved - mentioned_names(test)
+
+    def read(self, turn: Turn) -> EntryValues:
+        frame, source = turn.frame, turn.source
+        names = {**frames.read(frame, self._loop, self._names), ITERABLE: source.iterable}
+        dying = frames.unshared(frame, names, self._dying & names.keys())
+        queues = [name for name, value in names.items() if type(value) is deque]
+        private_queues = frames.unshared(frame, names, queues)
+        names |= {**source.extras, GLOBALS: frame.f_globals}
+        return EntryValues(names, dying, private_queues)

@@ -1,0 +1,114 @@
+"""Keeps workers supplied with Python batches, and gives their answers in round order.
+
+Answers come on the place's threads, which open the next batches at once. So workers go on while
+the script's thread merges.
+"""
+
+import threading
+from queue import Empty, SimpleQueue
+from typing import Protocol
+
+from runner.coordinator.execute.schedule import Schedule
+from runner.coordinator.execute.sizing import Sizing
+from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
+from runner.coordinator.session.budget import Budget
+from runner.workers.place import Place
+
+_WAITING_PER_WORKER = 8
+"""Batches that may have answered while an earlier one takes long."""
+_RUN_PER_CHECK = 16
+_OVERRUN = 3
+"""A batch that takes this many times its aim hands its other rounds back, to be shared out."""
+_RESULT_BYTES = 2**22
+_LOOK_UP_SECONDS = 0.05
+
+Answered = tuple[RoundsRequest, RoundsAnswer | None]
+
+
+class PythonPlace(Place[RoundsRequest, RoundsAnswer], Protocol):
+    def tend(self) -> None:
+        """Called often on the script's thread, between two merges."""
+
+
+def sizing_for(fixed: int | None, memory: int | None, workers: int) -> Sizing:
+    """The capacity is the bytes of a batch's results."""
+    most = memory // (2 * _WAITING_PER_WORKER * workers) if memory else _RESULT_BYTES
+    return Sizing(1, fixed, _RESULT_BYTES, min(most, _RESULT_BYTES), growth=16)
+
+
+class BatchFlow:
+    def __init__(
+        self, place: PythonPlace, sizing: Sizing, budget: Budget | None, start: int, end: int
+    ) -> None:
+        self.aim = place.batch_seconds
+        self.answered_rounds = 0
+        self.set_up_seconds = 0.0
+        self._place, self._sizing, self._budget = place, sizing, budget
+        self._schedule = Schedule[RoundsRequest, RoundsAnswer | None](start, end)
+        self._lock = threading.RLock()
+        self._news = SimpleQueue[None]()
+        self._is_doomed = False
+        """Whether a batch in flight has stopped, so that no later one would be merged."""
+
+    @property
+    def merged(self) -> int:
+        return self._schedule.merged
+
+    @property
+    def is_over(self) -> bool:
+        return self._schedule.merged >= self._schedule.end
+
+    def next_answer(self) -> Answered | None:
+        """The earliest batch, or None after a short wait. Call `advance` or `stop_at` next."""
+        with self._lock:
+            self._fill()
+        self._place.tend()
+        with self._lock:
+            if ready := self._schedule.take_next():
+                return ready
+        try:
+            return self._news.get(timeout=_LOOK_UP_SECONDS)
+        except Empty:
+            return None
+
+    def advance(self, rounds: int) -> None:
+        with self._lock:
+            self._schedule.merged += rounds
+
+    def stop_at(self, end: int) -> None:
+        """Run the unmerged rounds before `end` anew, and no others."""
+        with self._lock:
+            for batch in self._schedule.replay(end):
+                self._place.cancel(batch)
+            self._is_doomed = False
+
+    def _done(self, batch: RoundsRequest, answer: RoundsAnswer | None) -> None:
+        with self._lock:
+            is_clean = answer is not None and answer.obstacle is None
+            unrun = batch.stop - batch.start - answer.rounds if answer and is_clean else 0
+            if self._schedule.answered(batch, answer, unrun):
+                self._is_doomed |= not is_clean
+                if answer:
+                    self._learn(answer)
+                self._fill()
+        self._news.put(None)
+
+    def _learn(self, answer: RoundsAnswer) -> None:
+        self.aim = max(self._place.batch_seconds, _RUN_PER_CHECK * answer.check_seconds)
+        self.set_up_seconds = max(self.set_up_seconds, answer.set_up_seconds)
+        if answer.obstacle is None:
+            self.answered_rounds += answer.rounds
+            self._sizing.observe(answer.rounds, answer.seconds, self.aim, len(answer.recording))
+
+    def _fill(self) -> None:
+        schedule, workers = self._schedule, self._place.count
+        while schedule.has_rounds and schedule.running < workers:
+            has_room = schedule.in_flight < _WAITING_PER_WORKER * workers
+            if not (schedule.has_gaps or (has_room and not self._is_doomed)):
+                return
+            start, end = schedule.next_rounds()
+            stop = start + self._sizing.next_size(end - start, workers)
+            seconds = float("inf") if self._sizing.fixed else _OVERRUN * self.aim
+            batch = RoundsRequest(start, stop, seconds, self._budget.left if self._budget else 0)
+            schedule.opened(batch, start, stop)
+            self._place.submit(batch, self._done)

@@ -1,0 +1,127 @@
+"""Cuts a loop's round, finds all that its early part can reach, and starts workers on it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from runner.coordinator.executors.executor import Turn, failed
+from runner.coordinator.executors.python.batches import BatchFlow, sizing_for
+from runner.coordinator.executors.python.serving import BatchServer, reason_of
+from runner.coordinator.executors.python.stay import PythonStay
+from runner.coordinator.policy import thresholds
+from runner.coordinator.policy.events import Declined, Order, Setback, Stay
+from runner.coordinator.session.session import Session
+from runner.coordinator.session.signals import Signals, held_signals
+from runner.coordinator.session.tallies import LoopTally
+from runner.coordinator.sources.replicas import containers_in
+from runner.cpython import frames
+from runner.isolation import deeper
+from runner.purity import Reach, TooLarge
+from runner.python_batches import BoundCut, CutObstacle, PythonCut, cut
+from runner.reasons import Reason, Why
+from runner.source import LoopSource
+from runner.workers.forks import ForkPlace
+
+_MOST_REFUSALS = 3
+
+
+class _WaitingFrame:
+    def __init__(self, turn: Turn, loop: LoopSource) -> None:
+        self._turn, self._loop = turn, loop
+        self.code, self.globals = turn.frame.f_code, turn.frame.f_globals
+
+    def read(self, names: Iterable[str]) -> dict[str, object]:
+        wanted, extras = set(names) - self._loop.own, self._turn.source.extras
+        found = frames.read(self._turn.frame, self._loop, wanted - extras.keys())
+        return found | {name: extras[name] for name in wanted & extras.keys()}
+
+    def write(self, values: Mapping[str, object]) -> None:
+        frames.write(self._turn.frame, self._loop, values)
+
+
+class PythonExecutor:
+    def __init__(self, session: Session, loop: LoopSource, tally: LoopTally) -> None:
+        self._session, self._loop, self._tally = session, loop, tally
+        self._cut: PythonCut | None = None
+        self._refusals = 0
+
+    def run(self, turn: Turn, order: Order) -> Stay | Declined:
+        session = self._session
+        if session.is_in_worker:
+            return Declined(Setback.HOPELESS)
+        if obstacle := session.obstacle():
+            self._tally.serial_reason = obstacle
+            return Declined(Setback.BLOCKED, 2 * turn.start + 1000)
+        began = session.clock()
+        with held_signals() as signals:
+            try:
+                with deeper():
+                    prepared = self._prepare(turn, order)
+            except RecursionError:
+                raise
+            except Exception as error:
+                return failed(error, self._tally)
+            if isinstance(prepared, Declined):
+                return prepared
+            signals.may_interrupt, overhead = False, session.clock() - began
+            stay = self._stay(turn, order, signals, *prepared)
+            return stay._replace(seconds=stay.seconds + overhead, overhead=stay.overhead + overhead)
+
+    def _prepare(self, turn: Turn, order: Order) -> tuple[BoundCut, Reach] | Declined:
+        frame, shown = _WaitingFrame(turn, self._loop), turn.source.iterable
+        made = self._cut or cut(self._loop, frame, self._session.sources.compile)
+        if isinstance(made, CutObstacle):
+            return self._refuse(reason_of(made))
+        if isinstance(bound := made.bind(frame), CutObstacle):
+            self._cut = None
+            return self._refuse(reason_of(bound))
+        self._cut, containers = made, list(containers_in(shown))
+        if isinstance(shown, Iterator):  # The loop has changed the size of what it goes through.
+            return self._refuse(Why.SOURCE_CHANGED("a container"))
+        for name, changed in bound.changed:
+            if any(changed is container for container in containers):
+                return self._refuse(Why.SOURCE_CHANGED(f"`{name}`"))
+        roots: dict[str, Any] = {"the loop": bound.early.function, "its items": containers}
+        trust, most = (
+            self._session.settings.trust,
+            order.most_overhead / thresholds.CHECKING_AN_OBJECT,
+        )
+        try:
+            reach = Reach(roots, bound.changed, trust, bound.variables, most_objects=most)
+        except TooLarge:
+            self._tally.serial_reason = Why.LARGE_STATE()
+            return Declined(Setback.COSTLY, seconds=2 * order.most_overhead)
+        return self._refuse(reason_of(reach.obstacle)) if reach.obstacle else (bound, reach)
+
+    def _refuse(self, reason: Reason) -> Declined:
+        """The obstacle may pass, as when a variable comes to hold another kind of value."""
+        self._refusals += 1
+        self._tally.serial_reason = reason
+        setback = Setback.REFUSED if self._refusals < _MOST_REFUSALS else Setback.HOPELESS
+        return Declined(setback, 8 ** (self._refusals - 1))
+
+    def _stay(
+        self, turn: Turn, order: Order, signals: Signals, bound: BoundCut, reach: Reach
+    ) -> Stay:
+        session, settings, source = self._session, self._session.settings, turn.source
+        server = partial(BatchServer, session, bound, reach, source.iterable)
+        place = ForkPlace(session.local_workers, server, self._forking)
+        sizing = sizing_for(settings.batch_rounds, settings.max_memory, place.count)
+        if order.round_seconds and not sizing.fixed:
+            sizing.rounds = 1 + int(place.batch_seconds / order.round_seconds / 4)
+        end = min(source.count(), turn.start + source.most_at_once, turn.resumer.limit(turn.start))
+        flow = BatchFlow(place, sizing, session.budget, turn.start, end)
+        self._tally.serial_reason = None
+        turn.resumer.python_runs(turn.start, None)
+        return PythonStay(session, self._tally, turn, bound, reach.identities).run(
+            flow, place, order, signals
+        )
+
+    @contextmanager
+    def _forking(self) -> Iterator[None]:
+        self._session.is_forking = True
+        try:
+            yield
+        finally:
+            self._session.is_forking = False

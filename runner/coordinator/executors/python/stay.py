@@ -1,0 +1,155 @@
+"""One stay of a loop in Python batches: merging them in order, until one needs Python."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from runner.coordinator.executors.executor import Turn
+from runner.coordinator.executors.meters import meter
+from runner.coordinator.executors.python.batches import BatchFlow, PythonPlace
+from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
+from runner.coordinator.executors.python.serving import reason_of
+from runner.coordinator.policy.events import Order, Stay
+from runner.coordinator.policy.stays import is_behind
+from runner.coordinator.session.progress import wipe
+from runner.coordinator.session.session import Session
+from runner.coordinator.session.signals import Signals
+from runner.coordinator.session.tallies import LoopTally
+from runner.coordinator.sources.replicas import Replica
+from runner.purity import Identities, Untransportable, replay
+from runner.python_batches import BoundCut
+from runner.reasons import Reason, Why
+
+_BATCHES_TO_JUDGE = 6
+
+
+class PythonStay:
+    def __init__(
+        self,
+        session: Session,
+        tally: LoopTally,
+        turn: Turn,
+        bound: BoundCut,
+        identities: Identities,
+    ) -> None:
+        self._session, self._tally, self._turn = session, tally, turn
+        self._bound, self._identities = bound, identities
+        self._replica = Replica(turn.source.iterable)
+        self._replays, self._has_left, self._workers_seconds = 1, False, 0.0
+
+    def run(self, flow: BatchFlow, place: PythonPlace, order: Order, signals: Signals) -> Stay:
+        """The answer's times do not count what came before this call."""
+        session, (_, source, start, _) = self._session, self._turn
+        began, count = session.clock(), source.count()
+        try:
+            with meter(session, source, self._tally, count) as show:
+                while not (flow.is_over or self._has_left or signals):
+                    if answered := flow.next_answer():
+                        self._settle(flow, place, *answered)
+                    show(flow.merged - self._has_left)
+                    working = session.clock() - began - flow.set_up_seconds
+                    can_tell = working > _BATCHES_TO_JUDGE * flow.aim
+                    if can_tell and is_behind(
+                        order, flow.answered_rounds, working, count - flow.merged
+                    ):
+                        break
+        finally:
+            place.close()
+            self._tally.bytes_returned += place.bytes_returned
+        self._settle_variables()
+        return Stay(
+            flow.merged - start,
+            session.clock() - began,
+            flow.set_up_seconds,
+            self._workers_seconds,
+            ran_to_end=self._has_left or flow.merged >= count,
+            has_left=self._has_left,
+            replays=self._replays,
+        )
+
+    def _settle(
+        self, flow: BatchFlow, place: PythonPlace, batch: RoundsRequest, answer: RoundsAnswer | None
+    ) -> None:
+        size, budget = batch.stop - batch.start, self._session.budget
+        if answer is None:
+            self._give_back(flow, Why.WORKER_LOST(place.trouble), replays=size)
+        elif answer.obstacle:
+            # Only a check at their end shows that the rounds before the stop changed nothing.
+            self._tally.failure = self._tally.failure or answer.failure
+            clean = 0 if answer.is_void else answer.rounds
+            self._give_back(flow, answer.obstacle, clean, replays=max(1, answer.rounds - clean))
+        elif written := answer.files and answer.files & self._written_files:
+            self._give_back(flow, Why.FILE_WRITTEN(min(written)), replays=size)
+        elif budget and answer.spent + answer.rounds > budget.left:
+            self._give_back(flow, None, replays=size)
+        else:
+            try:
+                recording = self._identities.loads(answer.recording)
+            except Untransportable as error:
+                self._give_back(flow, reason_of(error.obstacle), replays=size)
+            else:
+                self._merge(flow, batch, answer, recording)
+
+    def _give_back(
+        self, flow: BatchFlow, why: Reason | None, clean: int = 0, *, replays: int
+    ) -> None:
+        """Python runs some rounds from the start of the batch, but for so many `clean` ones."""
+        self._tally.replayed += 1
+        self._tally.serial_reason, self._replays = why, replays
+        flow.stop_at(flow.merged + clean)
+
+    def _merge(
+        self, flow: BatchFlow, batch: RoundsRequest, answer: RoundsAnswer, recording: Any
+    ) -> None:
+        late, tally, budget = self._bound.late, self._tally, self._session.budget
+        items = self._replica.between(batch.start, batch.start + answer.rounds)
+        if self._bound.has_output:
+            wipe()
+        try:
+            merged = late.merge(recording, items, _replay)
+        finally:
+            flow.advance(late.rounds_begun)
+            tally.python += late.rounds_begun
+            tally.in_python_batches += late.rounds_begun
+            tally.merged_batch(answer.pid)
+            if budget:
+                budget.left -= late.rounds_begun
+        self._workers_seconds += answer.seconds
+        self._has_left = merged.has_ended
+        if merged.is_stale:  # Its rounds have run again here, and have been counted.
+            flow.stop_at(flow.merged)
+            return
+        if budget:
+            budget.left -= answer.spent
+        for inner in answer.inner_loops:
+            self._session.tally(inner.file, inner.line).add(inner)
+
+    def _settle_variables(self) -> None:
+        """Rounds that run again for a variable's sake have been paid for."""
+        budget = self._session.budget
+        left = budget.left if budget else 0
+        if budget:
+            budget.left = 2**62
+        try:
+            self._bound.late.settle()
+        finally:
+            if budget:
+                budget.left = left
+
+    @cached_property
+    def _written_files(self) -> set[str]:
+        """Late steps open no file, but they may write to one that is open."""
+        files = set()
+        for descriptor in os.listdir("/proc/self/fd"):
+            with suppress(OSError):
+                link = f"/proc/self/fd/{descriptor}"
+                if os.lstat(link).st_mode & 0o200 and os.path.isfile(link):
+                    files.add(os.readlink(link))
+        return files
+
+
+def _replay(asides: Iterable[Any]) -> None:
+    wipe()
+    replay(asides)

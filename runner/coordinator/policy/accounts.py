@@ -1,0 +1,83 @@
+"""What one tier has gained and lost on one loop, and how long Python runs before it may again."""
+
+from runner.coordinator.policy import thresholds
+from runner.coordinator.policy.events import Declined, Setback, Stay, Verdict
+
+
+class Account:
+    def __init__(self, remembered: Verdict, overhead: float = 0.0) -> None:
+        self.is_closed = remembered is Verdict.LOST
+        self.is_proven = remembered is Verdict.WON
+        self.is_refused = False
+        """Whether the executor turned down the loop's values when it last saw them."""
+        self.overhead = overhead
+        self.stays = 0
+        self.losses = 0
+        """Lately. A win halves them."""
+        self.balance = 0.0
+        """The seconds that its stays have saved."""
+        self.owed_rounds = 0
+        self.owed_seconds = 0.0
+        self._remembered = remembered
+        self._losing_pace: float | None = None
+
+    @property
+    def is_due(self) -> bool:
+        return not self.is_closed and self.owed_rounds <= 0 and self.owed_seconds <= 0
+
+    @property
+    def is_losing(self) -> bool:
+        return self.stays > 0 and self.balance <= 0
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.balance > 0:
+            return Verdict.WON
+        if self.is_closed or self.is_refused or self.is_losing:
+            # One bad run may be the machine's doing, so a winner is tried once more.
+            return Verdict.UNTRIED if self._remembered is Verdict.WON else Verdict.LOST
+        return self._remembered
+
+    def python_ran(self, rounds: int, seconds: float) -> None:
+        self.owed_rounds -= rounds
+        self.owed_seconds -= seconds
+        if self._losing_pace and seconds > thresholds.FIRST_STRETCH:
+            if seconds > thresholds.MISJUDGED * self._losing_pace * rounds:
+                self.owed_seconds, self.is_proven = 0.0, True
+                self.balance = max(self.balance, 0.0)
+            self._losing_pace = None
+
+    def declined(self, answer: Declined) -> None:
+        self.owed_rounds = max(1, answer.rounds)
+        match answer.setback:
+            case Setback.PREPARING:
+                self.owed_seconds = thresholds.POLL
+            case Setback.COSTLY:
+                self.overhead, self.is_refused = answer.seconds, True
+            case Setback.BLOCKED:
+                self.owed_seconds = thresholds.DEBT_FACTOR * answer.seconds
+            case Setback.REFUSED:
+                self.is_refused = True
+                self.owed_seconds = thresholds.DEBT_FACTOR * answer.seconds
+            case Setback.HOPELESS:
+                self.is_closed = True
+
+    def stayed(self, stay: Stay, in_python: float, *, insists: bool) -> None:
+        """Python would have taken `in_python` seconds. If it `insists`, only early stops lose."""
+        self.overhead, self.is_refused = stay.overhead, False
+        self.stays += stay.replays > 0 or not self.stays
+        self.owed_rounds = stay.replays
+        self.is_closed |= stay.is_last
+        gain = thresholds.LEAST_GAIN * in_python - stay.seconds
+        self.balance += gain
+        is_early = stay.rounds < thresholds.FEW_ROUNDS and stay.replays > 0 and not stay.ran_to_end
+        if not (is_early if insists else gain < 0):
+            self.losses //= 2
+            self.is_proven |= stay.seconds > thresholds.LONG_STAY and not insists
+            return
+        self.losses += 1
+        if (excess := self.losses - thresholds.FREE_LOSSES) > 0:
+            self.owed_rounds = max(stay.replays, 2 ** min(excess, 40))
+        if not insists and (excess > 0 or self.balance < -thresholds.SLIGHT_LOSS):
+            self.owed_seconds = thresholds.DEBT_FACTOR * -gain * max(1, excess)
+            self._losing_pace = stay.seconds / stay.rounds if stay.rounds else None

@@ -1,0 +1,92 @@
+"""What the policy is told, and what it answers."""
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class Tier(Enum):
+    """What can run rounds in Python's place, the best first."""
+
+    KERNELS = "kernels"
+    PYTHON_BATCHES = "Python batches"
+
+
+class Outlook(NamedTuple):
+    """A loop between two of its rounds."""
+
+    now: float
+    rounds_left: int | None
+    """None if only the loop's own test can tell."""
+    planning: tuple[object, ...] = ()
+    """The loops whose plans or kernels are being made."""
+
+
+class Order(NamedTuple):
+    """Have a tier's executor run as many rounds as it can."""
+
+    tier: Tier
+    insists: bool = False
+    """Whether to wait for plans and kernels, and to ignore all costs."""
+    may_plan: bool = True
+    most_overhead: float = float("inf")
+    """The seconds that starting and stopping may take."""
+    expected: float = 0.0
+    """The seconds that Python would take over the rest of the entry."""
+    round_seconds: float = 0.0
+    is_trial: bool = False
+    """Whether to stop early, so that the stay can be judged, if it may be losing."""
+    only_batches: bool = False
+    """Whether inner loops have all the cores, which a serial kernel would take from them."""
+
+
+class Stay(NamedTuple):
+    """An executor has run rounds, perhaps none, and has given the script its values back."""
+
+    rounds: int
+    seconds: float
+    overhead: float = 0.0
+    """The part of them that went into starting and stopping."""
+    workers_seconds: float = 0.0
+    """That all the workers together gave to its batches."""
+    ran_to_end: bool = False
+    has_left: bool = False
+    """Whether the last of the rounds left the loop, so that Python has none to run."""
+    replays: int = 1
+    """The rounds that Python must run next. With none, the executor has only paused."""
+    is_last: bool = False
+    """Whether the executor has found that it cannot run the loop again."""
+
+
+class Setback(Enum):
+    PREPARING = "a plan or a kernel is on its way"
+    COSTLY = "starting and stopping would take too long"
+    BLOCKED = "something is in the way just now"
+    REFUSED = "the loop cannot be run with these values"
+    HOPELESS = "the loop cannot be run at all"
+
+
+class Declined(NamedTuple):
+    """An executor has run nothing, and changed nothing."""
+
+    setback: Setback
+    rounds: int = 1
+    """For Python to run before the executor is asked again."""
+    seconds: float = 0.0
+    """That it took to find out, or, if it is too costly, that starting and stopping would take."""
+
+
+class Verdict(Enum):
+    UNTRIED = 0
+    WON = 1
+    LOST = 2
+
+
+class LoopRecord(NamedTuple):
+    """What one run leaves for the next about a loop."""
+
+    seconds: float
+    """That all its rounds would have taken in Python."""
+    round_seconds: float
+    rounds_per_entry: float
+    verdicts: tuple[Verdict, ...]
+    """For each tier."""

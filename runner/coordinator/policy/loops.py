@@ -1,0 +1,221 @@
+"""Who runs the next rounds of one loop: kernels, Python batches, or Python."""
+
+from typing import NamedTuple
+
+from runner.coordinator.policy import thresholds
+from runner.coordinator.policy.accounts import Account
+from runner.coordinator.policy.events import (
+    Declined,
+    LoopRecord,
+    Order,
+    Outlook,
+    Stay,
+    Tier,
+    Verdict,
+)
+from runner.coordinator.policy.pace import Forecast, Pace, Stretch
+
+_MOST_ROUNDS = 2**40
+_NO_RECORD = LoopRecord(0.0, 0.0, 0.0, (Verdict.UNTRIED,) * len(Tier))
+
+
+class Rules(NamedTuple):
+    eager: bool = False
+    may_fork: bool = True
+    """Whether Python batches have workers to run on."""
+
+
+class LoopPolicy:
+    """Hears of an entry as `entered`, then of stays and Python's stretches, then as `left`."""
+
+    def __init__(
+        self, loop: object, forecast: Forecast, rules: Rules, record: LoopRecord | None = None
+    ) -> None:
+        self._loop = loop
+        self._forecast = forecast
+        self._eager = rules.eager
+        self._record = record = record or _NO_RECORD
+        self._pace = Pace(record.round_seconds)
+        self.kernels = Account(record.verdicts[0])
+        self.forks = Account(record.verdicts[1], thresholds.FIRST_FORK_OVERHEAD)
+        self.forks.is_closed |= not rules.may_fork
+        self._stretch = 1
+        self._began = 0.0
+        self._sums = 0.0, 0.0
+        self._entries = self._short_entries = self._rounds_outside = 0
+        self._seconds_saved = 0.0
+        """That Python would have taken over the rounds that it was spared."""
+        self._last_stay = record.rounds_per_entry * record.round_seconds
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the loop stays in Python for good."""
+        return self.kernels.is_closed and self.forks.is_closed
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether its entries are too short to be worth watching."""
+        return self._short_entries >= thresholds.SHORT_ENTRIES
+
+    @property
+    def only_makes_items(self) -> bool:
+        pace = self._pace
+        is_quick = pace.round_seconds < thresholds.MAKING_AN_ITEM
+        return is_quick and pace.rounds > thresholds.ROUNDS_TO_TELL and not self._eager
+
+    def entered(self, now: float) -> None:
+        pace, self._began = self._pace, now
+        self._entries += 1
+        self.kernels.overhead *= thresholds.OVERHEAD_DECAY
+        is_known = pace.rounds > thresholds.FEW_ROUNDS and pace.round_seconds
+        self._stretch = 1 + int(thresholds.FIRST_STRETCH / pace.round_seconds) if is_known else 1
+
+    def left(self, seconds: float) -> None:
+        self._forecast.under_way.pop(self._loop, None)
+        self._short_entries = self._short_entries + 1 if seconds < thresholds.SHORT_ENTRY else 0
+
+    def woken(self) -> None:
+        """A loop that has been brief may be entered with more to do."""
+        self._short_entries = thresholds.SHORT_ENTRIES - thresholds.GLANCES
+
+    def give_up(self) -> None:
+        self.kernels.is_closed = self.forks.is_closed = True
+
+    def order(self, outlook: Outlook) -> Order | None:
+        """None if Python runs the next rounds."""
+        expected = self._expected(outlook)
+        order = self._for_kernels(outlook, expected) or self._for_forks(outlook, expected)
+        if order:  # The inner loops in a worker learn from this how much is to come.
+            self._forecast.under_way[self._loop] = Stretch(outlook.now, expected, 0)
+        return order
+
+    def heard(self, order: Order, outcome: Stay | Declined, seconds: float) -> None:
+        """The `seconds` include work that is done only once, such as loading the executor."""
+        account = self.kernels if order.tier is Tier.KERNELS else self.forks
+        forecast = self._forecast
+        forecast.under_way.pop(self._loop, None)
+        if isinstance(outcome, Declined):
+            account.declined(outcome)
+            forecast.outside_python += seconds
+            return
+        forecast.outside_python += seconds - outcome.overhead
+        if thresholds.LONG_STAY < outcome.seconds - outcome.overhead < outcome.workers_seconds:
+            forecast.in_batches += outcome.seconds - outcome.overhead
+        self._last_stay = in_python = outcome.rounds * self._pace.round_seconds
+        self._seconds_saved += in_python
+        self._rounds_outside += outcome.rounds
+        self._short_entries, forecast.has_stayed = 0, True
+        account.stayed(outcome, in_python, insists=order.insists)
+        self.forks.is_closed |= self.forks.losses >= thresholds.MOST_FRUITLESS
+        self._stretch = 1
+
+    def stretch(self, outlook: Outlook) -> int:
+        """Python is about to run rounds. Gives how many."""
+        left, forecast = outlook.rounds_left, self._forecast
+        expected = self._expected(outlook)
+        following = 0 if left is None else left / self._stretch - 1
+        forecast.under_way[self._loop] = Stretch(outlook.now, expected, following)
+        self._sums = forecast.outside_python, forecast.in_batches
+        return self._stretch
+
+    def python_ran(self, rounds: int, seconds: float) -> None:
+        forecast, (outside, in_batches) = self._forecast, self._sums
+        forecast.under_way.pop(self._loop, None)
+        outside, in_batches = forecast.outside_python - outside, forecast.in_batches - in_batches
+        self._pace.ran(rounds, seconds, outside, in_batches)
+        self.kernels.python_ran(rounds, seconds)
+        self.forks.python_ran(rounds, seconds)
+        if self._pace.seconds > thresholds.RECENT and not self._eager:
+            self.forks.is_closed |= self._pace.round_seconds < thresholds.TINY_ROUND
+        if seconds < thresholds.LONGEST_STRETCH:
+            self._stretch = min(self._stretch * thresholds.STRETCH_GROWTH, _MOST_ROUNDS)
+        elif seconds > thresholds.RECENT:
+            self._stretch = max(1, int(rounds * thresholds.LONGEST_STRETCH / seconds))
+
+    def record(self) -> LoopRecord | None:
+        """None if the next run has nothing to learn from this one."""
+        pace, kernels, forks = self._pace, self.kernels.verdict, self.forks.verdict
+        seconds, rounds = pace.seconds + self._seconds_saved, pace.rounds + self._rounds_outside
+        if not rounds or (seconds < thresholds.WATCH and not self.kernels.stays):
+            return None
+        if kernels is Verdict.UNTRIED and seconds < thresholds.WORTH_PLANNING:
+            if self._forecast.has_stayed:  # Most of its rounds may have been part of that.
+                return None
+            kernels = Verdict.LOST
+        if forks is Verdict.UNTRIED and not (
+            seconds > thresholds.WORTH_FORKING and self._suits_forks(seconds / self._entries)
+        ):
+            forks = Verdict.LOST
+        return LoopRecord(seconds, pace.round_seconds, rounds / self._entries, (kernels, forks))
+
+    def _expected(self, outlook: Outlook) -> float:
+        """The seconds that Python would take over the rest of this entry."""
+        if outlook.rounds_left is None:
+            return max(outlook.now - self._began, self._last_stay)
+        return outlook.rounds_left * self._pace.round_seconds
+
+    def _is_worth(self, seconds: float, now: float, expected: float) -> bool:
+        """Whether the loop will take that long in this run. The past is a guide to the future."""
+        pace = self._pace
+        if self._record.seconds > seconds:
+            return True
+        if pace.seconds < thresholds.WATCH:
+            return False
+        return pace.seconds + max(expected, self._forecast.to_come(now, pace.seconds)) > seconds
+
+    def _for_kernels(self, outlook: Outlook, expected: float) -> Order | None:
+        account, pace = self.kernels, self._pace
+        if not account.is_due:
+            return None
+        if self._eager and account.stays < thresholds.EAGER_KERNEL_STAYS:
+            return Order(Tier.KERNELS, insists=True)
+        most_overhead = thresholds.KERNEL_OVERHEAD_SHARE * expected
+        if account.overhead > most_overhead:
+            return None
+        if not account.stays and not (
+            expected > thresholds.SHORT_ENTRY
+            and self._is_worth(thresholds.WORTH_PLANNING, outlook.now, expected)
+        ):
+            return None
+        # The plan of a loop around this one would include it.
+        is_enclosed = not self._forecast.under_way.keys().isdisjoint(outlook.planning)
+        has_room = len(outlook.planning) < thresholds.MOST_PLANS_AT_ONCE
+        return Order(
+            Tier.KERNELS,
+            may_plan=has_room and not is_enclosed,
+            most_overhead=most_overhead,
+            expected=expected,
+            round_seconds=pace.round_seconds,
+            is_trial=not account.is_proven,
+            only_batches=pace.inner_loops_do_well,
+        )
+
+    def _for_forks(self, outlook: Outlook, expected: float) -> Order | None:
+        account, kernels, pace = self.forks, self.kernels, self._pace
+        # A round in Python lets lazy imports and caches settle, which a check would see change.
+        if not (account.is_due and pace.rounds and (outlook.rounds_left or 0) > 1):
+            return None
+        is_uncompiled = kernels.is_closed or kernels.is_refused
+        if self._eager and account.stays < thresholds.EAGER_FORKED_STAYS:
+            return Order(Tier.PYTHON_BATCHES, insists=True) if is_uncompiled else None
+        is_slow = (
+            kernels.is_losing or kernels.overhead > thresholds.KERNEL_OVERHEAD_SHARE * expected
+        )
+        if (
+            (is_uncompiled or is_slow)
+            and not (outlook.planning or pace.inner_loops_do_well)
+            and self._suits_forks(expected)
+            and self._is_worth(thresholds.WORTH_FORKING, outlook.now, expected)
+        ):
+            return Order(
+                Tier.PYTHON_BATCHES,
+                most_overhead=thresholds.FORK_OVERHEAD_SHARE * expected,
+                expected=expected,
+                round_seconds=pace.round_seconds,
+                is_trial=not account.is_proven,
+            )
+        return None
+
+    def _suits_forks(self, entry_seconds: float) -> bool:
+        is_long = self.forks.overhead < thresholds.FORK_OVERHEAD_SHARE * entry_seconds
+        return is_long and self._pace.round_seconds > thresholds.LEAST_ROUND

@@ -1,0 +1,65 @@
+"""Decisions within one stay outside Python: where its batches run, and when it gives up."""
+
+from runner.coordinator.policy import thresholds
+from runner.coordinator.policy.events import Order
+
+
+def is_behind(order: Order, rounds: int, seconds: float, rounds_left: int) -> bool:
+    """Whether a stay on trial should end, since Python would have got further by now."""
+    if not order.is_trial or seconds < thresholds.TRIAL or not rounds:
+        return False
+    return rounds_left > thresholds.ROUNDS_TO_COMPARE and seconds > rounds * order.round_seconds
+
+
+def trial_bytes(mirrored: int) -> int:
+    """What a stay on trial may allocate, before the cost of writing that back is measured."""
+    return thresholds.TRIAL_BYTES + thresholds.TRIAL_GROWTH * mirrored
+
+
+def is_worth_threads(order: Order, seconds: float) -> bool:
+    """Given how long a kernel would take, or 0 if that is not known."""
+    return order.insists or not 0 < seconds < thresholds.WORTH_THREADS
+
+
+def is_worth_sending(seconds: float, moved_bytes: int) -> bool:
+    """Whether so much work outweighs the bytes that the cluster would need for it."""
+    return seconds > thresholds.WORTH_SENDING + moved_bytes / thresholds.BYTES_PER_SECOND
+
+
+class Trials:
+    """Judges a kernel's batches that keep stopping early."""
+
+    def __init__(self, work: float, *, insists: bool) -> None:
+        """`work` is a round's estimated cycles. If it `insists`, time does not count."""
+        self.went_well = True
+        self._work = work
+        self._insists = insists
+        self._detour = thresholds.FIRST_DETOUR
+        self._is_wasteful = False
+        self.begin(0.0)
+
+    def begin(self, now: float) -> None:
+        self._began, self._useful = now, 0.0
+        self._rounds = self._restarts = 0
+
+    def merged(self, rounds: int, seconds: float) -> None:
+        self._rounds += rounds
+        self._useful += seconds
+
+    def may_restart(self, now: float) -> bool:
+        self._restarts += 1
+        if self._restarts < thresholds.RESTARTS:
+            return True
+        idle = self._useful < thresholds.LEAST_USEFUL * (now - self._began)
+        self._is_wasteful = idle and not self._insists
+        is_slight = self._rounds * self._work < thresholds.RESTARTS * thresholds.WORK_PER_RESTART
+        self.begin(now)
+        return not (is_slight or self._is_wasteful)
+
+    def detour(self, batched: int) -> int:
+        """The rounds to run in order, now that batches have failed after so many."""
+        wasteful, self._is_wasteful = self._is_wasteful, False
+        self.went_well = batched * self._work > thresholds.WORTHWHILE_CYCLES and not wasteful
+        grown = max(self._detour, 4 * batched * wasteful) * thresholds.DETOUR_GROWTH
+        self._detour = thresholds.FIRST_DETOUR if self.went_well else grown
+        return self._detour

@@ -1,0 +1,158 @@
+"""One run: its settings, its counts, and the services that its loops share."""
+
+import sys
+import threading
+from collections.abc import Callable
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+
+from runner.coordinator.policy import thresholds
+from runner.coordinator.policy.events import LoopRecord, Verdict
+from runner.coordinator.policy.loops import Rules
+from runner.coordinator.policy.pace import Forecast
+from runner.coordinator.session import observers
+from runner.coordinator.session.budget import Budget
+from runner.coordinator.session.history import History
+from runner.coordinator.session.progress import Notices, Progress, say
+from runner.coordinator.session.settings import Settings
+from runner.coordinator.session.tallies import LoopTally
+from runner.isolation import unseen
+from runner.reasons import Reason
+from runner.source import LoopSource, Sources
+from runner.workers.cores import usable_cores
+
+if TYPE_CHECKING:
+    from runner.coordinator.session.checkpoints import Checkpoints
+    from runner.workers.cluster.client import Cluster
+
+T = TypeVar("T")
+
+
+class Resting(Protocol):
+    def watch_again(self) -> None: ...
+
+
+class Session:
+    """It imports nothing heavy until that is needed."""
+
+    def __init__(
+        self, settings: Settings, *, reports: bool = True, clock: Callable[[], float] = perf_counter
+    ) -> None:
+        """If nobody will read its `reports`, rounds that stay in Python need not be counted."""
+        self.settings, self.reports, self.clock = settings, reports, clock
+        self.workers = settings.workers or usable_cores()
+        # Only the rounds of executors are saved.
+        eager = settings.eager or settings.checkpoint is not None
+        has_workers = self.workers > 1 or settings.cluster is not None or eager
+        self.rules = Rules(eager, may_fork=settings.python_batches and has_workers)
+        self.is_forking = False
+        """Whether a fork that is made just now is a worker of ours, and not the script's."""
+        self.is_in_worker = False
+        """Whether this process is a fork that runs Python batches."""
+        self.sources = Sources()
+        self.budget = None if settings.max_rounds is None else Budget(settings.max_rounds)
+        self.progress, self.notices = Progress(), Notices()
+        self.forecast = Forecast(clock())
+        self._history = History(repr((sys.argv, sys.flags.optimize, settings, self.workers)))
+        self.tallies: dict[tuple[str, int], LoopTally] = {}
+        self.preparing: dict[object, Callable[[], bool]] = {}
+        """For each loop whose plan or kernels are on their way, what says that they have come."""
+        self.resting: list[Resting] = []
+        self.own_threads = set(threading.enumerate())
+        self.cleanups: list[Callable[[], None]] = []
+        self._services: dict[object, Any] = {}
+        self._woken = 0.0
+        with unseen():
+            self.checkpoints, self.cluster = _checkpoints(settings), _cluster(settings)
+
+    @property
+    def local_workers(self) -> int:
+        """A number that was meant for a cluster may be far too many for this machine."""
+        return min(self.workers, usable_cores()) if self.cluster else self.workers
+
+    def service(self, make: Callable[[Self], T]) -> T:
+        """The run's one such object, which is made when it is first asked for."""
+        if make not in self._services:
+            self._services[make] = make(self)
+        return self._services[make]  # type: ignore[no-any-return]
+
+    def tally(self, file: str, line: int) -> LoopTally:
+        if (file, line) not in self.tallies:
+            self.tallies[file, line] = LoopTally(file, line)
+        return self.tallies[file, line]
+
+    def recall(self, loop: LoopSource) -> LoopRecord | None:
+        """A run that reports tries again what has lost, so that it can say why."""
+        if self.rules.eager or not (record := self._history.recall(loop)):
+            return None
+        if self.reports:
+            hopeful = (Verdict.UNTRIED if v is Verdict.LOST else v for v in record.verdicts)
+            return record._replace(verdicts=tuple(hopeful))
+        return record
+
+    def remember(self, loop: LoopSource, record: LoopRecord) -> None:
+        if not self.rules.eager:
+            self._history.note(loop, record)
+
+    def obstacle(self) -> Reason | None:
+        """What keeps any loop from leaving Python just now."""
+        return observers.obstacle() or observers.other_threads(self.own_threads)
+
+    def planning(self) -> tuple[object, ...]:
+        """The loops whose plans or kernels are on their way."""
+        if self.preparing:
+            self.preparing = {loop: ask for loop, ask in self.preparing.items() if not ask()}
+        return tuple(self.preparing)
+
+    def look_around(self, now: float) -> None:
+        """Called now and then while Python runs a watched loop."""
+        if now > self._woken + thresholds.REST:
+            self._woken = now
+            while self.resting:
+                self.resting.pop().watch_again()
+
+    def live_cluster(self) -> "Cluster | None":
+        cluster = self.cluster
+        if cluster and cluster.lost:
+            self.notices.say(f"the cluster is lost: {cluster.lost}; finishing on this machine")
+            return None
+        return cluster
+
+    def tell_of(self, trouble: str) -> None:
+        """Say why a batch came back from the cluster, which may be that all of it is lost."""
+        if self.live_cluster():
+            self.notices.say(f"the cluster could not run a batch, so it runs here: {trouble}")
+
+    def become_worker(self) -> None:
+        """In a fork that runs Python batches. It has one core, and leaves nothing behind."""
+        self.is_in_worker, self.workers = True, 1
+        self.checkpoints = self.cluster = None
+        self.progress, self.preparing, self._services = Progress(visible=False), {}, {}
+        for tally in self.tallies.values():
+            tally.take()
+
+    def close(self) -> None:
+        """Stop every thread and process of the run."""
+        self._history.save(self.clock() - self.forecast.began)
+        while self.cleanups:
+            self.cleanups.pop()()
+        if self.cluster:
+            for message in [*self.cluster.refused, *self.cluster.complaints]:
+                say(message)
+            self.cluster.close()
+
+
+def _checkpoints(settings: Settings) -> "Checkpoints | None":
+    if settings.checkpoint is None:
+        return None
+    from runner.coordinator.session.checkpoints import Checkpoints
+
+    return Checkpoints(settings.checkpoint, settings.checkpoint_every)
+
+
+def _cluster(settings: Settings) -> "Cluster | None":
+    if settings.cluster is None:
+        return None
+    from runner.workers.cluster.client import Cluster
+
+    return Cluster(settings.cluster, settings.workers, variables=settings.node_variables)

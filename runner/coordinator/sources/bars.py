@@ -1,0 +1,71 @@
+"""A loop over `tqdm(items)`: the rounds are those of the items, and the bar is moved along."""
+
+import sys
+from collections.abc import Iterable
+from itertools import chain, repeat
+from operator import itemgetter
+from types import GeneratorType
+from typing import Any
+
+from runner.coordinator.sources.rounds import RoundSource
+from runner.cpython.references import other_holders
+
+_MOST_SINGLY = 1024
+"""Rounds of a stretch that each move the bar. A longer stretch of quick ones moves it once."""
+
+
+def is_bar(value: Any) -> bool:
+    """Whether all that its iterator does is count, and draw when the time has come."""
+    bar = getattr(sys.modules.get("tqdm.std"), "tqdm", None)
+    if bar is None or not issubclass(type(value), bar):
+        return False
+    is_tqdms = type(value).__module__.startswith("tqdm.") and "iterable" in vars(value)
+    return is_tqdms and (value.disable or value.mininterval > 0)
+
+
+def bar_behind(iterators: list[Any], index: int) -> Any:
+    """The bar whose iterator this is, if that has not begun and only one other object holds it."""
+    if type(iterators[index]) is not GeneratorType or other_holders(iterators)[index] != 1:
+        return None
+    generator = iterators[index]
+    if generator.gi_suspended or not generator.gi_frame:
+        return None
+    bar = generator.gi_frame.f_locals.get("self")
+    return bar if is_bar(bar) and generator.gi_code is type(bar).__iter__.__code__ else None
+
+
+class BarSource(RoundSource):
+    has_bar = True
+
+    def __init__(self, bar: Any, inner: RoundSource) -> None:
+        self._bar, self._inner = bar, inner
+        self._origin = bar.n
+        self._has_begun = False
+
+    @property
+    def iterable(self) -> object:
+        return self._inner.iterable
+
+    def count(self) -> int:
+        return self._inner.count()
+
+    def python(self, start: int, most: int | None) -> Iterable[Any]:
+        self.advanced(start)
+        items, self._has_begun = self._inner.python(start, most), True
+        if most is not None and most > _MOST_SINGLY:
+            return items
+        steps = map(self._bar.update, chain([0], repeat(1)))
+        return map(itemgetter(1), zip(steps, items, strict=False))
+
+    def reached(self) -> int:
+        return self._inner.reached()
+
+    def advanced(self, position: int) -> None:
+        if (step := self._origin + position - self._bar.n) > 0:
+            self._bar.update(step)
+
+    def close(self) -> None:
+        """tqdm does not count a round that leaves the loop."""
+        if self._has_begun:
+            self.advanced(self.reached() - 1)
+        self._bar.close()
