@@ -104,6 +104,12 @@ def _submission(
     checkpoint_every: Annotated[
         float, _option("--checkpoint-every", "SECONDS", "How often to save.")
     ] = Settings().checkpoint_every,
+    trust: Annotated[
+        list[str] | None,
+        _option(
+            "--trust", "PACKAGE", "Vouch that no round's use of it affects another. Repeatable."
+        ),
+    ] = None,
     lanes: Annotated[
         int | None, _option("--lanes", "N", "For developers: fix the vector width.")
     ] = None,
@@ -129,6 +135,7 @@ def _submission(
         max_memory=max_memory,
         checkpoint=checkpoint,
         checkpoint_every=checkpoint_every,
+        trust=frozenset(trust or ()),
         lanes=lanes,
         passes_off=frozenset(without or ()),
         dump=frozenset(dump or ()),

@@ -42,12 +42,13 @@ VALUE_READERS: dict[str, Callable[[str], object]] = {
     "--max-memory": size,
     "--checkpoint": values.folder,
     "--checkpoint-every": values.seconds,
+    "--trust": values.package,
     "--set": str,
     "--lanes": values.positive,
     "--without": values.pass_name,
     "--dump": values.dump_name,
 }
-_REPEATABLE = {"--without": "passes_off", "--dump": "dump"}
+_REPEATABLE = {"--trust": "trust", "--without": "passes_off", "--dump": "dump"}
 SWITCHES = ("--eager", "--plain")
 
 

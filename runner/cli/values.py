@@ -23,6 +23,12 @@ def folder(text: str) -> str:
     raise ValueError("the name of a folder cannot be empty")
 
 
+def package(text: str) -> str:
+    if text.isidentifier():
+        return text
+    raise ValueError(f"{text!r} is not the name under which a top-level package is imported")
+
+
 def pass_name(text: str) -> str:
     from runner.planner.pipeline import PASS_NAMES
 

@@ -52,6 +52,12 @@ def _variable(name: str) -> str:
     return name
 
 
+def _package(name: str) -> str:
+    if not name.isidentifier():
+        raise ValueError("should be the name under which a top-level package is imported")
+    return name
+
+
 def _table_for_path(value: object) -> object:
     return {"path": value} if isinstance(value, str) else value
 
@@ -228,6 +234,8 @@ class Spec(Section):
     """Names of environment variables that a sweep's points need. Their values are sent to nodes."""
     files: list[Path] = []
     """Files and folders, relative to the spec, that a sweep's points open. Nodes get copies."""
+    trust: list[Annotated[str, AfterValidator(_package)]] = []
+    """Packages that Python batches may call: no round's use of one affects another round."""
     cluster: ClusterSection = ClusterSection()
     budget: BudgetSection = BudgetSection()
 

@@ -45,6 +45,7 @@ def _settings(spec: Spec, flags: Settings) -> Settings:
         workers=flags.workers or cluster.workers,
         max_rounds=spec.budget.max_rounds if flags.max_rounds is None else flags.max_rounds,
         max_memory=flags.max_memory or spec.budget.max_memory,
+        trust=flags.trust.union(spec.trust),
     )
 
 
