@@ -4,6 +4,7 @@ import pytest
 
 from runner.coordinator.executors.kernels import garbage, stay
 from runner.coordinator.hooks import site
+from runner.coordinator.policy.loops import LoopPolicy
 from runner.coordinator.resuming import entries
 from runner.planner import pipeline
 from tests.harness import same_as_python, under_runner
@@ -50,7 +51,7 @@ def killed(folder, monkeypatch):
 @pytest.fixture
 def in_python(monkeypatch):
     """From the call on, no kernel runs."""
-    return lambda: monkeypatch.setattr(site.Site, "_should_try", lambda *_, **__: False)
+    return lambda: monkeypatch.setattr(LoopPolicy, "order", lambda *_: None)
 
 
 def resumed(source, folder, **settings):
@@ -214,8 +215,11 @@ NESTED = """
 
 
 def test_an_inner_loop_goes_on_when_the_outer_would_be_compiled(killed, folder, monkeypatch, capfd):
+    def only_the_inner_loop(self, order, turn, carry_out=site.Site._carry_out):
+        return carry_out(self, order, turn) if self.tally.line == 4 else self._policy.give_up()
+
     with monkeypatch.context() as patch:
-        patch.setattr(site.Site, "_should_try", lambda self, *_, **__: self.tally.line == 4)
+        patch.setattr(site.Site, "_carry_out", only_the_inner_loop)
         killed(NESTED, at=28)
     loops = same_as_python(NESTED, checkpoint=str(folder))
     assert loops[4]["resumed"] == 3 * 20 + 28
