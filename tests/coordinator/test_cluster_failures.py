@@ -45,8 +45,8 @@ def survive(nodes, monkeypatch):
     def survive(damage=lambda pid: None):
         merged_batch, pids = LoopTally.merged_batch, []
 
-        def merged(tally, rounds, pid):
-            merged_batch(tally, rounds, pid)
+        def merged(tally, pid):
+            merged_batch(tally, pid)
             pids.append(pid)
             if len(pids) == 10:
                 damage(pid)

@@ -80,7 +80,7 @@ def test_python_goes_on_while_the_plan_is_made():
 
 def test_many_short_entries_add_up_to_a_plan():
     assert Run(taking(1e-8)).enter(1000, 1e-6, times=100).orders == []
-    assert Run(taking(1e-8)).enter(1000, 1e-6, times=300).in_python < 200_000
+    assert Run(taking(1e-8)).enter(1000, 1e-6, times=900).in_python < 300_000
 
 
 def test_a_short_loop_is_planned_early_only_while_the_loops_around_it_promise_more():

@@ -67,8 +67,8 @@ def test_the_cache_is_used_and_a_damaged_or_unwritable_one_is_survived(submit, t
 
 def test_a_compilation_that_the_script_outruns_is_cached_all_the_same(tmp_path):
     (script := tmp_path / "job.py").write_text(
-        "from runner.kernels.library import LIBRARY\n"
-        "while not LIBRARY.is_compiling:\n"
+        "import sys\n"
+        "for _ in iter(lambda: 'runner.hidden.jobs' in sys.modules, True):\n"
         "    total = 0\n"
         "    for i in range(200_000):\n"
         "        total += i * i\n"

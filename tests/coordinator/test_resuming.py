@@ -39,7 +39,7 @@ def killed(folder, monkeypatch):
                 raise Killed
 
         with monkeypatch.context() as patch:
-            patch.setattr(entries, "_PATIENCE", 0)
+            patch.setattr(entries, "_RUN_PER_SAVE", 0)
             patch.setattr(stay.KernelStay, "_alternate", a_few_rounds)
             patch.setattr(entries.SavingResumer, "_save", save_and_die)
             with pytest.raises(Killed):
@@ -184,7 +184,7 @@ def test_a_killed_loop_goes_on(name, executor, killed, in_python, folder, capfd)
     killed(PROGRAMS[name], at=30)
     if executor == "python":
         in_python()
-    assert resumed(PROGRAMS[name], folder) >= 27
+    assert resumed(PROGRAMS[name], folder, native=executor == "kernels") >= 27
     assert capfd.readouterr().err == ""
 
 
@@ -273,10 +273,13 @@ def test_other_code_or_data_never_takes_it_and_never_loses_it(killed, in_python,
     content = file.read_bytes()
     for old, new in EDITS:
         assert old in GUARDED
-        assert resumed(GUARDED.replace(old, new), folder) == 0, new
+        assert resumed(GUARDED.replace(old, new), folder, native=None) == 0, new
         assert "other code or data" in capfd.readouterr().err
         assert [kept.read_bytes() for kept in folder.iterdir()] == [content]
-        assert resumed(f"\n    # The loop has moved.{GUARDED}\n    print(total)", folder) == 28
+        assert (
+            resumed(f"\n    # The loop has moved.{GUARDED}\n    print(total)", folder, native=None)
+            == 28
+        )
 
 
 def test_a_damaged_checkpoint_is_kept_and_not_used(killed, folder, capfd):
@@ -306,7 +309,7 @@ def test_collecting_garbage_does_not_end_a_span(folder, monkeypatch):
             row = [row[-1] + i] * 100
     """
     assert resumed(source, folder) == 0
-    assert resumed(source, folder) == 2000
+    assert resumed(source, folder, native=False) == 2000
     assert len(list(folder.iterdir())) == 1
 
 

@@ -16,6 +16,8 @@ class Account:
         """Lately. A win halves them."""
         self.balance = 0.0
         """The seconds that its stays have saved."""
+        self.replays = 0
+        """Rounds of this entry that only Python can run."""
         self.owed_rounds = 0
         self.owed_seconds = 0.0
         self._remembered = remembered
@@ -23,7 +25,7 @@ class Account:
 
     @property
     def is_due(self) -> bool:
-        return not self.is_closed and self.owed_rounds <= 0 and self.owed_seconds <= 0
+        return not self.is_closed and max(self.replays, self.owed_rounds, self.owed_seconds) <= 0
 
     @property
     def is_losing(self) -> bool:
@@ -39,6 +41,7 @@ class Account:
         return self._remembered
 
     def python_ran(self, rounds: int, seconds: float) -> None:
+        self.replays -= rounds
         self.owed_rounds -= rounds
         self.owed_seconds -= seconds
         if self._losing_pace and seconds > thresholds.FIRST_STRETCH:
@@ -66,7 +69,7 @@ class Account:
         """Python would have taken `in_python` seconds. If it `insists`, only early stops lose."""
         self.overhead, self.is_refused = stay.overhead, False
         self.stays += stay.replays > 0 or not self.stays
-        self.owed_rounds = stay.replays
+        self.replays = stay.replays
         self.is_closed |= stay.is_last
         gain = thresholds.LEAST_GAIN * in_python - stay.seconds
         self.balance += gain
@@ -77,7 +80,7 @@ class Account:
             return
         self.losses += 1
         if (excess := self.losses - thresholds.FREE_LOSSES) > 0:
-            self.owed_rounds = max(stay.replays, 2 ** min(excess, 40))
+            self.owed_rounds = 2 ** min(excess, 40)
         if not insists and (excess > 0 or self.balance < -thresholds.SLIGHT_LOSS):
             self.owed_seconds = thresholds.DEBT_FACTOR * -gain * max(1, excess)
             self._losing_pace = stay.seconds / stay.rounds if stay.rounds else None

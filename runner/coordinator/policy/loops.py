@@ -66,6 +66,7 @@ class LoopPolicy:
     def entered(self, now: float) -> None:
         pace, self._began = self._pace, now
         self._entries += 1
+        self.kernels.replays = self.forks.replays = 0
         self.kernels.overhead *= thresholds.OVERHEAD_DECAY
         is_known = pace.rounds > thresholds.FEW_ROUNDS and pace.round_seconds
         self._stretch = 1 + int(thresholds.FIRST_STRETCH / pace.round_seconds) if is_known else 1
