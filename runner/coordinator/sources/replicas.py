@@ -47,7 +47,7 @@ class Replica:
         self._position = 0
 
     def between(self, start: int, stop: int) -> list[Any]:
-        if isinstance(self._shown, list | tuple | range):
+        if isinstance(self._shown, list | tuple | range) and type(self._shown) is not Recipe:
             return list(self._shown[start:stop])
         if start < self._position:
             self._iterator, self._position = _iterator(self._shown), 0

@@ -1,0 +1,33 @@
+"""Loops in Python batches, from their source to their merged result."""
+
+import pytest
+
+from tests.harness import same_in_python_batches
+
+SET_UP = """
+    import itertools
+    from fractions import Fraction
+    names = ["a" * n for n in range(1, 13)]
+    table = {name: Fraction(1, len(name)) for name in names}
+    found = []
+"""
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "names",
+        "reversed(names)",
+        "enumerate(names, 5)",
+        "zip(names, range(9))",
+        "table.items()",
+        "itertools.product(names[:4], 'xyz')",
+        "itertools.combinations(names[:6], 2)",
+    ],
+)
+def test_each_source_gives_workers_its_own_items(source):
+    program = f"""{SET_UP}
+    for item in {source}:
+        found.append((item, Fraction(len(repr(item)), 7)))
+    """
+    assert same_in_python_batches(program, batch_rounds=2).in_python_batches >= 6
