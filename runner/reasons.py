@@ -1,23 +1,49 @@
 """Why a loop was not faster, as data, and the one table of the words and the advice for that."""
 
-from enum import Enum
+from enum import Enum, unique
 from typing import NamedTuple
 
 
+@unique
 class Why(Enum):
     """A cause, and the smallest edit that removes it. A reason's arguments fill in both."""
 
     def __init__(self, words: str, advice: str | None = None) -> None:
         self.words, self.advice = words, advice
 
-    def __call__(self, *arguments: object, line: int | None = None) -> "Reason":
-        return Reason(self, tuple(map(str, arguments)), line)
+    def __call__(
+        self, *arguments: object, line: int | None = None, trust: str | None = None
+    ) -> "Reason":
+        return Reason(self, tuple(map(str, arguments)), line, trust=trust)
 
     def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
         return getattr, (Why, self.name)
 
     IN_WORDS = "{0}"
-    ADVISED = "{0}", "{1}"
+
+    # Loops that cannot be hooked.
+    DEEP_FILE = (
+        "the file is nested too deeply for any of its loops to be hooked",
+        "move its deepest statements into a function",
+    )
+    CLASS_BODY = "the loop is directly in a class body", "move it into a function"
+    NUMBA = (
+        "the file imports numba, which needs its functions as they were written",
+        "move the functions that use numba to a module of their own",
+    )
+    ASYNC_FOR = "it is an `async for`"
+    SUSPENDS = "the {0} contains `yield` or `await`", "build a list in place of yielding"
+    TWOFOLD_NAME = "`{0}` is both nonlocal and a comprehension's variable", "rename one"
+    PRIVATE_NAME = "the loop uses the class-private name `{0}`", "give it one leading underscore"
+    ELSE_JUMPS = (
+        "the loop's `else` clause has a `break` or `continue` for the loop around it",
+        "set a flag in the clause, and jump after the loop",
+    )
+    COMPREHENSION = "the comprehension {0}", "write it as a `for` statement"
+    READ_AFTER_ROUND = (
+        "a lambda or a generator may read `{0}` after its round",
+        "write the comprehension as a `for` statement",
+    )
 
     # The loop's surroundings.
     TRACED = "a debugger or a profiler is watching", "run without the debugger or the profiler"
@@ -78,7 +104,64 @@ class Why(Enum):
     FINALIZED = "the loop may drop an object of class {0}, which has __del__"
     WEAKLY_WATCHED = "the loop may drop an object of class {0}, which a weak reference watches"
 
-    # Python batches.
+    # Cutting a round for Python batches.
+    WHILE = "a `while` loop's rounds are not known ahead", "write it as a `for`"
+    NEEDS_FRAME = "{0} works only in the loop's own frame", "move it out of the loop"
+    CARRIED = (
+        "`{0}` needs `{1}`, which depends on earlier rounds",
+        "work it out from the round's own item, or after the loop",
+    )
+    CONDITIONAL = (
+        "whether `{0}` runs depends on earlier rounds",
+        "compute it before the `if`, or filter the items before the loop",
+    )
+    OWN_ITEM = "the round stores into its item `{0}`", "collect the results in a new list"
+    LATE_EXIT = (
+        "whether the loop leaves by `{0}` depends on earlier rounds",
+        "set a variable and `break`, with no `else` on the loop",
+    )
+    ACTIVE_OBJECT = (
+        "`{0}` holds a `{1}`, whose own code would run between rounds",
+        "collect plain values, and build it after the loop",
+    )
+    SHARED_VARIABLE = "`{0}` is shared with another function", "pass it as an argument"
+    STALE_HELPER = "`{0}` reads `{1}`, which earlier rounds assign", "pass it as an argument"
+
+    # What a round does in a worker.
+    UNASSIGNED = "a variable is read before its round assigns it: {0}", "assign it in every round"
+    MUTABLE = "a `{0}` may change after it is handed over", "hand over a tuple, or do so last"
+    CONTEXT = "a result is used inside a `with` on a `{0}`", "use it after the `with`"
+    EARLY_OUTPUT = "a round prints before it is known to be reached", "print after the loop"
+    RAISED = "a round raised `{0}`, and Python runs such a round itself"
+    LEFT = "a round leaves the loop, and Python runs such a round itself"
+    CHANGED = (
+        "a call in the round changes `{0}`",
+        "return the value, and change `{0}` in the loop's own body",
+    )
+    PEEKED = (
+        "a call in the round uses `{0}`, which the loop changes",
+        "use `{0}` only in the loop's own body",
+    )
+    HIDDEN = "the round uses `{0}`, whose state cannot be seen", "make it inside the round"
+    CACHE = "the round uses the cache of `{0}`", "remove the cache, or make it inside the round"
+    RANDOM = (
+        "the round draws from `{0}` where the round before left off",
+        "seed a generator at the start of each round",
+    )
+    SETTING = "the round changes {0}", "set that once, before the loop"
+    OUTSIDE = (
+        "a call in the round acts outside the process: {0}",
+        "return the data, and do that in the loop's own body or after the loop",
+    )
+    IMPORTED = "the round imports `{0}`", "import it before the loop"
+    UNNAMED = "the round finds `{0}` without naming it", "pass `{0}` as an argument"
+    RESULT = (
+        "the round's result holds {0}, which cannot leave a worker unchanged",
+        "return plain data instead",
+    )
+    UNPICKLABLE = "a round's result cannot be pickled: {0}", "keep plain values"
+
+    # Running Python batches.
     SOURCE_CHANGED = "the loop changes {0}, which it goes through", "go through a copy: list(...)"
     FILE_WRITTEN = (
         "a round reads {0}, which the script has open for writing",
@@ -94,10 +177,14 @@ class Reason(NamedTuple):
     arguments: tuple[str, ...] = ()
     line: int | None = None
     """Where the cause is, if that is known and is not the loop's own line."""
+    trust: str | None = None
+    """The package that `--trust` would have to name, where that is a way round."""
 
     def __str__(self) -> str:
         return self.why.words.format(*self.arguments)
 
     @property
     def advice(self) -> str | None:
+        if self.trust:
+            return f"pass `--trust {self.trust}` if no round's use of it affects another"
         return self.why.advice and self.why.advice.format(*self.arguments)

@@ -27,7 +27,6 @@ from runner.loader import unfolding
 from runner.loader.constants import Constants
 from runner.loader.scopes import SourceScope
 from runner.loader.syntax import Comprehension, Node, attribute, in_a_list, replaced
-from runner.reasons import Why
 from runner.source import LoopSource
 
 _KEY, _MADE, _READY, _ROUNDS = ".key", ".made", ".ready", ".rounds"
@@ -65,9 +64,7 @@ class ComprehensionHooks:
 
     def _can_hook(self, node: Comprehension) -> bool:
         if reason := self._scope.comprehension_obstacle(node) or unfolding.obstacle(node):
-            self._coordinator.leave_alone(
-                self._scope.module.file, node.lineno, Why.IN_WORDS(reason)
-            )
+            self._coordinator.leave_alone(self._scope.module.file, node.lineno, reason)
         return reason is None
 
     def _site(

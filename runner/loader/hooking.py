@@ -29,8 +29,7 @@ def hook(original: CodeType, source: str | bytes, coordinator: Coordinator) -> C
         except (SyntaxError, RecursionError) as error:
             # A tree meets the compiler's limits on nesting sooner than its text does.
             line = error.lineno if isinstance(error, SyntaxError) else None
-            reason = "the file is nested too deeply for any of its loops to be hooked"
-            coordinator.leave_alone(original.co_filename, line or 1, Why.IN_WORDS(reason))
+            coordinator.leave_alone(original.co_filename, line or 1, Why.DEEP_FILE())
             return original
 
 

@@ -95,14 +95,12 @@ class LoopRewriter:
 
     def _statement(self, node: ast.AST, scope: SourceScope) -> ast.AST:
         if isinstance(node, ast.AsyncFor):
-            self._coordinator.leave_alone(
-                scope.module.file, node.lineno, Why.IN_WORDS("it is an `async for`")
-            )
+            self._coordinator.leave_alone(scope.module.file, node.lineno, Why.ASYNC_FOR())
         elif isinstance(node, Loop):
             reason = scope.obstacle(node)
             if reason is None:
                 return self._hook(node, scope)
-            self._coordinator.leave_alone(scope.module.file, node.lineno, Why.IN_WORDS(reason))
+            self._coordinator.leave_alone(scope.module.file, node.lineno, reason)
         return self.rewrite(node, scope)
 
     def _hook(self, original: Loop, scope: SourceScope) -> ast.For:

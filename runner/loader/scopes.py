@@ -8,6 +8,7 @@ from runner.cpython.bytecode import also_global
 from runner.loader.constants import walk_code
 from runner.loader.liveness import Names, live_after_loops
 from runner.loader.syntax import Comprehension, Function, Loop, walk_frame
+from runner.reasons import Reason, Why
 from runner.source import LoopSource
 
 # Ways to read a variable without naming it. `query` (pandas) and numexpr read their caller's.
@@ -56,32 +57,32 @@ class SourceScope:
     def nested(self, node: ast.ClassDef | Function) -> "SourceScope":
         return SourceScope(self.module, node, self._in_class)
 
-    def obstacle(self, loop: Loop | Comprehension) -> str | None:
-        """Why the loop cannot be hooked, in the user's terms."""
+    def obstacle(self, loop: Loop | Comprehension) -> Reason | None:
+        """Why the loop cannot be hooked."""
         if isinstance(self._node, ast.ClassDef):
-            return "the loop is directly in a class body; move it into a function"
+            return Why.CLASS_BODY()
         if isinstance(self._node, Function):
             if self.module.imports_numba:
-                return "the file imports numba, which needs its functions as they were written"
+                return Why.NUMBA()
             if self._node.name in self.module.suspending and any(map(_suspends, walk_frame(loop))):
-                return "the loop contains `yield` or `await`"
+                return Why.SUSPENDS("loop")
             # A write through `f_locals` would go to the comprehension's variable.
             if self.module.twofold and (names := self.module.twofold & _assigned_in(loop)):
-                return f"`{min(names)}` is both nonlocal and a comprehension's variable; rename one"
+                return Why.TWOFOLD_NAME(min(names))
         if self._in_class and (name := next(filter(None, map(_private, ast.walk(loop))), None)):
-            return f"the loop uses the class-private name `{name}`; give it one leading underscore"
+            return Why.PRIVATE_NAME(name)
         if isinstance(loop, ast.While) and any(map(_jumps_out, loop.orelse)):
-            return "the loop's `else` clause has a `break` or `continue` for the loop around it"
+            return Why.ELSE_JUMPS()
         return None
 
-    def comprehension_obstacle(self, node: Comprehension) -> str | None:
+    def comprehension_obstacle(self, node: Comprehension) -> Reason | None:
         if any(map(_suspends, ast.walk(node))):
-            return "the comprehension contains `yield` or `await`"
+            return Why.SUSPENDS("comprehension")
         names = {getattr(part, "id", None) or getattr(part, "attr", "") for part in ast.walk(node)}
         if readers := names & _FRAME_READERS:
-            return f"the comprehension uses `{min(readers)}`, which may look at its frame"
+            return Why.COMPREHENSION(f"uses `{min(readers)}`, which may look at its frame")
         if twofold := names & self.module.twofold:
-            return f"`{min(twofold)}` is both nonlocal and a comprehension's variable; rename one"
+            return Why.TWOFOLD_NAME(min(twofold))
         return self.obstacle(node)
 
     def local_names(self, code: CodeType) -> frozenset[str]:

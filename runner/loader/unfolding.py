@@ -3,6 +3,7 @@
 import ast
 
 from runner.loader.syntax import Comprehension, method_call
+from runner.reasons import Reason, Why
 from runner.source import MADE
 
 _KEY, _COUNT = "the key", "the number of items"
@@ -48,25 +49,25 @@ def unfolded(node: Comprehension, consumer: str | None) -> ast.For:
     return ast.fix_missing_locations(ast.copy_location(loop, node))
 
 
-def obstacle(node: Comprehension) -> str | None:
+def obstacle(node: Comprehension) -> Reason | None:
     """What would tell the `for` statement from the comprehension, whose variables it cannot set."""
     own, bound = own_names(node), set[str]()
     for clause in node.generators:
         if any(isinstance(part, ast.Attribute | ast.Subscript) for part in ast.walk(clause.target)):
-            return "the comprehension assigns to an item or an attribute"
+            return Why.COMPREHENSION("assigns to an item or an attribute")
         early = _names(clause.iter) - bound if bound else set()
         bound |= _names(clause.target)
         early.update(*(_names(test) - bound for test in clause.ifs))
         if early := early & own:
-            return f"the comprehension reads `{min(early)}` before its `for`"
+            return Why.COMPREHENSION(f"reads `{min(early)}` before its `for`")
     parts = list(ast.walk(node))
     if any(isinstance(part, ast.NamedExpr) for part in parts):
-        return "the comprehension assigns with `:=`"
+        return Why.COMPREHENSION("assigns with `:=`")
     harmless = {node}.union(*(_used_up_by(part) for part in parts if isinstance(part, ast.Call)))
     for part in parts:
         is_kept = isinstance(part, ast.Lambda | ast.GeneratorExp) and part not in harmless
         if is_kept and (late := own & _names(part)):
-            return f"a lambda or a generator may read `{min(late)}` after its round"
+            return Why.READ_AFTER_ROUND(min(late))
     return None
 
 

@@ -19,7 +19,7 @@ In the user's process, just before forking (workers that are forked later need a
         except BaseException:
             ...                          # the round goes back to Python
         asides = watch.end()             # never raises; () in the usual round
-        if watch.stopped:                # an Obstacle, even if the round swallowed `Stopped`
+        if watch.stopped:                # a Reason, even if the round swallowed `Stopped`
             ...                          # this round goes back to Python, and the worker ends
     data = reach.identities.dumps(...)   # values and asides; raises Untransportable
     obstacle = watch.check()             # None, or the whole batch is void and the worker ends
@@ -47,7 +47,7 @@ A `Watch` cannot be undone: its process must end with `os._exit`.
 """
 
 from runner.purity.asides import Aside, replay
-from runner.purity.obstacles import Obstacle, ObstacleKind, Stopped, TooLarge, Untransportable
+from runner.purity.obstacles import Stopped, TooLarge, Untransportable
 from runner.purity.reach import Reach
 from runner.purity.settings import settings
 from runner.purity.transport import Identities
@@ -56,8 +56,6 @@ from runner.purity.watch import Watch
 __all__ = [
     "Aside",
     "Identities",
-    "Obstacle",
-    "ObstacleKind",
     "Reach",
     "Stopped",
     "TooLarge",

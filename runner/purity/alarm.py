@@ -7,8 +7,9 @@ from collections.abc import Callable
 from types import FrameType
 from typing import NoReturn
 
-from runner.purity.obstacles import Obstacle, Stopped
+from runner.purity.obstacles import Stopped
 from runner.purity.packages import package_of, words
+from runner.reasons import Reason
 
 # A round that swallows this many stops is retrying for ever.
 _MOST_STOPS = 1000
@@ -21,16 +22,16 @@ _CALLERS = ("runner.purity", "runner.python_batches")
 class Alarm:
     def __init__(self) -> None:
         self.in_round = False
-        self.reason: Callable[[], Obstacle] | None = None
+        self.reason: Callable[[], Reason] | None = None
         """Called after the round, since spelling a name touches what a round may not."""
         self._thread = get_ident()
         self._stops = 0
 
-    def note(self, reason: Obstacle | Callable[[], Obstacle]) -> None:
+    def note(self, reason: Reason | Callable[[], Reason]) -> None:
         if self.reason is None:
-            self.reason = (lambda: reason) if isinstance(reason, Obstacle) else reason
+            self.reason = (lambda: reason) if isinstance(reason, Reason) else reason
 
-    def stop(self, reason: Obstacle | Callable[[], Obstacle]) -> NoReturn:
+    def stop(self, reason: Reason | Callable[[], Reason]) -> NoReturn:
         self.note(reason)
         self._stops += 1
         if self._stops > _MOST_STOPS:

@@ -12,8 +12,8 @@ from typing import Any, NoReturn, Protocol
 
 from runner.cpython.retyping import retype
 from runner.purity.alarm import Alarm
-from runner.purity.obstacles import Obstacle, ObstacleKind
 from runner.purity.traps import class_of_traps
+from runner.reasons import Reason, Why
 
 STREAMS = ("stdout", "stderr", "__stdout__", "__stderr__")
 _SCALARS = (str, bytes, int, float, bool, type(None))
@@ -107,7 +107,7 @@ def logging_setup() -> list[object]:
 
 
 class Recorder:
-    def __init__(self, alarm: Alarm, objection: Callable[[], Obstacle] | None) -> None:
+    def __init__(self, alarm: Alarm, objection: Callable[[], Reason] | None) -> None:
         """With an `objection`, the user's handlers change what rounds read, so output stops one."""
         self.asides: list[Aside] = []
         self._alarm, self._objection = alarm, objection
@@ -128,7 +128,7 @@ class Recorder:
         self.add(aside)
 
     def _refuse(self, what: str) -> NoReturn:
-        self._alarm.stop(Obstacle(ObstacleKind.OUTSIDE, what))
+        self._alarm.stop(Why.OUTSIDE(what))
 
     def _record_stream(self, name: str) -> None:
         stream = getattr(sys, name)
@@ -173,7 +173,7 @@ class Recorder:
             if not self._alarm.is_rounds_doing():
                 return
             if logging_setup() != setup:
-                self._alarm.stop(Obstacle(ObstacleKind.SETTING, "the setup of `logging`"))
+                self._alarm.stop(Why.SETTING("the setup of `logging`"))
             arguments = record.args if type(record.args) is tuple else [record.args]
             # The round may yet change an argument, and a traceback cannot travel.
             if record.exc_info or any(type(a) not in _SCALARS for a in (record.msg, *arguments)):

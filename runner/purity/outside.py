@@ -12,10 +12,10 @@ from typing import Any
 from runner.cpython.retyping import copy_builtin
 from runner.purity.alarm import Alarm, calling_module
 from runner.purity.asides import Recorder, Written
-from runner.purity.obstacles import Obstacle, ObstacleKind
 from runner.purity.packages import LISTED_LIBRARIES, is_stateless, package_of, words
 from runner.purity.reach import Reach
 from runner.purity.traps import Guards
+from runner.reasons import Why
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _HARMLESS_DEVICES = (os.devnull, "/dev/urandom", "/dev/zero")
@@ -121,17 +121,17 @@ class OutsideEffects:
         if name in _ASKING | _ON_DESCRIPTORS:
             return self._ask
         if name in ("putenv", "unsetenv"):
-            return lambda *_: self._alarm.stop(Obstacle(ObstacleKind.CHANGED, "os.environ"))
+            return lambda *_: self._alarm.stop(Why.CHANGED("os.environ"))
         return partial(self._refuse, f"os.{name}")
 
     def _refuse(self, action: str, /, *arguments: object, **keywords: object) -> None:
-        self._alarm.stop(Obstacle(ObstacleKind.OUTSIDE, f"it calls `{action}`"))
+        self._alarm.stop(Why.OUTSIDE(f"it calls `{action}`"))
 
     def _hidden(self, event: str, package: str, *arguments: object) -> None:
         caller = calling_module()
         if package == "ctypes" and not self._packages.standing(caller).is_checked:
             return
-        self._alarm.stop(Obstacle(ObstacleKind.HIDDEN, event, package))
+        self._alarm.stop(Why.HIDDEN(event, trust=package))
 
     def _ask(self, original: Any, /, *arguments: Any, **keywords: Any) -> Any:
         self._read(arguments[0] if arguments else keywords.get("path", keywords.get("fd")))
@@ -146,7 +146,7 @@ class OutsideEffects:
     def _use(self, descriptor: int) -> None:
         if descriptor in self._shared:
             what = "standard input" if descriptor == 0 else "a file that is already open"
-            self._alarm.stop(Obstacle(ObstacleKind.OUTSIDE, f"it uses {what}"))
+            self._alarm.stop(Why.OUTSIDE(f"it uses {what}"))
 
     def _read(self, path: Any) -> None:
         if isinstance(path, int):
@@ -162,12 +162,12 @@ class OutsideEffects:
         ):
             return
         if flags & _WRITING:
-            self._alarm.stop(Obstacle(ObstacleKind.OUTSIDE, f"it writes to {name}"))
+            self._alarm.stop(Why.OUTSIDE(f"it writes to {name}"))
         is_about_process = name.startswith(("/dev/fd/", "/dev/std", "/proc/"))
         if is_about_process and package_of(calling_module()) in LISTED_LIBRARIES:
             return
         if is_about_process or self._is_consumed_by_reading(name):
-            self._alarm.stop(Obstacle(ObstacleKind.OUTSIDE, f"it reads from {name}"))
+            self._alarm.stop(Why.OUTSIDE(f"it reads from {name}"))
 
     def _is_consumed_by_reading(self, name: str) -> bool:
         try:

@@ -11,21 +11,21 @@ from runner.purity.alarm import Alarm
 from runner.purity.arrays import is_mapped, overlapping
 from runner.purity.asides import STREAMS
 from runner.purity.naming import spell
-from runner.purity.obstacles import Obstacle, ObstacleKind
 from runner.purity.packages import LISTED_LIBRARIES, Standing, package_of
 from runner.purity.reach import Reach
 from runner.purity.storage import Storage, dict_descriptor, native_base, storage_of
 from runner.purity.traps import Traps
 from runner.purity.walk import HeapWalk
+from runner.reasons import Reason, Why
 
-_STANDARD_INPUT = Obstacle(ObstacleKind.OUTSIDE, "it uses standard input")
+_STANDARD_INPUT = Why.OUTSIDE("it uses standard input")
 
 
 def poison(reach: Reach, traps: Traps, alarm: Alarm) -> None:
     # Nothing can be asked of a trapped object, so all are chosen before the first is trapped.
     stored = reach.walk.stored
     chosen: list[tuple[object, Any]] = [
-        (each, partial(Obstacle, ObstacleKind.PEEKED, name))
+        (each, partial(Why.PEEKED, name))
         for name, forbidden in reach.forbidden
         for each in _ways_into(forbidden, reach)
     ]
@@ -43,7 +43,7 @@ def poison(reach: Reach, traps: Traps, alarm: Alarm) -> None:
     ]
     for cls in reach.walk.foreign_classes:
         package = package_of(native_base(cls).__module__)
-        reason = partial(Obstacle, ObstacleKind.HIDDEN, cls.__name__, package)
+        reason = partial(Why.HIDDEN, cls.__name__, trust=package)
         refuse_instances(cls, partial(alarm.note, reason))
         static = (ClassMethodDescriptorType, staticmethod)
         chosen += [(each, reason) for each in vars(cls).values() if type(each) in static]
@@ -90,8 +90,8 @@ def _package_to_trust(hidden: Any, reach: Reach) -> str | None:
     return package_of(module) if is_foreign and not hasattr(cls, "__next__") else None
 
 
-def _hidden(hidden: object, package: str | None, reach: Reach) -> Obstacle:
-    return Obstacle(ObstacleKind.HIDDEN, spell(hidden, reach.walk, reach.roots)[0], package)
+def _hidden(hidden: object, package: str | None, reach: Reach) -> Reason:
+    return Why.HIDDEN(spell(hidden, reach.walk, reach.roots)[0], trust=package)
 
 
 def _trap_variables(reach: Reach, traps: Traps) -> None:
@@ -102,11 +102,11 @@ def _trap_variables(reach: Reach, traps: Traps) -> None:
             for name, value in list(namespace.variables.items()):
                 is_plain = type(value) in (int, float, str, bool, type(None))
                 if not (is_plain or id(value) in walk.objects or str(name).startswith("__")):
-                    obstacle = Obstacle(ObstacleKind.UNNAMED, name)
+                    obstacle = Why.UNNAMED(name)
                     traps.replace_value(namespace.variables, name, obstacle)
     for name, holder in reach.variables:
         if isinstance(holder, dict):
             known = walk.namespaces.get(id(holder))
             is_spelled = known is not None and (name in known.followed or known.is_held)
             replace = traps.replace_name if is_spelled else traps.replace_value
-            replace(holder, name, Obstacle(ObstacleKind.PEEKED, name))
+            replace(holder, name, Why.PEEKED(name))

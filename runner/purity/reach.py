@@ -12,13 +12,13 @@ from typing import Any
 
 from runner.isolation import uncollected
 from runner.purity.asides import STREAMS, loggers
-from runner.purity.obstacles import Obstacle, ObstacleKind
 from runner.purity.openmp import end_idle_threads
 from runner.purity.packages import Packages, Standing
 from runner.purity.sticky import shared_generators
 from runner.purity.storage import Storage, storage_of
 from runner.purity.transport import Identities
 from runner.purity.walk import HeapWalk
+from runner.reasons import Reason, Why
 
 _MUTABLE = (Storage.SEQUENCE, Storage.MAPPING, Storage.REFERENTS, Storage.BUFFER, Storage.ARRAY)
 
@@ -60,23 +60,23 @@ class Reach:
 
     def _find_obstacle(
         self, changed: list[tuple[str, object]], cells: list[tuple[str, CellType]]
-    ) -> Obstacle | None:
+    ) -> Reason | None:
         """What no trap can stand in for must be out of reach."""
         for name, cell in cells:
             if id(cell) in self.walk.met_ends:
-                return Obstacle(ObstacleKind.PEEKED, name)
+                return Why.PEEKED(name)
         for name, each in changed:
             if id(each) in self.walk.namespaces:
-                return Obstacle(ObstacleKind.PEEKED, name)
+                return Why.PEEKED(name)
             if isinstance(each, type | ModuleType | FunctionType) and id(each) in self.walk.objects:
                 module = each.__name__ if isinstance(each, ModuleType) else each.__module__
                 if self.packages.standing(module).is_checked:
-                    return Obstacle(ObstacleKind.PEEKED, name)
+                    return Why.PEEKED(name)
         names = self.walk.users_names
         holds_context = id(decimal.getcontext()) in self.walk.met_ends
         has_context = holds_context or names & {"getcontext", "localcontext"}
         if has_context and names & {"flags", "clear_flags"}:
-            return Obstacle(ObstacleKind.PEEKED, "decimal.getcontext().flags")
+            return Why.PEEKED("decimal.getcontext().flags")
         return None
 
     def _find_shared_with_listeners(self) -> object | None:

@@ -15,9 +15,9 @@ from typing import Any
 from runner.cpython.retyping import fields_of, memory_at
 from runner.purity.alarm import Alarm
 from runner.purity.asides import Aside
-from runner.purity.obstacles import Obstacle, ObstacleKind
 from runner.purity.storage import native_base
 from runner.purity.traps import Guards
+from runner.reasons import Why
 
 # The 624 words of a Mersenne Twister, and its place in them.
 _TWISTER_BYTES = 625 * 4
@@ -74,7 +74,7 @@ class SharedGenerator:
     ) -> None:
         """`mark` is quick, and changes with every draw."""
         self._module, self._alarm, self._mark, self._state = module, alarm, mark, state
-        self._obstacle = Obstacle(ObstacleKind.RANDOM, module)
+        self._obstacle = Why.RANDOM(module)
         self._before = mark()
         self.is_seeded = False
 

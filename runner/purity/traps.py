@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from runner.cpython.retyping import refuse_buffers, retype
 from runner.purity.alarm import Alarm
-from runner.purity.obstacles import Obstacle
+from runner.reasons import Reason
 
 _BINARY = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and or xor"
 _OTHERS = """
@@ -30,7 +30,7 @@ class Traps:
 
     def __init__(self, alarm: Alarm) -> None:
         self._alarm = alarm
-        self._reasons: dict[int, Callable[[], Obstacle]] = {}
+        self._reasons: dict[int, Callable[[], Reason]] = {}
         self._replaced: list[object] = []
 
         def spring(trap: object, *arguments: object, **keywords: object) -> NoReturn:
@@ -46,7 +46,7 @@ class Traps:
     def holds(self, target: object) -> bool:
         return id(target) in self._reasons
 
-    def poison(self, target: object, reason: Callable[[], Obstacle]) -> None:
+    def poison(self, target: object, reason: Callable[[], Reason]) -> None:
         if not self.holds(target):
             self._reasons[id(target)] = reason
             retype(target, self._class)
@@ -54,12 +54,12 @@ class Traps:
     def poison_like(self, target: object, other: object) -> None:
         self.poison(target, self._reasons[id(other)])
 
-    def replace_value(self, variables: dict[str, Any], name: str, obstacle: Obstacle) -> None:
+    def replace_value(self, variables: dict[str, Any], name: str, obstacle: Reason) -> None:
         self._replaced.append(variables.get(name))
         variables[name] = trap = object()
         self.poison(trap, lambda: obstacle)
 
-    def replace_name(self, variables: dict[Any, Any], name: str, obstacle: Obstacle) -> None:
+    def replace_name(self, variables: dict[Any, Any], name: str, obstacle: Reason) -> None:
         """Stop at any look-up, even for `is None`. This slows down the module's other globals."""
         self._replaced.append(variables.pop(name, None))
         variables[_TrappedName(name, self._alarm, obstacle)] = None
@@ -68,7 +68,7 @@ class Traps:
 class _TrappedName:
     """A key that collides with a name, and is therefore compared with it."""
 
-    def __init__(self, name: str, alarm: Alarm, obstacle: Obstacle) -> None:
+    def __init__(self, name: str, alarm: Alarm, obstacle: Reason) -> None:
         self._name, self._alarm, self._obstacle = name, alarm, obstacle
 
     def __hash__(self) -> int:

@@ -11,7 +11,6 @@ from runner.isolation import uncollected
 from runner.purity.alarm import Alarm
 from runner.purity.asides import Aside, Recorder
 from runner.purity.naming import spell, spell_variable
-from runner.purity.obstacles import Obstacle, ObstacleKind
 from runner.purity.outside import OutsideEffects
 from runner.purity.packages import LISTED_LIBRARIES, Standing, package_of
 from runner.purity.poisoning import poison
@@ -22,13 +21,14 @@ from runner.purity.sticky import Flags, SharedGenerator, watch_generators
 from runner.purity.storage import Storage
 from runner.purity.traps import Guards, Traps
 from runner.purity.walk import HeapWalk, Namespace
+from runner.reasons import Reason, Why
 
 
 class Watch:
     def __init__(self, reach: Reach, read_late: Mapping[str, object] | None = None) -> None:
         gc.freeze()
         self._reach, self._alarm = reach, Alarm()
-        self.stopped: Obstacle | None = reach.obstacle
+        self.stopped: Reason | None = reach.obstacle
         """Why the last round must run in Python. No later round of this worker counts."""
         with uncollected():
             self._install(read_late)
@@ -73,13 +73,13 @@ class Watch:
                 self.stopped = self._describe(change)
         return asides
 
-    def check(self) -> Obstacle | None:
+    def check(self) -> Reason | None:
         """What differs from the state at the fork. This holds after a stopped round as well."""
         if self._outside.has_spilled():
-            return Obstacle(ObstacleKind.OUTSIDE, "it prints from C")
+            return Why.OUTSIDE("it prints from C")
         for name in sorted(self._outside.imported & sys.modules.keys()):
             if not _may_load_late(name):
-                return Obstacle(ObstacleKind.IMPORTED, name)
+                return Why.IMPORTED(name)
         with uncollected():
             change = self._snapshot.first_change()
         if change:
@@ -87,36 +87,37 @@ class Watch:
         now = settings()
         for name, before in self._settings.items():
             if now[name] != before:
-                return Obstacle(ObstacleKind.SETTING, name)
+                return Why.SETTING(name)
         return None
 
     @property
     def files_read(self) -> set[str]:
         return set(map(_real_path, self._outside.paths))
 
-    def _describe(self, change: Change) -> Obstacle:
+    def _describe(self, change: Change) -> Reason:
         changed, walk = change.changed, self._reach.walk
         if type(changed) is Namespace:
-            return Obstacle(ObstacleKind.CHANGED, *spell_variable(changed, str(change.key)))
+            name, package = spell_variable(changed, str(change.key))
+            return Why.CHANGED(name, trust=package)
         name, package = spell(changed, walk, self._reach.roots)
         if change.key is not None:
             standing = walk.packages.standing(changed.__module__)
             package = package_of(changed.__module__) if standing.can_be_trusted else None
-            return Obstacle(ObstacleKind.CHANGED, f"{changed.__name__}.{change.key}", package)
+            return Why.CHANGED(f"{changed.__name__}.{change.key}", trust=package)
         if any(changed is cached for cached in walk.stored[Storage.CACHE]):
             if walk.packages.standing(changed.__module__).can_be_trusted:
                 package = package_of(changed.__module__)
-            return Obstacle(ObstacleKind.CACHE, name, package)
+            return Why.CACHE(name, trust=package)
         if type(changed).__name__ in ("Random", "RandomState") or any(
             changed is bits for bits in walk.stored[Storage.BITS]
         ):
-            return Obstacle(ObstacleKind.RANDOM, name)
-        return Obstacle(ObstacleKind.CHANGED, name, package)
+            return Why.RANDOM(name)
+        return Why.CHANGED(name, trust=package)
 
-    def _listeners_obstacle(self) -> Obstacle:
+    def _listeners_obstacle(self) -> Reason:
         shared, reach = self._reach.shared_with_listeners, self._reach
         name = shared if type(shared) is str else spell(shared, reach.walk, reach.roots)[0]
-        return Obstacle(ObstacleKind.PEEKED, name)
+        return Why.PEEKED(name)
 
     def _script_counts_hits(self) -> bool:
         """Whether any of the user's files may ask a cache for its statistics."""

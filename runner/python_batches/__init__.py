@@ -2,8 +2,8 @@
 
 An executor drives it so, at a round boundary:
 
-    made = cut(loop, frame, compile_early)    # a PythonCut, or a CutObstacle; once for a loop
-    bound = made.bind(frame)                  # a BoundCut, or a CutObstacle; before each fork
+    made = cut(loop, frame, compile_early)    # a PythonCut, or a Reason; once for a loop
+    bound = made.bind(frame)                  # a BoundCut, or a Reason; before each fork
 
     roots = {"the loop": bound.early.function, "its items": items}
     reach = purity.Reach(roots, bound.changed, trusted, bound.variables)
@@ -25,7 +25,6 @@ run a round, bind again: that round may have changed what workers and the bindin
 
 from runner.python_batches.cutting import BoundCut, PythonCut, cut
 from runner.python_batches.late import Merged
-from runner.python_batches.obstacles import CutObstacle
 from runner.python_batches.variables import LoopFrame
 
-__all__ = ["BoundCut", "CutObstacle", "LoopFrame", "Merged", "PythonCut", "cut"]
+__all__ = ["BoundCut", "LoopFrame", "Merged", "PythonCut", "cut"]

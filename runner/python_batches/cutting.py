@@ -12,7 +12,7 @@ from runner.python_batches import syntax
 from runner.python_batches import values as kinds
 from runner.python_batches.early import EarlyPart
 from runner.python_batches.late import LatePart
-from runner.python_batches.obstacles import CutObstacle, CutRefused
+from runner.python_batches.obstacles import CutRefused
 from runner.python_batches.roots import MISSING, Root, look_up, role_of
 from runner.python_batches.splitting import ITEM, TEMPORARY, Split
 from runner.python_batches.steps import TAPE
@@ -25,6 +25,7 @@ from runner.python_batches.variables import (
     names_loaded,
     shared_cell,
 )
+from runner.reasons import Reason, Why
 from runner.source import MADE, LoopSource, compile_plain
 
 Compile = Callable[[ast.Module, str], CodeType]
@@ -43,9 +44,9 @@ class BoundCut(NamedTuple):
 
 def cut(
     loop: LoopSource, frame: LoopFrame, compile_early: Compile = compile_plain
-) -> "PythonCut | CutObstacle":
+) -> "PythonCut | Reason":
     if not isinstance(loop.node, ast.For):
-        return CutObstacle("while", (), loop.node.lineno)
+        return Why.WHILE()
     values = frame.read(name for name in mentioned(loop.node) if "." not in name)
     obstacles = []
     for hopeful in (False, True):
@@ -74,21 +75,21 @@ class PythonCut:
             for step in split.steps
         ]
 
-    def bind(self, frame: LoopFrame) -> BoundCut | CutObstacle:
+    def bind(self, frame: LoopFrame) -> BoundCut | Reason:
         """Check the present values. The binding is void once Python has run a round."""
         try:
             return self._bind(frame)
         except CutRefused as refusal:
-            return refusal.obstacle._replace(line=self._loop.node.lineno)
+            return refusal.obstacle
 
     def _bind(self, frame: LoopFrame) -> BoundCut:
         split, roots = self._split, self._split.roots
         values = frame.read(split.names - self._private)
         for name, role in roots.assumed.items():
             if role_of(value := look_up(name, values)) != role:
-                raise CutRefused("object", name, type(value).__name__)
+                raise CutRefused(Why.ACTIVE_OBJECT(name, type(value).__name__))
         if bound := split.caught & (values.keys() | roots.late.keys()):
-            raise CutRefused("shared-variable", min(bound))
+            raise CutRefused(Why.SHARED_VARIABLE(min(bound)))
         _check_output(set(roots.assumed.values()))
         changed = [
             (name, part)
@@ -183,7 +184,7 @@ def _has_handler(code: CodeType) -> bool:
 
 def _check_output(roles: set[str]) -> None:
     if "print" in roles and kinds.has_user_code(type(sys.stdout), every=True):
-        raise CutRefused("object", "sys.stdout", type(sys.stdout).__name__)
+        raise CutRefused(Why.ACTIVE_OBJECT("sys.stdout", type(sys.stdout).__name__))
     if "log" in roles:
         _check_logger("logging", logging.root)
 
@@ -200,7 +201,7 @@ def _check_logger(name: str, logger: logging.Logger | None) -> None:
             ]
         for part in parts:
             if isinstance(part, FunctionType) or kinds.has_user_code(type(part), every=True):
-                raise CutRefused("object", name, type(part).__name__)
+                raise CutRefused(Why.ACTIVE_OBJECT(name, type(part).__name__))
         logger = logger.parent
 
 
@@ -220,7 +221,7 @@ def _assigned_attributes(split: Split, values: Mapping[str, object]) -> list[tup
                 kind, node.attr
             )
             if not (is_plain and is_own):
-                raise CutRefused("object", name, kind.__name__)
+                raise CutRefused(Why.ACTIVE_OBJECT(name, kind.__name__))
             found.append((holder, node.attr))
     return found
 
@@ -235,9 +236,9 @@ def _changed(name: str, root: Root, value: Any) -> list[object]:
     if value is MISSING:
         return []
     if isinstance(value, property):
-        raise CutRefused("object", name, "property")
+        raise CutRefused(Why.ACTIVE_OBJECT(name, "property"))
     if root.is_read and (kind := kinds.active_part(value)):
-        raise CutRefused("object", name, kind.__name__)
+        raise CutRefused(Why.ACTIVE_OBJECT(name, kind.__name__))
     found: dict[int, object] = {}
     level = [value]
     for depth in range(root.changed + 1):
@@ -247,7 +248,7 @@ def _changed(name: str, root: Root, value: Any) -> list[object]:
                 continue
             is_known = type(part) in (*kinds.CONTAINERS, tuple) or kinds.is_array(part)
             if not is_known or kinds.has_active_factory(part):
-                raise CutRefused("object", name, type(part).__name__)
+                raise CutRefused(Why.ACTIVE_OBJECT(name, type(part).__name__))
             if type(part) is not tuple:
                 found[id(part)] = part
             if kinds.is_array(part) and part.base is not None:

@@ -7,10 +7,10 @@ from functools import partial
 from types import FunctionType
 from typing import Any, NamedTuple, Protocol
 
-from runner.python_batches.obstacles import CutObstacle
 from runner.python_batches.roots import MISSING
 from runner.python_batches.tape import NOTE, Entry, Tape
 from runner.python_batches.variables import LoopVariables, cells_of
+from runner.reasons import Reason, Why
 
 Dumps = Callable[[object], bytes]
 
@@ -19,7 +19,7 @@ class RoundWatch(Protocol):
     """What runs around each round. Its asides, such as output, are replayed among the steps."""
 
     @property
-    def stopped(self) -> object: ...
+    def stopped(self) -> Reason | None: ...
 
     def begin(self) -> None: ...
 
@@ -43,7 +43,7 @@ class Packed(NamedTuple):
     data: bytes
     """A pickled `Recording`."""
     rounds: int
-    obstacle: CutObstacle | None
+    obstacle: Reason | None
     """Why the next round was not run, which Python must."""
 
 
@@ -84,16 +84,16 @@ class EarlyPart:
                 watch.begin()
                 try:
                     if function(item, tape):
-                        obstacle = CutObstacle("left")
+                        obstacle = Why.LEFT()
                 except NameError as error:
-                    obstacle = CutObstacle("stale", (str(error),))
+                    obstacle = Why.UNASSIGNED(str(error))
                 except BaseException as error:
-                    obstacle = CutObstacle("raised", (type(error).__name__,))
+                    obstacle = Why.RAISED(type(error).__name__)
                 if asides := watch.end():
                     tape.entries.append((NOTE, asides))
                 if self.runs_ahead and any(entry[0] == NOTE for entry in tape.entries[start:]):
-                    obstacle = CutObstacle("output")
-                obstacle = tape.obstacle or (CutObstacle("watch") if watch.stopped else obstacle)
+                    obstacle = Why.EARLY_OUTPUT()
+                obstacle = tape.obstacle or watch.stopped or obstacle
                 for name in self.unobserved:
                     take(name)
                 mask = 0
@@ -113,7 +113,7 @@ class EarlyPart:
         self,
         rounds: list[tuple[int, int]],
         last: dict[str, object],
-        obstacle: CutObstacle | None,
+        obstacle: Reason | None,
         dumps: Dumps,
     ) -> Packed:
         """One pickle holds entries and variables, so that they share what they shared here."""
@@ -126,7 +126,7 @@ class EarlyPart:
         for index, (end, _) in enumerate(rounds):
             if failure := _failure(entries[start:end], dumps):
                 data = dumps((entries[:start], rounds[:index], {}))
-                return Packed(data, index, CutObstacle("travel", (failure,)))
+                return Packed(data, index, Why.UNPICKLABLE(failure))
             start = end
         return Packed(dumps((entries, rounds, last)), len(rounds), obstacle)
 
@@ -148,7 +148,7 @@ def _bar(helper: FunctionType, name: str, tape: Tape) -> None:
     cells, scope = ", ".join(free), dict[str, Any]()
     exec(f"def outer({cells}): return lambda *_, **__: 'stop'.__call__() or [{cells}]", scope)
     code = scope["outer"](*free).__code__
-    stop = partial(tape.stop, "helper", helper.__name__, name)
+    stop = partial(tape.stop, Why.STALE_HELPER(helper.__name__, name))
     constants = tuple(stop if constant == "stop" else constant for constant in code.co_consts)
     with warnings.catch_warnings(action="ignore"):  # of a generator that becomes a function
         helper.__code__ = code.replace(co_consts=constants)

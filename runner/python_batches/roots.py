@@ -9,6 +9,7 @@ from types import BuiltinFunctionType, FunctionType, MethodType
 from runner.python_batches import values as kinds
 from runner.python_batches.obstacles import CutRefused
 from runner.python_batches.syntax import assigned, dotted, in_frame, mentioned, path, read_first
+from runner.reasons import Why
 
 MISSING = object()
 _LEVELS = frozenset({"debug", "info", "warning", "error", "critical", "log"})
@@ -89,7 +90,7 @@ class Roots:
             known = len(self.late)
             self._spread(loop.body, is_late=False)
         if clash := self.targets & self.late.keys():
-            raise CutRefused("carried", ast.unparse(loop.target), min(clash), line=loop.lineno)
+            raise CutRefused(Why.CARRIED(ast.unparse(loop.target), min(clash), line=loop.lineno))
 
     def role(self, name: str | None) -> str:
         if name is None or name.partition(".")[0] in self.assigned:
@@ -118,7 +119,7 @@ class Roots:
             case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store()):
                 root = path(node)[0]
                 if root and (variable := root.partition(".")[0]) in self.targets:
-                    raise CutRefused("own-item", variable, line=node.lineno)
+                    raise CutRefused(Why.OWN_ITEM(variable, line=node.lineno))
                 return root
             case ast.Call(function, [first, *_]) if self.role(dotted(function)) == "heap":
                 return path(first)[0]

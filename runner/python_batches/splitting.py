@@ -8,6 +8,7 @@ from runner.python_batches.obstacles import CutRefused
 from runner.python_batches.roots import Roots, blocks
 from runner.python_batches.steps import TAPE, EarlyOperand, LateStep, refuse
 from runner.python_batches.syntax import assigned, at, call, dotted, in_frame, load, mentioned
+from runner.reasons import Why
 
 ITEM, TEMPORARY = "the item", "temporary "
 _DEEPEST = 8
@@ -46,9 +47,9 @@ class Split:
         self.early = [at(ast.Assign([loop.target], load(ITEM)), loop), *body]
         breaks = any(step.breaks for step in self.steps)
         if has_else and (breaks or (self._is_guarded and ast.Break in self._exits)):
-            raise CutRefused("late-exit", "`break`", line=loop.lineno)
+            raise CutRefused(Why.LATE_EXIT("break", line=loop.lineno))
         if self._is_guarded and ast.Return in self._exits:
-            raise CutRefused("late-exit", "`return`", line=loop.lineno)
+            raise CutRefused(Why.LATE_EXIT("return", line=loop.lineno))
         self._follow_flows()
         for index, (step, emit) in enumerate(zip(self.steps, self._calls, strict=True)):
             operands = [self._checked(operand, index) for operand in step.operands]
@@ -103,7 +104,7 @@ class Split:
         if inner is None and isinstance(node, ast.Continue):
             return at(ast.Return(ast.Constant(False)), node)
         if isinstance(node, ast.Match) and any(map(_is_exit, in_frame(node))):
-            raise CutRefused("frame", "leaving a `match`", line=node.lineno)
+            raise CutRefused(Why.NEEDS_FRAME("leaving a `match`", line=node.lineno))
         for part in _heads(node):
             if self.roots.within(part):
                 refuse(part, self.roots)
@@ -198,12 +199,12 @@ def _check_movable(loop: ast.For) -> None:
             case _:
                 continue
         text = ast.unparse(node).partition("\n")[0]
-        raise CutRefused("frame", f"`{text}`", line=node.lineno)
+        raise CutRefused(Why.NEEDS_FRAME(f"`{text}`", line=node.lineno))
     if not all(
         isinstance(n, ast.Name | ast.Tuple | ast.List | ast.Starred | ast.Store)
         for n in ast.walk(loop.target)
     ):
-        raise CutRefused("frame", f"`for {ast.unparse(loop.target)}`", line=loop.lineno)
+        raise CutRefused(Why.NEEDS_FRAME(f"`for {ast.unparse(loop.target)}`", line=loop.lineno))
 
 
 def _in_turn(targets: list[ast.expr], parts: list[ast.expr]) -> bool:

@@ -8,6 +8,7 @@ from runner.python_batches.obstacles import CutRefused
 from runner.python_batches.roots import Roots
 from runner.python_batches.syntax import assigned, at, call, dotted, load, mentioned, path
 from runner.python_batches.values import CHANGING_METHODS, READING_METHODS
+from runner.reasons import Why
 
 TAPE = "the tape"
 _KEEPING = ("append", "appendleft")
@@ -83,7 +84,7 @@ class LateStep:
                 self.breaks = True
                 return at(ast.Return(ast.Constant(True)), node)
             case ast.Return():
-                raise CutRefused("late-exit", "`return`", line=node.lineno)
+                raise CutRefused(Why.LATE_EXIT("return", line=node.lineno))
             case ast.Pass():
                 pass
             case _:
@@ -304,8 +305,8 @@ class LateStep:
 def refuse(node: ast.stmt | ast.expr, roots: Roots) -> NoReturn:
     text = ast.unparse(node).partition("\n")[0]
     if late := roots.within(node):
-        raise CutRefused("carried", text, min(late), line=node.lineno)
-    raise CutRefused("conditional", text, line=node.lineno)
+        raise CutRefused(Why.CARRIED(text, min(late), line=node.lineno))
+    raise CutRefused(Why.CONDITIONAL(text, line=node.lineno))
 
 
 def _is_lazy(node: ast.expr) -> bool:

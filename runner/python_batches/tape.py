@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from typing import Any, NoReturn
 
-from runner.python_batches.obstacles import CutObstacle
 from runner.python_batches.values import SCALARS, active_part, is_flat, is_frozen
+from runner.reasons import Reason, Why
 
 Entry = tuple[Any, ...]
 """A step's number and its operands."""
@@ -24,7 +24,7 @@ class Tape:
     def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.asides: Callable[[], object] = tuple
-        self.obstacle: CutObstacle | None = None
+        self.obstacle: Reason | None = None
 
     def emit(self, entry: Entry) -> object:
         """Whether the step leaves the loop, which a worker cannot know."""
@@ -36,18 +36,18 @@ class Tape:
         if asides := self.asides():
             self.entries.append((NOTE, asides))
 
-    def stop(self, code: str, *arguments: str) -> NoReturn:
-        self.obstacle = self.obstacle or CutObstacle(code, arguments)
+    def stop(self, obstacle: Reason) -> NoReturn:
+        self.obstacle = self.obstacle or obstacle
         raise RoundStopped
 
     def passive(self, value: object) -> object:
         if type(value) not in SCALARS and (kind := active_part(value)):
-            self.stop("object", "a result", kind.__name__)
+            self.stop(Why.ACTIVE_OBJECT("a result", kind.__name__))
         return value
 
     def frozen(self, value: object) -> object:
         if not is_frozen(value):
-            self.stop("changing", type(self.passive(value)).__name__)
+            self.stop(Why.MUTABLE(type(self.passive(value)).__name__))
         return value
 
     def copied(self, value: object) -> object:
@@ -58,15 +58,15 @@ class Tape:
     def manager(self, value: object) -> object:
         """Steps run outside the `with`, so it must be one that makes no difference to them."""
         if not isinstance(value, io.IOBase | suppress | nullcontext):
-            self.stop("context", type(value).__name__)
+            self.stop(Why.CONTEXT(type(value).__name__))
         return value
 
     def caught(self) -> None:
         """A handler must not take a hidden variable for one that Python would have missed too."""
         if isinstance(error := sys.exception(), NameError):
-            self.stop("stale", str(error))
+            self.stop(Why.UNASSIGNED(str(error)))
         if isinstance(error, MemoryError | RecursionError):
-            self.stop("raised", type(error).__name__)
+            self.stop(Why.RAISED(type(error).__name__))
 
     def speculate(self, *variables: object) -> int:
         """A call that Python may not make must get nothing of the round's that it could change."""
@@ -78,5 +78,5 @@ class Tape:
     def speculated(self, length: int, value: object) -> object:
         self._take_asides()
         if len(self.entries) != length:
-            self.stop("output")
+            self.stop(Why.EARLY_OUTPUT())
         return value

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from runner.python_batches.obstacles import CutRefused
 from runner.python_batches.roots import MISSING
+from runner.reasons import Why
 
 
 class LoopFrame(Protocol):
@@ -91,7 +92,7 @@ def shared_cell(name: str, frame: LoopFrame, helpers: list[FunctionType]) -> Cel
     if not cells:
         return None
     if value is MISSING:
-        raise CutRefused("shared-variable", name)
+        raise CutRefused(Why.SHARED_VARIABLE(name))
     frame.write({name: (marker := object())})
     found = next((cell for cell in cells if _contents(cell) is marker), None)
     frame.write({name: value})

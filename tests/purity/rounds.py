@@ -14,6 +14,7 @@ from pathlib import Path
 from types import ModuleType
 
 from runner.purity import Reach, Untransportable, Watch, replay
+from runner.reasons import Reason
 
 ROUNDS = range(1, 6)
 
@@ -59,8 +60,8 @@ def in_worker(variables):
         outcome = pickle.load(pipe)
     os.waitpid(worker, 0)
     assert not isinstance(outcome, str), outcome
-    if not isinstance(outcome, tuple):
-        print("obstacle", outcome.kind, outcome.name, outcome.package, sep="|")
+    if isinstance(outcome, Reason):
+        print("obstacle", outcome.why.name.lower(), *outcome.arguments, outcome.trust, sep="|")
         sys.exit()
     data, variables["FILES_READ"] = outcome
     for value, asides in reach.identities.loads(data):

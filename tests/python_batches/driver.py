@@ -14,7 +14,8 @@ from types import FunctionType, ModuleType
 
 from runner.cpython import frames
 from runner.purity import Reach, Watch, replay
-from runner.python_batches import CutObstacle, cut
+from runner.python_batches import cut
+from runner.reasons import Reason
 from runner.source import LoopSource
 
 FILE = "/home/user/program.py"
@@ -108,15 +109,15 @@ class Run:
         yield from items[:WARM_UP]
         made, done = cut(loop, frame), WARM_UP
         while done < len(items):
-            bound = made if isinstance(made, CutObstacle) else made.bind(frame)
-            if isinstance(bound, CutObstacle):
-                self.obstacles.append(bound)
+            bound = made if isinstance(made, Reason) else made.bind(frame)
+            if isinstance(bound, Reason):
+                self.obstacles.append((bound.why.name, str(bound)))
                 yield from items[done:]
                 return
             batch = items[done : done + BATCH]
             loaded, obstacle, unclean = run_batch(bound, batch)
             if unclean:
-                self.obstacles.append(CutObstacle("watch", (repr(unclean),)))
+                self.obstacles.append((unclean.why.name, str(unclean)))
                 yield from items[done:]
                 return
             try:
@@ -128,7 +129,7 @@ class Run:
             if merged.has_ended:
                 return
             if obstacle and not merged.is_stale:
-                self.obstacles.append(obstacle)
+                self.obstacles.append((obstacle.why.name, str(obstacle)))
                 yield items[done]
                 done += 1
 

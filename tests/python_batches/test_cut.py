@@ -12,7 +12,7 @@ import pytest
 
 from runner.loader.unfolding import own_names, unfolded
 from runner.purity import replay
-from runner.python_batches import CutObstacle, cut
+from runner.python_batches import cut
 from runner.source import MADE, LoopSource
 from tests.python_batches.driver import FILE, HELPERS, LOOPS
 
@@ -29,18 +29,17 @@ def runs():
 
 @pytest.mark.parametrize("title", LOOPS)
 def test_same_as_python(runs, title):
-    """A title that starts with an obstacle's code expects that obstacle."""
+    """A title that starts with the name of a cause expects that cause."""
     plain, batched = runs[title]
     for seen in ("error", "output", "variables"):
         assert batched[seen] == plain[seen]
     assert (plain["error"] is not None) == ("raises" in title)
-    code, is_refused, _ = title.partition(":")
-    obstacles = [CutObstacle(*fields) for fields in batched["obstacles"]]
+    cause, is_refused, _ = title.partition(":")
+    causes = [name for name, _ in batched["obstacles"]]
     if is_refused:
-        assert obstacles[0].code == code
-        assert obstacles[0].cause
+        assert causes[0] == cause
     else:
-        assert [o for o in obstacles if o.code not in ("left", "raised")] == []
+        assert set(causes) <= {"LEFT", "RAISED"}
         assert batched["rounds"] >= 10
 
 
@@ -74,7 +73,7 @@ def bound_comprehension(text, frame):
 def test_comprehension(text, maker):
     frame, items = ComprehensionFrame(made := maker()), list(range(9))
     bound = bound_comprehension(text, frame)
-    loaded = pickle.loads(bound.early.run(items, pickle.dumps, WATCH))
+    loaded = pickle.loads(bound.early.run(items, pickle.dumps, WATCH).data)
     assert bound.late.merge(loaded, items, replay).rounds == 9
     assert repr(made) == repr(eval(text, frame.globals))
     assert frame.globals["x"] == "outer"
@@ -87,5 +86,7 @@ def test_early_part_travels_by_cloudpickle():
     bound = bound_comprehension("[f(x) for x in range(9)]", frame)
     early = pickle.loads(cloudpickle.dumps(bound.early))
     early.set_up()
-    bound.late.merge(pickle.loads(early.run([1, 2, 3], pickle.dumps, WATCH)), [1, 2, 3], replay)
+    bound.late.merge(
+        pickle.loads(early.run([1, 2, 3], pickle.dumps, WATCH).data), [1, 2, 3], replay
+    )
     assert made == [7, 14, 4]

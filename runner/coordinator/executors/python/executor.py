@@ -7,7 +7,7 @@ from typing import Any
 
 from runner.coordinator.executors.executor import Turn, failed
 from runner.coordinator.executors.python.batches import BatchFlow, sizing_for
-from runner.coordinator.executors.python.serving import BatchServer, reason_of
+from runner.coordinator.executors.python.serving import BatchServer
 from runner.coordinator.executors.python.stay import PythonStay
 from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.events import Declined, Order, Setback, Stay
@@ -18,7 +18,7 @@ from runner.coordinator.sources.replicas import containers_in
 from runner.cpython import frames
 from runner.isolation import deeper
 from runner.purity import Reach, TooLarge
-from runner.python_batches import BoundCut, CutObstacle, PythonCut, cut
+from runner.python_batches import BoundCut, PythonCut, cut
 from runner.reasons import Reason, Why
 from runner.source import LoopSource
 from runner.workers.forks import ForkPlace
@@ -71,11 +71,11 @@ class PythonExecutor:
     def _prepare(self, turn: Turn, order: Order) -> tuple[BoundCut, Reach] | Declined:
         frame, shown = _WaitingFrame(turn, self._loop), turn.source.iterable
         made = self._cut or cut(self._loop, frame, self._session.sources.compile)
-        if isinstance(made, CutObstacle):
-            return self._refuse(reason_of(made))
-        if isinstance(bound := made.bind(frame), CutObstacle):
+        if isinstance(made, Reason):
+            return self._refuse(made)
+        if isinstance(bound := made.bind(frame), Reason):
             self._cut = None
-            return self._refuse(reason_of(bound))
+            return self._refuse(bound)
         self._cut, containers = made, list(containers_in(shown))
         if isinstance(shown, Iterator):  # The loop has changed the size of what it goes through.
             return self._refuse(Why.SOURCE_CHANGED("a container"))
@@ -92,7 +92,7 @@ class PythonExecutor:
         except TooLarge:
             self._tally.serial_reason = Why.LARGE_STATE()
             return Declined(Setback.COSTLY, seconds=2 * order.most_overhead)
-        return self._refuse(reason_of(reach.obstacle)) if reach.obstacle else (bound, reach)
+        return self._refuse(reach.obstacle) if reach.obstacle else (bound, reach)
 
     def _refuse(self, reason: Reason) -> Declined:
         """The obstacle may pass, as when a variable comes to hold another kind of value."""

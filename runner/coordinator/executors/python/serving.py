@@ -8,13 +8,9 @@ from time import perf_counter
 from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.session.session import Session
 from runner.coordinator.sources.replicas import Replica
-from runner.purity import Obstacle, Reach, Watch
-from runner.python_batches import BoundCut, CutObstacle
-from runner.reasons import Reason, Why
-
-
-def reason_of(obstacle: Obstacle | CutObstacle) -> Reason:
-    return Why.ADVISED(obstacle.cause, obstacle.advice, line=getattr(obstacle, "line", None))
+from runner.purity import Reach, Watch
+from runner.python_batches import BoundCut
+from runner.reasons import Why
 
 
 class BatchServer:
@@ -58,7 +54,7 @@ class BatchServer:
             self._pid,
             packed.rounds,
             b"" if obstacle else packed.data,
-            obstacle and reason_of(obstacle),
+            obstacle,
             is_void=change is not None and packed.obstacle is None,
             is_last=bool(change or watch.stopped),
             seconds=ended - began,

@@ -10,7 +10,6 @@ from runner.coordinator.executors.executor import Turn
 from runner.coordinator.executors.meters import meter
 from runner.coordinator.executors.python.batches import BatchFlow, PythonPlace
 from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
-from runner.coordinator.executors.python.serving import reason_of
 from runner.coordinator.policy.events import Order, Stay
 from runner.coordinator.policy.stays import is_behind
 from runner.coordinator.session.progress import wipe
@@ -88,7 +87,7 @@ class PythonStay:
             try:
                 recording = self._identities.loads(answer.recording)
             except Untransportable as error:
-                self._give_back(flow, reason_of(error.obstacle), replays=size)
+                self._give_back(flow, error.obstacle, replays=size)
             else:
                 self._merge(flow, batch, answer, recording)
 
