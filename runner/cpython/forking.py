@@ -4,9 +4,11 @@ import _imp
 import ctypes
 import gc
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from itertools import chain
+from operator import call
+from typing import Any
 
 _NEEDED = ("threading", "logging", "runner")
 """The packages whose handlers still run in the child. `random`'s would seed it anew."""
@@ -25,19 +27,25 @@ def child_handlers() -> list[Callable[[], object]]:
     return handlers
 
 
-@contextmanager
-def around_fork() -> Iterator[None]:
-    """For a block that forks by the C library, with the GIL held. Both processes leave it."""
-    parent, handlers = os.getpid(), child_handlers()
-    _imp.acquire_lock()  # The child expects to hold it, as after `PyOS_BeforeFork`.
-    try:
-        yield
-    finally:
-        if os.getpid() == parent:
-            _imp.release_lock()
-        else:
-            handlers[:] = filter(_is_needed, handlers)
-            ctypes.PYFUNCTYPE(None)(("PyOS_AfterFork_Child", ctypes.pythonapi))()
+def fork_by(fork: Callable[[], object]) -> None:
+    """Call `fork`, a C function that holds the GIL and returns in both processes.
+
+    No bytecode may run in the child until it has a new GIL: if another thread had asked for the
+    old one, the child would wait for ever to hand it over. So iterators, which are C, make the
+    calls and choose between the two sequels.
+    """
+    handlers, process_id = child_handlers(), _c_function("getpid", ctypes.c_int)
+    keep_needed = partial(handlers.__setitem__, slice(None), list(filter(_is_needed, handlers)))
+    in_child: list[Any] = [keep_needed, _c_function("PyOS_AfterFork_Child", None)]
+    in_parent = {process_id(): [_imp.release_lock]}
+    sequel: Iterable[Any] = map(in_parent.get, map(call, [process_id]), [in_child])
+    # The child expects to hold the import lock, as after `PyOS_BeforeFork`.
+    calls: Iterable[Any] = chain([_imp.acquire_lock, fork], chain.from_iterable(sequel))
+    list(map(call, calls))
+
+
+def _c_function(name: str, result: Any) -> Callable[[], Any]:
+    return ctypes.PYFUNCTYPE(result)((name, ctypes.pythonapi))
 
 
 def _is_needed(handler: object) -> bool:

@@ -8,8 +8,9 @@ import ctypes
 import os
 import signal
 from collections.abc import Callable
+from functools import partial
 
-from runner.cpython.forking import around_fork
+from runner.cpython.forking import fork_by
 from runner.hidden.contexts import BORROWING_MEMORY, WAIT_FOR_CLONES, UContext, chained
 from runner.hidden.libc import libc, libc_with_gil
 from runner.hidden.threads import signals_blocked
@@ -23,8 +24,7 @@ def fork_orphan(job: Callable[[], object]) -> None:
     parent = os.getpid()
     with signals_blocked():
         try:
-            with around_fork():
-                go_between = _fork_through_go_between()
+            go_between = _fork_through_go_between()
             if os.getpid() != parent:
                 job()
         finally:
@@ -49,5 +49,5 @@ def _fork_through_go_between() -> int:
     top, flags = ctypes.c_void_p(room.stack_top), BORROWING_MEMORY | _NOTE_CHILDS_ID
     arguments = libc.setcontext, top, flags, ctypes.byref(first), ctypes.byref(go_between)
     clone = chained(libc.clone, arguments, then=here)
-    libc_with_gil.swapcontext(ctypes.byref(here), ctypes.byref(clone))
+    fork_by(partial(libc_with_gil.swapcontext, ctypes.byref(here), ctypes.byref(clone)))
     return go_between.value

@@ -61,3 +61,16 @@ def test_the_job_sees_values_as_they_were_and_changes_none():
 def test_a_failure_is_named(work, message):
     with pytest.raises(JobFailed, match=message):
         SideJob(work).result()
+
+
+def test_a_fork_starts_although_another_thread_had_asked_for_the_gil():
+    script = """if True:
+        import sys, threading
+        from runner.hidden.jobs import SideJob
+        def spin():
+            while True: pass
+        sys.setswitchinterval(1e-5)
+        threading.Thread(target=spin, daemon=True).start()
+        print([SideJob(int).result() for _ in range(10)])
+    """
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"%a\n" % ([0] * 10)
