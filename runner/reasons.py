@@ -130,6 +130,10 @@ class Why(Enum):
     # What a round does in a worker.
     UNASSIGNED = "a variable is read before its round assigns it: {0}", "assign it in every round"
     MUTABLE = "a `{0}` may change after it is handed over", "hand over a tuple, or do so last"
+    FINALIZER = (
+        "{0} runs code of yours when a later round drops it",
+        "use it inside a function that returns plain data",
+    )
     CONTEXT = "a result is used inside a `with` on a `{0}`", "use it after the `with`"
     EARLY_OUTPUT = "a round prints before it is known to be reached", "print after the loop"
     RAISED = "a round raised `{0}`, and Python runs such a round itself"

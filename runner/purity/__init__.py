@@ -11,7 +11,7 @@ In the user's process, just before forking (workers that are forked later need a
 
 `reach.obstacle` is set if no round can run in a worker. Otherwise, in each fresh worker:
 
-    watch = Watch(reach, read_late)
+    watch = Watch(reach, steady, attributes)
     for item in batch:
         watch.begin()
         try:
@@ -30,9 +30,11 @@ then `replay(asides)` for each round.
 Asides are what a round printed, logged or warned, and its sticky effects, in order. `watch.take()`
 gives those so far, for a round whose late statements stand between early ones.
 
-State may change and change back inside a batch, which `check` does not see. That shows in two
-ways only. Late statements may read it: name what they read in `read_late`, and it is compared after
-every round. Or the loop may leave in mid-batch: then run and check that prefix alone.
+`attributes` lists `(holder, name)` for each attribute that late statements assign.
+
+State may change and change back inside a batch, which `check` does not see. So `watch.confirm()`
+compares some of it in mid-round: the settings that late statements depend on, and all that the
+objects in `steady` lead to. If the loop leaves in mid-batch, run and check that prefix alone.
 
 Late statements may change the interpreter's settings (the decimal context, warning filters, the
 environment). Workers are stale once `settings()` differs from what it was at their fork.

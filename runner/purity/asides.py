@@ -110,6 +110,8 @@ class Recorder:
     def __init__(self, alarm: Alarm, objection: Callable[[], Reason] | None) -> None:
         """With an `objection`, the user's handlers change what rounds read, so output stops one."""
         self.asides: list[Aside] = []
+        self.has_strays = False
+        """Whether there was output between two rounds, as from a finalizer."""
         self._alarm, self._objection = alarm, objection
         self._record_logging()
         self._record_warnings()
@@ -125,6 +127,7 @@ class Recorder:
     def _output(self, aside: Aside) -> None:
         if self._objection and self._alarm.in_round:
             self._alarm.stop(self._objection)
+        self.has_strays |= not self._alarm.in_round
         self.add(aside)
 
     def _refuse(self, what: str) -> NoReturn:
@@ -171,6 +174,7 @@ class Recorder:
 
         def handle(logger: logging.Logger, record: logging.LogRecord) -> None:
             if not self._alarm.is_rounds_doing():
+                self.has_strays |= not self._alarm.in_round
                 return
             if logging_setup() != setup:
                 self._alarm.stop(Why.SETTING("the setup of `logging`"))

@@ -6,7 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable, Mapping
-from math import inf
+from math import inf, nan
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -46,8 +46,12 @@ class Reach:
         self.forbidden = [(name, each) for name, each in changed if self._can_be_trapped(each)]
         cells = [(name, cell) for name, cell in self.variables if isinstance(cell, CellType)]
         self.ends = self.recorded + [each for _, each in self.forbidden + cells]
+        # A library may return one of these, which the script can tell from any other NaN.
+        nans = nan, getattr(sys.modules.get("numpy"), "nan", None)
         with uncollected():
-            self.walk = HeapWalk(self.roots.values(), self.ends, self.packages, most_objects)
+            self.walk = HeapWalk(
+                [*self.roots.values(), *nans], self.ends, self.packages, most_objects
+            )
         self.identities = Identities(self.walk.objects)
         self.obstacle = self._find_obstacle(changed, cells)
         self.shared_with_listeners = self._find_shared_with_listeners()

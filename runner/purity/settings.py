@@ -3,13 +3,15 @@
 import decimal
 import gc
 import locale
+import logging
 import os
 import sys
 import warnings
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
-from runner.purity.asides import STREAMS, logging_setup
+from runner.purity.asides import STREAMS, loggers, logging_setup
 
 
 class _Same:
@@ -69,3 +71,31 @@ def settings() -> dict[str, object]:
         if module in sys.modules:
             found[name] = read(sys.modules[module])
     return found
+
+
+_ARITHMETIC = attrgetter("prec", "rounding", "Emin", "Emax", "capitals", "clamp")
+_STREAMS, _LEVEL = attrgetter(*STREAMS), attrgetter("level")
+
+
+class StepSettings:
+    """The few that a late statement can depend on, which are quick to compare."""
+
+    def __init__(self) -> None:
+        self._loggers, self._numpy = loggers(), sys.modules.get("numpy")
+        self._context, self._filters = decimal.getcontext().copy(), list(warnings.filters)
+        self._before = self._read()
+
+    def first_changed(self) -> str | None:
+        if (now := self._read()) == self._before:
+            return None
+        return next(name for name, before in self._before.items() if now[name] != before)
+
+    def _read(self) -> dict[str, object]:
+        context, numpy = decimal.getcontext(), self._numpy
+        return {
+            "the decimal context": (_ARITHMETIC(context), context.traps == self._context.traps),
+            "the warning filters": warnings.filters == self._filters,
+            "the setup of `logging`": (logging.root.manager.disable, *map(_LEVEL, self._loggers)),
+            "a standard stream": [*map(id, _STREAMS(sys))],
+            "the settings of NumPy": numpy and (numpy.geterr(), numpy.get_printoptions()),
+        }

@@ -69,7 +69,7 @@ class HeapSnapshot:
             return [each for each in found if id(each) not in skipped]
 
         sequences, mappings = stored(Storage.SEQUENCE), stored(Storage.MAPPING)
-        holders = stored(Storage.REFERENTS, Storage.FIELDS, Storage.FUNCTION)
+        holders = stored(Storage.REFERENTS, Storage.FIELDS, Storage.FUNCTION, Storage.CACHE)
         ordered = [each for each in mappings if isinstance(each, OrderedDict)]
         self._classes = [(cls, dict(vars(cls))) for cls in stored(Storage.CLASS)]
         self._attributes = [each for each in walk.attributes if id(each) not in skipped]
@@ -87,6 +87,8 @@ class HeapSnapshot:
             (stored(Storage.BUFFER), _buffer_state),
             (stored(Storage.ARRAY), _array_state),
             (stored(Storage.FIELDS), _fields),
+            # The keys that a set has once had decide the order of those that it gets later.
+            ([each for each in sequences if isinstance(each, set)], _fields),
             (stored(Storage.PRINTED), repr),
             (stored(Storage.BITS), lambda bits: pickle.dumps(bits.state)),
         ]

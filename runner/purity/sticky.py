@@ -75,14 +75,15 @@ class SharedGenerator:
         """`mark` is quick, and changes with every draw."""
         self._module, self._alarm, self._mark, self._state = module, alarm, mark, state
         self._obstacle = Why.RANDOM(module)
-        self._before = mark()
+        self._before: object = mark()
         self.is_seeded = False
+        """By the present round. The watch resets this."""
 
     def seed(self, original: Any, /, *arguments: object, **keywords: object) -> object:
         if not self.is_seeded and self._mark() != self._before:
             self._alarm.stop(self._obstacle)
         result = original(*arguments, **keywords)
-        self.is_seeded = True
+        self.is_seeded, self._before = True, None
         return result
 
     def reveal(self, original: Any, /, *arguments: object, **keywords: object) -> object:
@@ -91,13 +92,13 @@ class SharedGenerator:
         return original(*arguments, **keywords)
 
     def take(self) -> Aside | None:
-        """After this, the round must seed again: a late statement may draw in between."""
-        if self.is_seeded:
-            self._before, self.is_seeded = self._mark(), False
-            return Seeded(self._module, pickle.dumps(self._state()))
-        if self._mark() != self._before:
+        if (mark := self._mark()) == self._before:
+            return None
+        if not self.is_seeded:
             self._alarm.note(self._obstacle)
-        return None
+            return None
+        self._before = mark
+        return Seeded(self._module, pickle.dumps(self._state()))
 
 
 def watch_generators(alarm: Alarm, guards: Guards) -> list[SharedGenerator]:

@@ -62,21 +62,23 @@ class Traps:
     def replace_name(self, variables: dict[Any, Any], name: str, obstacle: Reason) -> None:
         """Stop at any look-up, even for `is None`. This slows down the module's other globals."""
         self._replaced.append(variables.pop(name, None))
-        variables[_TrappedName(name, self._alarm, obstacle)] = None
+        key = _TrappedName(name)
+        key.alarm, key.obstacle = self._alarm, obstacle
+        self.replace_value(variables, key, obstacle)
 
 
-class _TrappedName:
-    """A key that collides with a name, and is therefore compared with it."""
+class _TrappedName(str):
+    """A key that is not the name itself, and is therefore compared with it."""
 
-    def __init__(self, name: str, alarm: Alarm, obstacle: Reason) -> None:
-        self._name, self._alarm, self._obstacle = name, alarm, obstacle
+    alarm: Alarm
+    obstacle: Reason
 
     def __hash__(self) -> int:
-        return hash(self._name)
+        return str.__hash__(self)
 
     def __eq__(self, other: object) -> bool:
-        if self._alarm.in_round and self._name == other:
-            self._alarm.stop(self._obstacle)
+        if self.alarm.in_round and str.__eq__(self, other) is True:
+            self.alarm.stop(self.obstacle)
         return False
 
 

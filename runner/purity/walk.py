@@ -11,6 +11,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime, time
 from itertools import chain
 from math import inf
 from types import CodeType, ModuleType
@@ -117,6 +118,8 @@ class HeapWalk:
         storage, descriptor = self._classes[cls]
         match storage:
             case Storage.NOTHING:
+                if cls in (datetime, time):  # Arithmetic asks whether two zones are one object.
+                    self._next += (each.tzinfo for each in instances)
                 return
             case Storage.MODULE:
                 for module in instances:

@@ -3,8 +3,8 @@
 import gc
 import os
 import sys
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Collection, Iterable
+from functools import cache, partial
 from pathlib import Path
 
 from runner.isolation import uncollected
@@ -15,39 +15,52 @@ from runner.purity.outside import OutsideEffects
 from runner.purity.packages import LISTED_LIBRARIES, Standing, package_of
 from runner.purity.poisoning import poison
 from runner.purity.reach import Reach
-from runner.purity.settings import settings
+from runner.purity.settings import StepSettings, settings
 from runner.purity.snapshot import Change, HeapSnapshot
+from runner.purity.steady import SteadyPart
 from runner.purity.sticky import Flags, SharedGenerator, watch_generators
 from runner.purity.storage import Storage
 from runner.purity.traps import Guards, Traps
-from runner.purity.walk import HeapWalk, Namespace
+from runner.purity.walk import Namespace
 from runner.reasons import Reason, Why
 
 
 class Watch:
-    def __init__(self, reach: Reach, read_late: Mapping[str, object] | None = None) -> None:
+    def __init__(
+        self,
+        reach: Reach,
+        steady: Collection[object] = (),
+        attributes: Iterable[tuple[object, str]] = (),
+    ) -> None:
         gc.freeze()
         self._reach, self._alarm = reach, Alarm()
         self.stopped: Reason | None = reach.obstacle
         """Why the last round must run in Python. No later round of this worker counts."""
         with uncollected():
-            self._install(read_late)
-        self._settings = settings()
+            self._install(steady, attributes)
+        self._settings, self._step_settings = settings(), StepSettings()
         self._outside.listen()
 
-    def _install(self, read_late: Mapping[str, object] | None) -> None:
+    def _install(
+        self, steady: Collection[object], attributes: Iterable[tuple[object, str]]
+    ) -> None:
         reach, alarm = self._reach, self._alarm
-        late = _shared_part(reach, read_late) if read_late else None
+        self._steady = SteadyPart(reach, steady) if steady else None
+        assigned = [(vars(holder), name) for holder, name in attributes]
         guards, traps = Guards(alarm), Traps(alarm)
-        self._sticky: list[Flags | SharedGenerator] = [Flags(), *watch_generators(alarm, guards)]
+        self._generators = watch_generators(alarm, guards)
+        self._sticky: list[Flags | SharedGenerator] = [Flags(), *self._generators]
         poison(reach, traps, alarm)
+        for variables, name in assigned:
+            traps.replace_name(variables, name, Why.PEEKED(name))
         listened_to = None if reach.shared_with_listeners is None else self._listeners_obstacle
         self._recorder = Recorder(alarm, listened_to)
         self._outside = OutsideEffects(alarm, guards, self._recorder, reach)
         skipped = traps.addresses | guards.addresses
         counts_hits = cache(self._script_counts_hits)
         self._snapshot = HeapSnapshot(reach.walk, skipped, counts_hits)
-        self._late = HeapSnapshot(late, skipped, counts_hits) if late else None
+        if self._steady:
+            self._steady.record(skipped, counts_hits)
 
     def begin(self) -> None:
         self._alarm.in_round = True
@@ -63,20 +76,28 @@ class Watch:
         self._recorder.asides = []
         return tuple(asides)
 
+    def confirm(self) -> None:
+        """Stop the round, unless a late statement would find here what it finds at the fork."""
+        if setting := self._step_settings.first_changed():
+            self._alarm.stop(Why.SETTING(setting))
+        if self._steady and (change := self._steady.first_change()):
+            self._alarm.stop(partial(self._describe, change))
+
     def end(self) -> tuple[Aside, ...]:
         self._alarm.in_round = False
         asides = self.take()
-        if self.stopped is None:
-            if self._alarm.reason:
-                self.stopped = self._alarm.reason()
-            elif self._late and (change := self._late.first_change()):
-                self.stopped = self._describe(change)
+        for generator in self._generators:
+            generator.is_seeded = False
+        if self.stopped is None and self._alarm.reason:
+            self.stopped = self._alarm.reason()
         return asides
 
     def check(self) -> Reason | None:
         """What differs from the state at the fork. This holds after a stopped round as well."""
         if self._outside.has_spilled():
             return Why.OUTSIDE("it prints from C")
+        if self._recorder.has_strays:
+            return Why.FINALIZER("an object")
         for name in sorted(self._outside.imported & sys.modules.keys()):
             if not _may_load_late(name):
                 return Why.IMPORTED(name)
@@ -140,16 +161,3 @@ def _may_load_late(module: str) -> bool:
     package = package_of(module)
     is_part = package != module and package in LISTED_LIBRARIES | {"encodings"}
     return is_part and module not in ("numpy.random", "scipy.special")
-
-
-def _shared_part(reach: Reach, read_late: Mapping[str, object]) -> HeapWalk:
-    """What both the late statements and the rounds can get at."""
-    late = HeapWalk(read_late.values(), reach.ends, reach.packages)
-    for storage, objects in late.stored.items():
-        late.stored[storage] = [each for each in objects if id(each) in reach.walk.objects]
-    late.namespaces = {
-        address: namespace
-        for address, namespace in late.namespaces.items()
-        if namespace.standing.is_checked and address in reach.walk.namespaces
-    }
-    return late

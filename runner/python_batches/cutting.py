@@ -4,8 +4,7 @@ import ast
 import logging
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from opcode import opmap
-from types import CellType, CodeType, FunctionType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from runner.python_batches import syntax
@@ -15,7 +14,7 @@ from runner.python_batches.late import LatePart
 from runner.python_batches.obstacles import CutRefused
 from runner.python_batches.roots import MISSING, Root, look_up, role_of
 from runner.python_batches.splitting import ITEM, TEMPORARY, Split
-from runner.python_batches.steps import TAPE
+from runner.python_batches.steps import REACH, TAPE
 from runner.python_batches.syntax import at, load, mentioned
 from runner.python_batches.variables import (
     LoopFrame,
@@ -65,6 +64,7 @@ class PythonCut:
         self._loop, self._split, self._code = loop, split, code
         self._private = {name for name in split.names if name.startswith(TEMPORARY)} | loop.own
         self._locals = split.names & (loop.local_names | self._private | {MADE})
+        self._private, self._locals = self._private | {REACH}, self._locals | {REACH}
         self._early = self._function([ITEM, TAPE], split.early, compile_early)
         self._steps = [
             self._function(
@@ -100,7 +100,7 @@ class PythonCut:
 
         helpers = helpers_of(frame.globals)
         cells = {n: CellType(values[n]) if n in values else CellType() for n in self._locals}
-        for name in (self._locals & roots.assigned) - self._private:
+        for name in self._locals - self._private - {MADE}:
             cells[name] = shared_cell(name, frame, helpers) or cells[name]
         variables = LoopVariables(frame.globals, cells)
         late = roots.assigned & roots.late.keys()
@@ -113,6 +113,7 @@ class PythonCut:
             hidden=tuple(sorted(late - self._locals)),
             hidden_attributes=attributes,
             barred=list(self._barred(helpers, cells, {name for _, name in attributes})),
+            steady=_steady(split, values, [part for _, part in changed]),
             runs_ahead=self._loop.runs_ahead,
         )
         steps = [variables.function(code) for code in self._steps]
@@ -131,7 +132,7 @@ class PythonCut:
         names = roots.assigned & roots.late.keys()
         unsure = roots.assigned - roots.targets
         names |= unsure & vars(sys.modules["builtins"]).keys()
-        if any(_has_handler(helper.__code__) for helper in helpers):
+        if any(kinds.has_handler(helper.__code__) for helper in helpers):
             names |= unsure
         for helper in helpers:
             code = helper.__code__
@@ -177,9 +178,18 @@ def _definition(parameters: list[str], body: list[ast.stmt]) -> ast.stmt:
     return node  # type: ignore[no-any-return]
 
 
-def _has_handler(code: CodeType) -> bool:
-    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
-    return opmap["PUSH_EXC_INFO"] in code.co_code[::2] or any(map(_has_handler, inner))
+def _steady(split: Split, values: Mapping[str, object], changed: list[object]) -> list[object]:
+    """The values that steps read, and those of calls that Python may not make."""
+    roots, poisoned = split.roots, set(map(id, changed))
+    names = {name for name, root in roots.late.items() if root.is_read and not root.is_stream}
+    for step in split.steps:
+        names |= {name for name in step.speculated if "." not in name} - roots.assigned
+    found = (look_up(name, values) for name in sorted(names))
+    return [
+        value
+        for value in found
+        if not (value is MISSING or id(value) in poisoned or type(value) in kinds.SCALARS)
+    ]
 
 
 def _check_output(roles: set[str]) -> None:
@@ -220,7 +230,8 @@ def _assigned_attributes(split: Split, values: Mapping[str, object]) -> list[tup
             is_own = type(getattr(holder, "__dict__", None)) is dict and not hasattr(
                 kind, node.attr
             )
-            if not (is_plain and is_own):
+            is_setting = kind is ModuleType and vars(holder)["__name__"] in sys.stdlib_module_names
+            if is_setting or not (is_plain and is_own):
                 raise CutRefused(Why.ACTIVE_OBJECT(name, kind.__name__))
             found.append((holder, node.attr))
     return found

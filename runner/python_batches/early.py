@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from runner.python_batches.roots import MISSING
 from runner.python_batches.tape import NOTE, Entry, Tape
+from runner.python_batches.values import finalized_part
 from runner.python_batches.variables import LoopVariables, cells_of
 from runner.reasons import Reason, Why
 
@@ -25,6 +26,9 @@ class RoundWatch(Protocol):
 
     def take(self) -> object:
         """The round's asides so far, or something false."""
+
+    def confirm(self) -> None:
+        """Raises if the round has changed a setting, or what is to be steady."""
 
     def end(self) -> object: ...
 
@@ -57,9 +61,13 @@ class EarlyPart:
     hidden_attributes: list[tuple[object, str]]
     barred: list[tuple[FunctionType, str]]
     """Helpers that must not run, each with the name that it would find out of date."""
+    steady: list[object]
+    """What a round may not even change and change back: steps read it, or decide its use."""
     runs_ahead: bool
     _tape: Tape = field(default_factory=Tape)
     _held: list[object] = field(default_factory=list)
+    _latest: object = None
+    """The last batch's results. The check must find them alive, as they are in the script."""
 
     def set_up(self) -> None:
         """Call once in a worker, before objects are poisoned and the heap is first walked."""
@@ -73,7 +81,7 @@ class EarlyPart:
 
     def run(self, items: Iterable[object], dumps: Dumps, watch: RoundWatch) -> Packed:
         """Run rounds up to the first that Python must run."""
-        self._tape.asides = watch.take
+        self._tape.asides, self._tape.confirm = watch.take, watch.confirm
         tape, function, take = self._tape, self.function, self._variables().take
         bits = [(name, 1 << index) for index, name in enumerate(self.observed)]
         rounds: list[tuple[int, int]] = []
@@ -106,8 +114,8 @@ class EarlyPart:
                 rounds.append((len(tape.entries), mask))
             return self._packed(rounds, last, None, dumps)
         finally:
-            tape.entries.clear()
-            tape.obstacle = None
+            self._latest = tape.entries, last
+            tape.clear()
 
     def _packed(
         self,
@@ -118,15 +126,24 @@ class EarlyPart:
     ) -> Packed:
         """One pickle holds entries and variables, so that they share what they shared here."""
         entries = self._tape.entries[: rounds[-1][0] if rounds else 0]
+
+        def cut_short(count: int, why: Reason) -> Packed:
+            end = rounds[count - 1][0] if count else 0
+            return Packed(dumps((entries[:end], rounds[:count], {})), count, why)
+
+        for position, contents in self._tape.handed_over:
+            if position < len(entries) and contents.have_changed():
+                return cut_short(0, Why.MUTABLE(type(contents.value).__name__))
         try:
             return Packed(dumps((entries, rounds, last)), len(rounds), obstacle)
         except Exception:
+            if kind := finalized_part(last):
+                return cut_short(0, Why.FINALIZER(f"a `{kind.__name__}`"))
             last = {name: value for name, value in last.items() if not _failure(value, dumps)}
         start = 0
         for index, (end, _) in enumerate(rounds):
             if failure := _failure(entries[start:end], dumps):
-                data = dumps((entries[:start], rounds[:index], {}))
-                return Packed(data, index, Why.UNPICKLABLE(failure))
+                return cut_short(index, Why.UNPICKLABLE(failure))
             start = end
         return Packed(dumps((entries, rounds, last)), len(rounds), obstacle)
 

@@ -1,19 +1,19 @@
 """The user's side: runs the steps in round order, and keeps the loop's variables up to date.
 
-Only the last values of a batch travel. An early part changes nothing, so a value that did not
-travel is got by running its round's early part again here, with its output muted.
+Only the last values of a batch travel. A batch's early parts, taken together, change nothing, so a
+value that did not travel is got by running them again here, with their output muted.
 """
 
-import io
-import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, contextmanager
 from types import FunctionType
 from typing import Any, NamedTuple
 
 from runner.python_batches.early import EarlyPart, Recording
+from runner.python_batches.muting import muted
 from runner.python_batches.roots import MISSING
+from runner.python_batches.steps import REACH
 from runner.python_batches.tape import NOTE, Entry, Tape
 from runner.python_batches.values import SCALARS
 from runner.python_batches.variables import LoopFrame, LoopVariables
@@ -33,6 +33,26 @@ class _TapedRound(NamedTuple):
     entries: list[Entry]
 
 
+class _TapedBatch(NamedTuple):
+    items: Sequence[object]
+    recording: Recording
+
+
+class _DeferredAsides:
+    """Replays what an operand printed, once its step has got that far without raising."""
+
+    def __init__(self) -> None:
+        self.replay: Callable[[Any], object] = tuple
+        self.reached = 0
+        """Such operands of the present step."""
+
+    def reach(self, operand: object, asides: object) -> object:
+        self.reached += 1
+        if asides:
+            self.replay(asides)
+        return operand
+
+
 class LatePart:
     def __init__(
         self,
@@ -47,7 +67,9 @@ class LatePart:
         self._variables = variables
         self._frame = frame
         self._written = written
-        self._owed: dict[str, _TapedRound] = {}
+        self._owed: dict[str, _TapedBatch] = {}
+        self._deferred = _DeferredAsides()
+        variables.set(REACH, self._deferred.reach)
         self.rounds_begun = 0
         """Of the last merge. If it raised, the last of these rounds did."""
 
@@ -56,10 +78,11 @@ class LatePart:
     ) -> Merged:
         """Take in an unpickled batch. `replay` is given the watch's asides in their turn."""
         batch, steps, start = Recording(*loaded), self._steps, 0
-        entries = batch.entries
+        entries, deferred = batch.entries, self._deferred
+        deferred.replay = replay
         for index, (end, _) in enumerate(batch.rounds):
             for position in range(start, end):
-                entry, failure = entries[position], None
+                entry, failure, deferred.reached = entries[position], None, 0
                 try:
                     if entry[0] == NOTE:
                         replay(entry[1])
@@ -69,7 +92,9 @@ class LatePart:
                 except BaseException as error:
                     failure = error.with_traceback(error.__traceback__.tb_next)  # type: ignore[union-attr]
                 self.rounds_begun = index + 1
-                self._repeat(batch, items[:index])
+                self.settle()
+                # The first rounds may have changed what later ones undid.
+                self._repeat(_TapedBatch(items[:index], batch))
                 done = _TapedRound(items[index], entries[start : position + 1])
                 return Merged(index + 1, self._finish(done, failure), is_stale=True)
             start = end
@@ -90,32 +115,26 @@ class LatePart:
             others = {name: variables.get(name) for name in observed if name not in due}
             for name in due:
                 del self._owed[name]
-            with _generators_kept():
-                self._run_again(_Rerun(owing.entries), owing.item)
+            self._repeat(owing)
             for name, value in others.items():
                 variables.set(name, value)
         self._write()
 
-    def _repeat(self, batch: Recording, items: Sequence[object]) -> None:
-        """Run a batch's first early parts here. They may have changed what its later ones undid."""
-        self.settle()
-        start = 0
+    def _repeat(self, batch: _TapedBatch) -> None:
+        start, recording = 0, batch.recording
         with _generators_kept():
-            for item, (end, _) in zip(items, batch.rounds, strict=False):
-                self._run_again(_Rerun(batch.entries[start:end]), item)
+            for item, (end, _) in zip(batch.items, recording.rounds, strict=False):
+                self._run_again(_Rerun(recording.entries[start:end]), item)
                 start = end
 
     def _owe(self, batch: Recording, items: Sequence[object]) -> None:
-        """Note, for each variable, the last of the rounds to assign it."""
-        sources: dict[int, _TapedRound] = {}
+        """Note the variables that the batch has assigned."""
+        source, assigned = _TapedBatch(items, batch), 0
+        for _, mask in batch.rounds:
+            assigned |= mask
         for bit, name in enumerate(self._early.observed):
-            for index in reversed(range(len(batch.rounds))):
-                end, mask = batch.rounds[index]
-                if mask >> bit & 1:
-                    start = batch.rounds[index - 1][0] if index else 0
-                    source = _TapedRound(items[index], batch.entries[start:end])
-                    self._owed[name] = sources.setdefault(index, source)
-                    break
+            if assigned >> bit & 1:
+                self._owed[name] = source
 
     def _finish(self, done: _TapedRound, failure: BaseException | None) -> bool:
         """Go on from a step that raised or broke, so that handlers and `finally` blocks run."""
@@ -123,7 +142,10 @@ class LatePart:
         try:
             if failure and done.entries[-1][0] == NOTE:
                 raise failure
-            return self._run_again(_Rerun(done.entries, self._steps, failure), done.item)
+            tape = _Rerun(done.entries, self._steps, failure, self._deferred.reached)
+            has_left = self._run_again(tape, done.item)
+            # A round that reads the clock, say, may take another way this time.
+            return bool(tape.resume() if tape.is_behind else has_left)
         except BaseException as error:
             if error is failure:
                 error.__traceback__ = trace
@@ -134,7 +156,7 @@ class LatePart:
     def _run_again(self, tape: "_Rerun", item: object) -> bool:
         try:
             with tape.muting:
-                tape.muting.enter_context(_muted())
+                tape.muting.enter_context(muted())
                 return bool(self._early.function(item, tape))
         finally:
             for name in self._early.observed:
@@ -154,21 +176,36 @@ class _Rerun(Tape):
         done: list[Entry],
         steps: list[FunctionType] | None = None,
         failure: BaseException | None = None,
+        reached: int = 0,
     ) -> None:
+        """The last step that is done had `reached` so many deferred operands by its `failure`."""
         super().__init__()
         self.muting = ExitStack()
         self.twins: dict[int, tuple[object, object]] = {}
         """By identity, each object made anew, with the one that the steps have been given."""
         self._done = [entry for entry in reversed(done) if entry[0] != NOTE]
         self._steps = steps
-        self._failure = failure
+        self._failure, self._reached = failure, reached
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._done)
 
     def emit(self, entry: Entry) -> object:
         if not self._done:
             return self._steps is not None and self._steps[entry[0]](*entry)
         self._pair(entry, self._done.pop())
-        if self._done or self._steps is None:
-            return False
+        return not self._done and self._steps is not None and self.resume()
+
+    def approach(self) -> None:
+        if self._failure and len(self._done) == 1:
+            if not self._reached:
+                self.resume()
+            self._reached -= 1
+
+    def resume(self) -> bool:
+        """Raise or break, as the last step that is done did."""
+        self._done.clear()
         self.muting.close()
         if self._failure:
             raise self._failure
@@ -188,7 +225,7 @@ class _Rerun(Tape):
     def passive(self, value: object) -> object:
         return value
 
-    frozen = copied = manager = passive
+    frozen = copied = unchanged = manager = passive
 
     def caught(self) -> None:
         pass
@@ -203,14 +240,3 @@ def _generators_kept() -> Iterator[None]:
         if module := sys.modules.get("numpy.random"):
             stack.callback(module.set_state, module.get_state())
         yield
-
-
-@contextmanager
-def _muted() -> Iterator[None]:
-    level = logging.root.manager.disable
-    logging.disable(logging.CRITICAL)
-    try:
-        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-            yield
-    finally:
-        logging.disable(level)

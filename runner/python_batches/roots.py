@@ -97,6 +97,10 @@ class Roots:
             return "other"
         return self.assumed.setdefault(name, role_of(look_up(name, self._values)))
 
+    def forget_values(self) -> None:
+        """A cut outlives them, and must not keep them alive."""
+        self._values = {}
+
     def within(self, node: ast.AST) -> set[str]:
         return (mentioned(node) | assigned(node)) & self.late.keys()
 

@@ -52,8 +52,8 @@ class Split:
             raise CutRefused(Why.LATE_EXIT("return", line=loop.lineno))
         self._follow_flows()
         for index, (step, emit) in enumerate(zip(self.steps, self._calls, strict=True)):
-            operands = [self._checked(operand, index) for operand in step.operands]
-            emit.args = [at(ast.Tuple([ast.Constant(index), *operands], ast.Load()), emit)]
+            emit.args = [at(self._entry(step, index), emit)]
+        self.roots.forget_values()
 
     def _separate_targets(self, statements: list[ast.stmt]) -> None:
         """Give each target of `a[i], b = f()` a statement, so that `b` can be early."""
@@ -139,7 +139,7 @@ class Split:
             node = at(ast.Assign([node.target], node.value), node)
         step = LateStep(node, self.roots, may_break=inner is None)
         for operand in step.operands:
-            self._changes += _may_change(operand.value)
+            self._changes += _has_effect(operand)
             self._changes_before[id(operand)] = self._changes if inner is None else inner
         if step.breaks or (is_guarded and step.can_fail):
             self._is_guarded |= is_guarded
@@ -163,23 +163,47 @@ class Split:
                         reach = depth + use.of_parts + keeper.changed - use.depth
                         source.changed = min(_DEEPEST, max(source.changed, reach))
 
-    def _checked(self, operand: EarlyOperand, index: int) -> ast.expr:
-        """The operand, inside the check that makes it safe to use later and elsewhere."""
+    def _entry(self, step: LateStep, index: int) -> ast.expr:
+        """The step's number and its operands, each inside the checks that it needs."""
+        parts: list[ast.expr] = [ast.Constant(index)]
+        for place, operand in enumerate(step.operands, 1):
+            value, check = operand.value, self._check(operand, index)
+            # A text or a copy is made at once, and Python might read the value only later.
+            is_taken = operand.is_printed or check == "copied"
+            if is_taken and any(map(_has_effect, step.operands[place:])):
+                value = call(f"{TAPE}.unchanged", value)
+            if operand.is_printed:
+                value = ast.JoinedStr([ast.FormattedValue(value, ord("s"), None)])
+            elif check:
+                value = call(f"{TAPE}.{check}", value)
+            if operand.is_deferred:
+                value = ast.BoolOp(ast.Or(), [call(f"{TAPE}.approach"), value])
+            parts.append(at(value, operand.value))
+        entry = ast.Tuple(parts, ast.Load())
+        return call(f"{TAPE}.confirmed", entry) if step.can_fail else entry
+
+    def _check(self, operand: EarlyOperand, index: int) -> str | None:
+        """The tape's method that makes the operand safe to use later and elsewhere."""
         use = operand.use
         keeper = self.roots.late.get(use.root or "")
         is_read = use.is_read or self._runs_ahead or bool(keeper and keeper.is_read)
         is_changed_late = keeper is not None and keeper.changed >= use.depth
         is_changed_early = self._changes > self._changes_before[id(operand)]
         is_seen_too_late = is_changed_early and (is_read or index < self._last_diversion)
-        if isinstance(operand.value, ast.JoinedStr):
-            return operand.value
+        if isinstance(operand.value, ast.JoinedStr) or _is_asides(operand):
+            return None
         if is_changed_late or is_seen_too_late:
-            check = "copied" if use.of_parts or keeper is None else "frozen"
-        elif is_read:
-            check = "passive"
-        else:
-            return operand.value
-        return at(call(f"{TAPE}.{check}", operand.value), operand.value)
+            return "copied" if use.of_parts or keeper is None else "frozen"
+        return "passive" if is_read else None
+
+
+def _is_asides(operand: EarlyOperand) -> bool:
+    value = operand.value
+    return isinstance(value, ast.Call) and dotted(value.func) == f"{TAPE}.asides"
+
+
+def _has_effect(operand: EarlyOperand) -> bool:
+    return _may_change(operand.value) and not _is_asides(operand)
 
 
 def _check_movable(loop: ast.For) -> None:

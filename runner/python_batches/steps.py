@@ -10,7 +10,7 @@ from runner.python_batches.syntax import assigned, at, call, dotted, load, menti
 from runner.python_batches.values import CHANGING_METHODS, READING_METHODS
 from runner.reasons import Why
 
-TAPE = "the tape"
+TAPE, REACH = "the tape", "reach operand"
 _KEEPING = ("append", "appendleft")
 
 
@@ -37,6 +37,10 @@ class EarlyOperand:
     use: Use
     is_speculative: bool
     """Whether the worker computes it without knowing that Python would."""
+    is_printed: bool = False
+    """Whether the step is given only its text, so that a `__str__` runs where it is watched."""
+    is_deferred: bool = False
+    """Whether the step may raise before it gets this far. The next operand then has its asides."""
 
 
 class LateStep:
@@ -44,7 +48,10 @@ class LateStep:
         self._roots = roots
         self._may_break = may_break
         self._is_speculative = False
+        self._may_have_raised = False
         self.operands: list[EarlyOperand] = []
+        self.speculated: set[str] = set()
+        """The names in calls that the worker makes without knowing that Python would."""
         self.flows: list[tuple[str, int, Use]] = []
         """The parts of roots, by depth, that the step keeps in other roots."""
         self.breaks = False
@@ -57,6 +64,8 @@ class LateStep:
 
     def _statement(self, node: ast.stmt) -> ast.stmt:
         match node:
+            case ast.Expr(ast.Call() as output) if self._is_speculative and self._is_output(node):
+                self._call(output, Use(is_read=False))
             case ast.Expr(value):
                 node.value = self._value(value, Use(is_read=False))
             case ast.Assign([target], value):
@@ -66,6 +75,7 @@ class LateStep:
                 root, depth = self._change(target)
                 self._roots.late[root].is_read = True
                 self._target(target)
+                self._may_have_raised |= isinstance(target, ast.Subscript)
                 use = Use(True, root, depth)
                 is_joined = isinstance(operator, ast.Add) and isinstance(value, ast.List)
                 node.value = self._value(value, use if is_joined else use.spread())
@@ -90,6 +100,10 @@ class LateStep:
             case _:
                 self._refuse(node)
         return node
+
+    def _is_output(self, node: ast.stmt) -> bool:
+        """Whether it prints or logs early values only, which a worker would otherwise do itself."""
+        return self._roots.is_late(node) and not self._roots.within(node)
 
     def _kept_in(self, target: ast.expr) -> Use:
         root, depth = path(target)
@@ -139,6 +153,7 @@ class LateStep:
                 node.args = [self._value(key, Use()), *(self._value(d, use) for d in defaults)]
             case ast.Call():
                 self._refuse(node)
+        self._may_have_raised |= dotted(node) is None
         return node
 
     def _value(self, node: ast.expr, use: Use) -> ast.expr:
@@ -200,6 +215,7 @@ class LateStep:
                 node.values = [self._formatted(part) for part in parts]
             case _:
                 self._refuse(node)
+        self._may_have_raised |= not isinstance(node, ast.Tuple | ast.List)
         return node
 
     def _holder(self, node: ast.expr, use: Use) -> Use:
@@ -216,6 +232,7 @@ class LateStep:
         node.value = self._value(node.value, Use())
         if isinstance(node.format_spec, ast.JoinedStr):
             node.format_spec.values = [self._formatted(part) for part in node.format_spec.values]
+            self._may_have_raised = True
         return node
 
     def _call(self, node: ast.Call, use: Use) -> None:
@@ -265,11 +282,9 @@ class LateStep:
             keyword.value = self._value(keyword.value, use)
 
     def _printed(self, node: ast.expr) -> ast.expr:
-        """The worker makes the text, so a `__str__` runs where it is watched."""
         if self._roots.within(node) or isinstance(node, ast.Starred | ast.Constant):
             return self._value(node, Use())
-        text = ast.JoinedStr([ast.FormattedValue(node, ord("s"), None)])
-        return self._operand(at(text, node), Use(is_read=False))
+        return self._operand(node, Use(is_read=False), is_printed=True)
 
     def _listed(self, node: ast.expr) -> ast.expr:
         if self._roots.within(node):
@@ -282,15 +297,25 @@ class LateStep:
         self._is_speculative = before
         return nodes
 
-    def _operand(self, node: ast.expr, use: Use) -> ast.expr:
+    def _operand(self, node: ast.expr, use: Use, *, is_printed: bool = False) -> ast.expr:
         if assigned(node):
             self._refuse(node)
-        if self._is_speculative and any(map(self._may_change, ast.walk(node))):
+        has_call = any(map(self._may_change, ast.walk(node)))
+        if self._is_speculative and has_call:
+            self.speculated |= mentioned(node)
             own = (mentioned(node) & self._roots.assigned) - self._roots.targets
             mark = call(f"{TAPE}.speculate", *map(load, sorted(own)))
             node = at(call(f"{TAPE}.speculated", mark, node), node)
-        self.operands.append(EarlyOperand(node, use, self._is_speculative))
-        return at(load(f"operand {len(self.operands)}"), node)
+        is_deferred = has_call and self._may_have_raised and not self._is_speculative
+        value = self._add(EarlyOperand(node, use, self._is_speculative, is_printed, is_deferred))
+        if not is_deferred:
+            return value
+        asides = EarlyOperand(at(call(f"{TAPE}.asides"), node), Use(is_read=False), False)
+        return at(call(REACH, value, self._add(asides)), node)
+
+    def _add(self, operand: EarlyOperand) -> ast.expr:
+        self.operands.append(operand)
+        return at(load(f"operand {len(self.operands)}"), operand.value)
 
     def _may_change(self, node: ast.AST) -> bool:
         if not isinstance(node, ast.Call):

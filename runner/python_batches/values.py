@@ -3,10 +3,14 @@
 import io
 import os
 import sys
+from array import array
 from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Iterator
 from enum import Enum
 from functools import cache
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from opcode import opmap
+from operator import is_
+from types import BuiltinFunctionType, CodeType, FunctionType, GeneratorType, ModuleType
 from typing import Any
 
 from runner.isolation import is_library
@@ -72,22 +76,69 @@ def parts(value: Any) -> list[object]:
     return [*getattr(value, "__dict__", {}).values(), *(getattr(value, s, None) for s in slots)]
 
 
-def active_part(value: object) -> type | None:
-    """The class of a part that would run the user's code, or be used up, if the value were read."""
+def _all_parts(value: object) -> Iterator[Any]:
+    """The value and all that it holds, but for scalars. Each is given before it is looked into."""
     pending, seen = [value], {}
     while pending:
-        part = pending.pop()
-        kind = type(part)
-        if kind in SCALARS or id(part) in seen:
+        part: Any = pending.pop()
+        if type(part) in SCALARS or id(part) in seen:
             continue
         seen[id(part)] = part
-        if has_user_code(kind) or hasattr(kind, "__next__") or has_active_factory(part):
-            return kind
-        if kind.__name__ == "ndarray" and not is_array(part):
-            pending += part.ravel().tolist()  # type: ignore[attr-defined]
+        yield part
+        if type(part).__name__ == "ndarray" and not is_array(part):
+            pending += part.ravel().tolist()
         elif not isinstance(part, type | ModuleType | FunctionType | BuiltinFunctionType | Enum):
             pending += parts(part)
+
+
+def active_part(value: object) -> type | None:
+    """The class of a part that would run the user's code, or be used up, if the value were read."""
+    for part in _all_parts(value):
+        kind = type(part)
+        if has_user_code(kind) or hasattr(kind, "__next__") or has_active_factory(part):
+            return kind
     return None
+
+
+def finalized_part(value: object) -> type | None:
+    """The class of a part that may run the user's code when it is freed."""
+    for part in _all_parts(value):
+        finalizer = getattr(type(part), "__del__", None)
+        if isinstance(finalizer, FunctionType) and _is_users(finalizer.__code__.co_filename):
+            return type(part)
+        if type(part) is GeneratorType and part.gi_suspended and has_handler(part.gi_code):
+            return GeneratorType
+    return None
+
+
+def has_handler(code: CodeType) -> bool:
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return opmap["PUSH_EXC_INFO"] in code.co_code[::2] or any(map(has_handler, inner))
+
+
+class Contents:
+    """All that a value holds at one moment."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+        self._objects, self._bytes = self._read()
+
+    def have_changed(self) -> bool:
+        objects, data = self._read()
+        is_alike = data == self._bytes and len(objects) == len(self._objects)
+        return not (is_alike and all(map(is_, objects, self._objects)))
+
+    def _read(self) -> tuple[list[object], list[bytes]]:
+        objects: list[object] = []
+        data = []
+        for part in _all_parts(self.value):
+            if isinstance(part, bytearray | array):
+                data.append(bytes(part))
+            elif type(part).__name__ in ("ndarray", "memoryview"):
+                data.append(part.tobytes())
+            else:
+                objects += (*parts(part), part)
+        return objects, data
 
 
 def has_active_factory(value: object) -> bool:

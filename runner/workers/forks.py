@@ -95,6 +95,7 @@ class ForkPlace(Generic[B, R]):
         with self._lock:
             forks, self._forks = self._forks, []
             self._waiting.clear()
+        del self._start  # It holds the script's objects, and a listener may hold this place on.
         for fork in forks:
             fork.end()
 

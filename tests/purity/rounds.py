@@ -21,12 +21,13 @@ ROUNDS = range(1, 6)
 
 def work(reach, variables):
     step = variables["step"]
-    watch = Watch(reach, {name: variables[name] for name in variables.get("READ_LATE", ())})
+    watch = Watch(reach, [variables[name] for name in variables.get("READ_LATE", ())])
     done = []
     for n in ROUNDS:
         watch.begin()
         try:
             value = step(n)
+            watch.confirm()
         except BaseException:
             value = traceback.format_exc()
         done.append((value, watch.end()))

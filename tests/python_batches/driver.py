@@ -59,7 +59,7 @@ def run_batch(bound, items):
         try:
             with open(writing, "wb") as pipe:
                 bound.early.set_up()
-                watch = Watch(reach)
+                watch = Watch(reach, bound.early.steady, bound.early.hidden_attributes)
                 packed = bound.early.run(items, reach.identities.dumps, watch)
                 pipe.write(pickle.dumps((packed, watch.check())))
         except BaseException:

@@ -33,7 +33,7 @@ class BatchServer:
     def _set_up(self) -> Watch:
         began = perf_counter()
         self._early.set_up()
-        self._watch = Watch(self._reach)
+        self._watch = Watch(self._reach, self._early.steady, self._early.hidden_attributes)
         self._set_up_seconds = perf_counter() - began
         return self._watch
 
