@@ -17,6 +17,19 @@ GLOBALS = "$globals"
 """The name under which the planner is given the globals of the loop's frame."""
 
 
+def function_name(depth: int = 0) -> str:
+    """Where a loop finds its `key`, or the function of a wrapper with so many others inside it."""
+    return "the function" + " around" * depth
+
+
+class Wrapper(NamedTuple):
+    """A `map`, `filter`, `zip` or `enumerate` in a loop's header, around the next one if any."""
+
+    name: str
+    arity: int
+    """The number of its iterables. Only the last may be another wrapper."""
+
+
 class LoopSource(NamedTuple):
     """One loop as the user wrote it."""
 
@@ -30,6 +43,10 @@ class LoopSource(NamedTuple):
     """A comprehension's variables. Whatever the frame has under these names is something else."""
     runs_ahead: bool = False
     """Whether its items go to a consumer that may raise before it has taken them all."""
+    makes_keys: bool = False
+    """Whether its consumer goes through the items too, which it must therefore leave unchanged."""
+    wrappers: tuple[Wrapper, ...] = ()
+    """Those whose calls `node` makes in its body, from the outermost. It is given bare items."""
 
 
 class Recipe(NamedTuple):

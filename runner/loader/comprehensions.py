@@ -1,4 +1,4 @@
-"""Hooks comprehensions, and the generator expressions that builtins consume.
+"""Hooks the loops that are expressions: comprehensions, and what builtins and the like consume.
 
     [E for T in IT if C]
 
@@ -9,6 +9,10 @@
     sum(E for T in IT if C)
 
     sum(SITE.join((READY, (E for T in ROUNDS if C)) for READY, ROUNDS in SITE.parts([IT])))
+
+    sum(map(F, IT))                 max(IT, key=F)
+
+    sum(SITE.items([map(F, IT)]))   SITE.bound(max, [IT], key=F)()
 
 Each stands beside the original, which runs whenever the site is not live. The user's expressions
 stay in a comprehension of their own kind of frame, so scopes and tracebacks are as they were.
@@ -21,15 +25,19 @@ from types import CodeType
 
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.hooks.comprehensions import ComprehensionSite, GeneratorSite
+from runner.coordinator.hooks.consumers import STAR, Consumer
+from runner.coordinator.hooks.keys import KeySite
 from runner.coordinator.hooks.site import Site
 from runner.cpython.bytecode import where_added, where_iterated
-from runner.loader import unfolding
+from runner.loader import calls, unfolding
 from runner.loader.constants import Constants
 from runner.loader.scopes import SourceScope
 from runner.loader.syntax import Comprehension, Node, attribute, in_a_list, replaced
-from runner.source import LoopSource
+from runner.loader.wrappers import unwrapped
+from runner.source import LoopSource, function_name
 
 _KEY, _MADE, _READY, _ROUNDS = ".key", ".made", ".ready", ".rounds"
+_ITEM = "each item"
 _MAKERS: dict[type, type] = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}
 
 
@@ -51,11 +59,42 @@ class ComprehensionHooks:
             case ast.GeneratorExp() | ast.Lambda():
                 return node
         copy = replaced(node, **{name: self._field(part) for name, part in ast.iter_fields(node)})
-        if isinstance(copy, ast.Call) and (consumer := unfolding.consumer_of(copy)):
-            generator = copy.args[0]
-            if isinstance(generator, ast.GeneratorExp) and self._can_hook(generator):
-                copy.args[0] = self._generator(generator, copy.func, consumer)
+        match copy:
+            case ast.Call() if found := calls.consumer_of(copy):
+                return self._consuming(copy, *found)
+            case ast.Starred(items, ast.Load()):
+                return replaced(copy, value=self._consumed(items, Consumer(STAR), None) or items)
         return copy
+
+    def _consuming(self, call: ast.Call, consumer: Consumer, root: ast.expr) -> ast.expr:
+        items, *others = call.args
+        if not calls.calls_between_items(call, consumer) and (
+            hooked := self._consumed(items, consumer, root)
+        ):
+            return replaced(call, args=[hooked, *others])
+        if calls.has_key_to_run(call, consumer) and self._can_hook_calls(call):
+            return self._keyed(call, consumer)
+        return call
+
+    def _consumed(
+        self, items: ast.expr, consumer: Consumer, root: ast.expr | None
+    ) -> ast.expr | None:
+        """None unless the iterable is a loop that can be hooked."""
+        if isinstance(items, ast.GeneratorExp):
+            return self._generator(items, consumer, root) if self._can_hook(items) else None
+        if not (calls.has_function_to_run(items) and self._can_hook_calls(items)):
+            return None
+        make = partial(GeneratorSite, consumer=consumer)
+        site = self._site(_each(_name(_ITEM), items), consumer.name, make)
+        return _choice(_is_consumed(site, root), _call(site, "items", in_a_list(items)), items)
+
+    def _keyed(self, call: ast.Call, consumer: Consumer) -> ast.expr:
+        key = ast.Call(_name(function_name()), [_name(_ITEM)], [])
+        loop = _each(key, call)
+        site = self._site(loop, consumer.name, partial(KeySite, consumer=consumer), makes_keys=True)
+        bound = _call(site, "bound", call.func, in_a_list(call.args[0]))
+        hooked = replaced(call, func=replaced(bound, keywords=call.keywords), args=[], keywords=[])
+        return _choice(_is_consumed(site, call.func), hooked, call)
 
     def _field(self, value: object) -> object:
         if isinstance(value, list):
@@ -67,20 +106,33 @@ class ComprehensionHooks:
             self._coordinator.leave_alone(self._scope.module.file, node.lineno, reason)
         return reason is None
 
+    def _can_hook_calls(self, node: ast.expr) -> bool:
+        """Python's calls from `map` or for a `key` cost no budget, and an executor's would."""
+        loop = _each(_name(_ITEM), node)
+        return self._coordinator.budget is None and not self._scope.comprehension_obstacle(loop)
+
     def _site(
-        self, node: Comprehension, consumer: str | None, make: Callable[..., Site]
+        self,
+        node: Comprehension,
+        consumer: str | None,
+        make: Callable[..., Site],
+        *,
+        makes_keys: bool = False,
     ) -> ast.expr:
         def site(code: CodeType) -> Site:
             own = unfolding.own_names(node)
             loop = LoopSource(
                 unfolding.unfolded(node, consumer),
                 self._scope.module.file,
-                self._scope.local_names(code) | own,
+                self._scope.local_names(code) | own | ({function_name()} if makes_keys else set()),
                 unobserved=own,
                 own=own,
-                runs_ahead=unfolding.may_fail_early(consumer),
+                runs_ahead=makes_keys or unfolding.may_fail_early(consumer),
+                makes_keys=makes_keys,
             )
-            return self._coordinator.site(loop, make)
+            return self._coordinator.site(
+                unwrapped(loop, has_budget=self._coordinator.budget is not None), make
+            )
 
         return self._constants.placeholder(site, where_iterated(node, node.generators[0].iter))
 
@@ -95,21 +147,34 @@ class ComprehensionHooks:
         hooked = _call(hooked, "close", rest)
         return _choice(attribute(site, "live"), hooked, node)
 
-    def _generator(self, node: ast.GeneratorExp, function: ast.expr, consumer: str) -> ast.expr:
+    def _generator(
+        self, node: ast.GeneratorExp, consumer: Consumer, root: ast.expr | None
+    ) -> ast.expr:
         is_nested = len(node.generators) > 1
         site = self._site(
-            node, consumer, partial(GeneratorSite, consumer=consumer, is_nested=is_nested)
+            node, consumer.name, partial(GeneratorSite, consumer=consumer, is_nested=is_nested)
         )
         part = ast.Tuple(
             [_name(_READY), replaced(node, generators=_clauses(node, _name(_ROUNDS)))], ast.Load()
         )
         parts = _plumbing(_READY, _call(site, "parts", self._iterable(node)))
         hooked = _call(site, "join", ast.GeneratorExp(part, [parts]))
-        is_builtin = ast.Compare(attribute(site, "consumer"), [ast.Is()], [function])
-        return _choice(ast.BoolOp(ast.And(), [attribute(site, "live"), is_builtin]), hooked, node)
+        return _choice(_is_consumed(site, root), hooked, node)
 
     def _iterable(self, node: Comprehension) -> ast.expr:
         return in_a_list(self.within(self._constants.as_iterated(node.generators[0].iter)))
+
+
+def _each(item: ast.expr, iterable: ast.expr) -> ast.GeneratorExp:
+    """The generator expression that makes the same calls as a `map` or a `key` does."""
+    clause = ast.comprehension(ast.Name(_ITEM, ast.Store()), iterable, [], 0)
+    return ast.fix_missing_locations(ast.copy_location(ast.GeneratorExp(item, [clause]), iterable))
+
+
+def _is_consumed(site: ast.expr, root: ast.expr | None) -> ast.expr:
+    """Whether the site is live, and its consumer is the function that the syntax suggests."""
+    live = attribute(site, "live")
+    return ast.BoolOp(ast.And(), [live, _call(site, "consumes", root)]) if root else live
 
 
 def _adding(node: ast.ListComp | ast.SetComp | ast.DictComp) -> list[ast.comprehension]:

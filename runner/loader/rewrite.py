@@ -35,6 +35,7 @@ from runner.loader.syntax import (
     method_call,
     replaced,
 )
+from runner.loader.wrappers import CALLING, unwrapped
 from runner.reasons import Why
 
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
@@ -87,7 +88,7 @@ class LoopRewriter:
         if name is None or not self._coordinator.hooks_comprehensions:
             return {}
         value = getattr(node, name)
-        if not (value and any(isinstance(part, Comprehension) for part in ast.walk(value))):
+        if not (value and any(map(_may_loop, ast.walk(value)))):
             return {}
         from runner.loader.comprehensions import ComprehensionHooks
 
@@ -104,8 +105,11 @@ class LoopRewriter:
         return self.rewrite(node, scope)
 
     def _hook(self, original: Loop, scope: SourceScope) -> ast.For:
+        has_budget = self._coordinator.budget is not None
         site = self._constants.placeholder(
-            lambda code: self._coordinator.site(scope.describe(original, code)),
+            lambda code: self._coordinator.site(
+                unwrapped(scope.describe(original, code), has_budget=has_budget)
+            ),
             original.iter if isinstance(original, ast.For) else original.test,
         )
         loop = self.rewrite(original, scope)
@@ -123,6 +127,12 @@ class LoopRewriter:
         test = ast.copy_location(ast.If(loop.test, loop.body, ending), loop)
         afterwards: list[ast.stmt] = [original] if has_original else []
         return ast.copy_location(HookedWhile(nothing, rounds, [test], afterwards), loop)
+
+
+def _may_loop(node: ast.AST) -> bool:
+    if type(node) is ast.Name:
+        return node.id in CALLING
+    return node.arg == "key" if type(node) is ast.keyword else isinstance(node, Comprehension)
 
 
 def _inside(loop: ast.AST) -> Iterator[ast.AST]:

@@ -2,6 +2,7 @@
 
 import ast
 
+from runner.coordinator.hooks.consumers import BUILTINS, KEEPING_ALL, TESTING
 from runner.loader.syntax import Comprehension, method_call
 from runner.reasons import Reason, Why
 from runner.source import MADE
@@ -10,26 +11,10 @@ _KEY, _COUNT = "the key", "the number of items"
 _MOST_FROM_ONE_ROUND = 2**20
 """A generator expression's items wait in a list. Python takes a round that has more than this."""
 
-CONSUMERS = frozenset({"sum", "min", "max", "any", "all", "list", "set", "dict", "tuple", "sorted"})
-"""The builtins that are done with an iterable, and with a `key`, by the time they return."""
-_KEEP_ALL = ("list", "tuple", "sorted")
-
-
-def consumer_of(call: ast.Call) -> str | None:
-    """The builtin's name, if it takes a generator expression and runs no code between items."""
-    match call:
-        case ast.Call(ast.Name("sorted"), [ast.GeneratorExp()]):
-            return "sorted"
-        case ast.Call(ast.Name("sum"), [ast.GeneratorExp(), ast.Constant(int() | float())], []):
-            return "sum"
-        case ast.Call(ast.Name(name), [ast.GeneratorExp()], [] | [ast.keyword("default")]):
-            return name if name in CONSUMERS else None
-    return None
-
 
 def may_fail_early(consumer: str | None) -> bool:
     """Whether it can raise with items still to come. `any` and `all` are tested in the loop."""
-    return consumer not in (None, "any", "all", *_KEEP_ALL)
+    return consumer not in (None, *TESTING, *KEEPING_ALL)
 
 
 def own_names(node: Comprehension) -> frozenset[str]:
@@ -73,7 +58,7 @@ def obstacle(node: Comprehension) -> Reason | None:
 
 def _used_up_by(call: ast.Call) -> list[ast.expr]:
     match call:
-        case ast.Call(ast.Name(name), arguments, keywords) if name in CONSUMERS:
+        case ast.Call(ast.Name(name), arguments, keywords) if name in BUILTINS:
             keys = [keyword.value for keyword in keywords if keyword.arg == "key"]
             return [*arguments, *keys] if len(arguments) == 1 else keys
     return []
@@ -84,7 +69,7 @@ def _keep(node: Comprehension, consumer: str | None) -> list[ast.stmt]:
     if isinstance(node, ast.DictComp):
         entry = ast.Subscript(_load(MADE), _load(_KEY), ast.Store())
         return [_assign(_store(_KEY), node.key), _assign(entry, node.value)]
-    if consumer in ("any", "all"):
+    if consumer in TESTING:
         return [_leave_if(node.elt if consumer == "any" else ast.UnaryOp(ast.Not(), node.elt))]
     method = "add" if isinstance(node, ast.SetComp) else "append"
     return [ast.Expr(method_call(ast.copy_location(_load(MADE), node), method, node.elt))]

@@ -1,12 +1,13 @@
-"""The hooks of comprehensions and generator expressions, whose items come from both sides."""
+"""The hooks of loops that are expressions, whose items come from executors and from Python."""
 
-import builtins
 import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice, takewhile
+from types import FrameType
 from typing import Any, Self
 
+from runner.coordinator.hooks.consumers import Consumer
 from runner.coordinator.hooks.site import Site
 from runner.coordinator.session.session import Session
 from runner.coordinator.sources.plain import SequenceSource
@@ -16,11 +17,13 @@ from runner.errors import drop_own_frame
 from runner.reasons import Why
 from runner.source import MADE, LoopSource
 
-_BUILTINS = dict(vars(builtins))
 _MOST_WAITING = 2**18
 """The items that kernels make before their consumer takes any."""
 _BYTES_FOR_ITEM = 256
 _GROWTH = 16
+
+Part = tuple[list[Any], Iterable[Any]]
+"""The items that executors have made, and the rounds that Python runs after them."""
 
 
 class _Making:
@@ -57,7 +60,18 @@ class _Making:
         return rest
 
 
-class ComprehensionSite(Site):
+class _ExpressionSite(Site):
+    __slots__ = ()
+
+    @property
+    def is_hopeless(self) -> bool:
+        if self._policy.only_makes_items:
+            self.tally.reason = Why.MAKING_ITEMS()
+            self._policy.give_up()
+        return not self._watched or self._policy.is_settled
+
+
+class ComprehensionSite(_ExpressionSite):
     """Kernels and Python add to one container, which stands in for the comprehension's own."""
 
     __slots__ = ("_maker", "left_for")
@@ -68,17 +82,10 @@ class ComprehensionSite(Site):
         self.left_for: dict[int, Iterable[Any]] = {}
         """By frame, what it is about to `take`. An expression has no name to keep that under."""
 
-    @property
-    def is_hopeless(self) -> bool:
-        if self._policy.only_makes_items:
-            self.tally.reason = Why.MAKING_ITEMS()
-            self._policy.give_up()
-        return not self._watched or self._policy.is_settled
-
     def open(self, held: list[Iterable[Any]]) -> _Making:
         making, shared = _Making(self, self._maker()), []
         if rounds := self._source_of(held):
-            rounds.extras = {MADE: making.made}
+            rounds.extras = {**rounds.extras, MADE: making.made}
             shared.append((making.made, making.share(rounds, self._stretches(rounds))))
         else:
             try:
@@ -93,39 +100,46 @@ class ComprehensionSite(Site):
         return self.left_for.pop(id(sys._getframe(1)))
 
 
-class GeneratorSite(Site):
-    """The builtin itself consumes the items: lists from kernels, and generators in Python."""
+class GeneratorSite(_ExpressionSite):
+    """The consumer itself takes the items: lists from executors, and iterators in Python."""
 
-    __slots__ = ("_is_nested", "_most_waiting", "consumer")
+    __slots__ = ("_is_nested", "_most_waiting", "consumes")
 
     def __init__(
-        self, session: Session, loop: LoopSource, consumer: str, *, is_nested: bool
+        self, session: Session, loop: LoopSource, consumer: Consumer, *, is_nested: bool = False
     ) -> None:
         super().__init__(session, loop)
-        self.consumer = _BUILTINS[consumer]
+        self.consumes = consumer.is_found_in
         self._is_nested = is_nested
         memory = session.settings.max_memory or sys.maxsize
         self._most_waiting = max(1, min(_MOST_WAITING, memory // _BYTES_FOR_ITEM))
 
-    def parts(self, held: list[Iterable[Any]]) -> Iterable[tuple[list[Any], Iterable[Any]]]:
-        """In turn, the items that kernels have made and the rounds that Python runs after them."""
-        if (rounds := self._source_of(held)) is None:
-            try:
-                return [([], islice(iter(held[0]) if ITERATES_TWICE else held[0], None))]
-            except BaseException as error:
-                drop_own_frame(error)
-                raise
+    def parts(self, held: list[Iterable[Any]]) -> Iterable[Part]:
+        """For a generator expression, which is made anew for each stretch in Python."""
+        if rounds := self._source_of(held):
+            return self._parts(rounds)
+        try:
+            return [([], islice(iter(held[0]) if ITERATES_TWICE else held[0], None))]
+        except BaseException as error:
+            drop_own_frame(error)
+            raise
+
+    def items(self, held: list[Iterable[Any]]) -> Iterable[Any]:
+        """For a `map` or a `filter`, which the consumer gets as it is if it has no source."""
+        if rounds := self._source_of(held):
+            return self.join(self._parts(rounds, sys._getframe(1)))
+        return held[0]
+
+    def _parts(self, rounds: RoundSource, frame: FrameType | None = None) -> Iterator[Part]:
         made: list[Any] = []
-        rounds.extras = {MADE: made}
+        rounds.extras = {**rounds.extras, MADE: made}
         if self._is_nested:
             rounds.most_at_once = _GROWTH
         elif not isinstance(rounds, SequenceSource):  # which takes as much room itself
-            rounds.most_at_once = self._most_waiting
-        return map(partial(self._part, rounds, made), chain(self._stretches(rounds), [()]))
+            rounds.most_at_once = min(rounds.most_at_once, self._most_waiting)
+        return map(partial(self._part, rounds, made), chain(self._stretches(rounds, frame), [()]))
 
-    def _part(
-        self, rounds: RoundSource, made: list[Any], python: Iterable[Any]
-    ) -> tuple[list[Any], Iterable[Any]]:
+    def _part(self, rounds: RoundSource, made: list[Any], python: Iterable[Any]) -> Part:
         ready = made.copy()
         made.clear()
         if self._is_nested and (ready or self.tally.is_compiled or self.tally.in_python_batches):

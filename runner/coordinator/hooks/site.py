@@ -7,7 +7,7 @@ import ast
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
-from types import SimpleNamespace
+from types import FrameType, SimpleNamespace
 from typing import Any
 
 from runner.coordinator.executors.executor import Executor, Turn
@@ -99,21 +99,23 @@ class Site:
     def _source_of(self, held: list[Iterable[Any]]) -> RoundSource | None:
         if is_near_limit():
             self._rest()
-        elif source := source_of(held):
+        elif source := source_of(held, self._loop.wrappers):
             return source
         else:
             self.tally.reason = why_not(held[0])
             self._left(0.0)
         return None
 
-    def _stretches(self, source: RoundSource) -> Iterator[Iterable[Any]]:
-        """The user's frame is the one above, whenever this generator runs."""
+    def _stretches(
+        self, source: RoundSource, frame: FrameType | None = None
+    ) -> Iterator[Iterable[Any]]:
+        """Unless it is given, the user's frame is the one above, whenever this generator runs."""
         session, policy, clock = self._session, self._policy, self._session.clock
         resumer = session.service(Resumers).for_entry(self._loop, source)
         position, since, self.live = 0, None, False
         policy.entered(began := clock())
         try:
-            while (position := resumer.skip(sys._getframe(1), position)) < (
+            while (position := resumer.skip(frame or sys._getframe(1), position)) < (
                 count := source.count()
             ):
                 left = count - position if count < ENDLESS // 2 else None
@@ -122,7 +124,7 @@ class Site:
                 if may_leave and (order := policy.order(outlook)):
                     try:
                         outcome = self._carry_out(
-                            order, Turn(sys._getframe(1), source, position, resumer)
+                            order, Turn(frame or sys._getframe(1), source, position, resumer)
                         )
                     except BaseException as error:
                         drop_runners_frames(error)

@@ -23,6 +23,15 @@ def is_bar(value: Any) -> bool:
     return is_tqdms and (value.disable or value.mininterval > 0)
 
 
+def shares_items(bar: Any) -> bool:
+    """Whether anything but the bar holds what it goes through."""
+    held = [bar.iterable]
+    # `tqdm.auto` keeps an iterator's methods for `async for`, which a plain loop never calls.
+    own = 1 + sum(getattr(part, "__self__", None) is held[0] for part in vars(bar).values())
+    own += vars(bar).get("iterable_iterator") is held[0]
+    return other_holders(held)[0] > own
+
+
 def bar_behind(iterators: list[Any], index: int) -> Any:
     """The bar whose iterator this is, if that has not begun and only one other object holds it."""
     if type(iterators[index]) is not GeneratorType or other_holders(iterators)[index] != 1:

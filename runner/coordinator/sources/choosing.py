@@ -1,19 +1,28 @@
 """Finds the source of rounds for what a loop goes through."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from runner.coordinator.sources.bars import BarSource, bar_behind, is_bar
-from runner.coordinator.sources.iterators import TABLES, Opaque, is_known, is_sequence, outline_of
+from runner.coordinator.sources.bars import BarSource, bar_behind, is_bar, shares_items
+from runner.coordinator.sources.iterators import (
+    TABLES_AND_VIEWS,
+    Opaque,
+    is_known,
+    is_sequence,
+    outline_of,
+)
 from runner.coordinator.sources.plain import IteratorSource, RangeSource, SequenceSource
 from runner.coordinator.sources.rounds import ENDLESS, RoundSource
+from runner.coordinator.sources.wrapped import wrapped_source
 from runner.cpython.references import other_holders
 from runner.reasons import Reason, Why
+from runner.source import Wrapper
 
-_TABLES_AND_VIEWS = {*TABLES, type({}.keys()), type({}.values()), type({}.items())}
 
-
-def source_of(held: list[Any]) -> RoundSource | None:
+def source_of(held: list[Any], wrappers: Sequence[Wrapper] = ()) -> RoundSource | None:
     """None if going through it might do anything. It comes in a list, to count its holders."""
+    if wrappers:
+        return wrapped_source(held, wrappers)
     (holders,) = other_holders(held)
     return _source(held[0], is_shared=holders > 0) or _with_bar(held[0], is_shared=holders > 0)
 
@@ -31,7 +40,7 @@ def _source(iterable: Any, *, is_shared: bool) -> RoundSource | None:
         return None if iterable[ENDLESS:] else RangeSource(iterable)
     if is_sequence(iterable):
         return SequenceSource(iterable)
-    if class_ in _TABLES_AND_VIEWS:
+    if class_ in TABLES_AND_VIEWS:
         iterable = iter(iterable)
     elif is_shared:
         return None
@@ -45,12 +54,8 @@ def _source(iterable: Any, *, is_shared: bool) -> RoundSource | None:
 def _with_bar(iterable: Any, *, is_shared: bool) -> RoundSource | None:
     """For `tqdm(items)`, and for `enumerate(tqdm(items))`."""
     if is_bar(iterable):
-        bar, held = iterable, [iterable.iterable]
-        # `tqdm.auto` keeps an iterator's methods for `async for`, which a plain loop never calls.
-        own = 1 + sum(getattr(part, "__self__", None) is held[0] for part in vars(bar).values())
-        own += vars(bar).get("iterable_iterator") is held[0]
-        is_shared |= other_holders(held)[0] > own
-        inner = _source(held[0], is_shared=is_shared)
+        bar, is_shared = iterable, is_shared or shares_items(iterable)
+        inner = _source(bar.iterable, is_shared=is_shared)
     elif type(iterable) is enumerate and not is_shared:
         parts: Any = iterable.__reduce__()
         *iterators, first = parts[1]

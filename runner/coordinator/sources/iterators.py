@@ -17,6 +17,7 @@ from runner.source import Recipe
 
 _VIEWS = {type(iter(getattr({}, view)())): view for view in ("keys", "values", "items")}
 TABLES = (dict, defaultdict, Counter, set, frozenset)
+TABLES_AND_VIEWS = {*TABLES, type({}.keys()), type({}.values()), type({}.items())}
 _LARGEST_RANKING = 1_000_000
 """The most entries in the tables from which a combination is found by its position."""
 
@@ -40,12 +41,17 @@ def is_sequence(value: Any) -> bool:
     return type(value) in (list, tuple, str, range, bytearray)
 
 
+def is_container(value: Any) -> bool:
+    """Whether `iter` gives a new iterator over it, and does nothing else."""
+    return is_sequence(value) or type(value) in TABLES_AND_VIEWS
+
+
 def is_known(iterable: object) -> bool:
     return type(iterable) in _READERS or type(iterable) in TABLES
 
 
 def outline_of(iterator: Any) -> Outline:
-    _require(type(iterator) in _READERS)
+    require(type(iterator) in _READERS)
     try:
         return _READERS[type(iterator)](iterator)
     except (OverflowError, ValueError):  # It is too long for `len`, or it has been used.
@@ -60,32 +66,32 @@ def has_left(table_iterator: Any, items: int) -> bool:
         return False
 
 
-def _require(fact: object) -> None:
+def require(fact: object) -> None:
     if not fact:
         raise Opaque
 
 
 def _outlines(iterators: list[Iterator[Any]]) -> list[Outline]:
-    _require(set(other_holders(iterators)) == {1})  # the outer iterator
+    require(set(other_holders(iterators)) == {1})  # the outer iterator
     return list(map(outline_of, iterators))
 
 
 def _forwards(iterator: Any) -> Outline:
     _, (sequence,), position = iterator.__reduce__()
-    _require(is_sequence(sequence) and not position and len(sequence))
+    require(is_sequence(sequence) and not position and len(sequence))
     return Outline(sequence, sequence.__len__)
 
 
 def _backwards(iterator: Any) -> Outline:
     _, (sequence,), position = iterator.__reduce__()
-    _require(is_sequence(sequence) and position == len(sequence) - 1)
+    require(is_sequence(sequence) and position == len(sequence) - 1)
     return Outline(Recipe.of("reversed", sequence), _while_unchanged(sequence))
 
 
 def _table(iterator: Any) -> Outline:
     table = table_behind(iterator)
-    _require(type(table) in TABLES and table and length_hint(iterator) == len(table))
-    _require(table is not sys.modules)  # Runner's own imports would change it under the loop.
+    require(type(table) in TABLES and table and length_hint(iterator) == len(table))
+    require(table is not sys.modules)  # Runner's own imports would change it under the loop.
     shown = Recipe.of(_VIEWS.get(type(iterator), "members"), table, len(table))
     return Outline(shown, _while_unchanged(table), ((iterator, len(table)),))
 
@@ -103,22 +109,26 @@ def _enumerated(iterator: Any) -> Outline:
 
 def _zipped(iterator: Any) -> Outline:
     _, iterators, *strict = iterator.__reduce__()
-    outlines = _outlines(list(iterators))
+    return zipped(_outlines(list(iterators)), is_strict=bool(strict))
 
+
+def zipped(outlines: list[Outline], *, is_strict: bool = False) -> Outline:
     def count() -> int | None:
         counts = {outline.length() for outline in outlines}
-        if None in counts or (strict and len(counts) > 1):
+        if None in counts or (is_strict and len(counts) > 1):
             return None
         return min(count or 0 for count in counts)
 
-    shown = Recipe.of("strict zip" if strict else "zip", *(outline.shown for outline in outlines))
+    shown = Recipe.of(
+        "strict zip" if is_strict else "zip", *(outline.shown for outline in outlines)
+    )
     return Outline(shown, count, tuple(table for outline in outlines for table in outline.tables))
 
 
 def _product(iterator: Any) -> Outline:
     (pools,) = tuples_inside(iterator)
     count = prod(map(len, pools))
-    _require(pools)
+    require(pools)
     return Outline(Recipe.of("product", *map(list, pools)), lambda: count)
 
 
@@ -126,7 +136,7 @@ def _combinations(iterator: Any) -> Outline:
     (pool,) = tuples_inside(iterator)
     size = combination_size(iterator)
     count = comb(len(pool), size)
-    _require(count and 0 < size * len(pool) <= _LARGEST_RANKING and count <= sys.maxsize)
+    require(count and 0 < size * len(pool) <= _LARGEST_RANKING and count <= sys.maxsize)
     ranks = ([min(comb(n, k), count) for n in range(len(pool))] for k in range(size, 1, -1))
     return Outline(Recipe.of("combinations", list(pool), count, *ranks), lambda: count)
 

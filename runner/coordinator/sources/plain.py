@@ -96,11 +96,12 @@ class IteratorSource(RoundSource):
         # Only a table's iterator knows whether it ends cleanly, so it must be asked once more.
         if most is None or (self._outline.tables and start + most >= self.count()):
             most, self._is_handed_over = sys.maxsize - start, True
-        skipped = start - self.reached()
+        items = self._skipping(start - self.reached())
         self._stop, self._tickets = start + most, repeat(True, most)
-        if self._is_handed_over and not skipped:
-            return compress(self._iterator, self._tickets)
-        return compress(islice(self._iterator, skipped, skipped + most), self._tickets)
+        return compress(items if self._is_handed_over else islice(items, most), self._tickets)
+
+    def _skipping(self, rounds: int) -> Iterator[Any]:
+        return islice(self._iterator, rounds, None) if rounds else self._iterator
 
     def reached(self) -> int:
         return self._stop - length_hint(self._tickets)

@@ -7,12 +7,12 @@ from typing import Any
 from runner.source import Recipe
 
 
-def _iterator(shown: Any) -> Iterator[Any]:
+def iterator_of(shown: Any) -> Iterator[Any]:
     return _MAKERS[shown.name](*shown.parts) if type(shown) is Recipe else iter(shown)
 
 
 def _zipped(*parts: object) -> Iterator[Any]:
-    return zip(*map(_iterator, parts), strict=False)
+    return zip(*map(iterator_of, parts), strict=False)
 
 
 _MAKERS: dict[str, Callable[..., Iterator[Any]]] = {
@@ -21,7 +21,7 @@ _MAKERS: dict[str, Callable[..., Iterator[Any]]] = {
     "values": lambda table, _: iter(table.values()),
     "items": lambda table, _: iter(table.items()),
     "members": lambda table, _: iter(table),
-    "enumerate": lambda inner, first: enumerate(_iterator(inner), first),
+    "enumerate": lambda inner, first: enumerate(iterator_of(inner), first),
     "zip": _zipped,
     "strict zip": _zipped,
     "product": product,
@@ -43,13 +43,13 @@ class Replica:
 
     def __init__(self, shown: object) -> None:
         self._shown = shown
-        self._iterator: Iterator[Any] = _iterator(shown)
+        self._iterator: Iterator[Any] = iterator_of(shown)
         self._position = 0
 
     def between(self, start: int, stop: int) -> list[Any]:
         if isinstance(self._shown, list | tuple | range) and type(self._shown) is not Recipe:
             return list(self._shown[start:stop])
         if start < self._position:
-            self._iterator, self._position = _iterator(self._shown), 0
+            self._iterator, self._position = iterator_of(self._shown), 0
         skipped, self._position = start - self._position, stop
         return list(islice(self._iterator, skipped, skipped + stop - start))

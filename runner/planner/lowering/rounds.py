@@ -178,7 +178,8 @@ class _RoundAttempt:
         made = b.spaces[number]
         written = {space.name for space in b.spaces.all() if space.written and not space.private}
         written.discard(made.name)
-        if written and (b.exits or not isinstance(made.item, Number)):
+        may_end_early = b.exits or not isinstance(made.item, Number)
+        if written and (may_end_early or b.knowledge.loop.makes_keys):
             raise Unsupported(
                 f"the generator expression changes {min(written)}, and may not be run to its end"
             )
