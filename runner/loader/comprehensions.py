@@ -127,7 +127,7 @@ class ComprehensionHooks:
                 self._scope.local_names(code) | own | ({function_name()} if makes_keys else set()),
                 unobserved=own,
                 own=own,
-                runs_ahead=makes_keys or unfolding.may_fail_early(consumer),
+                runs_ahead=unfolding.may_fail_early(consumer),
                 makes_keys=makes_keys,
             )
             return self._coordinator.site(

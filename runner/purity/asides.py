@@ -23,6 +23,8 @@ _FORGET = "_filters_mutated" + "_lock_held" * (sys.version_info >= (3, 14))
 
 
 class Aside(Protocol):
+    """One that `is_silent` may be replayed for a round that is not yet known to be reached."""
+
     def replay(self) -> None: ...
 
 
@@ -84,6 +86,8 @@ class Warned:
 
 @dataclass(frozen=True)
 class FiltersTouched:
+    is_silent = True
+
     def replay(self) -> None:
         _WARNINGS._filters_mutated()
 

@@ -26,6 +26,7 @@ _TWISTER_BYTES = 625 * 4
 @dataclass(frozen=True)
 class Flagged:
     signals: tuple[str, ...]
+    is_silent = True
 
     def replay(self) -> None:
         flags = decimal.getcontext().flags

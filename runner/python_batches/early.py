@@ -99,7 +99,7 @@ class EarlyPart:
                     obstacle = Why.RAISED(type(error).__name__)
                 if asides := watch.end():
                     tape.entries.append((NOTE, asides))
-                if self.runs_ahead and any(entry[0] == NOTE for entry in tape.entries[start:]):
+                if self.runs_ahead and any(map(_is_output, tape.entries[start:])):
                     obstacle = Why.EARLY_OUTPUT()
                 obstacle = tape.obstacle or watch.stopped or obstacle
                 for name in self.unobserved:
@@ -149,6 +149,10 @@ class EarlyPart:
 
     def _variables(self) -> LoopVariables:
         return LoopVariables(self.function.__globals__, cells_of(self.function))
+
+
+def _is_output(entry: Entry) -> bool:
+    return entry[0] == NOTE and not all(getattr(aside, "is_silent", False) for aside in entry[1])
 
 
 def _failure(value: object, dumps: Dumps) -> str | None:

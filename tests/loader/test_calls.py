@@ -141,7 +141,8 @@ def test_a_key_that_changes_the_items_is_not_run_ahead():
             return x % 77
         best = max(xs, key=key)
     """
-    assert "changes xs" in same_as_python(source, comprehensions=True, native=False).reasons
+    loops = same_as_python(source, comprehensions=True, native=False)
+    assert "changes the loop's iterable" in loops.reasons
 
 
 @pytest.mark.parametrize(("budget", "fails"), [(150, False), (149, True)])
