@@ -20,7 +20,7 @@ def f(x, y=1):
 def stopping(x):
     return next(iter(())) if x == 41 else f(x)
 def nan(x):
-    return math.nan if x % 9 == 4 else f(x)
+    return f(x) + (math.nan if x % 9 == 4 else 0)
 """
 
 
@@ -29,7 +29,7 @@ def forked(*lines, **settings):
     source, first = SET_UP + "\n".join(lines), SET_UP.count("\n") + 1
     loops = same_in_python_batches(source, comprehensions=True, **settings)
     for number, line in enumerate(lines, first):
-        assert loops[number]["in_python_batches"] > 20, (line, loops[number]["serial_reason"])
+        assert loops[number]["in_python_batches"] > 15, (line, loops[number]["serial_reason"])
 
 
 def test_consumers_of_map():

@@ -51,7 +51,7 @@ def test_rounds_that_a_consumer_never_asks_for_leave_no_trace():
 def test_python_finishes_what_kernels_give_up_on():
     source = """
         texts = [hex(n) for n in range(400) if hex(n) < '0x7']
-        kinds = {hex(n % 90) for n in range(400)}, {n: 1 for n in map(int, "3141")}
+        kinds = {hex(n % 90) for n in range(400)}, {n: 1 for n in iter(b"3141")}
     """
     same_as_python(source, comprehensions=True, native=False)
 

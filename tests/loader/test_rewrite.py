@@ -48,7 +48,7 @@ PROGRAMS = {
         for i in (note("made") or [lambda: 1, lambda: 2]): note(i())
     """,
     "not iterable": "for i in 5: pass",
-    "failing iterator": "for i in map(int, '1x'): note(i)",
+    "failing iterator": "for i in iter(map(int, '1x')): note(i)",
     "failing target": "for a, b in [(1, 2), 3]: note(a)",
     "a set of constants keeps its order": """
         for i in {0, 8, 16, 24, 32, 2**6, -8}: note(i)
