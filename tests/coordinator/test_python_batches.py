@@ -31,3 +31,14 @@ def test_each_source_gives_workers_its_own_items(source):
         found.append((item, Fraction(len(repr(item)), 7)))
     """
     assert same_in_python_batches(program, batch_rounds=2).in_python_batches >= 6
+
+
+def test_an_inner_loop_that_ran_on_threads_is_compiled_in_workers_too():
+    loops = same_in_python_batches(f"""{SET_UP}
+    for name in names:
+        total = 0
+        for i in range(5000 * len(name)):
+            total += i * i % 7
+        found.append(Fraction(total, 3))
+    """)
+    assert loops[10]["rounds"]["batched"] == 5000 * 78

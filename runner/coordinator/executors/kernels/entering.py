@@ -31,10 +31,14 @@ _BACK_OFF = 64
 class Entrance:
     def __init__(self, session: Session, loop: LoopSource, tally: LoopTally) -> None:
         self._session, self._loop, self._tally = session, loop, tally
-        self._engine = session.service(Engine)
         self._compiled: dict[int, CompiledLoop] = {}
         self._last: CompiledLoop | None = None
         self._declines = 0
+
+    @property
+    def _engine(self) -> Engine:
+        """A forked worker makes its own, since it has none of the first one's threads."""
+        return self._session.service(Engine)
 
     def enter(
         self, plan: Plan, values: EntryValues, turn: Turn, order: Order, signals: Signals
