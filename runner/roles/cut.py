@@ -22,9 +22,9 @@ from runner.ir.nodes import (
     Statement,
     Var,
 )
-from runner.ir.plan import Guess, Round, Snapshot, Total
+from runner.ir.plan import Guess, Output, Round, Snapshot, Total
 from runner.ir.stops import Stop
-from runner.ir.types import Space
+from runner.ir.types import INTEGER, Space
 from runner.ir.walk import assigned, rewrite, targets, uses, walk
 from runner.roles.staging import Changes, Staging
 
@@ -144,7 +144,7 @@ class BatchCut(RoundCut):
         round_: Round,
         spaces: Sequence[Space],
         hopes: frozenset[Stop],
-        unbounded: Collection[Var],
+        outputs: Sequence[Output],
     ) -> None:
         crossing = live_across_rounds(round_.body, round_.outputs)[1] & assigned(round_.body)
         self.private_spaces = {number for number, space in enumerate(spaces) if space.private}
@@ -152,8 +152,12 @@ class BatchCut(RoundCut):
         self.slots = list(round_.given)
         self.inputs = frozenset(self.slots).difference(HEADER, assigned(self.body))
         """The slots that are the same in every batch and in the merge."""
-        self.unbounded = unbounded
+        self.unbounded = {output.slots[0] for output in outputs if output.type == INTEGER}
         """The slots that each hold a whole Python int, which may grow past a word."""
+        self.words_of_value = {
+            slot: output.slots for output in outputs if not output.assigned for slot in output.slots
+        }
+        """For each slot of a variable that rounds carry, all the slots of that variable."""
         self.firstprivate: set[Var] = set()
         """The variables of a batch that each of its lanes may keep a copy of."""
         self.outputs: set[Var] = set()

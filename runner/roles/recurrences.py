@@ -8,8 +8,8 @@ from collections.abc import Collection
 
 from runner.ir.builder import Builder
 from runner.ir.header import START
-from runner.ir.nodes import RECORDS, WORD, Call, Emit, Var
-from runner.ir.walk import assigned, clone, spaces_touched, targets, weight
+from runner.ir.nodes import RECORDS, WORD, Emit, Var
+from runner.ir.walk import assigned, clone, targets, weight
 from runner.roles.cut import BatchCut, Role
 from runner.roles.slices import Slicer
 
@@ -34,12 +34,7 @@ def _claim(cut: BatchCut) -> None:
     for var in cut.unclaimed():
         needed = slicer.needed({*chosen, var})
         feeds_the_rest = _is_read_outside(cut, var, needed)
-        independent = not any(
-            cut.changes.reach(s)
-            or isinstance(s, Call)
-            or any(cut.spaces[space].private for space in spaces_touched(s))
-            for s in needed.values()
-        )
+        independent = not any(map(slicer.must_stay, needed.values()))
         small = weight(slicer.body(needed)) <= _LARGEST_SHARE * weight(cut.body)
         if feeds_the_rest and independent and small:
             chosen |= assigned(slicer.body(needed)) & cut.crossing

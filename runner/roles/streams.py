@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from runner.ir.builder import Builder, Term
 from runner.ir.header import EFFECTS, FRAME
-from runner.ir.nodes import WORD, Access, Block, Body, Call, Kind, Statement
+from runner.ir.nodes import WORD, Access, Block, Body, Kind, Statement
 from runner.ir.stops import Stop
 from runner.ir.walk import (
     assigned,
@@ -85,8 +85,7 @@ class _DrawStream:
         others = [s for s in needed.values() if self._space not in spaces_touched(s)]
         body = slicer.body(needed)
         if (
-            any(cut.changes.reach(s) or isinstance(s, Call) for s in others)
-            or any(cut.spaces[n].private for s in others for n in spaces_touched(s) if n >= 0)
+            any(map(slicer.must_stay, others))
             or any(
                 cut.claims.get(var) is not privates.ROLE for var in assigned(body) & cut.crossing
             )

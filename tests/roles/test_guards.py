@@ -43,3 +43,77 @@ LOOK_UP = """
 def test_a_wild_index_is_stopped_by_the_scripts_own_guard(source, guard):
     loops = same_as_python(source.format(guard=guard), batch_rounds=1001)
     assert loops.native_share > 0.9
+
+
+NODES = """
+    import functools, math
+    class Node:
+        def __init__(self, key, onward):
+            self.key, self.onward, self.other, self.cells = key, onward, onward, [key % 7] * 3
+    node = functools.reduce(lambda onward, key: Node(key, onward), range(900), None)
+    s = 0.0
+    for i in range(5000):
+        s += math.sin(i) * math.cos(i) * math.exp(-i) * math.sin(node.key) * math.cos(i + node.key)
+        {step}
+"""
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "node = node.onward",
+        "node = node.onward.other.onward",
+        "node = node.onward if node.key % 3 else node.other",
+        "node = node.onward if node.onward.cells[i % 3] else node.other",
+    ],
+)
+def test_a_walk_that_runs_ahead_stops_at_the_end_of_its_chain(step):
+    loops = same_as_python(NODES.format(step=step), batch_rounds=101)
+    assert ("node", "recurrence") in loops.roles
+    assert loops.rounds("batched") > 200
+
+
+def test_a_search_of_a_growing_tree_stops_at_its_leaves():
+    loops = same_as_python("""
+        class Node:
+            def __init__(self, key):
+                self.key, self.left, self.right = key, None, None
+        root, key = Node(500), 1
+        for _ in range(300):
+            key, node = key * 48271 % 1009, root
+            while True:
+                child = node.left if key < node.key else node.right
+                if child is None:
+                    break
+                node = child
+            setattr(node, "left" if key < node.key else "right", Node(key))
+    """)
+    assert loops.native_share > 0.3
+
+
+def test_the_draws_that_run_ahead_stop_at_a_missing_object():
+    loops = same_as_python("""
+        import math, random
+        class Box:
+            def __init__(self, inner):
+                self.inner = inner
+        boxes = [Box(Box([1, 2, 3]))] * 2000 + [Box(None), None] * 9
+        random.seed(1)
+        s = 0.0
+        for i in range(len(boxes)):
+            for _ in range(boxes[i].inner.inner[i % 3]):
+                s += math.sin(random.random()) * math.cos(i) * math.exp(-i) * math.sin(i)
+    """)
+    assert loops.rounds("batched") > 1900
+
+
+def test_checks_on_other_values_do_not_hold_a_recurrence_back():
+    loops = same_as_python("""
+        import math
+        t, counts, x, s = [k * 7 % 100 for k in range(100)], dict.fromkeys(range(100), 0), 1, 0.0
+        for i in range(3000):
+            s += math.log(2 + math.sin(x)) / (2 + math.cos(x))
+            counts[x] += 1
+            x = t[(x + i) % 100]
+    """)
+    assert ("x", "recurrence") in loops.roles

@@ -10,7 +10,6 @@ from runner.ir.liveness import live_across_rounds
 from runner.ir.nodes import Body, Emit, Var
 from runner.ir.plan import Batching, KernelSet, Program, Round
 from runner.ir.stops import Stop
-from runner.ir.types import INTEGER
 from runner.ir.walk import assigned, spaces_touched, used, walk, weight
 from runner.planner.draft import Draft, Lowered, Planning
 from runner.planner.optimise.simplify import without_dead
@@ -68,8 +67,7 @@ def cut_into_batches(lowered: Lowered, hopes: frozenset[Stop]) -> Batches | str:
 
 
 def _claimed(lowered: Lowered, hopes: frozenset[Stop], roles: Sequence[Role]) -> BatchCut:
-    unbounded = {output.slots[0] for output in lowered.outputs if output.type == INTEGER}
-    cut = BatchCut(lowered.round, lowered.spaces, hopes, unbounded)
+    cut = BatchCut(lowered.round, lowered.spaces, hopes, lowered.outputs)
     for role in roles:
         role.claim_in_batches(cut)
     return cut
