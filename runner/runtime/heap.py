@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+import resource
 from contextlib import suppress
 
 from runner.ir import layout
@@ -10,14 +11,20 @@ from runner.ir.nodes import WORD
 
 _ALIGNMENT = 64
 _KEPT_RESIDENT = 64 * 2**20
+_HEAPS_IN_DATA_LIMIT = 8
 
 
 class OutOfRoom(MemoryError):
     """The heap has reached its limit."""
 
 
-def physical_memory() -> int:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+def largest_heap() -> int:
+    """In bytes. `ulimit -d` counts what is only reserved, and loops that nest have a heap each."""
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    limit, _ = resource.getrlimit(resource.RLIMIT_DATA)
+    if limit == resource.RLIM_INFINITY:
+        return physical
+    return min(physical, limit // _HEAPS_IN_DATA_LIMIT)
 
 
 class Memory:

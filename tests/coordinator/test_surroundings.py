@@ -1,6 +1,7 @@
 """What comes from outside a loop: signals, and a limit on address space."""
 
 import faulthandler
+import mmap
 import os
 import resource
 import signal
@@ -91,3 +92,13 @@ def test_a_limit_on_address_space_leaves_loops_to_python(monkeypatch):
     monkeypatch.setattr(resource, "getrlimit", lambda which: (2**31, 2**31))
     loops = same_as_python("t = 0\nfor i in range(99):\n    t += i", native=False)
     assert "ulimit -v" in loops.reasons
+
+
+def test_a_heap_is_reserved_within_a_limit_on_data(monkeypatch):
+    limits, sizes = {resource.RLIMIT_DATA: (2**30, 2**30)}, []
+    real_limit, real_map = resource.getrlimit, mmap.mmap
+    monkeypatch.setattr(resource, "getrlimit", lambda which: limits.get(which) or real_limit(which))
+    monkeypatch.setattr(mmap, "mmap", lambda *a, **k: sizes.append(a[1]) or real_map(*a, **k))
+    same_as_python("t = 0\nfor i in range(99):\n    t += i")
+    assert 2**27 in sizes
+    assert max(sizes) < 2**30

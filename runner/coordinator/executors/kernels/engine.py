@@ -11,7 +11,7 @@ from runner.ir.nodes import WORD
 from runner.ir.plan import Batching, Plan
 from runner.isolation import unseen
 from runner.kernels.convention import Kernel, Limits
-from runner.runtime.heap import Heap, physical_memory
+from runner.runtime.heap import Heap, largest_heap
 from runner.workers.batches import KernelPlace
 from runner.workers.threads import Pool, ThreadWorkers
 
@@ -24,7 +24,7 @@ class Engine:
         self.session = session
         self._allowance = Allowance()
         self._limits, self.effects_bytes = Limits(), None
-        self._heap_bytes = physical_memory()
+        self._heap_bytes = largest_heap()
         if most := session.settings.max_memory:
             self._heap_bytes = int(most * _FOR_MIRRORS)
             self.effects_bytes = int(most * _FOR_EFFECTS)
