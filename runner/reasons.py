@@ -3,6 +3,10 @@
 from enum import Enum, unique
 from typing import NamedTuple
 
+_MOVE_OUT = "move that out of the loop, or under an `if` that few rounds take"
+_ONE_TYPE = "give each variable one type throughout"
+_INTO_FUNCTION = "move the loop into a function, whose variables end with it"
+
 
 @unique
 class Why(Enum):
@@ -18,8 +22,6 @@ class Why(Enum):
 
     def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
         return getattr, (Why, self.name)
-
-    IN_WORDS = "{0}"
 
     # Loops that cannot be hooked.
     DEEP_FILE = (
@@ -69,6 +71,68 @@ class Why(Enum):
         "make the iterator in the loop's header, from lists, ranges or dicts",
     )
 
+    # Code that no kernel can run.
+    CONSTRUCT = "{0} is not compiled", _MOVE_OUT
+    OPERANDS = "{0} of {1} is not compiled", _MOVE_OUT
+    ARGUMENTS = "{0} is not compiled with these {1}", "call it in its usual form"
+    NOT_CONSTANT = "{0} is compiled only for a constant {1}", "write the number out"
+    CALL = (
+        "calling {0} is not compiled",
+        "move the call of {0} out of the loop, or write it in Python",
+    )
+    OUTPUT = (
+        "calling {0} is not compiled",
+        "collect the values in a list, and print after the loop",
+    )
+    FORMATTING = "{0} is not compiled", "collect the values, and format them after the loop"
+    HANDLER = "{0} is not compiled", "put the `try` or `with` around the loop, or test with `if`"
+    GENERATOR = "{0} is a generator or a coroutine", "build a list in place of yielding"
+    RECURSION = "{0} calls itself, and {1}", "keep the pending work in a list, and loop over that"
+    HELPER_READS = "a helper reads {0}, which the loop assigns", "pass {0} as an argument"
+    HELPER_ASSIGNS = (
+        "a helper assigns {0}, which is not its own",
+        "pass {0} as an argument, and return its new value",
+    )
+    RAISES = "an exception is raised"
+    MISMATCH = "the arguments do not fit {0}"
+    ONE_ROUND = "no round is followed by another"
+    LARGE_BODY = "the body is too large: {0}", "split the loop into several smaller ones"
+    DEEP_BODY = "it is nested too deeply", "split the loop into several smaller ones"
+
+    # Values that no kernel can hold.
+    FOREIGN_TYPE = (
+        "{0} is of type {1}, which kernels cannot hold",
+        "copy what the loop needs from the {1} into numbers or lists",
+    )
+    FOREIGN_FORM = "{0} is {1}", "copy what the loop needs from it into numbers or lists"
+    LONG_CHAIN = "{0} leads to a long chain of objects", "keep the objects in a list"
+    FACTORY = (
+        "the default of {0} is made by a function",
+        "use defaultdict(int), (float), (list) or (set)",
+    )
+    PATCHED = "{0} has been replaced, or is not the usual one"
+    WIDE_INTEGER = "{0} needs more than {1} bits", "keep integers within {1} bits"
+    NO_VALUE = "{0} has no plain value when it is read", "give it a value before the loop"
+    EMPTY = "{0} is empty when the loop begins, and is read", "give it an item before the loop"
+    MIXED = "{0} may be {1} or {2}", _ONE_TYPE
+    UNSETTLED = "the types of its variables do not settle", _ONE_TYPE
+    STORED = "{0} is kept in {1}", "use it where it is made, or wrap an iterator in list(...)"
+    MIXED_AFTERWARDS = "{0} may be {1} or {2}, and may be read after the round", _INTO_FUNCTION
+    READ_AFTERWARDS = "{0} is {1}, and may be read after the round", _INTO_FUNCTION
+    ORDER_LOST = "{0} outlives the round, and its order would be lost", _INTO_FUNCTION
+    ITERATED = "the loop goes through {0}, and {1}", "go through a copy: list(...)"
+    RUNS_AHEAD = (
+        "the generator expression changes {0}, and may not be run to its end",
+        "make it a list comprehension",
+    )
+
+    # Kernels that run in order.
+    WAITS = (
+        "each round waits for what earlier ones leave in {0}",
+        "compute {0} from the round's own values, if it can be",
+    )
+    MOSTLY_IN_ORDER = "most of each round must run in order"
+
     # What the policy has measured.
     BRIEF = "compiling it by itself would not have paid; a compiled loop that calls it includes it"
     COPYING = "copying its containers would take longer than its rounds do"
@@ -77,7 +141,7 @@ class Why(Enum):
     YIELDED = "its rounds run in order, and its inner loops in batches"
 
     # Entering and running kernels.
-    CHANGING_TYPES = "its values keep changing type", "give each variable one type throughout"
+    CHANGING_TYPES = "its values keep changing type", _ONE_TYPE
     UNFIT_VALUE = (
         "a value is too large for a kernel, an array is read-only, "
         "or two generators share their state",
@@ -92,7 +156,6 @@ class Why(Enum):
         "write the results to a second list or array",
     )
     LARGE_EFFECTS = "the effects of a round do not fit in the memory for a batch"
-    SOME_ROUNDS = "some rounds need Python: {0}"
 
     # State that is seen by a second way.
     READ_BY_PATH = "the loop assigns {0}, and also reads it as {1}"
@@ -180,12 +243,19 @@ class Reason(NamedTuple):
     why: Why
     arguments: tuple[str, ...] = ()
     line: int | None = None
-    """Where the cause is, if that is known and is not the loop's own line."""
+    """Where the cause is, if that is known."""
+    file: str | None = None
+    """The name of the line's file, if that is not the loop's."""
+    is_occasional: bool = False
+    """Whether it sends only some rounds of a compiled loop to Python."""
     trust: str | None = None
     """The package that `--trust` would have to name, where that is a way round."""
 
     def __str__(self) -> str:
-        return self.why.words.format(*self.arguments)
+        extent = "some rounds need Python: " if self.is_occasional else ""
+        file = f"{self.file}, " if self.file else ""
+        line = f"line {self.line}: " if self.line else ""
+        return extent + file + line + self.why.words.format(*self.arguments)
 
     @property
     def advice(self) -> str | None:

@@ -9,7 +9,6 @@ from functools import cache
 from importlib.util import decode_source
 from zipimport import zipimporter
 
-from runner.cli.advice import advice_for
 from runner.cli.sampling import Sampler
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.tallies import LoopTally
@@ -60,8 +59,8 @@ def _facts(loop: LoopTally) -> Iterator[tuple[str, str]]:
     for label, why in (("why", reason), ("serial", loop.serial_reason)):
         if why:
             yield label, str(why)
-            if advice := why.advice or advice_for(str(why)):
-                yield "try", advice
+            if why.advice:
+                yield "try", why.advice
 
 
 def _lines_of(loop: LoopTally) -> range:

@@ -12,6 +12,7 @@ from runner.ir.packing import pack, unpack
 from runner.ir.printer import Printer
 from runner.ir.stops import Stop
 from runner.ir.types import Space, Type
+from runner.reasons import Reason
 
 
 @dataclass(frozen=True)
@@ -220,9 +221,9 @@ class Plan:
     roles: tuple[tuple[str, str], ...]
     """The user's name for each thing that crosses rounds, and its role."""
     lanes: int
-    reason: str | None
+    reason: Reason | None
     """What keeps the loop from a faster tier."""
-    exits: tuple[str, ...]
+    exits: tuple[Reason, ...]
     """What makes a round go to Python, where only some rounds reach it."""
     hopes: frozenset[Stop]
     ends_itself: bool

@@ -16,12 +16,17 @@ from runner.ir.types import (
     Tuple,
     Type,
 )
+from runner.reasons import Reason, Why
 
 _FLAGS = ("read", "changed", "written", "resized", "order_is_lost", "order_is_read")
 
 
 class Unsupported(Exception):
-    """No kernel can do this. The message says what, in the user's terms."""
+    """No kernel can do this."""
+
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
 
 class Spaces:
@@ -88,7 +93,9 @@ class Spaces:
             return kept
         a, b = self[kept], self[lost]
         if (a.family, a.maker, a.default) != (b.family, b.maker, b.default):
-            raise Unsupported(f"{a.name} and {b.name} meet, and are containers of different kinds")
+            raise Unsupported(
+                Why.MIXED("a container", a.name, f"{b.name}, which is of another kind")
+            )
         self._parents[lost] = kept
         try:
             self._take_in(kept, b)
@@ -119,7 +126,7 @@ class Spaces:
         if any(type_ == NONE or isinstance(type_, Optional) for type_ in (a, b)):
             inner = [t.inner if isinstance(t, Optional) else t for t in (a, b) if t != NONE]
             return Optional(self.join(inner[0], inner[-1]))
-        raise Unsupported(f"a value may be {a} or {b}")
+        raise Unsupported(Why.MIXED("a value", a, b))
 
     def _current(self, type_: Type | None) -> Type | None:
         return type_ and self.join(type_, type_)

@@ -31,6 +31,7 @@ from runner.ir.types import (
     fits_int,
 )
 from runner.ops.spaces import Spaces, Unsupported
+from runner.reasons import Why
 
 MOST_ITEMS = 2**48
 
@@ -294,4 +295,4 @@ def a_length(b: Builder, length: Operand) -> Term:
 
 
 def refuse(what: str, *values: Value) -> Unsupported:
-    return Unsupported(f"{what} of {' and '.join(str(v.type) for v in values)} is not compiled")
+    return Unsupported(Why.OPERANDS(what, " and ".join(str(value.type) for value in values)))

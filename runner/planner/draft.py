@@ -8,6 +8,7 @@ from runner.ir.nodes import Var
 from runner.ir.plan import Batching, Input, KernelSet, Output, Program, Round, Tally, Transposed
 from runner.ir.types import Array, Space
 from runner.planner.options import Assumptions, Target
+from runner.reasons import Reason
 from runner.source import Sources
 
 
@@ -39,7 +40,7 @@ class Lowered(NamedTuple):
     outputs: tuple[Output, ...]
     spaces: tuple[Space, ...]
     budget: Var | None
-    exits: tuple[str, ...]
+    exits: tuple[Reason, ...]
     ends_itself: bool
 
     def __str__(self) -> str:
@@ -71,7 +72,7 @@ class Draft:
     tallies: tuple[Tally, ...] = ()
     prefers_batches: bool = False
     lanes: int = 1
-    reason: str | None = None
+    reason: Reason | None = None
 
     @property
     def kernel_sets(self) -> list[KernelSet]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from runner.isolation import deeper, unseen
 from runner.plans.requests import PlanRequest, Refusal
 from runner.plans.store import read_plan, store_plan, store_refusal
+from runner.reasons import Why
 
 if TYPE_CHECKING:
     from runner.ir.plan import Plan
@@ -88,8 +89,8 @@ def _plan(request: PlanRequest) -> "Plan | Refusal":
                 request.loop, request.sources, request.names, assumptions, target
             )
         except Unsupported as error:
-            reason = str(error)
+            reason = error.reason
         except RecursionError:
-            reason = "it is nested too deeply"
+            reason = Why.DEEP_BODY()
     store_refusal(refusal := Refusal(reason, perf_counter() - began), request)
     return refusal

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from runner.reasons import Reason
 from runner.source import LoopSource, Sources
 
 if TYPE_CHECKING:
@@ -29,6 +30,6 @@ class PlanRequest(NamedTuple):
 class Refusal(NamedTuple):
     """Why the loop must stay in Python."""
 
-    reason: str
+    reason: Reason
     seconds: float
     """How long the planner took to find that out."""

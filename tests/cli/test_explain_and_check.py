@@ -2,7 +2,6 @@
 
 import pytest
 
-from runner.cli.advice import advice_for
 from tests.loader.harness import RUNNER, lay_out, run
 
 SCRIPT = """
@@ -54,10 +53,6 @@ def test_explain_runs_one_point_of_a_sweep(tmp_path):
     status, output, _ = run(tmp_path, RUNNER, "explain", "job.toml", "--eager")
     assert (status, "3,000 batched" in output) == (0, True)
     assert not (tmp_path / "rows.csv").exists()
-
-
-def test_advice_quotes_the_reason():
-    assert "call of json.loads" in advice_for("line 3: calling json.loads is not compiled")
 
 
 def test_check_gives_both_runs_the_same_input_and_hashes(tmp_path):

@@ -17,6 +17,7 @@ from runner.kernels.library import LIBRARY
 from runner.ops.catalogue import OPERATIONS
 from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value
+from runner.reasons import Why
 
 STOPPED = object()
 """In place of the result of a row that the kernel leaves to Python."""
@@ -33,7 +34,7 @@ class Call(NamedTuple):
 
 
 def _refuse(*_):
-    raise Unsupported("only numbers are at hand")
+    raise Unsupported(Why.CONSTRUCT("anything but numbers"))
 
 
 _Numbers = type("_Numbers", (Context,), dict.fromkeys(Context.__abstractmethods__, _refuse))

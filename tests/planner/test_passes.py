@@ -15,6 +15,7 @@ import pytest
 from runner.ops.spaces import Unsupported
 from runner.planner import planning
 from runner.planner.planning import make_plan
+from runner.reasons import Why
 from tests.harness import under_runner
 
 FILES = sorted(Path(__file__).with_name("passes").glob("*.txt"))
@@ -27,7 +28,7 @@ def test_the_pass_makes_the_ir_in_its_file(file, monkeypatch, capsys):
     def plan_only(*args):
         *rest, target = args
         make_plan(*rest, target._replace(hardware=DOUBLES))
-        raise Unsupported("nothing is compiled here")
+        raise Unsupported(Why.CONSTRUCT("anything here"))
 
     monkeypatch.setattr(planning, "make_plan", plan_only)
     cases = []
@@ -46,7 +47,7 @@ def test_a_plan_is_plain_data_that_loads_without_the_planner(monkeypatch):
 
     def plan_only(*args):
         plans.append(make_plan(*args))
-        raise Unsupported("nothing is compiled here")
+        raise Unsupported(Why.CONSTRUCT("anything here"))
 
     monkeypatch.setattr(planning, "make_plan", plan_only)
     under_runner("""

@@ -38,6 +38,7 @@ from runner.ops.values import (
     tag,
     tuple_of,
 )
+from runner.reasons import Why
 
 _COMPENSATES = sys.version_info >= (3, 12)
 _COMPENSATES_INTS = sys.version_info >= (3, 14)
@@ -121,7 +122,7 @@ def _extreme(
     default: Value | None = None,
 ) -> Value:
     if rest and default:
-        raise Unsupported("min or max of several values is given a default")
+        raise Unsupported(Why.MISMATCH("min or max"))
     iterable = tuple_of([first, *rest]) if rest else first
     key = None if key and key.type == NONE else key
     if isinstance(type_ := iterable.type, Tuple) and type_.items and not key:
@@ -140,7 +141,7 @@ def _extreme(
         (stream_of(b, iterable) if key else drained(b, iterable, any_order=True)).run(consider)
         found = best.get()
     if not isinstance(found.type, Optional):
-        raise Unsupported("min or max finds no items")
+        raise Unsupported(Why.OPERANDS("min or max", "no items"))
     if default is None:
         return present(b, found).items[0]
     return choose(b, found.term, found.inner.items[0], default)
@@ -185,7 +186,7 @@ operation(deque, "collections.deque", iterates=True)(partial(_sequence, deque))
 @operation(tuple, "tuple", iterates=True)
 def _tuple(b: Context, iterable: Value, /) -> Value:
     if (items := drained(b, iterable).unrolled()) is None:
-        raise Unsupported("the length of a tuple is not a small constant")
+        raise Unsupported(Why.CONSTRUCT("a tuple whose length is not a small constant"))
     return tuple_of([*items])
 
 

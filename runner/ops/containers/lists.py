@@ -28,6 +28,7 @@ from runner.ops.protocols import implements, item_at, length, position
 from runner.ops.spaces import Unsupported
 from runner.ops.table import method
 from runner.ops.values import Context, Value, Walk, integer, space_of
+from runner.reasons import Why
 
 
 @implements(Family.LIST)
@@ -37,7 +38,7 @@ class ListOps(EntriesOps):
     def item_at(self, b: Context, value: Value, at: Term) -> Value:
         space = b.contents(space_of(value))
         if space.item is None:
-            raise Unsupported(f"{space.name} is empty when the loop begins, and is read")
+            raise Unsupported(Why.EMPTY(space.name))
         return load(b, space_of(value), entry_address(b, value, at), space.item)
 
     def set_item(self, b: Context, value: Value, index: Value, item: Value) -> None:
@@ -65,7 +66,7 @@ class ListOps(EntriesOps):
 
     def walk(self, b: Context, value: Value) -> Walk:
         if (space := b.spaces[space_of(value)]).maker is deque and space.resized:
-            raise Unsupported(f"the loop goes through {space.name}, a deque that it changes")
+            raise Unsupported(Why.ITERATED(space.name, "changes that deque"))
         return replace(by_position(b, value), spaces=frozenset({space_of(value)}))
 
     def drain(self, b: Context, value: Value, *, any_order: bool) -> Walk:

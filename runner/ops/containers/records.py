@@ -13,6 +13,7 @@ from runner.ops.protocols import TypeOps, implements
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Method, operation
 from runner.ops.values import Context, Value, choose, coerce, space_of
+from runner.reasons import Why
 
 
 class DictRecord:
@@ -41,9 +42,9 @@ def new_record(b: Context, maker: type) -> Value:
 
 def key_name(b: Context, record: Value, key: Value) -> str:
     if b.spaces[space_of(record)].maker is not dict:
-        raise Unsupported(f"an item of {b.spaces[space_of(record)].name} is not compiled")
+        raise Unsupported(Why.OPERANDS("an item", b.spaces[space_of(record)].name))
     if (name := b.spelling(key)) is None:
-        raise Unsupported("the key of a dict of fields is not written out")
+        raise Unsupported(Why.CONSTRUCT("a computed key of a dict of fields"))
     return name
 
 
@@ -61,7 +62,7 @@ def has_field(b: Context, record: Value, name: str) -> Term:
 
 def _load(b: Context, record: Value, name: str) -> Value:
     if (place := _place(b, record, name)) is None:
-        raise Unsupported(f"{b.spaces[space_of(record)].name} has no {name} of its own")
+        raise Unsupported(Why.NO_VALUE(f"the field {name} of {b.spaces[space_of(record)].name}"))
     region, address, type_ = place
     kinds = enumerate(type_.words, 1)
     return Value(type_, tuple(b.load_word(region, address + WORD * n, kind) for n, kind in kinds))
@@ -74,7 +75,7 @@ def get_field(b: Context, record: Value, name: str) -> Value:
 
 def set_field(b: Context, record: Value, name: str, value: Value) -> None:
     if not is_data(value.type, arrays=False):
-        raise Unsupported(f"{value.type} is put in a field")
+        raise Unsupported(Why.STORED(value.type, "a field"))
     b.field(space := space_of(record), name)
     b.spaces.admit_field(space, name, value.type)
     b.spaces.note(space, written=True, changed=True)

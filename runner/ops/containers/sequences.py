@@ -29,6 +29,7 @@ from runner.ops.values import (
     is_a,
     space_of,
 )
+from runner.reasons import Why
 
 
 class SizedOps(TypeOps):
@@ -88,9 +89,9 @@ def store(b: Context, space: int, address: Term, value: Value) -> None:
 def admitted(b: Context, space: int, part: str, value: Value) -> Value:
     """The value in the form in which the space keeps its keys or its items."""
     if not is_data(value.type, arrays=False):
-        raise Unsupported(f"{value.type} is put in a container")
+        raise Unsupported(Why.STORED(value.type, "a container"))
     if b.spaces[space].maker in (tuple, frozenset):
-        raise Unsupported(f"{b.spaces[space].name} cannot be changed")
+        raise Unsupported(Why.CONSTRUCT(f"changing {b.spaces[space].name}"))
     if b.spaces[space].maker is bytearray:
         b.check((byte := as_index(b, value)).outside(0, 255))
         value = integer(byte)

@@ -13,6 +13,7 @@ from runner.ops.protocols import ops_of, truth, walk_of
 from runner.ops.spaces import Unsupported
 from runner.ops.table import operation
 from runner.ops.values import Context, SecondClass, Value, Walk, integer, known, present, tuple_of
+from runner.reasons import Why
 
 Body = Callable[[Value], object]
 _MOST_UNROLLED = 12
@@ -104,7 +105,7 @@ def _filter(b: Context, function: Value, iterable: Value, /) -> Value:
 def _small_count(name: str, value: Value) -> int:
     count = known(value)
     if not isinstance(count, int) or not 0 < count <= _MOST_UNROLLED:
-        raise Unsupported(f"{name} is compiled only for a constant 1 to {_MOST_UNROLLED} items")
+        raise Unsupported(Why.NOT_CONSTANT(name, f"1 to {_MOST_UNROLLED} items"))
     return count
 
 

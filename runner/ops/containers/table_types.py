@@ -13,6 +13,7 @@ from runner.ops.protocols import implements, length, walk_of
 from runner.ops.spaces import Unsupported
 from runner.ops.table import method
 from runner.ops.values import Context, Value, Walk, iterator, refuse, space_of, tuple_of
+from runner.reasons import Why
 
 
 class _TableOps(EntriesOps):
@@ -51,7 +52,7 @@ class SetOps(_TableOps):
     def walk(self, b: Context, value: Value) -> Walk:
         # Only a set that Python filled is mirrored in the order that Python goes through it.
         if (space := b.contents(space_of(value))).written:
-            raise Unsupported(f"the loop goes through {space.name}, a set that it fills")
+            raise Unsupported(Why.ITERATED(space.name, "fills that set"))
         b.spaces.note(space_of(value), order_is_read=True)
         return _stored_keys(b, value)
 

@@ -20,6 +20,7 @@ from runner.ops.numbers import floats
 from runner.ops.spaces import Unsupported
 from runner.ops.table import method
 from runner.ops.values import Context, Value, assign, blank, coerce, space_of, variable
+from runner.reasons import Why
 
 
 def check_hashable(type_: Type) -> None:
@@ -34,7 +35,7 @@ def check_hashable(type_: Type) -> None:
         case Text():
             pass
         case _:
-            raise Unsupported(f"a key of {type_} is not compiled")
+            raise Unsupported(Why.OPERANDS("a key", type_))
 
 
 def _compared(b: Context, table: Value, key: Value) -> list[Term]:
@@ -46,7 +47,9 @@ def _compared(b: Context, table: Value, key: Value) -> list[Term]:
     if held is None or _compared_kinds(joined) != _compared_kinds(held):
         b.spaces.admit(space, "key", joined)
     if not 0 < len(layout.entry_words(b.spaces[space])) <= layout.MOST_ENTRY_WORDS:
-        raise Unsupported(f"the entries of {b.spaces[space].name} are too large")
+        raise Unsupported(
+            Why.FOREIGN_FORM(b.spaces[space].name, "a table whose entries are too large")
+        )
     words = []
     for word, counts in zip(
         coerce(b, key, joined).words, layout.compared_words(joined), strict=True
@@ -90,13 +93,13 @@ def _value_address(b: Context, table: Value, at: Term) -> Term:
 
 def key_at(b: Context, table: Value, at: Term) -> Value:
     if (key := b.contents(space_of(table)).key) is None:
-        raise Unsupported("an empty dict or set is read")
+        raise Unsupported(Why.EMPTY("a dict or set"))
     return load(b, space_of(table), entry_address(b, table, at), key)
 
 
 def value_at(b: Context, table: Value, at: Term) -> Value:
     if (item := b.contents(space_of(table)).item) is None:
-        raise Unsupported("an empty dict is read")
+        raise Unsupported(Why.EMPTY("a dict"))
     return load(b, space_of(table), _value_address(b, table, at), item)
 
 
@@ -126,7 +129,7 @@ def _made_by(b: Context, factory: Any) -> Value:
         return set_of(b, [])
     if factory in (int, float, bool):
         return b.constant(factory())
-    raise Unsupported("a defaultdict's factory is not int, float, bool, list or set")
+    raise Unsupported(Why.FACTORY("a defaultdict"))
 
 
 def _add_default(b: Context, table: Value, key: Value, default: Value, at: Term) -> None:
@@ -177,13 +180,13 @@ def add(b: Context, table: Value, key: Value, /) -> Value:
 def give_up_order(b: Context, table: Value) -> None:
     """Give up Python's order of the entries, which is safe only if Python never sees them."""
     if not (space := b.spaces[space_of(table)]).private:
-        raise Unsupported(f"{space.name} outlives the round, and its order would be lost")
+        raise Unsupported(Why.ORDER_LOST(space.name))
     b.spaces.note(space_of(table), order_is_lost=True)
 
 
 def require_order(b: Context, table: Value) -> None:
     if (space := b.spaces[space_of(table)]).order_is_lost:
-        raise Unsupported(f"the loop goes through {space.name}, and removes keys from it")
+        raise Unsupported(Why.ITERATED(space.name, "removes keys from it"))
 
 
 def _take_out(b: Context, table: Value, key: Value) -> None:

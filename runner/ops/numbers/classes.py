@@ -25,14 +25,15 @@ from runner.ir.types import (
 )
 from runner.ops.spaces import Unsupported
 from runner.ops.values import Context, Value, present, tag
+from runner.reasons import Why
 
 
 def number(b: Context, value: Value) -> tuple[Value, Number]:
     value = present(b, value)
     if isinstance(value.type, Static) and isinstance(value.type.value, int):
-        raise Unsupported("an integer needs more than 64 bits")
+        raise Unsupported(Why.WIDE_INTEGER("an integer", 64))
     if not isinstance(value.type, Number):
-        raise Unsupported(f"arithmetic on {value.type} is not compiled")
+        raise Unsupported(Why.CONSTRUCT(f"arithmetic on {value.type}"))
     return value, value.type
 
 
@@ -46,7 +47,7 @@ class Result:
         self._cases = {case: self._try(function, case) for case in product(*choices)}
         self.type = Number(frozenset(self._cases.values()))
         if FLOAT32 in self.type.classes and not self.type.only:
-            raise Unsupported(f"a result may be {self.type}")
+            raise Unsupported(Why.MIXED("a result", FLOAT32.name, "another kind of number"))
 
     @staticmethod
     def _try(function: Callable[..., object], case: tuple[Scalar, ...]) -> Scalar:
@@ -59,7 +60,7 @@ class Result:
             scalar = None
         if scalar is None:
             names = " and ".join(scalar.name for scalar in case)
-            raise Unsupported(f"{function.__name__} of {names} is not compiled")
+            raise Unsupported(Why.OPERANDS(function.__name__, names))
         return scalar
 
     @property
@@ -111,7 +112,7 @@ def whole(b: Context, value: Value) -> Value:
     if type_.kind is not Kind.FLOAT:
         return value
     if not type_.mixed:
-        raise Unsupported("a float stands where Python wants an integer")
+        raise Unsupported(Why.CONSTRUCT("a float in place of an integer"))
     b.check(~is_whole(value.words[1]))
     rest = Number(type_.classes - {FLOAT, FLOAT64, FLOAT32})
     term = value.term.ne(0.0) if rest.kind is Kind.BOOL else value.term.op("to_int")
@@ -126,7 +127,7 @@ def as_int(b: Context, value: Value) -> Term:
 
 def as_index(b: Context, value: Value) -> Term:
     if any(s.numpy and s.kind is Kind.BOOL for s in number(b, value)[1].classes):
-        raise Unsupported("a numpy.bool stands where Python wants an integer")
+        raise Unsupported(Why.CONSTRUCT("a numpy.bool in place of an integer"))
     return as_int(b, value)
 
 

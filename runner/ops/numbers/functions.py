@@ -13,6 +13,7 @@ from runner.ops.numbers.classes import as_float, as_index, as_int, number, trunc
 from runner.ops.spaces import Unsupported
 from runner.ops.table import method, operation
 from runner.ops.values import Context, Value, boolean, integer, known, real, refuse, tuple_of
+from runner.reasons import Why
 
 _MOST_DECIMALS = 22
 _FACTORIAL_LIMIT = 20
@@ -56,7 +57,7 @@ def _round(b: Context, value: Value, ndigits: Value | None = None) -> Value:
         return _by_protocol("rint", b, value)
     places = known(ndigits)
     if not isinstance(places, int) or not 0 <= places <= _MOST_DECIMALS:
-        raise Unsupported(f"round is compiled only for a constant 0 to {_MOST_DECIMALS} places")
+        raise Unsupported(Why.NOT_CONSTANT("round", f"0 to {_MOST_DECIMALS} places"))
     value, type_ = number(b, value)
     if not type_.classes <= {*INTEGER.classes, FLOAT}:
         raise refuse("rounding to decimals", value)

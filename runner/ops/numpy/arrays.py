@@ -14,6 +14,7 @@ from runner.ops.protocols import TypeOps, implements, position
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Attribute, operation
 from runner.ops.values import Context, Value, Walk, a_length, integer, present, refuse, tuple_of
+from runner.reasons import Why
 
 
 @implements(Array)
@@ -43,7 +44,7 @@ class ArrayOps(TypeOps):
             return
         *leading, last = _indexes(b, value, index)
         if len(leading) + 1 < type_.dimensions:
-            raise Unsupported("a whole row of an array is assigned")
+            raise Unsupported(Why.CONSTRUCT("assigning a whole row of an array"))
         row = self.get_item(b, value, tuple_of(leading)) if leading else value
         address = array_address(row, position(b, last, self.length(b, row)))
         b.spaces.note(type_.space, written=True, changed=True)
@@ -76,7 +77,7 @@ def _indexes(b: Context, array: Value, index: Value) -> list[Value]:
     if not 0 < len(parts) <= _type_of(array).dimensions:
         raise refuse("this indexing", array)
     if any(s.kind is Kind.BOOL for part in parts for s in number(b, part)[1].classes):
-        raise Unsupported("an array is indexed by a bool")
+        raise Unsupported(Why.CONSTRUCT("indexing an array by a bool"))
     return parts
 
 

@@ -28,6 +28,7 @@ from runner.ops.protocols import item_at, length, walk_of
 from runner.ops.spaces import Unsupported
 from runner.ops.table import LibraryFunction, Method, operation
 from runner.ops.values import Context, Value, present, refuse
+from runner.reasons import Why
 
 _LONGEST_SIDE = 2**24
 _WIDE = {INT: INT64, INT64: INT64, FLOAT: FLOAT64, FLOAT64: FLOAT64}
@@ -44,7 +45,7 @@ def is_array(value: Value) -> bool:
 
 def row_type(value: Value) -> Array:
     if not (isinstance(type_ := value.type, Array) and type_.dimensions == 1):
-        raise Unsupported("only arrays of one dimension are computed with as a whole")
+        raise Unsupported(Why.CONSTRUCT("arithmetic on a whole array of several dimensions"))
     if type_.scalar not in _WIDE:
         raise refuse("arithmetic on the whole", value)
     return type_
@@ -117,7 +118,7 @@ def update(b: Context, compute: Callable[[Value, Value], Value], row: Value, oth
     with b.count(_common_length(b, row, other)) as at:
         new, found = number(b, compute(item_at(b, row, at), _cell(b, other, at)))
         if type_.scalar is INT64 and found.kind is Kind.FLOAT:
-            raise Unsupported("floats are put in a whole row of ints")
+            raise Unsupported(Why.CONSTRUCT("putting floats in a whole row of ints"))
         address = array_address(row, at)
         b.store(layout.items(type_.space), address, _as(b, type_.scalar, new).term)
 
@@ -128,7 +129,7 @@ def _dtype(dtype: Value | None, default: Scalar = FLOAT64) -> Scalar:
             return default
         case Static(type() as class_) if (scalar := scalar_of(class_)) and scalar in _WIDE:
             return _WIDE[scalar]
-    raise Unsupported("only arrays of float64 and int64 are made in a loop")
+    raise Unsupported(Why.CONSTRUCT("making an array of neither float64 nor int64"))
 
 
 def _filled(number_: int, b: Context, shape: Value, /, dtype: Value | None = None) -> Value:

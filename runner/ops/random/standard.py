@@ -19,6 +19,7 @@ from runner.ops.protocols import length
 from runner.ops.spaces import Unsupported
 from runner.ops.table import OPERATIONS, method, operation
 from runner.ops.values import Context, Value, integer, is_a, known, present, real, refuse, space_of
+from runner.reasons import Why
 
 _BOTH_HALVES = 2**32 + 1
 _RATIO_SCALE = 4 * math.exp(-0.5) / math.sqrt(2.0)
@@ -89,7 +90,7 @@ def _new(b: Context, x: Value) -> Value:
 @method(Random, "seed")
 def _seed(b: Context, generator: Value, a: Value) -> Value:
     if (a := present(b, a)).type not in (INTEGER, UNSIGNED):
-        raise Unsupported(f"seeding a generator with {a.type} is not compiled")
+        raise Unsupported(Why.CONSTRUCT(f"seeding a generator with {a.type}"))
     ask(
         b, generator, "seed", a.term if a.type == UNSIGNED else (a.term < 0).choose(-a.term, a.term)
     )
@@ -105,7 +106,7 @@ def _random(b: Context, generator: Value) -> Value:
 def _getrandbits(b: Context, generator: Value, k: Value) -> Value:
     count, fixed = as_index(b, k), known(k)
     if fixed is not None and fixed > 64:
-        raise Unsupported("getrandbits gives more than 64 bits")
+        raise Unsupported(Why.WIDE_INTEGER("the result of getrandbits", 64))
     if fixed == 64:
         return Value(UNSIGNED, (_bits(b, generator, count),))
     b.check(count.outside(1, 63))
@@ -160,7 +161,7 @@ def _uniform(b: Context, generator: Value, first: Value, last: Value) -> Value:
 @method(Random, "expovariate", keywords="lambd")
 def _expovariate(b: Context, generator: Value, lambd: Value | None = None) -> Value:
     if lambd is None and sys.version_info < (3, 12):
-        raise Unsupported("expovariate is given no rate")
+        raise Unsupported(Why.ARGUMENTS("expovariate", "arguments"))
     lambd = lambd or b.constant(1.0)
     return _apply(b, operator.truediv, real(-(1.0 - fraction(b, generator)).op("log")), lambd)
 

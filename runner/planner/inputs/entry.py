@@ -21,6 +21,7 @@ from runner.ops.spaces import Spaces, Unsupported
 from runner.ops.values import Context, Value
 from runner.planner.inputs.origins import origin_at
 from runner.planner.inputs.type_finder import TypeFinder
+from runner.reasons import Why
 from runner.runtime.generators import algorithm_of
 from runner.source import GLOBALS
 
@@ -52,7 +53,7 @@ class Entry:
 
     def object_at(self, path: Path) -> Any:
         if not self.has(path):
-            raise Unsupported(f"{spell(path)} has no plain value when the loop begins")
+            raise Unsupported(Why.NO_VALUE(spell(path)))
         return follow(self._names, path)
 
     def has(self, path: Path) -> bool:
@@ -95,7 +96,7 @@ class Entry:
         if type(value) is int and (not fits_int(value) or self._is_constant(path)):
             return b.constant(self.fixed(path))
         if value is Random and not self.fixed((*path, Step("unpatched", ""))):
-            raise Unsupported("a method of random.Random has been replaced")
+            raise Unsupported(Why.PATCHED("a method of random.Random"))
         if is_draw(value):
             return Value(Static(ScriptObject(path)))
         if value is None or isinstance(value, type) or is_builtin_function(value):
@@ -130,7 +131,7 @@ class Entry:
         start, stop, step = ((*path, Step("attribute", part)) for part in ("start", "stop", "step"))
         self.fixed((*path, Step("class", "")))
         if max(map(abs, (value.start, value.stop, value.step))) > 2**61:
-            raise Unsupported("a range reaches past 61 bits")
+            raise Unsupported(Why.WIDE_INTEGER("a range", 61))
         by = b.constant(self.fixed(step)) if abs(value.step) == 1 else self.value(b, step)
         return make_range(b, self.value(b, start), self.value(b, stop), by)
 

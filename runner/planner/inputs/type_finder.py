@@ -28,6 +28,7 @@ from runner.marshal.generators import PACKINGS
 from runner.marshal.objects import MISSING, field_column, is_plain_class, is_plain_namedtuple
 from runner.ops.spaces import Spaces, Unsupported
 from runner.planner.inputs.origins import Origin
+from runner.reasons import Why
 from runner.runtime.generators import algorithm_of
 
 _FAMILIES: dict[type, Family] = {
@@ -111,7 +112,7 @@ class TypeFinder:
         spaces.note(space, read=True, asked=spaces[space].asked | {field})
         for number, group, known in self._records:
             if len(self._records) > _MOST_RECORD_GROUPS:
-                raise Unsupported(f"{spaces[space].name} leads to a long chain of objects")
+                raise Unsupported(Why.LONG_CHAIN(spaces[space].name))
             if field not in known and spaces.find(number) == spaces.find(space):
                 column = [v for v in field_column(group, type(group[0]), field) if v is not MISSING]
                 if column:
@@ -156,7 +157,7 @@ class TypeFinder:
                 return INTEGER
             if low >= 0 and high < 2**64:
                 return UNSIGNED
-            raise Unsupported(f"{name} needs more than 64 bits")
+            raise Unsupported(Why.WIDE_INTEGER(name, 64))
         if scalar := scalar_of(class_):
             return Number.of(scalar)
         if class_ is str or first is None:
@@ -175,11 +176,11 @@ class TypeFinder:
                 name = f"the generator of {origin.method}"
                 origin = replace(origin, name=name)
             if not all(map(PACKINGS[algorithm].pack, column)):
-                raise Unsupported(f"{name} is a generator of another kind, or has been patched")
+                raise Unsupported(Why.PATCHED(f"the generator {name}"))
             return self._containers(column, origin, Family.GENERATOR)
         if class_ in _FAMILIES or class_ is tuple:
             return self._containers(column, origin, _FAMILIES.get(class_, Family.LIST))
-        raise Unsupported(f"{name} is of type {class_.__name__}, which kernels cannot hold")
+        raise Unsupported(Why.FOREIGN_TYPE(name, class_.__name__))
 
     def _of_tuples(self, column: list[Any], origin: Origin) -> tuple[Type, ...]:
         places = enumerate(zip(*column, strict=True))
@@ -191,11 +192,13 @@ class TypeFinder:
         class_, spaces, name = type(column[0]), self._spaces, origin.name
         default = None
         if class_ is defaultdict and not isinstance(default := column[0].default_factory, type):
-            raise Unsupported(f"the default of {name} is made by a function")
+            raise Unsupported(Why.FACTORY(name))
         if class_ is deque and any(queue.maxlen is not None for queue in column):
-            raise Unsupported(f"{name} is a deque with a maxlen")
+            raise Unsupported(Why.FOREIGN_FORM(name, "a deque with a maxlen"))
         if class_ is bytearray and any(map(has_views, column)):
-            raise Unsupported(f"{name} is a bytearray whose memory another object shares")
+            raise Unsupported(
+                Why.FOREIGN_FORM(name, "a bytearray whose memory another object shares")
+            )
         space = spaces.named(
             (origin.key, class_.__name__), Space(family, name, maker=class_, default=default)
         )
@@ -216,7 +219,9 @@ class TypeFinder:
                 space = self._spaces.unify(space, other_space)
         self._arrays.append((space, array))
         if (type_ := array_type(array, space)) is None:
-            raise Unsupported(f"{name} is an array of {array.dtype} with {array.ndim} dimensions")
+            raise Unsupported(
+                Why.FOREIGN_FORM(name, f"an array of {array.dtype} with {array.ndim} dimensions")
+            )
         return type_
 
 

@@ -12,6 +12,7 @@ from runner.ops.values import Value, present, tuple_of
 from runner.planner.lowering import expressions, objects
 from runner.planner.lowering.attributes import attribute
 from runner.planner.lowering.state import Lowering
+from runner.reasons import Why
 
 
 def assign(b: Lowering, target: ast.expr, value: Value) -> None:
@@ -27,7 +28,7 @@ def assign(b: Lowering, target: ast.expr, value: Value) -> None:
             for part, item in zip(parts_, _unpack(b, value, len(parts_)), strict=True):
                 assign(b, part, item)
         case _:
-            raise Unsupported(f"assigning to `{ast.unparse(target):.40}` is not compiled")
+            raise Unsupported(Why.CONSTRUCT(f"assigning to `{ast.unparse(target):.40}`"))
 
 
 def _unpack(b: Lowering, value: Value, count: int) -> list[Value]:
@@ -37,7 +38,7 @@ def _unpack(b: Lowering, value: Value, count: int) -> list[Value]:
         value = collected(b, stream) if items is None else tuple_of([*items])
     if isinstance(value.type, Tuple):
         if len(value.items) != count:
-            raise Unsupported(f"{value.type} is unpacked into {count} names")
+            raise Unsupported(Why.CONSTRUCT(f"unpacking {value.type} into {count} names"))
         return value.items
     walk = walk_of(b, value)
     b.check(walk.length().ne(count))
@@ -62,4 +63,4 @@ def update(b: Lowering, node: ast.AugAssign) -> None:
             held = expressions.expression(b, owner)
             objects.set_attribute(b, held, name, updated(attribute(b, held, name)))
         case target:
-            raise Unsupported(f"assigning to `{ast.unparse(target):.40}` is not compiled")
+            raise Unsupported(Why.CONSTRUCT(f"assigning to `{ast.unparse(target):.40}`"))

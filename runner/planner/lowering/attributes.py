@@ -12,6 +12,7 @@ from runner.ops.values import SecondClass, Value, present
 from runner.planner.inputs.entry import ScriptObject
 from runner.planner.lowering import objects
 from runner.planner.lowering.state import Lowering
+from runner.reasons import Why
 from runner.runtime.generators import stand_in
 
 
@@ -37,7 +38,7 @@ def attribute(b: Lowering, owner: Value, name: str) -> Value:
             return OPERATIONS[key].lower(b, owner)
     if (method := Method(method_class(b, owner), name)) in OPERATIONS:
         return Value(Static(BoundMethod(method, owner)))
-    raise Unsupported(f".{name} of {owner.type} is not compiled")
+    raise Unsupported(Why.OPERANDS(f".{name}", owner.type))
 
 
 def method_class(b: Lowering, value: Value) -> type:

@@ -18,6 +18,7 @@ from runner.planner.lowering.activations import CallSite, Helper
 from runner.planner.lowering.attributes import BoundMethod, attribute, method_class
 from runner.planner.lowering.state import Lowering
 from runner.planner.lowering.variables import LexicalScope
+from runner.reasons import Reason, Why
 from runner.source import FunctionNode
 
 NOT_PLAIN = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -28,7 +29,7 @@ def closure(b: Lowering, node: FunctionNode) -> Value:
     defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
     yields = any(isinstance(n, (ast.Yield, ast.YieldFrom)) for n in ast.walk(node))
     if yields or defaults or getattr(node, "decorator_list", None):
-        raise Unsupported("a function with defaults, decorators or yields is defined in the loop")
+        raise Unsupported(Why.CONSTRUCT("defining a function with defaults, decorators or yields"))
     return Value(Static(Helper(node, b.scope.file, b.scope)))
 
 
@@ -71,15 +72,15 @@ def _only_literal(node: ast.Call) -> object:
 def _parsed(b: Lowering, text: str) -> Value:
     try:
         return b.constant(float(text))
-    except ValueError as error:
-        raise Unsupported(str(error)) from None
+    except ValueError:
+        raise Unsupported(Why.RAISES()) from None
 
 
 def _arguments(
     b: Lowering, node: ast.Call, *, iterates: bool = False
 ) -> tuple[list[Value], dict[str, Value]]:
     if any(keyword.arg is None for keyword in node.keywords):
-        raise Unsupported("** in a call is not compiled")
+        raise Unsupported(Why.CONSTRUCT("** in a call"))
     if iterates and not any(isinstance(arg, ast.Starred) for arg in node.args):
         args = [expressions.iterable(b, arg) for arg in node.args]
     else:
@@ -94,7 +95,13 @@ def _check_callable(b: Lowering, callee: Value) -> None:
             return
         case Static(function) if key_of(function) or objects.can_make(b, function):
             return
-    raise Unsupported(f"calling {callee.type} is not compiled")
+    function = callee.type.value if isinstance(callee.type, Static) else None
+    raise Unsupported(why_not_called(function, callee.type))
+
+
+def why_not_called(function: object, name: object) -> Reason:
+    logs = type(function) is FunctionType and function.__module__ == "logging"
+    return Why.OUTPUT(name) if logs or function is print else Why.CALL(name)
 
 
 def invoke(
@@ -130,7 +137,7 @@ def _draw(b: Lowering, path: Path, args: list[Value], keywords: dict[str, Value]
     generator = b.entry.value(b, (*path, Step("attribute", "__self__")))
     key = Method(method_class(b, generator), b.entry.object_at(path).__name__)
     if key not in OPERATIONS or not b.entry.fixed((*path, Step("unbound", ""))):
-        raise Unsupported(f"calling {ScriptObject(path)} is not compiled")
+        raise Unsupported(Why.CALL(ScriptObject(path)))
     return _operate(b, key, [generator, *args], keywords)
 
 
@@ -145,12 +152,12 @@ def _helper_at(b: Lowering, path: Path) -> object:
             return helper
     if type(function) is FunctionType and (source := b.knowledge.sources.find(function.__code__)):
         if source.code.co_flags & NOT_PLAIN:
-            raise Unsupported(f"{function.__name__} is a generator or a coroutine")
+            raise Unsupported(Why.GENERATOR(function.__name__))
         b.entry.fixed((*path, Step("code", "")))
         return Helper(source.node, source.file, path)
     if key_of(function):
         return b.entry.fixed(path)
-    raise Unsupported(f"calling {ScriptObject(path)} is not compiled")
+    raise Unsupported(why_not_called(function, ScriptObject(path)))
 
 
 @cache
@@ -163,9 +170,9 @@ def _operate(b: Lowering, key: Hashable, args: list[Value], keywords: dict[str, 
     try:
         _signature(lower).bind(b, *args, **keywords)
     except TypeError:
-        raise Unsupported(f"{name} is not compiled with these arguments") from None
+        raise Unsupported(Why.ARGUMENTS(name, "arguments")) from None
     if not keywords.keys() <= accepted:
-        raise Unsupported(f"{name} is not compiled with these keywords")
+        raise Unsupported(Why.ARGUMENTS(name, "keywords"))
     return lower(b, *args, **keywords)
 
 
@@ -182,12 +189,12 @@ def _bind(
         or (extra and not spec.vararg)
         or not keywords.keys() <= by_keyword - given.keys()
     ):
-        raise Unsupported(f"the arguments do not fit {helper}, or it takes **")
+        raise Unsupported(Why.MISMATCH(f"{helper}, or it takes **"))
     given |= keywords
     for name in (*positional, *(arg.arg for arg in spec.kwonlyargs)):
         if name not in given:
             if isinstance(helper.outer, LexicalScope):
-                raise Unsupported(f"the arguments do not fit {helper}")
+                raise Unsupported(Why.MISMATCH(helper))
             given[name] = b.entry.value(b, (*helper.outer, Step("default", name)))
     if spec.vararg:
         given[spec.vararg.arg] = tuple_of(extra)

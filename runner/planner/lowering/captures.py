@@ -9,6 +9,7 @@ from runner.ir.nodes import Body, Call, Function, Statement, Var
 from runner.ir.plan import Round
 from runner.ir.walk import assigned, called, rewrite, spaces_touched, walk, written
 from runner.ops.spaces import Unsupported
+from runner.reasons import Why
 
 
 class _Needs(NamedTuple):
@@ -44,6 +45,8 @@ def with_functions(round_: Round, available: Iterable[Function]) -> Round:
 def _needs(function: Function, body: Body) -> _Needs:
     variables = Liveness(body, frozenset(function.results)).at_start.difference(function.params)
     if changed := variables & assigned(body):
-        raise Unsupported(f"a recursive helper changes {min(changed).name}, which is not its own")
+        raise Unsupported(
+            Why.RECURSION("a helper", f"changes {min(changed).name}, which is not its own")
+        )
     reads = frozenset(space for statement in walk(body) for space in spaces_touched(statement))
     return _Needs(tuple(sorted(variables)), reads, frozenset(written(body)))

@@ -15,6 +15,7 @@ from runner.planner.lowering.assignments import assign
 from runner.planner.lowering.names import bound_names
 from runner.planner.lowering.state import Lowering
 from runner.planner.lowering.variables import LexicalScope
+from runner.reasons import Why
 
 Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
 
@@ -35,7 +36,7 @@ def comprehension(b: Lowering, node: Comprehension) -> Value:
 class _GeneratorLowering:
     def __init__(self, b: Lowering, node: Comprehension) -> None:
         if any(clause.is_async for clause in node.generators):
-            raise Unsupported("`async for` is not compiled")
+            raise Unsupported(Why.CONSTRUCT("`async for`"))
         self._b = b
         self._node = node
         self._outer = b.scope

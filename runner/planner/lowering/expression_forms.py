@@ -20,6 +20,7 @@ from runner.planner.lowering.expressions import (
     test,
 )
 from runner.planner.lowering.state import Lowering
+from runner.reasons import Why
 from runner.source import mentioned_names
 
 _MOST_LITERAL_KEYS = 2
@@ -70,7 +71,8 @@ def lower_expression(b: Lowering, node: ast.expr) -> Value:
             return _set_display(b, items)
         case ast.Dict(keys, items) if None not in keys:
             return _dict_display(b, zip(filter(None, keys), items, strict=True))
-    raise Unsupported(f"`{ast.unparse(node):.40}` is not compiled")
+    why = Why.FORMATTING if isinstance(node, ast.JoinedStr) else Why.CONSTRUCT
+    raise Unsupported(why(f"`{ast.unparse(node):.40}`"))
 
 
 def _dict_display(b: Lowering, pairs: Iterable[tuple[ast.expr, ast.expr]]) -> Value:

@@ -14,6 +14,7 @@ from runner.ops.spaces import Unsupported
 from runner.ops.values import Value, boolean
 from runner.planner.lowering.state import Lowering
 from runner.planner.lowering.variables import Name
+from runner.reasons import Why
 
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -45,7 +46,7 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 
 def apply(b: Lowering, function: Callable[..., Any], *args: Value) -> Value:
     if function not in OPERATIONS:
-        raise Unsupported(f"{function.__name__} is not compiled")
+        raise Unsupported(Why.CONSTRUCT(function.__name__))
     return OPERATIONS[function].lower(b, *args)
 
 
@@ -62,7 +63,7 @@ def expressions(b: Lowering, nodes: list[ast.expr]) -> list[Value]:
     for node in nodes:
         if isinstance(node, ast.Starred):
             if not isinstance((starred := expression(b, node.value)).type, Tuple):
-                raise Unsupported("only a tuple can be spread with *")
+                raise Unsupported(Why.CONSTRUCT("spreading anything but a tuple with *"))
             values += starred.items
         else:
             values.append(expression(b, node))

@@ -13,6 +13,7 @@ from runner.ops.spaces import Unsupported
 from runner.planner.lowering import expressions
 from runner.planner.lowering.names import may_jump
 from runner.planner.lowering.state import Handler, JumpTarget, Lowering
+from runner.reasons import Why
 
 _OPAQUE = Handler((BaseException,), None)
 _PARTICULAR = (StopIteration, UnicodeError, SyntaxError, OSError, BaseExceptionGroup)
@@ -21,7 +22,7 @@ _PARTICULAR = (StopIteration, UnicodeError, SyntaxError, OSError, BaseExceptionG
 
 def try_statement(b: Lowering, node: ast.Try) -> None:
     if node.finalbody and may_jump([*node.body, *node.handlers, *node.orelse]):
-        raise Unsupported("a jump leads out of a `try` that has a `finally`")
+        raise Unsupported(Why.HANDLER("a jump out of a `try` that has a `finally`"))
     outer = b.handlers
     around = (_OPAQUE,) if node.finalbody else outer
     try:
@@ -69,7 +70,7 @@ def _class(b: Lowering, node: ast.expr) -> type:
         case Static(type() as class_) if type(class_) is type and issubclass(class_, BaseException):
             b.entry.types.rely_on(class_)
             return class_
-    raise Unsupported("an exception is raised")
+    raise Unsupported(Why.RAISES())
 
 
 def raise_statement(b: Lowering, node: ast.Raise) -> None:
@@ -79,11 +80,11 @@ def raise_statement(b: Lowering, node: ast.Raise) -> None:
         case ast.Raise(ast.Name() as name, None):
             class_ = _class(b, name)
         case _:
-            raise Unsupported("an exception is raised")
+            raise Unsupported(Why.RAISES())
     found = next((h for h in b.handlers if issubclass(class_, h.classes)), _OPAQUE)
     recurs = any(call.function or call.at_head for call in b.active)
     if found.target is None or recurs or not _is_plain(class_):
-        raise Unsupported("an exception is raised")
+        raise Unsupported(Why.RAISES())
     b.jump(found.target)
 
 

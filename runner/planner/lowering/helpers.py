@@ -31,6 +31,7 @@ from runner.planner.lowering.activations import (
 from runner.planner.lowering.names import bound_names, generators_around
 from runner.planner.lowering.state import DeadEnd, Jumps, Lowering
 from runner.planner.lowering.variables import LexicalScope, Name
+from runner.reasons import Why
 
 _RESULT = "return"
 _DEEPEST_INLINING = 12
@@ -58,7 +59,9 @@ def run(b: Lowering, helper: Helper, params: dict[str, Value], site: CallSite | 
             return _recur(b, earlier, params, site, room, is_tail=reaches)
         reaches &= earlier.is_tail
     if len(b.active) > _DEEPEST_INLINING:
-        raise Unsupported(f"{helper} is called through too many helpers, or with ever new ones")
+        raise Unsupported(
+            Why.LARGE_BODY(f"{helper} is called through too many helpers, or ever new ones")
+        )
     node = helper.node
     declared = (n for n in ast.walk(node) if isinstance(n, (ast.Global, ast.Nonlocal)))
     assigned = bound_names(_statements(helper))
@@ -113,7 +116,7 @@ def _return_if_settled(b: Lowering, operand: ast.expr, *, by: bool) -> None:
 
 def _return(b: Lowering, result: Value) -> None:
     if is_second_class(result.type):
-        raise Unsupported(f"a helper returns {result.type}")
+        raise Unsupported(Why.STORED(result.type, "a helper's result"))
     b.variables.write(Name(b.scope, _RESULT), result)
     b.jump(b.jumps.past_call)
 
@@ -258,7 +261,7 @@ def _define(b: Lowering, call: Activation, params: dict[str, Value]) -> None:
         b.require_path()
         result = b.variables.read(Name(call.scope, _RESULT))
         if any(statics_in(result.type)):
-            raise Unsupported(f"{call.helper} calls itself, and returns a function")
+            raise Unsupported(Why.RECURSION(call.helper, "returns a function"))
         type_ = b.spaces.join(_known(b, call).result or result.type, result.type)
         _learn(b, call, result=type_)
         returned = (*coerce(b, result, type_).words, *_spending(b))

@@ -16,9 +16,9 @@ from runner.marshal.paths import Absent, follow_or_absent, spell
 from runner.ops.spaces import Unsupported
 from runner.ops.table import key_of
 from runner.planner.inputs.entry import is_builtin_function, is_draw
-from runner.planner.lowering.calls import NOT_PLAIN
+from runner.planner.lowering.calls import NOT_PLAIN, why_not_called
 from runner.planner.lowering.names import bound_names, may_jump
-from runner.planner.lowering.state import spell_line
+from runner.planner.lowering.state import located
 from runner.source import FunctionSource, LoopSource, Sources
 
 
@@ -34,7 +34,7 @@ class _Caller(NamedTuple):
 
 
 def refuse_library_calls(loop: LoopSource, sources: Sources, names: Mapping[str, object]) -> None:
-    """Raises Unsupported, in the words that lowering would use for the call."""
+    """Raises Unsupported, with the reason that lowering would give for the call."""
     assigned, searched = bound_names([loop.node]), set[int]()
 
     def search(statements: Sequence[ast.stmt], caller: _Caller) -> None:
@@ -47,8 +47,8 @@ def refuse_library_calls(loop: LoopSource, sources: Sources, names: Mapping[str,
             elif callable(callee) and not _may_be_compiled(callee):
                 has_own_name = isinstance(callee, type) or is_builtin_function(callee)
                 name = Static(callee) if has_own_name else spell(path)
-                where = spell_line(caller.file, call.lineno, loop.file)
-                raise Unsupported(f"{where}: calling {name} is not compiled")
+                reason = why_not_called(callee, name)
+                raise Unsupported(located(reason, caller.file, call.lineno, loop.file))
 
     def enter(source: FunctionSource, path: Path) -> None:
         code, body = source.code, source.node.body

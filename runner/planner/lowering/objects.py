@@ -14,6 +14,7 @@ from runner.ops.spaces import Unsupported
 from runner.ops.values import Value, present, tuple_of
 from runner.planner.inputs.entry import ScriptObject
 from runner.planner.lowering.state import Lowering
+from runner.reasons import Why
 
 _PLAIN_DEFAULTS = (bool, int, float, str, type(None))
 
@@ -53,7 +54,7 @@ def make(
         for name, value in _bound(b, class_, "__init__", args, keywords).items():
             records.set_field(b, made, name, value)
     elif invoke(b, _member(b, class_, "__init__"), [made, *args], keywords).type != NONE:
-        raise Unsupported("__init__ returns a value")
+        raise Unsupported(Why.CONSTRUCT("an __init__ that returns a value"))
     return made
 
 
@@ -88,11 +89,13 @@ def _bound(
     try:
         bound = inspect.signature(b.entry.object_at(function)).bind(None, *args, **keywords)
     except TypeError:
-        raise Unsupported(f"the arguments do not fit {class_.__name__}") from None
+        raise Unsupported(Why.MISMATCH(class_.__name__)) from None
     bound.apply_defaults()
     _, *given = bound.arguments.items()
     if not all(type(value) in (Value, *_PLAIN_DEFAULTS) for _, value in given):
-        raise Unsupported(f"a default of {class_.__name__} is not a number, a string or None")
+        raise Unsupported(
+            Why.FOREIGN_FORM(f"a default of {class_.__name__}", "no number, string or None")
+        )
 
     def default(name: str) -> Value:
         return b.constant(b.entry.fixed((*function, Step("default", name))))
@@ -116,7 +119,7 @@ def method(b: Lowering, owner: Value, name: str) -> Value | None:
 
 def get_attribute(b: Lowering, owner: Value, class_: type, name: str) -> Value:
     if not objects.is_stored(class_, name):
-        raise Unsupported(f"{class_.__name__}.{name} is not a plain attribute")
+        raise Unsupported(Why.FOREIGN_FORM(f"{class_.__name__}.{name}", "not a plain attribute"))
     return records.get_field(b, owner, name)
 
 
@@ -127,5 +130,5 @@ def set_attribute(b: Lowering, owner: Value, name: str, value: Value) -> None:
             b.entry.types.hold(class_)
     held = class_of(b, owner) if isinstance(owner.type, Container) else None
     if not (held and _sets_plainly(held) and objects.is_stored(held, name)):
-        raise Unsupported(f"assigning to .{name} of {owner.type} is not compiled")
+        raise Unsupported(Why.OPERANDS(f"assigning to .{name}", owner.type))
     records.set_field(b, owner, name, value)

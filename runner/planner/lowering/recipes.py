@@ -14,6 +14,7 @@ from runner.ops.values import Value, Walk, iterator
 from runner.planner.inputs.entry import ScriptObject
 from runner.planner.lowering.loops import may_resize
 from runner.planner.lowering.state import Lowering
+from runner.reasons import Why
 from runner.source import Recipe
 
 _OPERATIONS: dict[str, Hashable] = {
@@ -28,7 +29,7 @@ _OF_FIXED_LENGTH = {"reversed", "strict zip"}
 def walk_at(b: Lowering, path: Path) -> Walk:
     value = _value_at(b, path)
     if value.type == Static(ScriptObject(path)):
-        raise Unsupported("what the loop goes through has changed under it, or differs in length")
+        raise Unsupported(Why.ITERATED("containers", "they have changed or differ in length"))
     return walk_of(b, value)
 
 
@@ -40,7 +41,7 @@ def _value_at(b: Lowering, path: Path) -> Value:
     parts = [_value_at(b, (*path, Step("item", 2), Step("item", n))) for n in range(arity)]
     walk = _made(b, name, parts)
     if name in _OF_FIXED_LENGTH and may_resize(b, walk):
-        raise Unsupported("the loop adds to or takes from the container that it goes through")
+        raise Unsupported(Why.ITERATED("a container", "adds to it or takes from it"))
     return iterator(walk)
 
 

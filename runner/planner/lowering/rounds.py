@@ -25,6 +25,7 @@ from runner.planner.lowering.recipes import walk_at
 from runner.planner.lowering.services import FullLowering
 from runner.planner.lowering.state import Jumps, TooLarge
 from runner.planner.lowering.variables import Binding, Bound, LexicalScope, Name
+from runner.reasons import Reason, Why
 from runner.source import ITERABLE, MADE, LoopSource
 
 _MOST_ATTEMPTS = 60
@@ -38,7 +39,7 @@ def lower(loop: LoopSource, planning: Planning) -> Lowered:
     refuse_library_calls(loop, sources, names)
     # Whether a dict or an object is best held as a record shows only in how the loop uses it.
     found: list[Lowered] = []
-    refusals: list[str] = []
+    refusals: list[Reason] = []
     for records in (True, False):
         spaces = Spaces()
         entry = Entry(names, spaces, specialise=assumptions.specialise, records=records)
@@ -46,7 +47,7 @@ def lower(loop: LoopSource, planning: Planning) -> Lowered:
             found.append(_settle(Knowledge(loop, sources, assumptions, spaces, entry), names))
         except Unsupported as refusal:
             if entry.types.held != {dict}:
-                refusals.append(str(refusal))
+                refusals.append(refusal.reason)
         finally:
             entry.types.let_go()
         if not entry.types.held or (found and not found[0].exits):
@@ -79,11 +80,11 @@ def _settle(knowledge: Knowledge, names: Mapping[str, object]) -> Lowered:
         except NeedsRecords:
             knowledge.forget_variables()
         except TooLarge as measure:
-            raise Unsupported(f"the body is too large: {measure}") from None
+            raise Unsupported(Why.LARGE_BODY(measure)) from None
         else:
             if knowledge.revision == revision:
                 return lowering.result()
-    raise Unsupported("the types of its variables do not settle")
+    raise Unsupported(Why.UNSETTLED())
 
 
 def _only_updated(node: ast.For | ast.While) -> set[str]:
@@ -100,7 +101,7 @@ class _RoundAttempt:
         self._unread = unread
         self._index = Var(Kind.INT, "round")
         self._budget = Var(Kind.INT, "budget") if knowledge.assumptions.budgeted else None
-        self._obstacle: str | None = None
+        self._obstacle: Reason | None = None
         self._ends_itself = True
         with b.into([]):
             self._begin()
@@ -149,9 +150,11 @@ class _RoundAttempt:
 
     def _make_output(self, name: Name, binding: Binding) -> None:
         b, type_ = self._b, binding.type
-        if isinstance(type_, str) or not is_data(type_, arrays=True):
-            held = type_ if isinstance(type_, str) else f"{name.text} is {type_}"
-            self._obstacle = f"{held}, and may be read after the round"
+        if isinstance(type_, Reason):
+            self._obstacle = type_._replace(why=Why.MIXED_AFTERWARDS)
+            return
+        if not is_data(type_, arrays=True):
+            self._obstacle = Why.READ_AFTERWARDS(name.text, type_)
             return
         if binding.bound is not Bound.SURELY:
             self._share(spaces_in(type_))
@@ -180,9 +183,7 @@ class _RoundAttempt:
         written.discard(made.name)
         may_end_early = b.exits or not isinstance(made.item, Number)
         if written and (may_end_early or b.knowledge.loop.makes_keys):
-            raise Unsupported(
-                f"the generator expression changes {min(written)}, and may not be run to its end"
-            )
+            raise Unsupported(Why.RUNS_AHEAD(min(written)))
 
     def _check_order_is_unseen(self, outputs: list[Output]) -> None:
         spaces = self._b.spaces.all()
@@ -194,18 +195,19 @@ class _RoundAttempt:
                 work += spaces_in(spaces[number].item)
         for space in (spaces[number] for number in sorted(seen)):
             if space.order_is_lost:
-                raise Unsupported(f"{space.name} outlives the round, and its order would be lost")
+                raise Unsupported(Why.ORDER_LOST(space.name))
 
     def result(self) -> Lowered:
         b = self._b
         if not self._finishes or self._obstacle:
-            never = "no round is followed by another"
-            raise Unsupported(self._obstacle or (b.exits[-1] if b.exits else never))
+            raise Unsupported(self._obstacle or (b.exits[-1] if b.exits else Why.ONE_ROUND()))
         b.entry.fix_classes()
         inputs, outputs = list(b.entry.inputs.values()), list(b.outputs.values())
         for name, (type_, _, _) in self._carried.items():
-            if isinstance(type_, str) or not is_data(type_, arrays=True):
-                raise Unsupported(type_ if isinstance(type_, str) else f"{name.text} is {type_}")
+            if isinstance(type_, Reason):
+                raise Unsupported(type_)
+            if not is_data(type_, arrays=True):
+                raise Unsupported(Why.READ_AFTERWARDS(name.text, type_))
             slots = b.variables.slots(name, type_)
             inputs.append(Input((Step("name", name.text),), type_, slots))
             outputs.append(Output(name.text, type_, slots, None))
@@ -222,7 +224,7 @@ class _RoundAttempt:
         round_ = Round(self._index, b.body, tuple(given), frozenset(results))
         round_ = with_functions(round_, b.functions)
         if size(round_.body) + sum(size(f.body) for f in round_.functions) > _MOST_OPERATIONS:
-            raise Unsupported(f"the body is too large: over {_MOST_OPERATIONS} operations")
+            raise Unsupported(Why.LARGE_BODY(f"over {_MOST_OPERATIONS} operations"))
         exits = tuple(dict.fromkeys(b.exits))
         ends = tuple(inputs), b.new_globals.in_order(outputs)
         return Lowered(round_, *ends, b.spaces.all(), self._budget, exits, self._ends_itself)

@@ -23,6 +23,7 @@ from runner.planner.lowering.activations import Activation
 from runner.planner.lowering.knowledge import Assigned, Carried, Knowledge
 from runner.planner.lowering.order import NewGlobals
 from runner.planner.lowering.variables import Bound, LexicalScope, Name, VariableTable
+from runner.reasons import Reason, Why
 
 MOST_STATEMENTS = 1500
 """The most Python statements in a round, with its helpers inlined."""
@@ -59,9 +60,9 @@ class Handler(NamedTuple):
     """None if only Python can run it."""
 
 
-def spell_line(file: str, line: int, loop_file: str) -> str:
-    """A line as a reason names it: with its file only if that is not the loop's."""
-    return f"line {line}" if file == loop_file else f"{os.path.basename(file)}, line {line}"
+def located(reason: Reason, file: str, line: int, loop_file: str) -> Reason:
+    """The reason with its line, and with its file if that is not the loop's."""
+    return reason._replace(line=line, file=None if file == loop_file else os.path.basename(file))
 
 
 class Lowering(Context):
@@ -77,7 +78,7 @@ class Lowering(Context):
         """The enclosing handlers, in the order in which an exception would meet them."""
         self.node: ast.AST = knowledge.loop.node
         """The innermost expression or statement under way."""
-        self.exits: list[str] = []
+        self.exits: list[Reason] = []
         """Why paths go to Python."""
         self.spent = self.term(Var(Kind.INT, "spent"))
         self.outputs: dict[str, Output] = {}
@@ -191,14 +192,11 @@ class Lowering(Context):
             yield
         except (Unsupported, DeadEnd) as error:
             if isinstance(error, Unsupported):
-                self.exits.append(f"{self._where()}: {error}")
+                line = getattr(self.node, "lineno", self.knowledge.loop.node.lineno)
+                self.exits.append(located(error.reason, self.scope.file, line, self.top.file))
             self.scope, self.jumps = scope, jumps
             del statements[size:]
             self.hand_to_python()
-
-    def _where(self) -> str:
-        line = getattr(self.node, "lineno", self.knowledge.loop.node.lineno)
-        return spell_line(self.scope.file, line, self.top.file)
 
     def jump(self, target: JumpTarget | None) -> None:
         if target is None:
@@ -247,7 +245,7 @@ class Lowering(Context):
         in_cell = text in function.__code__.co_freevars
         if text in self.top.names and in_cell == (text in self.knowledge.loop.local_names):
             if in_cell:
-                raise Unsupported(f"a helper reads {text}, which the loop assigns")
+                raise Unsupported(Why.HELPER_READS(text))
             if self.entry.shares_globals(function_path):
                 return self._read_variable(Name(self.top, text))
         return self.entry.value(self, (*function_path, Step("cell" if in_cell else "global", text)))
@@ -260,7 +258,7 @@ class Lowering(Context):
         if name.scope == self.top and not hopeful and self.entry.has((Step("name", name.text),)):
             raise Carried(name.text)
         if binding is None:
-            raise Unsupported(f"{name.text} has no value yet")
+            raise Unsupported(Why.NO_VALUE(name.text))
         stale = name.scope == self.top
         self.check(~self.variables.is_bound(name), Stop.STALE if stale else Stop.FAULT)
         return self.variables.read(name)
@@ -268,12 +266,10 @@ class Lowering(Context):
     def write(self, text: str, value: Value) -> None:
         scope = self.scope if text in self.scope.names else self._scope_of_global(text)
         if is_second_class(value.type):
-            raise Unsupported(f"{value.type} is kept in {text}")
+            raise Unsupported(Why.STORED(value.type, text))
         is_seen = scope == self.top and text not in self.knowledge.loop.unobserved
         if is_seen and isinstance(value.type, Array) and not is_data(value.type, arrays=True):
-            raise Unsupported(
-                f"{text} outlives the round, and is a slice or a new table of numbers"
-            )
+            raise Unsupported(Why.READ_AFTERWARDS(text, "a slice or a new table of numbers"))
         is_global = is_seen and text not in self.knowledge.loop.local_names
         if is_global and not self.entry.has_global(text):
             self.new_globals.bind(Name(scope, text))
@@ -295,7 +291,7 @@ class Lowering(Context):
             or loop.own
             or any(call.function for call in self.active)
         ):
-            raise Unsupported(f"a helper assigns {text}, which is not its own")
+            raise Unsupported(Why.HELPER_ASSIGNS(text))
         if text not in self.top.names:
             raise Assigned(text)
         return self.top

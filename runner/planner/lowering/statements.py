@@ -8,6 +8,7 @@ from runner.ops.spaces import Unsupported
 from runner.planner.lowering import calls, expressions, handlers, helpers, loops
 from runner.planner.lowering.assignments import assign, update
 from runner.planner.lowering.state import Lowering
+from runner.reasons import Why
 
 
 def lower_statement(b: Lowering, node: ast.stmt) -> None:
@@ -62,7 +63,8 @@ def lower_statement(b: Lowering, node: ast.stmt) -> None:
             handlers.raise_statement(b, node)
         case _:
             first_line = ast.unparse(node).partition("\n")[0]
-            raise Unsupported(f"`{first_line:.40}` is not compiled")
+            why = Why.HANDLER if isinstance(node, ast.With | ast.TryStar) else Why.CONSTRUCT
+            raise Unsupported(why(f"`{first_line:.40}`"))
 
 
 def _if_all(b: Lowering, conditions: list[ast.expr], then: list[ast.stmt]) -> None:

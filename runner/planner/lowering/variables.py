@@ -13,6 +13,7 @@ from runner.ir.plan import Path
 from runner.ir.types import Type
 from runner.ops.spaces import Unsupported
 from runner.ops.values import Context, Value, blank, coerce
+from runner.reasons import Reason, Why
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ class Bound(IntEnum):
 
 
 class Binding(NamedTuple):
-    type: Type | str
-    """A string says why the types that meet here cannot be joined."""
+    type: Type | Reason
+    """A reason says why the types that meet here cannot be joined."""
     bound: Bound = Bound.SURELY
     constant: tuple[Atom, ...] | None = None
 
@@ -84,7 +85,7 @@ class VariableTable:
 
     def read(self, name: Name) -> Value:
         type_, _, constant = self.bindings[name]
-        if isinstance(type_, str):
+        if isinstance(type_, Reason):
             raise Unsupported(type_)
         return Value(
             type_, tuple(self._b.op("copy", w) for w in constant or self.slots(name, type_))
@@ -127,7 +128,7 @@ class VariableTable:
         for name, (type_, _, _) in met.items():
             if name not in self.now:
                 self.is_bound(name).set(False)
-            if isinstance(type_, str):
+            if isinstance(type_, Reason):
                 continue
             if name not in self.now:
                 self._fill(name, blank(self._b, type_))
@@ -151,12 +152,12 @@ class VariableTable:
 
     def _join(self, name: Name, one: Binding, other: Binding) -> Binding:
         bound = min(one.bound, other.bound)
-        if isinstance(one.type, str) or isinstance(other.type, str):
-            return Binding(one.type if isinstance(one.type, str) else other.type, bound)
+        if isinstance(one.type, Reason) or isinstance(other.type, Reason):
+            return Binding(one.type if isinstance(one.type, Reason) else other.type, bound)
         try:
             type_ = self._b.spaces.join(one.type, other.type)
         except Unsupported:
-            return Binding(f"{name.text} may be {one.type} or {other.type}", bound)
+            return Binding(Why.MIXED(name.text, one.type, other.type), bound)
         same = (one.type, one.constant) == (other.type, other.constant)
         return Binding(type_, bound, one.constant if same else None)
 

@@ -13,6 +13,7 @@ from runner.ir.stops import Stop
 from runner.ir.walk import assigned, spaces_touched, used, walk, weight
 from runner.planner.draft import Draft, Lowered, Planning
 from runner.planner.optimise.simplify import without_dead
+from runner.reasons import Reason, Why
 from runner.roles import records
 from runner.roles.cut import BatchCut, Role, RoleUse
 from runner.roles.table import ROLES
@@ -35,7 +36,7 @@ class Batches(NamedTuple):
 
 def add_batches(draft: Draft, planning: Planning) -> Draft:
     found = cut_into_batches(draft.lowered, planning.assumptions.hopes)
-    if isinstance(found, str):
+    if isinstance(found, Reason):
         return replace(draft, reason=found)
     roles = _reported(found.roles, draft.lowered)
     return replace(draft, batching=found.batching, firstprivate=found.firstprivate, roles=roles)
@@ -52,13 +53,13 @@ def _reported(uses: list[RoleUse], lowered: Lowered) -> tuple[tuple[str, str], .
     return tuple(dict.fromkeys((name, role) for name, role in named if name and role))
 
 
-def cut_into_batches(lowered: Lowered, hopes: frozenset[Stop]) -> Batches | str:
+def cut_into_batches(lowered: Lowered, hopes: frozenset[Stop]) -> Batches | Reason:
     """The loop as batches, or the reason why it cannot run so."""
     found = _batches(lowered, cut := _claimed(lowered, hopes, ROLES))
     if any(use.role.is_tentative for use in cut.found):
         firm = [role for role in ROLES if not role.is_tentative]
         other = _batches(lowered, _claimed(lowered, hopes, firm))
-        merging = math.inf if isinstance(found, str) else found.batching.merging
+        merging = math.inf if isinstance(found, Reason) else found.batching.merging
         if isinstance(other, Batches) and _CLEAR_GAIN * other.batching.merging < min(
             merging, other.batching.work
         ):
@@ -73,7 +74,7 @@ def _claimed(lowered: Lowered, hopes: frozenset[Stop], roles: Sequence[Role]) ->
     return cut
 
 
-def _batches(lowered: Lowered, cut: BatchCut) -> Batches | str:
+def _batches(lowered: Lowered, cut: BatchCut) -> Batches | Reason:
     late = cut.stage().variables
     carried = sorted(late & cut.crossing - cut.claims.keys())
     for var, role in sorted(cut.claims.items()):
@@ -96,7 +97,7 @@ def _batches(lowered: Lowered, cut: BatchCut) -> Batches | str:
         names = {var.name for var in carried if var.name}
         names |= {cut.spaces[r.space].name for r in cut.changes.regions}
         names |= {cut.spaces[space].name for space in cut.changes.whole}
-        return f"each round waits for what earlier ones leave in {', '.join(sorted(names))}"
+        return Why.WAITS(", ".join(sorted(names)))
 
     kernel_set = _programs(lowered.round, cut, body, merge)
     recorded = [s for s in body if sites and isinstance(s, Emit) and s.buffer is cut.buffers[-1]]

@@ -8,6 +8,7 @@ from runner.ir.walk import assigned, walk
 from runner.planner.draft import Draft, Lowered, Planning
 from runner.planner.parallel import transposing
 from runner.planner.parallel.lanes import Vectoriser
+from runner.reasons import Why
 
 _OVER_SERIAL, _OVER_LANES = 1.2, 12
 """To beat a kernel that runs in place, batches need this many times more work than merging."""
@@ -32,7 +33,7 @@ def add_lanes(draft: Draft, planning: Planning) -> Draft:
         if batching.work > needed * batching.merging:
             widest = _widest(batching.kernel_set.programs[0])
             return replace(draft, prefers_batches=True, lanes=widest)
-        reason = "most of each round must run in order"
+        reason = Why.MOSTLY_IN_ORDER()
     return replace(draft, lanes=_widest(running), reason=None if running.width > 1 else reason)
 
 

@@ -124,4 +124,4 @@ class Entrance:
         plan, tally, self._declines = compiled.plan, self._tally, 0
         if compiled is not self._last:
             tally.lanes, tally.roles, tally.notes = plan.lanes, plan.roles, dict(plan.notes)
-            tally.reason, self._last = Why.IN_WORDS(plan.reason) if plan.reason else None, compiled
+            tally.reason, self._last = plan.reason, compiled

@@ -86,7 +86,7 @@ class LoopPlans:
 
     def _answer(self, answer: "Plan | Refusal | None") -> Iterator["Plan"]:
         if isinstance(answer, Refusal):
-            self.refuse(Why.IN_WORDS(answer.reason), is_final=answer.seconds > _QUICK_REFUSAL)
+            self.refuse(answer.reason, is_final=answer.seconds > _QUICK_REFUSAL)
         elif answer:
             yield from self._offer(answer)
             self.refuse(Why.UNFIT_VALUE())

@@ -126,7 +126,7 @@ class KernelStay:
                 if position > start or why is not Stop.MEMORY:
                     break
         if why is Stop.FAULT and plan.exits and not plan.reason:
-            self._tally.reason = Why.SOME_ROUNDS(plan.exits[0])
+            self._tally.reason = plan.exits[0]._replace(is_occasional=True)
         return position, why
 
     def _write_back(self, finished_with: Collection[int]) -> None:
