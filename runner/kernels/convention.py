@@ -10,7 +10,7 @@ from runner.ir import header, layout
 from runner.ir.nodes import WORD, Buffer, Var
 from runner.ir.stops import Stop
 from runner.marshal.mirror import ScratchCopy
-from runner.runtime.heap import Memory
+from runner.runtime.heap import Memory, reservable
 
 Kernel = Callable[[int, int], int]
 """Takes the addresses of the heap and of the frame, and runs without the GIL."""
@@ -23,7 +23,8 @@ SLACK = MOST_LANES + 8
 """Records that a buffer keeps free: a whole vector is written, and a stretch has a head."""
 LOG_BYTES = 2**26
 """Of each half of the log: the cells' addresses, then what they held."""
-_SCRATCH_BYTES = 2**31
+_SCRATCH_BYTES = reservable(2**31, share=1 / 128)
+"""Of each half of a thread's scratch."""
 
 
 def symbol(key: str, program: str) -> str:

@@ -11,20 +11,23 @@ from runner.ir.nodes import WORD
 
 _ALIGNMENT = 64
 _KEPT_RESIDENT = 64 * 2**20
-_HEAPS_IN_DATA_LIMIT = 8
 
 
 class OutOfRoom(MemoryError):
     """The heap has reached its limit."""
 
 
-def largest_heap() -> int:
-    """In bytes. `ulimit -d` counts what is only reserved, and loops that nest have a heap each."""
-    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+def reservable(size: int, *, share: float) -> int:
+    """The size, cut to a share of any `ulimit -d`, which counts what is only reserved too."""
     limit, _ = resource.getrlimit(resource.RLIMIT_DATA)
     if limit == resource.RLIM_INFINITY:
-        return physical
-    return min(physical, limit // _HEAPS_IN_DATA_LIMIT)
+        return size
+    return min(size, int(limit * share) // mmap.PAGESIZE * mmap.PAGESIZE)
+
+
+def largest_heap() -> int:
+    """Loops that nest have a heap each."""
+    return reservable(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), share=1 / 8)
 
 
 class Memory:

@@ -65,6 +65,8 @@ class ThreadWorkers:
                 if not batch.flag:
                     flag = batch.flag.address
                     effects = run_batch(self._kernel, self._base, batch.frame, flag, self._limits)
+            except OSError:
+                pass  # There is no memory for this thread's scratch. The pool must not lose it.
             finally:
                 done(batch, effects)
 

@@ -1,10 +1,11 @@
 """What comes from outside a loop: signals, and a limit on address space."""
 
 import faulthandler
-import mmap
 import os
 import resource
 import signal
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -94,11 +95,16 @@ def test_a_limit_on_address_space_leaves_loops_to_python(monkeypatch):
     assert "ulimit -v" in loops.reasons
 
 
-def test_a_heap_is_reserved_within_a_limit_on_data(monkeypatch):
-    limits, sizes = {resource.RLIMIT_DATA: (2**30, 2**30)}, []
-    real_limit, real_map = resource.getrlimit, mmap.mmap
-    monkeypatch.setattr(resource, "getrlimit", lambda which: limits.get(which) or real_limit(which))
-    monkeypatch.setattr(mmap, "mmap", lambda *a, **k: sizes.append(a[1]) or real_map(*a, **k))
-    same_as_python("t = 0\nfor i in range(99):\n    t += i")
-    assert 2**27 in sizes
-    assert max(sizes) < 2**30
+def test_batches_run_within_a_limit_on_data(tmp_path):
+    script = "t = 0\nfor i in range(9000):\n    t += i\nprint(t)"
+    (tmp_path / "main.py").write_text(script)
+    done = subprocess.run(
+        [sys.executable, "-m", "runner", "explain", "--eager", "--workers", "2", "main.py"],
+        cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31)),
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    assert done.stdout.startswith("40495500\n")
+    assert "9,000 batched" in done.stdout
