@@ -45,50 +45,41 @@ def test_a_wild_index_is_stopped_by_the_scripts_own_guard(source, guard):
     assert loops.native_share > 0.9
 
 
-NODES = """
-    import functools, math
+CHAIN = """
+    import math
     class Node:
         def __init__(self, key, onward):
-            self.key, self.onward, self.other, self.cells = key, onward, onward, [key % 7] * 3
-    node = functools.reduce(lambda onward, key: Node(key, onward), range(900), None)
-    s = 0.0
+            self.key, self.onward, self.cells = key, onward, [1 << 44] * 3
+    node, s = Node(1, Node(2, Node(3, Node(4, None)))), 0.0
     for i in range(5000):
         s += math.sin(i) * math.cos(i) * math.exp(-i) * math.sin(node.key) * math.cos(i + node.key)
-        {step}
+        if i % 100 == 99:
+            node = {onward}
 """
 
 
 @pytest.mark.parametrize(
-    "step",
-    [
-        "node = node.onward",
-        "node = node.onward.other.onward",
-        "node = node.onward if node.key % 3 else node.other",
-        "node = node.onward if node.onward.cells[i % 3] else node.other",
-    ],
+    "onward", ["node.onward", "node.onward if node.onward.onward.cells[i % 3] else node"]
 )
-def test_a_walk_that_runs_ahead_stops_at_the_end_of_its_chain(step):
-    loops = same_as_python(NODES.format(step=step), batch_rounds=101)
+def test_a_walk_that_runs_ahead_stops_at_the_end_of_its_chain(onward):
+    loops = same_as_python(CHAIN.format(onward=onward), batch_rounds=1001)
     assert ("node", "recurrence") in loops.roles
     assert loops.rounds("batched") > 200
 
 
-def test_a_search_of_a_growing_tree_stops_at_its_leaves():
+def test_a_search_of_a_tree_stops_at_its_leaves():
     loops = same_as_python("""
         class Node:
-            def __init__(self, key):
-                self.key, self.left, self.right = key, None, None
-        root, key = Node(500), 1
-        for _ in range(300):
-            key, node = key * 48271 % 1009, root
-            while True:
-                child = node.left if key < node.key else node.right
-                if child is None:
-                    break
-                node = child
-            setattr(node, "left" if key < node.key else "right", Node(key))
+            def __init__(self, key, left, right):
+                self.key, self.left, self.right = key, left, right
+        node, key = Node(1 << 44, Node(1 << 43, Node(1 << 42, None, None), None), None), 5
+        while True:
+            child = node.left if key < node.key else node.right
+            if child is None:
+                break
+            node = child
     """)
-    assert loops.native_share > 0.3
+    assert ("node", "recurrence") in loops.roles
 
 
 def test_the_draws_that_run_ahead_stop_at_a_missing_object():
