@@ -169,6 +169,7 @@ class Why(Enum):
 
     # Cutting a round for Python batches.
     WHILE = "a `while` loop's rounds are not known ahead", "write it as a `for`"
+    ENCLOSED = "the loop around it runs in Python batches"
     NEEDS_FRAME = "{0} works only in the loop's own frame", "move it out of the loop"
     CARRIED = (
         "`{0}` needs `{1}`, which depends on earlier rounds",

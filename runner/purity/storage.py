@@ -132,6 +132,8 @@ def _by_family(native: type, ancestors: set[str], packages: Packages) -> Storage
         return Storage.HIDDEN
     if "numpy.BitGenerator" in ancestors:
         return Storage.BITS
+    if "numpy.void" in ancestors:  # A record may be a view, and its fields can be assigned.
+        return Storage.BUFFER
     if ancestors & {"numpy.generic", "numpy.dtype"}:
         return Storage.NOTHING
     return Storage.FRAME_PART if package == "pandas" else Storage.FIELDS

@@ -1,5 +1,6 @@
 """Brings a worker's results to the user's process, as the objects that Python would have made."""
 
+import importlib
 import io
 import pickle
 import struct
@@ -8,7 +9,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable
 from enum import Enum
 from functools import cache
-from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, MethodType
+from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any, Self
 
 from runner.cpython.sets import Arrangement, arrange, arrangement_of
@@ -116,6 +117,8 @@ def _reducer(cls: type) -> Callable[[Any], Any]:
         return _by_name
     if cls is BuiltinFunctionType or name.endswith("method_descriptor"):
         return _as_usual
+    if cls is ModuleType:
+        return _by_import
     if cls is MethodType:
         return lambda method: (_method, (method.__func__, method.__self__))
     if name == "numpy.ndarray":
@@ -143,6 +146,13 @@ def _by_name(each: Any) -> Any:
     if "<" in each.__qualname__:
         raise Untransportable(f"`{each.__qualname__}`, made in the round")
     return NotImplemented
+
+
+def _by_import(module: ModuleType) -> Any:
+    """The results of SciPy's tests hold the module of their arrays."""
+    if sys.modules.get(module.__name__) is not module:
+        return _refuse(module)
+    return importlib.import_module, (module.__name__,)
 
 
 def _by_copy(table: Any) -> Any:

@@ -133,7 +133,9 @@ class HeapWalk:
                 instances = list(filter(self._visit_builtin, instances))
             case Storage.CACHE:
                 instances = list(filter(self._visit_cache, instances))
-            case Storage.HIDDEN | Storage.PRINTED | Storage.BITS:
+            case Storage.BITS:
+                self._next += (bits.seed_seq for bits in instances)
+            case Storage.HIDDEN | Storage.PRINTED:
                 pass
             case _:
                 if descriptor:
@@ -281,6 +283,8 @@ def _unreported(storage: Storage, cls: type, instances: list[Any]) -> Iterable[o
             return (variable.get(None) for variable in instances)
         case Storage.BUFFER if cls is memoryview:
             return chain.from_iterable(map(gc.get_referents, gc.get_referents(*instances)))
+        case Storage.BUFFER if package_of(cls.__module__) == "numpy":
+            return (record.base for record in instances)
         case Storage.ARRAY:
             return chain.from_iterable(map(_inside_array, instances))
     return ()

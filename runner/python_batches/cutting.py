@@ -3,6 +3,7 @@
 import ast
 import logging
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from runner.python_batches.variables import (
     cells_of,
     helpers_of,
     names_loaded,
+    names_looked_up,
     shared_cell,
 )
 from runner.reasons import Reason, Why
@@ -46,6 +48,8 @@ def cut(
 ) -> "PythonCut | Reason":
     if not isinstance(loop.node, ast.For):
         return Why.WHILE()
+    if TAPE in mentioned(loop.node):  # It is inside an early part that is being run again.
+        return Why.ENCLOSED()
     values = frame.read(name for name in mentioned(loop.node) if "." not in name)
     obstacles = []
     for hopeful in (False, True):
@@ -137,6 +141,7 @@ class PythonCut:
         for helper in helpers:
             code = helper.__code__
             found = names_loaded(code, ("LOAD_GLOBAL", "LOAD_NAME"), names - self._locals)
+            found |= names_looked_up(code) & (unsure - self._locals)
             found |= names_loaded(code, ("LOAD_ATTR", "LOAD_METHOD"), attributes)
             found |= {
                 n for n, cell in cells_of(helper).items() if n in names and cell is cells.get(n)
@@ -250,6 +255,9 @@ def _changed(name: str, root: Root, value: Any) -> list[object]:
         raise CutRefused(Why.ACTIVE_OBJECT(name, "property"))
     if root.is_read and (kind := kinds.active_part(value)):
         raise CutRefused(Why.ACTIVE_OBJECT(name, kind.__name__))
+    # Reading a `defaultdict` changes it.
+    read = kinds.all_parts(value) if root.is_read else ()
+    filled = {id(part): part for part in read if isinstance(part, defaultdict)}
     found: dict[int, object] = {}
     level = [value]
     for depth in range(root.changed + 1):
@@ -267,4 +275,4 @@ def _changed(name: str, root: Root, value: Any) -> list[object]:
             if depth < root.changed:
                 below += kinds.parts(part)
         level = below
-    return list(found.values())
+    return list((found | filled).values())

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import re
 from collections.abc import Mapping
 
 from runner.python_batches.obstacles import CutRefused
@@ -23,6 +24,7 @@ class Split:
     ) -> None:
         loop = copy.deepcopy(loop)
         _check_movable(loop)
+        _spell_out_queries(loop)
         has_else, loop.orelse = bool(loop.orelse), []
         loop.iter = at(ast.Constant(None), loop)
         self._temporaries = 0
@@ -229,6 +231,16 @@ def _check_movable(loop: ast.For) -> None:
         for n in ast.walk(loop.target)
     ):
         raise CutRefused(Why.NEEDS_FRAME(f"`for {ast.unparse(loop.target)}`", line=loop.lineno))
+
+
+def _spell_out_queries(loop: ast.For) -> None:
+    """pandas finds the variable in `table.query("a > @limit")` in its caller's frame."""
+    for node in list(ast.walk(loop)):
+        match node:
+            case ast.Call(ast.Attribute(_, "query" | "eval"), [text, *_]):
+                if names := re.findall(r"(?<![\w.])@([^\W\d]\w*)", ast.unparse(text)):
+                    spelled = ast.Tuple([text, *map(load, names)], ast.Load())
+                    node.args[0] = at(ast.Subscript(spelled, ast.Constant(0), ast.Load()), text)
 
 
 def _in_turn(targets: list[ast.expr], parts: list[ast.expr]) -> bool:

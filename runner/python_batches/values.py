@@ -76,7 +76,7 @@ def parts(value: Any) -> list[object]:
     return [*getattr(value, "__dict__", {}).values(), *(getattr(value, s, None) for s in slots)]
 
 
-def _all_parts(value: object) -> Iterator[Any]:
+def all_parts(value: object) -> Iterator[Any]:
     """The value and all that it holds, but for scalars. Each is given before it is looked into."""
     pending, seen = [value], {}
     while pending:
@@ -93,7 +93,7 @@ def _all_parts(value: object) -> Iterator[Any]:
 
 def active_part(value: object) -> type | None:
     """The class of a part that would run the user's code, or be used up, if the value were read."""
-    for part in _all_parts(value):
+    for part in all_parts(value):
         kind = type(part)
         if has_user_code(kind) or hasattr(kind, "__next__") or has_active_factory(part):
             return kind
@@ -102,7 +102,7 @@ def active_part(value: object) -> type | None:
 
 def finalized_part(value: object) -> type | None:
     """The class of a part that may run the user's code when it is freed."""
-    for part in _all_parts(value):
+    for part in all_parts(value):
         finalizer = getattr(type(part), "__del__", None)
         if isinstance(finalizer, FunctionType) and _is_users(finalizer.__code__.co_filename):
             return type(part)
@@ -131,7 +131,7 @@ class Contents:
     def _read(self) -> tuple[list[object], list[bytes]]:
         objects: list[object] = []
         data = []
-        for part in _all_parts(self.value):
+        for part in all_parts(self.value):
             if isinstance(part, bytearray | array):
                 data.append(bytes(part))
             elif type(part).__name__ in ("ndarray", "memoryview"):

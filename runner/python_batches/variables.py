@@ -105,3 +105,12 @@ def names_loaded(code: CodeType, operations: Collection[str], among: set[str]) -
         names = {i.argval for i in dis.get_instructions(code) if i.opname in operations} & among
     inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
     return names.union(*(names_loaded(part, operations, among) for part in inner))
+
+
+def names_looked_up(code: CodeType) -> set[str]:
+    """The texts that it may take for names of globals, as in `"best" in globals()`."""
+    names: set[str] = set()
+    if not {"globals", "__main__", "modules"}.isdisjoint(code.co_names):
+        names = {constant for constant in code.co_consts if isinstance(constant, str)}
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return names.union(*map(names_looked_up, inner))

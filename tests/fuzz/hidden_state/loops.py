@@ -97,9 +97,9 @@ _COMPOUND = [
 _CONDITIONS = ["x % 3 == 0", "x % 4 != 1", "$n % 2", "$n > 4"]
 _HEADS = [
     "for x in range($r):",
-    "for x in [i * 5 % 31 for i in range($r)]:",
+    "for x in [*range($r // 2), *range(30, 15, -2)]:",
     "for x, letter in enumerate('ab' * ($r // 2)):",
-    "for x, pair in {i: [i] for i in range($r)}.items():",
+    "for x, pair in dict.fromkeys(range($r), SHARED).items():",
     "for x, other in zip(range($r), reversed(range(40))):",
     "for x, other in itertools.product(range($r // 2), 'ab'):",
 ]
@@ -119,6 +119,12 @@ class Program(NamedTuple):
     source: str
     workers: int
     batch_rounds: int | None
+
+    @property
+    def line(self):
+        """That of the loop under test, which is the last one over `x`."""
+        lines = enumerate(self.source.splitlines(), 1)
+        return max(number for number, text in lines if re.search(r"\b(for|lambda) x\b", text))
 
 
 def program(seed):

@@ -70,6 +70,8 @@ class _Describer:
                 return [bytes(value)]
         if type(value).__name__ == "ndarray":
             return [str(value.dtype), value.strides, value.tolist(), value.base]
+        if type(value).__name__ in ("DataFrame", "Series"):
+            return [repr(value), repr(value.to_dict())]
         for method in ("getvalue", "digest", "random"):
             if hasattr(value, method):
                 return [getattr(value, method)(), *islice(getattr(value, "__iter__", tuple)(), 9)]

@@ -1,15 +1,11 @@
 """The smallest program for each fault that random programs, or reading, have turned up."""
 
-import re
-from pathlib import Path
-
 import pytest
 
 from tests.fuzz.hidden_state.loops import Program
-from tests.fuzz.hidden_state.trials import trials
+from tests.fuzz.hidden_state.trials import read_programs, trials
 
-_, *PARTS = re.split(r"(?m)^=== (.*)\n", Path(__file__).with_name("found.txt").read_text())
-SOURCES = dict(zip(PARTS[::2], PARTS[1::2], strict=True))
+SOURCES = read_programs("found.txt")
 
 
 @pytest.fixture(scope="module")
@@ -23,4 +19,4 @@ def results():
 def test_same_as_python(results, title):
     trial = results[title]
     assert trial.found == trial.expected
-    assert trial.reasons.strip() if title.endswith("[serial]") else trial.rounds
+    assert trial.reasons.strip() if title.endswith("[serial]") else any(trial.rounds.values())

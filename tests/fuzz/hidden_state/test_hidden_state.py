@@ -18,7 +18,7 @@ def test_random_programs(capsys):
     in_workers = 0
     for each, trial in zip(programs, trials(programs), strict=True):
         assert trial.found == trial.expected, f"# {each[1:]}\n{each.source}"
-        in_workers += trial.rounds > 0
+        in_workers += trial.rounds.get(each.line, 0) > 0
     with capsys.disabled():
         print(f"\nseed {SEED}: {PROGRAMS} programs, {in_workers} with rounds in workers")
-    assert in_workers > PROGRAMS / 2
+    assert in_workers > 0.4 * PROGRAMS

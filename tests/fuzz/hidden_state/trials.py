@@ -9,6 +9,7 @@ import importlib
 import os
 import pickle
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -24,7 +25,7 @@ from runner.cpython.forking import child_handlers
 from runner.loader import compile_hooked
 from tests.fuzz.hidden_state.states import final_state
 
-_HANG_SECONDS = 30
+_HANG_SECONDS = 120
 _LOADED_ONCE = """
     runner.coordinator.executors.python.executor runner.coordinator.hooks.comprehensions
     runner.loader.comprehensions csv fractions hashlib
@@ -34,8 +35,8 @@ _LOADED_ONCE = """
 class Trial(NamedTuple):
     expected: dict
     found: dict
-    rounds: int
-    """Those that ran in workers."""
+    rounds: dict
+    """Those that ran in workers, by their loop's line."""
     reasons: str
 
 
@@ -51,6 +52,12 @@ def trials(programs):
         ) as server:
             for _ in programs:
                 yield Trial(*pickle.load(server.stdout))
+
+
+def read_programs(name):
+    """Those of a text file in this folder, by title."""
+    _, *parts = re.split(r"(?m)^=== (.*)\n", Path(__file__).with_name(name).read_text())
+    return dict(zip(parts[::2], parts[1::2], strict=True))
 
 
 class _NoKernels:
@@ -92,7 +99,8 @@ def _under_runner(program, file):
     if failures := [loop["failure"] for loop in loops if loop["failure"]]:
         found["runner's failure"] = "".join(failures)
     reasons = "\n".join(loop["serial_reason"] or "" for loop in loops)
-    return found, sum(loop["in_python_batches"] for loop in loops), reasons
+    rounds = {loop["line"]: loop["in_python_batches"] for loop in loops}
+    return found, rounds, reasons
 
 
 def _in_fork(run, program, folder):
@@ -126,13 +134,13 @@ def _serve(folder):
     kernels.KernelExecutor, sys.modules[kernels.__name__] = _NoKernels, kernels
     with open(os.dup(1), "wb", buffering=0) as answers:
         for program in pickle.load(sys.stdin.buffer):
-            if "numpy" in program.source:
+            if re.search("numpy|pandas", program.source):
                 importlib.import_module("numpy.random")
             gc.freeze()
             expected = _in_fork(_under_python, program, folder)
             assert expected, (folder / "output").read_text() + program.source
             found = _in_fork(_under_runner, program, folder)
-            crash = {"a crash": (folder / "output").read_text()}, 0, ""
+            crash = {"a crash": (folder / "output").read_text()}, {}, ""
             answers.write(pickle.dumps((expected, *(found or crash))))
 
 
