@@ -22,8 +22,8 @@ from runner.ir.nodes import (
     Let,
     Load,
     Loop,
-    Place,
     Region,
+    SourceLine,
     Statement,
     Store,
     Var,
@@ -265,7 +265,7 @@ class Builder:
             self.add(Loop(tuple(body)))
 
     @contextmanager
-    def count(self, rounds: Operand, place: Place | None = None) -> Iterator[Term]:
+    def count(self, rounds: Operand, place: SourceLine | None = None) -> Iterator[Term]:
         index, limit = Var(Kind.INT), self.op("copy", rounds)
         with self.into([]) as body:
             yield self.term(index)

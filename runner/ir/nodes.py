@@ -183,7 +183,7 @@ class Loop:
     body: Body
 
 
-class Place(NamedTuple):
+class SourceLine(NamedTuple):
     file: str
     line: int
 
@@ -195,7 +195,7 @@ class For:
     index: Var
     count: Atom
     body: Body
-    place: Place | None = None
+    place: SourceLine | None = None
 
 
 class Fold(NamedTuple):

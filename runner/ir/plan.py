@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from runner import cache
 from runner.ir.header import HEADER
-from runner.ir.nodes import Body, Buffer, Fold, Function, Place, Var
+from runner.ir.nodes import Body, Buffer, Fold, Function, SourceLine, Var
 from runner.ir.packing import pack, unpack
 from runner.ir.printer import Printer
 from runner.ir.stops import Stop
@@ -193,7 +193,7 @@ class Batching:
 class Tally(NamedTuple):
     """A slot that counts the rounds of an inner loop that ran in lanes under a serial one."""
 
-    place: Place
+    place: SourceLine
     slot: Var
     width: int
 

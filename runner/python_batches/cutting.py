@@ -13,7 +13,7 @@ from runner.python_batches import values as kinds
 from runner.python_batches.early import EarlyPart
 from runner.python_batches.late import LatePart
 from runner.python_batches.obstacles import CutRefused
-from runner.python_batches.roots import MISSING, Root, look_up, role_of
+from runner.python_batches.roots import MISSING, Nature, Root, look_up, nature_of
 from runner.python_batches.splitting import ITEM, TEMPORARY, Split
 from runner.python_batches.steps import REACH, TAPE
 from runner.python_batches.syntax import at, load, mentioned
@@ -89,8 +89,8 @@ class PythonCut:
     def _bind(self, frame: LoopFrame) -> BoundCut:
         split, roots = self._split, self._split.roots
         values = frame.read(split.names - self._private)
-        for name, role in roots.assumed.items():
-            if role_of(value := look_up(name, values)) != role:
+        for name, nature in roots.assumed.items():
+            if nature_of(value := look_up(name, values)) != nature:
                 raise CutRefused(Why.ACTIVE_OBJECT(name, type(value).__name__))
         if bound := split.caught & (values.keys() | roots.late.keys()):
             raise CutRefused(Why.SHARED_VARIABLE(min(bound)))
@@ -124,7 +124,7 @@ class PythonCut:
         written = sorted((self._locals & roots.assigned) - self._private)
         hidden = [(name, frame.globals) for name in early.hidden]
         has_output = any(root.is_stream for root in roots.late.values())
-        has_output |= not {"print", "log"}.isdisjoint(roots.assumed.values())
+        has_output |= not {Nature.PRINT, Nature.LOG}.isdisjoint(roots.assumed.values())
         in_order = LatePart(early, steps, variables, frame, written)
         return BoundCut(early, in_order, changed, hidden, has_output)
 
@@ -197,10 +197,10 @@ def _steady(split: Split, values: Mapping[str, object], changed: list[object]) -
     ]
 
 
-def _check_output(roles: set[str]) -> None:
-    if "print" in roles and kinds.has_user_code(type(sys.stdout), every=True):
+def _check_output(natures: set[Nature]) -> None:
+    if Nature.PRINT in natures and kinds.has_user_code(type(sys.stdout), every=True):
         raise CutRefused(Why.ACTIVE_OBJECT("sys.stdout", type(sys.stdout).__name__))
-    if "log" in roles:
+    if Nature.LOG in natures:
         _check_logger("logging", logging.root)
 
 

@@ -4,6 +4,7 @@ import ast
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from types import BuiltinFunctionType, FunctionType, MethodType
 
 from runner.python_batches import values as kinds
@@ -41,29 +42,48 @@ def look_up(name: str | None, values: Mapping[str, object]) -> object:
     return value
 
 
-def role_of(value: object) -> str:
+class Nature(Enum):
     """All that a cut assumes of a value that it has looked at."""
+
+    PRINT = auto()
+    LOG = auto()
+    HEAP = auto()
+    """A function of `heapq` or `bisect` that changes its first argument."""
+    CHOICE = auto()
+    """`min` or `max`, which returns one of its arguments."""
+    PURE = auto()
+    STREAM = auto()
+    ARRAY = auto()
+    LIST = auto()
+    DICT = auto()
+    CONTAINER = auto()
+    OTHER = auto()
+
+
+def nature_of(value: object) -> Nature:
     if value is print:
-        return "print"
+        return Nature.PRINT
     if isinstance(value, BuiltinFunctionType | FunctionType | MethodType | type):
         module, name = value.__module__ or "", value.__name__
         if module in ("_heapq", "_bisect") and name in _HEAP:
-            return "heap"
+            return Nature.HEAP
         if module == "logging" and name in _LEVELS:
-            return "log"
+            return Nature.LOG
         if module == "builtins" and name in ("min", "max"):
-            return "choice"
+            return Nature.CHOICE
         if module in ("math", "copy") or (module == "builtins" and name in _PURE):
-            return "pure"
+            return Nature.PURE
     if kinds.package_of(value) == "numpy" and getattr(value, "__name__", "") in _PURE_NUMPY:
-        return "pure"
+        return Nature.PURE
     if kinds.is_stream(value):
-        return "stream"
+        return Nature.STREAM
     if kinds.is_array(value):
-        return "array"
+        return Nature.ARRAY
     if type(value) in kinds.CONTAINERS:
-        return "list" if type(value) is list else "dict" if isinstance(value, dict) else "container"
-    return "other"
+        if isinstance(value, dict):
+            return Nature.DICT
+        return Nature.LIST if type(value) is list else Nature.CONTAINER
+    return Nature.OTHER
 
 
 class Roots:
@@ -72,7 +92,7 @@ class Roots:
         self._values = values
         self.targets = assigned(loop.target)
         self.assigned = assigned(loop)
-        self.assumed: dict[str, str] = {}
+        self.assumed: dict[str, Nature] = {}
         self.late = {name: Root() for name in sorted(read_first(loop, surely=hopeful))}
         nodes = [part for statement in loop.body for part in in_frame(statement)]
         changed = {root for node in nodes if (root := self._changed_by(node))}
@@ -80,11 +100,11 @@ class Roots:
             match node:
                 case ast.Assign([ast.Name(alias)], value) if alias in changed:
                     root, depth = path(value)
-                    if root and depth and self.role(root) == "dict":
+                    if root and depth and self.nature(root) == Nature.DICT:
                         changed = changed | {root}
         for root in sorted(changed):
             if root.partition(".")[0] not in self.assigned:
-                self.late[root] = Root(is_stream=self.role(root) == "stream")
+                self.late[root] = Root(is_stream=self.nature(root) == Nature.STREAM)
         known = -1
         while known != len(self.late):
             known = len(self.late)
@@ -92,10 +112,10 @@ class Roots:
         if clash := self.targets & self.late.keys():
             raise CutRefused(Why.CARRIED(ast.unparse(loop.target), min(clash), line=loop.lineno))
 
-    def role(self, name: str | None) -> str:
+    def nature(self, name: str | None) -> Nature:
         if name is None or name.partition(".")[0] in self.assigned:
-            return "other"
-        return self.assumed.setdefault(name, role_of(look_up(name, self._values)))
+            return Nature.OTHER
+        return self.assumed.setdefault(name, nature_of(look_up(name, self._values)))
 
     def forget_values(self) -> None:
         """A cut outlives them, and must not keep them alive."""
@@ -113,8 +133,10 @@ class Roots:
                 return False
             case ast.Expr(ast.Call(function, _, keywords)):
                 options = {keyword.arg: keyword.value for keyword in keywords}
-                is_own_file = "file" in options and self.role(dotted(options["file"])) != "stream"
-                if self.role(dotted(function)) in ("print", "log") and not is_own_file:
+                is_own_file = (
+                    "file" in options and self.nature(dotted(options["file"])) != Nature.STREAM
+                )
+                if self.nature(dotted(function)) in (Nature.PRINT, Nature.LOG) and not is_own_file:
                     return not options.keys() & {"exc_info", "stack_info", "stacklevel", None}
         return bool(self.within(node))
 
@@ -125,16 +147,16 @@ class Roots:
                 if root and (variable := root.partition(".")[0]) in self.targets:
                     raise CutRefused(Why.OWN_ITEM(variable, line=node.lineno))
                 return root
-            case ast.Call(function, [first, *_]) if self.role(dotted(function)) == "heap":
+            case ast.Call(function, [first, *_]) if self.nature(dotted(function)) == Nature.HEAP:
                 return path(first)[0]
-            case ast.keyword("file", file) if self.role(dotted(file)) == "stream":
+            case ast.keyword("file", file) if self.nature(dotted(file)) == Nature.STREAM:
                 return dotted(file)
             case ast.Call(ast.Attribute(receiver, method)):
                 root = path(receiver)[0]
-                if method in _WRITING and self.role(root) == "stream":
+                if method in _WRITING and self.nature(root) == Nature.STREAM:
                     return root
                 if method in kinds.CHANGING_METHODS:
-                    is_container = self.role(root) in ("list", "dict", "container")
+                    is_container = self.nature(root) in (Nature.LIST, Nature.DICT, Nature.CONTAINER)
                     return root if is_container or root in self.assigned else None
         return None
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
 from runner.python_batches.obstacles import CutRefused
-from runner.python_batches.roots import Roots
+from runner.python_batches.roots import Nature, Roots
 from runner.python_batches.syntax import assigned, at, call, dotted, load, mentioned, path
 from runner.python_batches.values import CHANGING_METHODS, READING_METHODS
 from runner.reasons import Why
@@ -58,7 +58,7 @@ class LateStep:
         self.can_fail = True
         match statement:
             case ast.Expr(ast.Call(ast.Attribute(receiver, "append"), [item], [])):
-                is_list = roots.role(dotted(receiver)) == "list"
+                is_list = roots.nature(dotted(receiver)) == Nature.LIST
                 self.can_fail = not is_list or bool(roots.within(item))
         self.statement = self._statement(statement)
 
@@ -111,8 +111,8 @@ class LateStep:
             case ast.Subscript(_, ast.Slice()):
                 return Use(True, root, depth, of_parts=True)
             case ast.Subscript():  # An array reads what is stored in it.
-                is_array = self._roots.role(root) == "array"
-                is_read = depth > 1 or self._roots.role(root) not in ("list", "dict")
+                is_array = self._roots.nature(root) == Nature.ARRAY
+                is_read = depth > 1 or self._roots.nature(root) not in (Nature.LIST, Nature.DICT)
                 return Use(is_read, root, depth, of_parts=is_array)
             case ast.Tuple([ast.Name(first), *others]):
                 # The first name answers for what is done with any of them.
@@ -164,7 +164,7 @@ class LateStep:
         is_display = isinstance(node, ast.List | ast.Dict) and use.root and not use.of_parts
         if not (is_display or roots.within(node) or isinstance(node, ast.Slice | ast.Starred)):
             match node:
-                case ast.Call(ast.Name(name), [], []) if roots.role(name) == "pure":
+                case ast.Call(ast.Name(name), [], []) if roots.nature(name) == Nature.PURE:
                     return node
                 case ast.Tuple(parts) if any(isinstance(part, ast.Slice) for part in parts):
                     pass
@@ -236,20 +236,20 @@ class LateStep:
         return node
 
     def _call(self, node: ast.Call, use: Use) -> None:
-        role, arguments = self._roots.role(dotted(node.func)), Use()
+        nature, arguments = self._roots.nature(dotted(node.func)), Use()
         match node.func:
-            case _ if role == "print":
+            case _ if nature == Nature.PRINT:
                 node.args = [self._printed(argument) for argument in node.args]
                 self._keywords(node, Use())
                 return
-            case _ if role == "heap" and node.args:
+            case _ if nature == Nature.HEAP and node.args:
                 root, depth = self._change(node.args[0])
                 arguments = Use(True, root, depth + 1)
-            case _ if role == "choice":
+            case _ if nature == Nature.CHOICE:
                 arguments = use._replace(is_read=True, of_parts=use.of_parts or len(node.args) < 2)
-            case _ if role in ("pure", "log"):
+            case _ if nature in (Nature.PURE, Nature.LOG):
                 arguments = use.spread()
-            case ast.Attribute(receiver) if self._roots.role(dotted(receiver)) == "stream":
+            case ast.Attribute(receiver) if self._roots.nature(dotted(receiver)) == Nature.STREAM:
                 node.args = [self._listed(a) if _is_lazy(a) else a for a in node.args]
             case ast.Attribute(receiver, method) if method in CHANGING_METHODS:
                 root, depth = self._change(receiver)
@@ -321,7 +321,10 @@ class LateStep:
         if not isinstance(node, ast.Call):
             return False
         is_copy = isinstance(node.func, ast.Attribute) and node.func.attr == "copy"
-        return not is_copy and self._roots.role(dotted(node.func)) not in ("pure", "choice")
+        return not is_copy and self._roots.nature(dotted(node.func)) not in (
+            Nature.PURE,
+            Nature.CHOICE,
+        )
 
     def _refuse(self, node: ast.stmt | ast.expr) -> NoReturn:
         refuse(node, self._roots)

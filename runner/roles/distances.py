@@ -132,7 +132,7 @@ class Distances:
         cap, parted = b.variable(1, "cap"), self._fixed_read() if first.constant == 0 else ()
         border = b.variable(0, "border") if first.constant == 0 else None
         with b.block("uncleared") as uncleared:
-            values = _Values(self._cut, b, self._steps)
+            values = _Forecaster(self._cut, b, self._steps)
             # These checks guard the loads that are made here, such as that of a row's address.
             b.leave(uncleared, count <= 0)
             for check in filter(self._is_guard, self._checks):
@@ -174,7 +174,7 @@ def _distance(earlier: _Line, later: _Line, count: Term, width: int) -> Term:
     return step.eq(later.step).choose(in_step, apart)
 
 
-class _Values:
+class _Forecaster:
     """Computes, before the loop, what an atom will be in some round."""
 
     def __init__(self, cut: RoundCut, b: Builder, steps: AffineSteps) -> None:

@@ -29,7 +29,7 @@ IN_ORDER = Role("in order")
 """These two claim nothing. They are the report's words for what stays late."""
 
 
-class _Site(NamedTuple):
+class _LateSite(NamedTuple):
     body: Body
     recorded: list[Var]
 
@@ -70,7 +70,7 @@ def defer(cut: BatchCut, staging: Staging) -> tuple[Body, list[Body]]:
     return tuple(merge), late
 
 
-def _site(cut: BatchCut, body: Body, early: set[Var], lasting: set[Var]) -> _Site:
+def _site(cut: BatchCut, body: Body, early: set[Var], lasting: set[Var]) -> _LateSite:
     """Choose what a site records.
 
     An offset that is used with several arrays is recorded once, and the merge adds each array's
@@ -87,10 +87,10 @@ def _site(cut: BatchCut, body: Body, early: set[Var], lasting: set[Var]) -> _Sit
     targets = {let.target for let in offsets}
     again = [let for let, offset in offsets.items() if shared[offset] > 1 and offset not in targets]
     recorded = needed.union(offsets[let] for let in again) - assigned(again)
-    return _Site((*again, *body), sorted(recorded))
+    return _LateSite((*again, *body), sorted(recorded))
 
 
-def _replay(cut: BatchCut, buffer: Buffer, sites: list[_Site], *, names_round: bool) -> None:
+def _replay(cut: BatchCut, buffer: Buffer, sites: list[_LateSite], *, names_round: bool) -> None:
     b = cut.merge
     start, capacity = cut.returned(buffer.start), cut.returned(buffer.capacity)
     b.term(CULPRIT).set(NO_CULPRIT)

@@ -15,21 +15,21 @@ from runner.hidden.status import FROZEN_SECONDS, FreezeWatch
 from runner.hidden.threads import HiddenThread
 
 
-class Answer(Protocol):
+class ForkAnswer(Protocol):
     @property
     def is_last(self) -> bool:
         """Whether its worker is unfit for another batch."""
 
 
 B = TypeVar("B")
-R = TypeVar("R", bound=Answer)
+R = TypeVar("R", bound=ForkAnswer)
 
 _ATTEMPTS = 2
 """A batch that kills two workers is left to the script's own process."""
 _LAST_SECONDS = 10
 
 
-class _Job(Generic[B, R]):
+class _ForkJob(Generic[B, R]):
     def __init__(self, batch: B, done: Callable[[B, R | None], None]) -> None:
         self.batch, self.done, self.attempts = batch, done, 0
 
@@ -37,7 +37,7 @@ class _Job(Generic[B, R]):
 class _Fork(Generic[B, R]):
     def __init__(self, process: ForkedProcess[B, R]) -> None:
         self.process, self.watch = process, FreezeWatch(process.pid)
-        self.job: _Job[B, R] | None = None
+        self.job: _ForkJob[B, R] | None = None
 
     def end(self) -> None:
         self.process.send_signal(signal.SIGKILL)
@@ -61,11 +61,11 @@ class ForkPlace(Generic[B, R]):
         self._start, self._forking = start, forking
         self._lock = threading.Lock()
         self._forks: list[_Fork[B, R]] = []
-        self._waiting: deque[_Job[B, R]] = deque()
+        self._waiting: deque[_ForkJob[B, R]] = deque()
 
     def submit(self, batch: B, done: Callable[[B, R | None], None]) -> None:
         with self._lock:
-            self._waiting.append(_Job(batch, done))
+            self._waiting.append(_ForkJob(batch, done))
             self._hand_out()
 
     def tend(self) -> None:

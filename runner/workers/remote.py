@@ -28,7 +28,7 @@ _SHARE_OF_TIME = 0.05
 _LEAST_DEADLINE, _DEADLINE_FACTOR = 10.0, 20
 
 
-class _Order(NamedTuple):
+class _BatchOrder(NamedTuple):
     batching: int
     heap: tuple[int, ...]
     """The handles of an image and of its deltas, oldest first."""
@@ -39,7 +39,7 @@ class _Order(NamedTuple):
     limits: Limits
 
 
-class _Answer(NamedTuple):
+class _BatchAnswer(NamedTuple):
     effects: Effects
     words: "array[int]"
     buffers: list[list[bytes]]
@@ -110,7 +110,7 @@ class RemoteWorkers:
         tape, versions = self._batching.tape, tuple(self._versions)
         packed = tape and batch.memory.pack(tape, batch.frame)
         capacity, words = batch.memory.capacity, batch.frame.words
-        order = _Order(
+        order = _BatchOrder(
             self._kernel_set, versions, self._size, words, capacity, packed, self._limits
         )
         deadline = _LEAST_DEADLINE + _DEADLINE_FACTOR * self._longest
@@ -118,7 +118,7 @@ class RemoteWorkers:
         batch.ticket = self._cluster.submit(call, finish)
 
     def _receive(self, batch: Batch, answer: Any) -> Effects:
-        assert isinstance(answer, _Answer)
+        assert isinstance(answer, _BatchAnswer)
         batch.frame.words = answer.words
         batch.memory.attach(batch.frame, self._heap.base)
         for buffer, columns in zip(self._batching.buffers, answer.buffers, strict=True):
@@ -141,7 +141,7 @@ class RemoteWorkers:
 
 
 @dataclass
-class _Loop:
+class _KeptLoop:
     """What a worker keeps of the loop that it last ran."""
 
     handle: int
@@ -152,7 +152,7 @@ class _Loop:
     copy: Memory | None = None
     versions: tuple[int, ...] = ()
 
-    def base(self, order: _Order, shared: Mapping[int, memoryview]) -> int:
+    def base(self, order: _BatchOrder, shared: Mapping[int, memoryview]) -> int:
         image = shared[order.heap[0]]
         if len(order.heap) == 1:
             import numpy  # ctypes will not give the address of memory that is read-only.
@@ -169,15 +169,17 @@ class _Loop:
         return self.copy.base
 
 
-_last: list[_Loop] = []
+_last: list[_KeptLoop] = []
 
 
-def run(order: _Order, shared: Mapping[int, memoryview], stop: ctypes.c_int64) -> _Answer:
+def run(order: _BatchOrder, shared: Mapping[int, memoryview], stop: ctypes.c_int64) -> _BatchAnswer:
     """On a worker."""
     if not _last or _last[0].handle != order.batching:
         batching = unpack(shared[order.batching])
         kernel = LIBRARY.kernels(batching.kernel_set, here=True).result()["batch"]
-        _last[:] = [_Loop(order.batching, batching, kernel, Frame.of(batching.kernel_set.slots))]
+        _last[:] = [
+            _KeptLoop(order.batching, batching, kernel, Frame.of(batching.kernel_set.slots))
+        ]
     loop = _last[0]
     base, frame, batching = (
         loop.base(order, shared),
@@ -192,4 +194,6 @@ def run(order: _Order, shared: Mapping[int, memoryview], stop: ctypes.c_int64) -
     if batching.tape and order.tape:
         loop.memory.unpack(batching.tape, order.tape)
     effects = run_batch(loop.kernel, base, frame, ctypes.addressof(stop), order.limits)
-    return _Answer(effects, frame.words, [loop.memory.pack(c, frame) for c in batching.buffers])
+    return _BatchAnswer(
+        effects, frame.words, [loop.memory.pack(c, frame) for c in batching.buffers]
+    )

@@ -36,8 +36,8 @@ def test_explain_gives_tiers_roles_and_advice_as_plain_text(tmp_path):
         "main.py:3  for n in range(5000):  # [bold]\\x1b[31m",
         "tier   batched",
         "total: reduction",
-        "why    going through a map is not compiled",
-        "try    wrap the iterable in list(...)",
+        "why    line 6: calling sleep is not compiled",
+        "try    move the call of sleep out of the loop",
     ):
         assert expected in output
 

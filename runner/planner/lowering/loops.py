@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from runner.ir.builder import Term
-from runner.ir.nodes import Loop, Place
+from runner.ir.nodes import Loop, SourceLine
 from runner.ops.containers.streams import Stream, as_stream
 from runner.ops.protocols import walk_of
 from runner.ops.values import Value, Walk
@@ -67,7 +67,7 @@ def each(
         else:
             count = walk.length()
             rounds.enter()
-            with b.count(count, Place(b.scope.file, node.lineno)) as at:
+            with b.count(count, SourceLine(b.scope.file, node.lineno)) as at:
                 rounds.one(lambda: body(walk.item(at)))
             b.variables.resume(rounds.head)
 

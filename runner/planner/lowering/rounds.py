@@ -23,7 +23,7 @@ from runner.planner.lowering.library_calls import refuse_library_calls
 from runner.planner.lowering.names import bound_names, exposed_names
 from runner.planner.lowering.recipes import walk_at
 from runner.planner.lowering.services import FullLowering
-from runner.planner.lowering.state import Jumps, TooLarge
+from runner.planner.lowering.state import BodyTooLarge, Jumps
 from runner.planner.lowering.variables import Binding, Bound, LexicalScope, Name
 from runner.reasons import Reason, Why
 from runner.source import ITERABLE, MADE, LoopSource
@@ -79,7 +79,7 @@ def _settle(knowledge: Knowledge, names: Mapping[str, object]) -> Lowered:
             knowledge.forget_variables()
         except NeedsRecords:
             knowledge.forget_variables()
-        except TooLarge as measure:
+        except BodyTooLarge as measure:
             raise Unsupported(Why.LARGE_BODY(measure)) from None
         else:
             if knowledge.revision == revision:

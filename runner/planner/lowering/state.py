@@ -31,7 +31,7 @@ MOST_EFFORT = 400_000
 """The most IR statements made plus variables joined, over all attempts."""
 
 
-class TooLarge(Exception):
+class BodyTooLarge(Exception):
     """The loop exceeds a limit on its size. The message says which."""
 
 
@@ -158,7 +158,7 @@ class Lowering(Context):
     def _count_statement(self) -> None:
         self._statements += 1
         if self._statements > MOST_STATEMENTS:
-            raise TooLarge(f"over {MOST_STATEMENTS} statements with its helpers")
+            raise BodyTooLarge(f"over {MOST_STATEMENTS} statements with its helpers")
 
     def add(self, *statements: Statement) -> None:
         self._count_effort(len(statements))
@@ -167,7 +167,7 @@ class Lowering(Context):
     def _count_effort(self, effort: int) -> None:
         self.knowledge.effort += effort
         if self.knowledge.effort > MOST_EFFORT:
-            raise TooLarge("too many branches, variables and operations with its helpers")
+            raise BodyTooLarge("too many branches, variables and operations with its helpers")
 
     def spend(self, rounds: Operand) -> None:
         if self.knowledge.assumptions.budgeted:

@@ -78,7 +78,7 @@ class Entrance:
             return Declined(Setback.PREPARING)
         self._note(compiled)
         dying = set() if droppable.has_weak_references else values.dying
-        entry = KernelStay.Entry(turn, order, signals, route, dying, overhead, estimate)
+        entry = KernelStay.Arrival(turn, order, signals, route, dying, overhead, estimate)
         return KernelStay(
             self._engine, self._loop, self._tally, compiled, mirror, first.result(), entry
         )

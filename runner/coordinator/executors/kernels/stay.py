@@ -44,7 +44,7 @@ class Route(IntEnum):
 
 
 class KernelStay:
-    class Entry(NamedTuple):
+    class Arrival(NamedTuple):
         turn: Turn
         order: Order
         signals: Signals
@@ -64,7 +64,7 @@ class KernelStay:
         compiled: CompiledLoop,
         mirror: Mirror,
         kernels: Kernels,
-        entry: Entry,
+        entry: Arrival,
     ) -> None:
         """The `kernels` are those of the entry's route."""
         self.failure: Exception | None = None

@@ -13,7 +13,7 @@ from runner.ir.nodes import Function
 from runner.ir.plan import Round
 from runner.planner.optimise.saturation.quiet import quieten
 from runner.planner.optimise.saturation.rewriter import BodyRewriter
-from runner.planner.optimise.saturation.search import Reason, Search, SearchLimits
+from runner.planner.optimise.saturation.search import Search, SearchEnd, SearchLimits
 from runner.planner.optimise.saturation.survey import Survey, work
 
 __all__ = ["Counters", "SearchLimits", "saturate"]
@@ -40,7 +40,7 @@ def saturate(round_: Round, limits: SearchLimits = _LIMITS) -> tuple[Round, Coun
     """Optimise a simplified round and its functions. The result needs simplifying again."""
     needed = work(round_.body) + sum(work(function.body) for function in round_.functions)
     if needed > limits.work:
-        return round_, Counters(Reason.WORK.value, needed, 0, 0, 0, {})
+        return round_, Counters(SearchEnd.WORK.value, needed, 0, 0, 0, {})
     search, tally = Search(limits), Counter[str]()
 
     def treat(function: Function) -> Function:

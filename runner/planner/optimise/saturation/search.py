@@ -19,7 +19,7 @@ class SearchLimits(NamedTuple):
     """As `survey.work` counts it."""
 
 
-class Reason(Enum):
+class SearchEnd(Enum):
     SATURATED = "saturated"
     ITERATIONS = "iteration limit"
     REWRITES = "rewrite limit"
@@ -32,18 +32,18 @@ class Search:
         self.graph = EGraph()
         self.hits: Counter[str] = Counter()
         self.iterations = self.rewrites = 0
-        self.reason = Reason.SATURATED
+        self.reason = SearchEnd.SATURATED
         """It keeps naming a limit once that limit has cut any search short."""
         self._limits = limits
 
     def run(self) -> None:
         """Saturate what was added to the graph since the last run."""
         graph, last = self.graph, self.iterations + self._limits.iterations
-        while self.reason not in (Reason.REWRITES, Reason.NODES):
+        while self.reason not in (SearchEnd.REWRITES, SearchEnd.NODES):
             if not (unmatched := graph.take_unmatched()):
                 break
             if self.iterations == last:
-                self.reason = Reason.ITERATIONS
+                self.reason = SearchEnd.ITERATIONS
                 break
             self.iterations += 1
             self._apply(self._match(unmatched))
@@ -68,10 +68,10 @@ class Search:
     def _apply(self, matches: list[tuple[Rule, EClass, Term]]) -> None:
         for rule, eclass, term in matches:
             if self.rewrites >= self._limits.rewrites:
-                self.reason = Reason.REWRITES
+                self.reason = SearchEnd.REWRITES
                 return
             if self.graph.size >= self._limits.nodes:
-                self.reason = Reason.NODES
+                self.reason = SearchEnd.NODES
                 return
             if self.graph.merge(eclass, self.graph.build(term)):
                 self.rewrites += 1
