@@ -50,7 +50,7 @@ class Why(Enum):
     # The loop's surroundings.
     TRACED = "a debugger or a profiler is watching", "run without the debugger or the profiler"
     THREADS = (
-        "the script has other threads, which might use the loop's variables",
+        "the script has other threads, and {0} might use the loop's variables",
         "run the loop before the threads start, or after they are joined",
     )
     COLLECTOR_WATCHED = (

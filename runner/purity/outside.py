@@ -4,6 +4,7 @@ import os
 import stat
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from functools import partial
 from types import BuiltinFunctionType
@@ -65,6 +66,7 @@ class OutsideEffects:
         os.close(empty)
         self._shared = {each for each in map(int, os.listdir("/dev/fd")) if _is_open(each)}
         self._guard_standard_library(guards)
+        self._guard_conditions()
         sys.dont_write_bytecode = True
         sys.meta_path.insert(0, self)
 
@@ -110,6 +112,23 @@ class OutsideEffects:
                 is_own = type(function) is BuiltinFunctionType and function.__self__ is module
                 if is_own and key not in _HARMLESS.get(name, ()):
                     guards.put(function, copy_builtin(function), self._guard(name, key))
+
+    def _guard_conditions(self) -> None:
+        """A worker has none of the script's other threads, so it would wait for them for ever."""
+        condition: Any = threading.Condition
+        notify, wait = condition.notify, condition.wait
+
+        def guarded_notify(waited_on: Any, n: int = 1) -> None:
+            if waited_on._waiters and self._alarm.is_rounds_doing():
+                self._alarm.stop(Why.OUTSIDE("it wakes another thread"))
+            notify(waited_on, n)
+
+        def guarded_wait(waited_on: Any, timeout: float | None = None) -> Any:
+            if self._alarm.is_rounds_doing():
+                self._alarm.stop(Why.OUTSIDE("it waits for another thread"))
+            return wait(waited_on, timeout)
+
+        condition.notify, condition.wait = guarded_notify, guarded_wait
 
     def _guard(self, module: str, name: str) -> Callable[..., Any]:
         if module != "posix":

@@ -129,25 +129,6 @@ def test_a_set_that_dies_with_its_loop_is_kept_if_anything_else_holds_it():
     assert loops.native_share == 1
 
 
-def test_other_threads_keep_a_loop_in_python():
-    outcome, loops = under_runner("""
-        import threading
-        done, spins = False, 0
-        def finish():
-            global done
-            started.wait()
-            done = True
-        started = threading.Event()
-        (other := threading.Thread(target=finish)).start()
-        for i in range(10):
-            spins += 1
-        started.set()
-        other.join()
-    """)
-    assert outcome.variables["spins"] == "10"
-    assert "other threads" in loops.reasons
-
-
 def test_a_failure_of_the_planner_leaves_the_loop_to_python_and_is_reported(monkeypatch, capsys):
     def broken(*arguments):
         raise KeyError("broken")

@@ -11,11 +11,10 @@ from operator import attrgetter, is_
 from os.path import dirname
 from types import FrameType
 
+from runner.coordinator.session.threads import in_the_way
 from runner.isolation import is_library
 from runner.reasons import Reason, Why
 
-_IDLE = ("ipykernel", "IPython", "tqdm")
-"""The packages whose threads run none of the user's code."""
 _MONITORING_TOOLS = 6
 
 
@@ -56,13 +55,10 @@ def obstacle() -> Reason | None:
 
 
 def other_threads(own: set[threading.Thread]) -> Reason | None:
-    others = set(threading.enumerate()) - own
-    return None if all(map(_is_machinery, others)) and not _has_bare_threads() else Why.THREADS()
-
-
-def _is_machinery(thread: threading.Thread) -> bool:
-    module = getattr(getattr(thread, "_target", None) or type(thread), "__module__", None)
-    return str(module).partition(".")[0] in _IDLE
+    others = [thread for thread in threading.enumerate() if thread not in own]
+    if others and (thread := in_the_way(others)):
+        return Why.THREADS(f"`{thread.name}`")
+    return Why.THREADS("one that `_thread` started") if _has_bare_threads() else None
 
 
 def _has_bare_threads() -> bool:
