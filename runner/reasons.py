@@ -53,6 +53,7 @@ class Why(Enum):
         "the script has other threads, and {0} might use the loop's variables",
         "run the loop before the threads start, or after they are joined",
     )
+    ON_OTHER_THREAD = "it runs on one of the script's other threads", "run it on the main thread"
     COLLECTOR_WATCHED = (
         "the script has a callback in gc.callbacks, and kernels set off no collections"
     )

@@ -91,12 +91,17 @@ def test_a_thread_that_may_use_the_state_keeps_loops_in_python(start, name):
     ("start", "work"),
     [
         ("started(consume)", "tasks.put(n + 1) or tasks.join() or len(seen)"),
-        ("used(pool := ThreadPoolExecutor(1))", "pool.submit(price, n).result()"),
+        ("used(pool := ThreadPoolExecutor(1))", "pool.submit(abs, n).result()"),
     ],
 )
 def test_a_round_that_needs_an_idle_thread_runs_in_python(start, work):
     source = f"{SET_UP}end = {start}\ndef price(n): return {work}{LOOPS}"
     assert same_in_python_batches(source, forked=False).serial_reasons.strip()
+
+
+def test_a_loop_on_another_thread_stays_in_python():
+    source = f"{SET_UP}def add():\n    for i in range(200): seen.append(i)\nstarted(add)()"
+    assert "runs on one of" in same_as_python(source, native=False).reasons
 
 
 def test_forking_beside_threads_gives_no_warning_and_logs_stay_in_order(tmp_path):

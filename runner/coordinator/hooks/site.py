@@ -15,7 +15,7 @@ from runner.coordinator.executors.loading import executor_for
 from runner.coordinator.policy.events import Declined, Order, Outlook, Setback, Stay, Tier
 from runner.coordinator.policy.loops import LoopPolicy
 from runner.coordinator.resuming.choosing import Resumers
-from runner.coordinator.session.observers import Untraced
+from runner.coordinator.session.observers import Untraced, is_on_other_thread
 from runner.coordinator.session.session import Session
 from runner.coordinator.sources.choosing import source_of, why_not
 from runner.coordinator.sources.plain import WhileSource
@@ -66,6 +66,8 @@ class Site:
         if is_near_limit():
             self._rest()
             return () if has_original else repeat(())
+        if self._is_on_other_thread():
+            return () if has_original else repeat(())
         source = WhileSource(has_original=has_original and not self._session.reports)
         return chain.from_iterable(self._stretches(source))
 
@@ -99,12 +101,21 @@ class Site:
     def _source_of(self, held: list[Iterable[Any]]) -> RoundSource | None:
         if is_near_limit():
             self._rest()
+        elif self._is_on_other_thread():
+            return None
         elif source := source_of(held, self._loop.wrappers):
             return source
         else:
             self.tally.reason = why_not(held[0])
             self._left(0.0)
         return None
+
+    def _is_on_other_thread(self) -> bool:
+        """Such an entry is not watched, since the session's state belongs to one thread."""
+        if is_on_other := is_on_other_thread(self._session.own_threads):
+            self.tally.reason = Why.ON_OTHER_THREAD()
+            self._left(0.0)
+        return is_on_other
 
     def _stretches(
         self, source: RoundSource, frame: FrameType | None = None

@@ -61,6 +61,11 @@ def other_threads(own: set[threading.Thread]) -> Reason | None:
     return Why.THREADS("one that `_thread` started") if _has_bare_threads() else None
 
 
+def is_on_other_thread(own: set[threading.Thread]) -> bool:
+    current = threading.get_ident()
+    return any(thread.ident == current and thread not in own for thread in threading.enumerate())
+
+
 def _has_bare_threads() -> bool:
     """Whether the script has started one through `_thread`, of which `threading` knows nothing."""
     known = {thread.ident for thread in threading.enumerate()} | {threading.get_ident()}

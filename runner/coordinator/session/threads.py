@@ -35,19 +35,16 @@ _restless = WeakSet[threading.Thread]()
 
 
 def in_the_way(others: list[threading.Thread]) -> threading.Thread | None:
-    for _ in range(_LOOKS):
-        if (thread := _first_in_the_way(others)) is None:
-            return None
-        if thread in _restless or thread.ident == threading.get_ident():
-            return thread
+    looks = 1
+    while (thread := _first_in_the_way(others)) and thread not in _restless:
+        if (looks := looks + 1) > _LOOKS:
+            _restless.add(thread)
         time.sleep(_PAUSE)
-    _restless.update(filter(None, [thread]))
     return thread
 
 
 def _first_in_the_way(others: list[threading.Thread]) -> threading.Thread | None:
     tops = sys._current_frames()
-    del tops[threading.get_ident()]
     for thread in others:
         if thread.is_alive() and not _is_harmless(thread, [*_stack(tops.get(thread.ident or 0))]):
             return thread
