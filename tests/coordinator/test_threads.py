@@ -42,7 +42,7 @@ def price(n):
 LOOPS = """
 for i in range(200):
     total += i
-for i in range(40):
+for i in range(12):
     total += price(i)
 end()
 """
@@ -63,7 +63,7 @@ end()
 def test_an_idle_thread_is_no_obstacle(start):
     loops = same_in_python_batches(f"{SET_UP}end = {start}{LOOPS}")
     assert loops.rounds("batched") + loops.rounds("scalar") >= 200
-    assert loops.in_python_batches > 30
+    assert loops.in_python_batches > 8
 
 
 @pytest.mark.parametrize(

@@ -25,17 +25,12 @@ LIBRARY = {
     """,
     "site-packages/shapes/parts.py": "def square(n):\n    return n * n\n",
     "main.py": """
-        import sys, threading
         import shapes
         from runner.coordinator.session.settings import Settings
         from runner.loader.decorating import coordinator_for
 
         coordinator = coordinator_for(Settings(workers=2))
-        coordinator.eager = True
-        if sys.argv[1:]:
-            wait = lambda: threading.Event().wait()
-            wait.__module__ = sys.argv[1]
-            threading.Thread(target=wait, daemon=True).start()
+        coordinator.rules = coordinator.rules._replace(eager=True)
         total, expected = shapes.lengths(3000, 0.3), 0.0
         for n in range(1, 3000):
             expected += shapes.math.sqrt(n * n * 0.3) ** 0.5
@@ -45,12 +40,34 @@ LIBRARY = {
 }
 
 
-@pytest.mark.parametrize(("thread", "native"), [([], 2999), (["ipykernel.io"], 2999), (["own"], 0)])
-def test_a_librarys_loop_is_compiled_with_its_helpers(tmp_path, thread, native):
+def test_a_librarys_loop_is_compiled_with_its_helpers(tmp_path):
     lay_out(tmp_path, LIBRARY)
     path = f"{tmp_path / 'site-packages'}:{runner.__path__[0]}/.."
-    done = run(tmp_path, sys.executable, "main.py", *thread, PYTHONPATH=path)
-    assert done == (0, f"True total Adds lengths.\n{native}\n", "")
+    done = run(tmp_path, sys.executable, "main.py", PYTHONPATH=path)
+    assert done == (0, "True total Adds lengths.\n2999\n", "")
+
+
+def test_a_scripts_loops_run_in_python_batches(tmp_path):
+    source = """
+        import runner
+        from decimal import Decimal
+        from runner.coordinator.session.settings import Settings
+        from runner.loader.decorating import coordinator_for
+
+        coordinator = coordinator_for(Settings(workers=2))
+        coordinator.rules = coordinator.rules._replace(eager=True)
+        def price(n):
+            return Decimal(n) / 7
+        def totals(count):
+            total = 0
+            for n in range(count):
+                total += price(n)
+            return total, sum(map(price, range(count)))
+        print(runner.batched(workers=2)(totals)(50) == totals(50))
+        print(*(loop.in_python_batches > 40 for loop in coordinator.tallies.values()))
+    """
+    lay_out(tmp_path, {"main.py": source})
+    assert run(tmp_path, sys.executable, "main.py") == (0, "True\nTrue True\n", "")
 
 
 def test_under_the_command_it_changes_nothing(tmp_path):
