@@ -70,6 +70,7 @@ class PythonCut:
         self._locals = split.names & (loop.local_names | self._private | {MADE})
         self._private, self._locals = self._private | {REACH}, self._locals | {REACH}
         self._early = self._function([ITEM, TAPE], split.early, compile_early)
+        self._resuming = self._function([ITEM, TAPE], split.resuming, compile_plain)
         self._steps = [
             self._function(
                 ["the step", *(f"operand {i + 1}" for i in range(len(step.operands)))],
@@ -100,7 +101,8 @@ class PythonCut:
             for name, root in roots.late.items()
             for part in _changed(name, root, look_up(name, values))
         ]
-        attributes = _assigned_attributes(split, values)
+        found = _assigned_attributes(split, values) + _changed_attributes(split, values)
+        attributes = list({(id(holder), name): (holder, name) for holder, name in found}.values())
 
         helpers = helpers_of(frame.globals)
         cells = {n: CellType(values[n]) if n in values else CellType() for n in self._locals}
@@ -116,7 +118,7 @@ class PythonCut:
             unobserved=tuple(sorted(unobserved - late)),
             hidden=tuple(sorted(late - self._locals)),
             hidden_attributes=attributes,
-            barred=list(self._barred(helpers, cells, {name for _, name in attributes})),
+            barred=list(self._barred(helpers, cells)),
             steady=_steady(split, values, [part for _, part in changed]),
             runs_ahead=self._loop.runs_ahead,
         )
@@ -125,15 +127,18 @@ class PythonCut:
         hidden = [(name, frame.globals) for name in early.hidden]
         has_output = any(root.is_stream for root in roots.late.values())
         has_output |= not {Nature.PRINT, Nature.LOG}.isdisjoint(roots.assumed.values())
-        in_order = LatePart(early, steps, variables, frame, written)
+        in_order = LatePart(
+            early, steps, variables.function(self._resuming), variables, frame, written
+        )
         return BoundCut(early, in_order, changed, hidden, has_output)
 
     def _barred(
-        self, helpers: list[FunctionType], cells: dict[str, CellType], attributes: set[str]
+        self, helpers: list[FunctionType], cells: dict[str, CellType]
     ) -> Iterator[tuple[FunctionType, str]]:
         """A hidden variable raises when read, but that is not enough where a handler may see it."""
         roots = self._split.roots
         names = roots.assigned & roots.late.keys()
+        holders = {name.partition(".")[0] for name in roots.late}
         unsure = roots.assigned - roots.targets
         names |= unsure & vars(sys.modules["builtins"]).keys()
         if any(kinds.has_handler(helper.__code__) for helper in helpers):
@@ -142,15 +147,11 @@ class PythonCut:
             code = helper.__code__
             found = names_loaded(code, ("LOAD_GLOBAL", "LOAD_NAME"), names - self._locals)
             found |= names_looked_up(code) & (unsure - self._locals)
-            found |= names_loaded(code, ("LOAD_ATTR", "LOAD_METHOD"), attributes)
-            found |= {
-                n for n, cell in cells_of(helper).items() if n in names and cell is cells.get(n)
-            }
+            found |= names_loaded(code, ("STORE_GLOBAL",), (names | holders) - self._locals)
+            shared = {n for n, cell in cells_of(helper).items() if cell is cells.get(n)}
+            found |= shared & names or names_loaded(code, ("STORE_DEREF",), shared & holders)
             if found:
                 yield helper, min(found)
-            stores = names_loaded(code, ("STORE_GLOBAL",), names - self._locals)
-            if stores and not found:
-                yield helper, min(stores)
 
     def _function(self, parameters: list[str], body: list[ast.stmt], build: Compile) -> CodeType:
         """A function that has the loop's locals as free variables, and the name of its frame."""
@@ -187,8 +188,7 @@ def _steady(split: Split, values: Mapping[str, object], changed: list[object]) -
     """The values that steps read, and those of calls that Python may not make."""
     roots, poisoned = split.roots, set(map(id, changed))
     names = {name for name, root in roots.late.items() if root.is_read and not root.is_stream}
-    for step in split.steps:
-        names |= {name for name in step.speculated if "." not in name} - roots.assigned
+    names |= {name for name in split.speculated if "." not in name} - roots.assigned
     found = (look_up(name, values) for name in sorted(names))
     return [
         value
@@ -239,6 +239,18 @@ def _assigned_attributes(split: Split, values: Mapping[str, object]) -> list[tup
             if is_setting or not (is_plain and is_own):
                 raise CutRefused(Why.ACTIVE_OBJECT(name, kind.__name__))
             found.append((holder, node.attr))
+    return found
+
+
+def _changed_attributes(split: Split, values: Mapping[str, object]) -> list[tuple[object, str]]:
+    """Those whose containers steps change. A round must not put another container there."""
+    found = []
+    for name, root in split.roots.late.items():
+        owner, _, attribute = name.rpartition(".")
+        if owner and root.changed >= 0 and not root.is_stream:
+            attributes = getattr(holder := look_up(owner, values), "__dict__", None)
+            if type(attributes) is dict and attribute in attributes:
+                found.append((holder, attribute))
     return found
 
 

@@ -5,7 +5,7 @@ value that did not travel is got by running them again here, with their output m
 """
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from runner.python_batches.muting import muted
 from runner.python_batches.roots import MISSING
 from runner.python_batches.steps import REACH
 from runner.python_batches.tape import NOTE, Entry, Tape
-from runner.python_batches.values import SCALARS
+from runner.python_batches.values import SCALARS, Contents
 from runner.python_batches.variables import LoopFrame, LoopVariables
 
 
@@ -58,12 +58,14 @@ class LatePart:
         self,
         early: EarlyPart,
         steps: list[FunctionType],
+        resuming: FunctionType,
         variables: LoopVariables,
         frame: LoopFrame,
         written: list[str],
     ) -> None:
         self._early = early
         self._steps = steps
+        self._resuming = resuming
         self._variables = variables
         self._frame = frame
         self._written = written
@@ -124,7 +126,7 @@ class LatePart:
         start, recording = 0, batch.recording
         with _generators_kept():
             for item, (end, _) in zip(batch.items, recording.rounds, strict=False):
-                self._run_again(_Rerun(recording.entries[start:end]), item)
+                self._run_again(self._early.function, _Rerun(recording.entries[start:end]), item)
                 start = end
 
     def _owe(self, batch: Recording, items: Sequence[object]) -> None:
@@ -142,10 +144,10 @@ class LatePart:
         try:
             if failure and done.entries[-1][0] == NOTE:
                 raise failure
-            tape = _Rerun(done.entries, self._steps, failure, self._deferred.reached)
-            has_left = self._run_again(tape, done.item)
+            tape = _Resumption(done.entries, failure, self._deferred.reached)
+            has_left = self._run_again(self._resuming, tape, done.item)
             # A round that reads the clock, say, may take another way this time.
-            return bool(tape.resume() if tape.is_behind else has_left)
+            return has_left if tape.is_live else tape.resume()
         except BaseException as error:
             if error is failure:
                 error.__traceback__ = trace
@@ -153,11 +155,11 @@ class LatePart:
         finally:
             self._write()
 
-    def _run_again(self, tape: "_Rerun", item: object) -> bool:
+    def _run_again(self, function: FunctionType, tape: "_Rerun", item: object) -> bool:
         try:
             with tape.muting:
                 tape.muting.enter_context(muted())
-                return bool(self._early.function(item, tape))
+                return bool(function(item, tape))
         finally:
             for name in self._early.observed:
                 if twin := tape.twins.get(id(self._variables.get(name))):
@@ -169,47 +171,19 @@ class LatePart:
 
 
 class _Rerun(Tape):
-    """Passes over the steps that are done. Given `steps`, it runs any later ones at once."""
+    """Passes over the steps that are done, and checks nothing."""
 
-    def __init__(
-        self,
-        done: list[Entry],
-        steps: list[FunctionType] | None = None,
-        failure: BaseException | None = None,
-        reached: int = 0,
-    ) -> None:
-        """The last step that is done had `reached` so many deferred operands by its `failure`."""
+    def __init__(self, done: list[Entry]) -> None:
         super().__init__()
         self.muting = ExitStack()
         self.twins: dict[int, tuple[object, object]] = {}
         """By identity, each object made anew, with the one that the steps have been given."""
         self._done = [entry for entry in reversed(done) if entry[0] != NOTE]
-        self._steps = steps
-        self._failure, self._reached = failure, reached
-
-    @property
-    def is_behind(self) -> bool:
-        return bool(self._done)
 
     def emit(self, entry: Entry) -> object:
-        if not self._done:
-            return self._steps is not None and self._steps[entry[0]](*entry)
-        self._pair(entry, self._done.pop())
-        return not self._done and self._steps is not None and self.resume()
-
-    def approach(self) -> None:
-        if self._failure and len(self._done) == 1:
-            if not self._reached:
-                self.resume()
-            self._reached -= 1
-
-    def resume(self) -> bool:
-        """Raise or break, as the last step that is done did."""
-        self._done.clear()
-        self.muting.close()
-        if self._failure:
-            raise self._failure
-        return True
+        if self._done:
+            self._pair(entry, self._done.pop())
+        return False
 
     def _pair(self, new: Any, old: Any) -> None:
         if new is old or type(new) is not type(old) or type(new) in SCALARS:
@@ -225,10 +199,43 @@ class _Rerun(Tape):
     def passive(self, value: object) -> object:
         return value
 
-    frozen = copied = unchanged = manager = passive
+    frozen = copied = unchanged = indexed = manager = passive
+
+    def listed(self, items: Iterable[object]) -> object:
+        return tuple(items)
 
     def caught(self) -> None:
         pass
+
+    def speculate(self, *variables: object) -> list[Contents]:
+        return []
+
+
+class _Resumption(_Rerun):
+    """At the last step that is done, it raises or breaks as that did, and becomes live."""
+
+    def __init__(self, done: list[Entry], failure: BaseException | None, reached: int) -> None:
+        """That step had `reached` so many deferred operands by its `failure`."""
+        super().__init__(done)
+        self.is_live = False
+        self._failure, self._reached = failure, reached
+
+    def emit(self, entry: Entry) -> object:
+        super().emit(entry)
+        return not self._done and self.resume()
+
+    def approach(self) -> None:
+        if self._failure and len(self._done) == 1:
+            if not self._reached:
+                self.resume()
+            self._reached -= 1
+
+    def resume(self) -> bool:
+        self.is_live = True
+        self.muting.close()
+        if self._failure:
+            raise self._failure
+        return True
 
 
 @contextmanager

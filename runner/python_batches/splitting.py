@@ -12,12 +12,17 @@ from runner.python_batches.syntax import assigned, at, call, dotted, in_frame, l
 from runner.reasons import Why
 
 ITEM, TEMPORARY = "the item", "temporary "
+_IS_LIVE = f"{TAPE}.is_live"
+_WITHOUT_EFFECT = ast.Name | ast.Constant | ast.Tuple | ast.List | ast.Load
 _DEEPEST = 8
 _NEED_FRAME = frozenset({"locals", "vars", "dir", "eval", "exec", "super", "globals", "breakpoint"})
 
 
 class Split:
-    """`early` returns true from a round that leaves the loop."""
+    """`early` returns true from a round that leaves the loop.
+
+    `resuming` is the same, but runs late statements as written once the tape is live.
+    """
 
     def __init__(
         self, loop: ast.For, values: Mapping[str, object], *, hopeful: bool, runs_ahead: bool
@@ -37,6 +42,8 @@ class Split:
             n.name for n in in_frame(loop) if isinstance(n, ast.ExceptHandler) and n.name
         }
         self.steps: list[LateStep] = []
+        self.speculated: set[str] = set()
+        """The names in calls that a worker makes without knowing that Python would."""
         self._runs_ahead = runs_ahead
         self._calls: list[ast.Call] = []
         self._changes = 0
@@ -55,6 +62,8 @@ class Split:
         self._follow_flows()
         for index, (step, emit) in enumerate(zip(self.steps, self._calls, strict=True)):
             emit.args = [at(self._entry(step, index), emit)]
+        self.resuming = copy.deepcopy(self.early)
+        self.early = [_NeverLive().visit(statement) for statement in self.early]
         self.roots.forget_values()
 
     def _separate_targets(self, statements: list[ast.stmt]) -> None:
@@ -139,18 +148,22 @@ class Split:
     def _step(self, node: ast.stmt, inner: int | None, is_guarded: bool) -> ast.stmt:
         if isinstance(node, ast.AnnAssign) and node.value:
             node = at(ast.Assign([node.target], node.value), node)
+        as_written = _Leaving().visit(copy.deepcopy(node))
         step = LateStep(node, self.roots, may_break=inner is None)
         for operand in step.operands:
             self._changes += _has_effect(operand)
             self._changes_before[id(operand)] = self._changes if inner is None else inner
+            match operand.value:
+                case ast.Tuple([ast.Starred(items)]) if is_guarded:
+                    operand.value = at(call(f"{TAPE}.listed", items), items)
         if step.breaks or (is_guarded and step.can_fail):
             self._is_guarded |= is_guarded
             self._last_diversion = len(self.steps) + (step.breaks or inner is not None)
         self.steps.append(step)
         self._calls.append(emit := call(f"{TAPE}.emit"))
-        if step.breaks:
-            return at(ast.If(emit, [ast.Return(ast.Constant(True))], []), node)
-        return at(ast.Expr(emit), node)
+        leave = ast.Return(ast.Constant(True))
+        taped = ast.If(emit, [leave], []) if step.breaks else ast.Expr(emit)
+        return at(ast.If(load(_IS_LIVE), [as_written], [taped]), node)
 
     def _follow_flows(self) -> None:
         """What is done to a root is also done to the roots whose parts it has been given."""
@@ -172,17 +185,31 @@ class Split:
             value, check = operand.value, self._check(operand, index)
             # A text or a copy is made at once, and Python might read the value only later.
             is_taken = operand.is_printed or check == "copied"
+            if operand.is_speculative:
+                value = self._speculated(operand)
             if is_taken and any(map(_has_effect, step.operands[place:])):
                 value = call(f"{TAPE}.unchanged", value)
-            if operand.is_printed:
-                value = ast.JoinedStr([ast.FormattedValue(value, ord("s"), None)])
-            elif check:
+            if operand.use.is_indexed:
+                value = call(f"{TAPE}.indexed", value)
+            if check := "text" if operand.is_printed else check:
                 value = call(f"{TAPE}.{check}", value)
             if operand.is_deferred:
                 value = ast.BoolOp(ast.Or(), [call(f"{TAPE}.approach"), value])
             parts.append(at(value, operand.value))
         entry = ast.Tuple(parts, ast.Load())
         return call(f"{TAPE}.confirmed", entry) if step.can_fail else entry
+
+    def _speculated(self, operand: EarlyOperand) -> ast.expr:
+        """An operator or an attribute can have an effect too, so only names go unwatched."""
+        if all(isinstance(part, _WITHOUT_EFFECT) for part in ast.walk(operand.value)):
+            return operand.value
+        names = mentioned(operand.value)
+        variables = sorted((names & self.roots.assigned) - self.roots.targets)
+        own: list[ast.expr] = list(map(load, variables))
+        if operand.has_call:
+            self.speculated |= names
+            own = [call(f"{TAPE}.frozen", variable) for variable in own]
+        return call(f"{TAPE}.speculated", call(f"{TAPE}.speculate", *own), operand.value)
 
     def _check(self, operand: EarlyOperand, index: int) -> str | None:
         """The tape's method that makes the operand safe to use later and elsewhere."""
@@ -197,6 +224,16 @@ class Split:
         if is_changed_late or is_seen_too_late:
             return "copied" if use.of_parts or keeper is None else "frozen"
         return "passive" if is_read else None
+
+
+class _Leaving(ast.NodeTransformer):
+    def visit_Break(self, node: ast.Break) -> ast.stmt:
+        return at(ast.Return(ast.Constant(True)), node)
+
+
+class _NeverLive(ast.NodeTransformer):
+    def visit_If(self, node: ast.If) -> ast.AST:
+        return node.orelse[0] if dotted(node.test) == _IS_LIVE else self.generic_visit(node)
 
 
 def _is_asides(operand: EarlyOperand) -> bool:

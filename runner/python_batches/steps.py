@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 
 from runner.python_batches.obstacles import CutRefused
 from runner.python_batches.roots import Nature, Roots
-from runner.python_batches.syntax import assigned, at, call, dotted, load, mentioned, path
+from runner.python_batches.syntax import assigned, at, call, dotted, load, path
 from runner.python_batches.values import CHANGING_METHODS, READING_METHODS
 from runner.reasons import Why
 
@@ -23,6 +23,7 @@ class Use(NamedTuple):
     depth: int = 0
     """How far below the root. With `of_parts`, it is the value's parts that are kept there."""
     of_parts: bool = False
+    is_indexed: bool = False
 
     def inside(self) -> "Use":
         return self._replace(depth=self.depth + (not self.of_parts), of_parts=False)
@@ -37,6 +38,8 @@ class EarlyOperand:
     use: Use
     is_speculative: bool
     """Whether the worker computes it without knowing that Python would."""
+    has_call: bool = False
+    """Whether it calls anything that is not known to be pure."""
     is_printed: bool = False
     """Whether the step is given only its text, so that a `__str__` runs where it is watched."""
     is_deferred: bool = False
@@ -50,8 +53,6 @@ class LateStep:
         self._is_speculative = False
         self._may_have_raised = False
         self.operands: list[EarlyOperand] = []
-        self.speculated: set[str] = set()
-        """The names in calls that the worker makes without knowing that Python would."""
         self.flows: list[tuple[str, int, Use]] = []
         """The parts of roots, by depth, that the step keeps in other roots."""
         self.breaks = False
@@ -204,7 +205,7 @@ class LateStep:
                 node.test = self._value(test, Use())
                 node.body, node.orelse = self._perhaps([body, orelse], use)
             case ast.Subscript(value, key):
-                node.value = self._value(value, self._holder(value, use))
+                node.value = self._value(value, self._holder(value, use)._replace(is_indexed=True))
                 node.slice = self._value(key, Use())
             case ast.Attribute(value):
                 node.value = self._value(value, self._holder(value, use))
@@ -301,13 +302,9 @@ class LateStep:
         if assigned(node):
             self._refuse(node)
         has_call = any(map(self._may_change, ast.walk(node)))
-        if self._is_speculative and has_call:
-            self.speculated |= mentioned(node)
-            own = (mentioned(node) & self._roots.assigned) - self._roots.targets
-            mark = call(f"{TAPE}.speculate", *map(load, sorted(own)))
-            node = at(call(f"{TAPE}.speculated", mark, node), node)
         is_deferred = has_call and self._may_have_raised and not self._is_speculative
-        value = self._add(EarlyOperand(node, use, self._is_speculative, is_printed, is_deferred))
+        operand = EarlyOperand(node, use, self._is_speculative, has_call, is_printed, is_deferred)
+        value = self._add(operand)
         if not is_deferred:
             return value
         asides = EarlyOperand(at(call(f"{TAPE}.asides"), node), Use(is_read=False), False)

@@ -3,11 +3,20 @@
 import copy
 import io
 import sys
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
 from typing import Any, NoReturn
 
-from runner.python_batches.values import SCALARS, Contents, active_part, is_flat, is_frozen
+from runner.cpython.sets import arrange, arrangement_of
+from runner.python_batches.values import (
+    SCALARS,
+    Contents,
+    active_part,
+    all_parts,
+    is_flat,
+    is_frozen,
+)
 from runner.reasons import Reason, Why
 
 Entry = tuple[Any, ...]
@@ -40,9 +49,12 @@ class Tape:
         """For a step that does more than keep a value."""
         self.confirm()
         while self._unchanged:
-            if (contents := self._unchanged.pop()).have_changed():
-                self.stop(Why.MUTABLE(type(contents.value).__name__))
+            self._verify(self._unchanged.pop())
         return entry
+
+    def _verify(self, contents: Contents) -> None:
+        if contents.have_changed():
+            self.stop(Why.MUTABLE(type(contents.value).__name__))
 
     def take_asides(self) -> None:
         if asides := self.asides():
@@ -78,7 +90,35 @@ class Tape:
     def copied(self, value: object) -> object:
         if is_frozen(value):
             return value
-        return copy.copy(value) if is_flat(self._inert(value)) else self.frozen(value)
+        if not is_flat(self._inert(value)):
+            return self.frozen(value)
+        if type(value) is not set:
+            return copy.copy(value)
+        arrange(twin := set(value), list(value), arrangement_of(value))
+        return twin
+
+    def indexed(self, value: object) -> object:
+        """For a container that a step looks into, which must not change it."""
+        if any(isinstance(part, defaultdict) for part in all_parts(value)):
+            self.stop(Why.MUTABLE("defaultdict"))
+        return value
+
+    def text(self, value: object) -> str:
+        """For `print`, which would have written its earlier arguments by now."""
+        if type(value) in SCALARS:
+            return str(value)
+        self.take_asides()
+        text = str(value)
+        if self.asides():
+            self.stop(Why.EARLY_OUTPUT())
+        return text
+
+    def listed(self, items: Iterable[object]) -> object:
+        """Python would have kept the items that came before an error."""
+        try:
+            return tuple(items)
+        except Exception as error:
+            self.stop(Why.RAISED(type(error).__name__))
 
     def _inert(self, value: object) -> object:
         if kind := active_part(value):
@@ -98,17 +138,21 @@ class Tape:
         if isinstance(error, MemoryError | RecursionError):
             self.stop(Why.RAISED(type(error).__name__))
 
-    def speculate(self, *variables: object) -> int:
-        """A call that Python may not make must get nothing of the round's that it could change."""
-        for value in variables:
-            self.frozen(value)
+    def speculate(self, *variables: object) -> list[Contents]:
+        """Before an operand that Python may not compute, given the round's variables in it."""
         self.confirm()
         self.take_asides()
-        return len(self.entries)
+        mutable = [value for value in variables if not is_frozen(value)]
+        for part in all_parts(mutable) if mutable else ():
+            if hasattr(type(part), "__next__"):
+                self.stop(Why.MUTABLE(type(part).__name__))
+        return list(map(Contents, mutable))
 
-    def speculated(self, length: int, value: object) -> object:
+    def speculated(self, variables: list[Contents], value: object) -> object:
+        """It must have had no effect."""
         self.confirm()
-        self.take_asides()
-        if len(self.entries) != length:
+        if self.asides():
             self.stop(Why.EARLY_OUTPUT())
+        for contents in variables:
+            self._verify(contents)
         return value

@@ -101,7 +101,7 @@ def shared_cell(name: str, frame: LoopFrame, helpers: list[FunctionType]) -> Cel
 
 def names_loaded(code: CodeType, operations: Collection[str], among: set[str]) -> set[str]:
     names = set()
-    if not among.isdisjoint(code.co_names):
+    if not among.isdisjoint(code.co_names + code.co_freevars):
         names = {i.argval for i in dis.get_instructions(code) if i.opname in operations} & among
     inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
     return names.union(*(names_loaded(part, operations, among) for part in inner))

@@ -111,6 +111,8 @@ IMPURE = [
     "def $f(x):\n    return len(repr(stats)) + len(str(vars(box)))",
     "def $f(x):\n    return getattr(stats, 'count', 0) % 9",
     "def $f(x):\n    return copy.copy(box).value % 9",
+    "def $f(x):\n    return int('y' in globals())",
+    "$f_lists = [], []\ndef $f(x):\n    global out\n    out = $f_lists[x % 2]\n    return x",
     "def $f(x):\n    return globals().get('total', 0) % 9",
 ]
 

@@ -16,6 +16,10 @@ _DEFINITIONS = {
     "Box": "class Box:\n    def __init__(self, value):\n        self.value = value",
     "Slots": "class Slots:\n    __slots__ = ('value',)\n"
     "    def __init__(self, value):\n        self.value = value",
+    "Lazy": "class Lazy:\n    def __init__(self, function, x):\n"
+    "        self.call = functools.partial(function, x)\n"
+    "    value = property(lambda self: self.call())\n"
+    "    def __str__(self):\n        return str(self.value)",
     "Point": "Point = collections.namedtuple('Point', 'x y')",
     "log": "logging.basicConfig(level='INFO', format='%(funcName)s:%(lineno)d %(message)s')\n"
     "log = logging.getLogger('job')",
@@ -34,7 +38,7 @@ _DEFINITIONS = {
 }
 _VARIABLES = "total, best, kept, joined, money, y, z, made = 0, -1, SHARED, [], 0, 0, 0, None"
 
-# `$n` is a number, `$o` an object, `$c` a condition, `$p` a callee's place, and `$b` a block.
+# `$n` is a number, `$o` an object, `$f` a callee, `$p` its place, `$c` a condition, `$b` a block.
 _STATEMENTS = [
     "y = $n",
     "z = $n + y",
@@ -76,6 +80,10 @@ _STATEMENTS = [
     "y = $n\nif y > best:\n    best = y\n    winner = $o",
     "if total % 3 == 0:\n    total += $n",
     "if total % 2:\n    print('odd at', $n)\n    logging.warning('at %d', x)",
+    "lazy = Lazy($f, x)\nif total % 3:\n    total += lazy.value",
+    "print(total, Lazy($f, x))",
+    "out.extend($n for _ in 'ab')",
+    "row = {x * 8, 1, 9, $n}\nrow.discard(1)\njoined += row\nrow.clear()",
     "if total % 3 == 0:\n    kept = SHARED",
     "if x % 9 in seen:\n    continue",
     "if total > 150:\n    break",
@@ -110,6 +118,8 @@ _EXPRESSIONS = [
     "total = sum($n for x in range($r))",
     "best = max(($n, x) for x in range($r))",
     "y = any($n + x > 30 for x in range($r))",
+    "best = min(range($r), key=lambda x: $n)",
+    "out = sorted(filter(lambda x: $c, range($r)), reverse=True)",
     "out = list(map(lambda x: $o, range($r)))",
 ]
 _NONLOCAL = "def flip(x):\n    nonlocal z\n    z = x % 2\n    return x"
@@ -211,6 +221,7 @@ class _Writer:
         draw = self._draw
         parts = {
             "n": lambda: f"{draw.choice(self._numbers)}({draw.choice(['x', 'x', 'x + 3'])})",
+            "f": lambda: draw.choice(self._numbers),
             "o": lambda: f"{draw.choice(self._makers)}(x)",
             "c": lambda: self._filled(draw.choice(_CONDITIONS), depth),
             "p": lambda: draw.choice(self._places),
