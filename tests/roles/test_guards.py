@@ -79,7 +79,7 @@ def test_a_search_of_a_tree_stops_at_its_leaves():
                 break
             node = child
     """)
-    assert ("node", "recurrence") in loops.roles
+    assert loops.rounds("python") == 1
 
 
 def test_the_draws_that_run_ahead_stop_at_a_missing_object():
