@@ -47,7 +47,7 @@ demo: install
 
 bench: install
 	$(BIN)/python benchmarks/speed.py --ray --chart
-	for part in others scripts passes growth scale; do $(BIN)/python benchmarks/$$part.py || exit; done
+	for part in others scripts python_batches passes growth scale; do $(BIN)/python benchmarks/$$part.py || exit; done
 
 fuzz: install
 	RUNNER_FUZZ_PROGRAMS=5000 $(BIN)/pytest tests/fuzz

@@ -237,6 +237,8 @@ class Why(Enum):
         "close it before the loop",
     )
     LARGE_STATE = "checking all that its rounds can reach would take longer than they do"
+    UNFIT_NODE = "on {0}, {1}"
+    PATH_OF_COPY = "a result holds the path of a node's copy of a file"
     WORKER_LOST = "a worker could not run a batch: {0}"
     NO_FASTER = "its rounds ran no faster in workers, with sending their results counted"
 

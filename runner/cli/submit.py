@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import suppress
 
+from runner.cli.seeding import fix_hash_seed
 from runner.cli.submission import Submission, after_script, read_quickly
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.progress import say
@@ -20,6 +21,7 @@ def carry_out(words: list[str]) -> int:
         submission = read_quickly(words) or _read_in_full(words)
         if submission is None:
             return 0
+        fix_hash_seed(submission)
         job = load_job(
             submission.script, submission.arguments, submission.overrides, submission.settings
         )

@@ -31,6 +31,7 @@ class Coordinator(Session):
 
     def site(self, loop: LoopSource, make: Callable[..., Site] = Site) -> Site:
         self._sites.append(site := make(self, loop))
+        self.recipes[id(site)] = loop, make
         return site
 
     def leave_alone(self, file: str, line: int, reason: Reason) -> None:

@@ -75,6 +75,12 @@ def resume_threads() -> None:
                 _paused.pop()
 
 
+def hidden_tasks() -> list[int]:
+    """The system's ids of the threads that are running."""
+    with _lock:
+        return [thread._task for thread in _running if thread._task]
+
+
 @contextmanager
 def signals_blocked() -> Iterator[None]:
     """Threads that start in this block, a library's too, inherit a mask that blocks all signals."""

@@ -23,7 +23,7 @@ In the user's process, just before forking (workers that are forked later need a
             ...                          # this round goes back to Python, and the worker ends
     data = reach.identities.dumps(...)   # values and asides; raises Untransportable
     obstacle = watch.check()             # None, or the whole batch is void and the worker ends
-    watch.files_read                     # real paths opened, listed or asked about so far
+    watch.take_files()                   # real paths opened, listed or asked about
 
 and in the user's process, `reach.identities.loads(data)`, which may raise `Untransportable` too,
 then `replay(asides)` for each round.
@@ -39,11 +39,11 @@ objects in `steady` lead to. If the loop leaves in mid-batch, run and check that
 Late statements may change the interpreter's settings (the decimal context, warning filters, the
 environment). Workers are stale once `settings()` differs from what it was at their fork.
 
-A worker that is not forked gets the roots by cloudpickle and makes a `Reach` of its own. It dumps
-with `Identities.of_memo(unpickler)`, and the sender loads with `Identities.of_memo(pickler)`.
+A worker that is not forked gets a copy of the roots and makes a `Reach` of its own. Both sides then
+use `Identities.of_copy`.
 
 The caller must still keep late statements from changing an existing object that a round returned,
-and from writing a file in `files_read`.
+and from writing a file that a round has read.
 
 A `Watch` cannot be undone: its process must end with `os._exit`.
 """

@@ -12,7 +12,7 @@ from typing import Any
 
 from runner.isolation import uncollected
 from runner.purity.asides import STREAMS, loggers
-from runner.purity.openmp import end_idle_threads
+from runner.purity.native_threads import end_idle_threads
 from runner.purity.packages import Packages, Standing
 from runner.purity.sticky import shared_generators
 from runner.purity.storage import Storage, storage_of

@@ -12,6 +12,7 @@ from operator import attrgetter
 from typing import Any
 
 from runner.purity.asides import STREAMS, loggers, logging_setup
+from runner.purity.native_threads import thread_counts
 
 
 class _Same:
@@ -60,6 +61,7 @@ _LOADED: dict[str, tuple[str, Callable[[Any], object]]] = {
     ),
     "scipy.special": ("the settings of SciPy", lambda special: special.geterr()),
     "pandas._config.config": ("the options of pandas", lambda c: _nested(c._global_config)),
+    "threadpoolctl": ("the number of BLAS or OpenMP threads", lambda _: thread_counts()),
     "sklearn": ("the settings of scikit-learn", lambda sklearn: sklearn.get_config()),
 }
 

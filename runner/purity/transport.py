@@ -39,16 +39,14 @@ class Identities:
         self._objects, self._numbers = objects, numbers
 
     @classmethod
-    def of_memo(cls, side: Any) -> Self:
-        """All that a pickler has sent, or an unpickler has received. Both number them alike."""
-        memo = side.memo.copy()
-        objects = memo if isinstance(side, pickle.Unpickler) else dict(memo.values())
+    def of_copy(cls, objects: dict[int, Any]) -> Self:
+        """For the objects of a pickle, by their numbers in its memo, which both sides have."""
         return cls(objects, {id(each): number for number, each in objects.items()})
 
     def dumps(self, value: object) -> bytes:
         file = io.BytesIO()
         try:
-            _IdentityPickler(file, self._objects, self._numbers).dump(value)
+            IdentityPickler(file, self._objects, self._numbers).dump(value)
         except Untransportable:
             raise
         except (Exception, Stopped) as error:
@@ -62,7 +60,7 @@ class Identities:
             raise Untransportable(f"an object that cannot be unpickled ({error})") from error
 
 
-class _Reconstruction:
+class Reconstruction:
     """Stands in for an object that pickle would write by itself, and not faithfully."""
 
     def __init__(self, original: object, *reduced: Any) -> None:
@@ -78,13 +76,13 @@ class _IdentityUnpickler(pickle.Unpickler):
         return self._objects[token] if type(token) is int else token
 
 
-class _IdentityPickler(pickle.Pickler):
+class IdentityPickler(pickle.Pickler):
     def __init__(
         self, file: io.BytesIO, objects: dict[int, Any], numbers: dict[int, int] | None
     ) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self._known, self._numbers = objects if numbers is None else numbers, numbers
-        self._recipes: dict[int, _Reconstruction] = {}
+        self._recipes: dict[int, Reconstruction] = {}
 
     def persistent_id(self, each: Any) -> object:
         address = id(each)
@@ -95,15 +93,24 @@ class _IdentityPickler(pickle.Pickler):
         if cls is set or cls is frozenset or (cls is float and each != each):
             if address not in self._recipes:
                 self._recipes[address] = (
-                    _Reconstruction(each, _float, (struct.pack("d", each),))
+                    Reconstruction(each, _float, (struct.pack("d", each),))
                     if cls is float
-                    else _Reconstruction(each, _set, (cls, list(each), arrangement_of(each)))
+                    else Reconstruction(each, _set, (cls, list(each), arrangement_of(each)))
                 )
             return self._recipes[address]
         return None
 
     def reducer_override(self, each: Any) -> Any:
-        return _reducer(type(each))(each)  # type: ignore[arg-type]
+        return reduction_of(each)
+
+
+def reduction_of(each: Any) -> Any:
+    """As `__reduce__` should have it, or NotImplemented if that has it right."""
+    return _reducer(type(each))(each)  # type: ignore[arg-type]
+
+
+def structure_of(each: object) -> Any:
+    return _Structure(type(each))(each)
 
 
 @cache
@@ -111,7 +118,7 @@ def _reducer(cls: type) -> Callable[[Any], Any]:
     native, name = native_base(cls), short_name(cls)
     is_listed = package_of(cls.__module__) in LISTED_LIBRARIES
     ancestors = set(map(short_name, cls.__mro__))
-    if cls is _Reconstruction:
+    if cls is Reconstruction:
         return lambda recipe: recipe.reduced
     if issubclass(cls, type) or cls is FunctionType:
         return _by_name

@@ -111,9 +111,10 @@ class Watch:
                 return Why.SETTING(name)
         return None
 
-    @property
-    def files_read(self) -> set[str]:
-        return set(map(_real_path, self._outside.paths))
+    def take_files(self) -> set[str]:
+        """The real paths that rounds have opened, listed or asked about since the last call."""
+        paths, self._outside.paths = self._outside.paths, set()
+        return set(map(_real_path, paths))
 
     def _describe(self, change: Change) -> Reason:
         changed, walk = change.changed, self._reach.walk

@@ -231,9 +231,9 @@ class Spec(Section):
     sweep: dict[str, Axis] = {}
     """Lists of values. The entry is called for each combination, the last key changing fastest."""
     env: list[Annotated[str, AfterValidator(_variable)]] | None = None
-    """Names of environment variables that a sweep's points need. Their values are sent to nodes."""
+    """Names of environment variables that points or Python batches need. Nodes get their values."""
     files: list[Path] = []
-    """Files and folders, relative to the spec, that a sweep's points open. Nodes get copies."""
+    """Files and folders, relative to the spec, that points or batches open. Nodes get copies."""
     trust: list[Annotated[str, AfterValidator(_package)]] = []
     """Packages that Python batches may call: no round's use of one affects another round."""
     cluster: ClusterSection = ClusterSection()

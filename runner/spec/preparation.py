@@ -29,6 +29,9 @@ def prepare(path: str, arguments: list[str], overrides: Sequence[str], flags: Se
         files = _files(path, spec, outputs)
         with about("files"):
             named = Named(spec.env, _named_files(spec, folder, files))
+        settings = settings._replace(
+            sent_variables=tuple(spec.env or ()), sent_files=tuple(named.files)
+        )
         if spec.entry is None:
             return Job(script, settings, files)
         check_entry(script, spec.entry, spec.keywords)

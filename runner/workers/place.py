@@ -11,8 +11,10 @@ class Place(Protocol[B, R_co]):
     """Serves one stay of a loop. It runs a batch again if its worker dies, but not for ever."""
 
     bytes_returned: int
-    trouble: str | None
-    """Why a batch could not be run, if one could not."""
+
+    @property
+    def trouble(self) -> str | None:
+        """Why a batch could not be run, if one could not."""
 
     @property
     def batch_seconds(self) -> float:

@@ -50,6 +50,11 @@ def batch_seconds_for(workers: int) -> float:
     return max(_LEAST_BATCH_SECONDS, workers * _SECONDS_PER_WORKER)
 
 
+def deadline_after(longest: float) -> float:
+    """For a batch, given the seconds of the longest so far."""
+    return _LEAST_DEADLINE + _DEADLINE_FACTOR * longest
+
+
 class RemoteWorkers:
     def __init__(self, cluster: Cluster, batching: Batching, heap: Heap, limits: Limits) -> None:
         self.bytes_returned = 0
@@ -113,7 +118,7 @@ class RemoteWorkers:
         order = _BatchOrder(
             self._kernel_set, versions, self._size, words, capacity, packed, self._limits
         )
-        deadline = _LEAST_DEADLINE + _DEADLINE_FACTOR * self._longest
+        deadline = deadline_after(self._longest)
         call = RemoteCall(f"{__name__}:run", order, (self._kernel_set, *versions), deadline)
         batch.ticket = self._cluster.submit(call, finish)
 

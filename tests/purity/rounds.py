@@ -37,7 +37,7 @@ def work(reach, variables):
         data = reach.identities.dumps(done)
     except Untransportable as error:
         return error.obstacle
-    return watch.check() or (data, watch.files_read)
+    return watch.check() or (data, watch.take_files())
 
 
 def in_worker(variables):

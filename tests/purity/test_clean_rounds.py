@@ -1,10 +1,7 @@
 """Rounds that pass the check give what Python gives, with the same output on the way."""
 
-import io
-import pickle
 import random
 
-import cloudpickle
 import pytest
 
 from runner.purity import Identities
@@ -185,14 +182,3 @@ def test_a_set_iterates_pops_and_grows_as_it_would_have(seed):
         ours.add(key), theirs.add(key)
         if key % 7 == 0:
             assert theirs.pop() == ours.pop()
-
-
-def test_identity_survives_a_trip_by_cloudpickle():
-    rows = [{"name": "a"}, {"name": "b"}]
-    pickler = cloudpickle.Pickler(file := io.BytesIO())
-    pickler.dump(lambda n: [rows[n]])
-    unpickler = pickle.Unpickler(io.BytesIO(file.getvalue()))
-    result = unpickler.load()(1)
-    assert result[0] is not rows[1]
-    data = Identities.of_memo(unpickler).dumps(result)
-    assert Identities.of_memo(pickler).loads(data)[0] is rows[1]

@@ -9,6 +9,7 @@ from time import perf_counter
 from types import FrameType
 
 from runner.coordinator.resuming.catalogue import Catalogue, SavedSpan
+from runner.coordinator.resuming.journals import Journal, Journals
 from runner.coordinator.resuming.resumer import Resumer
 from runner.coordinator.session.checkpoints import OTHER_CODE_OR_DATA, Checkpoints
 from runner.coordinator.session.session import Session
@@ -57,12 +58,14 @@ class SavingResumer(Resumer):
         self,
         session: Session,
         catalogue: Catalogue,
+        journals: Journals,
         loop: LoopSource,
         rounds: RoundSource,
         under_way: list["SavingResumer"],
     ) -> None:
         self._session = session
         self._catalogue = catalogue
+        self._journals = journals
         self._loop = loop
         self._rounds = rounds
         with _deeper():
@@ -149,6 +152,16 @@ class SavingResumer(Resumer):
         if not self.is_paused:
             self._span = None
 
+    def journal(self, start: int, fingerprint: str) -> Journal:
+        history = self._history
+        loop = history.digest if self._loop.own else history.place  # A line may hold several.
+        return self._journals.open(history.place, f"{loop} {self._entry} {start}", fingerprint)
+
+    def cannot_save(self, cause: str) -> None:
+        self._catalogue.store.warn(
+            f"no checkpoint for the loop at {self._history.place}: {cause}; the run goes on"
+        )
+
     def _may_skip(self) -> bool:
         """A comprehension that has gone back to Python's own container takes no items from us."""
         return self._rounds.most_at_once > 0 and self._session.obstacle() is None
@@ -229,10 +242,7 @@ class SavingResumer(Resumer):
             with _deeper():
                 yield
         except Exception as error:
-            cause = f"it holds {error}" if isinstance(error, Unsaveable) else repr(error)
-            self._catalogue.store.warn(
-                f"no checkpoint for the loop at {self._history.place}: {cause}; the run goes on"
-            )
+            self.cannot_save(f"it holds {error}" if isinstance(error, Unsaveable) else repr(error))
 
     def _variables(self, frame: FrameType, footprint: Footprint) -> dict[str, object]:
         found = frames.read(frame, self._loop, footprint.variables - self._loop.own)
@@ -256,7 +266,10 @@ class Savings:
 
     def __init__(self, session: Session, store: Checkpoints) -> None:
         self._session, self._catalogue = session, Catalogue(store)
+        self._journals = Journals(store, session.settings.checkpoint_every)
         self._under_way: list[SavingResumer] = []
 
     def resumer(self, loop: LoopSource, source: RoundSource) -> SavingResumer:
-        return SavingResumer(self._session, self._catalogue, loop, source, self._under_way)
+        return SavingResumer(
+            self._session, self._catalogue, self._journals, loop, source, self._under_way
+        )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from runner.coordinator.sources.rounds import ENDLESS
 
 if TYPE_CHECKING:
+    from runner.coordinator.resuming.journals import Journal
     from runner.snapshots.forms import Footprint
 
 
@@ -47,6 +48,15 @@ class Resumer:
 
     def end(self, reached: int, overhead: float, *, may_go_on: bool) -> None:
         """Called once the script has its values back. Stopping and starting costs `overhead`."""
+
+    # For Python batches, whose answers are saved in place of the values that they change.
+
+    def journal(self, start: int, fingerprint: str) -> "Journal | None":
+        """For a stay from this round on. The fingerprint covers all that early parts can reach."""
+        return None
+
+    def cannot_save(self, cause: str) -> None:
+        pass
 
 
 IDLE = Resumer()

@@ -57,6 +57,8 @@ class Session:
         self.tallies: dict[tuple[str, int], LoopTally] = {}
         self.preparing: dict[object, Callable[[], bool]] = {}
         """For each loop whose plan or kernels are on their way, what says that they have come."""
+        self.recipes: dict[int, tuple[LoopSource, Callable[..., object]]] = {}
+        """What each hook was made from, by its address, so that a node can make its like."""
         self.resting: list[Resting] = []
         self.own_threads = set(threading.enumerate())
         self.cleanups: list[Callable[[], None]] = []

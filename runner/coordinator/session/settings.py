@@ -25,6 +25,10 @@ class Settings(NamedTuple):
     """Passes whose input and output are printed on standard error."""
     node_variables: tuple[tuple[str, str], ...] = ()
     """Environment variables, with their values, that each of the cluster's workers is given."""
+    sent_variables: tuple[str, ...] = ()
+    """The names of those that Python batches need on a node."""
+    sent_files: tuple[str, ...] = ()
+    """The paths of the files that they need there."""
     python_batches: bool = True
     """Whether rounds that no kernel can run may run in CPython workers."""
     trust: frozenset[str] = frozenset()

@@ -31,6 +31,8 @@ class LoopTally:
         """What keeps it from a faster kernel, or from any."""
         self.serial_reason: Reason | None = None
         """What keeps it from Python batches."""
+        self.local_reason: str | None = None
+        """What keeps its Python batches from the cluster."""
         self.failure: str | None = None
         """The traceback, if runner itself failed on the loop."""
 
@@ -71,6 +73,7 @@ class LoopTally:
             "lanes": self.lanes,
             "reason": self.reason and str(self.reason),
             "serial_reason": self.serial_reason and str(self.serial_reason),
+            "local_reason": self.local_reason,
             "rounds": {"batched": self.batched, "scalar": self.scalar, "python": self.python},
             "in_python_batches": self.in_python_batches,
             "batches": {"merged": self.merged, "replayed": self.replayed},

@@ -35,7 +35,7 @@ def fingerprint(environment: Mapping[str, str] = os.environ) -> dict[str, str]:
     """Plain strings, so that any version of runner can read those of any other."""
     return {
         "runner version": importlib.metadata.version("runner"),
-        "runner source digest": _source_digest(),
+        "runner source digest": source_digest(),
         "Python version": f"{sys.version_info.major}.{sys.version_info.minor}",
         **{f"libm {name} digest": _libm_digest(name) for name in _LIBM_DOMAINS},
         **(_numpy_fingerprint(environment) if PINNED in environment else {}),
@@ -58,7 +58,7 @@ def _numpy_fingerprint(environment: Mapping[str, str]) -> dict[str, str]:
         return {"NumPy version": f"unknown ({error})"}
 
 
-def _source_digest() -> str:
+def source_digest() -> str:
     root = Path(runner.__file__).parent
     digest = hashlib.blake2b(digest_size=6)
     for path in sorted(root.rglob("*.py")):

@@ -5,6 +5,8 @@ the script's thread merges.
 """
 
 import threading
+from bisect import bisect
+from collections.abc import Mapping
 from queue import Empty, SimpleQueue
 from typing import Protocol
 
@@ -12,6 +14,7 @@ from runner.coordinator.execute.schedule import Schedule
 from runner.coordinator.execute.sizing import Sizing
 from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.session.budget import Budget
+from runner.workers.cores import usable_cores
 from runner.workers.place import Place
 
 _WAITING_PER_WORKER = 8
@@ -38,13 +41,22 @@ def sizing_for(fixed: int | None, memory: int | None, workers: int) -> Sizing:
 
 class BatchFlow:
     def __init__(
-        self, place: PythonPlace, sizing: Sizing, budget: Budget | None, start: int, end: int
+        self,
+        place: PythonPlace,
+        sizing: Sizing,
+        budget: Budget | None,
+        start: int,
+        end: int,
+        saved: Mapping[int, int],
     ) -> None:
+        """`saved` has where each batch of a checkpoint stops, by its first round."""
         self.aim = place.batch_seconds
         self.answered_rounds = 0
         self.set_up_seconds = 0.0
         self._place, self._sizing, self._budget = place, sizing, budget
         self._schedule = Schedule[RoundsRequest, RoundsAnswer | None](start, end)
+        self._saved, self._saved_starts = saved, sorted(saved)
+        self._cores, self._cores_per_batch = usable_cores(), 1.0
         self._lock = threading.RLock()
         self._news = SimpleQueue[None]()
         self._is_doomed = False
@@ -82,6 +94,9 @@ class BatchFlow:
                 self._place.cancel(batch)
             self._is_doomed = False
 
+    def run_again(self) -> None:
+        self.stop_at(self._schedule.end)
+
     def _done(self, batch: RoundsRequest, answer: RoundsAnswer | None) -> None:
         with self._lock:
             is_clean = answer is not None and answer.obstacle is None
@@ -98,17 +113,35 @@ class BatchFlow:
         self.set_up_seconds = max(self.set_up_seconds, answer.set_up_seconds)
         if answer.obstacle is None:
             self.answered_rounds += answer.rounds
+            self._cores_per_batch = (self._cores_per_batch + answer.cores) / 2
             self._sizing.observe(answer.rounds, answer.seconds, self.aim, len(answer.recording))
 
     def _fill(self) -> None:
-        schedule, workers = self._schedule, self._place.count
+        schedule, workers = self._schedule, self._workers()
         while schedule.has_rounds and schedule.running < workers:
             has_room = schedule.in_flight < _WAITING_PER_WORKER * workers
             if not (schedule.has_gaps or (has_room and not self._is_doomed)):
                 return
             start, end = schedule.next_rounds()
+            if self._saved.get(start, end + 1) <= end:
+                self._open_saved(start)
+                continue
+            if (later := bisect(self._saved_starts, start)) < len(self._saved_starts):
+                end = min(end, self._saved_starts[later])
             stop = start + self._sizing.next_size(end - start, workers)
             seconds = float("inf") if self._sizing.fixed else _OVERRUN * self.aim
             batch = RoundsRequest(start, stop, seconds, self._budget.left if self._budget else 0)
             schedule.opened(batch, start, stop)
             self._place.submit(batch, self._done)
+
+    def _workers(self) -> int:
+        """Fewer than there are, if each batch keeps several cores busy."""
+        count = self._place.count
+        return max(1, min(count, round(max(count, self._cores) / self._cores_per_batch)))
+
+    def _open_saved(self, start: int) -> None:
+        """Its answer is read from the checkpoint when its turn comes."""
+        batch = RoundsRequest(start, self._saved[start], 0.0, 0)
+        self._schedule.opened(batch, start, batch.stop)
+        self._schedule.answered(batch, RoundsAnswer(0, is_saved=True))
+        self.answered_rounds += batch.stop - start

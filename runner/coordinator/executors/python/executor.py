@@ -1,13 +1,11 @@
 """Cuts a loop's round, finds all that its early part can reach, and starts workers on it."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from runner.coordinator.executors.executor import Turn, failed
 from runner.coordinator.executors.python.batches import BatchFlow, sizing_for
-from runner.coordinator.executors.python.serving import BatchServer
+from runner.coordinator.executors.python.placing import Placement, Placer
 from runner.coordinator.executors.python.stay import PythonStay
 from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.events import Declined, Order, Setback, Stay
@@ -21,7 +19,6 @@ from runner.purity import Reach, TooLarge
 from runner.python_batches import BoundCut, PythonCut, cut
 from runner.reasons import Reason, Why
 from runner.source import LoopSource
-from runner.workers.forks import ForkPlace
 
 _MOST_REFUSALS = 3
 
@@ -44,6 +41,7 @@ class PythonExecutor:
     def __init__(self, session: Session, loop: LoopSource, tally: LoopTally) -> None:
         self._session, self._loop, self._tally = session, loop, tally
         self._cut: PythonCut | None = None
+        self._placer = Placer(session, tally)
         self._refusals = 0
 
     def run(self, turn: Turn, order: Order) -> Stay | Declined:
@@ -58,14 +56,15 @@ class PythonExecutor:
             try:
                 with deeper():
                     prepared = self._prepare(turn, order)
+                if isinstance(prepared, Declined):
+                    return prepared
+                placement = self._placer.place(turn, order, *prepared)
             except RecursionError:
                 raise
             except Exception as error:
                 return failed(error, self._tally)
-            if isinstance(prepared, Declined):
-                return prepared
             signals.may_interrupt, overhead = False, session.clock() - began
-            stay = self._stay(turn, order, signals, *prepared)
+            stay = self._stay(turn, order, signals, placement, *prepared)
             return stay._replace(seconds=stay.seconds + overhead, overhead=stay.overhead + overhead)
 
     def _prepare(self, turn: Turn, order: Order) -> tuple[BoundCut, Reach] | Declined:
@@ -102,26 +101,25 @@ class PythonExecutor:
         return Declined(setback, 8 ** (self._refusals - 1))
 
     def _stay(
-        self, turn: Turn, order: Order, signals: Signals, bound: BoundCut, reach: Reach
+        self,
+        turn: Turn,
+        order: Order,
+        signals: Signals,
+        placement: Placement,
+        bound: BoundCut,
+        reach: Reach,
     ) -> Stay:
         session, settings, source = self._session, self._session.settings, turn.source
-        server = partial(BatchServer, session, bound, reach, source.iterable)
-        place = ForkPlace(session.local_workers, server, self._forking)
+        place, ledger = placement
         sizing = sizing_for(settings.batch_rounds, settings.max_memory, place.count)
         if order.round_seconds and not sizing.fixed:
             sizing.rounds = 1 + int(place.batch_seconds / order.round_seconds / 4)
         end = min(source.count(), turn.start + source.most_at_once, turn.resumer.limit(turn.start))
-        flow = BatchFlow(place, sizing, session.budget, turn.start, end)
+        flow = BatchFlow(
+            place, sizing, session.budget, turn.start, end, ledger.saved if ledger else {}
+        )
         self._tally.serial_reason = None
         turn.resumer.python_runs(turn.start, None)
-        return PythonStay(session, self._tally, turn, bound, reach.identities).run(
+        return PythonStay(session, self._tally, turn, bound, reach.identities, ledger).run(
             flow, place, order, signals
         )
-
-    @contextmanager
-    def _forking(self) -> Iterator[None]:
-        self._session.is_forking = True
-        try:
-            yield
-        finally:
-            self._session.is_forking = False

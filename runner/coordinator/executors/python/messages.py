@@ -6,6 +6,19 @@ from runner.coordinator.session.tallies import LoopTally
 from runner.reasons import Reason
 
 
+class Input(NamedTuple):
+    """Something outside the process that a round has read."""
+
+    is_file: bool
+    name: str
+    """Empty for the whole environment."""
+
+    def __str__(self) -> str:
+        if self.is_file:
+            return f"the file or folder {self.name}"
+        return f"the variable {self.name}" if self.name else "the environment"
+
+
 class RoundsRequest(NamedTuple):
     start: int
     stop: int
@@ -29,7 +42,15 @@ class RoundsAnswer(NamedTuple):
     check_seconds: float = 0.0
     set_up_seconds: float = 0.0
     files: frozenset[str] = frozenset()
-    """Those that the worker has read since its last answer."""
+    """Those that its rounds have read."""
+    inputs: tuple[tuple[Input, bytes], ...] = ()
+    """With their digests, if the answer may be used on another machine or in another run."""
+    cores: float = 1.0
+    """That its rounds kept busy, through the threads of libraries."""
+    is_foreign: bool = False
+    """Whether it comes from a node."""
+    is_saved: bool = False
+    """Whether it comes from a checkpoint."""
     spent: int = 0
     inner_loops: tuple[LoopTally, ...] = ()
     failure: str | None = None

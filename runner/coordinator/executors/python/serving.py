@@ -4,24 +4,35 @@ import os
 import traceback
 from collections.abc import Callable, Iterator
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.session.session import Session
 from runner.coordinator.sources.replicas import Replica
 from runner.purity import Reach, Watch
-from runner.python_batches import BoundCut
+from runner.purity.native_threads import LoadMeter, let_idle_threads_sleep
+from runner.python_batches.early import EarlyPart
 from runner.reasons import Why
+
+if TYPE_CHECKING:
+    from runner.coordinator.executors.python.reads import InputRecorder
 
 
 class BatchServer:
     """Is made in a fresh worker, whose process is of no other use afterwards."""
 
-    def __init__(self, session: Session, bound: BoundCut, reach: Reach, shown: object) -> None:
-        self._session, self._early, self._reach = session, bound.early, reach
+    def __init__(
+        self,
+        session: Session,
+        early: EarlyPart,
+        shown: object,
+        reach: Reach,
+        recorder: "InputRecorder | None" = None,
+    ) -> None:
+        self._session, self._early, self._reach, self._recorder = session, early, reach, recorder
         self._pid, self._replica = os.getpid(), Replica(shown)
         self._watch: Watch | None = None
         self._set_up_seconds = 0.0
-        self._files: set[str] = set()
 
     def __call__(self, request: RoundsRequest) -> RoundsAnswer:
         try:
@@ -32,23 +43,25 @@ class BatchServer:
 
     def _set_up(self) -> Watch:
         began = perf_counter()
+        let_idle_threads_sleep()
         self._early.set_up()
         self._watch = Watch(self._reach, self._early.steady, self._early.hidden_attributes)
         self._set_up_seconds = perf_counter() - began
         return self._watch
 
     def _run(self, request: RoundsRequest, watch: Watch) -> RoundsAnswer:
-        budget, began = self._session.budget, perf_counter()
+        budget, began, load = self._session.budget, perf_counter(), LoadMeter()
         if budget:
             budget.left = request.budget
         items = self._replica.between(request.start, request.stop)
         in_time = _until(began + request.most_seconds, items)
         packed = self._early.run(in_time, self._reach.identities.dumps, watch)
-        ended = perf_counter()
+        ended, cores = perf_counter(), load.cores()
         change = watch.check()
         obstacle = watch.stopped or change or packed.obstacle
-        files = watch.files_read - self._files
-        self._files |= files
+        files, recorder = watch.take_files(), self._recorder
+        if recorder and recorder.root and os.fsencode(recorder.root) in packed.data:
+            obstacle = obstacle or Why.PATH_OF_COPY()
         tallies = self._session.tallies.values() if self._session.reports else ()
         return RoundsAnswer(
             self._pid,
@@ -60,7 +73,9 @@ class BatchServer:
             seconds=ended - began,
             check_seconds=perf_counter() - ended,
             set_up_seconds=self._set_up_seconds,
-            files=frozenset(files),
+            files=frozenset(name.removeprefix(recorder.root if recorder else "") for name in files),
+            inputs=recorder.take(files) if recorder else (),
+            cores=cores,
             spent=request.budget - budget.left if budget else 0,
             inner_loops=tuple(tally.take() for tally in tallies if tally.seconds),
         )

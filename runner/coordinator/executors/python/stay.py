@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runner.coordinator.executors.executor import Turn
 from runner.coordinator.executors.meters import meter
@@ -21,6 +21,9 @@ from runner.purity import Identities, Untransportable, replay
 from runner.python_batches import BoundCut
 from runner.reasons import Reason, Why
 
+if TYPE_CHECKING:
+    from runner.coordinator.executors.python.ledger import BatchLedger
+
 _BATCHES_TO_JUDGE = 6
 
 
@@ -32,9 +35,10 @@ class PythonStay:
         turn: Turn,
         bound: BoundCut,
         identities: Identities,
+        ledger: "BatchLedger | None",
     ) -> None:
         self._session, self._tally, self._turn = session, tally, turn
-        self._bound, self._identities = bound, identities
+        self._bound, self._identities, self._ledger = bound, identities, ledger
         self._replica = Replica(turn.source.iterable)
         self._replays, self._has_left, self._workers_seconds = 1, False, 0.0
 
@@ -56,6 +60,8 @@ class PythonStay:
                         break
         finally:
             place.close()
+            if self._ledger:
+                self._ledger.close()
             self._tally.bytes_returned += place.bytes_returned
         self._settle_variables()
         return Stay(
@@ -72,7 +78,9 @@ class PythonStay:
         self, flow: BatchFlow, place: PythonPlace, batch: RoundsRequest, answer: RoundsAnswer | None
     ) -> None:
         size, budget = batch.stop - batch.start, self._session.budget
-        if answer is None:
+        if answer and self._ledger and not (answer := self._ledger.vetted(batch, answer)):
+            flow.run_again()
+        elif answer is None:
             self._give_back(flow, Why.WORKER_LOST(place.trouble), replays=size)
         elif answer.obstacle:
             # Only a check at their end shows that the rounds before the stop changed nothing.
@@ -110,9 +118,12 @@ class PythonStay:
             merged = late.merge(recording, items, _replay)
         finally:
             flow.advance(late.rounds_begun)
-            tally.python += late.rounds_begun
-            tally.in_python_batches += late.rounds_begun
-            tally.merged_batch(answer.pid)
+            if answer.is_saved:
+                tally.resumed += late.rounds_begun
+            else:
+                tally.python += late.rounds_begun
+                tally.in_python_batches += late.rounds_begun
+                tally.merged_batch(answer.pid)
             if budget:
                 budget.left -= late.rounds_begun
         self._workers_seconds += answer.seconds

@@ -1,0 +1,29 @@
+"""Gives a run a known hash seed if its rounds must be repeatable in another process."""
+
+import os
+from contextlib import suppress
+
+from runner.cli.submission import Submission
+from runner.cpython.hashing import restart_with_seed
+
+_FOR_CHECKPOINTS = 1
+
+
+def fix_hash_seed(submission: Submission) -> None:
+    """This may start the process anew, so call it before any input has been read."""
+    settings = submission.settings
+    if settings.plain or submission.command == "check":
+        return
+    if settings.checkpoint:
+        restart_with_seed(_FOR_CHECKPOINTS)
+    elif settings.cluster or _may_name_cluster(submission):
+        restart_with_seed(1 + int.from_bytes(os.urandom(3)))
+
+
+def _may_name_cluster(submission: Submission) -> bool:
+    """Reading a spec properly takes far longer than a restart does."""
+    path, text = submission.script, " ".join(submission.overrides).encode(errors="replace")
+    if path.lower().endswith(".toml") and os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            text += file.read()
+    return b"cluster" in text

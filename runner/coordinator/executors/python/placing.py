@@ -1,0 +1,116 @@
+"""Chooses where a stay's batches run, and finds those that a killed run has saved."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from runner.coordinator.executors.executor import Turn
+from runner.coordinator.executors.python.batches import PythonPlace
+from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
+from runner.coordinator.executors.python.serving import BatchServer
+from runner.coordinator.policy.events import Order
+from runner.coordinator.policy.stays import is_worth_sending
+from runner.coordinator.session.session import Session
+from runner.coordinator.session.tallies import LoopTally
+from runner.isolation import unseen
+from runner.purity import Reach, Untransportable
+from runner.python_batches import BoundCut
+from runner.workers.forks import ForkPlace
+
+if TYPE_CHECKING:
+    from runner.coordinator.executors.python.copies.cargo import Cargo
+    from runner.coordinator.executors.python.ledger import BatchLedger
+
+
+class Placement(NamedTuple):
+    place: PythonPlace
+    ledger: "BatchLedger | None" = None
+    """If answers may come from another machine or another run."""
+
+
+class Placer:
+    """Serves one loop. Once that has had to leave the cluster, it stays on this machine."""
+
+    def __init__(self, session: Session, tally: LoopTally) -> None:
+        self._session, self._tally = session, tally
+        self._has_left = False
+
+    def place(self, turn: Turn, order: Order, bound: BoundCut, reach: Reach) -> Placement:
+        """This waits for the cluster to start, so call it while Ctrl-C can still interrupt."""
+        session, shown = self._session, turn.source.iterable
+        cluster = session.live_cluster() if self._is_for_cluster(order, 0) else None
+        is_saved = session.checkpoints is not None
+        cargo = self._pack(turn, bound, reach) if cluster or is_saved else None
+        if cluster and cargo and self._is_for_cluster(order, len(cargo.data)):
+            cluster.size()
+        else:
+            cluster = None
+        server = partial(BatchServer, session, bound.early, shown, reach)
+        if not cargo or not (cluster or is_saved):
+            return Placement(ForkPlace(session.local_workers, server, self._forking))
+
+        with unseen():
+            from runner.coordinator.executors.python.ledger import BatchLedger
+            from runner.coordinator.executors.python.nodes import ClusterPlace
+            from runner.coordinator.executors.python.reads import InputRecorder
+        reach.identities = cargo.identities
+        start = (lambda: server(InputRecorder())) if is_saved else server
+        forks = ForkPlace[RoundsRequest, RoundsAnswer](session.local_workers, start, self._forking)
+        journal = turn.resumer.journal(turn.start, _fingerprint(cargo)) if is_saved else None
+        if cluster is None:
+            return Placement(forks, BatchLedger(journal, self._leave))
+        self._tally.local_reason = None
+        nodes = ClusterPlace(session, cluster, cargo, forks, self._leave)
+        return Placement(nodes, BatchLedger(journal, nodes.leave))
+
+    def _is_for_cluster(self, order: Order, size: int) -> bool:
+        if self._session.cluster is None or self._has_left:
+            return False
+        if order.insists or is_worth_sending(order.expected, size):
+            return True
+        self._tally.local_reason = "its rounds take less time than sending them would"
+        return False
+
+    def _pack(self, turn: Turn, bound: BoundCut, reach: Reach) -> "Cargo | None":
+        with unseen():
+            from runner.coordinator.executors.python.copies.cargo import pack
+        try:
+            return pack(self._session, bound, reach, turn.source.iterable)
+        except Untransportable as error:
+            turn.resumer.cannot_save(f"its rounds reach {error}")
+            if self._session.cluster:
+                self._leave(f"its rounds reach {error}, which cannot travel")
+            return None
+
+    def _leave(self, reason: str) -> None:
+        tally, self._has_left = self._tally, True
+        tally.local_reason = reason
+        place = f"{os.path.basename(tally.file)} line {tally.line}"
+        self._session.notices.say(f"the loop at {place} runs on this machine: {reason}")
+
+    @contextmanager
+    def _forking(self) -> Iterator[None]:
+        self._session.is_forking = True
+        try:
+            yield
+        finally:
+            self._session.is_forking = False
+
+
+def _fingerprint(cargo: "Cargo") -> str:
+    label, digest = cargo.label, hashlib.sha256(cargo.data)
+    context = _own_source(), label.traits, label.streams, label.numbers, label.is_listened_to
+    digest.update(ascii(context).encode())
+    return digest.hexdigest()
+
+
+@cache
+def _own_source() -> str:
+    """An answer names runner's own functions, and numbers the steps of its cut."""
+    with unseen():
+        from runner.workers.cluster.fingerprint import source_digest
+
+        return source_digest()

@@ -1,0 +1,96 @@
+"""A killed run merges its saved batches again, if they rest on the same code and data."""
+
+import pytest
+
+from tests.loader.harness import lay_out
+from tests.python_batches.jobs import GATES, ROUNDS, gated, same_output
+
+SAVING = "--checkpoint", "saved", "--checkpoint-every", "0"
+SOURCE = """
+    import os, pathlib, sys
+    from decimal import Decimal, getcontext
+    from array import array
+
+    getcontext().prec = int(pathlib.Path("digits").read_text())
+    rows = [{"name": f"row {Decimal(n)}", "cells": array("i", range(n))} for n in range(20)]
+
+    def work(n, row):
+        rate = pathlib.Path("rate").read_text() if n == 12 else os.getenv("RATE") if n == 5 else 1
+        print("working on", n)
+        return row, Decimal(sum(row["cells"])) / 7 * Decimal(rate)
+
+    found = []
+    with open("log", "w") as log:
+        for n, row in enumerate(rows):
+            result = work(n, row)
+            found.append(result)
+            log.write(f"{result[1]}\\n")
+    print(found, found[9][0] is rows[9], pathlib.Path("log").read_text())
+"""
+LINE = 15
+
+
+def test_a_run_that_is_killed_twice_goes_on_with_the_same_output(tmp_path):
+    for gate in GATES[:2]:
+        with gated(tmp_path, *SAVING) as job:
+            job.reach(gate)
+        job.open(gate)
+    with gated(tmp_path, *SAVING, "--batch-rounds", "7") as job:
+        loop, errors = job.finish()
+    assert (loop["resumed"], errors) == (GATES[1] - 1, "")
+    assert loop["in_python_batches"] == ROUNDS - GATES[1]
+
+
+@pytest.fixture
+def again(tmp_path):
+    """Gives the rounds that a second run was spared, after a change, and what it said."""
+
+    def again(files, rate="2", *flags):
+        lay_out(tmp_path, files)
+        loops, said = same_output(tmp_path, *SAVING, *flags, RATE=rate)
+        return loops[LINE]["resumed"], said
+
+    assert again({"main.py": SOURCE, "digits": "9", "rate": "3"}, "2", "--batch-rounds", "2") == (
+        0,
+        "",
+    )
+    return again
+
+
+def test_only_batches_that_read_a_changed_file_or_variable_run_again(again):
+    resumed, said = again({"rate": "4"}, "5")
+    assert resumed == 15
+    assert "the variable RATE has changed" in said
+    assert "rate has changed" in said
+    assert again({}, "5") == (19, "")
+
+
+def test_other_settings_or_code_set_the_batches_aside(again):
+    for change in {"digits": "5"}, {"digits": "9", "main.py": SOURCE.replace("/ 7", "/ 9")}:
+        resumed, said = again(change)
+        assert resumed == 0
+        assert f"the loop at main.py line {LINE}: it comes from other code or data" in said
+    assert again({"main.py": SOURCE, "digits": "9"})[0] == 19
+
+
+def test_a_damaged_page_costs_only_its_batches(again, tmp_path):
+    page = max((tmp_path / "saved").glob(f"*line-{LINE}-*"), key=lambda p: p.stat().st_size)
+    page.write_bytes(page.read_bytes()[:-9])
+    resumed, said = again({})
+    assert resumed == 17
+    assert "it is damaged" in said
+
+
+def test_a_loop_that_cannot_be_saved_says_so_and_runs_in_workers(tmp_path):
+    source = """
+        import weakref
+        from decimal import Decimal
+        class Table:
+            rate = 3
+        table = weakref.ref(kept := Table())
+        print([Decimal(n) / table().rate for n in range(20)])
+    """
+    lay_out(tmp_path, {"main.py": source})
+    loops, said = same_output(tmp_path, *SAVING)
+    assert loops[6]["in_python_batches"] == 19
+    assert "no checkpoint for the loop at main.py line 6: its rounds reach a `weakref." in said
