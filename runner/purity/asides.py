@@ -1,11 +1,12 @@
 """What a round prints, logs and warns: recorded in a worker, and replayed in the user's process."""
 
+import io
 import logging
 import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from types import FrameType
 from typing import Any, NoReturn, Protocol
@@ -114,6 +115,8 @@ class Recorder:
     def __init__(self, alarm: Alarm, objection: Callable[[], Reason] | None) -> None:
         """With an `objection`, the user's handlers change what rounds read, so output stops one."""
         self.asides: list[Aside] = []
+        self.terminals: dict[int, os.terminal_size | OSError] = {}
+        """The size behind each stream's descriptor. pandas asks whenever it shows a table."""
         self.has_strays = False
         """Whether there was output between two rounds, as from a finalizer."""
         self._alarm, self._objection = alarm, objection
@@ -158,6 +161,11 @@ class Recorder:
             return len(text)
 
         known.update(write=write, flush=lambda: self._output(Printed(name, None)))
+        if type(stream) is io.TextIOWrapper:
+            with suppress(OSError, ValueError):
+                descriptor, is_terminal = stream.fileno(), stream.isatty()
+                self.terminals[descriptor] = _terminal_size(descriptor)
+                known.update(fileno=lambda: descriptor, isatty=lambda: is_terminal)
         known["__class__"] = type(stream)
         retype(
             stream,
@@ -239,6 +247,13 @@ class Recorder:
 
 
 _RUNNER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+def _terminal_size(descriptor: int) -> os.terminal_size | OSError:
+    try:
+        return os.get_terminal_size(descriptor)
+    except OSError as error:
+        return error
 
 
 def _module_at(file: str, line: int) -> str | None:

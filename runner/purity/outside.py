@@ -137,6 +137,8 @@ class OutsideEffects:
             return lambda original: self._user_process
         if name == "write":
             return self._write
+        if name == "get_terminal_size":
+            return self._terminal_size
         if name in _ASKING | _ON_DESCRIPTORS:
             return self._ask
         if name in ("putenv", "unsetenv"):
@@ -161,6 +163,13 @@ class OutsideEffects:
             self._refuse("os.write")
         self._recorder.add(Written(descriptor, content := memoryview(data).tobytes()))
         return len(content)
+
+    def _terminal_size(self, original: Any, descriptor: int = 1) -> os.terminal_size:
+        if descriptor not in self._recorder.terminals:
+            self._refuse("os.get_terminal_size")
+        if isinstance(size := self._recorder.terminals[descriptor], OSError):
+            raise OSError(*size.args)
+        return size
 
     def _use(self, descriptor: int) -> None:
         if descriptor in self._shared:

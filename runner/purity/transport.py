@@ -1,5 +1,6 @@
 """Brings a worker's results to the user's process, as the objects that Python would have made."""
 
+import copy
 import importlib
 import io
 import pickle
@@ -7,6 +8,7 @@ import struct
 import sys
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable
+from datetime import date
 from enum import Enum
 from functools import cache
 from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, MethodType, ModuleType
@@ -122,8 +124,10 @@ def _reducer(cls: type) -> Callable[[Any], Any]:
         return lambda recipe: recipe.reduced
     if issubclass(cls, type) or cls is FunctionType:
         return _by_name
-    if cls is BuiltinFunctionType or name.endswith("method_descriptor"):
+    if cls is BuiltinFunctionType or name.endswith(("method_descriptor", "_or_method")):
         return _as_usual
+    if name == "datetime.IsoCalendarDate":  # It would pickle itself as a plain tuple.
+        return lambda week: (_calendar_date, tuple(week))
     if cls is ModuleType:
         return _by_import
     if cls is MethodType:
@@ -132,6 +136,8 @@ def _reducer(cls: type) -> Callable[[Any], Any]:
         return reduce_array
     if hasattr(cls, "__next__") or hasattr(cls, "__del__") or "numpy.ndarray" in ancestors:
         return _refuse
+    if name == "sklearn.Tree":
+        return _without_views
     if is_listed and package_of(cls.__module__) == "pandas":
         return _by_copy
     if name in _FAITHFUL or issubclass(cls, Enum) or (is_listed and name != "numpy.void"):
@@ -160,6 +166,12 @@ def _by_import(module: ModuleType) -> Any:
     if sys.modules.get(module.__name__) is not module:
         return _refuse(module)
     return importlib.import_module, (module.__name__,)
+
+
+def _without_views(tree: Any) -> Any:
+    """A fitted tree gives its state as arrays over its own memory."""
+    cls, arguments, state = tree.__reduce__()
+    return cls, arguments, {name: copy.copy(value) for name, value in state.items()}
 
 
 def _by_copy(table: Any) -> Any:
@@ -245,6 +257,10 @@ def _fill(each: Any, state: tuple[Any, dict[int, Any], Any]) -> None:
 
 def _method(function: Any, owner: object) -> MethodType:
     return MethodType(function, owner)
+
+
+def _calendar_date(year: int, week: int, day: int) -> object:
+    return date.fromisocalendar(year, week, day).isocalendar()
 
 
 def _float(packed: bytes) -> float:

@@ -199,7 +199,10 @@ class _Rerun(Tape):
     def passive(self, value: object) -> object:
         return value
 
-    frozen = copied = unchanged = indexed = manager = passive
+    frozen = unchanged = indexed = manager = passive
+
+    def copied(self, value: object) -> None:
+        """The step was given a copy, which is no twin of the value."""
 
     def listed(self, items: Iterable[object]) -> object:
         return tuple(items)

@@ -38,7 +38,8 @@ _DEFINITIONS = {
 }
 _VARIABLES = "total, best, kept, joined, money, y, z, made = 0, -1, SHARED, [], 0, 0, 0, None"
 
-# `$n` is a number, `$o` an object, `$f` a callee, `$p` its place, `$c` a condition, `$b` a block.
+# `$n` is a number, `$o` an object, `$c` a condition and `$b` a block. `$f` is a callee, `$p` the
+# place of one, and `$g` a callee without state.
 _STATEMENTS = [
     "y = $n",
     "z = $n + y",
@@ -80,7 +81,7 @@ _STATEMENTS = [
     "y = $n\nif y > best:\n    best = y\n    winner = $o",
     "if total % 3 == 0:\n    total += $n",
     "if total % 2:\n    print('odd at', $n)\n    logging.warning('at %d', x)",
-    "lazy = Lazy($f, x)\nif total % 3:\n    total += lazy.value",
+    "lazy = Lazy($g, x)\nif total % 3:\n    total += lazy.value",
     "print(total, Lazy($f, x))",
     "out.extend($n for _ in 'ab')",
     "row = {x * 8, 1, 9, $n}\nrow.discard(1)\njoined += row\nrow.clear()",
@@ -222,6 +223,7 @@ class _Writer:
         parts = {
             "n": lambda: f"{draw.choice(self._numbers)}({draw.choice(['x', 'x', 'x + 3'])})",
             "f": lambda: draw.choice(self._numbers),
+            "g": lambda: self._define(self._choose(callees.PURE)),
             "o": lambda: f"{draw.choice(self._makers)}(x)",
             "c": lambda: self._filled(draw.choice(_CONDITIONS), depth),
             "p": lambda: draw.choice(self._places),

@@ -72,6 +72,8 @@ class _Describer:
             return [str(value.dtype), value.strides, value.tolist(), value.base]
         if type(value).__name__ in ("DataFrame", "Series"):
             return [repr(value), repr(value.to_dict())]
+        if hasattr(value, "estimators_"):
+            return [repr(value), value.predict([[0, 1, 0], [-1, 0, 1]])]
         for method in ("getvalue", "digest", "random"):
             if hasattr(value, method):
                 return [getattr(value, method)(), *islice(getattr(value, "__iter__", tuple)(), 9)]
