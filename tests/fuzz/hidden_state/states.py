@@ -80,5 +80,5 @@ class _Describer:
         if hasattr(value, "__next__"):
             return list(islice(value, 9))
         if type(value).__module__ in ("__main__", "types", "_thread"):
-            return [getattr(value, "__dict__", None), getattr(value, "value", None)]
+            return [vars(value) if hasattr(value, "__dict__") else value.value]
         return [repr(value)]
