@@ -60,18 +60,7 @@ class _Making:
         return rest
 
 
-class _ExpressionSite(Site):
-    __slots__ = ()
-
-    @property
-    def is_hopeless(self) -> bool:
-        if self._policy.only_makes_items:
-            self.tally.reason = Why.MAKING_ITEMS()
-            self._policy.give_up()
-        return not self._watched or self._policy.is_settled
-
-
-class ComprehensionSite(_ExpressionSite):
+class ComprehensionSite(Site):
     """Kernels and Python add to one container, which stands in for the comprehension's own."""
 
     __slots__ = ("_maker", "left_for")
@@ -81,6 +70,13 @@ class ComprehensionSite(_ExpressionSite):
         self._maker = maker
         self.left_for: dict[int, Iterable[Any]] = {}
         """By frame, what it is about to `take`. An expression has no name to keep that under."""
+
+    @property
+    def is_hopeless(self) -> bool:
+        if self._policy.only_makes_items:
+            self.tally.reason = Why.MAKING_ITEMS()
+            self._policy.give_up()
+        return not self._watched or self._policy.is_settled
 
     def open(self, held: list[Iterable[Any]]) -> _Making:
         making, shared = _Making(self, self._maker()), []
@@ -100,7 +96,7 @@ class ComprehensionSite(_ExpressionSite):
         return self.left_for.pop(id(sys._getframe(1)))
 
 
-class GeneratorSite(_ExpressionSite):
+class GeneratorSite(Site):
     """The consumer itself takes the items: lists from executors, and iterators in Python."""
 
     __slots__ = ("_is_nested", "_most_waiting", "consumes")

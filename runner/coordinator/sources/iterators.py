@@ -47,7 +47,7 @@ def is_container(value: Any) -> bool:
 
 
 def is_known(iterable: object) -> bool:
-    return type(iterable) in _READERS or type(iterable) in TABLES
+    return type(iterable) in (*_READERS, *TABLES, map, filter)
 
 
 def outline_of(iterator: Any) -> Outline:
