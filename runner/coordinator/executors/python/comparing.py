@@ -2,9 +2,11 @@
 
 import logging
 import struct
+from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import Any
 
+from runner.purity import Untransportable
 from runner.purity.transport import reduction_of
 
 _OF_ITS_MAKING = {"created", "msecs", "relativeCreated", "thread", "threadName", "processName"}
@@ -42,8 +44,10 @@ def _parts(value: Any) -> list[object]:
         return [*value, *value.values()]
     if cls is logging.LogRecord:
         return [item for item in vars(value).items() if item[0] not in _OF_ITS_MAKING]
-    is_table = cls.__module__.startswith("pandas")
-    reduced = NotImplemented if is_table else reduction_of(value)
+    reduced = NotImplemented
+    if not cls.__module__.startswith("pandas"):
+        with suppress(Untransportable):  # The parts of a table pickle in their own way.
+            reduced = reduction_of(value)
     if reduced is NotImplemented:
         reduced = value.__reduce_ex__(4)
     if type(reduced) is str:
