@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.loader.harness import lay_out
+from tests.loader.harness import RUNNER, lay_out, run
 from tests.python_batches.jobs import GATES, ROUNDS, gated, same_output
 
 SAVING = "--checkpoint", "saved", "--checkpoint-every", "0"
@@ -94,3 +94,23 @@ def test_a_loop_that_cannot_be_saved_says_so_and_runs_in_workers(tmp_path):
     loops, said = same_output(tmp_path, *SAVING)
     assert loops[6]["in_python_batches"] == 19
     assert "no checkpoint for the loop at main.py line 6: its rounds reach a `weakref." in said
+
+
+def test_entries_that_look_alike_keep_their_own_draws(tmp_path):
+    source = """
+        import os
+        def draws():
+            return [os.urandom(8).hex() for _ in range(6)][1:]
+        print(draws(), draws(), sep="\\n")
+    """
+    lay_out(tmp_path, {"main.py": source})
+    first, second = (run(tmp_path, RUNNER, "submit", "main.py", *SAVING) for _ in range(2))
+    assert first == second
+    assert len(set(second[1].splitlines())) == 2
+
+
+def test_an_edit_of_a_trusted_module_sets_the_batches_aside(tmp_path):
+    source = "import rates\nprint([rates.of(n) for n in range(9)])"
+    for body, resumed in ("f'{n:03}'", 0), ("f'{n:03}'", 8), ("f'{n:>9}'", 0):
+        lay_out(tmp_path, {"main.py": source, "rates.py": f"def of(n): return {body}"})
+        assert same_output(tmp_path, *SAVING, "--trust", "rates")[0][2]["resumed"] == resumed

@@ -155,7 +155,7 @@ class SavingResumer(Resumer):
     def journal(self, start: int, fingerprint: str) -> Journal:
         history = self._history
         loop = history.digest if self._loop.own else history.place  # A line may hold several.
-        return self._journals.open(history.place, f"{loop} {self._entry} {start}", fingerprint)
+        return self._journals.open(history.place, f"{loop} {self._entry}", start, fingerprint)
 
     def cannot_save(self, cause: str) -> None:
         self._catalogue.store.warn(

@@ -22,7 +22,9 @@ class PageHeader(NamedTuple):
 
     name: str
     origin: str
-    """The loop, its entry and the first round. It decides what is said, never what is used."""
+    """The loop and its entry. Two entries may be alike but for their unseeded draws."""
+    start: int
+    """The first round of its stay. It decides what is said, never what is used."""
     made: int
     rounds: list[tuple[int, int]]
 
@@ -47,20 +49,21 @@ class Journals:
                     store.move_aside(listed.path, DAMAGED)
         self._pages.sort(key=lambda page: page.header.made)
 
-    def open(self, place: str, origin: str, fingerprint: str) -> "Journal":
+    def open(self, place: str, origin: str, start: int, fingerprint: str) -> "Journal":
+        fitting = []
         for number, (header, listed) in enumerate(self._pages):
-            if (
-                header.origin == origin
-                and listed.fingerprint != fingerprint
-                and not listed.is_aside
-            ):
+            if header.origin != origin:
+                continue
+            if listed.fingerprint == fingerprint:
+                fitting.append(header)
+            elif header.start == start and not listed.is_aside:
                 self._store.rename_aside(listed.path)
                 self._store.warn(
                     f"not using the checkpoint of the loop at {place}: {OTHER_CODE_OR_DATA}"
                 )
                 self._pages[number] = _Page(header, listed._replace(is_aside=True))
-        fitting = [header for header, listed in self._pages if listed.fingerprint == fingerprint]
-        return Journal(self._store, self._every, fitting, place, origin, fingerprint)
+        blank = PageHeader(place, origin, start, 0, [])
+        return Journal(self._store, self._every, fitting, blank, fingerprint)
 
 
 class Journal:
@@ -71,14 +74,14 @@ class Journal:
         store: Checkpoints,
         every: float,
         pages: list[PageHeader],
-        place: str,
-        origin: str,
+        blank: PageHeader,
         fingerprint: str,
     ) -> None:
+        """New pages take after `blank`, whose name is the loop's place."""
         self.saved = {start: stop for page in pages for start, stop in page.rounds}
         """Where each saved batch stops, by its first round. The latest page counts."""
         self._store, self._every = store, every
-        self._place, self._origin, self._fingerprint = place, origin, fingerprint
+        self._blank, self._place, self._fingerprint = blank, blank.name, fingerprint
         self._page_of = {start: page for page in pages for start, _ in page.rounds}
         self._open_page: PageHeader | None = None
         self._loaded: dict[int, bytes] = {}
@@ -111,7 +114,7 @@ class Journal:
 
     def _save(self) -> None:
         name = f"{self._place} batches {os.urandom(6).hex()}"
-        header = PageHeader(name, self._origin, time.time_ns(), list(self._unsaved))
+        header = self._blank._replace(name=name, made=time.time_ns(), rounds=list(self._unsaved))
         fields = {"page": json.dumps(header._asdict())}
         self._store.save(name, self._fingerprint, fields, list(self._unsaved.values()))
         self._unsaved, self._bytes, self._due = {}, 0, time.monotonic() + self._every

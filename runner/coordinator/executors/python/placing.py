@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -17,6 +18,7 @@ from runner.coordinator.session.session import Session
 from runner.coordinator.session.tallies import LoopTally
 from runner.isolation import unseen
 from runner.purity import Reach, Untransportable
+from runner.purity.packages import Standing
 from runner.python_batches import BoundCut
 from runner.workers.forks import ForkPlace
 
@@ -59,7 +61,7 @@ class Placer:
         reach.identities = cargo.identities
         start = (lambda: server(InputRecorder())) if is_saved else server
         forks = ForkPlace[RoundsRequest, RoundsAnswer](session.local_workers, start, self._forking)
-        journal = turn.resumer.journal(turn.start, _fingerprint(cargo)) if is_saved else None
+        journal = turn.resumer.journal(turn.start, _fingerprint(cargo, reach)) if is_saved else None
         if cluster is None:
             return Placement(forks, BatchLedger(journal, self._leave))
         self._tally.local_reason = None
@@ -100,11 +102,26 @@ class Placer:
             self._session.is_forking = False
 
 
-def _fingerprint(cargo: "Cargo") -> str:
+def _fingerprint(cargo: "Cargo", reach: Reach) -> str:
     label, digest = cargo.label, hashlib.sha256(cargo.data)
     context = _own_source(), label.traits, label.streams, label.numbers, label.is_listened_to
     digest.update(ascii(context).encode())
+    if reach.packages.trusted:
+        # A trusted package is not in the copy, nor is what the script has set in it.
+        for name, module in sorted(sys.modules.items()):
+            file = getattr(module, "__dict__", {}).get("__file__") or ""
+            if reach.packages.standing(name) in (
+                Standing.USER,
+                Standing.TRUSTED,
+            ) and os.path.isfile(file):
+                digest.update(_digest_of(file))
     return digest.hexdigest()
+
+
+@cache
+def _digest_of(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 @cache
