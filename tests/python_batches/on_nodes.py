@@ -96,6 +96,7 @@ for n in (0, 13, 23):
     print(not_a_number is nan, group is groups["a"])
 
 decimal.getcontext().prec = 7
+print(decimal.Decimal(1) / 3)
 np.seterr(divide="raise")
 np.set_printoptions(precision=2)
 csv.register_dialect("bars", delimiter="|")
@@ -139,6 +140,15 @@ class Account:
 
 
 print((account := Account()).run(1.5), account.total)
+
+
+def best_of(n):
+    draws = np.random.default_rng([n, *seeds.bit_generator.seed_seq.generate_state(1)])
+    return max(range(n + 1), key=work), min(map(work, range(n + 1))), draws.random()
+
+
+seeds = np.random.default_rng(1)
+print(list(map(best_of, ROUNDS)))  # nodes
 
 
 def leaves(n):

@@ -45,7 +45,6 @@ _PICKLED_WELL = words(
     types.GenericAlias types.UnionType typing.TypeVar typing.Union
     """
 )
-_OF_CYTHON = ("cython_function_or_method", "fused_cython_function")
 _LAYOUT = words("__module__ __slots__ __orig_bases__")
 _MADE_WITH_CLASS = words("_abc_impl __slotnames__")
 _OF_FUNCTIONS = ("__name__", "__qualname__", "__module__", "__doc__", "__dict__", "__defaults__")
@@ -143,7 +142,7 @@ class CopyPickler(IdentityPickler):
         if issubclass(cls, ModuleType):
             return self._module(each)
         name, standing = short_name(cls), self._reach.packages.standing(cls.__module__)
-        if name in _PICKLED_WELL or cls.__name__.endswith(_OF_CYTHON):
+        if name in _PICKLED_WELL:
             return NotImplemented
         if standing in (Standing.RUNNER, Standing.TRUSTED):
             return reduction_of(each) if cls is Reconstruction else NotImplemented

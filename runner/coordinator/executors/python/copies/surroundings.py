@@ -29,7 +29,8 @@ class _Setting(NamedTuple):
 
 def _read_decimal(_: object) -> object:
     return [
-        {name: getattr(context, name) for name in _OF_CONTEXTS} | {"traps": dict(context.traps)}
+        {name: getattr(context, name) for name in _OF_CONTEXTS}
+        | {"traps": dict(context.traps), "flags": dict(context.flags)}
         for context in (decimal.getcontext(), decimal.DefaultContext)
     ]
 
