@@ -22,7 +22,7 @@ from runner.purity import Untransportable
 from runner.purity.asides import FiltersTouched
 from runner.reasons import Why
 from runner.workers.forks import ForkPlace
-from runner.workers.hosts import Interruption, Load
+from runner.workers.hosts import HostLoad, Interruption
 
 _POLL_SECONDS = 0.01
 
@@ -33,7 +33,7 @@ def main(scratch: str) -> None:
     with suppress(EOFError):
         while True:
             for message in channel.receive(_POLL_SECONDS):
-                if isinstance(message, Load):
+                if isinstance(message, HostLoad):
                     if place:
                         place.close()
                     place = _place_for(pickle.loads(message.parts[0]), message.parts[1], scratch)

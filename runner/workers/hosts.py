@@ -28,7 +28,7 @@ class HostCall(NamedTuple):
     request: object
 
 
-class Load(NamedTuple):
+class HostLoad(NamedTuple):
     parts: list[memoryview]
 
 
@@ -36,7 +36,7 @@ class Interruption:
     """The request under way is no longer wanted."""
 
 
-class _Host:
+class _HostProcess:
     def __init__(self, call: HostCall) -> None:
         self.kind = call.program, call.variables
         variables = {**clean_environment(), **call.variables}
@@ -48,7 +48,7 @@ class _Host:
         """Raises EOFError if the host has died, or has been frozen."""
         channel, watch = self._process.channel, FreezeWatch(self._process.pid)
         if call.load != self._loaded:
-            channel.send(Load([shared[handle] for handle in call.load]))
+            channel.send(HostLoad([shared[handle] for handle in call.load]))
             self._loaded = call.load
         channel.send(call.request)
         is_wanted = True
@@ -67,7 +67,7 @@ class _Host:
         self._process.channel.hang_up()
 
 
-_hosts: list[_Host] = []
+_hosts: list[_HostProcess] = []
 
 
 def run(
@@ -78,7 +78,7 @@ def run(
     if _hosts and _hosts[0].kind != (call.program, call.variables):
         _hosts.pop().end()
     for _ in range(_ATTEMPTS):
-        _hosts[:] = _hosts or [_Host(call)]
+        _hosts[:] = _hosts or [_HostProcess(call)]
         try:
             return _hosts[0].ask(call, shared, stop), time.perf_counter() - began
         except EOFError:

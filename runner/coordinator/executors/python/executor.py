@@ -5,7 +5,7 @@ from typing import Any
 
 from runner.coordinator.executors.executor import Turn, failed
 from runner.coordinator.executors.python.batches import BatchFlow, sizing_for
-from runner.coordinator.executors.python.placing import Placement, Placer
+from runner.coordinator.executors.python.placing import ChosenPlace, Placer
 from runner.coordinator.executors.python.stay import PythonStay
 from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.events import Declined, Order, Setback, Stay
@@ -105,7 +105,7 @@ class PythonExecutor:
         turn: Turn,
         order: Order,
         signals: Signals,
-        placement: Placement,
+        placement: ChosenPlace,
         bound: BoundCut,
         reach: Reach,
     ) -> Stay:

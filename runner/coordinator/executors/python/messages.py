@@ -6,7 +6,7 @@ from runner.coordinator.session.tallies import LoopTally
 from runner.reasons import Reason
 
 
-class Input(NamedTuple):
+class OutsideInput(NamedTuple):
     """Something outside the process that a round has read."""
 
     is_file: bool
@@ -43,7 +43,7 @@ class RoundsAnswer(NamedTuple):
     set_up_seconds: float = 0.0
     files: frozenset[str] = frozenset()
     """Those that its rounds have read."""
-    inputs: tuple[tuple[Input, bytes], ...] = ()
+    inputs: tuple[tuple[OutsideInput, bytes], ...] = ()
     """With their digests, if the answer may be used on another machine or in another run."""
     cores: float = 1.0
     """That its rounds kept busy, through the threads of libraries."""

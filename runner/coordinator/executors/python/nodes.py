@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runner.coordinator.executors.python.comparing import are_alike
-from runner.coordinator.executors.python.copies.cargo import Cargo, Label
+from runner.coordinator.executors.python.copies.cargo import Cargo, CargoLabel
 from runner.coordinator.executors.python.copies.libraries import numpy_pins
 from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.session.session import Session
@@ -34,7 +34,7 @@ Done = Callable[[RoundsRequest, RoundsAnswer | None], None]
 
 
 class Manifest(NamedTuple):
-    label: Label
+    label: CargoLabel
     settings: Settings
     reports: bool
     folder: str
@@ -42,7 +42,7 @@ class Manifest(NamedTuple):
 
 
 @dataclass(eq=False)
-class _Errand:
+class _NodeErrand:
     batch: RoundsRequest
     done: Done
     ticket: int | None = None
@@ -74,7 +74,7 @@ class ClusterPlace:
             cluster.share(cargo.data),
         )
         self._lock = threading.Lock()
-        self._errands: dict[int, _Errand] = {}
+        self._errands: dict[int, _NodeErrand] = {}
         self._chores = deque[Callable[[], None]]()
         """For the script's thread."""
         self._proven: set[str] = set()
@@ -93,7 +93,7 @@ class ClusterPlace:
         return batch_seconds_for(self.count)
 
     def submit(self, batch: RoundsRequest, done: Done) -> None:
-        errand = self._errands[id(batch)] = _Errand(batch, done)
+        errand = self._errands[id(batch)] = _NodeErrand(batch, done)
         if self._has_left:
             self._run_here(errand)
             return
@@ -130,7 +130,7 @@ class ClusterPlace:
             self._cluster.release(handle)
         self._forks.close()
 
-    def _hear(self, errand: _Errand, outcome: Outcome) -> None:
+    def _hear(self, errand: _NodeErrand, outcome: Outcome) -> None:
         match outcome:
             case Finished((RoundsAnswer() as answer, float(seconds)), pid, node):
                 self._longest = max(self._longest, seconds)
@@ -147,22 +147,25 @@ class ClusterPlace:
                 cause = reason.strip().rpartition("\n")[2]
                 self._chores.append(partial(self._take_back, errand, cause))
 
-    def _take_back(self, errand: _Errand, cause: str) -> None:
+    def _take_back(self, errand: _NodeErrand, cause: str) -> None:
         self._session.tell_of(cause)
         self._has_left |= self._cluster.lost is not None
         self._run_here(errand)
 
-    def _run_here(self, errand: _Errand) -> None:
+    def _run_here(self, errand: _NodeErrand) -> None:
         self._ask_fork(errand, errand.batch, partial(self._finish, errand))
 
     def _ask_fork(
-        self, errand: _Errand, request: RoundsRequest, then: Callable[[RoundsAnswer | None], None]
+        self,
+        errand: _NodeErrand,
+        request: RoundsRequest,
+        then: Callable[[RoundsAnswer | None], None],
     ) -> None:
         if self._errands.get(id(errand.batch)) is errand:
             errand.local = request
             self._forks.submit(request, lambda _, answer: then(answer))
 
-    def _prove(self, errand: _Errand, theirs: RoundsAnswer, node: str) -> None:
+    def _prove(self, errand: _NodeErrand, theirs: RoundsAnswer, node: str) -> None:
         request = errand.batch
         if theirs.obstacle is None:
             request = request._replace(stop=request.start + theirs.rounds)
@@ -173,7 +176,7 @@ class ClusterPlace:
         )
 
     def _judge(
-        self, errand: _Errand, theirs: RoundsAnswer, ours: RoundsAnswer | None, node: str
+        self, errand: _NodeErrand, theirs: RoundsAnswer, ours: RoundsAnswer | None, node: str
     ) -> None:
         if ours is None or ours.obstacle:
             self._finish(errand, ours)
@@ -191,7 +194,7 @@ class ClusterPlace:
         except Exception:
             return False
 
-    def _finish(self, errand: _Errand, answer: RoundsAnswer | None) -> None:
+    def _finish(self, errand: _NodeErrand, answer: RoundsAnswer | None) -> None:
         with self._lock:
             if self._errands.get(id(errand.batch)) is not errand:
                 return

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from runner.coordinator.executors.python.ledger import BatchLedger
 
 
-class Placement(NamedTuple):
+class ChosenPlace(NamedTuple):
     place: PythonPlace
     ledger: "BatchLedger | None" = None
     """If answers may come from another machine or another run."""
@@ -40,7 +40,7 @@ class Placer:
         self._session, self._tally = session, tally
         self._has_left = False
 
-    def place(self, turn: Turn, order: Order, bound: BoundCut, reach: Reach) -> Placement:
+    def place(self, turn: Turn, order: Order, bound: BoundCut, reach: Reach) -> ChosenPlace:
         """This waits for the cluster to start, so call it while Ctrl-C can still interrupt."""
         session, shown = self._session, turn.source.iterable
         cluster = session.live_cluster() if self._is_for_cluster(order, 0) else None
@@ -52,7 +52,7 @@ class Placer:
             cluster = None
         server = partial(BatchServer, session, bound.early, shown, reach)
         if not cargo or not (cluster or is_saved):
-            return Placement(ForkPlace(session.local_workers, server, self._forking))
+            return ChosenPlace(ForkPlace(session.local_workers, server, self._forking))
 
         with unseen():
             from runner.coordinator.executors.python.ledger import BatchLedger
@@ -63,10 +63,10 @@ class Placer:
         forks = ForkPlace[RoundsRequest, RoundsAnswer](session.local_workers, start, self._forking)
         journal = turn.resumer.journal(turn.start, _fingerprint(cargo, reach)) if is_saved else None
         if cluster is None:
-            return Placement(forks, BatchLedger(journal, self._leave))
+            return ChosenPlace(forks, BatchLedger(journal, self._leave))
         self._tally.local_reason = None
         nodes = ClusterPlace(session, cluster, cargo, forks, self._leave)
-        return Placement(nodes, BatchLedger(journal, nodes.leave))
+        return ChosenPlace(nodes, BatchLedger(journal, nodes.leave))
 
     def _is_for_cluster(self, order: Order, size: int) -> bool:
         if self._session.cluster is None or self._has_left:

@@ -8,11 +8,11 @@ from functools import cache
 from types import FrameType
 from typing import Any
 
-from runner.coordinator.executors.python.messages import Input
+from runner.coordinator.executors.python.messages import OutsideInput
 from runner.purity.packages import package_of
 
 
-def _digest(read: Input) -> bytes:
+def _digest(read: OutsideInput) -> bytes:
     name = read.name
     if not read.is_file:
         variables = vars(os.environ)["_data"]
@@ -30,9 +30,9 @@ class InputsHere:
     """As they are in this process during one stay, in which its rounds change none."""
 
     def __init__(self) -> None:
-        self.digest: Callable[[Input], bytes] = cache(_digest)
+        self.digest: Callable[[OutsideInput], bytes] = cache(_digest)
 
-    def first_difference(self, theirs: Iterable[tuple[Input, bytes]]) -> Input | None:
+    def first_difference(self, theirs: Iterable[tuple[OutsideInput, bytes]]) -> OutsideInput | None:
         return next((read for read, digest in theirs if self.digest(read) != digest), None)
 
 
@@ -55,9 +55,11 @@ class InputRecorder:
 
         return noted
 
-    def take(self, files: Iterable[str]) -> tuple[tuple[Input, bytes], ...]:
+    def take(self, files: Iterable[str]) -> tuple[tuple[OutsideInput, bytes], ...]:
         """Of these files, and of the variables that have been read since the last call."""
-        reads = [Input(True, f) for f in files] + [Input(False, name) for name in self._variables]
+        reads = [OutsideInput(True, f) for f in files] + [
+            OutsideInput(False, name) for name in self._variables
+        ]
         self._variables = set()
         return tuple(
             (read._replace(name=read.name.removeprefix(self.root)), self._here.digest(read))

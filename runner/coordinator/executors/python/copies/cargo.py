@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from runner.coordinator.executors.python.copies import surroundings
 from runner.coordinator.executors.python.copies.libraries import Libraries, Variable, traits
 from runner.coordinator.executors.python.copies.pickling import CopyPickler
-from runner.coordinator.executors.python.copies.surroundings import Stream, Surroundings
+from runner.coordinator.executors.python.copies.surroundings import ModuleSettings, Stream
 from runner.coordinator.session.session import Session
 from runner.coordinator.sources.replicas import containers_in
 from runner.cpython.hashing import hash_seed
@@ -33,7 +33,7 @@ _DEEPEST = 5000
 """Pickling recurses in C, whose stack is good for this depth whatever the script's own limit."""
 
 
-class Label(NamedTuple):
+class CargoLabel(NamedTuple):
     """What a process must know, and be like, to load a cargo."""
 
     modules: list[str]
@@ -49,7 +49,7 @@ class Label(NamedTuple):
 
 
 class Cargo(NamedTuple):
-    label: Label
+    label: CargoLabel
     data: memoryview
     identities: Identities
 
@@ -67,7 +67,7 @@ def pack(session: Session, bound: BoundCut, reach: Reach, shown: object) -> Carg
     own, is_saved = partial(_reduce_own, session), session.checkpoints is not None
     pickler = CopyPickler(file, reach, libraries, own, _unbound(early), merges_equals=is_saved)
     nans = nan, getattr(sys.modules.get("numpy"), "nan", None)  # A library may return these.
-    value = early, shown, bound.variables, Surroundings.of(reach, libraries.has), nans
+    value = early, shown, bound.variables, ModuleSettings.of(reach, libraries.has), nans
     limit = sys.getrecursionlimit()
     try:
         sys.setrecursionlimit(_DEEPEST)
@@ -82,7 +82,7 @@ def pack(session: Session, bound: BoundCut, reach: Reach, shown: object) -> Carg
     objects, variables = pickler.existing(), libraries.used_variables()
     modules = libraries.to_import()
     packages = sorted({name.partition(".")[0] for name in modules} - sys.stdlib_module_names)
-    label = Label(
+    label = CargoLabel(
         modules,
         packages,
         variables,
@@ -96,7 +96,7 @@ def pack(session: Session, bound: BoundCut, reach: Reach, shown: object) -> Carg
     return Cargo(label, file.getbuffer(), Identities.of_copy(objects))
 
 
-def unpack(session: Session, label: Label, data: memoryview, root: str) -> Unpacked:
+def unpack(session: Session, label: CargoLabel, data: memoryview, root: str) -> Unpacked:
     """Takes over the process. The user's files lie below `root`. Raises if it cannot be exact."""
     surroundings.imitate(label.streams)
     unpickler = _CopyUnpickler(io.BytesIO(data), session)

@@ -125,13 +125,13 @@ _SETTINGS = {
 }
 
 
-class Surroundings(NamedTuple):
+class ModuleSettings(NamedTuple):
     by_module: dict[str, object]
     filters: list[Any]
     threads: dict[tuple[str, str], int]
 
     @classmethod
-    def of(cls, reach: Reach, is_library: Callable[[object], bool]) -> "Surroundings":
+    def of(cls, reach: Reach, is_library: Callable[[object], bool]) -> "ModuleSettings":
         loaded = [name for name in _SETTINGS if name in sys.modules]
         filters = [
             each
