@@ -47,7 +47,7 @@ class Recorder:
         return self.sites[loop.node.lineno]
 
     def leave_alone(self, file, line, reason):
-        self.reasons[line] = reason
+        self.reasons[line] = str(reason)
 
     def compile(self, source):
         return compile_hooked(tidy(source), "example.py", self)

@@ -14,9 +14,11 @@ SET_UP = """
     from runner.coordinator.session.settings import Settings
     from runner.loader.decorating import coordinator_for
 
+    coordinator = coordinator_for(Settings(workers=2))
+    coordinator.rules = coordinator.rules._replace(eager=True)
+
     def in_workers():
-        tallies = coordinator_for(Settings(workers=2)).tallies.values()
-        return sum(tally.take().in_python_batches for tally in tallies)
+        return sum(tally.take().in_python_batches for tally in coordinator.tallies.values())
 """
 CALLEE = """
     from decimal import Decimal

@@ -197,7 +197,7 @@ def test_the_rewrite_adds_no_variable():
 
 @pytest.mark.filterwarnings("error")
 def test_the_constants_of_a_counted_while_can_be_pickled():
-    constants = Recorder(max_rounds=5).compile("while x: pass").co_consts
+    constants = Recorder(max_rounds=5).compile("while x:\n    for i in x: pass").co_consts
     copies = pickle.loads(pickle.dumps(constants))
     assert [next(copy) for copy in copies if hasattr(copy, "__next__")] == [()]
 
