@@ -172,7 +172,7 @@ print([work(n) * math.tau for n in ROUNDS])  # here: `math.tau` is 6.28
 
 cached = functools.cache(work)
 cached(0)
-print([cached(n * 0) + work(n) for n in ROUNDS])  # here: the cache
+print([cached(n * 0) + work(n) for n in ROUNDS])  # nodes
 
 print([work(n) + len(os.environ.get("UNSENT", "")) * (n > 20) for n in ROUNDS])  # here: UNSENT
 

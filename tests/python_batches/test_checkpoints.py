@@ -7,16 +7,17 @@ from tests.python_batches.jobs import GATES, ROUNDS, gated, same_output
 
 SAVING = "--checkpoint", "saved", "--checkpoint-every", "0"
 SOURCE = """
-    import os, pathlib, sys
+    import functools, os, pathlib
     from decimal import Decimal, getcontext
     from array import array
 
     getcontext().prec = int(pathlib.Path("digits").read_text())
+    unit = functools.cache(lambda: pathlib.Path("unit").read_text())
     rows = [{"name": f"row {Decimal(n)}", "cells": array("i", range(n))} for n in range(20)]
 
     def work(n, row):
         rate = pathlib.Path("rate").read_text() if n == 12 else os.getenv("RATE") if n == 5 else 1
-        print("working on", n)
+        print("working on", n, unit())
         return row, Decimal(sum(row["cells"])) / 7 * Decimal(rate)
 
     found = []
@@ -27,7 +28,7 @@ SOURCE = """
             log.write(f"{result[1]}\\n")
     print(found, found[9][0] is rows[9], pathlib.Path("log").read_text())
 """
-LINE = 15
+LINE = 16
 
 
 def test_a_run_that_is_killed_twice_goes_on_with_the_same_output(tmp_path):
@@ -50,7 +51,9 @@ def again(tmp_path):
         loops, said = same_output(tmp_path, *SAVING, *flags, RATE=rate)
         return loops[LINE]["resumed"], said
 
-    assert again({"main.py": SOURCE, "digits": "9", "rate": "3"}, "2", "--batch-rounds", "2") == (
+    assert again(
+        {"main.py": SOURCE, "digits": "9", "rate": "3", "unit": "kg"}, "2", "--batch-rounds", "2"
+    ) == (
         0,
         "",
     )
@@ -65,12 +68,13 @@ def test_only_batches_that_read_a_changed_file_or_variable_run_again(again):
     assert again({}, "5") == (19, "")
 
 
-def test_other_settings_or_code_set_the_batches_aside(again):
-    for change in {"digits": "5"}, {"digits": "9", "main.py": SOURCE.replace("/ 7", "/ 9")}:
-        resumed, said = again(change)
+def test_other_settings_code_or_cached_values_set_the_batches_aside(again):
+    first = {"main.py": SOURCE, "digits": "9", "unit": "kg"}
+    for change in {"digits": "5"}, {"main.py": SOURCE.replace("/ 7", "/ 9")}, {"unit": "lb"}:
+        resumed, said = again(first | change)
         assert resumed == 0
         assert f"the loop at main.py line {LINE}: it comes from other code or data" in said
-    assert again({"main.py": SOURCE, "digits": "9"})[0] == 19
+    assert again(first)[0] == 19
 
 
 def test_a_damaged_page_costs_only_its_batches(again, tmp_path):

@@ -52,10 +52,6 @@ _ANNOTATIONS = "__annotate__" if sys.version_info >= (3, 14) else "__annotations
 _OTHERS: dict[str, Reducer] = {
     "mappingproxy": lambda proxy: (rebuilding.proxy, tuple(gc.get_referents(proxy))),
     "struct.Struct": lambda packer: (rebuilding.packer, (packer.format,)),
-    "functools._lru_cache_wrapper": lambda cached: (
-        rebuilding.cache,
-        (cached.__wrapped__, *cached.cache_parameters().values()),
-    ),
 }
 
 
@@ -146,6 +142,8 @@ class CopyPickler(IdentityPickler):
             return NotImplemented
         if standing in (Standing.RUNNER, Standing.TRUSTED):
             return reduction_of(each) if cls is Reconstruction else NotImplemented
+        if name == "functools._lru_cache_wrapper":
+            return _cache(each)
         if name in _OTHERS:
             return _OTHERS[name](each)
         if name in ("thread.lock", "thread.RLock") and repr(each).startswith("<unlocked"):
@@ -240,6 +238,14 @@ class CopyPickler(IdentityPickler):
         state = members, [reference() for reference in references]
         parts = type(cls), cls.__name__, cls.__bases__, layout
         return rebuilding.blank_class, parts, state, None, None, rebuilding.fill_class
+
+
+def _cache(cached: Any) -> Any:
+    """A bounded one goes empty, since any use of it makes a batch unclean."""
+    size, is_typed = cached.cache_parameters().values()
+    state = vars(cached), rebuilding.calls_in(cached) if size is None else {}
+    parts = cached.__wrapped__, size, is_typed
+    return rebuilding.cache, parts, state, None, None, rebuilding.fill_cache
 
 
 def _is_code(each: object) -> bool:

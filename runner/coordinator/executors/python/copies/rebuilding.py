@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import gc
 import struct
 import sys
 import threading
@@ -56,8 +57,18 @@ def fill_class(cls: Any, state: tuple[dict[str, object], list[type]]) -> None:
 
 
 def cache(wrapped: Callable[..., object], size: int | None, typed: bool) -> object:
-    """It is empty. A round that adds to it is unclean, and so runs in a fork."""
     return functools.lru_cache(size, typed)(wrapped)
+
+
+def calls_in(cached: object) -> dict[object, object]:
+    """The table of an `lru_cache`, which only the collector is shown."""
+    held = gc.get_referents(cached)
+    return next(each for each in held if type(each) is dict and each is not vars(cached))
+
+
+def fill_cache(cached: object, state: tuple[dict[str, object], dict[object, object]]) -> None:
+    vars(cached).update(state[0])
+    calls_in(cached).update(state[1])
 
 
 def proxy(mapping: Any) -> object:
