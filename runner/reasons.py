@@ -180,7 +180,11 @@ class Why(Enum):
         "whether `{0}` runs depends on earlier rounds",
         "compute it before the `if`, or filter the items before the loop",
     )
-    OWN_ITEM = "the round stores into its item `{0}`", "collect the results in a new list"
+    OTHER_ITEM = (
+        "rounds change their items, and one uses the item of another",
+        "collect the results in a new list",
+    )
+    UNFORESEEN = "the loop's iterator {0}", "wrap the iterable in list(...)"
     LATE_EXIT = (
         "whether the loop leaves by `{0}` depends on earlier rounds",
         "set a variable and `break`, with no `else` on the loop",

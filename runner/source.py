@@ -69,6 +69,14 @@ class FunctionSource(NamedTuple):
     file: str
 
 
+ITEM, STEP = "the item", "the step"
+"""The first parameters of the functions that are cut from a round, for Python batches."""
+
+
+def is_part_of_round(code: CodeType) -> bool:
+    return code.co_varnames[:1] in ((ITEM,), (STEP,))
+
+
 def compile_plain(tree: ast.Module, file: str) -> CodeType:
     return compile(tree, file, "exec", dont_inherit=True)
 

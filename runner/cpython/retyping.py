@@ -1,6 +1,6 @@
 """Changes an object's class in place, for every alias at once. For processes that never clean up.
 
-Nothing here can be undone, and a retyped object must never be freed.
+A retyped object must never be freed.
 """
 
 import ctypes
@@ -19,6 +19,7 @@ _Slot = ctypes.PYFUNCTYPE(ctypes.c_ssize_t, ctypes.c_void_p, ctypes.c_void_p, ct
 _new_builtin = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 4)(
     ("PyCMethod_New", ctypes.pythonapi)
 )
+_untrack = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyObject_GC_UnTrack", ctypes.pythonapi))
 _kept: list[object] = []
 
 
@@ -45,7 +46,16 @@ def retype(target: object, cls: type) -> None:
     _kept.append((target, cls))
     # The collector would look for its header in front of an object that may have none.
     _field(cls, _FLAGS).value &= ~_HAVE_GC
+    set_class(target, cls)
+
+
+def set_class(target: object, cls: type) -> None:
+    """For an object that has been retyped: give it its own class back, or the other again."""
     _field(target, -1).value = id(cls)
+
+
+def hide_from_collector(target: object) -> None:
+    _untrack(id(target))
 
 
 def copy_builtin(function: BuiltinFunctionType) -> Any:

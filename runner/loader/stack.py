@@ -5,22 +5,36 @@ from itertools import pairwise
 from types import TracebackType
 
 from runner.errors import BudgetExceeded, drop_own_frame
+from runner.source import is_part_of_round
 
 
 def hide_runner_frames(error: BaseException) -> None:
     """For an exception that is ending the process, and has lost the launcher's frames."""
     if isinstance(error, KeyboardInterrupt | BudgetExceeded):
         _end_at_the_script(error.__traceback__)
-    show_only(error.__traceback__)
+    show_only(_without_loop_lines(error.__traceback__))
 
 
-def _end_at_the_script(traceback: TracebackType | None) -> None:
-    """Cut off the calls into runner in which a loop was stopped: the loop's line says it all."""
+def _without_loop_lines(traceback: TracebackType | None) -> TracebackType | None:
+    """A late statement of Python batches has a frame of its own, which stands for the loop's."""
+    entries = _entries(traceback)
+    kept = [a for a, b in pairwise(entries) if not is_part_of_round(b.tb_frame.f_code)]
+    for caller, callee in pairwise(kept := kept + entries[-1:]):
+        caller.tb_next = callee
+    return kept[0] if kept else None
+
+
+def _entries(traceback: TracebackType | None) -> list[TracebackType]:
     entries = []
     while traceback:
         entries.append(traceback)
         traceback = traceback.tb_next
-    for caller, callee in reversed(list(pairwise(entries))):
+    return entries
+
+
+def _end_at_the_script(traceback: TracebackType | None) -> None:
+    """Cut off the calls into runner in which a loop was stopped: the loop's line says it all."""
+    for caller, callee in reversed(list(pairwise(_entries(traceback)))):
         package = str(callee.tb_frame.f_globals.get("__name__")).partition(".")[0]
         if package == "runner":
             caller.tb_next = None

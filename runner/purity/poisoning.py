@@ -29,6 +29,7 @@ def poison(reach: Reach, traps: Traps, alarm: Alarm) -> None:
         for name, forbidden in reach.forbidden
         for each in _ways_into(forbidden, reach)
     ]
+    chosen += [(each, Why.OTHER_ITEM) for part in reach.owned for each in part]
     inputs = [each for each in (sys.stdin, sys.__stdin__) if each is not None]
     chosen += [(each, lambda: _STANDARD_INPUT) for each in inputs]
     mapped = [

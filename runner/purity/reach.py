@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from math import inf, nan
 from types import CellType, FunctionType, ModuleType
 from typing import Any
@@ -13,9 +13,11 @@ from typing import Any
 from runner.isolation import uncollected
 from runner.purity.asides import STREAMS, loggers
 from runner.purity.native_threads import end_idle_threads
+from runner.purity.owning import ownable
 from runner.purity.packages import Packages, Standing
 from runner.purity.sticky import shared_generators
 from runner.purity.storage import Storage, storage_of
+from runner.purity.streams import StreamState
 from runner.purity.transport import Identities
 from runner.purity.walk import HeapWalk
 from runner.reasons import Reason, Why
@@ -33,7 +35,11 @@ class Reach:
         trusted: Iterable[str] = (),
         variables: Iterable[tuple[str, dict[str, Any] | CellType]] = (),
         most_objects: float = inf,
+        *,
+        stream: Iterator[object] | None = None,
+        owned: Iterable[object] = (),
     ) -> None:
+        """A `stream` gives the items. Each of the `owned` items may be changed by its round."""
         self.roots = dict(roots)
         self.packages = Packages(trusted)
         self.variables = list(variables)
@@ -49,10 +55,16 @@ class Reach:
         # A library may return one of these, which the script can tell from any other NaN.
         nans = nan, getattr(sys.modules.get("numpy"), "nan", None)
         with uncollected():
-            self.walk = HeapWalk(
-                [*self.roots.values(), *nans], self.ends, self.packages, most_objects
-            )
-        self.identities = Identities(self.walk.objects)
+            self.stream = None
+            if stream is not None:
+                self.stream = StreamState(stream, self.ends, self.packages, most_objects)
+            starts = [*self.roots.values(), *nans, *(self.stream.watched if self.stream else ())]
+            self.walk = HeapWalk(starts, self.ends, self.packages, most_objects)
+            ends = set(map(id, self.ends))
+            self.owned = [part for part in ownable(owned) if ends.isdisjoint(map(id, part))]
+        self.identities = self.checked = Identities(self.walk.objects)
+        if self.stream:
+            self.identities = Identities(self.walk.objects | self.stream.data)
         self.obstacle = self._find_obstacle(changed, cells)
         self.shared_with_listeners = self._find_shared_with_listeners()
         """Something in reach that the user's own handlers or streams may change, or its name."""

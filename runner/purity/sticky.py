@@ -93,6 +93,9 @@ class SharedGenerator:
             self._alarm.stop(self._obstacle)
         return original(*arguments, **keywords)
 
+    def accept_draws(self) -> None:
+        self._before = self._mark()
+
     def take(self) -> Aside | None:
         if (mark := self._mark()) == self._before:
             return None

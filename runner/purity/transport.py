@@ -45,6 +45,9 @@ class Identities:
         """For the objects of a pickle, by their numbers in its memo, which both sides have."""
         return cls(objects, {id(each): number for number, each in objects.items()})
 
+    def __contains__(self, address: object) -> bool:
+        return address in (self._objects if self._numbers is None else self._numbers)
+
     def dumps(self, value: object) -> bytes:
         file = io.BytesIO()
         try:
@@ -138,7 +141,7 @@ def _reducer(cls: type) -> Callable[[Any], Any]:
         return _refuse
     if name == "sklearn.Tree":
         return _without_views
-    if is_listed and package_of(cls.__module__) == "pandas":
+    if is_listed and package_of(cls.__module__) == "pandas" and native is not tuple:
         return _by_copy
     if name in _FAITHFUL or issubclass(cls, Enum) or (is_listed and name != "numpy.void"):
         return _as_usual

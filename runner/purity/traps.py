@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
 
-from runner.cpython.retyping import refuse_buffers, retype
+from runner.cpython.retyping import hide_from_collector, refuse_buffers, retype, set_class
 from runner.purity.alarm import Alarm
 from runner.reasons import Reason
 
@@ -31,6 +31,7 @@ class Traps:
     def __init__(self, alarm: Alarm) -> None:
         self._alarm = alarm
         self._reasons: dict[int, Callable[[], Reason]] = {}
+        self._classes: dict[int, type] = {}
         self._replaced: list[object] = []
 
         def spring(trap: object, *arguments: object, **keywords: object) -> NoReturn:
@@ -48,8 +49,18 @@ class Traps:
 
     def poison(self, target: object, reason: Callable[[], Reason]) -> None:
         if not self.holds(target):
-            self._reasons[id(target)] = reason
+            self._reasons[id(target)], self._classes[id(target)] = reason, type(target)
             retype(target, self._class)
+
+    def disarm(self, *targets: object) -> None:
+        for target in targets:
+            set_class(target, self._classes[id(target)])
+
+    def rearm(self, *targets: object) -> None:
+        for target in targets:
+            if type(target) is not self._class:
+                hide_from_collector(target)  # A change may have shown it to the collector.
+                set_class(target, self._class)
 
     def poison_like(self, target: object, other: object) -> None:
         self.poison(target, self._reasons[id(other)])

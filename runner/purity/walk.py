@@ -286,11 +286,11 @@ def _unreported(storage: Storage, cls: type, instances: list[Any]) -> Iterable[o
         case Storage.BUFFER if package_of(cls.__module__) == "numpy":
             return (record.base for record in instances)
         case Storage.ARRAY:
-            return chain.from_iterable(map(_inside_array, instances))
+            return chain.from_iterable(map(inside_array, instances))
     return ()
 
 
-def _inside_array(array: Any) -> list[object]:
+def inside_array(array: Any) -> list[object]:
     ndarray = sys.modules["numpy"].ndarray
     inside = [array.base] if isinstance(array.base, ndarray | bytearray | memoryview) else []
     if array.dtype.hasobject:

@@ -3,7 +3,8 @@
 import gc
 import os
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from runner.purity.alarm import Alarm
 from runner.purity.asides import Aside, Recorder
 from runner.purity.naming import spell, spell_variable
 from runner.purity.outside import OutsideEffects
+from runner.purity.owning import OwnedItems
 from runner.purity.packages import LISTED_LIBRARIES, Standing, package_of
 from runner.purity.poisoning import poison
 from runner.purity.reach import Reach
@@ -36,6 +38,8 @@ class Watch:
         self._reach, self._alarm = reach, Alarm()
         self.stopped: Reason | None = reach.obstacle
         """Why the last round must run in Python. No later round of this worker counts."""
+        self.changed: object = None
+        """The object that the last check has found changed."""
         with uncollected():
             self._install(steady, attributes)
         self._settings, self._step_settings = settings(), StepSettings()
@@ -51,6 +55,7 @@ class Watch:
         self._generators = watch_generators(alarm, guards)
         self._sticky: list[Flags | SharedGenerator] = [Flags(), *self._generators]
         poison(reach, traps, alarm)
+        self._items = OwnedItems(reach.owned, traps, alarm) if reach.owned else None
         for variables, name in assigned:
             traps.replace_name(variables, name, Why.PEEKED(name))
         listened_to = None if reach.shared_with_listeners is None else self._listeners_obstacle
@@ -62,8 +67,21 @@ class Watch:
         if self._steady:
             self._steady.record(skipped, counts_hits)
 
-    def begin(self) -> None:
+    def begin(self, item: object = None) -> None:
+        if self._items:
+            self._items.lend(item)
         self._alarm.in_round = True
+
+    @contextmanager
+    def unrecorded(self) -> Iterator[None]:
+        """For code that the user's process runs too. What it prints or draws here is dropped."""
+        self.begin()
+        try:
+            yield
+        finally:
+            for generator in self._generators:
+                generator.accept_draws()
+            self.end()
 
     def take(self) -> tuple[Aside, ...]:
         """The round's asides since it began, or since they were last taken."""
@@ -71,6 +89,8 @@ class Watch:
         for sticky in self._sticky:
             if aside := sticky.take():
                 asides.append(aside)
+        if self._items:
+            asides += self._items.take()
         if not asides:
             return ()
         self._recorder.asides = []
@@ -88,12 +108,25 @@ class Watch:
         asides = self.take()
         for generator in self._generators:
             generator.is_seeded = False
+        if self._items:
+            self._items.end_round()
         if self.stopped is None and self._alarm.reason:
             self.stopped = self._alarm.reason()
         return asides
 
+    def finish(self) -> None:
+        """The batch's rounds are over, and its results may be read."""
+        if self._items:
+            self._items.show_batch()
+
     def check(self) -> Reason | None:
         """What differs from the state at the fork. This holds after a stopped round as well."""
+        change = self._first_change()
+        if self._items:
+            self._items.end_batch()
+        return change
+
+    def _first_change(self) -> Reason | None:
         if self._outside.has_spilled():
             return Why.OUTSIDE("it prints from C")
         if self._recorder.has_strays:
@@ -104,6 +137,7 @@ class Watch:
         with uncollected():
             change = self._snapshot.first_change()
         if change:
+            self.changed = change.changed
             return self._describe(change)
         now = settings()
         for name, before in self._settings.items():

@@ -14,7 +14,7 @@ from runner.python_batches.early import EarlyPart
 from runner.python_batches.late import LatePart
 from runner.python_batches.obstacles import CutRefused
 from runner.python_batches.roots import MISSING, Nature, Root, look_up, nature_of
-from runner.python_batches.splitting import ITEM, TEMPORARY, Split
+from runner.python_batches.splitting import TEMPORARY, Split
 from runner.python_batches.steps import REACH, TAPE
 from runner.python_batches.syntax import at, load, mentioned
 from runner.python_batches.variables import (
@@ -27,7 +27,7 @@ from runner.python_batches.variables import (
     shared_cell,
 )
 from runner.reasons import Reason, Why
-from runner.source import MADE, LoopSource, compile_plain
+from runner.source import ITEM, MADE, STEP, LoopSource, compile_plain
 
 Compile = Callable[[ast.Module, str], CodeType]
 
@@ -41,6 +41,8 @@ class BoundCut(NamedTuple):
     """The globals that steps assign, each with its module's dict. Workers poison them too."""
     has_output: bool
     """Whether steps print, log or write."""
+    changes_item: bool
+    """Whether the loop's own body stores into its item."""
 
 
 def cut(
@@ -73,7 +75,7 @@ class PythonCut:
         self._resuming = self._function([ITEM, TAPE], split.resuming, compile_plain)
         self._steps = [
             self._function(
-                ["the step", *(f"operand {i + 1}" for i in range(len(step.operands)))],
+                [STEP, *(f"operand {i + 1}" for i in range(len(step.operands)))],
                 [step.statement],
                 compile_plain,
             )
@@ -130,7 +132,7 @@ class PythonCut:
         in_order = LatePart(
             early, steps, variables.function(self._resuming), variables, frame, written
         )
-        return BoundCut(early, in_order, changed, hidden, has_output)
+        return BoundCut(early, in_order, changed, hidden, has_output, roots.changes_item)
 
     def _barred(
         self, helpers: list[FunctionType], cells: dict[str, CellType]

@@ -22,7 +22,7 @@ class RoundWatch(Protocol):
     @property
     def stopped(self) -> Reason | None: ...
 
-    def begin(self) -> None: ...
+    def begin(self, item: object) -> None: ...
 
     def take(self) -> object:
         """The round's asides so far, or something false."""
@@ -31,6 +31,9 @@ class RoundWatch(Protocol):
         """Raises if the round has changed a setting, or what is to be steady."""
 
     def end(self) -> object: ...
+
+    def finish(self) -> None:
+        """After the last round of a batch."""
 
 
 class Recording(NamedTuple):
@@ -86,10 +89,11 @@ class EarlyPart:
         bits = [(name, 1 << index) for index, name in enumerate(self.observed)]
         rounds: list[tuple[int, int]] = []
         last: dict[str, object] = {}
+        obstacle = None
         try:
             for item in items:
                 obstacle, start = None, len(tape.entries)
-                watch.begin()
+                watch.begin(item)
                 try:
                     if function(item, tape):
                         obstacle = Why.LEFT()
@@ -110,9 +114,10 @@ class EarlyPart:
                         last[name] = value
                         mask |= bit
                 if obstacle:
-                    return self._packed(rounds, last, obstacle, dumps)
+                    break
                 rounds.append((len(tape.entries), mask))
-            return self._packed(rounds, last, None, dumps)
+            watch.finish()
+            return self._packed(rounds, last, obstacle, dumps)
         finally:
             self._latest = tape.entries, last
             tape.clear()

@@ -5,8 +5,8 @@ value that did not travel is got by running them again here, with their output m
 """
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -26,15 +26,21 @@ class Merged(NamedTuple):
     """Whether the last of them left the loop by `break`."""
     is_stale: bool = False
     """Whether user code has run here unwatched, so that workers and their batches are void."""
+    lacks_item: bool = False
+
+
+Rewind = Callable[[], AbstractContextManager[None]]
+_TakenItem = tuple[object, Rewind]
+"""With what makes it, for a while, what it was before its round."""
 
 
 class _TapedRound(NamedTuple):
-    item: object
+    item: _TakenItem
     entries: list[Entry]
 
 
 class _TapedBatch(NamedTuple):
-    items: Sequence[object]
+    items: list[_TakenItem]
     recording: Recording
 
 
@@ -76,13 +82,29 @@ class LatePart:
         """Of the last merge. If it raised, the last of these rounds did."""
 
     def merge(
-        self, loaded: Any, items: Sequence[object], replay: Callable[[Any], object]
+        self,
+        loaded: Any,
+        items: Iterable[object],
+        replay: Callable[[Any], object],
+        remember: Callable[[object], Rewind] | None = None,
     ) -> Merged:
-        """Take in an unpickled batch. `replay` is given the watch's asides in their turn."""
+        """Take in an unpickled batch. `replay` is given the watch's asides in their turn.
+
+        Each item is taken when its round is due, and the batch ends early if there is none.
+        """
         batch, steps, start = Recording(*loaded), self._steps, 0
-        entries, deferred = batch.entries, self._deferred
-        deferred.replay = replay
+        entries, deferred, items = batch.entries, self._deferred, iter(items)
+        deferred.replay, taken = replay, list[_TakenItem]()
         for index, (end, _) in enumerate(batch.rounds):
+            try:
+                item = next(items)
+            except StopIteration:
+                self._stop_after(_TapedBatch(taken, batch))
+                return Merged(index, is_stale=True, lacks_item=True)
+            except BaseException:
+                self._stop_after(_TapedBatch(taken, batch))
+                raise
+            taken.append((item, remember(item) if remember else nullcontext))
             for position in range(start, end):
                 entry, failure, deferred.reached = entries[position], None, 0
                 try:
@@ -93,15 +115,13 @@ class LatePart:
                         continue
                 except BaseException as error:
                     failure = error.with_traceback(error.__traceback__.tb_next)  # type: ignore[union-attr]
-                self.rounds_begun = index + 1
-                self.settle()
-                # The first rounds may have changed what later ones undid.
-                self._repeat(_TapedBatch(items[:index], batch))
-                done = _TapedRound(items[index], entries[start : position + 1])
+                self._stop_after(_TapedBatch(taken[:index], batch))
+                self.rounds_begun += 1
+                done = _TapedRound(taken[index], entries[start : position + 1])
                 return Merged(index + 1, self._finish(done, failure), is_stale=True)
             start = end
         self.rounds_begun = len(batch.rounds)
-        self._owe(batch, items)
+        self._owe(batch, taken)
         for name, value in batch.last.items():
             self._variables.set(name, value)
             del self._owed[name]
@@ -122,6 +142,13 @@ class LatePart:
                 variables.set(name, value)
         self._write()
 
+    def _stop_after(self, first: _TapedBatch) -> None:
+        """A batch's first rounds may have changed what its later ones undid."""
+        self.rounds_begun = len(first.items)
+        self.settle()
+        self._repeat(first)
+        self._write()
+
     def _repeat(self, batch: _TapedBatch) -> None:
         start, recording = 0, batch.recording
         with _generators_kept():
@@ -129,7 +156,7 @@ class LatePart:
                 self._run_again(self._early.function, _Rerun(recording.entries[start:end]), item)
                 start = end
 
-    def _owe(self, batch: Recording, items: Sequence[object]) -> None:
+    def _owe(self, batch: Recording, items: list[_TakenItem]) -> None:
         """Note the variables that the batch has assigned."""
         source, assigned = _TapedBatch(items, batch), 0
         for _, mask in batch.rounds:
@@ -155,10 +182,12 @@ class LatePart:
         finally:
             self._write()
 
-    def _run_again(self, function: FunctionType, tape: "_Rerun", item: object) -> bool:
+    def _run_again(self, function: FunctionType, tape: "_Rerun", taken: _TakenItem) -> bool:
+        item, rewind = taken
         try:
             with tape.muting:
                 tape.muting.enter_context(muted())
+                tape.muting.enter_context(rewind())
                 return bool(function(item, tape))
         finally:
             for name in self._early.observed:

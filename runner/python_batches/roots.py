@@ -92,6 +92,7 @@ class Roots:
         self._values = values
         self.targets = assigned(loop.target)
         self.assigned = assigned(loop)
+        self.changes_item = False
         self.assumed: dict[str, Nature] = {}
         self.late = {name: Root() for name in sorted(read_first(loop, surely=hopeful))}
         nodes = [part for statement in loop.body for part in in_frame(statement)]
@@ -144,8 +145,7 @@ class Roots:
         match node:
             case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store()):
                 root = path(node)[0]
-                if root and (variable := root.partition(".")[0]) in self.targets:
-                    raise CutRefused(Why.OWN_ITEM(variable, line=node.lineno))
+                self.changes_item |= (root or "").partition(".")[0] in self.targets
                 return root
             case ast.Call(function, [first, *_]) if self.nature(dotted(function)) == Nature.HEAP:
                 return path(first)[0]

@@ -10,8 +10,9 @@ from runner.python_batches.roots import Roots, blocks
 from runner.python_batches.steps import TAPE, EarlyOperand, LateStep, refuse
 from runner.python_batches.syntax import assigned, at, call, dotted, in_frame, load, mentioned
 from runner.reasons import Why
+from runner.source import ITEM
 
-ITEM, TEMPORARY = "the item", "temporary "
+TEMPORARY = "temporary "
 _IS_LIVE = f"{TAPE}.is_live"
 _WITHOUT_EFFECT = ast.Name | ast.Constant | ast.Tuple | ast.List | ast.Load
 _DEEPEST = 8

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from runner.python_batches.obstacles import CutRefused
 from runner.python_batches.roots import MISSING
 from runner.reasons import Why
+from runner.source import is_part_of_round
 
 
 class LoopFrame(Protocol):
@@ -72,11 +73,7 @@ def _contents(cell: CellType) -> object:
 def helpers_of(module: dict[str, Any]) -> list[FunctionType]:
     """The module's living functions, but for those that cuts have made."""
     functions = (found for found in gc.get_referrers(module) if type(found) is FunctionType)
-    return [f for f in functions if f.__globals__ is module and not _is_part(f.__code__)]
-
-
-def _is_part(code: CodeType) -> bool:
-    return code.co_varnames[:1] in (("the item",), ("the step",))
+    return [f for f in functions if f.__globals__ is module and not is_part_of_round(f.__code__)]
 
 
 def cells_of(function: FunctionType) -> dict[str, CellType]:

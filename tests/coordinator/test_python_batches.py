@@ -1,5 +1,9 @@
 """Loops in Python batches, from their source to their merged result."""
 
+import json
+import subprocess
+import sys
+
 import pytest
 
 from tests.harness import same_in_python_batches
@@ -42,3 +46,22 @@ def test_an_inner_loop_that_ran_on_threads_is_compiled_in_workers_too():
         found.append(Fraction(total, 3))
     """)
     assert loops[10]["rounds"]["batched"] == 5000 * 78
+
+
+def test_a_late_statement_that_raises_ends_the_script_with_pythons_traceback(tmp_path):
+    (script := tmp_path / "job.py").write_text(
+        "from fractions import Fraction\n"
+        "def main():\n"
+        "    counts = dict.fromkeys(range(15), 0)\n"
+        "    for n in range(20):\n"
+        "        counts[n] += Fraction(n, 3)\n"
+        "main()\n"
+    )
+    report = tmp_path / "report.json"
+    runner = "-m", "runner", "submit", "--eager", "--report", report
+    theirs, ours = (
+        subprocess.run([sys.executable, *words, script], capture_output=True)
+        for words in ((), runner)
+    )
+    assert (ours.returncode, ours.stderr) == (theirs.returncode, theirs.stderr)
+    assert json.loads(report.read_text())["loops"][0]["in_python_batches"] == 15

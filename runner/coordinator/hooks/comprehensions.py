@@ -10,6 +10,7 @@ from typing import Any, Self
 from runner.coordinator.hooks.consumers import Consumer
 from runner.coordinator.hooks.site import Site
 from runner.coordinator.session.session import Session
+from runner.coordinator.sources.bars import is_bar
 from runner.coordinator.sources.plain import SequenceSource
 from runner.coordinator.sources.rounds import RoundSource
 from runner.cpython.bytecode import ITERATES_TWICE
@@ -76,19 +77,22 @@ class ComprehensionSite(Site):
         if self._policy.only_makes_items:
             self.tally.reason = Why.MAKING_ITEMS()
             self._policy.give_up()
-        return not self._watched or self._policy.is_settled
+        return not self._watched or self._policy.is_entry_settled
 
     def open(self, held: list[Iterable[Any]]) -> _Making:
         making, shared = _Making(self, self._maker()), []
-        if rounds := self._source_of(held):
-            rounds.extras = {**rounds.extras, MADE: making.made}
-            shared.append((making.made, making.share(rounds, self._stretches(rounds))))
-        else:
+        rounds = self._source_of(held)
+        if rounds is None and not is_bar(held[0]):
             try:
-                making.rest = islice(iter(held[0]) if ITERATES_TWICE else held[0], None)
+                making.rest = held[0] = islice(iter(held[0]) if ITERATES_TWICE else held[0], None)
             except BaseException as error:
                 drop_own_frame(error)
                 raise
+        else:
+            making.rest = held[0]
+        if rounds := rounds or self._stream_of(held):
+            rounds.extras, making.rest = {**rounds.extras, MADE: making.made}, ()
+            shared.append((making.made, making.share(rounds, self._stretches(rounds))))
         self.left_for[id(sys._getframe(1))] = shared
         return making
 

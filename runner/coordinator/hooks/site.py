@@ -17,7 +17,7 @@ from runner.coordinator.policy.loops import LoopPolicy
 from runner.coordinator.resuming.choosing import Resumers
 from runner.coordinator.session.observers import Untraced, is_on_other_thread
 from runner.coordinator.session.session import Session
-from runner.coordinator.sources.choosing import source_of, why_not
+from runner.coordinator.sources.choosing import source_of, stream_of, why_not
 from runner.coordinator.sources.plain import WhileSource
 from runner.coordinator.sources.rounds import ENDLESS, RoundSource
 from runner.cpython.depth import is_near_limit
@@ -57,7 +57,7 @@ class Site:
         return SimpleNamespace, (), {"live": False}
 
     def enter(self, held: list[Iterable[Any]]) -> Iterable[Any]:
-        if (source := self._source_of(held)) is None:
+        if (source := self._source_of(held) or self._stream_of(held)) is None:
             return held[0]
         return chain.from_iterable(self._stretches(source))
 
@@ -117,6 +117,12 @@ class Site:
             self._left(0.0)
         return is_on_other
 
+    def _stream_of(self, held: list[Iterable[Any]]) -> RoundSource | None:
+        """For what is no other source. Only Python batches can take it."""
+        is_of_use = self._watched and not (self._loop.wrappers or self._policy.forks.is_closed)
+        is_ours = not is_on_other_thread(self._session.own_threads)
+        return stream_of(held) if is_of_use and is_ours else None
+
     def _stretches(
         self, source: RoundSource, frame: FrameType | None = None
     ) -> Iterator[Iterable[Any]]:
@@ -124,7 +130,7 @@ class Site:
         session, policy, clock = self._session, self._policy, self._session.clock
         resumer = session.service(Resumers).for_entry(self._loop, source)
         position, since, self.live = 0, None, False
-        policy.entered(began := clock())
+        policy.entered(began := clock(), is_compilable=source.stream is None)
         try:
             while (position := resumer.skip(frame or sys._getframe(1), position)) < (
                 count := source.count()
@@ -147,7 +153,7 @@ class Site:
                             return
                     continue
                 most: int | None = policy.stretch(outlook)
-                if (policy.is_settled or not self._watched) and not source.has_bar:
+                if (policy.is_entry_settled or not self._watched) and not source.has_bar:
                     most = None
                 most, since = resumer.python_runs(position, most), clock()
                 yield source.python(position, most)

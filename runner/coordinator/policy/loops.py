@@ -40,7 +40,7 @@ class LoopPolicy:
         self.forks = Account(record.verdicts[1], thresholds.FIRST_FORK_OVERHEAD)
         self.forks.is_closed |= not rules.may_fork
         self._stretch = 1
-        self._began = 0.0
+        self._began, self._is_compilable = 0.0, True
         self._sums = 0.0, 0.0
         self._entries = self._short_entries = self._rounds_outside = 0
         self._seconds_saved = 0.0
@@ -53,6 +53,10 @@ class LoopPolicy:
         return self.kernels.is_closed and self.forks.is_closed
 
     @property
+    def is_entry_settled(self) -> bool:
+        return self.forks.is_closed and (self.kernels.is_closed or not self._is_compilable)
+
+    @property
     def is_brief(self) -> bool:
         """Whether its entries are too short to be worth watching."""
         return self._short_entries >= thresholds.SHORT_ENTRIES
@@ -63,8 +67,9 @@ class LoopPolicy:
         is_quick = pace.round_seconds < thresholds.MAKING_AN_ITEM
         return is_quick and pace.rounds > thresholds.ROUNDS_TO_TELL and not self._eager
 
-    def entered(self, now: float) -> None:
-        pace, self._began = self._pace, now
+    def entered(self, now: float, *, is_compilable: bool = True) -> None:
+        """`is_compilable` says whether kernels can find the entry's items."""
+        pace, self._began, self._is_compilable = self._pace, now, is_compilable
         self._entries += 1
         self.kernels.replays = self.forks.replays = 0
         self.kernels.overhead *= thresholds.OVERHEAD_DECAY
@@ -166,7 +171,7 @@ class LoopPolicy:
 
     def _for_kernels(self, outlook: Outlook, expected: float) -> Order | None:
         account, pace = self.kernels, self._pace
-        if not account.is_due:
+        if not (account.is_due and self._is_compilable):
             return None
         if self._eager and account.stays < thresholds.EAGER_KERNEL_STAYS:
             return Order(Tier.KERNELS, insists=True)
@@ -194,9 +199,9 @@ class LoopPolicy:
     def _for_forks(self, outlook: Outlook, expected: float) -> Order | None:
         account, kernels, pace = self.forks, self.kernels, self._pace
         # A round in Python lets lazy imports and caches settle, which a check would see change.
-        if not (account.is_due and pace.rounds and (outlook.rounds_left or 0) > 1):
+        if not (account.is_due and pace.rounds and outlook.rounds_left not in (0, 1)):
             return None
-        is_uncompiled = kernels.is_closed or kernels.is_refused
+        is_uncompiled = kernels.is_closed or kernels.is_refused or not self._is_compilable
         if self._eager and account.stays < thresholds.EAGER_FORKED_STAYS:
             return Order(Tier.PYTHON_BATCHES, insists=True) if is_uncompiled else None
         is_slow = (

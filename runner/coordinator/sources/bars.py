@@ -8,6 +8,7 @@ from types import GeneratorType
 from typing import Any
 
 from runner.coordinator.sources.rounds import RoundSource
+from runner.coordinator.sources.streams import StreamSource
 from runner.cpython.references import other_holders
 
 _MOST_SINGLY = 1024
@@ -50,6 +51,10 @@ class BarSource(RoundSource):
         self._bar, self._inner = bar, inner
         self._origin = bar.n
         self._has_begun = False
+
+    @property
+    def stream(self) -> StreamSource | None:
+        return self._inner.stream
 
     @property
     def iterable(self) -> object:

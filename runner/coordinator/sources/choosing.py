@@ -1,6 +1,7 @@
 """Finds the source of rounds for what a loop goes through."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from runner.coordinator.sources.bars import BarSource, bar_behind, is_bar, shares_items
@@ -13,6 +14,7 @@ from runner.coordinator.sources.iterators import (
 )
 from runner.coordinator.sources.plain import IteratorSource, RangeSource, SequenceSource
 from runner.coordinator.sources.rounds import ENDLESS, RoundSource
+from runner.coordinator.sources.streams import StreamSource
 from runner.coordinator.sources.wrapped import wrapped_source
 from runner.cpython.references import other_holders
 from runner.reasons import Reason, Why
@@ -25,6 +27,13 @@ def source_of(held: list[Any], wrappers: Sequence[Wrapper] = ()) -> RoundSource 
         return wrapped_source(held, wrappers)
     (holders,) = other_holders(held)
     return _source(held[0], is_shared=holders > 0) or _with_bar(held[0], is_shared=holders > 0)
+
+
+def stream_of(held: list[Any]) -> RoundSource:
+    """For any iterable at all. The loop itself asks for its iterator, and lets go of it."""
+    if is_bar(bar := held[0]):
+        return BarSource(bar, stream_of([bar.iterable]))
+    return StreamSource(chain.from_iterable(map(list.pop, [held])))
 
 
 def why_not(iterable: Any) -> Reason:

@@ -3,7 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from runner.coordinator.sources.streams import StreamSource
 
 ENDLESS = 2**48
 
@@ -15,6 +18,11 @@ class RoundSource(ABC):
     """The rounds that executors may run before Python has a turn."""
     has_bar = False
     """Whether the script shows the loop's progress itself, and must go on being told of it."""
+
+    @property
+    def stream(self) -> "StreamSource | None":
+        """If no item is known until the loop's own iterator gives it."""
+        return None
 
     @property
     @abstractmethod

@@ -60,7 +60,7 @@ class BatchFlow:
         self._lock = threading.RLock()
         self._news = SimpleQueue[None]()
         self._is_doomed = False
-        """Whether a batch in flight has stopped, so that no later one would be merged."""
+        """Whether a batch in flight has stopped or is the last, so no later one is wanted."""
 
     @property
     def merged(self) -> int:
@@ -99,7 +99,7 @@ class BatchFlow:
 
     def _done(self, batch: RoundsRequest, answer: RoundsAnswer | None) -> None:
         with self._lock:
-            is_clean = answer is not None and answer.obstacle is None
+            is_clean = answer is not None and not (answer.obstacle or answer.has_ended)
             unrun = batch.stop - batch.start - answer.rounds if answer and is_clean else 0
             if self._schedule.answered(batch, answer, unrun):
                 self._is_doomed |= not is_clean

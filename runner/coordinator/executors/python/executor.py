@@ -1,6 +1,7 @@
 """Cuts a loop's round, finds all that its early part can reach, and starts workers on it."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from runner.coordinator.executors.executor import Turn, failed
@@ -12,7 +13,7 @@ from runner.coordinator.policy.events import Declined, Order, Setback, Stay
 from runner.coordinator.session.session import Session
 from runner.coordinator.session.signals import Signals, held_signals
 from runner.coordinator.session.tallies import LoopTally
-from runner.coordinator.sources.replicas import containers_in
+from runner.coordinator.sources.replicas import Replica, containers_in
 from runner.cpython import frames
 from runner.isolation import deeper
 from runner.purity import Reach, TooLarge
@@ -43,8 +44,16 @@ class PythonExecutor:
         self._cut: PythonCut | None = None
         self._placer = Placer(session, tally)
         self._refusals = 0
+        self._owns_items = False
+        """Whether a round has been seen to change its item."""
 
     def run(self, turn: Turn, order: Order) -> Stay | Declined:
+        owned_items, first = self._owns_items, self._attempt(turn, order)
+        if owned_items or not self._owns_items or isinstance(first, Declined) or first.rounds:
+            return first
+        return self._attempt(turn, order)
+
+    def _attempt(self, turn: Turn, order: Order) -> Stay | Declined:
         session = self._session
         if session.is_in_worker:
             return Declined(Setback.HOPELESS)
@@ -68,30 +77,39 @@ class PythonExecutor:
             return stay._replace(seconds=stay.seconds + overhead, overhead=stay.overhead + overhead)
 
     def _prepare(self, turn: Turn, order: Order) -> tuple[BoundCut, Reach] | Declined:
-        frame, shown = _WaitingFrame(turn, self._loop), turn.source.iterable
+        frame = _WaitingFrame(turn, self._loop)
         made = self._cut or cut(self._loop, frame, self._session.sources.compile)
         if isinstance(made, Reason):
             return self._refuse(made)
         if isinstance(bound := made.bind(frame), Reason):
             self._cut = None
             return self._refuse(bound)
-        self._cut, containers = made, list(containers_in(shown))
-        if isinstance(shown, Iterator):  # The loop has changed the size of what it goes through.
-            return self._refuse(Why.SOURCE_CHANGED("a container"))
-        for name, changed in bound.changed:
-            if any(changed is container for container in containers):
-                return self._refuse(Why.SOURCE_CHANGED(f"`{name}`"))
-        roots: dict[str, Any] = {"the loop": bound.early.function, "its items": containers}
-        trust, most = (
-            self._session.settings.trust,
-            order.most_overhead / thresholds.CHECKING_AN_OBJECT,
-        )
+        self._cut = made
         try:
-            reach = Reach(roots, bound.changed, trust, bound.variables, most_objects=most)
+            reach = self._reach(turn, bound, order.most_overhead / thresholds.CHECKING_AN_OBJECT)
         except TooLarge:
             self._tally.serial_reason = Why.LARGE_STATE()
             return Declined(Setback.COSTLY, seconds=2 * order.most_overhead)
+        if isinstance(reach, Reason):
+            return self._refuse(reach)
         return self._refuse(reach.obstacle) if reach.obstacle else (bound, reach)
+
+    def _reach(self, turn: Turn, bound: BoundCut, most: float) -> Reach | Reason:
+        shown, roots = turn.source.iterable, dict[str, Any]({"the loop": bound.early.function})
+        find = partial(Reach, roots, bound.changed, self._session.settings.trust, bound.variables)
+        if stream := turn.source.stream:
+            return find(most, stream=stream.iterable)
+        if isinstance(shown, Iterator):  # The loop has changed the size of what it goes through.
+            return Why.SOURCE_CHANGED("a container")
+        roots["its items"] = containers = list(containers_in(shown))
+        for name, changed in bound.changed:
+            if any(changed is container for container in containers):
+                return Why.SOURCE_CHANGED(f"`{name}`")
+        if not (bound.changes_item or self._owns_items):
+            return find(most)
+        if turn.rounds_left > most:
+            raise TooLarge
+        return find(most, owned=Replica(shown).between(turn.start, turn.source.count()))
 
     def _refuse(self, reason: Reason) -> Declined:
         """The obstacle may pass, as when a variable comes to hold another kind of value."""
@@ -120,6 +138,7 @@ class PythonExecutor:
         )
         self._tally.serial_reason = None
         turn.resumer.python_runs(turn.start, None)
-        return PythonStay(session, self._tally, turn, bound, reach.identities, ledger).run(
-            flow, place, order, signals
-        )
+        stay = PythonStay(session, self._tally, turn, bound, reach, ledger)
+        outcome = stay.run(flow, place, order, signals)
+        self._owns_items |= stay.changes_item
+        return outcome

@@ -1,5 +1,6 @@
 """What a worker is asked to run, and what it answers."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from runner.coordinator.session.tallies import LoopTally
@@ -51,6 +52,12 @@ class RoundsAnswer(NamedTuple):
     """Whether it comes from a node."""
     is_saved: bool = False
     """Whether it comes from a checkpoint."""
+    fingerprints: Sequence[int] = ()
+    """Of its items, if those come from a stream."""
+    has_ended: bool = False
+    """Whether the stream has no more."""
+    changes_item: bool = False
+    """Whether it is void because a round has changed its own item."""
     spent: int = 0
     inner_loops: tuple[LoopTally, ...] = ()
     failure: str | None = None

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,6 +12,7 @@ from runner.coordinator.executors.executor import Turn
 from runner.coordinator.executors.python.batches import PythonPlace
 from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.serving import BatchServer
+from runner.coordinator.executors.python.streaming import StreamServer
 from runner.coordinator.policy.events import Order
 from runner.coordinator.policy.stays import is_worth_sending
 from runner.coordinator.session.session import Session
@@ -43,6 +44,8 @@ class Placer:
     def place(self, turn: Turn, order: Order, bound: BoundCut, reach: Reach) -> ChosenPlace:
         """This waits for the cluster to start, so call it while Ctrl-C can still interrupt."""
         session, shown = self._session, turn.source.iterable
+        if reach.stream or reach.owned:
+            return ChosenPlace(self._place_in_forks(turn, bound, reach))
         cluster = session.live_cluster() if self._is_for_cluster(order, 0) else None
         is_saved = session.checkpoints is not None
         cargo = self._pack(turn, bound, reach) if cluster or is_saved else None
@@ -67,6 +70,20 @@ class Placer:
         self._tally.local_reason = None
         nodes = ClusterPlace(session, cluster, cargo, forks, self._leave)
         return ChosenPlace(nodes, BatchLedger(journal, nodes.leave))
+
+    def _place_in_forks(self, turn: Turn, bound: BoundCut, reach: Reach) -> PythonPlace:
+        """For rounds that need the script's own objects, and not copies."""
+        session, stream = self._session, turn.source.stream
+        why = "its items come from an iterator" if stream else "its rounds change their items"
+        turn.resumer.cannot_save(why)
+        if session.cluster:
+            self._leave(why)
+        server: Callable[[], BatchServer]
+        if stream:
+            server = partial(StreamServer, session, bound.early, stream, turn.start, reach)
+        else:
+            server = partial(BatchServer, session, bound.early, turn.source.iterable, reach)
+        return ForkPlace(session.local_workers, server, self._forking)
 
     def _is_for_cluster(self, order: Order, size: int) -> bool:
         if self._session.cluster is None or self._has_left:

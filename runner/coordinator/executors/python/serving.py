@@ -11,7 +11,8 @@ from runner.coordinator.session.session import Session
 from runner.coordinator.sources.replicas import Replica
 from runner.purity import Reach, Watch
 from runner.purity.native_threads import LoadMeter, let_idle_threads_sleep
-from runner.python_batches.early import EarlyPart
+from runner.purity.owning import parts_of
+from runner.python_batches.early import EarlyPart, Packed
 from runner.reasons import Why
 
 if TYPE_CHECKING:
@@ -53,9 +54,7 @@ class BatchServer:
         budget, began, load = self._session.budget, perf_counter(), LoadMeter()
         if budget:
             budget.left = request.budget
-        items = self._replica.between(request.start, request.stop)
-        in_time = _until(began + request.most_seconds, items)
-        packed = self._early.run(in_time, self._reach.identities.dumps, watch)
+        packed = self._run_rounds(request, watch)
         ended, cores = perf_counter(), load.cores()
         change = watch.check()
         obstacle = watch.stopped or change or packed.obstacle
@@ -76,9 +75,19 @@ class BatchServer:
             files=frozenset(name.removeprefix(recorder.root if recorder else "") for name in files),
             inputs=recorder.take(files) if recorder else (),
             cores=cores,
+            changes_item=change is not None and self._is_in_item(watch.changed, request),
             spent=request.budget - budget.left if budget else 0,
             inner_loops=tuple(tally.take() for tally in tallies if tally.seconds),
         )
+
+    def _run_rounds(self, request: RoundsRequest, watch: Watch) -> Packed:
+        items = self._replica.between(request.start, request.stop)
+        in_time = _until(perf_counter() + request.most_seconds, items)
+        return self._early.run(in_time, self._reach.identities.dumps, watch)
+
+    def _is_in_item(self, changed: object, request: RoundsRequest) -> bool:
+        items = [] if self._reach.owned else self._replica.between(request.start, request.stop)
+        return any(each is changed for item in items for part in parts_of(item) for each in part)
 
 
 def _until(

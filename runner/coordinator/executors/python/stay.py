@@ -10,6 +10,7 @@ from runner.coordinator.executors.executor import Turn
 from runner.coordinator.executors.meters import meter
 from runner.coordinator.executors.python.batches import BatchFlow, PythonPlace
 from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
+from runner.coordinator.executors.python.streaming import foretold
 from runner.coordinator.policy.events import Order, Stay
 from runner.coordinator.policy.stays import is_behind
 from runner.coordinator.session.progress import wipe
@@ -17,7 +18,8 @@ from runner.coordinator.session.session import Session
 from runner.coordinator.session.signals import Signals
 from runner.coordinator.session.tallies import LoopTally
 from runner.coordinator.sources.replicas import Replica
-from runner.purity import Identities, Untransportable, replay
+from runner.purity import Reach, Untransportable, replay
+from runner.purity.owning import remember
 from runner.python_batches import BoundCut
 from runner.reasons import Reason, Why
 
@@ -34,13 +36,16 @@ class PythonStay:
         tally: LoopTally,
         turn: Turn,
         bound: BoundCut,
-        identities: Identities,
+        reach: Reach,
         ledger: "BatchLedger | None",
     ) -> None:
         self._session, self._tally, self._turn = session, tally, turn
-        self._bound, self._identities, self._ledger = bound, identities, ledger
+        self._bound, self._reach, self._ledger = bound, reach, ledger
         self._replica = Replica(turn.source.iterable)
-        self._replays, self._has_left, self._workers_seconds = 1, False, 0.0
+        self.changes_item = False
+        """Whether it has ended because a round changed its own item."""
+        self._replays, self._workers_seconds = 1, 0.0
+        self._has_left = self._has_run_out = False
 
     def run(self, flow: BatchFlow, place: PythonPlace, order: Order, signals: Signals) -> Stay:
         """The answer's times do not count what came before this call."""
@@ -54,9 +59,9 @@ class PythonStay:
                     show(flow.merged - self._has_left)
                     working = session.clock() - began - flow.set_up_seconds
                     can_tell = working > _BATCHES_TO_JUDGE * flow.aim
-                    if can_tell and is_behind(
-                        order, flow.answered_rounds, working, count - flow.merged
-                    ):
+                    # Merging a stream takes its items anew, which may be most of the work.
+                    done = flow.merged - start if source.stream else flow.answered_rounds
+                    if can_tell and is_behind(order, done, working, count - flow.merged):
                         break
         finally:
             place.close()
@@ -69,7 +74,7 @@ class PythonStay:
             session.clock() - began,
             flow.set_up_seconds,
             self._workers_seconds,
-            ran_to_end=self._has_left or flow.merged >= count,
+            ran_to_end=self._has_left or self._has_run_out or flow.merged >= count,
             has_left=self._has_left,
             replays=self._replays,
         )
@@ -85,6 +90,7 @@ class PythonStay:
         elif answer.obstacle:
             # Only a check at their end shows that the rounds before the stop changed nothing.
             self._tally.failure = self._tally.failure or answer.failure
+            self.changes_item = answer.changes_item
             clean = 0 if answer.is_void else answer.rounds
             self._give_back(flow, answer.obstacle, clean, replays=max(1, answer.rounds - clean))
         elif written := answer.files and answer.files & self._written_files:
@@ -93,7 +99,7 @@ class PythonStay:
             self._give_back(flow, None, replays=size)
         else:
             try:
-                recording = self._identities.loads(answer.recording)
+                recording = self._reach.identities.loads(answer.recording)
             except Untransportable as error:
                 self._give_back(flow, error.obstacle, replays=size)
             else:
@@ -111,11 +117,15 @@ class PythonStay:
         self, flow: BatchFlow, batch: RoundsRequest, answer: RoundsAnswer, recording: Any
     ) -> None:
         late, tally, budget = self._bound.late, self._tally, self._session.budget
-        items = self._replica.between(batch.start, batch.start + answer.rounds)
+        items: Iterable[object]
+        if stream := self._turn.source.stream:
+            items = foretold(stream, answer.fingerprints, self._reach.checked)
+        else:
+            items = self._replica.between(batch.start, batch.start + answer.rounds)
         if self._bound.has_output:
             wipe()
         try:
-            merged = late.merge(recording, items, _replay)
+            merged = late.merge(recording, items, _replay, remember if self._reach.owned else None)
         finally:
             flow.advance(late.rounds_begun)
             if answer.is_saved:
@@ -130,7 +140,12 @@ class PythonStay:
         self._has_left = merged.has_ended
         if merged.is_stale:  # Its rounds have run again here, and have been counted.
             flow.stop_at(flow.merged)
+            if merged.lacks_item:
+                tally.serial_reason = Why.UNFORESEEN("gives other items in a worker")
             return
+        if answer.has_ended:
+            flow.stop_at(flow.merged)
+            self._has_run_out = True
         if budget:
             budget.left -= answer.spent
         for inner in answer.inner_loops:
