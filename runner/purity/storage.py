@@ -55,7 +55,7 @@ _CLASSES = {
         operator.itemgetter operator.attrgetter operator.methodcaller functools.KeyWrapper
         numpy.ufunc
         """,
-    Storage.REFERENTS: "cell functools.partial types.SimpleNamespace thread._local",
+    Storage.REFERENTS: "ast.AST cell functools.partial types.SimpleNamespace thread._local",
     Storage.SEQUENCE: "list set collections.deque",
     Storage.MAPPING: "dict collections.OrderedDict collections.defaultdict",
     Storage.VIEW: """

@@ -184,7 +184,10 @@ class HeapWalk:
         elif standing is Standing.RUNNER:
             self._next.append(vars(function).get("__wrapped__"))
             return False
-        self._next += (function.__closure__, function.__defaults__, function.__kwdefaults__)
+        cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+        if not standing.is_checked:
+            cells.pop("repr_running", None)  # A guard against cycles, which is empty between calls.
+        self._next += (*cells.values(), function.__defaults__, function.__kwdefaults__)
         self._next.append(vars(function))
         return True
 
