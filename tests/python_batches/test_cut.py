@@ -16,7 +16,7 @@ from runner.python_batches import cut
 from runner.source import MADE, LoopSource
 from tests.python_batches.driver import FILE, HELPERS, LOOPS
 
-WATCH = SimpleNamespace(begin=tuple, take=tuple, confirm=tuple, end=tuple, stopped=None)
+WATCH = SimpleNamespace(begin=id, take=tuple, confirm=tuple, end=tuple, finish=tuple, stopped=None)
 
 
 @pytest.fixture(scope="module")

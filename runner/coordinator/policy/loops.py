@@ -23,6 +23,8 @@ class Rules(NamedTuple):
     eager: bool = False
     may_fork: bool = True
     """Whether Python batches have workers to run on."""
+    only_to_save: bool = False
+    """Whether it is eager only for the sake of checkpoints, which no stream has."""
 
 
 class LoopPolicy:
@@ -33,7 +35,7 @@ class LoopPolicy:
     ) -> None:
         self._loop = loop
         self._forecast = forecast
-        self._eager = rules.eager
+        self._eager, self._only_to_save = rules.eager, rules.only_to_save
         self._record = record = record or _NO_RECORD
         self._pace = Pace(record.round_seconds)
         self.kernels = Account(record.verdicts[0])
@@ -202,7 +204,8 @@ class LoopPolicy:
         if not (account.is_due and pace.rounds and outlook.rounds_left not in (0, 1)):
             return None
         is_uncompiled = kernels.is_closed or kernels.is_refused or not self._is_compilable
-        if self._eager and account.stays < thresholds.EAGER_FORKED_STAYS:
+        is_eager = self._eager and (self._is_compilable or not self._only_to_save)
+        if is_eager and account.stays < thresholds.EAGER_FORKED_STAYS:
             return Order(Tier.PYTHON_BATCHES, insists=True) if is_uncompiled else None
         is_slow = (
             kernels.is_losing or kernels.overhead > thresholds.KERNEL_OVERHEAD_SHARE * expected

@@ -44,7 +44,9 @@ class Session:
         # Only the rounds of executors are saved.
         eager = settings.eager or settings.checkpoint is not None
         has_workers = self.workers > 1 or settings.cluster is not None or eager
-        self.rules = Rules(eager, may_fork=settings.python_batches and has_workers)
+        self.rules = Rules(
+            eager, may_fork=settings.python_batches and has_workers, only_to_save=not settings.eager
+        )
         self.is_forking = False
         """Whether a fork that is made just now is a worker of ours, and not the script's."""
         self.is_in_worker = False
