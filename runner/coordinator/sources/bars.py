@@ -7,8 +7,7 @@ from operator import itemgetter
 from types import GeneratorType
 from typing import Any
 
-from runner.coordinator.sources.rounds import RoundSource
-from runner.coordinator.sources.streams import StreamSource
+from runner.coordinator.sources.rounds import LiveItems, RoundSource
 from runner.cpython.references import other_holders
 
 _MOST_SINGLY = 1024
@@ -53,7 +52,7 @@ class BarSource(RoundSource):
         self._has_begun = False
 
     @property
-    def stream(self) -> StreamSource | None:
+    def stream(self) -> LiveItems | None:
         return self._inner.stream
 
     @property

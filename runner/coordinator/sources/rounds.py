@@ -1,14 +1,25 @@
 """A loop's rounds by position, so that Python and executors can take turns at them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from runner.coordinator.sources.streams import StreamSource
+from typing import Any, Protocol
 
 ENDLESS = 2**48
+
+
+class LiveItems(Protocol):
+    """The items of a stream, none of which is known until the loop's own iterator gives it."""
+
+    @property
+    def iterable(self) -> Iterator[Any]: ...
+
+    def reached(self) -> int: ...
+
+    def take(self) -> Iterator[Any]:
+        """Items for an executor, each when its round is due. This runs the iterator's own code."""
+
+    def put_back(self, item: object) -> None: ...
 
 
 class RoundSource(ABC):
@@ -20,8 +31,7 @@ class RoundSource(ABC):
     """Whether the script shows the loop's progress itself, and must go on being told of it."""
 
     @property
-    def stream(self) -> "StreamSource | None":
-        """If no item is known until the loop's own iterator gives it."""
+    def stream(self) -> LiveItems | None:
         return None
 
     @property

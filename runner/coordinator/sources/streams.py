@@ -6,7 +6,7 @@ from itertools import chain, compress, islice, repeat
 from operator import length_hint
 from typing import Any
 
-from runner.coordinator.sources.rounds import ENDLESS, RoundSource
+from runner.coordinator.sources.rounds import ENDLESS, LiveItems, RoundSource
 
 
 class StreamSource(RoundSource):
@@ -15,7 +15,7 @@ class StreamSource(RoundSource):
         self._stop, self._tickets = 0, repeat(True, 0)
 
     @property
-    def stream(self) -> "StreamSource":
+    def stream(self) -> LiveItems:
         return self
 
     @property
@@ -34,7 +34,6 @@ class StreamSource(RoundSource):
         return self._stop - length_hint(self._tickets)
 
     def take(self) -> Iterator[Any]:
-        """Items for an executor, each when its round is due. This runs the iterator's own code."""
         for item in self._iterator:
             self._stop += 1
             yield item

@@ -6,7 +6,7 @@ from functools import partial
 from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.serving import BatchServer
 from runner.coordinator.session.session import Session
-from runner.coordinator.sources.streams import StreamSource
+from runner.coordinator.sources.rounds import LiveItems
 from runner.purity import Identities, Reach, Watch
 from runner.purity.streams import StreamCopy, fingerprint
 from runner.python_batches.early import EarlyPart, Packed
@@ -15,7 +15,7 @@ from runner.reasons import Why
 
 class StreamServer(BatchServer):
     def __init__(
-        self, session: Session, early: EarlyPart, stream: StreamSource, start: int, reach: Reach
+        self, session: Session, early: EarlyPart, stream: LiveItems, start: int, reach: Reach
     ) -> None:
         super().__init__(session, early, (), reach)
         self._copy = None
@@ -44,7 +44,7 @@ class StreamServer(BatchServer):
 
 
 def foretold(
-    stream: StreamSource, fingerprints: Sequence[int], checked: Identities
+    stream: LiveItems, fingerprints: Sequence[int], checked: Identities
 ) -> Iterator[object]:
     """The real items, for as long as they are those that a worker has had."""
     for expected, item in zip(fingerprints, stream.take(), strict=False):
