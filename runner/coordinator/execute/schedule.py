@@ -56,7 +56,7 @@ class Schedule(Generic[B, R]):
         return RoundSpan(start, stop)
 
     def limit(self, start: int, size: int) -> int:
-        """No more than half of the rounds among which one is known to spoil its batch."""
+        """Cap a batch at half of the suspect rounds, while looking for one that spoils a merge."""
         return (
             min(size, (self._suspects_end - start + 1) // 2) if start < self._suspects_end else size
         )

@@ -3,7 +3,7 @@
 from runner.ir.stops import Stop
 
 FIRST_POLLS = 2**10
-"""Polls, of some tens of microseconds each."""
+"""A kernel's first limit on polls of its flag. One comes every few tens of microseconds."""
 _MOST_POLLS, _MORE_POLLS = 2**62, 16
 _GROWTH = 4
 _MOST_ROUNDS = 2**30
@@ -43,7 +43,7 @@ class Sizing:
             self.rounds = int(max(self.width, min(by_time, by_room, _MOST_ROUNDS)))
 
     def adapts_to(self, why: Stop, rounds: int, *, may_be_stale: bool) -> bool:
-        """A batch has stopped after so many rounds. Whether another could get further."""
+        """Adjust to a batch that stopped after `rounds`. Return whether another may get further."""
         if why is Stop.FUEL:
             self.polls = min(_MOST_POLLS, self.polls * _MORE_POLLS)
         elif why is Stop.FULL and (rounds or self.grow()):

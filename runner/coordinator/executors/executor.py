@@ -25,7 +25,7 @@ class Turn(NamedTuple):
 
 
 class Executor(Protocol):
-    """Is made for one loop, from the session, the `LoopSource` and the tally."""
+    """Runs the rounds of one loop. It is made from the session, the `LoopSource` and the tally."""
 
     def run(self, turn: Turn, order: Order) -> Stay | Declined:
         """Leave the script as Python would have after some whole rounds, and say why in the tally.

@@ -19,7 +19,7 @@ from runner.reasons import Why
 from runner.source import MADE, LoopSource
 
 _MOST_WAITING = 2**18
-"""The items that kernels make before their consumer takes any."""
+"""The most items that executors may make before their consumer takes any."""
 _BYTES_FOR_ITEM = 256
 _GROWTH = 16
 
@@ -70,7 +70,7 @@ class ComprehensionSite(Site):
         super().__init__(session, loop)
         self._maker = maker
         self.left_for: dict[int, Iterable[Any]] = {}
-        """By frame, what it is about to `take`. An expression has no name to keep that under."""
+        """What each frame is about to `take`, by its id. An expression has no variable for that."""
 
     @property
     def is_hopeless(self) -> bool:
@@ -101,7 +101,7 @@ class ComprehensionSite(Site):
 
 
 class GeneratorSite(Site):
-    """The consumer itself takes the items: lists from executors, and iterators in Python."""
+    """Feeds a consumer in parts: a list that executors made, then rounds that Python runs."""
 
     __slots__ = ("_is_nested", "_most_waiting", "consumes")
 
@@ -115,7 +115,7 @@ class GeneratorSite(Site):
         self._most_waiting = max(1, min(_MOST_WAITING, memory // _BYTES_FOR_ITEM))
 
     def parts(self, held: list[Iterable[Any]]) -> Iterable[Part]:
-        """For a generator expression, which is made anew for each stretch in Python."""
+        """The parts of a generator expression. It is made anew for each stretch in Python."""
         if rounds := self._source_of(held):
             return self._parts(rounds)
         try:
@@ -125,7 +125,7 @@ class GeneratorSite(Site):
             raise
 
     def items(self, held: list[Iterable[Any]]) -> Iterable[Any]:
-        """For a `map` or a `filter`, which the consumer gets as it is if it has no source."""
+        """The items of a `map` or a `filter`. One that has no source is returned unchanged."""
         if rounds := self._source_of(held):
             return self.join(self._parts(rounds, sys._getframe(1)))
         return held[0]

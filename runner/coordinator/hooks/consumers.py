@@ -32,13 +32,16 @@ NAMES = frozenset({*_OBJECTS, *_STATISTICS, JOIN})
 
 
 class Consumer(NamedTuple):
-    """As the script spells it, which any function of the script's own may be too."""
+    """A consumer's name as the script spells it. The script may have rebound that name."""
 
     name: str
     is_attribute: bool = False
 
     def is_found_in(self, value: object) -> bool:
-        """Given the function itself, or what it is an attribute of. This runs none of its code."""
+        """Whether the name really means this consumer. This runs none of the script's code.
+
+        `value` is the function itself, or the object of which it is an attribute.
+        """
         if self.is_attribute:
             if self.name == JOIN:
                 return type(value) in (str, bytes)

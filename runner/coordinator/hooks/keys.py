@@ -20,7 +20,7 @@ from runner.source import function_name
 Key = Callable[[Any], object]
 
 _BAR_STEPS = 16
-"""The builtin moves a bar as it takes the items, which it can do only between two stays."""
+"""A loop with a bar is cut into this many stays, since the bar moves only between two."""
 
 
 class _Keys(chain[Key]):
@@ -34,7 +34,7 @@ class KeySite(GeneratorSite):
     __slots__ = ()
 
     def bound(self, builtin: Any, held: list[Any], /, **keywords: Any) -> Callable[[], object]:
-        """The call, for the script's own frame to make."""
+        """The builtin with its arguments bound, so that the script's own frame makes the call."""
         if callable(key := keywords["key"]) and (rounds := self._beside(held, builtin is sorted)):
             rounds.extras = {function_name(): key}
             parts = map(partial(_functions, key), self._parts(rounds, sys._getframe(1)))
@@ -42,7 +42,7 @@ class KeySite(GeneratorSite):
         return partial(builtin, held[0], **keywords)
 
     def _beside(self, held: list[Any], copies_first: bool) -> RoundSource | None:
-        """Rounds with the items of `held`, which they leave for the builtin to take."""
+        """A second source over the items of `held`, which leaves the original for the builtin."""
         if not (theirs := self._source_of(held)) or isinstance(theirs.iterable, Iterator):
             return None
         rounds = source_of([(list if copies_first else iter)(iterator_of(theirs.iterable))])
@@ -52,7 +52,7 @@ class KeySite(GeneratorSite):
 
 
 def _functions(key: Key, part: Part) -> list[Iterable[Key]]:
-    """For each of its items, one that gives the key."""
+    """For each item of the part, a function that returns its key."""
     ready, python = part
     next_ready = partial(next, iter(ready))  # The item is taken for a default, and never needed.
     return [repeat(next_ready, len(ready)), map(itemgetter(1), zip(python, repeat(key)))]

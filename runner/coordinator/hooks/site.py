@@ -62,7 +62,7 @@ class Site:
         return chain.from_iterable(self._stretches(source))
 
     def enter_while(self, has_original: bool) -> Iterable[tuple[()]]:
-        """If it `has_original`, the loop goes on as it was written when these rounds run out."""
+        """The rounds of a `while`. If it `has_original`, an unhooked copy runs after they end."""
         if is_near_limit():
             self._rest()
             return () if has_original else repeat(())
@@ -126,7 +126,10 @@ class Site:
     def _stretches(
         self, source: RoundSource, frame: FrameType | None = None
     ) -> Iterator[Iterable[Any]]:
-        """Unless it is given, the user's frame is the one above, whenever this generator runs."""
+        """Yield Python's stretches, and carry out the policy's orders between them.
+
+        Without `frame`, the user's frame is whichever one resumes this generator.
+        """
         session, policy, clock = self._session, self._policy, self._session.clock
         resumer = session.service(Resumers).for_entry(self._loop, source)
         position, since, self.live = 0, None, False
@@ -198,6 +201,6 @@ class Site:
             self._rest()
 
     def _rest(self) -> None:
-        """For a while the loop makes no call of ours, which would take time and depth."""
+        """Switch the hook off for a while, since calling it takes time and stack depth."""
         self.live = self._watched = False
         self._session.resting.append(self)

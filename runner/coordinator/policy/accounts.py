@@ -1,4 +1,4 @@
-"""What one tier has gained and lost on one loop, and how long Python runs before it may again."""
+"""What one tier has gained and lost on one loop, and when it may be tried again."""
 
 from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.events import Declined, Setback, Stay, Verdict
@@ -13,7 +13,7 @@ class Account:
         self.overhead = overhead
         self.stays = 0
         self.losses = 0
-        """Lately. A win halves them."""
+        """The number of recent stays that lost to Python. Each win halves it."""
         self.balance = 0.0
         """The seconds that its stays have saved."""
         self.replays = 0
@@ -66,7 +66,10 @@ class Account:
                 self.is_closed = True
 
     def stayed(self, stay: Stay, in_python: float, *, insists: bool) -> None:
-        """Python would have taken `in_python` seconds. If it `insists`, only early stops lose."""
+        """Judge a stay whose rounds would have taken Python `in_python` seconds.
+
+        If the order `insists`, time is ignored, and only a stay that stopped early counts as lost.
+        """
         self.overhead, self.is_refused = stay.overhead, False
         self.stays += stay.replays > 0 or not self.stays
         self.replays = stay.replays

@@ -16,7 +16,7 @@ class Outlook(NamedTuple):
 
     now: float
     rounds_left: int | None
-    """None if only the loop's own test can tell."""
+    """None if the number is not known in advance, as in a `while` loop."""
     planning: tuple[object, ...] = ()
     """The loops whose plans or kernels are being made."""
 
@@ -34,9 +34,9 @@ class Order(NamedTuple):
     """The seconds that Python would take over the rest of the entry."""
     round_seconds: float = 0.0
     is_trial: bool = False
-    """Whether to stop early, so that the stay can be judged, if it may be losing."""
+    """Whether the stay should end early if it seems to be slower than Python."""
     only_batches: bool = False
-    """Whether inner loops have all the cores, which a serial kernel would take from them."""
+    """Whether to decline a serial kernel, since the inner loops already use all the cores."""
 
 
 class Stay(NamedTuple):
@@ -45,9 +45,9 @@ class Stay(NamedTuple):
     rounds: int
     seconds: float
     overhead: float = 0.0
-    """The part of them that went into starting and stopping."""
+    """The part of `seconds` that went into starting and stopping."""
     workers_seconds: float = 0.0
-    """That all the workers together gave to its batches."""
+    """The time that the workers spent on its batches, added up."""
     ran_to_end: bool = False
     has_left: bool = False
     """Whether the last of the rounds left the loop, so that Python has none to run."""
@@ -70,9 +70,9 @@ class Declined(NamedTuple):
 
     setback: Setback
     rounds: int = 1
-    """For Python to run before the executor is asked again."""
+    """The number of rounds that Python should run before the executor is asked again."""
     seconds: float = 0.0
-    """That it took to find out, or, if it is too costly, that starting and stopping would take."""
+    """The time spent on declining. For `COSTLY`, the estimated time to start and stop."""
 
 
 class Verdict(Enum):
@@ -85,8 +85,8 @@ class LoopRecord(NamedTuple):
     """What one run leaves for the next about a loop."""
 
     seconds: float
-    """That all its rounds would have taken in Python."""
+    """The time that all the loop's rounds would have taken in Python."""
     round_seconds: float
     rounds_per_entry: float
     verdicts: tuple[Verdict, ...]
-    """For each tier."""
+    """One for each tier, in the order of `Tier`."""

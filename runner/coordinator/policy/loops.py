@@ -28,7 +28,7 @@ class Rules(NamedTuple):
 
 
 class LoopPolicy:
-    """Hears of an entry as `entered`, then of stays and Python's stretches, then as `left`."""
+    """For each entry, call `entered`, then report each stay and stretch, then call `left`."""
 
     def __init__(
         self, loop: object, forecast: Forecast, rules: Rules, record: LoopRecord | None = None
@@ -46,7 +46,7 @@ class LoopPolicy:
         self._sums = 0.0, 0.0
         self._entries = self._short_entries = self._rounds_outside = 0
         self._seconds_saved = 0.0
-        """That Python would have taken over the rounds that it was spared."""
+        """The time that Python would have spent on the rounds that executors ran."""
         self._last_stay = record.rounds_per_entry * record.round_seconds
 
     @property
@@ -83,14 +83,14 @@ class LoopPolicy:
         self._short_entries = self._short_entries + 1 if seconds < thresholds.SHORT_ENTRY else 0
 
     def woken(self) -> None:
-        """A loop that has been brief may be entered with more to do."""
+        """Watch a brief loop for a few more entries, in case they have grown longer."""
         self._short_entries = thresholds.SHORT_ENTRIES - thresholds.GLANCES
 
     def give_up(self) -> None:
         self.kernels.is_closed = self.forks.is_closed = True
 
     def order(self, outlook: Outlook) -> Order | None:
-        """None if Python runs the next rounds."""
+        """The order for an executor, or None if Python should run the next rounds."""
         expected = self._expected(outlook)
         order = self._for_kernels(outlook, expected) or self._for_forks(outlook, expected)
         if order:  # The inner loops in a worker learn from this how much is to come.
@@ -98,7 +98,7 @@ class LoopPolicy:
         return order
 
     def heard(self, order: Order, outcome: Stay | Declined, seconds: float) -> None:
-        """The `seconds` include work that is done only once, such as loading the executor."""
+        """Note an order's outcome. `seconds` includes one-off work, such as imports."""
         account = self.kernels if order.tier is Tier.KERNELS else self.forks
         forecast = self._forecast
         forecast.under_way.pop(self._loop, None)
@@ -118,7 +118,7 @@ class LoopPolicy:
         self._stretch = 1
 
     def stretch(self, outlook: Outlook) -> int:
-        """Python is about to run rounds. Gives how many."""
+        """Note that Python is about to run a stretch, and return its number of rounds."""
         left, forecast = outlook.rounds_left, self._forecast
         expected = self._expected(outlook)
         following = 0 if left is None else left / self._stretch - 1
@@ -141,13 +141,13 @@ class LoopPolicy:
             self._stretch = max(1, int(rounds * thresholds.LONGEST_STRETCH / seconds))
 
     def record(self) -> LoopRecord | None:
-        """None if the next run has nothing to learn from this one."""
+        """What to remember for the next run, or None if this one has shown too little."""
         pace, kernels, forks = self._pace, self.kernels.verdict, self.forks.verdict
         seconds, rounds = pace.seconds + self._seconds_saved, pace.rounds + self._rounds_outside
         if not rounds or (seconds < thresholds.WATCH and not self.kernels.stays):
             return None
         if kernels is Verdict.UNTRIED and seconds < thresholds.WORTH_PLANNING:
-            if self._forecast.has_stayed:  # Most of its rounds may have been part of that.
+            if self._forecast.has_stayed:  # An outer loop's kernel may have run most rounds.
                 return None
             kernels = Verdict.LOST
         if forks is Verdict.UNTRIED and not (
@@ -163,7 +163,7 @@ class LoopPolicy:
         return outlook.rounds_left * self._pace.round_seconds
 
     def _is_worth(self, seconds: float, now: float, expected: float) -> bool:
-        """Whether the loop will take that long in this run. The past is a guide to the future."""
+        """Whether the loop is likely to take more than `seconds` in this whole run."""
         pace = self._pace
         if self._record.seconds > seconds:
             return True
@@ -185,7 +185,7 @@ class LoopPolicy:
             and self._is_worth(thresholds.WORTH_PLANNING, outlook.now, expected)
         ):
             return None
-        # The plan of a loop around this one would include it.
+        # If an enclosing loop is being planned, its plan will cover this loop too.
         is_enclosed = not self._forecast.under_way.keys().isdisjoint(outlook.planning)
         has_room = len(outlook.planning) < thresholds.MOST_PLANS_AT_ONCE
         return Order(

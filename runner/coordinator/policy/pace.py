@@ -21,20 +21,20 @@ class Stretch(NamedTuple):
 
 
 class Forecast:
-    """What all the loops of a run tell of it."""
+    """Measurements that a run's loops share, to estimate how much work is still to come."""
 
     def __init__(self, began: float) -> None:
         self.began = began
         self.outside_python = 0.0
         """The seconds spent in executors."""
         self.in_batches = 0.0
-        """Those of them in which a loop kept more than one worker busy for a good while."""
+        """The part of that time in which long stays kept more than one worker busy."""
         self.has_stayed = False
         """Whether any loop's rounds have run outside Python."""
         self.under_way: dict[object, Stretch] = {}
 
     def to_come(self, now: float, seconds_so_far: float) -> float:
-        """For a loop that keeps its share of the time, while the loops around it go on."""
+        """Estimate a loop's future seconds, if it keeps its share of the enclosing loops' time."""
         stretches = list(self.under_way.values())
         remaining = max((stretch.remaining(now) for stretch in stretches), default=0)
         return seconds_so_far * remaining / max(now - self.began, 1e-3)
@@ -44,15 +44,15 @@ class Pace:
     """The rounds of one loop that Python has run, with whatever ran their inner loops."""
 
     def __init__(self, round_seconds: float = 0.0) -> None:
-        """An earlier run's `round_seconds` holds until this one has measured better."""
+        """`round_seconds` comes from an earlier run, and is used until this run has measured it."""
         self.round_seconds = round_seconds
         self._was_given = round_seconds > 0
         self.rounds = 0
         self.seconds = 0.0
         self.own_seconds = 0.0
-        """Without the time that inner loops spent in executors, which a plan cannot save."""
+        """`seconds` less the time that inner loops spent in executors, which a plan cannot save."""
         self.inner_loops_do_well = False
-        """Whether those of the last stretch spent its time in batches, or have just begun to."""
+        """Whether inner loops spent most of the last stretch in batches, or just began to batch."""
         self._recent_rounds = self._recent_seconds = 0.0
         self._has_seen_batches = False
 

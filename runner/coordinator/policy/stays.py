@@ -12,12 +12,12 @@ def is_behind(order: Order, rounds: int, seconds: float, rounds_left: int) -> bo
 
 
 def trial_bytes(mirrored: int) -> int:
-    """What a stay on trial may allocate, before the cost of writing that back is measured."""
+    """The bytes that a stay on trial may allocate before it must measure its write-back."""
     return thresholds.TRIAL_BYTES + thresholds.TRIAL_GROWTH * mirrored
 
 
 def is_worth_threads(order: Order, seconds: float) -> bool:
-    """Given how long a kernel would take, or 0 if that is not known."""
+    """Whether to use threads for a kernel that would take `seconds`, which is 0 if unknown."""
     return order.insists or not 0 < seconds < thresholds.WORTH_THREADS
 
 
@@ -30,7 +30,7 @@ class Trials:
     """Judges a kernel's batches that keep stopping early."""
 
     def __init__(self, work: float, *, insists: bool) -> None:
-        """`work` is a round's estimated cycles. If it `insists`, time does not count."""
+        """`work` is a round's estimated cycles. If the order `insists`, idle time is ignored."""
         self.went_well = True
         self._work = work
         self._insists = insists
@@ -57,7 +57,7 @@ class Trials:
         return not (is_slight or self._is_wasteful)
 
     def detour(self, batched: int) -> int:
-        """The rounds to run in order, now that batches have failed after so many."""
+        """How many rounds to run in order, now that batches have failed after `batched` rounds."""
         wasteful, self._is_wasteful = self._is_wasteful, False
         self.went_well = batched * self._work > thresholds.WORTHWHILE_CYCLES and not wasteful
         grown = max(self._detour, 4 * batched * wasteful) * thresholds.DETOUR_GROWTH

@@ -13,7 +13,7 @@ from runner.source import LoopSource
 
 _KIND = "loops"
 _OUTGROWN = 3
-"""A run that takes this many times as long as the one remembered has had other work to do."""
+"""The history is dropped after a run this many times as long, which had other work to do."""
 _MOST_USES = 20
 """A verdict may have been the fault of a busy machine, so none is kept for ever."""
 
@@ -25,7 +25,7 @@ class History:
     """Has an entry in the cache for each of the user's files, which an edit of that file voids."""
 
     def __init__(self, command: str) -> None:
-        """`command` spells all else that bears on speed."""
+        """`command` names the arguments and settings, since other ones may give other speeds."""
         self._command = command
         self._files: dict[str, _FileHistory] = {}
 

@@ -31,13 +31,13 @@ _UNTRACED = _untraced()
 
 
 class Untraced:
-    """True unless a tool is watching, which would see any Python code that ran to find that out."""
+    """True unless a tracing tool is active. The test runs only C code, so no tool sees it."""
 
     __slots__ = ("_answers", "_ask")
     __bool__ = property(attrgetter("_ask"))
 
     def __init__(self) -> None:
-        # It answers each flag with itself, and gains the key False when first asked for it.
+        # This maps each flag to itself. It gains the key False the first time a tool is seen.
         self._answers = defaultdict(bool, {True: True})
         self._ask = map(self._answers.__getitem__, _UNTRACED).__next__
 

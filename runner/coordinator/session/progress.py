@@ -119,7 +119,7 @@ class Progress:
 
     @contextmanager
     def task(self, title: str, total: int | None, unit: str = "rounds") -> Iterator[Task]:
-        """A stretch in which the script prints nothing. The same title continues the same task."""
+        """Show a task, while the script prints nothing. The same title continues the same task."""
         if title not in self._tasks:
             self._tasks[title] = Task(title, unit, visible=self._visible)
         with self._tasks[title].opened(total) as task:
@@ -176,6 +176,6 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _write(text: str) -> None:
-    """Past `sys.stderr`, which the script may have replaced, or left half a line in."""
+    """Write to descriptor 2, since `sys.stderr` may be replaced or hold half a line."""
     with suppress(OSError):
         os.write(2, text.encode(sys.getfilesystemencoding(), "backslashreplace"))

@@ -33,15 +33,15 @@ class Resting(Protocol):
 
 
 class Session:
-    """It imports nothing heavy until that is needed."""
+    """The state that a run's loops share. It imports nothing heavy until that is needed."""
 
     def __init__(
         self, settings: Settings, *, reports: bool = True, clock: Callable[[], float] = perf_counter
     ) -> None:
-        """If nobody will read its `reports`, rounds that stay in Python need not be counted."""
+        """`reports` says whether a report will be read. If not, Python's rounds go uncounted."""
         self.settings, self.reports, self.clock = settings, reports, clock
         self.workers = settings.workers or usable_cores()
-        # Only the rounds of executors are saved.
+        # A checkpoint saves only the rounds that executors run, so it needs an eager run.
         eager = settings.eager or settings.checkpoint is not None
         has_workers = self.workers > 1 or settings.cluster is not None or eager
         self.rules = Rules(
@@ -58,9 +58,9 @@ class Session:
         self._history = History(repr((sys.argv, sys.flags.optimize, settings, self.workers)))
         self.tallies: dict[tuple[str, int], LoopTally] = {}
         self.preparing: dict[object, Callable[[], bool]] = {}
-        """For each loop whose plan or kernels are on their way, what says that they have come."""
+        """For each loop that awaits a plan or kernels, a function that says if they have come."""
         self.recipes: dict[int, tuple[LoopSource, Callable[..., object]]] = {}
-        """What each hook was made from, by its address, so that a node can make its like."""
+        """What each hook was made from, by its id, so that a node can make the same hook."""
         self.resting: list[Resting] = []
         self.own_threads = set(threading.enumerate())
         self.cleanups: list[Callable[[], None]] = []
@@ -71,7 +71,7 @@ class Session:
 
     @property
     def local_workers(self) -> int:
-        """A number that was meant for a cluster may be far too many for this machine."""
+        """The workers to use on this machine. The number given for a cluster may be too many."""
         return min(self.workers, usable_cores()) if self.cluster else self.workers
 
     def service(self, make: Callable[[Self], T]) -> T:
@@ -128,7 +128,7 @@ class Session:
             self.notices.say(f"the cluster could not run a batch, so it runs here: {trouble}")
 
     def become_worker(self) -> None:
-        """In a fork that runs Python batches. It has one core, and leaves nothing behind."""
+        """Set up a fork that runs Python batches. It uses one core, and saves and shows nothing."""
         self.is_in_worker, self.workers = True, 1
         self.checkpoints = self.cluster = None
         self.progress, self.preparing, self._services = Progress(visible=False), {}, {}

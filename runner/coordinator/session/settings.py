@@ -26,7 +26,7 @@ class Settings(NamedTuple):
     node_variables: tuple[tuple[str, str], ...] = ()
     """Environment variables, with their values, that each of the cluster's workers is given."""
     sent_variables: tuple[str, ...] = ()
-    """The names of those that Python batches need on a node."""
+    """The names of the environment variables that Python batches need on a node."""
     sent_files: tuple[str, ...] = ()
     """The paths of the files that they need there."""
     python_batches: bool = True

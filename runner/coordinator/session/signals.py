@@ -17,7 +17,7 @@ _handler_of = import_module("_signal").getsignal
 
 
 class Signals(list[int]):
-    """Those that have come so far."""
+    """The numbers of the signals that have arrived and are being held."""
 
     may_interrupt = True
     """While nothing has changed yet, a plain Ctrl-C need not wait."""

@@ -49,7 +49,7 @@ class LoopTally:
         return taken
 
     def add(self, other: Self) -> None:
-        """Counts add up. The rest is from a process in which the loop was compiled, if any."""
+        """Add the other's counts. Lanes, roles and reason come from a tally that was compiled."""
         if other.is_compiled or not self.is_compiled:
             self.lanes, self.roles, self.notes = other.lanes, other.roles, other.notes
             self.reason = other.reason

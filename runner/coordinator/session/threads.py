@@ -31,7 +31,7 @@ _LOOKS, _PAUSE = 25, 0.001
 """A thread that has just started, or has just given its result, takes a moment to come to rest."""
 
 _restless = WeakSet[threading.Thread]()
-"""Those that have been waited for in vain."""
+"""Threads that did not come to rest in time, and are not waited for again."""
 
 
 def in_the_way(others: list[threading.Thread]) -> threading.Thread | None:
@@ -93,7 +93,7 @@ _POOLS: dict[str, Callable[[threading.Thread, FrameType], bool]] = {
     "multiprocessing.pool": _has_no_jobs,
     "logging.handlers": _has_plain_handlers,
 }
-"""By the module that started a thread, whether it has none of the script's code to run."""
+"""For each module that starts threads, a test that one has none of the script's code to run."""
 
 
 def _sleeps_until_woken(top: FrameType) -> bool:

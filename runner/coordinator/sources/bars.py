@@ -11,11 +11,11 @@ from runner.coordinator.sources.rounds import LiveItems, RoundSource
 from runner.cpython.references import other_holders
 
 _MOST_SINGLY = 1024
-"""Rounds of a stretch that each move the bar. A longer stretch of quick ones moves it once."""
+"""In a stretch of up to this many rounds, each moves the bar. A longer one moves it once."""
 
 
 def is_bar(value: Any) -> bool:
-    """Whether all that its iterator does is count, and draw when the time has come."""
+    """Whether this is a tqdm bar whose iterator only counts items and redraws on a timer."""
     bar = getattr(sys.modules.get("tqdm.std"), "tqdm", None)
     if bar is None or not issubclass(type(value), bar):
         return False

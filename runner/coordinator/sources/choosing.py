@@ -22,7 +22,10 @@ from runner.source import Wrapper
 
 
 def source_of(held: list[Any], wrappers: Sequence[Wrapper] = ()) -> RoundSource | None:
-    """None if going through it might do anything. It comes in a list, to count its holders."""
+    """The source for `held[0]`, or None if iterating over it might have side effects.
+
+    The iterable comes in a list so that its other holders can be counted.
+    """
     if wrappers:
         return wrapped_source(held, wrappers)
     (holders,) = other_holders(held)

@@ -23,14 +23,14 @@ _LARGEST_RANKING = 1_000_000
 
 
 class Opaque(Exception):
-    """Going through the iterator might do anything, or something else can advance it."""
+    """The iterator may have side effects, or something else can advance it."""
 
 
 class Outline(NamedTuple):
     shown: object
-    """To the planner: a sequence, a table, or a recipe."""
+    """What the planner sees in the iterator's place: a sequence, a table, or a recipe."""
     length: Callable[[], int | None]
-    """The items from the first. None after a change that only the iterator can make sense of."""
+    """Gives the number of items in all, or None if a container has changed size since."""
     tables: tuple[tuple[Any, int], ...] = ()
     """The iterators over dicts and sets, each with its number of items."""
 
@@ -142,7 +142,7 @@ def _combinations(iterator: Any) -> Outline:
 
 
 class _Indexed:
-    """Has the class of iterator that arrays have."""
+    """`iter` gives the same class of iterator for this as for a NumPy array."""
 
     __getitem__ = None
 

@@ -14,7 +14,7 @@ class WhileSource(RoundSource):
     iterable = None
 
     def __init__(self, *, has_original: bool) -> None:
-        """If it `has_original`, the loop goes on as it was written once its rounds run out."""
+        """If the loop `has_original`, an unhooked copy of it runs after these rounds end."""
         self._has_original = has_original
 
     def count(self) -> int:

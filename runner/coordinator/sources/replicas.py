@@ -39,7 +39,7 @@ def containers_in(shown: object) -> Iterator[object]:
 
 
 class Replica:
-    """Is quick to go forwards. The containers must not change while it is in use."""
+    """Reads items by position, quickest in rising order. The containers must not change."""
 
     def __init__(self, shown: object) -> None:
         self._shown = shown

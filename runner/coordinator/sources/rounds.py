@@ -41,7 +41,7 @@ class RoundSource(ABC):
 
     @abstractmethod
     def count(self) -> int:
-        """As of now. `ENDLESS` if only the loop's own test can tell."""
+        """The number of rounds as of now, or `ENDLESS` if that is not known in advance."""
 
     @abstractmethod
     def python(self, start: int, most: int | None) -> Iterable[Any]:

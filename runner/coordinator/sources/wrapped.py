@@ -54,7 +54,7 @@ class _Parts:
         self.test: Any = None
         self.bar: Any = None
         self.leaves: list[Iterator[Any]] = []
-        """The iterators that have a position. Advancing them all passes over a round."""
+        """The innermost iterators. Advancing each by one skips a round without any call."""
 
     def take_apart(self, wrapper: Any, syntax: Sequence[Wrapper]) -> tuple[Iterator[Any], Outline]:
         """An iterator with the same rounds, and an outline of the items before any call."""

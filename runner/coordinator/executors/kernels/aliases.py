@@ -1,4 +1,4 @@
-"""Finding the things that a plan takes for two, and that are one.
+"""Finds objects that a plan treats as separate, but that are really the same.
 
 Kernels keep variables, fields and entries apart. In Python a global is an entry of a dict, an
 attribute is one too, and the script may hold that dict, or reach it through another owner.
@@ -66,7 +66,7 @@ def mirrored_dicts(plan: Plan, mirror: Mirror) -> Iterator[tuple[int, Sequence[o
 
 
 def _may_have_dicts(objects: Sequence[object]) -> bool:
-    """CPython makes an object's `__dict__` only on request, and `vars` would be one."""
+    """Whether any has a `__dict__` yet. CPython makes one lazily, and `vars` would force it."""
     if not type(objects[0]).__dictoffset__:
         return False
     return any(issubclass(class_, dict) for class_ in set(map(type, gc.get_referents(*objects))))
@@ -115,7 +115,7 @@ def shared_cell(
 def _variable_in(
     cell: CellType, frame: FrameType, loop: LoopSource, variables: Collection[str]
 ) -> str | None:
-    """A frame does not show its cells, but it shows a mark that is put in one of them."""
+    """The variable that lives in this cell, found by putting a marker in it for a moment."""
     kept, cell.cell_contents = cell.cell_contents, (mark := object())
     try:
         seen = frames.read(frame, loop, variables)

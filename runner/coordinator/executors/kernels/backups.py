@@ -15,7 +15,7 @@ _CAUTION = 8
 
 
 class Backups:
-    """Judges each call of one kernel by the call before it."""
+    """Chooses between a copy and the undo log for each call, by the last call's time."""
 
     def __init__(self) -> None:
         self._last_seconds = self._owed_seconds = 0.0

@@ -40,7 +40,7 @@ _MERGE_POLLS = 2**14
 _LOOK_UP_SECONDS = 0.05
 _YOUNG_SUM = 2**16
 _USUAL_CAPACITY = 2**19
-"""Records. Fewer would stay in a core's own cache, but lose more than that to handing over."""
+"""A batch's room, in records. Less would fit a core's cache, but cost more in hand-overs."""
 _MOST_BUFFER_BYTES = 2**30
 
 
@@ -56,7 +56,7 @@ class _Opened(Batch):
     current: bool
     """Whether everything before it had been merged, and published, when it opened."""
     after: Frame
-    """Has the recurrences as its last round leaves them."""
+    """A frame with the values of the recurrences after the batch's last round."""
 
 
 class BatchRun:
@@ -76,7 +76,7 @@ class BatchRun:
         self.unrunnable = 0
         """The rounds of the batch that ended the run, if no worker could run it."""
         self.workers_seconds = 0.0
-        """Spent on the batches that were merged."""
+        """The time that workers spent on the batches that were merged."""
         self._plan, self._batching = loop, loop.batching
         self._kernels = kernels
         self._mirror = mirror
@@ -127,7 +127,7 @@ class BatchRun:
         self._deliver((batch, effects))
 
     def _deliver(self, event: tuple[_Opened, Effects | None] | None) -> None:
-        """An answer, or None to stop."""
+        """Take a batch's answer, or None as a request to stop."""
         self._inbox.append(event)
         self._pump()
 

@@ -22,7 +22,7 @@ class CompiledLoop:
         """The rounds that the serial kernel runs in one call."""
         self.round_seconds = 0.0
         self.copying_factor = 1.0
-        """What entering and leaving last took, over what was estimated."""
+        """The measured time of the last mirroring and write-back, divided by its estimate."""
         self._kernels: dict[int, Compilation] = {}
 
     def kernels(self, kernel_set: KernelSet) -> Compilation:

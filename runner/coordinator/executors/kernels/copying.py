@@ -11,7 +11,7 @@ _DEEPEST = 4
 
 
 def names_read(loop: ast.AST) -> set[str]:
-    """A list that is only appended to needs no mirror of what it holds."""
+    """The names that the loop uses, except only to append: such a list is not copied in."""
     nodes = list(ast.walk(loop))
     owners = {n.value for n in nodes if isinstance(n, ast.Attribute) and n.attr == "append"}
     return {node.id for node in nodes if isinstance(node, ast.Name) and node not in owners}

@@ -52,7 +52,7 @@ class Engine:
         self._heaps.append(heap)
 
     def allowances(self, plan: Plan, mirrored: int, *, is_trial: bool) -> Iterator[int]:
-        """The bytes that a stay may add to its mirror, and then more if no round fits in those."""
+        """The bytes that a stay may allocate. Try the next figure if no round fits in one."""
         self._allowance.mirrored(mirrored)
         is_limited = self.session.settings.max_memory
         if is_trial and not is_limited:
@@ -64,7 +64,7 @@ class Engine:
         )
 
     def is_for_cluster(self, compiled: CompiledLoop, values: Sequence[object], rounds: int) -> bool:
-        """If so, this waits for the cluster to start, while Ctrl-C can still interrupt."""
+        """Whether to use the cluster. If so, wait for it now, while Ctrl-C can still interrupt."""
         batching, cluster = compiled.plan.batching, self.session.live_cluster()
         if batching is None or cluster is None:
             return False

@@ -25,7 +25,7 @@ from runner.reasons import Reason, Why
 from runner.source import LoopSource
 
 _BACK_OFF = 64
-"""Each entry that a guard declines has cost a mirror, so Python runs this many times longer."""
+"""A declined entry has wasted a mirror, so each makes Python run this many times longer."""
 
 
 class Entrance:

@@ -14,7 +14,7 @@ _ROUND_FACTOR = 4
 
 
 class Allowance:
-    """Follows the largest mirror of the run, which is all that is known of the live data."""
+    """Grows with the run's largest mirror, which is the only measure of the live data."""
 
     def __init__(self) -> None:
         self._live_bytes = 0
@@ -24,10 +24,10 @@ class Allowance:
 
     @property
     def heap_bytes(self) -> int:
-        """For containers that outlive their round."""
+        """The allowance for containers that outlive their round."""
         return _LEAST_BYTES + _HEAP_FACTOR * self._live_bytes
 
     @property
     def round_bytes(self) -> int:
-        """For those that one round makes and drops."""
+        """The allowance for containers that one round makes and drops."""
         return _LEAST_BYTES + _ROUND_FACTOR * self._live_bytes

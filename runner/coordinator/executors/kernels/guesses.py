@@ -17,7 +17,7 @@ def _number(word: int) -> float:
 
 
 class Guesser:
-    """Carries on each sum at the rate of the last batch. A sum that wanders is left unguessed."""
+    """Extrapolates each sum at the last batch's rate. After many misses it stops guessing."""
 
     def __init__(self, guesses: Sequence[Guess], state: Frame) -> None:
         self._guesses = guesses

@@ -26,7 +26,7 @@ _CONTAINERS = frozenset({tuple, list, deque, set, frozenset, dict, defaultdict, 
 
 
 class Droppable:
-    """What the loop's assignments and stores may let go of, and all that only those hold."""
+    """The objects that the loop's assignments and stores may drop, and all that only they hold."""
 
     def __init__(
         self, plan: Plan, mirror: Mirror, loop: LoopSource, names: Mapping[str, Any]
@@ -64,7 +64,7 @@ class Droppable:
         )
 
     def _spaces(self) -> set[int]:
-        """Those that an assigned variable or an overwritten cell leads to."""
+        """The spaces that an assigned variable or an overwritten cell leads to."""
         spaces, found = self._plan.spaces, set[int]()
         types: list[Type | None] = [o.type for o in self._plan.outputs if not o.assigned]
         types += (space.item for space in spaces if space.changed)
@@ -105,7 +105,7 @@ def _reached(
 
 
 def _parts(objects: list[Any]) -> list[object]:
-    """What the objects hold. The collector knows no arrays, and a function's globals last."""
+    """What the objects hold. Arrays are opened by hand, and a function's globals are left out."""
     array: Any = getattr(sys.modules.get("numpy"), "ndarray", ())
     parts = gc.get_referents(*(o for o in objects if type(o) is not FunctionType))
     for held in objects:
@@ -128,5 +128,5 @@ def _watcher(objects: Collection[object]) -> Reason | None:
 
 
 def _calls_back(reference: object) -> bool:
-    """The collector shows the callback even of a proxy, which has no attributes of its own."""
+    """Whether a weak reference has a callback. `gc` is asked, since a proxy hides its own."""
     return any(callable(p) and p is not type(reference) for p in gc.get_referents(reference))

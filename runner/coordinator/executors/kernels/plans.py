@@ -24,7 +24,7 @@ _MOST_TRANSPOSED = 2**26
 class LoopPlans:
     def __init__(self, session: Session, loop: LoopSource, tally: LoopTally) -> None:
         self.declined = Declined(Setback.PREPARING)
-        """Why there was no other candidate."""
+        """The answer to give if none of the candidates fits."""
         self.in_hand: list[Plan] = []
         self._session, self._loop, self._tally = session, loop, tally
         self._hopes = HOPES
@@ -39,7 +39,7 @@ class LoopPlans:
         return has_looked and not self.in_hand and self._job is not None and not self._job.wait()
 
     def candidates(self, names: Mapping[str, object], left: int, order: Order) -> Iterator["Plan"]:
-        """The caller stops at the first that fits the values, which is then in hand."""
+        """Yield plans to try. The caller stops at the first that fits, which stays in hand."""
         yield from list(self.in_hand)
         self.declined, request = Declined(Setback.PREPARING), self._request(names, left)
         if self._job and self._job.wait():
@@ -56,13 +56,13 @@ class LoopPlans:
             yield from self._make(request, order)
 
     def drop_hope(self, why: Stop) -> None:
-        """A kernel has stopped so. If its plan counted on that not happening, plan again."""
+        """If `why` a kernel stopped breaks a hope of its plan, plan again without that hope."""
         if why in self._hopes or why is Stop.ORDER:
             self._hopes -= {why}
             self.in_hand.clear()
 
     def refuse(self, reason: Reason, *, is_final: bool = False) -> Declined:
-        """The obstacle may pass, as when a variable is bound by the first round."""
+        """Note a refusal. The first few are not final, since a round may bind a missing name."""
         self._refusals += 1
         self._tally.reason = reason
         is_hopeless = (is_final or self._refusals >= _MOST_REFUSALS) and not self.in_hand

@@ -32,7 +32,7 @@ _SETBACKS = {Stop.CONFLICT: Why.CONFLICTS, Stop.FULL: Why.LARGE_EFFECTS}
 _LEAST_OVERHEAD = 60e-6
 """The seconds that go into an entry before anything is timed."""
 _MOST_MISJUDGED = 2
-"""Overhead past this many times the estimate comes of what the rounds added, not of the entry."""
+"""The cap on the copying factor. More overhead than that comes from data that rounds added."""
 
 
 class Route(IntEnum):
@@ -54,7 +54,7 @@ class KernelStay:
         overhead: float
         """The seconds that mirroring took."""
         estimate: float
-        """Those that mirroring and writing back were thought to take."""
+        """The estimated seconds for mirroring and writing back."""
 
     def __init__(
         self,
@@ -163,7 +163,7 @@ class KernelStay:
     def _in_batches(
         self, start: int, end: int, go_on: GoOn, trials: Trials
     ) -> tuple[int, Stop, int]:
-        """Also gives how many of the next rounds no worker could run."""
+        """The round reached, why batches stopped, and how many more rounds no worker could run."""
         engine, compiled, batching = self._engine, self._compiled, self._plan.batching
         assert batching is not None
         is_remote = self._entry.route is Route.CLUSTER
