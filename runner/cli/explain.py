@@ -44,23 +44,30 @@ def explanation(coordinator: Coordinator, sampler: Sampler) -> Iterator[str]:
 
 
 def _facts(loop: LoopTally) -> Iterator[tuple[str, str]]:
-    rounds = {"batched": loop.batched, "compiled, in order": loop.scalar, "Python": loop.python}
+    rounds = {
+        "batched": loop.batched,
+        "compiled, in order": loop.scalar,
+        "Python batches": loop.in_python_batches,
+        "Python": loop.python - loop.in_python_batches,
+    }
     tier = max(rounds, key=rounds.__getitem__) if any(rounds.values()) else "Python"
-    yield "tier", tier + (f", {loop.lanes} lanes" if loop.lanes > 1 and tier != "Python" else "")
+    yield (
+        "tier",
+        tier + (f", {loop.lanes} lanes" if loop.lanes > 1 and "Python" not in tier else ""),
+    )
     if any(rounds.values()):
         yield "rounds", "; ".join(f"{count:,} {who}" for who, count in rounds.items() if count)
     if loop.roles and loop.batched:
         yield "roles", ", ".join(f"{name}: {role}" for name, role in loop.roles)
-    if loop.in_python_batches:
-        yield "where", f"{loop.in_python_batches:,} of Python's rounds ran in workers"
-    reason = loop.reason or (
-        Why.BRIEF() if tier == "Python" and not loop.in_python_batches else None
-    )
-    for label, why in (("why", reason), ("serial", loop.serial_reason)):
-        if why:
-            yield label, str(why)
-            if why.advice:
-                yield "try", why.advice
+    is_brief = tier == "Python" and not loop.in_python_batches
+    if why := loop.reason or (Why.BRIEF() if is_brief else None):
+        yield "why", str(why)
+        if why.advice and tier != "Python batches":
+            yield "try", why.advice
+    if why := loop.serial_reason:
+        yield "serial", str(why)
+        if why.advice:
+            yield "try", why.advice
 
 
 def _lines_of(loop: LoopTally) -> range:

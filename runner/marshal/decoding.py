@@ -83,7 +83,7 @@ class Decoder:
     ) -> None:
         self.read = read
         self.encoder = encoder
-        self._spaces = spaces
+        self.spaces = spaces
         self._codec_of = codec_of
         self._postponed: dict[int, tuple[FillAll, Space, list[tuple[Any, int]]]] = {}
 
@@ -135,10 +135,17 @@ class Decoder:
         return found
 
     def _make(self, address: int, number: int) -> Any:
-        space = self._spaces[number]
+        space = self.spaces[number]
         codec = self._codec_of(space)
         self._by_address[address] = made = codec.create(space)
         codec.fill(self, made, address, space)
+        return made
+
+    def make_empty(self, address: int, space: Space) -> Any:
+        """The container for the caller to fill, or None if there is one for the address already."""
+        if address in self._by_address:
+            return None
+        self._by_address[address] = made = self._codec_of(space).create(space)
         return made
 
     def postpone(self, fill_all: FillAll, container: Any, address: int, space: Space) -> None:

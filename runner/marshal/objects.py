@@ -1,7 +1,7 @@
 """Which of the script's classes behave as plain records, and access to fields that runs no hook."""
 
 from collections import deque, namedtuple
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from types import MemberDescriptorType
 from typing import Any
@@ -73,6 +73,14 @@ def field_column(records: Sequence[Any], class_: type, name: str) -> list[Any]:
     if found is MISSING or type(found) is MemberDescriptorType:
         return list(map(getattr, records, repeat(name), repeat(MISSING)))
     return [vars(record).get(name, MISSING) for record in records]
+
+
+def field_reader(class_: type, name: str) -> Callable[[Any], Any]:
+    """Like `field_column`, for one record at a time."""
+    found = in_class(class_, name)
+    if class_ is not dict and (found is MISSING or type(found) is MemberDescriptorType):
+        return lambda record: getattr(record, name, MISSING)
+    return lambda record: (record if class_ is dict else vars(record)).get(name, MISSING)
 
 
 def put_field(records: Sequence[Any], name: str, values: Sequence[object]) -> None:

@@ -118,4 +118,4 @@ def spell(path: Path) -> str:
     for how, key in path:
         key = getattr(key, "__name__", key)
         text = f"{text}.{key}" if how == "attribute" else text if how == "item" else str(key)
-    return text.replace(ITERABLE, "the loop's iterable")
+    return text.removesuffix(".__func__").replace(ITERABLE, "the loop's iterable")

@@ -2,22 +2,25 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import repeat
 from typing import Any
 
 from runner.ir import layout
 from runner.ir.nodes import WORD
-from runner.ir.types import Space
+from runner.ir.types import Container, Optional, Space
 from runner.marshal.decoding import Decoder, Rows
 from runner.marshal.encoding import Encoder, MirroredGroup, require
-from runner.marshal.objects import MISSING, field_column, put_field
+from runner.marshal.objects import MISSING, field_column, field_reader, put_field
 from runner.marshal.samples import Sample
 
 
 class RecordCodec:
-    """Records may form a chain of any length, so neither direction recurses into their fields."""
+    """Records may form a chain of any length, so neither direction recurses into their fields.
+
+    Fields are copied a column at a time, so all the records of a chain are first gathered.
+    """
 
     seconds_each = 250e-9
 
@@ -29,6 +32,8 @@ class RecordCodec:
 
     def encode(self, encoder: Encoder, containers: list[Any], number: int, space: Space) -> None:
         size = layout.record_size(space)
+        containers = containers + (linked := _linked_records(encoder, containers, number, space))
+        encoder.members[number] += linked
         start = encoder.heap.allocate(size * len(containers))
         addresses = range(start, start + size * len(containers), size)
         encoder.register(MirroredGroup(number, containers, addresses))
@@ -50,6 +55,45 @@ class RecordCodec:
         _decode_fields(decoder, records, Rows(memory, size // WORD).select(wanted), space)
 
 
+def _links(space: Space, is_its_own: Callable[[int], bool]) -> dict[str, layout.Field]:
+    """The fields that may lead to another record of the same space."""
+    found = {}
+    for name, field in layout.fields(space).items():
+        match field.type:
+            case Container(_, number) | Optional(Container(_, number)) if is_its_own(number):
+                found[name] = field
+    return found
+
+
+def _linked_records(encoder: Encoder, records: list[Any], number: int, space: Space) -> list[Any]:
+    """Those that the records lead to, and that are not yet mirrored."""
+    assert space.maker is not None
+    readers = [field_reader(space.maker, name) for name in _links(space, number.__eq__)]
+    if not readers:
+        return []
+    found, seen = list(records), set(map(id, records))
+    for record in found:
+        for read in readers:
+            other = read(record)
+            if type(other) is space.maker and id(other) not in seen and not encoder.has(id(other)):
+                seen.add(id(other))
+                found.append(other)
+    return found[len(records) :]
+
+
+def _make_linked(decoder: Decoder, made: list[tuple[Any, int]], space: Space) -> None:
+    """Add the new records that these lead to."""
+    links = _links(space, lambda number: decoder.spaces[number] is space).values()
+    places = [(link.offset // WORD, len(link.type.words)) for link in links]
+    size = layout.record_size(space)
+    for _, address in made if places else ():
+        words = memoryview(decoder.read(address, size)).cast("B").cast("q")
+        for stamp, width in places:
+            is_there = words[stamp] > layout.UNSET and (width == 1 or words[stamp + 1])
+            if is_there and (record := decoder.make_empty(words[stamp + width], space)) is not None:
+                made.append((record, words[stamp + width]))
+
+
 def _encode_fields(encoder: Encoder, records: list[Any], start: int, space: Space) -> None:
     assert space.maker is not None
     columns = [array("q", [0]) * len(records)]
@@ -62,6 +106,7 @@ def _encode_fields(encoder: Encoder, records: list[Any], start: int, space: Spac
 
 
 def _fill_all(decoder: Decoder, made: list[tuple[Any, int]], space: Space) -> None:
+    _make_linked(decoder, made, space)
     records, addresses = zip(*made, strict=True)
     size = layout.record_size(space)
     memory = memoryview(b"".join(map(decoder.read, addresses, repeat(size))))

@@ -63,6 +63,23 @@ PROGRAMS = {
         for i in range(100):
             total += rows[i % 2].get(keys[i % 3 % 2], 0) + len({"x": i})
     """,
+    "a chain that branches, is mirrored again, and leads back": """
+        class Node:
+            def __init__(self, before):
+                self.before, self.side, self.depth = before, None, 0
+        first = last = Node(None)
+        def grow(last):
+            for i in range(300):
+                last = Node(last)
+                if i % 3:
+                    last.side = Node(first)
+                last.depth = last.before.depth + 1
+            return last
+        last = grow(grow(grow(last)))
+        from itertools import accumulate
+        nodes = list(accumulate(range(900), lambda node, _: node.before, initial=last))
+        shape = [(node.depth, node.side and node.side.before is first) for node in nodes]
+    """,
     "a long chain of objects": """
         class Node:
             def __init__(self, value, rest):

@@ -206,6 +206,7 @@ class LoopPolicy:
         is_uncompiled = kernels.is_closed or kernels.is_refused or not self._is_compilable
         is_eager = self._eager and (self._is_compilable or not self._only_to_save)
         if is_eager and account.stays < thresholds.EAGER_FORKED_STAYS:
+            is_uncompiled |= kernels.losses > thresholds.FREE_LOSSES
             return Order(Tier.PYTHON_BATCHES, insists=True) if is_uncompiled else None
         is_slow = (
             kernels.is_losing or kernels.overhead > thresholds.KERNEL_OVERHEAD_SHARE * expected
