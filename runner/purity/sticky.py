@@ -52,19 +52,18 @@ def shared_generators() -> list[Any]:
 
 
 class Flags:
-    """Those that are already raised at the fork need no telling."""
-
     def __init__(self) -> None:
         self._context = decimal.getcontext()
+        self._context.clear_flags()
         # Flags point into their context, and do not keep it alive.
-        self._at_fork = self._context.copy()
-        self._flags, self._before = self._context.flags, self._at_fork.flags
+        self._untouched = self._context.copy()
+        self._flags, self._clear = self._context.flags, self._untouched.flags
 
     def take(self) -> Aside | None:
-        if self._flags == self._before:
+        if self._flags == self._clear:
             return None
         raised = tuple(signal.__name__ for signal in self._flags if self._flags[signal])
-        self._context.flags = dict(self._before)
+        self._context.clear_flags()
         return Flagged(raised)
 
 

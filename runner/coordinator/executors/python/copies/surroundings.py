@@ -41,7 +41,6 @@ def _write_decimal(_: object, contexts: list[dict[str, object]]) -> None:
     ):
         for name, value in wanted.items():
             setattr(context, name, value)
-        context.clear_flags()  # A round does not report one that is already raised.
 
 
 def _read_logging(_: object) -> object:
