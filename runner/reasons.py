@@ -180,6 +180,10 @@ class Why(Enum):
         "whether `{0}` runs depends on earlier rounds",
         "compute it before the `if`, or filter the items before the loop",
     )
+    MANY_STEPS = (
+        "a round hands over many small results, which takes longer than making them",
+        "collect them in a list of the round's own, and hand that over",
+    )
     OTHER_ITEM = (
         "rounds change their items, and one uses the item of another",
         "collect the results in a new list",

@@ -1,6 +1,7 @@
 """Carries out a command: starts the run, and ends it after everything the script left."""
 
 import atexit
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -42,6 +43,7 @@ def carry_out(words: list[str]) -> int:
     atexit.register(_finish, job, coordinator, report, os.getpid())
     if submission.command == "explain":
         _explain_at_exit(coordinator)
+    gc.freeze()  # No collection need look at runner's own modules again, not even at the exit.
     return job.run(coordinator)
 
 

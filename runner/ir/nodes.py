@@ -8,11 +8,12 @@ a byte offset from the base of the heap, which lets a heap move between processe
 from __future__ import annotations
 
 import struct
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 from itertools import count
 from typing import NamedTuple
 
+from runner.ir.immutable import immutable
 from runner.ir.stops import Stop
 
 WORD = 8
@@ -30,7 +31,7 @@ class Kind(Enum):
 PARTIAL_LIMIT = 2**55
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable(eq=False, slots=True)
 class Var:
     kind: Kind
     name: str = ""
@@ -41,7 +42,7 @@ class Var:
         return self.serial < other.serial
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Const:
     """Held as bits, so that 0.0 differs from -0.0 and a NaN equals itself."""
 
@@ -67,7 +68,7 @@ Atom = Var | Const
 TRUE, FALSE = Const.of(True), Const.of(False)
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@immutable(eq=False, slots=True)
 class Label:
     name: str
 
@@ -85,14 +86,14 @@ RECORDS = Region(RUNTIME, "records")
 """The buffers that `Emit` writes, and the frame of a batch as its merge reads it."""
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Let:
     target: Var
     op: str
     args: tuple[Atom, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Check:
     """Take the round back and stop if `failed` holds."""
 
@@ -100,7 +101,7 @@ class Check:
     stop: Stop = Stop.FAULT
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Load:
     target: Var
     region: Region
@@ -109,7 +110,7 @@ class Load:
     """The `struct` code of the cell."""
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Store:
     region: Region
     address: Atom
@@ -117,7 +118,7 @@ class Store:
     element: str
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Access:
     """An operation on a whole container, kept opaque until roles have been recognised."""
 
@@ -128,7 +129,7 @@ class Access:
     writes: bool
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Call:
     """A real call, made for each lane in turn. The callee may touch the spaces named."""
 
@@ -148,7 +149,7 @@ class Buffer(NamedTuple):
     columns: int
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Emit:
     """Add a record to a buffer. Records leave a group of lanes in round order."""
 
@@ -156,27 +157,27 @@ class Emit:
     values: tuple[Atom, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class If:
     test: Atom
     then: Body
     orelse: Body = ()
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Block:
     label: Label
     body: Body
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Leave:
     """Go to the end of the enclosing block with this label."""
 
     label: Label
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Loop:
     """Repeat until a `Leave`."""
 
@@ -188,7 +189,7 @@ class SourceLine(NamedTuple):
     line: int
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class For:
     """Run the body with `index` from 0 up to `count`, which the body does not assign."""
 
@@ -210,7 +211,7 @@ class Fold(NamedTuple):
     op: str
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Lanes:
     """A `For` whose rounds run side by side, in groups of at most `width` and at most `cap`."""
 
@@ -224,7 +225,7 @@ class Lanes:
     """A round that must be the first of its group."""
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class InOrder:
     """Inside lanes: run the body for each active lane in turn, as scalar code.
 
@@ -241,7 +242,7 @@ Statement = Simple | Compound
 Body = tuple[Statement, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Function:
     name: str
     params: tuple[Var, ...]

@@ -1,12 +1,12 @@
 """What the planner knows of a loop: immutable, and made once for each set of entry types."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from runner import cache
 from runner.ir.header import HEADER
+from runner.ir.immutable import immutable
 from runner.ir.nodes import Body, Buffer, Fold, Function, SourceLine, Var
 from runner.ir.packing import pack, unpack
 from runner.ir.printer import Printer
@@ -15,7 +15,7 @@ from runner.ir.types import Space, Type
 from runner.reasons import Reason
 
 
-@dataclass(frozen=True)
+@immutable()
 class Round:
     """One round of a loop, as passes see it."""
 
@@ -38,7 +38,7 @@ class Round:
         return "\n".join(self.lines(Printer()))
 
 
-@dataclass(frozen=True)
+@immutable()
 class Program:
     """What one kernel does: a stretch of rounds, in groups that each happen whole or not at all."""
 
@@ -74,7 +74,7 @@ class Program:
         yield from self.round.lines(printer)
 
 
-@dataclass(frozen=True)
+@immutable()
 class KernelSet:
     """Programs that are compiled together, and the layout of the frame that they share."""
 
@@ -167,7 +167,7 @@ class Snapshot(NamedTuple):
     offset: int
 
 
-@dataclass(frozen=True)
+@immutable()
 class Batching:
     """A loop as up to three programs: "ahead" in order, "batch" side by side, "merge" in order."""
 
@@ -206,7 +206,7 @@ class Transposed(NamedTuple):
     most_bytes: int
 
 
-@dataclass(frozen=True)
+@immutable()
 class Plan:
     inputs: tuple[Input, ...]
     outputs: tuple[Output, ...]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 from functools import cached_property
 from typing import Any
 
+from runner.ir.immutable import immutable
 from runner.ir.nodes import INT_MAX, INT_MIN, Kind
 
 # A tag names a number's class at run time. Among Python's classes and NumPy's 64-bit ones, the
@@ -20,7 +21,7 @@ UNNAMED_VIEW = 2
 """The depth of a view that cannot be rebuilt from its words, and so cannot be written back."""
 
 
-@dataclass(frozen=True)
+@immutable()
 class Scalar:
     """A class of numbers."""
 
@@ -82,7 +83,7 @@ def scalar_of(class_: type) -> Scalar | None:
     return scalar if scalar and python_class(scalar) is class_ else None
 
 
-@dataclass(frozen=True)
+@immutable()
 class Number:
     """A number of one of several classes: its value in the widest kind, then a tag if needed.
 
@@ -124,7 +125,7 @@ class Number:
         return " | ".join(sorted(scalar.name for scalar in self.classes))
 
 
-@dataclass(frozen=True)
+@immutable()
 class Text:
     """A string. Equal strings have equal words.
 
@@ -138,7 +139,7 @@ class Text:
         return "str"
 
 
-@dataclass(frozen=True)
+@immutable()
 class Tuple:
     items: tuple[Type, ...]
     record: type | None = None
@@ -154,7 +155,7 @@ class Tuple:
         return f"{name}[{', '.join(map(str, self.items))}]"
 
 
-@dataclass(frozen=True)
+@immutable()
 class Optional:
     """A value or None: a flag that is true for a value, then the value's words."""
 
@@ -179,7 +180,7 @@ class Family(Enum):
     GENERATOR = "random generator"
 
 
-@dataclass(frozen=True)
+@immutable()
 class Container:
     """The address of a container in the heap. Its space has the types of its contents."""
 
@@ -191,7 +192,7 @@ class Container:
         return self.family.value
 
 
-@dataclass(frozen=True)
+@immutable()
 class Array:
     """A NumPy array in place: which one it is a view of, its address, its shape, its strides."""
 
@@ -211,7 +212,7 @@ class Array:
         return f"array of {self.scalar.name}"
 
 
-@dataclass(frozen=True)
+@immutable()
 class Range:
     """Its start, step and length."""
 
@@ -221,7 +222,7 @@ class Range:
         return "range"
 
 
-@dataclass(frozen=True)
+@immutable()
 class Static:
     """A value that is known when the loop is planned, and needs no words."""
 
@@ -242,7 +243,7 @@ def fits_int(value: int) -> bool:
     return INT_MIN <= value <= INT_MAX
 
 
-@dataclass(frozen=True)
+@immutable()
 class Space:
     """A set of containers that may be the same object. No container belongs to two spaces."""
 

@@ -66,5 +66,6 @@ def hook_modules_under(
         )
 
     sys.path_hooks.insert(0, finder_for)
-    for entry in [entry for entry in sys.path_importer_cache if holds_hooked(entry)]:
+    others = [entry for entry in sys.path_importer_cache if also or not is_library(entry)]
+    for entry in filter(holds_hooked, others):
         del sys.path_importer_cache[entry]

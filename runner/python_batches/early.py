@@ -93,6 +93,7 @@ class EarlyPart:
         try:
             for item in items:
                 obstacle, start = None, len(tape.entries)
+                tape.begin_round()
                 watch.begin(item)
                 try:
                     if function(item, tape):

@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
+from time import process_time
 from typing import Any, NoReturn
 
 from runner.cpython.sets import arrange, arrangement_of
@@ -23,6 +24,9 @@ Entry = tuple[Any, ...]
 """A step's number and its operands."""
 NOTE = -1
 """In place of a step's number, for the watch's asides."""
+_MANY_STEPS, _MOST_STEPS = 4096, 2_000_000
+_STEP_SECONDS = 12e-6
+"""About what it takes to record a step, send it and run it."""
 
 
 class RoundStopped(BaseException):
@@ -38,12 +42,27 @@ class Tape:
         self.handed_over: list[tuple[int, Contents]] = []
         """What steps will read, each with the place of its entry. Later rounds may change it."""
         self._unchanged: list[Contents] = []
+        self.begin_round()
 
     def emit(self, entry: Entry) -> object:
         """Whether the step leaves the loop, which a worker cannot know."""
         self.take_asides()
         self.entries.append(entry)
+        if len(self.entries) >= self._next_look:
+            self._look_at_pace()
         return False
+
+    def begin_round(self) -> None:
+        self._next_look = len(self.entries) + _MANY_STEPS
+        self._first, self._looked = len(self.entries), 0.0
+
+    def _look_at_pace(self) -> None:
+        """A round of many quick steps gains nothing here, and its tape may fill the memory."""
+        before, self._looked = self._looked, process_time()
+        is_quick = before and self._looked - before < _MANY_STEPS * _STEP_SECONDS
+        if is_quick or len(self.entries) - self._first > _MOST_STEPS:
+            self.stop(Why.MANY_STEPS())
+        self._next_look += _MANY_STEPS
 
     def confirmed(self, entry: Entry) -> Entry:
         """For a step that does more than keep a value."""

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from runner.python_batches import tape
 from tests.harness import same_in_python_batches
 
 SET_UP = """
@@ -65,3 +66,13 @@ def test_a_late_statement_that_raises_ends_the_script_with_pythons_traceback(tmp
     )
     assert (ours.returncode, ours.stderr) == (theirs.returncode, theirs.stderr)
     assert json.loads(report.read_text())["loops"][0]["in_python_batches"] == 15
+
+
+def test_a_round_of_very_many_steps_is_left_to_python(monkeypatch):
+    monkeypatch.setattr(tape, "_STEP_SECONDS", 1.0)
+    program = f"""{SET_UP}
+    for name in names[:3]:
+        for i in iter(range(9000)):
+            table[i % 5] = Fraction(i) is None
+    """
+    assert "many small results" in same_in_python_batches(program, forked=None)[7]["serial_reason"]

@@ -23,6 +23,7 @@ class Rules(NamedTuple):
     eager: bool = False
     may_fork: bool = True
     """Whether Python batches have workers to run on."""
+    workers: int = 2
     only_to_save: bool = False
     """Whether it is eager only for the sake of checkpoints, which no stream has."""
 
@@ -36,6 +37,7 @@ class LoopPolicy:
         self._loop = loop
         self._forecast = forecast
         self._eager, self._only_to_save = rules.eager, rules.only_to_save
+        self._workers = rules.workers
         self._record = record = record or _NO_RECORD
         self._pace = Pace(record.round_seconds)
         self.kernels = Account(record.verdicts[0])
@@ -228,4 +230,6 @@ class LoopPolicy:
 
     def _suits_forks(self, entry_seconds: float) -> bool:
         is_long = self.forks.overhead < thresholds.FORK_OVERHEAD_SHARE * entry_seconds
-        return is_long and self._pace.round_seconds > thresholds.LEAST_ROUND
+        each = self._pace.round_seconds
+        forked = (each + thresholds.WATCHING_A_ROUND) / self._workers + thresholds.MERGING_A_ROUND
+        return is_long and forked < thresholds.LEAST_GAIN * each

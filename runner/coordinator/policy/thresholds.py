@@ -39,11 +39,10 @@ Only the batches of stays longer than `LONG_STAY` count.
 # Python batches.
 WORTH_FORKING = 0.5
 """A loop must take this long to get workers, since a first attempt costs 0.1 s and may fail."""
-LEAST_ROUND, TINY_ROUND = 3e-6, 1e-6
-"""Rounds must be longer than the first, since merging one takes about a microsecond.
-
-If they are shorter than the second, Python batches are ruled out for good.
-"""
+WATCHING_A_ROUND, MERGING_A_ROUND = 14e-6, 4e-6
+"""What Python batches add to each round, in the worker and in the script's process."""
+TINY_ROUND = 2e-6
+"""A loop whose rounds are this quick is not considered for Python batches again."""
 FIRST_FORK_OVERHEAD = 0.015
 """Forking and checking the smallest heap takes about this."""
 FORK_OVERHEAD_SHARE = 0.2

@@ -11,8 +11,7 @@ from operator import attrgetter, is_
 from os.path import dirname
 from types import FrameType
 
-from runner.coordinator.session.threads import in_the_way
-from runner.isolation import is_library
+from runner.isolation import is_library, unseen
 from runner.reasons import Reason, Why
 
 _MONITORING_TOOLS = 6
@@ -56,7 +55,11 @@ def obstacle() -> Reason | None:
 
 def other_threads(own: set[threading.Thread]) -> Reason | None:
     others = [thread for thread in threading.enumerate() if thread not in own]
-    if others and (thread := in_the_way(others)):
+    if not others:
+        return None
+    with unseen():
+        from runner.coordinator.session.threads import in_the_way
+    if thread := in_the_way(others):
         return Why.THREADS(f"`{thread.name}`")
     return Why.THREADS("one that `_thread` started") if _has_bare_threads() else None
 

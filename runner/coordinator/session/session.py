@@ -45,7 +45,10 @@ class Session:
         eager = settings.eager or settings.checkpoint is not None
         has_workers = self.workers > 1 or settings.cluster is not None or eager
         self.rules = Rules(
-            eager, may_fork=settings.python_batches and has_workers, only_to_save=not settings.eager
+            eager,
+            may_fork=settings.python_batches and has_workers,
+            workers=max(2, self.workers),
+            only_to_save=not settings.eager,
         )
         self.is_forking = False
         """Whether a fork that is made just now is a worker of ours, and not the script's."""
