@@ -8,7 +8,8 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
-from operator import attrgetter
+from contextvars import copy_context
+from operator import attrgetter, is_
 from typing import Any
 
 from runner.purity.asides import STREAMS, loggers, logging_setup
@@ -76,6 +77,7 @@ def settings() -> dict[str, object]:
 
 
 _ARITHMETIC = attrgetter("prec", "rounding", "Emin", "Emax", "capitals", "clamp")
+_PRINTING = "numpy._core.printoptions"
 _STREAMS, _LEVEL = attrgetter(*STREAMS), attrgetter("level")
 
 
@@ -85,6 +87,8 @@ class StepSettings:
     def __init__(self) -> None:
         self._loggers, self._numpy = loggers(), sys.modules.get("numpy")
         self._context, self._filters = decimal.getcontext().copy(), list(warnings.filters)
+        self._variables: list[object] | None = None
+        self._of_numpy: object = None
         self._before = self._read()
 
     def first_changed(self) -> str | None:
@@ -93,11 +97,20 @@ class StepSettings:
         return next(name for name, before in self._before.items() if now[name] != before)
 
     def _read(self) -> dict[str, object]:
-        context, numpy = decimal.getcontext(), self._numpy
+        context = decimal.getcontext()
         return {
             "the decimal context": (_ARITHMETIC(context), context.traps == self._context.traps),
             "the warning filters": warnings.filters == self._filters,
             "the setup of `logging`": (logging.root.manager.disable, *map(_LEVEL, self._loggers)),
             "a standard stream": [*map(id, _STREAMS(sys))],
-            "the settings of NumPy": numpy and (numpy.geterr(), numpy.get_printoptions()),
+            "the settings of NumPy": self._numpy and self._numpys_settings(self._numpy),
         }
+
+    def _numpys_settings(self, numpy: Any) -> object:
+        """From 2.1 they are all in context variables, which are quicker to compare."""
+        variables, before = [*copy_context().values()], self._variables
+        is_same = before is not None and len(before) == len(variables)
+        if not (is_same and all(map(is_, variables, before or ())) and _PRINTING in sys.modules):
+            self._variables = variables
+            self._of_numpy = numpy.geterr(), numpy.get_printoptions()
+        return self._of_numpy

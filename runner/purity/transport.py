@@ -29,6 +29,7 @@ _FAITHFUL = words(
     random.Random pathlib.PosixPath pathlib.PurePosixPath logging.Logger logging.RootLogger
     """
 )
+_LARGEST_SHARED_INT = 256
 _VALUES = (tuple, str, bytes, int, float)
 _CONTAINERS = (list, dict, OrderedDict, defaultdict)
 
@@ -90,10 +91,10 @@ class IdentityPickler(pickle.Pickler):
         self._recipes: dict[int, Reconstruction] = {}
 
     def persistent_id(self, each: Any) -> object:
-        address = id(each)
-        if address in self._known:
+        if (cls := type(each)) is int and 0 <= each <= _LARGEST_SHARED_INT:
+            return None
+        if (address := id(each)) in self._known:
             return address if self._numbers is None else self._numbers[address]
-        cls = type(each)
         # A NaN equals only itself, so containers tell one from another.
         if cls is set or cls is frozenset or (cls is float and each != each):
             if address not in self._recipes:

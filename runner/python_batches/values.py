@@ -50,16 +50,23 @@ def is_stream(value: object) -> bool:
 
 
 def is_frozen(value: Any) -> bool:
-    kind = type(value)
+    verdict = _are_frozen(type(value))  # type: ignore[arg-type]
+    return all(map(is_frozen, value)) if verdict is None else verdict
+
+
+@cache
+def _are_frozen(kind: type) -> bool | None:
+    """None if that depends on an instance's items."""
     if kind in SCALARS:
         return True
     if has_user_code(kind):
         return False
-    if isinstance(value, tuple | frozenset):
-        return all(map(is_frozen, value))
-    if package_of(value) == "numpy":
-        return isinstance(value, sys.modules["numpy"].generic) and value.dtype.kind != "V"
-    return package_of(value) in _FROZEN_MODULES or isinstance(value, Enum | type | FunctionType)
+    if issubclass(kind, tuple | frozenset):
+        return None
+    if (package := str(kind.__module__).partition(".")[0]) == "numpy":
+        numpy = sys.modules["numpy"]
+        return issubclass(kind, numpy.generic) and not issubclass(kind, numpy.void)
+    return package in _FROZEN_MODULES or issubclass(kind, Enum | type | FunctionType)
 
 
 def is_flat(value: Any) -> bool:
@@ -93,6 +100,8 @@ def all_parts(value: object) -> Iterator[Any]:
 
 def active_part(value: object) -> type | None:
     """The class of a part that would run the user's code, or be used up, if the value were read."""
+    if is_array(value):
+        return None
     for part in all_parts(value):
         kind = type(part)
         if has_user_code(kind) or hasattr(kind, "__next__") or has_active_factory(part):
@@ -129,9 +138,11 @@ class Contents:
         return not (is_alike and all(map(is_, objects, self._objects)))
 
     def _read(self) -> tuple[list[object], list[bytes]]:
+        if is_array(value := self.value):
+            return [], [value.tobytes()]  # type: ignore[attr-defined]
         objects: list[object] = []
         data = []
-        for part in all_parts(self.value):
+        for part in all_parts(value):
             if isinstance(part, bytearray | array):
                 data.append(bytes(part))
             elif type(part).__name__ in ("ndarray", "memoryview"):

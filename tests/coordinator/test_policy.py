@@ -114,13 +114,14 @@ def test_python_batches_are_not_tried_where_they_cannot_pay(rounds, round_second
         {"kernels": taking(1e-7, overhead=0.02, most=100)},
         {"kernels": taking(3e-5, most=2000)},
         {"kernels": taking(1e-7, overhead=1e-4, most=1)},
-        {"forks": taking(2e-5, overhead=0.05, most=5000)},
-        {"forks": taking(1e-5, overhead=0.05, most=0)},
+        {"forks": taking(2e-4, overhead=0.05, most=500)},
+        {"forks": taking(1e-4, overhead=0.05, most=0)},
     ],
     ids=["dear copies", "slow kernel", "stops at once", "slow workers", "unclean batches"],
 )
 def test_an_executor_that_loses_costs_a_twentieth_at_most(executors):
-    run = Run(**executors).enter(10**6, 1e-5)
+    rounds = 10**5 if "forks" in executors else 10**6
+    run = Run(**executors).enter(rounds, 10 / rounds)
     assert len(run.orders) > 1
     assert run.now < 10 * 1.06
 

@@ -75,4 +75,4 @@ def test_a_round_of_very_many_steps_is_left_to_python(monkeypatch):
         for i in iter(range(9000)):
             table[i % 5] = Fraction(i) is None
     """
-    assert "many small results" in same_in_python_batches(program, forked=None)[7]["serial_reason"]
+    assert "many small results" in same_in_python_batches(program, forked=None)[8]["serial_reason"]

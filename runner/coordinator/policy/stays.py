@@ -8,7 +8,8 @@ def is_behind(order: Order, rounds: int, seconds: float, rounds_left: int) -> bo
     """Whether a stay on trial should end, since Python would have got further by now."""
     if not order.is_trial or seconds < thresholds.TRIAL or not rounds:
         return False
-    return rounds_left > thresholds.ROUNDS_TO_COMPARE and seconds > rounds * order.round_seconds
+    lost = seconds - rounds * order.round_seconds
+    return rounds_left > thresholds.ROUNDS_TO_COMPARE and lost > thresholds.STAKE * order.expected
 
 
 def trial_bytes(mirrored: int) -> int:

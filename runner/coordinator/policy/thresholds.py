@@ -65,6 +65,8 @@ OVERHEAD_DECAY = 0.98
 """Each entry multiplies the known overhead by this, since copying may have become cheaper."""
 TRIAL, ROUNDS_TO_COMPARE = 0.05, 64
 """A first stay that is still behind Python after this long ends, if so many rounds are left."""
+STAKE = 0.02
+"""The share of an entry's time that a first stay may fall behind, since speeds vary."""
 TRIAL_BYTES, TRIAL_GROWTH = 4 * 2**20, 2
 """A stay on trial also ends once it has allocated these bytes plus this many times its mirror."""
 EAGER_KERNEL_STAYS, EAGER_FORKED_STAYS = 512, 6
