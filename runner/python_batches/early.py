@@ -4,12 +4,13 @@ import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
+from time import thread_time
 from types import FunctionType
 from typing import Any, NamedTuple, Protocol
 
 from runner.python_batches.roots import MISSING
 from runner.python_batches.tape import NOTE, Entry, Tape
-from runner.python_batches.values import finalized_part
+from runner.python_batches.values import SCALARS, finalized_part
 from runner.python_batches.variables import LoopVariables, cells_of
 from runner.reasons import Reason, Why
 
@@ -52,6 +53,9 @@ class Packed(NamedTuple):
     rounds: int
     obstacle: Reason | None
     """Why the next round was not run, which Python must."""
+    working: float = 0.0
+    """The processor's seconds for the rounds themselves."""
+    packing: float = 0.0
 
 
 @dataclass
@@ -82,8 +86,14 @@ class EarlyPart:
         for helper, name in self.barred:
             _bar(helper, name, self._tape)
 
-    def run(self, items: Iterable[object], dumps: Dumps, watch: RoundWatch) -> Packed:
-        """Run rounds up to the first that Python must run."""
+    def run(
+        self, items: Iterable[object], dumps: Dumps, watch: RoundWatch, *, is_lean: bool = False
+    ) -> Packed:
+        """Run rounds up to the first that Python must run.
+
+        If it `is_lean`, only variables that hold scalars travel. A later batch may bring the rest.
+        """
+        began = thread_time()
         self._tape.asides, self._tape.confirm = watch.take, watch.confirm
         tape, function, take = self._tape, self.function, self._variables().take
         bits = [(name, 1 << index) for index, name in enumerate(self.observed)]
@@ -118,7 +128,9 @@ class EarlyPart:
                     break
                 rounds.append((len(tape.entries), mask))
             watch.finish()
-            return self._packed(rounds, last, obstacle, dumps)
+            sent = {n: v for n, v in last.items() if type(v) in SCALARS} if is_lean else last
+            ended, packed = thread_time(), self._packed(rounds, sent, obstacle, dumps)
+            return packed._replace(working=ended - began, packing=thread_time() - ended)
         finally:
             self._latest = tape.entries, last
             tape.clear()

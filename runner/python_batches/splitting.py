@@ -85,6 +85,11 @@ class Split:
                     whole.elts = [at(ast.Name(name, ast.Store()), node) for name in names]
                     stores = zip(targets, names, strict=True)
                     result += [node, *(at(ast.Assign([t], load(n)), node) for t, n in stores)]
+                case ast.Assign([_, _, *_] as targets) if _has_store(targets):
+                    name = f"{TEMPORARY}{self._temporaries}"
+                    self._temporaries += 1
+                    node.targets = [at(ast.Name(name, ast.Store()), node)]
+                    result += [node, *(at(ast.Assign([t], load(name)), node) for t in targets)]
                 case _:
                     result.append(node)
         statements[:] = result

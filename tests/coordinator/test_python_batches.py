@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from runner.coordinator.executors.python import batches
 from runner.python_batches import tape
 from tests.harness import same_in_python_batches
 
@@ -76,3 +77,26 @@ def test_a_round_of_very_many_steps_is_left_to_python(monkeypatch):
             table[i % 5] = Fraction(i) is None
     """
     assert "many small results" in same_in_python_batches(program, forked=None)[8]["serial_reason"]
+
+
+def test_one_value_may_be_stored_in_several_places():
+    program = f"""{SET_UP}
+    grid = [[0] * 12 for _ in names]
+    for i in range(12):
+        grid[i][0] = latest = grid[0][i] = Fraction(i, 7)
+    """
+    assert same_in_python_batches(program).in_python_batches == 11
+
+
+@pytest.mark.parametrize("source", ["range(90)", "iter(list(range(90)).pop, 0)"])
+def test_variables_that_lean_batches_leave_out_are_still_brought_up_to_date(source, monkeypatch):
+    monkeypatch.setattr(batches, "_DEAR_SECONDS", 0)
+    monkeypatch.setattr(batches, "_DEAR_SHARE", 0)
+    program = f"""{SET_UP}
+    for i in {source}:
+        tree = [Fraction(i, 7), [i]]
+        if i == 50:
+            rare = [tree, i]
+        found.append(tree[0])
+    """
+    assert same_in_python_batches(program).in_python_batches > 80

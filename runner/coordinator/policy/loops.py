@@ -111,7 +111,8 @@ class LoopPolicy:
         forecast.outside_python += seconds - outcome.overhead
         if thresholds.LONG_STAY < outcome.seconds - outcome.overhead < outcome.workers_seconds:
             forecast.in_batches += outcome.seconds - outcome.overhead
-        self._last_stay = in_python = outcome.rounds * self._pace.round_seconds
+        in_python = max(outcome.rounds * self._pace.round_seconds, outcome.useful_seconds)
+        self._last_stay = in_python
         self._seconds_saved += in_python
         self._rounds_outside += outcome.rounds
         self._short_entries, forecast.has_stayed = 0, True

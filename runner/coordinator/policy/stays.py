@@ -4,12 +4,19 @@ from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.events import Order
 
 
-def is_behind(order: Order, rounds: int, seconds: float, rounds_left: int) -> bool:
+def is_behind(
+    order: Order, rounds: int, seconds: float, rounds_left: int, useful: float = 0.0
+) -> bool:
     """Whether a stay on trial should end, since Python would have got further by now."""
     if not order.is_trial or seconds < thresholds.TRIAL or not rounds:
         return False
-    lost = seconds - rounds * order.round_seconds
+    lost = seconds - max(rounds * order.round_seconds, useful)
     return rounds_left > thresholds.ROUNDS_TO_COMPARE and lost > thresholds.STAKE * order.expected
+
+
+def useful_seconds(rounds: int, working: float) -> float:
+    """Python's time for so many rounds, each of which took a worker's processor `working`."""
+    return rounds * (working - thresholds.WATCHING_A_ROUND) / thresholds.SLOWER_IN_A_WORKER
 
 
 def trial_bytes(mirrored: int) -> int:

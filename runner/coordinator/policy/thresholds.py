@@ -41,6 +41,8 @@ WORTH_FORKING = 0.5
 """A loop must take this long to get workers, since a first attempt costs 0.1 s and may fail."""
 WATCHING_A_ROUND, MERGING_A_ROUND = 14e-6, 4e-6
 """What Python batches add to each round, in the worker and in the script's process."""
+SLOWER_IN_A_WORKER = 1.4
+"""At most, since workers share caches and copy the pages that they touch."""
 TINY_ROUND = 2e-6
 """A loop whose rounds are this quick is not considered for Python batches again."""
 FIRST_FORK_OVERHEAD = 0.015

@@ -22,6 +22,8 @@ _WAITING_PER_WORKER = 8
 _RUN_PER_CHECK = 16
 _OVERRUN = 3
 """A batch that takes this many times its aim hands its other rounds back, to be shared out."""
+_DEAR_SECONDS, _DEAR_SHARE = 0.003, 0.15
+"""If pickling takes this long, only the last batch sends the objects that variables hold."""
 _RESULT_BYTES = 2**22
 _LOOK_UP_SECONDS = 0.05
 
@@ -52,7 +54,8 @@ class BatchFlow:
         """`saved` has where each batch of a checkpoint stops, by its first round."""
         self.aim = place.batch_seconds
         self.answered_rounds = 0
-        self.set_up_seconds = 0.0
+        self.working_seconds = self.set_up_seconds = 0.0
+        self._is_lean = False
         self._place, self._sizing, self._budget = place, sizing, budget
         self._schedule = Schedule[RoundsRequest, RoundsAnswer | None](start, end)
         self._saved, self._saved_starts = saved, sorted(saved)
@@ -113,6 +116,9 @@ class BatchFlow:
         self.set_up_seconds = max(self.set_up_seconds, answer.set_up_seconds)
         if answer.obstacle is None:
             self.answered_rounds += answer.rounds
+            self.working_seconds += answer.working_seconds
+            dear = max(_DEAR_SECONDS, _DEAR_SHARE * answer.working_seconds)
+            self._is_lean |= answer.packing_seconds > dear
             self._cores_per_batch = (self._cores_per_batch + answer.cores) / 2
             self._sizing.observe(answer.rounds, answer.seconds, self.aim, len(answer.recording))
 
@@ -130,7 +136,9 @@ class BatchFlow:
                 end = min(end, self._saved_starts[later])
             stop = start + self._sizing.next_size(end - start, workers)
             seconds = float("inf") if self._sizing.fixed else _OVERRUN * self.aim
-            batch = RoundsRequest(start, stop, seconds, self._budget.left if self._budget else 0)
+            is_lean = self._is_lean and stop < schedule.end and not self._sizing.fixed
+            budget = self._budget.left if self._budget else 0
+            batch = RoundsRequest(start, stop, seconds, budget, is_lean)
             schedule.opened(batch, start, stop)
             self._place.submit(batch, self._done)
 

@@ -27,6 +27,8 @@ class RoundsRequest(NamedTuple):
     """After which it begins no other round, and hands the rest back."""
     budget: int
     """The rounds that inner loops may spend, if the run has a budget."""
+    is_lean: bool = False
+    """Whether to send back no variables but those that hold scalars."""
 
 
 class RoundsAnswer(NamedTuple):
@@ -40,6 +42,9 @@ class RoundsAnswer(NamedTuple):
     """Whether the batch changed something, so that none of it counts."""
     is_last: bool = False
     seconds: float = 0.0
+    working_seconds: float = 0.0
+    """The processor's time for the rounds, without sending or checking them."""
+    packing_seconds: float = 0.0
     check_seconds: float = 0.0
     set_up_seconds: float = 0.0
     files: frozenset[str] = frozenset()

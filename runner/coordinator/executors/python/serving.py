@@ -70,6 +70,8 @@ class BatchServer:
             is_void=change is not None and packed.obstacle is None,
             is_last=bool(change or watch.stopped),
             seconds=ended - began,
+            working_seconds=packed.working,
+            packing_seconds=packed.packing,
             check_seconds=perf_counter() - ended,
             set_up_seconds=self._set_up_seconds,
             files=frozenset(name.removeprefix(recorder.root if recorder else "") for name in files),
@@ -83,7 +85,9 @@ class BatchServer:
     def _run_rounds(self, request: RoundsRequest, watch: Watch) -> Packed:
         items = self._replica.between(request.start, request.stop)
         in_time = _until(perf_counter() + request.most_seconds, items)
-        return self._early.run(in_time, self._reach.identities.dumps, watch)
+        return self._early.run(
+            in_time, self._reach.identities.dumps, watch, is_lean=request.is_lean
+        )
 
     def _is_in_item(self, changed: object, request: RoundsRequest) -> bool:
         items = [] if self._reach.owned else self._replica.between(request.start, request.stop)

@@ -12,7 +12,7 @@ from runner.coordinator.executors.python.batches import BatchFlow, PythonPlace
 from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.streaming import foretold
 from runner.coordinator.policy.events import Order, Stay
-from runner.coordinator.policy.stays import is_behind
+from runner.coordinator.policy.stays import is_behind, useful_seconds
 from runner.coordinator.session.progress import wipe
 from runner.coordinator.session.session import Session
 from runner.coordinator.session.signals import Signals
@@ -61,7 +61,9 @@ class PythonStay:
                     can_tell = working > _BATCHES_TO_JUDGE * flow.aim
                     # Merging a stream takes its items anew, which may be most of the work.
                     done = flow.merged - start if source.stream else flow.answered_rounds
-                    if can_tell and is_behind(order, done, working, count - flow.merged):
+                    if can_tell and is_behind(
+                        order, done, working, count - flow.merged, self._useful(flow)
+                    ):
                         break
         finally:
             place.close()
@@ -77,7 +79,15 @@ class PythonStay:
             ran_to_end=self._has_left or self._has_run_out or flow.merged >= count,
             has_left=self._has_left,
             replays=self._replays,
+            useful_seconds=self._useful(flow),
         )
+
+    def _useful(self, flow: BatchFlow) -> float:
+        """A worker's time for a stream includes taking the items of all the others."""
+        done = flow.merged - self._turn.start
+        if self._turn.source.stream or not flow.answered_rounds:
+            return 0.0
+        return useful_seconds(done, flow.working_seconds / flow.answered_rounds)
 
     def _settle(
         self, flow: BatchFlow, place: PythonPlace, batch: RoundsRequest, answer: RoundsAnswer | None

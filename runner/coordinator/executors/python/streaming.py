@@ -40,7 +40,7 @@ class StreamServer(BatchServer):
         assert self._copy
         items = self._copy.between(request.start, request.stop, watch.unrecorded)
         dumps = partial(self._copy.dumps, identities=self._reach.identities)
-        return self._early.run(items, dumps, watch)
+        return self._early.run(items, dumps, watch, is_lean=request.is_lean)
 
 
 def foretold(
