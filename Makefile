@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PYTHONS ?= python3.12 python3.13 python3.14
+ON_ALL_CORES := --numprocesses auto --maxprocesses 4 --dist loadfile
 # The tests of what differs between versions of Python. None of them starts Ray.
 BY_VERSION := tests/cpython tests/loader tests/snapshots tests/purity/test_obstacles.py \
 	tests/coordinator/test_iterators.py \
@@ -19,12 +20,12 @@ $(VENV)/installed: pyproject.toml setup.py constraints.txt
 	touch $@
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest $(ON_ALL_CORES)
 
 # LLVM takes other paths without AVX-512, which a host that has it would never try.
 test-avx2: install
 	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt \
-		$(BIN)/pytest tests/kernels tests/roles tests/fuzz
+		$(BIN)/pytest $(ON_ALL_CORES) tests/kernels tests/roles tests/fuzz
 
 # Each of PYTHONS gets an environment of its own. They share one cache of kernels.
 test-versions:
