@@ -15,10 +15,10 @@ WATCHED = """
     from runner.coordinator.coordinator import Coordinator
 
     class Watched(Coordinator):
-        def __init__(self, settings):
+        def __init__(self, settings, **options):
             if settings.cluster:
                 raise RunnerError("no cluster at [b]that[/b] address")
-            super().__init__(settings)
+            super().__init__(settings, **options)
         def report(self):
             print("report")
             return super().report()

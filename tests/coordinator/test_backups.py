@@ -10,6 +10,7 @@ from runner.coordinator.executors.kernels import backups, batches, entering, in_
 from runner.ir.stops import Stop
 from runner.marshal.mirror import Mirror
 from runner.planner.parallel import batching
+from runner.reasons import Why
 from tests.harness import FILE, outcome_of, same_as_python, under_runner
 
 LOOPS = {
@@ -31,7 +32,7 @@ LOOPS = {
 def test_a_fault_after_stores_that_were_not_logged(kernel, cells, monkeypatch):
     monkeypatch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
     if kernel == "serial":
-        monkeypatch.setattr(batching, "cut_into_batches", lambda *_: "batches are turned off")
+        monkeypatch.setattr(batching, "cut_into_batches", lambda *_: Why.NO_FASTER())
     stops, run_kernel = [], in_order.run_kernel
 
     def watched(*arguments):
@@ -51,7 +52,7 @@ def test_what_another_process_stores_meanwhile_is_kept(kernel, copied, monkeypat
     """On a cluster, kernels work on a copy of the array."""
     monkeypatch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
     if kernel == "serial":
-        monkeypatch.setattr(batching, "cut_into_batches", lambda *_: "batches are turned off")
+        monkeypatch.setattr(batching, "cut_into_batches", lambda *_: Why.NO_FASTER())
     theirs = np.memmap(tmp_path / "cells", int, "w+", shape=400)
     calls, run_kernel = [], in_order.run_kernel
 

@@ -14,6 +14,7 @@ import pytest
 from runner.planner import planning
 from runner.planner.parallel import batching
 from runner.planner.planning import make_plan
+from runner.reasons import Why
 from tests.fuzz.oracle import expected
 from tests.fuzz.programs import RUNS_PER_TEXT, TEXTS
 from tests.harness import under_runner
@@ -33,7 +34,7 @@ def check(run, *, replan):
 
     with pytest.MonkeyPatch.context() as patch:
         if run.in_place:
-            patch.setattr(batching, "cut_into_batches", lambda *_: "batches are turned off")
+            patch.setattr(batching, "cut_into_batches", lambda *_: Why.NO_FASTER())
         if replan:
             patch.setattr(planning, "make_plan", plan_twice)
         outcome, loops = under_runner(run.source, **run.settings)

@@ -55,12 +55,11 @@ def obstacle() -> Reason | None:
 
 def other_threads(own: set[threading.Thread]) -> Reason | None:
     others = [thread for thread in threading.enumerate() if thread not in own]
-    if not others:
-        return None
-    with unseen():
-        from runner.coordinator.session.threads import in_the_way
-    if thread := in_the_way(others):
-        return Why.THREADS(f"`{thread.name}`")
+    if others:
+        with unseen():
+            from runner.coordinator.session.threads import in_the_way
+        if thread := in_the_way(others):
+            return Why.THREADS(f"`{thread.name}`")
     return Why.THREADS("one that `_thread` started") if _has_bare_threads() else None
 
 
