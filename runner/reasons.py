@@ -198,6 +198,7 @@ class Why(Enum):
         "collect plain values, and build it after the loop",
     )
     SHARED_VARIABLE = "`{0}` is shared with another function", "pass it as an argument"
+    FROZEN = "`gc.freeze()` hides the script's functions from runner", "call it after the loop"
     STALE_HELPER = "`{0}` reads `{1}`, which earlier rounds assign", "pass it as an argument"
 
     # What a round does in a worker.

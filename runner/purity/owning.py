@@ -23,6 +23,8 @@ from runner.reasons import Why
 
 State = Any
 """A list, a dict, or the `__dict__` of an instance."""
+Choose = Callable[[object, object], object]
+"""Which value an entry keeps: that of its round's second run, or that of the first."""
 
 
 def parts_of(item: object) -> list[tuple[object, State]]:
@@ -116,13 +118,13 @@ class OwnedItems:
             self._traps.rearm(loan.owner, loan.state)
 
 
-def remember(item: object) -> Callable[[], AbstractContextManager[None]]:
+def remember(item: object) -> Callable[[Choose], AbstractContextManager[None]]:
     """In the user's process, before a round's changes. Gives what undoes them for a while."""
     return partial(_holding, [(state, state.copy()) for _, state in parts_of(item)])
 
 
 @contextmanager
-def _holding(earlier: list[tuple[State, State]]) -> Iterator[None]:
+def _holding(earlier: list[tuple[State, State]], choose: Choose) -> Iterator[None]:
     present = [(state, state.copy()) for state, _ in earlier]
     for state, copy in earlier:
         _refill(state, copy)
@@ -130,7 +132,13 @@ def _holding(earlier: list[tuple[State, State]]) -> Iterator[None]:
         yield
     finally:
         for state, copy in present:
+            for key in _keys(state) & _keys(copy):
+                copy[key] = choose(state[key], copy[key])
             _refill(state, copy)
+
+
+def _keys(state: State) -> set[Any]:
+    return set(range(len(state)) if type(state) is list else state)
 
 
 def _refill(state: State, copy: State) -> None:

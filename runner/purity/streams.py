@@ -9,12 +9,12 @@ import gc
 import io
 import os
 import stat
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterator
 from contextlib import AbstractContextManager
 from functools import cache, partial
 from itertools import filterfalse, islice
 from math import inf
-from types import FrameType, ModuleType
+from types import CellType, FrameType, ModuleType
 from typing import Any
 
 from runner.cpython.references import other_holders
@@ -22,7 +22,7 @@ from runner.purity.obstacles import TooLarge, Untransportable
 from runner.purity.packages import Packages, is_stateless
 from runner.purity.storage import Storage, native_base, short_name, storage_of
 from runner.purity.transport import Identities
-from runner.purity.walk import inside_array
+from runner.purity.walk import HeapWalk, inside_array
 from runner.reasons import Reason, Why
 
 _CODE = (Storage.FUNCTION, Storage.CLASS, Storage.MODULE, Storage.CACHE)
@@ -34,10 +34,11 @@ class StreamState:
     """All that an iterator holds. What rounds cannot reach by another way is its own to change."""
 
     def __init__(
-        self, iterator: object, ends: Iterable[object], packages: Packages, most: float
+        self, iterator: object, ends: Collection[object], packages: Packages, most: float
     ) -> None:
         self._storage: Callable[[type], Storage] = cache(partial(storage_of, packages=packages))
         self.data, self.watched = self.reachable(iterator, set(map(id, ends)), most)
+        self._code = HeapWalk(self.watched, ends, packages, most)
         self._offsets = {
             each.fileno(): each.tell() for each in self.data.values() if type(each) is io.FileIO
         }
@@ -51,7 +52,8 @@ class StreamState:
         pending: list[Any] = [root]
         while pending:
             each = pending.pop()
-            if type(each) in _SCALARS or id(each) in data or id(each) in ends:
+            # A NaN equals only itself, so it must come back as itself.
+            if (type(each) in _SCALARS and each == each) or id(each) in data or id(each) in ends:
                 continue
             if (inside := self._inside(each)) is None:
                 edge[id(each)] = each
@@ -61,6 +63,13 @@ class StreamState:
             if len(data) + len(pending) > most:
                 raise TooLarge
         return data, list(edge.values())
+
+    def can_use(self, name: str, home: dict[str, Any] | CellType) -> bool:
+        """Whether its code can get at a variable, which is in a module's dict or in a cell."""
+        if isinstance(home, CellType):
+            return id(home) in self.data or id(home) in self._code.objects
+        namespace = self._code.namespaces.get(id(home))
+        return namespace is not None and name in namespace.followed
 
     def is_mutable(self, each: object) -> bool:
         return self._storage(type(each)) not in _IMMUTABLE

@@ -39,6 +39,8 @@ class BoundCut(NamedTuple):
     """The objects that steps change, each with the name that leads to it. Workers poison them."""
     variables: list[tuple[str, dict[str, Any]]]
     """The globals that steps assign, each with its module's dict. Workers poison them too."""
+    assigned: list[tuple[str, dict[str, Any] | CellType]]
+    """Every variable that a round assigns, each with its module's dict or its cell."""
     has_output: bool
     """Whether steps print, log or write."""
     changes_item: bool
@@ -132,7 +134,8 @@ class PythonCut:
         in_order = LatePart(
             early, steps, variables.function(self._resuming), variables, frame, written
         )
-        return BoundCut(early, in_order, changed, hidden, has_output, roots.changes_item)
+        assigned = [(name, cells.get(name, frame.globals)) for name in sorted(roots.assigned)]
+        return BoundCut(early, in_order, changed, hidden, assigned, has_output, roots.changes_item)
 
     def _barred(
         self, helpers: list[FunctionType], cells: dict[str, CellType]

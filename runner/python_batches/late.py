@@ -15,7 +15,7 @@ from runner.python_batches.muting import muted
 from runner.python_batches.roots import MISSING
 from runner.python_batches.steps import REACH
 from runner.python_batches.tape import NOTE, Entry, Tape
-from runner.python_batches.values import SCALARS, Contents
+from runner.python_batches.values import SCALARS, Contents, all_parts, is_frozen
 from runner.python_batches.variables import LoopFrame, LoopVariables
 
 
@@ -29,7 +29,7 @@ class Merged(NamedTuple):
     lacks_item: bool = False
 
 
-Rewind = Callable[[], AbstractContextManager[None]]
+Rewind = Callable[[Callable[[object, object], object]], AbstractContextManager[object]]
 _TakenItem = tuple[object, Rewind]
 """With what makes it, for a while, what it was before its round."""
 
@@ -187,7 +187,7 @@ class LatePart:
         try:
             with tape.muting:
                 tape.muting.enter_context(muted())
-                tape.muting.enter_context(rewind())
+                tape.muting.enter_context(rewind(tape.choose))
                 return bool(function(item, tape))
         finally:
             for name in self._early.observed:
@@ -213,6 +213,11 @@ class _Rerun(Tape):
         if self._done:
             self._pair(entry, self._done.pop())
         return False
+
+    def choose(self, new: object, old: object) -> object:
+        """The item keeps the value that it has been given."""
+        self._pair(new, old)
+        return old
 
     def _pair(self, new: Any, old: Any) -> None:
         if new is old or type(new) is not type(old) or type(new) in SCALARS:
@@ -261,6 +266,12 @@ class _Resumption(_Rerun):
             if not self._reached:
                 self.resume()
             self._reached -= 1
+
+    def choose(self, new: object, old: object) -> object:
+        """The rest of the round may change the new value, so the item takes it if no step has."""
+        mutable = {id(part) for part in all_parts(new) if not is_frozen(part)}
+        is_kept = self.is_live and mutable and mutable.isdisjoint(self.twins)
+        return new if is_kept else super().choose(new, old)
 
     def resume(self) -> bool:
         self.is_live = True

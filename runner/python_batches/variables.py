@@ -72,7 +72,10 @@ def _contents(cell: CellType) -> object:
 
 def helpers_of(module: dict[str, Any]) -> list[FunctionType]:
     """The module's living functions, but for those that cuts have made."""
-    functions = (found for found in gc.get_referrers(module) if type(found) is FunctionType)
+    holders = gc.get_referrers(module, module.get("__builtins__", module))
+    if not any(found is module for found in holders):  # Then its functions may be hidden too.
+        raise CutRefused(Why.FROZEN())
+    functions = (found for found in holders if type(found) is FunctionType)
     return [f for f in functions if f.__globals__ is module and not is_part_of_round(f.__code__)]
 
 

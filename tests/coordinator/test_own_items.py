@@ -59,6 +59,33 @@ def test_a_loop_that_is_left_in_mid_batch_changes_each_item_once(leaving):
     assert loops.in_python_batches >= 9
 
 
+def test_a_handler_changes_what_its_round_has_put_in_the_item():
+    loops = run("""
+    total = 0
+    for row in rows:
+        row["log"] = log = [Fraction(row["n"])]
+        try:
+            total += row["n"] + Fraction(0)
+            found.append(1 // (total - 66))
+        except ZeroDivisionError:
+            log.append("failed")
+    """)
+    assert loops.in_python_batches >= 11
+
+
+@pytest.mark.parametrize("ending", ["if total > 60: break", "lazy = iter([])"])
+def test_a_variable_and_the_item_share_their_object_after_a_second_run(ending):
+    loops = run(f"""
+    total = 0
+    for row in rows:
+        row["log"] = log = [Fraction(row["n"])]
+        total += Fraction(row["n"])
+        {ending}
+    log.append("last")
+    """)
+    assert loops.in_python_batches >= 11
+
+
 @pytest.mark.parametrize(
     ("change", "work"),
     [

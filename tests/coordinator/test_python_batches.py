@@ -100,3 +100,21 @@ def test_variables_that_lean_batches_leave_out_are_still_brought_up_to_date(sour
         found.append(tree[0])
     """
     assert same_in_python_batches(program).in_python_batches > 80
+
+
+def test_helpers_that_the_script_has_frozen_keep_the_loop_serial():
+    program = """
+    import gc
+    from fractions import Fraction
+    def main():
+        total = 0
+        def step(n):
+            return total + Fraction(n, 3)
+        gc.freeze()
+        for n in range(20):
+            total += step(n)
+        gc.unfreeze()
+        return total
+    result = main()
+    """
+    assert "gc.freeze" in same_in_python_batches(program, forked=False).serial_reasons

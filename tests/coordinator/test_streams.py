@@ -1,8 +1,13 @@
 """Python batches of loops over generators, files and other iterators that cannot be taken apart."""
 
+import json
+import sys
+
 import pytest
 
 from tests.harness import same_in_python_batches
+from tests.loader.harness import RUNNER, lay_out
+from tests.loader.harness import run as launch
 
 SET_UP = """
     import csv, gzip, itertools, os, random
@@ -105,6 +110,59 @@ def test_a_generator_that_is_bound_up_with_its_loop(name, body):
     found = len(found), found[-1]
     """
     run(program, forked=None)
+
+
+@pytest.mark.parametrize("scope", ["if True:", "def main():"])
+@pytest.mark.parametrize("name", ["item", "weight"])
+def test_a_generator_that_reads_a_variable_and_hides_the_error(scope, name):
+    program = f"""
+    {scope}
+        def items():
+            for n in range(20):
+                yield n
+                try:
+                    print({name})
+                except NameError:
+                    pass
+        for item in items():
+            weight = weigh(item) + item
+    globals().get("main", int)()
+    """
+    assert f"uses `{name}`" in run(program, forked=False).serial_reasons
+
+
+def test_a_nan_that_the_iterator_holds_comes_back_as_itself():
+    program = """
+    for item in (x for x in [float("nan")] * 20):
+        found.append((item, weigh(item)))
+    kinds = len(set(found))
+    """
+    assert run(program).in_python_batches >= 18
+
+
+def test_a_generator_under_a_bar_is_closed_when_the_loop_is_left(tmp_path):
+    source = """
+        import gc, io
+        from fractions import Fraction
+        from tqdm import tqdm
+        gc.disable()
+        def items():
+            try:
+                yield from range(30)
+            finally:
+                print("closed")
+        for n in tqdm(items(), file=io.StringIO()):
+            third = Fraction(n, 3)
+            if n == 20:
+                break
+        print("after")
+    """
+    lay_out(tmp_path, {"main.py": source})
+    flags = "--eager", "--workers", "2", "--batch-rounds", "3", "--report", "report.json"
+    done = launch(tmp_path, RUNNER, "submit", *flags, "main.py")
+    assert done == launch(tmp_path, sys.executable, "main.py")
+    loops = json.loads((tmp_path / "report.json").read_text())["loops"]
+    assert sum(loop["in_python_batches"] for loop in loops) >= 15
 
 
 def test_items_that_a_worker_cannot_foretell_are_left_to_python():

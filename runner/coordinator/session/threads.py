@@ -45,6 +45,7 @@ def in_the_way(others: list[threading.Thread]) -> threading.Thread | None:
 
 def _first_in_the_way(others: list[threading.Thread]) -> threading.Thread | None:
     tops = sys._current_frames()
+    del tops[threading.get_ident()]  # This frame would keep itself and its callers alive.
     for thread in others:
         if thread.is_alive() and not _is_harmless(thread, [*_stack(tops.get(thread.ident or 0))]):
             return thread

@@ -98,7 +98,12 @@ class PythonExecutor:
         shown, roots = turn.source.iterable, dict[str, Any]({"the loop": bound.early.function})
         find = partial(Reach, roots, bound.changed, self._session.settings.trust, bound.variables)
         if stream := turn.source.stream:
-            return find(most, stream=stream.iterable)
+            reach = find(most, stream=stream.iterable)
+            # It runs in the middle of a merge, when the variables are out of date.
+            for name, home in bound.assigned:
+                if reach.stream and reach.stream.can_use(name, home):
+                    return Why.UNFORESEEN(f"uses `{name}`, which the loop assigns")
+            return reach
         if isinstance(shown, Iterator):  # The loop has changed the size of what it goes through.
             return Why.SOURCE_CHANGED("a container")
         roots["its items"] = containers = list(containers_in(shown))
