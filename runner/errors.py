@@ -1,5 +1,7 @@
 """The exceptions that runner raises on purpose, and how it stays out of their tracebacks."""
 
+from contextlib import suppress
+
 _OWN_MODULES = ("runner.", "contextlib")
 
 
@@ -20,8 +22,13 @@ def drop_own_frame(error: BaseException) -> None:
 
 
 def drop_runners_frames(error: BaseException) -> None:
-    """Take off all frames down to the script's own code that raised `error`, if its code did."""
+    """Take off all frames down to the script's own code that raised `error`, if its code did.
+
+    That code's frame still leads to them as its callers, so they let go of the script's objects.
+    """
     trace = first = error.__traceback__
     while trace and str(trace.tb_frame.f_globals.get("__name__")).startswith(_OWN_MODULES):
+        with suppress(RuntimeError):  # It is still running.
+            trace.tb_frame.clear()
         trace = trace.tb_next
     error.__traceback__ = trace or first

@@ -131,6 +131,24 @@ def test_a_generator_that_reads_a_variable_and_hides_the_error(scope, name):
     assert f"uses `{name}`" in run(program, forked=False).serial_reasons
 
 
+def test_a_generator_is_closed_before_a_late_error_is_handled():
+    loops = run("""
+    def items():
+        try:
+            yield from range(30)
+        finally:
+            print("closed")
+    total = 0
+    try:
+        for item in items():
+            total += weigh(item)
+            found.append(1 // (total - 2))
+    except ZeroDivisionError:
+        print("handled")
+    """)
+    assert loops.in_python_batches >= 9
+
+
 def test_a_nan_that_the_iterator_holds_comes_back_as_itself():
     program = """
     for item in (x for x in [float("nan")] * 20):

@@ -82,3 +82,5 @@ class BarSource(RoundSource):
         if self._has_begun:
             self.advanced(self.reached() - 1)
         self._bar.close()
+        self._inner.close()
+        del self._bar  # It holds the items, and an exception's frames may hold this source.

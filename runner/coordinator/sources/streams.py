@@ -33,6 +33,10 @@ class StreamSource(RoundSource):
     def reached(self) -> int:
         return self._stop - length_hint(self._tickets)
 
+    def close(self) -> None:
+        """A generator ends with its loop, even if an exception's frames hold this source on."""
+        self._iterator = iter(())
+
     def take(self) -> Iterator[Any]:
         for item in self._iterator:
             self._stop += 1
