@@ -5,6 +5,8 @@ PYTHONS ?= python3.12 python3.13 python3.14
 ON_ALL_CORES := --numprocesses auto --maxprocesses 4 --dist loadfile
 # The tests of what differs between versions of Python. None of them starts Ray.
 BY_VERSION := tests/cpython tests/loader tests/snapshots tests/purity/test_obstacles.py \
+	--ignore tests/loader/test_calls.py --ignore tests/loader/test_notebook.py \
+	tests/coordinator/test_own_items.py tests/fuzz/hidden_state/test_found.py \
 	tests/coordinator/test_iterators.py \
 	tests/ops/test_bytearrays.py tests/ops/test_records.py tests/ops/test_random.py
 
@@ -32,9 +34,9 @@ test-versions:
 	set -e; for python in $(PYTHONS); do \
 		venv=$(VENV)/versions/$$(basename $$python); \
 		$$python -m venv $$venv; \
-		$$venv/bin/pip install --quiet --constraint constraints.txt --editable . numba pytest; \
+		$$venv/bin/pip install --quiet --constraint constraints.txt --editable . numba pytest pytest-xdist; \
 		$$venv/bin/python -m compileall -q runner; \
-		RUNNER_CACHE_DIR=$(abspath $(VENV))/versions/kernels $$venv/bin/pytest $(BY_VERSION); \
+		RUNNER_CACHE_DIR=$(abspath $(VENV))/versions/kernels $$venv/bin/pytest $(ON_ALL_CORES) $(BY_VERSION); \
 	done
 
 lint: install

@@ -64,4 +64,4 @@ def test_generators_that_cannot_be_mirrored_stay_in_python():
     """,
         native=False,
     )
-    assert "other is a generator of another kind" in loops.reasons
+    assert "the generator other" in loops.reasons

@@ -54,7 +54,7 @@ class BatchFlow:
         """`saved` has where each batch of a checkpoint stops, by its first round."""
         self.aim = place.batch_seconds
         self.answered_rounds = 0
-        self.working_seconds = self.set_up_seconds = 0.0
+        self.working_seconds = self.busy_seconds = self.set_up_seconds = 0.0
         self._is_lean = False
         self._place, self._sizing, self._budget = place, sizing, budget
         self._schedule = Schedule[RoundsRequest, RoundsAnswer | None](start, end)
@@ -116,6 +116,7 @@ class BatchFlow:
         self.set_up_seconds = max(self.set_up_seconds, answer.set_up_seconds)
         if answer.obstacle is None:
             self.answered_rounds += answer.rounds
+            self.busy_seconds += answer.seconds + answer.check_seconds
             self.working_seconds += answer.working_seconds
             dear = max(_DEAR_SECONDS, _DEAR_SHARE * answer.working_seconds)
             self._is_lean |= answer.packing_seconds > dear

@@ -57,13 +57,7 @@ class PythonStay:
                     if answered := flow.next_answer():
                         self._settle(flow, place, *answered)
                     show(flow.merged - self._has_left)
-                    working = session.clock() - began - flow.set_up_seconds
-                    can_tell = working > _BATCHES_TO_JUDGE * flow.aim
-                    # Merging a stream takes its items anew, which may be most of the work.
-                    done = flow.merged - start if source.stream else flow.answered_rounds
-                    if can_tell and is_behind(
-                        order, done, working, count - flow.merged, self._useful(flow)
-                    ):
+                    if self._is_behind(flow, order, session.clock() - began, place.count):
                         break
         finally:
             place.close()
@@ -81,6 +75,17 @@ class PythonStay:
             replays=self._replays,
             useful_seconds=self._useful(flow),
         )
+
+    def _is_behind(self, flow: BatchFlow, order: Order, seconds: float, workers: int) -> bool:
+        """The workers' own times tell soonest. Only the clock shows that merging is too slow."""
+        left, useful = self._turn.source.count() - flow.merged, self._useful(flow)
+        if is_behind(order, flow.answered_rounds, flow.busy_seconds / workers, left, useful):
+            return True
+        working, done = seconds - flow.set_up_seconds, flow.merged - self._turn.start
+        if not self._turn.source.stream:  # Merging a stream takes its items anew.
+            done = flow.answered_rounds
+        can_tell = working > _BATCHES_TO_JUDGE * flow.aim
+        return can_tell and is_behind(order, done, working, left, useful)
 
     def _useful(self, flow: BatchFlow) -> float:
         """A worker's time for a stream includes taking the items of all the others."""
