@@ -6,7 +6,7 @@ ON_ALL_CORES := --numprocesses auto --maxprocesses 4 --dist loadfile
 # The tests of what differs between versions of Python. None of them starts Ray.
 BY_VERSION := tests/cpython tests/loader tests/snapshots tests/purity/test_obstacles.py \
 	--ignore tests/loader/test_calls.py --ignore tests/loader/test_notebook.py \
-	tests/coordinator/test_own_items.py tests/fuzz/hidden_state/test_found.py \
+	tests/coordinator/test_own_items.py \
 	tests/coordinator/test_iterators.py \
 	tests/ops/test_bytearrays.py tests/ops/test_records.py tests/ops/test_random.py
 

@@ -175,3 +175,14 @@ def test_a_loop_yields_while_its_time_goes_to_the_batches_of_inner_loops():
         pace.ran(1, 1.0, in_batches, in_batches)
         verdicts.append(pace.inner_loops_do_well)
     assert verdicts == [False, True, True, True, False]
+
+
+def test_workers_wait_a_round_for_inner_loops_that_the_outer_plan_held_back():
+    def first_forked(plans_wait):
+        left = []
+        run = Run(forks=lambda rounds: left.append(rounds) or taking(5e-4)(rounds))
+        run.forecast.plans_wait = plans_wait
+        run.enter(10**4, 1e-3)
+        return left[0]
+
+    assert first_forked(plans_wait=True) < first_forked(plans_wait=False)

@@ -9,6 +9,7 @@ from runner.coordinator.policy.events import (
     LoopRecord,
     Order,
     Outlook,
+    Setback,
     Stay,
     Tier,
     Verdict,
@@ -106,6 +107,9 @@ class LoopPolicy:
         forecast.under_way.pop(self._loop, None)
         if isinstance(outcome, Declined):
             account.declined(outcome)
+            if forecast.plans_wait and outcome.setback is not Setback.PREPARING:
+                # Inner loops get a round in which to be planned, or every worker would do that.
+                forecast.plans_wait, self.forks.replays = False, 1
             forecast.outside_python += seconds
             return
         forecast.outside_python += seconds - outcome.overhead
@@ -190,6 +194,7 @@ class LoopPolicy:
             return None
         # If an enclosing loop is being planned, its plan will cover this loop too.
         is_enclosed = not self._forecast.under_way.keys().isdisjoint(outlook.planning)
+        self._forecast.plans_wait |= is_enclosed
         has_room = len(outlook.planning) < thresholds.MOST_PLANS_AT_ONCE
         return Order(
             Tier.KERNELS,

@@ -31,6 +31,8 @@ class Forecast:
         """The part of that time in which long stays kept more than one worker busy."""
         self.has_stayed = False
         """Whether any loop's rounds have run outside Python."""
+        self.plans_wait = False
+        """Whether an inner loop has been held back while the loop around it was planned."""
         self.under_way: dict[object, Stretch] = {}
 
     def to_come(self, now: float, seconds_so_far: float) -> float:

@@ -18,6 +18,8 @@ from runner.source import Recipe
 _VIEWS = {type(iter(getattr({}, view)())): view for view in ("keys", "values", "items")}
 TABLES = (dict, defaultdict, Counter, set, frozenset)
 TABLES_AND_VIEWS = {*TABLES, type({}.keys()), type({}.values()), type({}.items())}
+_WIDEST_ZIP = 32
+"""Taking `zip(*rows)` apart would take longer than going through it."""
 _LARGEST_RANKING = 1_000_000
 """The most entries in the tables from which a combination is found by its position."""
 
@@ -109,6 +111,7 @@ def _enumerated(iterator: Any) -> Outline:
 
 def _zipped(iterator: Any) -> Outline:
     _, iterators, *strict = iterator.__reduce__()
+    require(len(iterators) <= _WIDEST_ZIP)
     return zipped(_outlines(list(iterators)), is_strict=bool(strict))
 
 
