@@ -186,3 +186,13 @@ def test_workers_wait_a_round_for_inner_loops_that_the_outer_plan_held_back():
         return left[0]
 
     assert first_forked(plans_wait=True) < first_forked(plans_wait=False)
+
+
+def test_one_pause_does_not_set_the_pace_but_lasting_slowness_does():
+    pace = Pace()
+    for seconds in [0.01] * 20 + [0.4]:
+        pace.ran(10**5, seconds, 0.0, 0.0)
+    assert pace.round_seconds < 1.3e-7
+    for _ in range(40):
+        pace.ran(10**4, 0.04, 0.0, 0.0)
+    assert pace.round_seconds > 1e-6

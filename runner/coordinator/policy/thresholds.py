@@ -7,6 +7,8 @@ FIRST_STRETCH, LONGEST_STRETCH, STRETCH_GROWTH = 0.002, 0.01, 4
 """Python's stretches grow by this factor. Starting one costs a thousandth of the longest."""
 RECENT = 0.1
 """The pace is measured over about this much recent time, since rounds may get slower."""
+MANY_ROUNDS, MOST_SLOWING = 256, 2
+"""A long stretch that is slower than this has met a pause, such as a dict's move to more room."""
 FEW_ROUNDS = 8
 """This many rounds are too few to measure a pace, or to justify a stay outside Python."""
 SHORT_ENTRY, SHORT_ENTRIES = 400e-6, 128
