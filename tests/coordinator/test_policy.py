@@ -192,7 +192,7 @@ def test_one_pause_does_not_set_the_pace_but_lasting_slowness_does():
     pace = Pace()
     for seconds in [0.01] * 20 + [0.4]:
         pace.ran(10**5, seconds, 0.0, 0.0)
-    assert pace.round_seconds < 1.3e-7
+    assert pace.round_seconds < 2e-7
     for _ in range(40):
         pace.ran(10**4, 0.04, 0.0, 0.0)
     assert pace.round_seconds > 1e-6

@@ -67,9 +67,9 @@ class Pace:
         self.rounds += rounds
         self.seconds += seconds
         self.own_seconds += own
+        kept = thresholds.RECENT / (thresholds.RECENT + seconds)
         if rounds > thresholds.MANY_ROUNDS and self.rounds > rounds:
             seconds = min(seconds, thresholds.MOST_SLOWING * rounds * self.round_seconds or seconds)
-        kept = thresholds.RECENT / (thresholds.RECENT + seconds)
         self._recent_rounds = self._recent_rounds * kept + rounds
         self._recent_seconds = self._recent_seconds * kept + seconds
         is_telling = self.seconds > thresholds.FIRST_STRETCH or not self._was_given
