@@ -196,3 +196,8 @@ def test_one_pause_does_not_set_the_pace_but_lasting_slowness_does():
     for _ in range(40):
         pace.ran(10**4, 0.04, 0.0, 0.0)
     assert pace.round_seconds > 1e-6
+
+
+def test_an_eager_run_takes_tiny_rounds_back_from_workers_after_a_long_stay():
+    run = Run(forks=taking(1e-4, most=10**5), eager=True).enter(10**7, 1e-6)
+    assert run.tiers.count(Tier.PYTHON_BATCHES) == 1

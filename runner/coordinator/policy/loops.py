@@ -15,6 +15,7 @@ from runner.coordinator.policy.events import (
     Verdict,
 )
 from runner.coordinator.policy.pace import Forecast, Pace, Stretch
+from runner.coordinator.policy.stays import has_insisted_enough
 
 _MOST_ROUNDS = 2**40
 _NO_RECORD = LoopRecord(0.0, 0.0, 0.0, (Verdict.UNTRIED,) * len(Tier))
@@ -121,6 +122,8 @@ class LoopPolicy:
         self._rounds_outside += outcome.rounds
         self._short_entries, forecast.has_stayed = 0, True
         account.stayed(outcome, in_python, insists=order.insists)
+        if account is self.forks and has_insisted_enough(order, outcome.rounds, outcome.seconds):
+            account.stays = thresholds.EAGER_FORKED_STAYS
         self.forks.is_closed |= self.forks.losses >= thresholds.MOST_FRUITLESS
         self._stretch = 1
 

@@ -14,6 +14,12 @@ def is_behind(
     return rounds_left > thresholds.ROUNDS_TO_COMPARE and lost > thresholds.STAKE * order.expected
 
 
+def has_insisted_enough(order: Order, rounds: int, seconds: float) -> bool:
+    """Whether an eager stay in Python batches has gone on for long over rounds that are tiny."""
+    is_long = seconds > thresholds.EAGER_SECONDS and rounds > thresholds.EAGER_ROUNDS
+    return order.insists and is_long and seconds < rounds * thresholds.EAGER_ROUND
+
+
 def useful_seconds(rounds: int, working: float) -> float:
     """Python's time for so many rounds, each of which took a worker's processor `working`."""
     return rounds * (working - thresholds.WATCHING_A_ROUND) / thresholds.SLOWER_IN_A_WORKER

@@ -12,7 +12,7 @@ from runner.coordinator.executors.python.batches import BatchFlow, PythonPlace
 from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.streaming import foretold
 from runner.coordinator.policy.events import Order, Stay
-from runner.coordinator.policy.stays import is_behind, useful_seconds
+from runner.coordinator.policy.stays import has_insisted_enough, is_behind, useful_seconds
 from runner.coordinator.session.progress import wipe
 from runner.coordinator.session.session import Session
 from runner.coordinator.session.signals import Signals
@@ -79,6 +79,8 @@ class PythonStay:
     def _is_behind(self, flow: BatchFlow, order: Order, seconds: float, workers: int) -> bool:
         """The workers' own times tell soonest. Only the clock shows that merging is too slow."""
         left, useful = self._turn.source.count() - flow.merged, self._useful(flow)
+        if has_insisted_enough(order, flow.merged - self._turn.start, seconds):
+            return True
         if is_behind(order, flow.answered_rounds, flow.busy_seconds / workers, left, useful):
             return True
         working, done = seconds - flow.set_up_seconds, flow.merged - self._turn.start
