@@ -17,6 +17,7 @@ from typing import Any
 from runner.purity.alarm import Alarm
 from runner.purity.asides import Aside
 from runner.purity.packages import LISTED_LIBRARIES, package_of
+from runner.purity.snapshot import are_same
 from runner.purity.storage import dict_descriptor, native_base
 from runner.purity.traps import Traps
 from runner.reasons import Why
@@ -92,13 +93,13 @@ class OwnedItems:
 
     def take(self) -> Iterator[Aside]:
         for loan in self._round:
-            if not _is_same(_flat(loan.state), _flat(loan.latest)):
+            if not are_same(_flat(loan.state), _flat(loan.latest)):
                 loan.latest = loan.state.copy()
                 yield ItemChanged(loan.state, loan.latest)
 
     def end_round(self) -> None:
         for loan in self._round:
-            if not _is_same(loan.layout, _layout(loan.owner, loan.state)):
+            if not are_same(loan.layout, _layout(loan.owner, loan.state)):
                 self._alarm.note(Why.CHANGED("the layout of its item"))
             self._traps.rearm(loan.owner, loan.state)
         self._batch += self._round
@@ -157,7 +158,3 @@ def _flat(state: State) -> list[object]:
 def _layout(owner: object, state: State) -> list[object]:
     cls: Any = type(owner)
     return [] if owner is state else [cls, dict_descriptor(cls).__get__(owner)]
-
-
-def _is_same(these: list[object], those: list[object]) -> bool:
-    return len(these) == len(those) and all(map(is_, these, those))

@@ -9,11 +9,12 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextvars import copy_context
-from operator import attrgetter, is_
+from operator import attrgetter
 from typing import Any
 
 from runner.purity.asides import STREAMS, loggers, logging_setup
 from runner.purity.native_threads import thread_counts
+from runner.purity.snapshot import are_same
 
 
 class _Same:
@@ -109,8 +110,7 @@ class StepSettings:
     def _numpys_settings(self, numpy: Any) -> object:
         """From 2.1 they are all in context variables, which are quicker to compare."""
         variables, before = [*copy_context().values()], self._variables
-        is_same = before is not None and len(before) == len(variables)
-        if not (is_same and all(map(is_, variables, before or ())) and _PRINTING in sys.modules):
+        if before is None or not (are_same(before, variables) and _PRINTING in sys.modules):
             self._variables = variables
             self._of_numpy = numpy.geterr(), numpy.get_printoptions()
         return self._of_numpy

@@ -32,6 +32,11 @@ class Change:
     """The variable or key, where one is to blame."""
 
 
+def are_same(these: list[Any], those: list[Any]) -> bool:
+    """Whether two lists hold the very same objects in the same order."""
+    return len(these) == len(those) and all(map(is_, these, those))
+
+
 class _Comparison:
     """Some objects, and one flat list of what was read from them all."""
 
@@ -55,7 +60,7 @@ class _Comparison:
 
     def _same(self, before: list[Any], now: list[Any]) -> bool:
         if self.by_identity:
-            return len(before) == len(now) and all(map(is_, before, now))
+            return are_same(before, now)
         return before == now
 
 

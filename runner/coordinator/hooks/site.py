@@ -119,9 +119,9 @@ class Site:
 
     def _stream_of(self, held: list[Iterable[Any]]) -> RoundSource | None:
         """For what is no other source. Only Python batches can take it."""
-        is_of_use = self._watched and not (self._loop.wrappers or self._policy.forks.is_closed)
-        is_ours = not is_on_other_thread(self._session.own_threads)
-        return stream_of(held) if is_of_use and is_ours else None
+        if not self._watched or self._loop.wrappers or self._policy.forks.is_closed:
+            return None
+        return None if is_on_other_thread(self._session.own_threads) else stream_of(held)
 
     def _stretches(
         self, source: RoundSource, frame: FrameType | None = None

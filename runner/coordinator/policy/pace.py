@@ -51,8 +51,6 @@ class Pace:
         self._was_given = round_seconds > 0
         self.rounds = 0
         self.seconds = 0.0
-        self.own_seconds = 0.0
-        """`seconds` less the time that inner loops spent in executors, which a plan cannot save."""
         self.inner_loops_do_well = False
         """Whether inner loops spent most of the last stretch in batches, or just began to batch."""
         self._recent_rounds = self._recent_seconds = 0.0
@@ -66,7 +64,6 @@ class Pace:
         self._has_seen_batches |= in_batches > 0
         self.rounds += rounds
         self.seconds += seconds
-        self.own_seconds += own
         kept = thresholds.RECENT / (thresholds.RECENT + seconds)
         if rounds > thresholds.MANY_ROUNDS and self.rounds > rounds:
             seconds = min(seconds, thresholds.MOST_SLOWING * rounds * self.round_seconds or seconds)

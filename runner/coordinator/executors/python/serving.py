@@ -2,7 +2,7 @@
 
 import os
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from time import perf_counter
 from typing import TYPE_CHECKING
 
@@ -94,10 +94,8 @@ class BatchServer:
         return any(each is changed for item in items for part in parts_of(item) for each in part)
 
 
-def _until(
-    deadline: float, items: list[object], clock: Callable[[], float] = perf_counter
-) -> Iterator[object]:
+def _until(deadline: float, items: list[object]) -> Iterator[object]:
     for item in items:
         yield item
-        if clock() > deadline:
+        if perf_counter() > deadline:
             return
