@@ -136,6 +136,8 @@ def test_a_frozen_compiler_leaves_the_loop_to_python(tmp_path):
     environment = os.environ | {"RUNNER_CACHE_DIR": str(tmp_path)}
     with subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE) as job:
         [compiler] = eventually(lambda: compilers(tmp_path))
+        # Until it has announced itself and let go of the script's output, it has not started.
+        eventually(lambda: os.readlink(f"/proc/{compiler}/fd/1") == os.devnull)
         os.kill(compiler, signal.SIGSTOP)
         assert job.communicate(timeout=100)[0] == b"37492500\n"
     assert "its process was frozen" in (tmp_path / "r.json").read_text()
