@@ -77,6 +77,10 @@ def _submission(
         str | None,
         _option("--cluster", "WHERE", "Run on Ray: embedded, auto or HOST:PORT. Default: threads."),
     ] = None,
+    detach: Annotated[
+        bool,
+        typer.Option("--detach", help="Hand the job to --cluster http://HEAD:8265; print its id."),
+    ] = False,
     eager: Annotated[
         bool, typer.Option("--eager", help="Batch every loop that can be, even if it does not pay.")
     ] = False,
@@ -140,13 +144,53 @@ def _submission(
         passes_off=frozenset(without or ()),
         dump=frozenset(dump or ()),
     )
-    return Submission(
-        positional[0], positional[1:], settings, report, overrides or [], str(context.info_name)
-    )
+    script, *arguments = positional
+    command = str(context.info_name)
+    return Submission(script, arguments, settings, report, overrides or [], command, detach)
 
 
 for _name, _summary in COMMANDS.items():
     app.command(_name, help=_summary)(_submission)
+
+
+_JobId = Annotated[str, typer.Argument(metavar="ID", help="As `submit --detach` printed it.")]
+_Server = Annotated[
+    str | None,
+    _option("--cluster", "URL", "Ray's job server. Default: RAY_API_SERVER_ADDRESS."),
+]
+
+
+@app.command()
+def status(
+    job: Annotated[str | None, typer.Argument(metavar="[ID]", help="Default: all.")] = None,
+    cluster: _Server = None,
+) -> None:
+    """Show the state and the progress of detached jobs."""
+    from runner.cli.detached import watching
+
+    watching.status(cluster, job)
+
+
+@app.command()
+def logs(
+    job: _JobId,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Go on until the job ends.")
+    ] = False,
+    cluster: _Server = None,
+) -> None:
+    """Print what a detached job has printed."""
+    from runner.cli.detached import watching
+
+    raise SystemExit(watching.logs(cluster, job, follow=follow))
+
+
+@app.command()
+def cancel(job: _JobId, cluster: _Server = None) -> None:
+    """Interrupt a detached job as Ctrl-C would, and wait for it to end."""
+    from runner.cli.detached import watching
+
+    watching.cancel(cluster, job)
 
 
 @app.command()

@@ -23,6 +23,7 @@ class Submission(NamedTuple):
     overrides: list[str]
     """Changes to a spec, each as KEY=VALUE."""
     command: str = "submit"
+    detach: bool = False
 
 
 COMMANDS = {
@@ -49,7 +50,7 @@ VALUE_READERS: dict[str, Callable[[str], object]] = {
     "--dump": values.dump_name,
 }
 _REPEATABLE = {"--trust": "trust", "--without": "passes_off", "--dump": "dump"}
-SWITCHES = ("--eager", "--plain")
+SWITCHES = ("--eager", "--plain", "--detach")
 
 
 class Word(NamedTuple):
@@ -121,7 +122,7 @@ def read_quickly(words: list[str]) -> Submission | None:
                 fields[flag.removeprefix("--").replace("-", "_")] = value
     if not positional:
         return None
-    report = fields.pop("report", None)
+    report, detach = fields.pop("report", None), fields.pop("detach", False)
     return Submission(
-        positional[0], positional[1:], Settings(**fields), report, overrides, words[0]
+        positional[0], positional[1:], Settings(**fields), report, overrides, words[0], detach
     )

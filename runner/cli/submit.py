@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from runner.cli.seeding import fix_hash_seed
 from runner.cli.submission import Submission, after_script, read_quickly
+from runner.cli.tracking import PROGRESS_FILE, TrackedProgress
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.progress import say
 from runner.errors import RunnerError
@@ -22,7 +23,12 @@ def carry_out(words: list[str]) -> int:
         submission = read_quickly(words) or _read_in_full(words)
         if submission is None:
             return 0
+        if submission.detach:
+            from runner.cli.detached.sending import detach
+
+            return detach(submission, words[1:])
         fix_hash_seed(submission)
+        progress_file = os.environ.pop(PROGRESS_FILE, None)
         job = load_job(
             submission.script, submission.arguments, submission.overrides, submission.settings
         )
@@ -39,6 +45,8 @@ def carry_out(words: list[str]) -> int:
     except RunnerError as error:
         print(f"runner: {error}", file=sys.stderr)
         return 2
+    if coordinator.cluster or progress_file:
+        coordinator.progress = TrackedProgress(coordinator.cluster, progress_file)
     # Handlers run last to first, and after the script's threads have ended.
     atexit.register(_finish, job, coordinator, report, os.getpid())
     if submission.command == "explain":

@@ -179,7 +179,15 @@ class ClusterSection(Section):
     address: str | None = None
     """Ray's place: "embedded", "auto" or HOST:PORT. Without it, Ray is not used."""
     workers: Annotated[int, Field(ge=1)] | None = None
-    """By default, one for each core."""
+    """By default, one for each core. An autoscaler is asked for up to this many."""
+    worker_cpus: Annotated[int, Field(ge=1)] = 1
+    """The CPUs that Ray reserves for each worker."""
+    worker_memory: Annotated[
+        int | None, PlainValidator(_bytes, json_schema_input_type=int | str)
+    ] = None
+    """The memory that Ray reserves for each worker: bytes, or a size such as "4GiB"."""
+    worker_wait: Annotated[float, Field(ge=1)] | None = None
+    """Seconds to wait for a worker while there is none, before going on here. By default 60."""
 
     @field_validator("address")
     @classmethod
@@ -236,6 +244,8 @@ class Spec(Section):
     """Files and folders, relative to the spec, that points or batches open. Nodes get copies."""
     trust: list[Annotated[str, AfterValidator(_package)]] = []
     """Packages that Python batches may call: no round's use of one affects another round."""
+    requirements: list[Annotated[str, Field(min_length=1)]] = []
+    """What pip installs on each node for a detached job: requirements, or paths of wheels."""
     cluster: ClusterSection = ClusterSection()
     budget: BudgetSection = BudgetSection()
 

@@ -25,6 +25,7 @@ from tests.loader.harness import RUNNER, lay_out, run
         "-- -a.py",
         "--eager -m a.b x --workers 2 -- -m y",
         "-ma.b",
+        "--detach a.py --cluster http://head:8265",
     ],
 )
 def test_the_quick_reading_is_typers(line):
@@ -35,13 +36,13 @@ def test_the_quick_reading_is_typers(line):
 def test_the_quick_reading_knows_every_flag():
     submit = typer.main.get_command(commands.app).commands["submit"]
     flags = {flag for parameter in submit.params for flag in parameter.opts if flag[0] == "-"}
-    assert flags == {*VALUE_READERS, "--eager", "--plain"}
+    assert flags == {*VALUE_READERS, "--eager", "--plain", "--detach"}
 
 
 def test_flags_become_settings():
     words = shlex.split("submit a.py --eager --max-memory 2KiB --workers 3 --report r -- x")
     settings = Settings(workers=3, eager=True, max_memory=2048)
-    assert read_quickly(words) == ("a.py", ["x"], settings, "r", [], "submit")
+    assert read_quickly(words) == ("a.py", ["x"], settings, "r", [], "submit", False)
 
 
 def test_passes_can_be_named_more_than_once():

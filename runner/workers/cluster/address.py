@@ -1,9 +1,35 @@
-"""The ways to name a cluster."""
+"""The ways to name a cluster, and what a job asks of its workers."""
+
+from typing import NamedTuple
 
 from runner.errors import RunnerError
 
 EMBEDDED = "embedded"
 AUTO = "auto"
+
+
+class Needs(NamedTuple):
+    cpus: int = 1
+    memory: int | None = None
+    """In bytes. Like `cpus`, it is reserved for each worker, and not enforced."""
+    wait: float | None = None
+    """In place of `Timeouts.any_worker`."""
+
+
+class AddressWithNeeds(str):
+    """Stands where an address would, for a job whose spec says more of its workers."""
+
+    needs = Needs()
+
+    @staticmethod
+    def of(address: str, needs: Needs) -> str:
+        named = AddressWithNeeds(address)
+        named.needs = needs
+        return named
+
+
+def needs_of(address: str) -> Needs:
+    return address.needs if isinstance(address, AddressWithNeeds) else Needs()
 
 
 def split_address(address: str) -> tuple[str, int]:

@@ -67,6 +67,8 @@ class Timeouts:
     """For a worker, while there is none. The cluster is then lost."""
     next_worker: float = 10
     """For one more of the first workers. Start-up is then over."""
+    idle: float = 15
+    """For a call that a worker could run. It is then released, within as long again."""
     gateway: float = 20
     """For a sign of life from the gateway's process. The cluster is then lost."""
     starting_gateway: float = 60

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import os
 import pickle
 import threading
@@ -13,11 +14,12 @@ from typing import TYPE_CHECKING
 
 from runner.errors import RunnerError
 from runner.hidden.threads import HiddenThread, resume_threads
-from runner.workers.cluster.address import AUTO, EMBEDDED, split_address
+from runner.workers.cluster.address import AUTO, EMBEDDED, needs_of, split_address
 from runner.workers.cluster.calls import Abandoned, Failed, Finished, Outcome, RemoteCall, Timeouts
 from runner.workers.cluster.environment import embedded_worker_environment
 from runner.workers.cluster.launch import GatewayProcess
 from runner.workers.cluster.messages import (
+    Advanced,
     Cancel,
     Complaint,
     Connected,
@@ -53,7 +55,8 @@ class Cluster:
     ) -> None:
         """Start an embedded Ray in the background, or wait to join the cluster at `where`.
 
-        `workers` is a limit on a joined cluster. Without it, there is a worker for each CPU.
+        `workers` is a limit on a joined cluster, up to which its autoscaler is asked for more.
+        Without it, there are as many workers as the nodes have room for.
         `variables` are set in the environment of each worker.
         """
         if where not in (EMBEDDED, AUTO):
@@ -75,11 +78,15 @@ class Cluster:
         self._ending: Abandoned | None = None  # the outcome of all calls, once lost or closed
         self._reading = True
 
-        embedded = where == EMBEDDED
+        embedded, needs = where == EMBEDDED, needs_of(where)
+        if needs.wait is not None:
+            timeouts = replace(timeouts, any_worker=needs.wait)
+        if embedded:  # Nobody else could use its CPUs.
+            timeouts = replace(timeouts, idle=math.inf)
         self._gateway = GatewayProcess(embedded=embedded)
         self._channel = self._gateway.channel
         environment = embedded_worker_environment() if embedded else {}
-        self._channel.send(Open(where, workers, timeouts, environment | dict(variables)))
+        self._channel.send(Open(where, workers, needs, timeouts, environment | dict(variables)))
         HiddenThread(self._read)
         if not embedded:
             self._await_connection()
@@ -129,6 +136,11 @@ class Cluster:
         with self._changed:
             if ticket in self._pending:
                 self._send(Cancel(ticket))
+
+    def advance(self, task: str, done: int, total: int | None) -> None:
+        """Tell how far a loop or a sweep has got, which shows how many workers the rest can use."""
+        with self._changed:
+            self._send(Advanced(task, done, total))
 
     def close(self) -> None:
         """Abandon the pending calls, and return once no process or file of ours is left."""

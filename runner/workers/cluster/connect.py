@@ -2,24 +2,22 @@
 
 import os
 import socket
-import sys
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
 
 import ray
 
 from runner.errors import RunnerError
 from runner.workers.cluster.address import AUTO, split_address
+from runner.workers.cluster.waiting import within
+from runner.workers.cores import usable_cores
 
 _REACH_SECONDS = 3
 
 
-def start(workers: int | None) -> None:
+def start(workers: int | None, cpus_each: int) -> None:
     """This is quiet and private only together with `embedded_environment`."""
     ray.init(
         address="local",
-        num_cpus=workers or _usable_cores(),
+        num_cpus=workers * cpus_each if workers else max(usable_cores(), cpus_each),
         num_gpus=0,
         resources={"TPU": 0},  # or a node with TPUs asks a metadata service about them
         include_dashboard=False,
@@ -32,7 +30,7 @@ def join(where: str, seconds: float) -> None:
     if address != AUTO:
         _check_reachable(address)
     try:
-        _within(seconds, lambda: ray.init(address=address, log_to_driver=False))
+        within(seconds, lambda: ray.init(address=address, log_to_driver=False))
     except TimeoutError as error:
         raise RunnerError(
             f"cannot join a Ray cluster at {address} in {seconds:g} seconds: check that this "
@@ -47,30 +45,10 @@ def join(where: str, seconds: float) -> None:
         raise RunnerError(f"cannot join the Ray cluster at {address}: {error}") from error
 
 
-def _usable_cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def _check_reachable(address: str) -> None:
     host_and_port = split_address(address)
     try:
-        _within(_REACH_SECONDS, lambda: socket.create_connection(host_and_port).close())
+        within(_REACH_SECONDS, lambda: socket.create_connection(host_and_port).close())
     except OSError as error:
         cause = error.strerror or f"no answer in {_REACH_SECONDS} seconds"
         raise RunnerError(f"cannot reach a Ray cluster at {address}: {cause}") from error
-
-
-def _within(seconds: float, action: Callable[[], object]) -> None:
-    """Name look-ups and `ray.init` can take minutes to fail, and neither has a timeout."""
-    future = Future[object]()
-
-    def act() -> None:
-        try:
-            future.set_result(action())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=act, daemon=True).start()
-    future.result(seconds)

@@ -12,6 +12,7 @@ import ray.cloudpickle
 from ray.exceptions import ActorUnschedulableError, OutOfMemoryError, RuntimeEnvSetupError
 
 from runner.workers.cluster import actor
+from runner.workers.cluster.address import Needs
 from runner.workers.cluster.calls import Failed, Finished
 from runner.workers.cluster.events import Answered, Arrived, Died, Event, Returned, Unfit
 from runner.workers.cluster.fingerprint import differences, fingerprint
@@ -43,9 +44,15 @@ class _Member:
 class Crew:
     """No method waits for a worker. `report` is called later, on one of Ray's threads."""
 
-    def __init__(self, environment: Mapping[str, str], report: Callable[[Event], None]) -> None:
+    def __init__(
+        self, needs: Needs, environment: Mapping[str, str], report: Callable[[Event], None]
+    ) -> None:
         ray.cloudpickle.register_pickle_by_value(actor)  # type: ignore[no-untyped-call]
-        options: dict[str, Any] = {"concurrency_groups": {actor.CONTROL: 1}}
+        options: dict[str, Any] = {
+            "num_cpus": needs.cpus,
+            "memory": needs.memory,
+            "concurrency_groups": {actor.CONTROL: 1},
+        }
         self._actor = ray.remote(**options)(actor.Actor)
         self._environment = environment
         self._report = report
@@ -54,9 +61,7 @@ class Crew:
 
     def hire(self, worker: int, avoid: frozenset[str]) -> None:
         selector = {"ray.io/node-id": f"!in({','.join(avoid)})"} if avoid else None
-        placed = self._actor.options(
-            num_cpus=1, scheduling_strategy="SPREAD", label_selector=selector
-        )
+        placed = self._actor.options(scheduling_strategy="SPREAD", label_selector=selector)
         member = self._members[worker] = _Member(placed.remote(self._environment))
 
         def judge(introduction: actor.Introduction) -> Event:

@@ -4,7 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from runner.workers.cluster.calls import Outcome
-from runner.workers.cluster.messages import Cancel, Complaint, Done, Lost, Size, WorkerRefused
+from runner.workers.cluster.messages import (
+    Advanced,
+    Cancel,
+    Complaint,
+    Done,
+    Lost,
+    Size,
+    WorkerRefused,
+)
 
 
 @dataclass(frozen=True)
@@ -16,9 +24,9 @@ class Tick:
 
 @dataclass(frozen=True)
 class Census:
-    """The head has listed the living nodes, with the number of CPUs of each."""
+    """The head has listed the living nodes, with the workers that each has room for."""
 
-    cpus: Mapping[str, int]
+    room: Mapping[str, int]
     is_full: bool = False
     """Whether every CPU is taken, by this job or by others."""
 
@@ -74,12 +82,12 @@ class Returned:
 
 
 FromRay = Census | Arrived | Unfit | Answered | Died | RayPrinted | Complaint | Returned
-Event = Tick | Submitted | Cancel | FromRay
+Event = Tick | Submitted | Cancel | Advanced | FromRay
 
 
 @dataclass(frozen=True)
 class Hire:
-    """Start a worker, on any node but those to avoid."""
+    """Start a worker, on any node but those to avoid. An autoscaler sees one that waits."""
 
     worker: int
     avoid: frozenset[str] = frozenset()

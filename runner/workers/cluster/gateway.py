@@ -62,7 +62,7 @@ def _run_cluster(opening: Open, inbox: SimpleQueue[Request | Event]) -> Iterator
     from runner.workers.cluster import connect, relay
 
     if opening.where == EMBEDDED:
-        connect.start(opening.workers)
+        connect.start(opening.workers, opening.needs.cpus)
     else:
         connect.join(opening.where, opening.timeouts.join)
     yield Connected(os.getpgrp())

@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from runner.workers.cluster.address import Needs
 from runner.workers.cluster.calls import Outcome, Timeouts
 
 
@@ -13,6 +14,7 @@ class Open:
 
     where: str
     workers: int | None
+    needs: Needs
     timeouts: Timeouts
     worker_environment: dict[str, str]
 
@@ -44,7 +46,16 @@ class Cancel:
     ticket: int
 
 
-Request = Share | Release | Submit | Cancel
+@dataclass(frozen=True)
+class Advanced:
+    """How many rounds of a loop, or points of a sweep, are done."""
+
+    task: str
+    done: int
+    total: int | None
+
+
+Request = Share | Release | Submit | Cancel | Advanced
 
 
 @dataclass(frozen=True)

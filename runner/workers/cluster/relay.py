@@ -6,7 +6,7 @@ import queue
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import ray
@@ -50,7 +50,8 @@ class Relay:
     def __init__(self, opening: Open, inbox: queue.SimpleQueue[Request | Event]) -> None:
         self._inbox = inbox
         self._scheduler = Scheduler(opening.workers, opening.timeouts)
-        self._crew = Crew(opening.worker_environment, inbox.put)
+        self._needs = opening.needs
+        self._crew = Crew(opening.needs, opening.worker_environment, inbox.put)
         self._shared: dict[int, ray.ObjectRef[Any]] = {}
         self._errands: dict[int, Errand] = {}
 
@@ -115,7 +116,11 @@ class Relay:
             with contextlib.suppress(Exception):
                 nodes = ray.nodes()  # type: ignore[no-untyped-call]
                 living = [node for node in nodes if node["Alive"]]
-                cpus = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in living}
-                free = ray.available_resources().get("CPU", 0)
-                self._inbox.put(Census(cpus, is_full=free < 1))
+                room = {node["NodeID"]: self._room_in(node["Resources"]) for node in living}
+                free = ray.available_resources()
+                self._inbox.put(Census(room, is_full=not self._room_in(free)))
             time.sleep(_CENSUS_SECONDS)
+
+    def _room_in(self, resources: Mapping[str, float]) -> int:
+        each = {"CPU": self._needs.cpus, "memory": self._needs.memory}
+        return int(min(resources.get(name, 0) // need for name, need in each.items() if need))

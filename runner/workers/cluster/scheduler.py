@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from runner.workers.cluster.calls import Abandoned, Cancelled, Outcome, Timeouts
+from runner.workers.cluster.demand import Demand
 from runner.workers.cluster.events import (
     Answered,
     Arrived,
@@ -23,7 +24,7 @@ from runner.workers.cluster.events import (
     Tick,
     Unfit,
 )
-from runner.workers.cluster.messages import Cancel, Complaint, Done
+from runner.workers.cluster.messages import Advanced, Cancel, Complaint, Done
 from runner.workers.cluster.staffing import Staffing
 
 QUEUE_DEPTH = 2
@@ -69,7 +70,8 @@ class Scheduler:
 
     def __init__(self, limit: int | None, timeouts: Timeouts) -> None:
         self._timeouts = timeouts
-        self._staffing = Staffing(limit, timeouts)
+        self._demand = Demand(timeouts.idle)
+        self._staffing = Staffing(limit, timeouts, self._demand)
         self._now = 0.0
         self._attempts = itertools.count()
         self._workers: dict[int, _Worker] = {}
@@ -77,19 +79,22 @@ class Scheduler:
         self._waiting: deque[_PendingCall] = deque()  # may hold calls that have ended since
 
     def handle(self, event: Event) -> list[Order]:
-        return [
-            *self._react(event),
-            *self._dispatch(),
-            *self._staffing.review(len(self._workers), self._now),
-        ]
+        orders = [*self._react(event), *self._dispatch()]
+        overdue = sum(worker.overdue for worker in self._workers.values())  # each needs a stand-in
+        self._demand.observe(len(self._calls) + overdue, len(self._workers))
+        return [*orders, *self._release(), *self._staffing.review(len(self._workers), self._now)]
 
     def _react(self, event: Event) -> Iterator[Order]:
         """Events about a worker, call or attempt that is gone match no case, and are dropped."""
         match event:
             case Tick(seconds):
                 self._now += seconds
+                if self._staffing.has_started:
+                    self._demand.tick(seconds)
                 for watched in list(self._workers.values()):
                     yield from self._watch(watched)
+            case Advanced():
+                self._demand.advance(event)
             case Census():
                 self._staffing.count(event, self._now)
             case Arrived(worker):
@@ -131,6 +136,15 @@ class Scheduler:
                 return
             worker = min(free, key=lambda worker: (len(worker.attempts), worker.last_attempt))
             yield self._assign(self._waiting.popleft(), worker)
+
+    def _release(self) -> Iterator[Order]:
+        """The newest go first, since they are the likeliest to leave a whole node empty."""
+        most = self._demand.most
+        if most is not None and len(self._workers) > most:
+            idle = [number for number, worker in self._workers.items() if not worker.attempts]
+            for number in idle[::-1][: len(self._workers) - most]:
+                del self._workers[number]
+                yield Dismiss(number)
 
     def _assign(self, call: _PendingCall, worker: _Worker) -> RunAttempt:
         if not worker.attempts:

@@ -4,19 +4,25 @@ import itertools
 from collections.abc import Iterator, Mapping
 
 from runner.workers.cluster.calls import Timeouts
+from runner.workers.cluster.demand import Demand
 from runner.workers.cluster.events import Census, Dismiss, Hire, Order
 from runner.workers.cluster.messages import Complaint, Lost, Size, WorkerRefused
 
 
 class Staffing:
-    """Aims at one worker for each CPU of the fit nodes, up to a limit."""
+    """Fills the fit nodes with workers. Given a limit, it also hires those that have no room yet.
 
-    def __init__(self, limit: int | None, timeouts: Timeouts) -> None:
+    Ray's autoscaler adds nodes for workers that wait. Unlike `request_resources`, such a demand
+    ends with its job however that ends, and adds to the demands of other jobs.
+    """
+
+    def __init__(self, limit: int | None, timeouts: Timeouts, demand: Demand) -> None:
+        self._demand = demand
         self._limit = limit
         self._timeouts = timeouts
         self._numbers = itertools.count()
         self._starting: list[int] = []
-        self._cpus: Mapping[str, int] = {}
+        self._room: Mapping[str, int] = {}
         self._unfit: dict[str, str] = {}
         self._is_full = False
         self._last_word = ""
@@ -26,8 +32,12 @@ class Staffing:
         self._last_arrival = 0.0
         self._last_staffed = 0.0
 
+    @property
+    def has_started(self) -> bool:
+        return self._size is not None
+
     def count(self, census: Census, now: float) -> None:
-        self._cpus, self._is_full = census.cpus, census.is_full
+        self._room, self._is_full = census.room, census.is_full
         self._last_census = now
 
     def note(self, words: str) -> None:
@@ -66,21 +76,29 @@ class Staffing:
 
     def review(self, usable: int, now: float) -> Iterator[Order]:
         """Give the orders that follow from having `usable` workers now."""
-        if usable:
+        if usable or self._demand.most == 0:
             self._last_staffed = now
         if reason := self._loss(now):
             yield Lost(reason)
             return
         yield from self._hire(max(0, self._wanted() - usable))
         waited = now - self._last_arrival >= self._timeouts.next_worker
-        started = self._size is not None or (usable > 0 and (waited or not self._starting))
+        started = self.has_started or (usable > 0 and (waited or not self._starting))
         if started and usable != self._size:
             self._size = usable
             yield Size(usable)
 
+    def _fit_room(self) -> int:
+        return sum(count for node, count in self._room.items() if node not in self._unfit)
+
     def _wanted(self) -> int:
-        cpus = sum(count for node, count in self._cpus.items() if node not in self._unfit)
-        return cpus if self._limit is None else min(cpus, self._limit)
+        wanted = self._fit_room()
+        if self._limit is not None:
+            # New nodes would be like a refused one, and be asked for without end.
+            if not self._unfit:
+                wanted = max(wanted, 1, self._demand.useful() if self.has_started else 0)
+            wanted = min(wanted, self._limit)
+        return wanted if self._demand.most is None else min(wanted, self._demand.most)
 
     def _hire(self, vacancies: int) -> Iterator[Order]:
         for worker in self._starting[vacancies:]:
@@ -95,15 +113,15 @@ class Staffing:
         if now - self._last_staffed >= self._timeouts.any_worker:
             waited = f"no worker could be had for {self._timeouts.any_worker:g} seconds"
             return ": ".join([waited, *self._obstacles()])
-        if self._size is None and self._unfit and not self._wanted():
+        if not self.has_started and self._unfit and not self._fit_room():
             return "every worker was refused: " + "; ".join(self._unfit.values())
         return None
 
     def _obstacles(self) -> Iterator[str]:
         """Ray gives no error for a worker that it has no room for: it lets it wait."""
-        if not self._wanted():
-            yield "no usable node has a CPU"
+        if not self._fit_room():
+            yield "no usable node has the CPUs and memory for one"
         elif self._is_full:
-            yield "all of the cluster's CPUs are taken"
+            yield "the cluster's CPUs or memory are all taken"
         if self._last_word:
             yield f"Ray says: {self._last_word}"

@@ -15,7 +15,7 @@ from runner.workers.cluster.keeper import keep
 from runner.workers.cluster.launch import make_folder
 
 ROOT = Path(__file__).parents[3]
-_CLIENT_SETTINGS = [
+CLIENT_SETTINGS = [
     "RAY_AUTH_MODE",
     "RAY_AUTH_TOKEN",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER",
@@ -41,7 +41,7 @@ class Nodes:
             embedded_environment(folder) | _QUICK_HEALTH_CHECKS | {"PYTHONPATH": str(ROOT)}
         )
         environment.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
-        self.environment = {name: environment[name] for name in _CLIENT_SETTINGS}
+        self.environment = {name: environment[name] for name in CLIENT_SETTINGS}
         self._process = subprocess.Popen(
             [sys.executable, "-m", "tests.workers.cluster.nodes", str(os.getpid()), folder],
             env=environment,

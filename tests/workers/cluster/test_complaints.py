@@ -35,7 +35,7 @@ def test_no_room_for_a_worker(nodes: Nodes) -> None:
         assert first.size() == 1
         with closing(Cluster(nodes.address, 1, Timeouts(any_worker=1.5))) as second:
             assert second.size() == 0
-    assert second.lost.endswith("1.5 seconds: all of the cluster's CPUs are taken")
+    assert second.lost.endswith("1.5 seconds: the cluster's CPUs or memory are all taken")
 
 
 def test_a_node_out_of_memory(nodes: Nodes) -> None:

@@ -28,7 +28,7 @@ from runner.workers.cluster.events import (
 from runner.workers.cluster.messages import Cancel, Complaint, Done, Lost, Size, WorkerRefused
 from runner.workers.cluster.scheduler import QUEUE_DEPTH, Scheduler
 
-TIMEOUTS = Timeouts(ping=5, head=1000, any_worker=60, next_worker=10)
+TIMEOUTS = Timeouts(ping=5, head=1000, any_worker=60, next_worker=10, idle=1000)
 RESULT = Finished("result", 1, "a")
 
 
@@ -109,8 +109,8 @@ def test_a_cluster_without_workers_is_lost() -> None:
             [RayPrinted("it did not register"), Died(7, "dismissed")],
             "Ray says: it did not register",
         ),
-        ([Census({"a": 1}, is_full=True)], "all of the cluster's CPUs are taken"),
-        ([Census({"a": 0})], "no usable node has a CPU"),
+        ([Census({"a": 1}, is_full=True)], "the cluster's CPUs or memory are all taken"),
+        ([Census({"a": 0})], "no usable node has the CPUs and memory for one"),
     ],
 )
 def test_a_cluster_without_workers_says_why(events: list[Event], why: str) -> None:
@@ -124,7 +124,7 @@ def test_each_kind_of_complaint_is_passed_on_once() -> None:
 
 
 def test_a_cluster_with_a_silent_head_is_lost() -> None:
-    scheduler = staffed(1, Timeouts(head=15))
+    scheduler = staffed(1, Timeouts(head=15, idle=1000))
     assert play(scheduler, Tick(14), Census({"a": 1}), Tick(14)) == []
     assert play(scheduler, Tick(1)) == [Lost("the head node has not answered for 15 seconds")]
 
@@ -240,7 +240,7 @@ class World:
     """Workers that obey the scheduler, and owe it the events in `owed`."""
 
     def __init__(self) -> None:
-        self.scheduler = Scheduler(None, Timeouts(ping=3, head=1e9, any_worker=1e9))
+        self.scheduler = Scheduler(None, Timeouts(ping=3, head=1e9, any_worker=1e9, idle=1e9))
         self.owed: list[Event] = []
         self.living: set[int] = set()
         self.done = Counter[int]()

@@ -1,0 +1,187 @@
+"""What travels with a detached job. A relative path is the submitter's, any other the cluster's."""
+
+import glob
+import json
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from runner.cli.detached.arrival import BUNDLE_VERSION, FILES, HOMES, MANIFEST
+from runner.cli.submission import Submission
+from runner.errors import RunnerError
+from runner.loader import Script
+from runner.spec.complaints import about
+from runner.spec.job import ModuleName
+from runner.spec.reading import read_spec
+from runner.spec.signature import check_entry
+
+MOST_BYTES, MOST_FILES = 95 * 2**20, 20_000
+"""Ray's job server takes 100 MiB, and a zip file's headers need some of that."""
+_UNPACKED = "${RAY_RUNTIME_ENV_CREATE_WORKING_DIR}"
+"""Where pip finds the bundle on a node."""
+
+
+class _Destination(NamedTuple):
+    what: str
+    path: str
+    is_in_copy: bool
+
+
+class Bundle:
+    """The copies keep their places relative to each other and to the working folder."""
+
+    def __init__(self, submission: Submission) -> None:
+        self._start = os.getcwd()
+        self._sources: list[str] = []
+        self._destinations: list[_Destination] = []
+        self._variables: dict[str, str | None] = {}
+        self._requirements: list[str] = []
+        self._wheels: list[str] = []
+        with about(submission.script):
+            self.script = self._add_job(submission)
+            """As the job is to name it."""
+        flags = {"the report": submission.report, "checkpoints": submission.settings.checkpoint}
+        for what, path in flags.items():
+            if path:
+                self._add_destination(what, self._start, path)
+        written = [os.path.dirname(to.path) for to in self._destinations if to.is_in_copy]
+        self._root = os.path.commonpath([self._start, *self._sources, *written])
+
+    @property
+    def requirements(self) -> list[str]:
+        wheels = [f"{_UNPACKED}/{FILES}/{self._inside(wheel)}" for wheel in self._wheels]
+        return [*self._requirements, *wheels]
+
+    def destinations(self, job: str) -> Iterator[str]:
+        def on_head(path: str) -> str:
+            return os.path.normpath(f"{HOMES}/{job}/{self._inside(path)}") + " on the head"
+
+        yield f"the job runs in {on_head(self._start)}"
+        for what, path, is_in_copy in self._destinations:
+            elsewhere = path if _is_url(path) else f"{path} on the head"
+            yield f"{what} will be in {on_head(path) if is_in_copy else elsewhere}"
+
+    def write(self, path: str, job: str, words: list[str]) -> None:
+        manifest = {
+            "version": BUNDLE_VERSION,
+            "id": job,
+            "start": self._inside(self._start),
+            "words": words,
+            # Ray would expand a `$` in its own `env_vars`, and show their values in its lists.
+            "variables": self._variables,
+        }
+        with ZipFile(path, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
+            archive.writestr(MANIFEST, json.dumps(manifest))
+            for source in dict.fromkeys([self._start, *self._contents()]):
+                name = self._inside(source)
+                # Ray would drop the first kind in silence, and zip files cannot name the second.
+                if "\\" in name or name != name.encode(errors="replace").decode():
+                    raise RunnerError(f"cannot send {source!a}: rename it")
+                with about(f"cannot send {source}"):
+                    archive.write(source, f"{FILES}/{name}")
+
+    def _add_job(self, submission: Submission) -> str:
+        path = submission.script
+        is_spec = path.lower().endswith(".toml") and not isinstance(path, ModuleName)
+        if submission.overrides and not is_spec:
+            raise RunnerError("--set changes a spec, and this does not end in .toml")
+        if isinstance(path, ModuleName):
+            self._sources.append(self._start)
+            return path
+        folder, name = os.path.split(path)
+        folder = os.path.realpath(folder)
+        path = os.path.join(folder, name) if is_spec else os.path.realpath(path, strict=True)
+        self._sources += [path if os.path.isdir(path) else os.path.dirname(path), path]
+        if is_spec:
+            self._add_spec(path, submission.overrides)
+        return os.path.relpath(path)
+
+    def _add_spec(self, path: str, overrides: list[str]) -> None:
+        spec, folder = read_spec(path, overrides), os.path.dirname(path)
+        self._variables = {name: os.environ.get(name) for name in spec.env or ()}
+        for script in self._add_named("script", folder, spec.script):
+            self._sources.append(os.path.dirname(script))
+            if spec.entry:
+                check_entry(Script.read(script, []), spec.entry, spec.keywords)
+        for name, source in spec.inputs.items():
+            self._add_named(f"inputs.{name}", folder, source.path)
+        for file in spec.files:
+            self._add_named("files", folder, file)
+        for requirement in spec.requirements:
+            is_wheel = requirement.endswith(".whl")
+            wheels = self._add_named("requirements", folder, requirement) if is_wheel else []
+            self._wheels += wheels
+            self._requirements += [] if wheels else [requirement]
+        for name, output in spec.outputs.items():
+            self._add_destination(f"outputs.{name}", folder, output.path)
+
+    def _add_named(self, key: str, folder: str, path: str) -> list[str]:
+        if not _is_relative(path):
+            return []
+        found = glob.glob(glob.escape(path), root_dir=folder)
+        found = found or glob.glob(path, root_dir=folder, recursive=True)
+        if not found:
+            raise RunnerError(
+                f"{key}: there is no {path} here; give a file of the cluster's an absolute path"
+            )
+        paths = [os.path.normpath(os.path.join(folder, name)) for name in found]
+        self._sources += paths
+        return paths
+
+    def _add_destination(self, what: str, folder: str, path: str) -> None:
+        if is_in_copy := _is_relative(path):
+            path = os.path.normpath(os.path.join(folder, path))
+        self._destinations.append(_Destination(what, path, is_in_copy))
+
+    def _inside(self, path: str) -> str:
+        return os.path.relpath(path, self._root)
+
+    def _contents(self) -> list[str]:
+        """A local file where an output belongs stays here, or it would pass for the job's."""
+        written = {to.path for to in self._destinations if to.is_in_copy}
+        sizes: dict[str, int] = {}
+        total = 0
+        for source in dict.fromkeys(self._sources):
+            for path in _tree(source, ()):
+                if path in sizes or (path in written and os.path.isfile(path)):
+                    continue
+                sizes[path] = os.path.getsize(path) if os.path.isfile(path) else 0
+                total += sizes[path]
+                if len(sizes) > MOST_FILES:
+                    raise RunnerError(
+                        f"{source} has over {MOST_FILES:,} files to send: "
+                        "give the job a folder of its own"
+                    )
+                if total > MOST_BYTES:
+                    raise RunnerError(
+                        f"the job's files are over {MOST_BYTES >> 20} MiB, with "
+                        f"{max(sizes, key=sizes.__getitem__)}: keep large data out of the job's "
+                        "folder, at a URL or an absolute path that the cluster can read"
+                    )
+        return list(sizes)
+
+
+def _tree(path: str, above: tuple[str, ...]) -> Iterator[str]:
+    """Follows links, but not in a circle. Leaves out hidden names, caches and environments."""
+    if os.path.isfile(path):
+        yield path
+    elif os.path.isdir(path) and (real := os.path.realpath(path)) not in above:
+        yield path
+        with about(f"cannot send {path}"):
+            names = sorted(os.listdir(path))
+        for name in names:
+            child = os.path.join(path, name)
+            is_environment = any(
+                os.path.exists(f"{child}/{n}") for n in ("pyvenv.cfg", "conda-meta")
+            )
+            if not (name.startswith(".") or name == "__pycache__" or is_environment):
+                yield from _tree(child, (*above, real))
+
+
+def _is_url(path: str) -> bool:
+    return "://" in path
+
+
+def _is_relative(path: str) -> bool:
+    return not (os.path.isabs(path) or _is_url(path))
