@@ -189,6 +189,7 @@ class Why(Enum):
         "collect the results in a new list",
     )
     UNFORESEEN = "the loop's iterator {0}", "wrap the iterable in list(...)"
+    UNREADABLE = "a worker that read the loop's items met {0}"
     LATE_EXIT = (
         "whether the loop leaves by `{0}` depends on earlier rounds",
         "set a variable and `break`, with no `else` on the loop",

@@ -7,7 +7,7 @@ import pickle
 import struct
 import sys
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date
 from enum import Enum
 from functools import cache
@@ -48,6 +48,13 @@ class Identities:
 
     def __contains__(self, address: object) -> bool:
         return address in (self._objects if self._numbers is None else self._numbers)
+
+    def among(self, addresses: Iterable[int]) -> list[Any]:
+        """The objects that lie at any of these addresses, once each."""
+        objects, numbers = self._objects, self._numbers
+        if numbers is None:
+            return [objects[each] for each in set(filter(objects.__contains__, addresses))]
+        return [objects[numbers[each]] for each in set(filter(numbers.__contains__, addresses))]
 
     def dumps(self, value: object) -> bytes:
         file = io.BytesIO()

@@ -5,10 +5,11 @@ import logging
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from runner.python_batches import syntax
+from runner.python_batches import quick, syntax
 from runner.python_batches import values as kinds
 from runner.python_batches.early import EarlyPart
 from runner.python_batches.late import LatePart
@@ -59,7 +60,7 @@ def cut(
     for hopeful in (False, True):
         try:
             split = Split(loop.node, values, hopeful=hopeful, runs_ahead=loop.runs_ahead)
-            return PythonCut(loop, split, frame.code, compile_early)
+            return PythonCut(loop, split, frame.code, compile_early, is_hopeful=hopeful)
         except CutRefused as refusal:
             obstacles.append(refusal.obstacle)
     return obstacles[0]
@@ -67,12 +68,20 @@ def cut(
 
 class PythonCut:
     def __init__(
-        self, loop: LoopSource, split: Split, code: CodeType, compile_early: Compile
+        self,
+        loop: LoopSource,
+        split: Split,
+        code: CodeType,
+        compile_early: Compile,
+        *,
+        is_hopeful: bool,
     ) -> None:
         self._loop, self._split, self._code = loop, split, code
         self._private = {name for name in split.names if name.startswith(TEMPORARY)} | loop.own
         self._locals = split.names & (loop.local_names | self._private | {MADE})
         self._private, self._locals = self._private | {REACH}, self._locals | {REACH}
+        # A hopeful cut needs its variables unbound before each round.
+        self._quick = None if is_hopeful or loop.runs_ahead else quick.quickened(split.early)
         self._early = self._function([ITEM, TAPE], split.early, compile_early)
         self._resuming = self._function([ITEM, TAPE], split.resuming, compile_plain)
         self._steps = [
@@ -84,14 +93,28 @@ class PythonCut:
             for step in split.steps
         ]
 
-    def bind(self, frame: LoopFrame) -> BoundCut | Reason:
+    @cached_property
+    def _quick_parts(self) -> tuple[CodeType, CodeType] | None:
+        """The early part and the merge of quick batches."""
+        if self._quick is None:
+            return None
+        steps = self._split.steps
+        most = max((len(step.operands) for step in steps), default=0)
+        own = [STEP, quick.ENTRIES, quick.NEXT, quick.DEFERRED]
+        own += [f"operand {place + 1}" for place in range(most)]
+        return (
+            self._function([ITEM, TAPE, quick.OPERAND], self._quick, compile_plain),
+            self._function(own, [at(quick.merging(steps), self._loop.node)], compile_plain),
+        )
+
+    def bind(self, frame: LoopFrame, *, may_be_quick: bool = False) -> BoundCut | Reason:
         """Check the present values. The binding is void once Python has run a round."""
         try:
-            return self._bind(frame)
+            return self._bind(frame, self._quick_parts if may_be_quick else None)
         except CutRefused as refusal:
             return refusal.obstacle
 
-    def _bind(self, frame: LoopFrame) -> BoundCut:
+    def _bind(self, frame: LoopFrame, quick_parts: tuple[CodeType, CodeType] | None) -> BoundCut:
         split, roots = self._split, self._split.roots
         values = frame.read(split.names - self._private)
         for name, nature in roots.assumed.items():
@@ -134,6 +157,8 @@ class PythonCut:
         in_order = LatePart(
             early, steps, variables.function(self._resuming), variables, frame, written
         )
+        if quick_parts:
+            early.quick, in_order.all_steps = map(variables.function, quick_parts)
         assigned = [(name, cells.get(name, frame.globals)) for name in sorted(roots.assigned)]
         return BoundCut(early, in_order, changed, hidden, assigned, has_output, roots.changes_item)
 
@@ -160,7 +185,7 @@ class PythonCut:
 
     def _function(self, parameters: list[str], body: list[ast.stmt], build: Compile) -> CodeType:
         """A function that has the loop's locals as free variables, and the name of its frame."""
-        assigned = set[str]().union(*map(syntax.assigned, body))
+        assigned = set[str]().union(*map(syntax.assigned, body)) - set(parameters)
         declarations: list[ast.stmt] = []
         if names := sorted(assigned & self._locals):
             declarations.append(ast.Nonlocal(names))

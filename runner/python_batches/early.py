@@ -1,13 +1,17 @@
 """The worker's side: hides what earlier rounds assign, and runs batches of early parts."""
 
+import marshal
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from time import thread_time
 from types import FunctionType
 from typing import Any, NamedTuple, Protocol
 
+from runner.purity import Identities, Untransportable
+from runner.python_batches.quick import MARSHALLED, PICKLED, QuickTape, is_plain
 from runner.python_batches.roots import MISSING
 from runner.python_batches.tape import NOTE, Entry, Tape
 from runner.python_batches.values import SCALARS, finalized_part
@@ -56,6 +60,8 @@ class Packed(NamedTuple):
     working: float = 0.0
     """The processor's seconds for the rounds themselves."""
     packing: float = 0.0
+    needs_care: bool = False
+    """Whether a quick batch counts for nothing, since it is not known which round did what."""
 
 
 @dataclass
@@ -71,6 +77,10 @@ class EarlyPart:
     steady: list[object]
     """What a round may not even change and change back: steps read it, or decide its use."""
     runs_ahead: bool
+    quick: Callable[..., object] | None = None
+    """The same for a `QuickTape`, if rounds may share a watch."""
+    needs_confirming: bool = True
+    """Whether quick rounds could change what a step depends on, and change it back."""
     _tape: Tape = field(default_factory=Tape)
     _held: list[object] = field(default_factory=list)
     _latest: object = None
@@ -135,6 +145,42 @@ class EarlyPart:
             self._latest = tape.entries, last
             tape.clear()
 
+    def run_quickly(
+        self, items: Iterable[object], identities: Identities, watch: RoundWatch
+    ) -> Packed:
+        """Like `run`, with one watch over all the rounds. The data is a `QuickRecording`."""
+        assert self.quick
+        began, function, take = thread_time(), self.quick, self._variables().take
+        tape = QuickTape(watch.confirm if self.needs_confirming else None)
+        entries, ends, obstacle = tape.entries, list[int](), None
+        watch.begin(None)
+        try:
+            for item in items:
+                if function(item, tape, None):
+                    obstacle = Why.LEFT()
+                    break
+                ends.append(len(entries))
+        except NameError as error:
+            obstacle = Why.UNASSIGNED(str(error))
+        except BaseException as error:
+            obstacle = Why.RAISED(type(error).__name__)
+        item = None
+        for name in self.unobserved:
+            take(name)
+        has_asides = bool(watch.end())
+        last = {name: value for name in self.observed if (value := take(name)) is not MISSING}
+        self._latest, ended = (entries, last), thread_time()
+        stop = tape.obstacle or self._tape.obstacle or watch.stopped
+        self._tape.clear()
+        if obstacle:  # The rounds before it run again, which shows if one of them hid a stop.
+            return Packed(b"", len(ends), stop or obstacle)
+        is_spoilt = any(contents.have_changed() for _, contents in tape.handed_over)
+        if stop or has_asides or is_spoilt or finalized_part(last):
+            return Packed(b"", 0, None, needs_care=True)
+        data = _quickly_packed(entries, ends, last, identities)
+        packing = thread_time() - ended
+        return Packed(data, len(ends), None, ended - began, packing, needs_care=not data)
+
     def _packed(
         self,
         rounds: list[tuple[int, int]],
@@ -167,6 +213,19 @@ class EarlyPart:
 
     def _variables(self) -> LoopVariables:
         return LoopVariables(self.function.__globals__, cells_of(self.function))
+
+
+def _quickly_packed(
+    entries: list[Any], ends: list[int], last: dict[str, object], identities: Identities
+) -> bytes:
+    """Empty if the entries cannot travel. A variable that cannot is got by running them again."""
+    sent = {name: value for name, value in last.items() if is_plain([value], identities)}
+    if is_plain(entries, identities):
+        return MARSHALLED + marshal.dumps((entries, ends, list(last), sent))
+    for variables in (last, sent):
+        with suppress(Untransportable):
+            return PICKLED + identities.dumps((entries, ends, list(last), variables))
+    return b""
 
 
 def _is_output(entry: Entry) -> bool:

@@ -5,13 +5,18 @@ value that did not travel is got by running them again here, with their output m
 """
 
 import sys
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from itertools import islice, pairwise, repeat
+from operator import length_hint
 from types import FunctionType
 from typing import Any, NamedTuple
 
+from runner.errors import drop_own_frame
 from runner.python_batches.early import EarlyPart, Recording
 from runner.python_batches.muting import muted
+from runner.python_batches.quick import QuickRecording
 from runner.python_batches.roots import MISSING
 from runner.python_batches.steps import REACH
 from runner.python_batches.tape import NOTE, Entry, Tape
@@ -42,6 +47,19 @@ class _TapedRound(NamedTuple):
 class _TapedBatch(NamedTuple):
     items: list[_TakenItem]
     recording: Recording
+
+
+class _Diversion(NamedTuple):
+    """A step has raised, or has left the loop."""
+
+    end: int
+    """Of its entry."""
+    failure: BaseException | None
+
+
+def _from_step(error: BaseException) -> BaseException:
+    drop_own_frame(error)
+    return error
 
 
 class _DeferredAsides:
@@ -75,9 +93,11 @@ class LatePart:
         self._variables = variables
         self._frame = frame
         self._written = written
-        self._owed: dict[str, _TapedBatch] = {}
+        self._owed: dict[str, Callable[[], _TapedBatch]] = {}
         self._deferred = _DeferredAsides()
         variables.set(REACH, self._deferred.reach)
+        self.all_steps: Callable[..., object] | None = None
+        """Runs a quick batch's flat tape."""
         self.rounds_begun = 0
         """Of the last merge. If it raised, the last of these rounds did."""
 
@@ -92,9 +112,9 @@ class LatePart:
 
         Each item is taken when its round is due, and the batch ends early if there is none.
         """
-        batch, steps, start = Recording(*loaded), self._steps, 0
-        entries, deferred, items = batch.entries, self._deferred, iter(items)
-        deferred.replay, taken = replay, list[_TakenItem]()
+        batch, start = Recording(*loaded), 0
+        items, taken = iter(items), list[_TakenItem]()
+        self._deferred.replay = replay
         for index, (end, _) in enumerate(batch.rounds):
             try:
                 item = next(items)
@@ -105,28 +125,108 @@ class LatePart:
                 self._stop_after(_TapedBatch(taken, batch))
                 raise
             taken.append((item, remember(item) if remember else nullcontext))
-            for position in range(start, end):
-                entry, failure, deferred.reached = entries[position], None, 0
-                try:
-                    if entry[0] == NOTE:
-                        replay(entry[1])
-                        continue
-                    if not steps[entry[0]](*entry):
-                        continue
-                except BaseException as error:
-                    failure = error.with_traceback(error.__traceback__.tb_next)  # type: ignore[union-attr]
-                self._stop_after(_TapedBatch(taken[:index], batch))
-                self.rounds_begun += 1
-                done = _TapedRound(taken[index], entries[start : position + 1])
-                return Merged(index + 1, self._finish(done, failure), is_stale=True)
+            if diversion := self._run_steps(batch.entries, start, end):
+                return self._divert(_TapedBatch(taken, batch), diversion)
             start = end
-        self.rounds_begun = len(batch.rounds)
-        self._owe(batch, taken)
-        for name, value in batch.last.items():
+        whole = _TapedBatch(taken, batch)
+        return self._close(len(batch.rounds), self._assigned_by(batch), batch.last, lambda: whole)
+
+    def merge_unread(
+        self,
+        loaded: Any,
+        read: Callable[[], Iterable[object]],
+        replay: Callable[[Any], object],
+        arrive: Callable[[int], object],
+    ) -> Merged:
+        """Like `merge`, also for a quick batch. The items are `read` only if a round runs again.
+
+        If a step raises or breaks, `arrive` is first told how many rounds have begun.
+        """
+        self._deferred.replay, self.rounds_begun = replay, 0
+        is_quick = isinstance(loaded, QuickRecording)
+
+        def taped(rounds: int | None = None) -> _TapedBatch:
+            recording = self._unflattened(loaded) if is_quick else Recording(*loaded)
+            items = islice(read(), rounds or len(recording.rounds))
+            return _TapedBatch([(item, nullcontext) for item in items], recording)
+
+        if is_quick:
+            ends, assigned, last = loaded.ends, loaded.assigned, loaded.last
+            diversion = self._run_flat(loaded.entries)
+        else:
+            batch = Recording(*loaded)
+            ends, last = [end for end, _ in batch.rounds], batch.last
+            assigned = self._assigned_by(batch)
+            diversion = self._run_steps(batch.entries, 0, len(batch.entries))
+        if diversion is None:
+            return self._close(len(ends), assigned, last, taped)
+        arrive(begun := bisect_left(ends, diversion.end) + 1)
+        if is_quick:
+            diversion = diversion._replace(end=len(self._entries_in(loaded.entries, diversion.end)))
+        return self._divert(taped(begun), diversion)
+
+    def _run_steps(self, entries: list[Entry], start: int, end: int) -> _Diversion | None:
+        steps, deferred = self._steps, self._deferred
+        for position in range(start, end):
+            entry, deferred.reached = entries[position], 0
+            try:
+                if entry[0] == NOTE:
+                    deferred.replay(entry[1])
+                elif steps[entry[0]](*entry):
+                    return _Diversion(position + 1, None)
+            except BaseException as error:
+                return _Diversion(position + 1, _from_step(error))
+        return None
+
+    def _run_flat(self, entries: list[Any]) -> _Diversion | None:
+        assert self.all_steps
+        rest, failure, self._deferred.reached = iter(entries), None, 0
+        operands = repeat(None, self.all_steps.__code__.co_argcount - 4)
+        try:
+            if not self.all_steps(None, rest, next, self._deferred, *operands):
+                return None
+        except BaseException as error:
+            failure = _from_step(error)
+        return _Diversion(len(entries) - length_hint(rest), failure)
+
+    def _entries_in(self, flat: list[Any], end: int, start: int = 0) -> list[Entry]:
+        entries = []
+        while start < end:
+            size = self._steps[flat[start]].__code__.co_argcount
+            entries.append(tuple(flat[start : start + size]))
+            start += size
+        return entries
+
+    def _unflattened(self, batch: QuickRecording) -> Recording:
+        recording = Recording([], [], batch.last)
+        for start, end in pairwise([0, *batch.ends]):
+            recording.entries.extend(self._entries_in(batch.entries, end, start))
+            recording.rounds.append((len(recording.entries), 0))
+        return recording
+
+    def _divert(self, begun: _TapedBatch, diversion: _Diversion) -> Merged:
+        """A step of the last round that has `begun` has raised, or has left the loop."""
+        (*before, item), batch = begun
+        self._stop_after(_TapedBatch(before, batch))
+        self.rounds_begun += 1
+        start = batch.rounds[len(before) - 1][0] if before else 0
+        done = _TapedRound(item, batch.entries[start : diversion.end])
+        return Merged(len(before) + 1, self._finish(done, diversion.failure), is_stale=True)
+
+    def _close(
+        self,
+        rounds: int,
+        assigned: list[str],
+        last: dict[str, object],
+        taped: Callable[[], _TapedBatch],
+    ) -> Merged:
+        self.rounds_begun = rounds
+        self._owed.update(dict.fromkeys(assigned, taped))
+        for name, value in last.items():
             self._variables.set(name, value)
             del self._owed[name]
         self._write()
-        return Merged(len(batch.rounds))
+        return Merged(rounds)
 
     def settle(self) -> None:
         """Bring every variable up to date. Call it before the user's own code goes on."""
@@ -137,7 +237,7 @@ class LatePart:
             others = {name: variables.get(name) for name in observed if name not in due}
             for name in due:
                 del self._owed[name]
-            self._repeat(owing)
+            self._repeat(owing())
             for name, value in others.items():
                 variables.set(name, value)
         self._write()
@@ -156,14 +256,11 @@ class LatePart:
                 self._run_again(self._early.function, _Rerun(recording.entries[start:end]), item)
                 start = end
 
-    def _owe(self, batch: Recording, items: list[_TakenItem]) -> None:
-        """Note the variables that the batch has assigned."""
-        source, assigned = _TapedBatch(items, batch), 0
+    def _assigned_by(self, batch: Recording) -> list[str]:
+        assigned = 0
         for _, mask in batch.rounds:
             assigned |= mask
-        for bit, name in enumerate(self._early.observed):
-            if assigned >> bit & 1:
-                self._owed[name] = source
+        return [name for bit, name in enumerate(self._early.observed) if assigned >> bit & 1]
 
     def _finish(self, done: _TapedRound, failure: BaseException | None) -> bool:
         """Go on from a step that raised or broke, so that handlers and `finally` blocks run."""

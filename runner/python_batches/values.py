@@ -98,9 +98,13 @@ def all_parts(value: object) -> Iterator[Any]:
             pending += parts(part)
 
 
+def _is_row(value: Any) -> bool:
+    return type(value) is list and SCALARS.issuperset(map(type, value))
+
+
 def active_part(value: object) -> type | None:
     """The class of a part that would run the user's code, or be used up, if the value were read."""
-    if is_array(value):
+    if is_array(value) or _is_row(value):
         return None
     for part in all_parts(value):
         kind = type(part)
@@ -140,6 +144,8 @@ class Contents:
     def _read(self) -> tuple[list[object], list[bytes]]:
         if is_array(value := self.value):
             return [], [value.tobytes()]  # type: ignore[attr-defined]
+        if _is_row(value):
+            return [*value, value], []  # type: ignore[misc]
         objects: list[object] = []
         data = []
         for part in all_parts(value):

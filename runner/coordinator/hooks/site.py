@@ -133,12 +133,16 @@ class Site:
         session, policy, clock = self._session, self._policy, self._session.clock
         resumer = session.service(Resumers).for_entry(self._loop, source)
         position, since, self.live = 0, None, False
-        policy.entered(began := clock(), is_compilable=source.stream is None)
+        policy.entered(
+            began := clock(),
+            is_compilable=source.stream is None,
+            is_divisible=source.divisible is not None,
+        )
         try:
             while (position := resumer.skip(frame or sys._getframe(1), position)) < (
                 count := source.count()
             ):
-                left = count - position if count < ENDLESS // 2 else None
+                left = count - position if count < ENDLESS // 2 else source.likely_left(position)
                 outlook = Outlook(clock(), left, session.planning())
                 may_leave = self._watched and not resumer.needs_python(position)
                 if may_leave and (order := policy.order(outlook)):

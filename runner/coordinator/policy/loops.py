@@ -47,7 +47,7 @@ class LoopPolicy:
         self.forks.is_closed |= not rules.may_fork
         self._stretch = 1
         self._began, self._is_compilable = 0.0, True
-        self._sums = 0.0, 0.0
+        self._sums, self._fork_costs = (0.0, 0.0), 1.0
         self._entries = self._short_entries = self._rounds_outside = 0
         self._seconds_saved = 0.0
         """The time that Python would have spent on the rounds that executors ran."""
@@ -73,8 +73,11 @@ class LoopPolicy:
         is_quick = pace.round_seconds < thresholds.MAKING_AN_ITEM
         return is_quick and pace.rounds > thresholds.ROUNDS_TO_TELL and not self._eager
 
-    def entered(self, now: float, *, is_compilable: bool = True) -> None:
-        """`is_compilable` says whether kernels can find the entry's items."""
+    def entered(
+        self, now: float, *, is_compilable: bool = True, is_divisible: bool = False
+    ) -> None:
+        """They say whether kernels can find the entry's items, and whether workers read them."""
+        self._fork_costs = thresholds.QUICK_SHARE if is_divisible else 1.0
         pace, self._began, self._is_compilable = self._pace, now, is_compilable
         self._entries += 1
         self.kernels.replays = self.forks.replays = 0
@@ -144,7 +147,9 @@ class LoopPolicy:
         self.kernels.python_ran(rounds, seconds)
         self.forks.python_ran(rounds, seconds)
         if self._pace.seconds > thresholds.RECENT and not self._eager:
-            self.forks.is_closed |= self._pace.round_seconds < thresholds.TINY_ROUND
+            self.forks.is_closed |= (
+                self._pace.round_seconds < self._fork_costs * thresholds.TINY_ROUND
+            )
         if seconds < thresholds.LONGEST_STRETCH:
             self._stretch = min(self._stretch * thresholds.STRETCH_GROWTH, _MOST_ROUNDS)
         elif seconds > thresholds.RECENT:
@@ -240,5 +245,6 @@ class LoopPolicy:
     def _suits_forks(self, entry_seconds: float) -> bool:
         is_long = self.forks.overhead < thresholds.FORK_OVERHEAD_SHARE * entry_seconds
         each = self._pace.round_seconds
-        forked = (each + thresholds.WATCHING_A_ROUND) / self._workers + thresholds.MERGING_A_ROUND
+        added = thresholds.WATCHING_A_ROUND / self._workers + thresholds.MERGING_A_ROUND
+        forked = each / self._workers + self._fork_costs * added
         return is_long and forked < thresholds.LEAST_GAIN * each

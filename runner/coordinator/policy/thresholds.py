@@ -43,6 +43,10 @@ WORTH_FORKING = 0.5
 """A loop must take this long to get workers, since a first attempt costs 0.1 s and may fail."""
 WATCHING_A_ROUND, MERGING_A_ROUND = 14e-6, 4e-6
 """What Python batches add to each round, in the worker and in the script's process."""
+QUICK_ROUND = 200e-6
+"""Quicker rounds of a file or a table are watched by the batch, and not one by one."""
+QUICK_SHARE = 1 / 20
+"""Those cost this share of the two figures above, and of `TINY_ROUND`."""
 SLOWER_IN_A_WORKER = 1.4
 """At most, since workers share caches and copy the pages that they touch."""
 TINY_ROUND = 2e-6

@@ -7,6 +7,7 @@ from operator import itemgetter
 from types import GeneratorType
 from typing import Any
 
+from runner.coordinator.sources.pieces import Divisible
 from runner.coordinator.sources.rounds import LiveItems, RoundSource
 from runner.cpython.references import other_holders
 
@@ -54,6 +55,13 @@ class BarSource(RoundSource):
     @property
     def stream(self) -> LiveItems | None:
         return self._inner.stream
+
+    @property
+    def divisible(self) -> Divisible | None:
+        return self._inner.divisible
+
+    def likely_left(self, position: int) -> int | None:
+        return self._inner.likely_left(position)
 
     @property
     def iterable(self) -> object:

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 from runner.coordinator.sources.bars import BarSource, bar_behind, is_bar, shares_items
+from runner.coordinator.sources.files import file_source
 from runner.coordinator.sources.iterators import (
     TABLES_AND_VIEWS,
     Opaque,
@@ -34,9 +35,9 @@ def source_of(held: list[Any], wrappers: Sequence[Wrapper] = ()) -> RoundSource 
 
 def stream_of(held: list[Any]) -> RoundSource:
     """For any iterable at all. The loop itself asks for its iterator, and lets go of it."""
-    if is_bar(bar := held[0]):
-        return BarSource(bar, stream_of([bar.iterable]))
-    return StreamSource(chain.from_iterable(map(list.pop, [held])))
+    if is_bar(held[0]):
+        return BarSource(held[0], stream_of([held[0].iterable]))
+    return file_source(held) or StreamSource(chain.from_iterable(map(list.pop, [held])))
 
 
 def why_not(iterable: Any) -> Reason:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, Protocol
 
+from runner.coordinator.sources.pieces import Divisible
+
 ENDLESS = 2**48
 
 
@@ -32,6 +34,15 @@ class RoundSource(ABC):
 
     @property
     def stream(self) -> LiveItems | None:
+        return None
+
+    @property
+    def divisible(self) -> Divisible | None:
+        """For a stream whose items workers may be able to read themselves."""
+        return None
+
+    def likely_left(self, position: int) -> int | None:
+        """An estimate of the rounds from this one on, for a source whose count is `ENDLESS`."""
         return None
 
     @property

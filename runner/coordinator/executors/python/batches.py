@@ -35,10 +35,12 @@ class PythonPlace(Place[RoundsRequest, RoundsAnswer], Protocol):
         """Called often on the script's thread, between two merges."""
 
 
-def sizing_for(fixed: int | None, memory: int | None, workers: int) -> Sizing:
-    """The capacity is the bytes of a batch's results."""
+def sizing_for(fixed: int | None, memory: int | None, workers: int, width: int) -> Sizing:
+    """The capacity is the bytes of a batch's results. A round takes `width` positions."""
     most = memory // (2 * _WAITING_PER_WORKER * workers) if memory else _RESULT_BYTES
-    return Sizing(1, fixed, _RESULT_BYTES, min(most, _RESULT_BYTES), growth=16)
+    return Sizing(
+        width, fixed and fixed * width, _RESULT_BYTES, min(most, _RESULT_BYTES), growth=16
+    )
 
 
 class BatchFlow:
@@ -47,9 +49,9 @@ class BatchFlow:
         place: PythonPlace,
         sizing: Sizing,
         budget: Budget | None,
+        saved: Mapping[int, int],
         start: int,
         end: int,
-        saved: Mapping[int, int],
     ) -> None:
         """`saved` has where each batch of a checkpoint stops, by its first round."""
         self.aim = place.batch_seconds
@@ -102,8 +104,10 @@ class BatchFlow:
 
     def _done(self, batch: RoundsRequest, answer: RoundsAnswer | None) -> None:
         with self._lock:
-            is_clean = answer is not None and not (answer.obstacle or answer.has_ended)
-            unrun = batch.stop - batch.start - answer.rounds if answer and is_clean else 0
+            is_clean = answer is not None and not (
+                answer.obstacle or answer.has_ended or answer.needs_care
+            )
+            unrun = batch.stop - batch.start - answer.positions if answer and is_clean else 0
             if self._schedule.answered(batch, answer, unrun):
                 self._is_doomed |= not is_clean
                 if answer:
@@ -121,7 +125,7 @@ class BatchFlow:
             dear = max(_DEAR_SECONDS, _DEAR_SHARE * answer.working_seconds)
             self._is_lean |= answer.packing_seconds > dear
             self._cores_per_batch = (self._cores_per_batch + answer.cores) / 2
-            self._sizing.observe(answer.rounds, answer.seconds, self.aim, len(answer.recording))
+            self._sizing.observe(answer.positions, answer.seconds, self.aim, len(answer.recording))
 
     def _fill(self) -> None:
         schedule, workers = self._schedule, self._workers()
@@ -136,12 +140,18 @@ class BatchFlow:
             if (later := bisect(self._saved_starts, start)) < len(self._saved_starts):
                 end = min(end, self._saved_starts[later])
             stop = start + self._sizing.next_size(end - start, workers)
-            seconds = float("inf") if self._sizing.fixed else _OVERRUN * self.aim
-            is_lean = self._is_lean and stop < schedule.end and not self._sizing.fixed
-            budget = self._budget.left if self._budget else 0
-            batch = RoundsRequest(start, stop, seconds, budget, is_lean)
-            schedule.opened(batch, start, stop)
-            self._place.submit(batch, self._done)
+            self._submit(self._request(start, stop))
+
+    def _request(self, start: int, stop: int) -> RoundsRequest:
+        seconds = float("inf") if self._sizing.fixed else _OVERRUN * self.aim
+        is_lean = self._is_lean and stop < self._schedule.end and not self._sizing.fixed
+        return RoundsRequest(
+            start, stop, seconds, self._budget.left if self._budget else 0, is_lean
+        )
+
+    def _submit(self, batch: RoundsRequest) -> None:
+        self._schedule.opened(batch, batch.start, batch.stop)
+        self._place.submit(batch, self._done)
 
     def _workers(self) -> int:
         """Fewer than there are, if each batch keeps several cores busy."""

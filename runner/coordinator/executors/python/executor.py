@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from math import ceil
 from typing import Any
 
 from runner.coordinator.executors.executor import Turn, failed
 from runner.coordinator.executors.python.batches import BatchFlow, sizing_for
+from runner.coordinator.executors.python.columns import columns_read
+from runner.coordinator.executors.python.dividing import PieceFlow, PieceStay
 from runner.coordinator.executors.python.placing import ChosenPlace, Placer
 from runner.coordinator.executors.python.stay import PythonStay
 from runner.coordinator.policy import thresholds
@@ -13,11 +16,12 @@ from runner.coordinator.policy.events import Declined, Order, Setback, Stay
 from runner.coordinator.session.session import Session
 from runner.coordinator.session.signals import Signals, held_signals
 from runner.coordinator.session.tallies import LoopTally
+from runner.coordinator.sources.pieces import Division
 from runner.coordinator.sources.replicas import Replica, containers_in
 from runner.cpython import frames
 from runner.isolation import deeper
 from runner.purity import Reach, TooLarge
-from runner.python_batches import BoundCut, PythonCut, cut
+from runner.python_batches import BoundCut, PythonCut, cut, quick
 from runner.reasons import Reason, Why
 from runner.source import LoopSource
 
@@ -46,6 +50,8 @@ class PythonExecutor:
         self._refusals = 0
         self._owns_items = False
         """Whether a round has been seen to change its item."""
+        self._may_be_quick = session.budget is None
+        """Only a careful batch has the hooks that count the rounds of inner loops."""
 
     def run(self, turn: Turn, order: Order) -> Stay | Declined:
         owned_items, first = self._owns_items, self._attempt(turn, order)
@@ -76,23 +82,47 @@ class PythonExecutor:
             stay = self._stay(turn, order, signals, placement, *prepared)
             return stay._replace(seconds=stay.seconds + overhead, overhead=stay.overhead + overhead)
 
-    def _prepare(self, turn: Turn, order: Order) -> tuple[BoundCut, Reach] | Declined:
+    def _prepare(
+        self, turn: Turn, order: Order
+    ) -> tuple[BoundCut, Reach, Division | None] | Declined:
         frame = _WaitingFrame(turn, self._loop)
         made = self._cut or cut(self._loop, frame, self._session.sources.compile)
         if isinstance(made, Reason):
             return self._refuse(made)
-        if isinstance(bound := made.bind(frame), Reason):
+        divisible = turn.source.divisible
+        division = divisible.divide(columns_read(self._loop)) if divisible else None
+        is_quick = self._may_be_quick and order.round_seconds < thresholds.QUICK_ROUND
+        bound = made.bind(frame, may_be_quick=is_quick and division is not None)
+        if isinstance(bound, Reason):
             self._cut = None
             return self._refuse(bound)
         self._cut = made
+        most = order.most_overhead / thresholds.CHECKING_AN_OBJECT
         try:
-            reach = self._reach(turn, bound, order.most_overhead / thresholds.CHECKING_AN_OBJECT)
+            if division:
+                reach = self._reach_beside(division, bound, most)
+            else:
+                reach = self._reach(turn, bound, most)
         except TooLarge:
             self._tally.serial_reason = Why.LARGE_STATE()
             return Declined(Setback.COSTLY, seconds=2 * order.most_overhead)
         if isinstance(reach, Reason):
             return self._refuse(reach)
-        return self._refuse(reach.obstacle) if reach.obstacle else (bound, reach)
+        return self._refuse(reach.obstacle) if reach.obstacle else (bound, reach, division)
+
+    def _reach_beside(self, division: Division, bound: BoundCut, most: float) -> Reach | Reason:
+        """For items that workers read themselves, which are new objects."""
+        for name, changed in bound.changed:
+            if any(changed is part for part in (*division.own, *division.steady)):
+                return Why.SOURCE_CHANGED(f"`{name}`")
+        early, trust = bound.early, self._session.settings.trust
+        own = [("the loop's iterator", part) for part in division.own]
+        roots = {"the loop": early.function}
+        reach = Reach(roots, bound.changed + own, trust, bound.variables, most)
+        early.needs_confirming = quick.may_change_settings(reach) or not all(
+            map(quick.is_constant, early.steady)
+        )
+        return reach
 
     def _reach(self, turn: Turn, bound: BoundCut, most: float) -> Reach | Reason:
         shown, roots = turn.source.iterable, dict[str, Any]({"the loop": bound.early.function})
@@ -131,19 +161,28 @@ class PythonExecutor:
         placement: ChosenPlace,
         bound: BoundCut,
         reach: Reach,
+        division: Division | None,
     ) -> Stay:
         session, settings, source = self._session, self._session.settings, turn.source
         place, ledger = placement
-        sizing = sizing_for(settings.batch_rounds, settings.max_memory, place.count)
+        scale = division.marks_per_round if division else 1
+        sizing = sizing_for(settings.batch_rounds, settings.max_memory, place.count, ceil(scale))
         if order.round_seconds and not sizing.fixed:
-            sizing.rounds = 1 + int(place.batch_seconds / order.round_seconds / 4)
+            sizing.rounds += int(scale * place.batch_seconds / order.round_seconds / 4)
         end = min(source.count(), turn.start + source.most_at_once, turn.resumer.limit(turn.start))
-        flow = BatchFlow(
-            place, sizing, session.budget, turn.start, end, ledger.saved if ledger else {}
-        )
+        flowing = place, sizing, session.budget, ledger.saved if ledger else {}
+        staying = session, self._tally, turn, bound, reach, ledger
         self._tally.serial_reason = None
         turn.resumer.python_runs(turn.start, None)
-        stay = PythonStay(session, self._tally, turn, bound, reach, ledger)
-        outcome = stay.run(flow, place, order, signals)
+        if division and source.divisible:
+            end = min(division.end, division.start + ceil(scale * (end - turn.start)))
+            flow = PieceFlow(*flowing, division.start, end)
+            flow.is_quick = bound.early.quick is not None
+            pieces = PieceStay(source.divisible, division, *staying)
+            outcome = pieces.run(flow, place, order, signals)
+            self._may_be_quick &= not pieces.needs_care
+            return outcome
+        stay = PythonStay(*staying)
+        outcome = stay.run(BatchFlow(*flowing, turn.start, end), place, order, signals)
         self._owns_items |= stay.changes_item
         return outcome

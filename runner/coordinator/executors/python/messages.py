@@ -29,6 +29,10 @@ class RoundsRequest(NamedTuple):
     """The rounds that inner loops may spend, if the run has a budget."""
     is_lean: bool = False
     """Whether to send back no variables but those that hold scalars."""
+    is_quick: bool = False
+    """Whether to watch the batch as a whole, and not each round."""
+    most_rounds: int | None = None
+    """Of a piece, if not all are to run."""
 
 
 class RoundsAnswer(NamedTuple):
@@ -61,9 +65,21 @@ class RoundsAnswer(NamedTuple):
     """Of its items, if those come from a stream."""
     has_ended: bool = False
     """Whether the stream has no more."""
+    marks: int | None = None
+    """That it covers, if it is a piece."""
+    receipt: object = None
+    """Of a piece that could be read."""
+    is_quick: bool = False
+    needs_care: bool = False
+    """Whether it was quick, and must run again with each round watched."""
     changes_item: bool = False
     """Whether it is void because a round has changed its own item."""
     spent: int = 0
     inner_loops: tuple[LoopTally, ...] = ()
     failure: str | None = None
     """The traceback, if runner itself failed."""
+
+    @property
+    def positions(self) -> int:
+        """How far it reaches from its request's `start`."""
+        return self.rounds if self.marks is None else self.marks

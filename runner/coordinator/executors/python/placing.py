@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from runner.coordinator.executors.executor import Turn
 from runner.coordinator.executors.python.batches import PythonPlace
+from runner.coordinator.executors.python.dividing import PieceServer
 from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.serving import BatchServer
 from runner.coordinator.executors.python.streaming import StreamServer
@@ -17,6 +18,7 @@ from runner.coordinator.policy.events import Order
 from runner.coordinator.policy.stays import is_worth_sending
 from runner.coordinator.session.session import Session
 from runner.coordinator.session.tallies import LoopTally
+from runner.coordinator.sources.pieces import Division
 from runner.isolation import unseen
 from runner.purity import Reach, Untransportable
 from runner.purity.packages import Standing
@@ -41,19 +43,22 @@ class Placer:
         self._session, self._tally = session, tally
         self._has_left = False
 
-    def place(self, turn: Turn, order: Order, bound: BoundCut, reach: Reach) -> ChosenPlace:
+    def place(
+        self, turn: Turn, order: Order, bound: BoundCut, reach: Reach, division: Division | None
+    ) -> ChosenPlace:
         """This waits for the cluster to start, so call it while Ctrl-C can still interrupt."""
-        session, shown = self._session, turn.source.iterable
-        if reach.stream or reach.owned:
-            return ChosenPlace(self._place_in_forks(turn, bound, reach))
+        session, shown = self._session, division.reader if division else turn.source.iterable
+        kind = PieceServer if division else BatchServer
+        server = partial(kind, session, bound.early, shown, reach)
+        if reach.stream or reach.owned or (division and not division.reader.can_travel):
+            return ChosenPlace(self._place_in_forks(turn, bound, reach, server))
         cluster = session.live_cluster() if self._is_for_cluster(order, 0) else None
         is_saved = session.checkpoints is not None
-        cargo = self._pack(turn, bound, reach) if cluster or is_saved else None
+        cargo = self._pack(turn, bound, reach, shown) if cluster or is_saved else None
         if cluster and cargo and self._is_for_cluster(order, len(cargo.data)):
             cluster.size()
         else:
             cluster = None
-        server = partial(BatchServer, session, bound.early, shown, reach)
         if not cargo or not (cluster or is_saved):
             return ChosenPlace(ForkPlace(session.local_workers, server, self._forking))
 
@@ -71,18 +76,17 @@ class Placer:
         nodes = ClusterPlace(session, cluster, cargo, forks, self._leave)
         return ChosenPlace(nodes, BatchLedger(journal, nodes.leave))
 
-    def _place_in_forks(self, turn: Turn, bound: BoundCut, reach: Reach) -> PythonPlace:
+    def _place_in_forks(
+        self, turn: Turn, bound: BoundCut, reach: Reach, server: Callable[[], BatchServer]
+    ) -> PythonPlace:
         """For rounds that need the script's own objects, and not copies."""
         session, stream = self._session, turn.source.stream
         why = "its items come from an iterator" if stream else "its rounds change their items"
         turn.resumer.cannot_save(why)
         if session.cluster:
             self._leave(why)
-        server: Callable[[], BatchServer]
-        if stream:
+        if stream and reach.stream:
             server = partial(StreamServer, session, bound.early, stream, turn.start, reach)
-        else:
-            server = partial(BatchServer, session, bound.early, turn.source.iterable, reach)
         return ForkPlace(session.local_workers, server, self._forking)
 
     def _is_for_cluster(self, order: Order, size: int) -> bool:
@@ -93,11 +97,11 @@ class Placer:
         self._tally.local_reason = "its rounds take less time than sending them would"
         return False
 
-    def _pack(self, turn: Turn, bound: BoundCut, reach: Reach) -> "Cargo | None":
+    def _pack(self, turn: Turn, bound: BoundCut, reach: Reach, shown: object) -> "Cargo | None":
         with unseen():
             from runner.coordinator.executors.python.copies.cargo import pack
         try:
-            return pack(self._session, bound, reach, turn.source.iterable)
+            return pack(self._session, bound, reach, shown)
         except Untransportable as error:
             turn.resumer.cannot_save(f"its rounds reach {error}")
             if self._session.cluster:

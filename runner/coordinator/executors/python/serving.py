@@ -77,6 +77,7 @@ class BatchServer:
             files=frozenset(name.removeprefix(recorder.root if recorder else "") for name in files),
             inputs=recorder.take(files) if recorder else (),
             cores=cores,
+            needs_care=packed.needs_care,
             changes_item=change is not None and self._is_in_item(watch.changed, request),
             spent=request.budget - budget.left if budget else 0,
             inner_loops=tuple(tally.take() for tally in tallies if tally.seconds),

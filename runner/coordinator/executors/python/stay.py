@@ -20,7 +20,7 @@ from runner.coordinator.session.tallies import LoopTally
 from runner.coordinator.sources.replicas import Replica
 from runner.purity import Reach, Untransportable, replay
 from runner.purity.owning import remember
-from runner.python_batches import BoundCut
+from runner.python_batches import BoundCut, Merged
 from runner.reasons import Reason, Why
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class PythonStay:
     ) -> None:
         self._session, self._tally, self._turn = session, tally, turn
         self._bound, self._reach, self._ledger = bound, reach, ledger
-        self._replica = Replica(turn.source.iterable)
+        self._replica = Replica(() if turn.source.stream else turn.source.iterable)
         self.changes_item = False
         """Whether it has ended because a round changed its own item."""
         self._replays, self._workers_seconds = 1, 0.0
@@ -56,7 +56,7 @@ class PythonStay:
                 while not (flow.is_over or self._has_left or signals):
                     if answered := flow.next_answer():
                         self._settle(flow, place, *answered)
-                    show(flow.merged - self._has_left)
+                    show(start + self._done(flow) - self._has_left)
                     if self._is_behind(flow, order, session.clock() - began, place.count):
                         break
         finally:
@@ -66,40 +66,49 @@ class PythonStay:
             self._tally.bytes_returned += place.bytes_returned
         self._settle_variables()
         return Stay(
-            flow.merged - start,
+            self._done(flow),
             session.clock() - began,
             flow.set_up_seconds,
             self._workers_seconds,
-            ran_to_end=self._has_left or self._has_run_out or flow.merged >= count,
+            ran_to_end=self._has_left or self._has_run_out or self._left(flow) <= 0,
             has_left=self._has_left,
             replays=self._replays,
             useful_seconds=self._useful(flow),
         )
 
+    def _done(self, flow: BatchFlow) -> int:
+        """The rounds that this stay has merged."""
+        return flow.merged - self._turn.start
+
+    def _left(self, flow: BatchFlow) -> int:
+        return self._turn.source.count() - flow.merged
+
+    def _rounds_in(self, batch: RoundsRequest) -> int:
+        return batch.stop - batch.start
+
     def _is_behind(self, flow: BatchFlow, order: Order, seconds: float, workers: int) -> bool:
         """The workers' own times tell soonest. Only the clock shows that merging is too slow."""
-        left, useful = self._turn.source.count() - flow.merged, self._useful(flow)
-        if has_insisted_enough(order, flow.merged - self._turn.start, seconds):
+        left, useful = self._left(flow), self._useful(flow)
+        if has_insisted_enough(order, self._done(flow), seconds):
             return True
         if is_behind(order, flow.answered_rounds, flow.busy_seconds / workers, left, useful):
             return True
-        working, done = seconds - flow.set_up_seconds, flow.merged - self._turn.start
-        if not self._turn.source.stream:  # Merging a stream takes its items anew.
+        working, done = seconds - flow.set_up_seconds, self._done(flow)
+        if not self._reach.stream:  # Merging a stream takes its items anew.
             done = flow.answered_rounds
         can_tell = working > _BATCHES_TO_JUDGE * flow.aim
         return can_tell and is_behind(order, done, working, left, useful)
 
     def _useful(self, flow: BatchFlow) -> float:
         """A worker's time for a stream includes taking the items of all the others."""
-        done = flow.merged - self._turn.start
-        if self._turn.source.stream or not flow.answered_rounds:
+        if self._reach.stream or not flow.answered_rounds:
             return 0.0
-        return useful_seconds(done, flow.working_seconds / flow.answered_rounds)
+        return useful_seconds(self._done(flow), flow.working_seconds / flow.answered_rounds)
 
     def _settle(
         self, flow: BatchFlow, place: PythonPlace, batch: RoundsRequest, answer: RoundsAnswer | None
     ) -> None:
-        size, budget = batch.stop - batch.start, self._session.budget
+        size, budget = self._rounds_in(batch), self._session.budget
         if answer and self._ledger and not (answer := self._ledger.vetted(batch, answer)):
             flow.run_again()
         elif answer is None:
@@ -116,7 +125,7 @@ class PythonStay:
             self._give_back(flow, None, replays=size)
         else:
             try:
-                recording = self._reach.identities.loads(answer.recording)
+                recording = self._load(answer)
             except Untransportable as error:
                 self._give_back(flow, error.obstacle, replays=size)
             else:
@@ -126,25 +135,25 @@ class PythonStay:
         self, flow: BatchFlow, why: Reason | None, clean: int = 0, *, replays: int
     ) -> None:
         """Python runs some rounds from the start of the batch, but for so many `clean` ones."""
+        self._note_replay(why, replays)
+        flow.stop_at(flow.merged + clean)
+
+    def _note_replay(self, why: Reason | None, replays: int) -> None:
         self._tally.replayed += 1
         self._tally.serial_reason, self._replays = why, replays
-        flow.stop_at(flow.merged + clean)
+
+    def _load(self, answer: RoundsAnswer) -> Any:
+        return self._reach.identities.loads(answer.recording)
 
     def _merge(
         self, flow: BatchFlow, batch: RoundsRequest, answer: RoundsAnswer, recording: Any
     ) -> None:
         late, tally, budget = self._bound.late, self._tally, self._session.budget
-        items: Iterable[object]
-        if stream := self._turn.source.stream:
-            items = foretold(stream, answer.fingerprints, self._reach.checked)
-        else:
-            items = self._replica.between(batch.start, batch.start + answer.rounds)
         if self._bound.has_output:
             wipe()
         try:
-            merged = late.merge(recording, items, _replay, remember if self._reach.owned else None)
+            merged = self._run_steps(flow, batch, answer, recording)
         finally:
-            flow.advance(late.rounds_begun)
             if answer.is_saved:
                 tally.resumed += late.rounds_begun
             else:
@@ -168,6 +177,25 @@ class PythonStay:
         for inner in answer.inner_loops:
             self._session.tally(inner.file, inner.line).add(inner)
 
+    def _run_steps(
+        self, flow: BatchFlow, batch: RoundsRequest, answer: RoundsAnswer, recording: Any
+    ) -> Merged:
+        late, rewinder = self._bound.late, remember if self._reach.owned else None
+        items: Iterable[object]
+        if stream := self._turn.source.stream:
+            items = foretold(stream, answer.fingerprints, self._reach.checked)
+        else:
+            items = self._replica.between(batch.start, batch.start + answer.rounds)
+        try:
+            return late.merge(recording, items, self._replay, rewinder)
+        finally:
+            flow.advance(late.rounds_begun)
+
+    @staticmethod
+    def _replay(asides: Iterable[Any]) -> None:
+        wipe()
+        replay(asides)
+
     def _settle_variables(self) -> None:
         """Rounds that run again for a variable's sake have been paid for."""
         budget = self._session.budget
@@ -190,8 +218,3 @@ class PythonStay:
                 if os.lstat(link).st_mode & 0o200 and os.path.isfile(link):
                     files.add(os.readlink(link))
         return files
-
-
-def _replay(asides: Iterable[Any]) -> None:
-    wipe()
-    replay(asides)

@@ -1,0 +1,272 @@
+"""A loop over a regular file's lines, or over a CSV reader of one, perhaps under `enumerate`.
+
+It is a stream like any other, and can also be divided among workers. After each piece the real
+file is put where the loop would have left it, with as much read ahead.
+"""
+
+import codecs
+import gc
+import io
+import os
+import stat
+import sys
+from collections import deque
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple, Self
+
+from runner.coordinator.sources.file_pieces import (
+    CsvFormat,
+    Decoding,
+    FileReader,
+    FileReceipt,
+    Heading,
+)
+from runner.coordinator.sources.pieces import Divisible, Division
+from runner.coordinator.sources.record_ends import Quoting
+from runner.coordinator.sources.streams import StreamSource
+from runner.cpython.references import other_holders
+from runner.cpython.text_files import ReadAhead, count_lines, read_ahead_of
+
+_BUFFERED = (io.BufferedReader, io.BufferedRandom)
+_ENCODINGS = ("utf-8", "ascii", "iso8859-", "cp125", "cp437", "cp850", "koi8-", "mac-roman")
+"""In these the byte of a line feed is always one, and a decoder has no state after it."""
+_ERRORS = ("strict", "replace", "ignore", "surrogateescape", "surrogatepass", "backslashreplace")
+_DIALECT = "delimiter doublequote escapechar quotechar quoting skipinitialspace strict"
+_SAMPLE = 2**16
+
+
+class Layers(NamedTuple):
+    """What stands between a file's bytes and the loop's items."""
+
+    binary: Any
+    text: Any = None
+    rows: Any = None
+    records: Any = None
+
+    @classmethod
+    def of(cls, iterable: Any) -> Self | None:
+        text = rows = records = None
+        if _is_dict_reader(iterable):
+            records, iterable = iterable, vars(iterable).get("reader")
+        if type(iterable) is getattr(sys.modules.get("_csv"), "Reader", None):
+            files = (part for part in gc.get_referents(iterable) if type(part) is io.TextIOWrapper)
+            rows, iterable = iterable, next(files, None)
+        if type(iterable) is io.TextIOWrapper:
+            text, iterable = iterable, iterable.buffer
+        if type(iterable) not in _BUFFERED or type(iterable.raw) is not io.FileIO:
+            return None
+        if iterable.closed or (records and not rows):
+            return None
+        is_regular = stat.S_ISREG(os.fstat(iterable.fileno()).st_mode)
+        return cls(iterable, text, rows, records) if is_regular else None
+
+    @property
+    def outermost(self) -> Any:
+        return self.records or self.rows or self.text or self.binary
+
+
+def file_source(held: list[Any]) -> "FileSource | None":
+    iterable, number = held[0], None
+    if type(iterable) is enumerate:
+        del iterable
+        if other_holders(held) != [0]:
+            return None
+        iterable, number = held[0].__reduce__()[1]
+    layers = Layers.of(iterable)
+    return layers and FileSource(held.pop(), layers, number)
+
+
+class FileSource(StreamSource):
+    def __init__(self, iterator: Any, layers: Layers, number: int | None) -> None:
+        """`number` is the first that `enumerate` gives, if the iterator is one."""
+        super().__init__(iterator)
+        self._layers: Layers | None = layers
+        self._number = number
+        self._origin = layers.binary.raw.tell()
+        self._decoding: Decoding | None = None
+        self._offset = 0
+        """Of the next item, while the rest of the loop is divided."""
+
+    @property
+    def divisible(self) -> Divisible | None:
+        return self if self._layers else None
+
+    def likely_left(self, position: int) -> int | None:
+        with suppress(ValueError, OSError):  # A round may have closed the file.
+            if self._layers and position:
+                raw = self._layers.binary.raw
+                done, size = raw.tell() - self._origin, os.fstat(raw.fileno()).st_size
+                if done > _SAMPLE:
+                    return 2 + int(max(0, size - raw.tell()) * position / done)
+        return None
+
+    def put_back(self, item: object) -> None:
+        super().put_back(item)
+        self._layers = None
+
+    def close(self) -> None:
+        super().close()
+        self._layers = None
+
+    def divide(self, columns: frozenset[str] | None) -> Division | None:
+        layers = self._layers
+        try:
+            if layers is None or Layers.of(layers.outermost) != layers:
+                return None
+            return self._divide(layers)
+        except (_Indivisible, ValueError, OSError):
+            return None
+
+    def _divide(self, layers: Layers) -> Division:
+        descriptor, first = layers.binary.fileno(), layers.binary.tell()
+        _require(not _is_written_elsewhere(descriptor))
+        if layers.text:
+            _require(layers.binary.raw.tell() == first)
+            ahead = read_ahead_of(layers.text)
+            self._decoding = _decoding_of(layers.text, ahead, first)
+            first = _offset_of(ahead, self._decoding, descriptor)
+        end = _after_last_line(descriptor, first)
+        sample = os.pread(descriptor, _SAMPLE, first)
+        self._offset = first
+        return Division(
+            FileReader(
+                descriptor, first, end, self._decoding, _cells_of(layers), self._next_number
+            ),
+            first,
+            end,
+            len(sample) / max(1, sample.count(b"\n")) or 1,
+            own=[layer for layer in (*layers, layers.binary.raw) if layer is not None],
+            steady=[layers.records.fieldnames] if layers.records else [],
+        )
+
+    @property
+    def _next_number(self) -> int | None:
+        return None if self._number is None else self._number + self.reached()
+
+    def comes_next(self, receipt: FileReceipt) -> bool:
+        if (receipt.start, receipt.number) != (self._offset, self._next_number):
+            self._layers = None  # Its items are not one to a line, or the file has changed.
+        return self._layers is not None
+
+    def pass_piece(self, rounds: int, receipt: FileReceipt) -> None:
+        assert self._layers
+        binary, text, rows, records = self._layers
+        self._stop, self._offset = self._stop + rounds, receipt.stop
+        if self._decoding and receipt.lines:
+            _move(text, self._decoding, receipt)
+        elif receipt.lines:
+            binary.seek(receipt.stop)
+        if rows:
+            count_lines(rows, receipt.lines)
+        if records:
+            records.line_num = rows.line_num
+        if (number := self._next_number) is not None:
+            self._iterator = enumerate(self._layers.outermost, number)
+
+    def pass_items(self, rounds: int) -> None:
+        deque(islice(self._iterator, rounds), maxlen=0)
+        self._stop += rounds
+
+
+class _Indivisible(Exception):
+    """Only the file's own iterator can tell what comes next."""
+
+
+def _require(fact: object) -> None:
+    if not fact:
+        raise _Indivisible
+
+
+def _is_dict_reader(value: object) -> bool:
+    """Of the standard library's class, whose methods nobody has replaced."""
+    csv: Any = sys.modules.get("csv")
+    if type(value) is not getattr(csv, "DictReader", None):
+        return False
+    methods = (getattr(csv.DictReader, name, None) for name in ("__iter__", "__next__"))
+    is_own = all(getattr(method, "__globals__", None) is vars(csv) for method in methods)
+    return is_own and os.path.dirname(csv.__file__) == os.path.dirname(os.__file__)
+
+
+def _is_written_elsewhere(descriptor: int) -> bool:
+    """Late statements might then change what is still to be read."""
+    for other in map(int, os.listdir("/proc/self/fd")):
+        with suppress(OSError):
+            is_writable = os.lstat(f"/proc/self/fd/{other}").st_mode & stat.S_IWUSR
+            if other != descriptor and is_writable and os.path.sameopenfile(other, descriptor):
+                return True
+    return False
+
+
+def _decoding_of(text: Any, ahead: ReadAhead, read_to: int) -> Decoding:
+    encoding = codecs.lookup(text.encoding).name
+    _require(encoding.startswith(_ENCODINGS) and text.errors in _ERRORS)
+    _require(ahead.newline in (None, "", "\n"))
+    return Decoding(
+        encoding.removesuffix("-sig"), text.errors, ahead.newline, read_to, text._CHUNK_SIZE
+    )
+
+
+def _offset_of(ahead: ReadAhead, decoding: Decoding, descriptor: int) -> int:
+    """Of the next line. `tell` is switched off in a loop, so look for what has been read ahead."""
+    start = max(0, decoding.read_to - 4 * len(ahead.pending) - decoding.chunk)
+    data = os.pread(descriptor, decoding.read_to - start, start)
+
+    def decoded(at: int) -> str:
+        decoder: Any = codecs.getincrementaldecoder(decoding.encoding)(decoding.errors)
+        if ahead.newline != "\n":
+            decoder = io.IncrementalNewlineDecoder(decoder, translate=ahead.newline is None)
+        return str(decoder.decode(data[at:]))
+
+    # The pending text has a line feed for each in its bytes, and perhaps for a lone CR too.
+    feeds, at = list[int](), len(data)
+    while len(feeds) <= ahead.pending.count("\n") and (at := data.rfind(b"\n", 0, at)) >= 0:
+        feeds.append(at + 1)
+    for at in reversed(feeds):
+        if len(text := decoded(at)) <= len(ahead.pending):
+            _require(text == ahead.pending)
+            return start + at
+    raise _Indivisible
+
+
+def _after_last_line(descriptor: int, first: int) -> int:
+    """A last line with no ending is left to Python, which must find the file's end in any case."""
+    end = os.fstat(descriptor).st_size
+    while end > first:
+        start = max(first, end - _SAMPLE)
+        if (at := os.pread(descriptor, end - start, start).rfind(b"\n")) >= 0:
+            return start + at + 1
+        end = start
+    return first
+
+
+def _cells_of(layers: Layers) -> CsvFormat | None:
+    if layers.rows is None:
+        return None
+    module, dialect, heading = sys.modules["_csv"], layers.rows.dialect, None
+    if records := layers.records:
+        names, rest = vars(records).get("_fieldnames"), (records.restkey, records.restval)
+        _require(type(names) in (list, tuple))
+        _require({str, int, type(None)}.issuperset(map(type, [*names, *rest])))
+        heading = Heading(tuple(names), *rest)
+    quoting = None
+    if dialect.quoting != module.QUOTE_NONE and f"{dialect.quotechar}{dialect.delimiter}".isascii():
+        quoting = Quoting(dialect.quotechar.encode(), dialect.delimiter.encode())
+    options = {name: getattr(dialect, name) for name in _DIALECT.split()}
+    return CsvFormat(partial(module.reader, **options), quoting, heading)
+
+
+def _move(text: Any, decoding: Decoding, receipt: FileReceipt) -> None:
+    """Read the last line's ending again, in a chunk that ends where Python's own would have."""
+    decoder = read_ahead_of(text).decoder
+    for newline in receipt.newlines:  # for the file's `newlines`
+        decoder.setstate((b"", 0))
+        decoder.decode(f"{newline} ".encode())
+    is_pair = os.pread(text.fileno(), 2, receipt.stop - 2) == b"\r\n"
+    start = text.seek(receipt.stop - 1 - is_pair)
+    text._CHUNK_SIZE = decoding.horizon(receipt.stop) - start
+    try:
+        next(text)
+    finally:
+        text._CHUNK_SIZE = decoding.chunk

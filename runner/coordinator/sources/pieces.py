@@ -1,0 +1,59 @@
+"""Sources whose items a worker can read by itself, from any place, without those before.
+
+Nobody knows how many rounds come before such a place. So batches are cut by *marks*, such as a
+file's bytes, and the rounds between two marks are a *piece*.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+
+@dataclass
+class Piece:
+    items: Iterator[Any]
+    receipt: Any = None
+    """What the source needs to pass over all the items."""
+    trouble: str | None = None
+    """Why the items have ended early, once they have. Python meets the cause in its turn."""
+
+
+class PieceReader(ABC):
+    """Reads what lies between two marks, and never moves the loop's own iterator."""
+
+    can_travel = False
+    """Whether a pickled copy reads the same on another machine, or in another run."""
+
+    @abstractmethod
+    def read(self, start: int, stop: int) -> Piece: ...
+
+    def enter_worker(self) -> None:  # noqa: B027
+        """Called in a fresh worker, before its standard input is taken away."""
+
+
+class Division(NamedTuple):
+    """The rest of a loop, as of one moment between two rounds."""
+
+    reader: PieceReader
+    start: int
+    end: int
+    marks_per_round: float
+    own: Iterable[object] = ()
+    """The objects that move as the loop does. A worker's copies do not, so no round may use one."""
+    steady: Iterable[object] = ()
+    """Others that the items are made from."""
+
+
+class Divisible(Protocol):
+    def divide(self, columns: frozenset[str] | None) -> Division | None:
+        """None if it cannot be divided just now. Of a table's rows, only `columns` are wanted."""
+
+    def comes_next(self, receipt: Any) -> bool:
+        """Whether the piece begins at the loop's next item, as its reader has assumed."""
+
+    def pass_piece(self, rounds: int, receipt: Any) -> None:
+        """Leave the iterator as if the loop had taken all of the next piece."""
+
+    def pass_items(self, rounds: int) -> None:
+        """The same for the first items of the next piece."""
