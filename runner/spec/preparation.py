@@ -16,7 +16,7 @@ from runner.spec.reading import read_spec
 from runner.spec.signature import check_entry
 from runner.spec.sweep.job import SweepJob
 from runner.spec.sweep.shipment import Named, files_at
-from runner.workers.cluster.address import AddressWithNeeds, Needs
+from runner.workers.cluster.address import AddressWithNeeds, WorkerNeeds
 
 
 def prepare(path: str, arguments: list[str], overrides: Sequence[str], flags: Settings) -> Job:
@@ -45,7 +45,7 @@ def prepare(path: str, arguments: list[str], overrides: Sequence[str], flags: Se
 def _settings(spec: Spec, flags: Settings) -> Settings:
     cluster = ClusterSection() if flags.plain else spec.cluster
     address = flags.cluster or cluster.address
-    needs = Needs(cluster.worker_cpus, cluster.worker_memory, cluster.worker_wait)
+    needs = WorkerNeeds(cluster.worker_cpus, cluster.worker_memory, cluster.worker_wait)
     return flags._replace(
         cluster=address and AddressWithNeeds.of(address, needs),
         workers=flags.workers or cluster.workers,

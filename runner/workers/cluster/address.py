@@ -8,7 +8,7 @@ EMBEDDED = "embedded"
 AUTO = "auto"
 
 
-class Needs(NamedTuple):
+class WorkerNeeds(NamedTuple):
     cpus: int = 1
     memory: int | None = None
     """In bytes. Like `cpus`, it is reserved for each worker, and not enforced."""
@@ -19,17 +19,17 @@ class Needs(NamedTuple):
 class AddressWithNeeds(str):
     """Stands where an address would, for a job whose spec says more of its workers."""
 
-    needs = Needs()
+    needs = WorkerNeeds()
 
     @staticmethod
-    def of(address: str, needs: Needs) -> str:
+    def of(address: str, needs: WorkerNeeds) -> str:
         named = AddressWithNeeds(address)
         named.needs = needs
         return named
 
 
-def needs_of(address: str) -> Needs:
-    return address.needs if isinstance(address, AddressWithNeeds) else Needs()
+def needs_of(address: str) -> WorkerNeeds:
+    return address.needs if isinstance(address, AddressWithNeeds) else WorkerNeeds()
 
 
 def split_address(address: str) -> tuple[str, int]:

@@ -12,7 +12,7 @@ import ray.cloudpickle
 from ray.exceptions import ActorUnschedulableError, OutOfMemoryError, RuntimeEnvSetupError
 
 from runner.workers.cluster import actor
-from runner.workers.cluster.address import Needs
+from runner.workers.cluster.address import WorkerNeeds
 from runner.workers.cluster.calls import Failed, Finished
 from runner.workers.cluster.events import Answered, Arrived, Died, Event, Returned, Unfit
 from runner.workers.cluster.fingerprint import differences, fingerprint
@@ -45,7 +45,7 @@ class Crew:
     """No method waits for a worker. `report` is called later, on one of Ray's threads."""
 
     def __init__(
-        self, needs: Needs, environment: Mapping[str, str], report: Callable[[Event], None]
+        self, needs: WorkerNeeds, environment: Mapping[str, str], report: Callable[[Event], None]
     ) -> None:
         ray.cloudpickle.register_pickle_by_value(actor)  # type: ignore[no-untyped-call]
         options: dict[str, Any] = {

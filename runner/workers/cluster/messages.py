@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runner.workers.cluster.address import Needs
+from runner.workers.cluster.address import WorkerNeeds
 from runner.workers.cluster.calls import Outcome, Timeouts
 
 
@@ -14,7 +14,7 @@ class Open:
 
     where: str
     workers: int | None
-    needs: Needs
+    needs: WorkerNeeds
     timeouts: Timeouts
     worker_environment: dict[str, str]
 

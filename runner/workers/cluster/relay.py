@@ -45,7 +45,7 @@ _CENSUS_SECONDS = 0.5
 
 
 class Relay:
-    """Needs a connection to Ray. Other threads reach it only through its inbox."""
+    """WorkerNeeds a connection to Ray. Other threads reach it only through its inbox."""
 
     def __init__(self, opening: Open, inbox: queue.SimpleQueue[Request | Event]) -> None:
         self._inbox = inbox
