@@ -86,7 +86,9 @@ class Cluster:
         self._gateway = GatewayProcess(embedded=embedded)
         self._channel = self._gateway.channel
         environment = embedded_worker_environment() if embedded else {}
-        self._channel.send(Open(where, workers, needs, timeouts, environment | dict(variables)))
+        self._channel.send(
+            Open(str(where), workers, needs, timeouts, environment | dict(variables))
+        )
         HiddenThread(self._read)
         if not embedded:
             self._await_connection()
