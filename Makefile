@@ -10,7 +10,7 @@ BY_VERSION := tests/cpython tests/loader tests/snapshots tests/purity/test_obsta
 	tests/coordinator/test_iterators.py \
 	tests/ops/test_bytearrays.py tests/ops/test_records.py tests/ops/test_random.py
 
-.PHONY: install test test-avx2 test-versions lint demo fuzz bench
+.PHONY: install test test-avx2 test-versions lint demo fuzz faults test-elastic test-hosts bench
 
 # Where Python may not write bytecode, each run would otherwise compile runner's own source.
 install: $(VENV)/installed
@@ -54,3 +54,13 @@ bench: install
 
 fuzz: install
 	RUNNER_FUZZ_PROGRAMS=5000 $(BIN)/pytest tests/fuzz
+
+faults: install
+	$(BIN)/python -m tests.trials.faults 200
+
+test-elastic: install
+	$(BIN)/pytest -s tests/trials/elastic.py
+
+# Needs root, and Debian's iproute2, vde-switch, vde-wirefilter, munge and slurm-wlm.
+test-hosts: install
+	$(BIN)/pytest -v tests/trials/hosts.py
