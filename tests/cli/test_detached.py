@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from runner.cli.detached import bundle
+from runner.cli.detached import arrival, bundle
 from runner.cli.submission import read_quickly
 from runner.cli.submit import carry_out
 from runner.errors import RunnerError
@@ -121,7 +121,7 @@ def test_what_cannot_work_is_refused_at_once(line, cause, tmp_path, monkeypatch,
 def packed(folder, monkeypatch, *words):
     monkeypatch.chdir(folder)
     made = bundle.Bundle(read_quickly(["submit", *words]))
-    made.write(archive := folder.parent / "bundle.zip", "id", [])
+    made.write(archive := folder.parent / "bundle.zip", "id", "id", [])
     with zipfile.ZipFile(archive) as opened:
         files = {name.removeprefix("job-files/") for name in opened.namelist() if name[-1] != "/"}
         return made, files - {"manifest.json"}, json.loads(opened.read("manifest.json"))
@@ -158,3 +158,13 @@ def test_a_folder_that_is_too_large_is_refused_with_its_largest_file(tmp_path, m
     os.truncate(tmp_path / "job/huge.bin", bundle.MOST_BYTES + 1)
     with pytest.raises(RunnerError, match=r"over 95 MiB, with .*huge.bin"):
         packed(tmp_path / "job", monkeypatch, "a.py")
+
+
+def test_a_resumed_job_keeps_what_was_written_but_no_file_that_is_no_longer_sent(tmp_path):
+    lay_out(tmp_path, {"1/a.py": "old", "1/data/part-1.csv": "", "2/a.py": "new"})
+    home = tmp_path / "home"
+    arrival.move_in(str(tmp_path / "1"), str(home))
+    lay_out(home, {"saved/loop": "kept"})
+    arrival.move_in(str(tmp_path / "2"), str(home))
+    found = {path.name: path.read_text() for path in home.rglob("[!.]*") if path.is_file()}
+    assert found == {"a.py": "new", "loop": "kept"}

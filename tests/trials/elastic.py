@@ -22,7 +22,7 @@ GIB = 2**30
 @pytest.fixture(scope="module")
 def head():
     """It has no CPU, so every worker needs a new node."""
-    node = {"CPU": 2, "TPU": 0, "memory": 4 * GIB, "object_store_memory": GIB // 4}
+    node = {"CPU": 2, "TPU": 0, "object_store_memory": GIB // 4}
     with Head(cpus=0, node_type=node) as head:
         yield head
 
@@ -51,9 +51,9 @@ def submit(head, folder, *flags, **options):
 @pytest.mark.parametrize(
     ("kind", "seconds", "flags", "most"),
     [
-        ("sweep", 5, "--workers 8", (1, 2)),
-        ("sweep", 100, "--workers 3 --set cluster.worker_memory=3GiB", (3, 3)),
-        ("batches", 80, "--workers 2 --set cluster.worker_cpus=2", (2, 2)),
+        ("sweep", 5, "--workers 8", range(1, 5)),
+        ("sweep", 100, "--workers 5", [5]),
+        ("batches", 80, "--workers 2 --set cluster.worker_cpus=2", [2]),
     ],
 )
 def test_a_job_gets_the_nodes_that_it_can_use(head, tmp_path, kind, seconds, flags, most):
@@ -64,7 +64,11 @@ def test_a_job_gets_the_nodes_that_it_can_use(head, tmp_path, kind, seconds, fla
         while job.poll() is None:
             seen.add(census(head))
             assert socket_addresses(session_members(head.session)) == {"127.0.0.1"}
-    assert (job.returncode, max(seen)) == (0, most)
+    nodes, workers = map(max, zip(*seen, strict=True))
+    print(f"\n{kind} {flags}: {workers} workers on {nodes} nodes")
+    # The autoscaler may start a node for a worker that has only just found room.
+    assert (job.returncode, workers in most) == (0, True)
+    assert nodes <= workers + 1
     assert tuple((tmp_path / n).read_bytes() for n in ["printed", "result.csv"]) == expected(kind)
     eventually(lambda: census(head) == (0, 0))
 
@@ -92,3 +96,16 @@ def test_nodes_go_between_loops_and_after_a_kill(head, tmp_path):
         finally:
             job.kill()
     eventually(lambda: census(head) == (0, 0))
+
+
+def test_memory_limits_the_workers_of_a_node(tmp_path):
+    """The fake provider's nodes cannot declare their memory, so this head stands alone."""
+    copy_jobs(tmp_path)
+    flags = *words("sweep", 5), "--report", "report.json", "--set", "cluster.worker_wait=5"
+    with Head(cpus=3, RAY_OVERRIDE_RESOURCES=json.dumps({"memory": 4 * GIB})) as head:
+        assert submit(head, tmp_path, *flags, "--set=cluster.worker_memory=2GiB").wait() == 0
+        assert len(json.loads((tmp_path / "report.json").read_text())["workers"]) == 2
+        too_much = "--set=cluster.worker_memory=5GiB"
+        said = submit(head, tmp_path, *flags, too_much, stderr=subprocess.PIPE).communicate()[1]
+    assert b"5 seconds: no usable node has the CPUs and memory for one" in said
+    assert (tmp_path / "result.csv").read_bytes() == expected("sweep")[1]

@@ -135,10 +135,10 @@ def test_links_are_slow(site):
 
 
 def test_the_head_dies_under_an_attached_job(site):
-    with under_way(site, "batches") as said:
+    with under_way(site, "batches", 80) as said:
         site.head.crash()
-    assert "the cluster is lost" in said.read_text()
     site.restart_ray()
+    assert "the head node has not answered" in said.read_text()
 
 
 def detach(site, *flags):
@@ -158,9 +158,10 @@ def test_detaching_as_written(site):
     assert landed.read_bytes() == expected("sweep")[1]
 
 
-def test_a_detached_job_outlives_its_submitter_and_resumes_after_a_cancel_and_a_dead_head(site):
-    fresh_jobs(site.laptop, "sweep")
-    flags = *words("sweep", 60), "--checkpoint /tmp/saved --checkpoint-every 1"
+@pytest.mark.parametrize("kind", ["sweep", "batches"])
+def test_a_detached_job_outlives_its_submitter_and_resumes_after_all_else(site, kind):
+    fresh_jobs(site.laptop, kind)
+    flags = *words(kind, 60), f"--checkpoint saved-{kind} --checkpoint-every 1"
 
     def start_and_reach(percent):
         job = detach(site, *flags)
@@ -168,28 +169,29 @@ def test_a_detached_job_outlives_its_submitter_and_resumes_after_a_cancel_and_a_
         eventually(lambda: (percent_done(ask(site, f"status {job}")[1]) or 0) >= percent)
         return job
 
-    job = start_and_reach(15)
+    job = start_and_reach(10)
+    again = site.laptop.attempt(f"{SERVER}; cd job; runner submit --detach {' '.join(flags)}")
+    assert again == (2, "", f"runner: the job {job} has this checkpoint, and is still running\n")
     assert ask(site, f"cancel {job}") == (0, f"{job} cancelled\n", "")
-    assert (site.head.home / "runner-jobs" / job / "result.partial.csv").exists()
     eventually(lambda: not any(host.has_worker() for host in site.nodes))
 
     job = start_and_reach(50)
-    follower = site.laptop.start(f"{SERVER}; runner logs --follow {job} >followed 2>&1")
-    followed = site.laptop.home / "followed"
-    eventually(lambda: followed.exists() and "resuming with" in followed.read_text())
+    follower = site.laptop.start(f"{SERVER}; runner logs --follow {job} >{job} 2>&1")
+    followed = site.laptop.home / job
+    eventually(lambda: followed.exists() and "entrypoint" in followed.read_text())
     site.head.crash()
     assert follower.wait(10) == 2
     site.restart_ray()
     assert "there is no job" in ask(site, f"status {job}")[2]
 
-    job = detach(site, *flags)
-    status, log, _ = ask(site, f"logs --follow {job}")
+    home = site.head.home / "runner-jobs" / job.rpartition("-")[0]
+    assert list(home.glob("saved-*/*.checkpoint"))
+    status, log, _ = ask(site, f"logs --follow {detach(site, *flags)}")
     assert status == 0, log
-    assert int(re.search(r"resuming with (\d+) of 80", log)[1]) >= 35
-    assert log.encode().endswith(expected("sweep")[0])
-    assert (site.head.home / "runner-jobs" / job / "result.csv").read_bytes() == expected("sweep")[
-        1
-    ]
+    assert not list(home.glob("saved-*/*.unused-*")), log
+    assert kind != "sweep" or int(re.search(r"resuming with (\d+) of 80", log)[1]) >= 35
+    assert log.encode().endswith(expected(kind)[0])
+    assert (home / "result.csv").read_bytes() == expected(kind)[1]
 
 
 def test_requirements_reach_every_node_and_a_missing_one_is_named(site):

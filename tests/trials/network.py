@@ -3,9 +3,7 @@
 A host's processes live in its PID namespace, so they end with it, and it ends with this process.
 """
 
-import os
 import shlex
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -61,8 +59,8 @@ class Host:
         (self.pid,) = children(self._process.pid)
 
     def crash(self):
+        """When its first process ends, the kernel kills all the others."""
         if self._process.poll() is None:
-            os.kill(self.pid, signal.SIGKILL)
             self._process.communicate()
 
     def start(self, script, **options):

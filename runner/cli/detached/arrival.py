@@ -5,7 +5,9 @@ import os
 import shutil
 import signal
 import sys
+from pathlib import Path
 
+from runner.atomic import replacing
 from runner.cli.tracking import PROGRESS_FILE
 from runner.errors import RunnerError
 
@@ -14,11 +16,24 @@ MANIFEST = "manifest.json"
 FILES = "job-files"
 """Ray puts the bundle on every worker's `sys.path`. Below this name, no file can be imported."""
 HOMES = "~/runner-jobs"
+_RECORD = ".runner-sent.json"
 
 
 def progress_file(job: str) -> str:
     """Its name in Ray's folder of logs, which the job server serves."""
     return f"runner-progress-{job}.log"
+
+
+def move_in(files: str, home: str) -> None:
+    """What an earlier job brought to `home` is taken away first, and what it wrote is kept."""
+    Path(home).mkdir(parents=True, exist_ok=True)
+    record = Path(home, _RECORD)
+    for name in json.loads(record.read_text())["files"] if record.exists() else ():
+        Path(home, name).unlink(missing_ok=True)
+    names = [str(path.relative_to(files)) for path in Path(files).rglob("*") if path.is_file()]
+    with replacing(str(record)) as file:
+        file.write(json.dumps({"version": BUNDLE_VERSION, "files": names}).encode())
+    shutil.copytree(files, home, dirs_exist_ok=True)
 
 
 def main() -> None:
@@ -27,8 +42,11 @@ def main() -> None:
     if manifest["version"] != BUNDLE_VERSION:
         raise RunnerError("the job was sent by a runner that is newer than the head's")
     # Ray shares its own copy between jobs, and deletes it when it needs the room.
-    home = os.path.join(os.path.expanduser(HOMES), manifest["id"])
-    shutil.copytree(FILES, home)
+    home = os.path.join(os.path.expanduser(HOMES), manifest["home"])
+    move_in(FILES, home)
+    paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    theirs = [path for path in paths if os.path.realpath(path) != os.getcwd()]
+    os.environ["PYTHONPATH"] = os.pathsep.join(theirs)
     os.chdir(os.path.join(home, manifest["start"]))
     os.environ["PWD"] = os.getcwd()
     for name, value in manifest["variables"].items():

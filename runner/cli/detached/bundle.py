@@ -53,19 +53,20 @@ class Bundle:
         wheels = [f"{_UNPACKED}/{FILES}/{self._inside(wheel)}" for wheel in self._wheels]
         return [*self._requirements, *wheels]
 
-    def destinations(self, job: str) -> Iterator[str]:
+    def destinations(self, home: str) -> Iterator[str]:
         def on_head(path: str) -> str:
-            return os.path.normpath(f"{HOMES}/{job}/{self._inside(path)}") + " on the head"
+            return os.path.normpath(f"{HOMES}/{home}/{self._inside(path)}") + " on the head"
 
         yield f"the job runs in {on_head(self._start)}"
         for what, path, is_in_copy in self._destinations:
             elsewhere = path if _is_url(path) else f"{path} on the head"
             yield f"{what} will be in {on_head(path) if is_in_copy else elsewhere}"
 
-    def write(self, path: str, job: str, words: list[str]) -> None:
+    def write(self, path: str, job: str, home: str, words: list[str]) -> None:
         manifest = {
             "version": BUNDLE_VERSION,
             "id": job,
+            "home": home,
             "start": self._inside(self._start),
             "words": words,
             # Ray would expand a `$` in its own `env_vars`, and show their values in its lists.
@@ -117,7 +118,7 @@ class Bundle:
             self._add_destination(f"outputs.{name}", folder, output.path)
 
     def _add_named(self, key: str, folder: str, path: str) -> list[str]:
-        if not _is_relative(path):
+        if not is_relative(path):
             return []
         found = glob.glob(glob.escape(path), root_dir=folder)
         found = found or glob.glob(path, root_dir=folder, recursive=True)
@@ -130,7 +131,7 @@ class Bundle:
         return paths
 
     def _add_destination(self, what: str, folder: str, path: str) -> None:
-        if is_in_copy := _is_relative(path):
+        if is_in_copy := is_relative(path):
             path = os.path.normpath(os.path.join(folder, path))
         self._destinations.append(_Destination(what, path, is_in_copy))
 
@@ -138,13 +139,13 @@ class Bundle:
         return os.path.relpath(path, self._root)
 
     def _contents(self) -> list[str]:
-        """A local file where an output belongs stays here, or it would pass for the job's."""
-        written = {to.path for to in self._destinations if to.is_in_copy}
+        """Local outputs and checkpoints stay here, or they would pass for the job's."""
+        written = {to.path for to in self._destinations if to.is_in_copy}.difference(self._sources)
         sizes: dict[str, int] = {}
         total = 0
         for source in dict.fromkeys(self._sources):
-            for path in _tree(source, ()):
-                if path in sizes or (path in written and os.path.isfile(path)):
+            for path in _tree(source, written, ()):
+                if path in sizes:
                     continue
                 sizes[path] = os.path.getsize(path) if os.path.isfile(path) else 0
                 total += sizes[path]
@@ -162,7 +163,7 @@ class Bundle:
         return list(sizes)
 
 
-def _tree(path: str, above: tuple[str, ...]) -> Iterator[str]:
+def _tree(path: str, written: set[str], above: tuple[str, ...]) -> Iterator[str]:
     """Follows links, but not in a circle. Leaves out hidden names, caches and environments."""
     if os.path.isfile(path):
         yield path
@@ -175,13 +176,15 @@ def _tree(path: str, above: tuple[str, ...]) -> Iterator[str]:
             is_environment = any(
                 os.path.exists(f"{child}/{n}") for n in ("pyvenv.cfg", "conda-meta")
             )
-            if not (name.startswith(".") or name == "__pycache__" or is_environment):
-                yield from _tree(child, (*above, real))
+            if not (
+                name.startswith(".") or name == "__pycache__" or is_environment or child in written
+            ):
+                yield from _tree(child, written, (*above, real))
 
 
 def _is_url(path: str) -> bool:
     return "://" in path
 
 
-def _is_relative(path: str) -> bool:
+def is_relative(path: str) -> bool:
     return not (os.path.isabs(path) or _is_url(path))

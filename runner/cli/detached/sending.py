@@ -1,12 +1,14 @@
 """`runner submit --detach`."""
 
+import hashlib
 import os
 import re
 import shlex
+import socket
 import tempfile
 
 from runner.cli.detached import arrival
-from runner.cli.detached.bundle import Bundle
+from runner.cli.detached.bundle import Bundle, is_relative
 from runner.cli.printing import show, visible
 from runner.cli.submission import Submission, words_of
 from runner.coordinator.session.progress import say
@@ -23,11 +25,14 @@ def detach(submission: Submission, words: list[str]) -> int:
         raise RunnerError(f"--detach goes with submit, and not with {submission.command}")
     bundle = Bundle(submission)
     server = JobServer(submission.settings.cluster)
-    job = _new_id(bundle.script)
+    job, home = _names(bundle.script, submission.settings.checkpoint)
+    for other in server.jobs():
+        if other.id.startswith(f"{home}-") and not other.has_ended:
+            raise RunnerError(f"the job {other.id} has this checkpoint, and is still {other.state}")
     with tempfile.TemporaryDirectory() as folder:
         archive = os.path.join(folder, "bundle.zip")
-        bundle.write(archive, job, _command(words, bundle.script, submission.arguments))
-        for line in bundle.destinations(job):
+        bundle.write(archive, job, home, _command(words, bundle.script, submission.arguments))
+        for line in bundle.destinations(home):
             say(visible(line))
         title = shlex.join([submission.script, *submission.arguments])
         server.start(job, title, arrival.__name__, archive, bundle.requirements)
@@ -35,9 +40,18 @@ def detach(submission: Submission, words: list[str]) -> int:
     return 0
 
 
-def _new_id(script: str) -> str:
-    stem = os.path.splitext(os.path.basename(script))[0]
-    return "-".join([*re.findall("[A-Za-z0-9]+", stem[:24]), os.urandom(4).hex()])
+def _names(script: str, checkpoint: str | None) -> tuple[str, str]:
+    """The job's id, and the name of its folder on the head.
+
+    Jobs with the same checkpoint get the same folder, since saved batches are tied to their paths.
+    """
+    stem = re.findall("[A-Za-z0-9]+", os.path.splitext(os.path.basename(script))[0][:24])
+    if checkpoint is None:
+        return (job := "-".join([*stem, os.urandom(4).hex()])), job
+    if is_relative(checkpoint):
+        checkpoint = f"{socket.gethostname()}:{os.path.abspath(checkpoint)}"
+    home = "-".join([*stem, hashlib.blake2b(os.fsencode(checkpoint), digest_size=4).hexdigest()])
+    return f"{home}-{os.urandom(3).hex()}", home
 
 
 def _command(words: list[str], script: str, arguments: list[str]) -> list[str]:
