@@ -37,7 +37,7 @@ ON_RAY = LOCAL | {
     "kill node": 3,
     "pause gateway": 2,
     "kill gateway": 2,
-    "kill head": 0.7,
+    "kill cluster": 0.7,
 }
 
 
@@ -88,11 +88,11 @@ class DamagedRun:
                 if is_killed:
                     self._start()
                 return is_killed
-            case [_, "node" | "head" | "actor"] if not (self._ray and self._actors()):
+            case [_, "node" | "cluster" | "actor"] if not (self._ray and self._actors()):
                 return False
             case ["kill", "node"]:
                 self._ray.replace_node(draw)
-            case ["kill", "head"]:
+            case ["kill", "cluster"]:
                 self._ray.close()
                 self._ray = None
             case [action, victim]:

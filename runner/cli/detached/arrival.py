@@ -44,9 +44,9 @@ def main() -> None:
     # Ray shares its own copy between jobs, and deletes it when it needs the room.
     home = os.path.join(os.path.expanduser(HOMES), manifest["home"])
     move_in(FILES, home)
-    paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    theirs = [path for path in paths if os.path.realpath(path) != os.getcwd()]
-    os.environ["PYTHONPATH"] = os.pathsep.join(theirs)
+    paths = os.environ.pop("PYTHONPATH", "").split(os.pathsep)
+    if others := [path for path in paths if os.path.realpath(path) != os.getcwd()]:
+        os.environ["PYTHONPATH"] = os.pathsep.join(others)
     os.chdir(os.path.join(home, manifest["start"]))
     os.environ["PWD"] = os.getcwd()
     for name, value in manifest["variables"].items():

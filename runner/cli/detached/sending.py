@@ -34,7 +34,7 @@ def detach(submission: Submission, words: list[str]) -> int:
         bundle.write(archive, job, home, _command(words, bundle.script, submission.arguments))
         for line in bundle.destinations(home):
             say(visible(line))
-        title = shlex.join([submission.script, *submission.arguments])
+        title = visible(shlex.join([submission.script, *submission.arguments]))
         server.start(job, title, arrival.__name__, archive, bundle.requirements)
     show([job])
     return 0
