@@ -189,6 +189,7 @@ class Why(Enum):
         "collect the results in a new list",
     )
     UNFORESEEN = "the loop's iterator {0}", "wrap the iterable in list(...)"
+    PARSING = "its time goes into parsing JSON, which kernels do not do", "store it as Parquet"
     UNREADABLE = "a worker that read the loop's items met {0}"
     LATE_EXIT = (
         "whether the loop leaves by `{0}` depends on earlier rounds",

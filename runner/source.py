@@ -61,6 +61,17 @@ class Recipe(NamedTuple):
         return cls(name, len(parts), parts)
 
 
+class ColumnShown(NamedTuple):
+    """A column of a streamed table, as the planner sees it. A stay sets the addresses."""
+
+    kind: str
+    has_gaps: bool
+    cells: int = 2**62
+    present: int = 2**62
+    words: int = 2**62
+    """Of the texts that the cells stand for."""
+
+
 class FunctionSource(NamedTuple):
     """One function as the user wrote it."""
 

@@ -13,10 +13,12 @@ from pathlib import Path
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.executors.python.copies.cargo import unpack
 from runner.coordinator.executors.python.copies.libraries import import_all
+from runner.coordinator.executors.python.dividing import PieceServer
 from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.nodes import Manifest
 from runner.coordinator.executors.python.reads import InputRecorder
 from runner.coordinator.executors.python.serving import BatchServer
+from runner.coordinator.sources.pieces import PieceReader
 from runner.hidden.processes import channel_to_starter
 from runner.purity import Untransportable
 from runner.purity.asides import FiltersTouched
@@ -68,19 +70,20 @@ def enter_folder(folder: str, files: dict[str, bytes], scratch: str) -> str:
     return root
 
 
-class _NodeServer(BatchServer):
+class _NodeServer:
     """A library that fills a cache may touch the warning filters, so that warnings show afresh.
 
     The script's caches are full, so a first batch that did so runs again.
     """
 
-    _is_warm = False
+    def __init__(self, server: BatchServer) -> None:
+        self._server, self._is_warm = server, False
 
     def __call__(self, request: RoundsRequest) -> RoundsAnswer:
-        answer, was_warm, self._is_warm = super().__call__(request), self._is_warm, True
+        answer, was_warm, self._is_warm = self._server(request), self._is_warm, True
         if was_warm or FiltersTouched.__name__.encode() not in answer.recording:
             return answer
-        again = super().__call__(request)
+        again = self._server(request)
         return again._replace(inputs=answer.inputs + again.inputs)
 
 
@@ -90,9 +93,9 @@ def _start(
     session = Coordinator(manifest.settings, reports=manifest.reports)
     session.become_worker()
     try:
-        return _NodeServer(
-            session, *unpack(session, manifest.label, data, root), InputRecorder(root)
-        )
+        copy = unpack(session, manifest.label, data, root)
+        kind = PieceServer if isinstance(copy.shown, PieceReader) else BatchServer
+        return _NodeServer(kind(session, *copy, InputRecorder(root)))
     except Exception as error:
         cause = (
             error if isinstance(error, Untransportable) else f"the copy cannot be loaded: {error!r}"

@@ -19,6 +19,10 @@ def copied(cells: memoryview, type_: Array) -> Any:
     return sys.modules["numpy"].frombuffer(cells, python_class(type_.scalar)).copy()
 
 
+def all_true(length: int) -> Any:
+    return sys.modules["numpy"].ones(length, bool)
+
+
 def address(array: Any) -> int:
     return int(array.__array_interface__["data"][0])
 

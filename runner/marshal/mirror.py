@@ -12,6 +12,7 @@ from runner.ir.types import (
     MADE_IN_LOOP,
     Array,
     Static,
+    Text,
     Tuple,
     Type,
     fits_int,
@@ -84,6 +85,15 @@ class Mirror:
         """The address and the space of each dict and set. Their indexes are still to be made."""
         groups = (g for g in self._encoder.groups if self._plan.spaces[g.space].is_table)
         return [(address, group.space) for group in groups for address in group.addresses]
+
+    @property
+    def text_count(self) -> int:
+        return len(self._encoder.texts)
+
+    def words_for(self, texts: list[str]) -> "array[int]":
+        """Add texts to the mirror, between two kernels. Raises OutOfRoom."""
+        words: array[int] = self._encoder.columns(texts, Text())[0]
+        return words
 
     def written_memory(self) -> list[tuple[int, int]]:
         """The address and the size of each stretch of memory that kernels may have to undo."""

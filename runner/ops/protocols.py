@@ -11,7 +11,7 @@ from runner.ir.nodes import Kind
 from runner.ir.stops import Stop
 from runner.ir.types import Container, Family, Number, Optional, Static
 from runner.ops.numbers.classes import as_index
-from runner.ops.values import Context, Value, Walk, present, refuse
+from runner.ops.values import Context, Subscripted, Value, Walk, present, refuse
 
 Comparison = Callable[[Any, Any], Any]
 """One of the six in `operator`."""
@@ -129,6 +129,12 @@ class StaticOps(TypeOps):
             case Static(None | int() as constant):
                 return b.term(bool(constant))
         return super().truth(b, value)
+
+    def get_item(self, b: Context, value: Value, index: Value) -> Value:
+        match value.type:
+            case Static(Subscripted() as holder):
+                return holder.get_item(b, index)
+        return super().get_item(b, value, index)
 
     def walk(self, b: Context, value: Value) -> Walk:
         match value.type:

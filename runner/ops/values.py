@@ -62,6 +62,13 @@ class SecondClass:
     """A static value that holds terms. It cannot be stored in a variable or returned."""
 
 
+class Subscripted(ABC):
+    """A static value that answers for its own items."""
+
+    @abstractmethod
+    def get_item(self, b: Context, index: Value) -> Value: ...
+
+
 def is_second_class(type_: Type) -> bool:
     if isinstance(type_, Tuple):
         return any(map(is_second_class, type_.items))

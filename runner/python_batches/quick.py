@@ -140,5 +140,6 @@ def _addresses(values: list[Any]) -> Iterable[int]:
     return memoryview(item_pointers(values)).cast("P")
 
 
-def loaded(data: bytes, loads: Callable[[bytes], Any]) -> QuickRecording:
-    return QuickRecording(*(marshal.loads if data[:1] == MARSHALLED else loads)(data[1:]))
+def unpacked(data: bytes, loads: Callable[[bytes], Any]) -> Any:
+    """The fields of a `QuickRecording`."""
+    return (marshal.loads if data[:1] == MARSHALLED else loads)(data[1:])

@@ -108,6 +108,6 @@ def _iterable(shown: Any) -> object:
     parts = shown.parts
     if shown.name == "combinations":
         parts = parts[0], len(parts) - 1
-    elif shown.name in ("keys", "values", "items", "members"):
+    elif shown.name in ("keys", "values", "items", "members", "rows"):
         parts = parts[:1]
     return (shown.name, *map(_iterable, parts))

@@ -18,12 +18,14 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from runner.errors import RunnerError
 from runner.spec.sizes import size
+from runner.urls import Url, is_url
 from runner.workers.cluster.address import AUTO, EMBEDDED, split_address
 
 MOST_POINTS = 100_000
 DELIMITED = (".csv", ".tsv")
 JSON = (".jsonl", ".json")
 FORMATS = (*DELIMITED, ".parquet", *JSON, ".npy")
+COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
 SEPARATORS = ",;\t|"
 _DELIMITED_ONLY = (
     "separator",
@@ -38,6 +40,19 @@ _DELIMITED_ONLY = (
 
 ColumnType = Literal["int", "float", "bool", "text", "object", "utc"]
 Swept = bool | int | float | str
+
+
+def _file_name(path: str) -> str:
+    return (Url.parse(path).path if is_url(path) else path).rstrip("/")
+
+
+def compression_of(path: str) -> str | None:
+    return COMPRESSIONS.get(os.path.splitext(_file_name(path))[1].lower())
+
+
+def format_of(path: str) -> str:
+    stem, ending = os.path.splitext(_file_name(path))
+    return (os.path.splitext(stem)[1] if compression_of(path) else ending).lower()
 
 
 def _path(text: str) -> str:
@@ -87,26 +102,32 @@ class Section(BaseModel):
 
 class _File(Section):
     path: Path
-    """Relative to the spec. Its ending gives the format."""
+    """Relative to the spec, or a URL. Its ending gives the format, and may have .gz or .zst too."""
 
     @property
     def format(self) -> str:
-        return os.path.splitext(self.path)[1].lower()
+        return format_of(self.path)
+
+    @property
+    def _leaves_format_open(self) -> bool:
+        return False
 
     @model_validator(mode="after")
     def _check_format(self) -> Self:
-        if self.format not in FORMATS:
+        if self.format not in FORMATS and not self._leaves_format_open:
             raise ValueError(f"{self.path!r} should end in one of {', '.join(FORMATS)}")
         return self
 
 
 class InputFile(_File):
-    """A file that the entry is given."""
+    """A file that the entry is given, or those of a folder or a glob."""
 
     model_config = ConfigDict(title="Input")
 
     columns: list[str] | None = None
     """The columns that the entry needs. Others are left out."""
+    stream: bool = False
+    """Whether the entry gets rows to loop over, which are read as it goes, and not columns."""
     encoding: str = "utf-8-sig"
     """Of a text file, by Python's name for it. The default is UTF-8, with or without a BOM."""
     separator: Annotated[str, Field(pattern=r"^[\t !#-~]$")] | None = None
@@ -128,6 +149,15 @@ class InputFile(_File):
     types: dict[str, ColumnType] = {}
     """The types of columns. By default they are found from the cells."""
 
+    @property
+    def _leaves_format_open(self) -> bool:
+        """A folder's or a glob's files then tell it."""
+        return self.path.endswith("/") or not self.format or "*" in self.format
+
+    def of_file(self, name: str) -> Self:
+        """The same options, for one of the files that the path stands for."""
+        return self.model_validate(self.model_dump(exclude_unset=True) | {"path": name})
+
     @field_validator("encoding")
     @classmethod
     def _check_encoding(cls, encoding: str) -> str:
@@ -140,7 +170,7 @@ class InputFile(_File):
     @model_validator(mode="after")
     def _check_options(self) -> Self:
         for option in _DELIMITED_ONLY:
-            if option in self.model_fields_set and self.format not in DELIMITED:
+            if option in self.model_fields_set and self.format in {*FORMATS} - {*DELIMITED}:
                 raise ValueError(f"`{option}` applies only to CSV and TSV files")
         if self.header is False and self.header_line:
             raise ValueError("`header_line` is set, but `header` is false")

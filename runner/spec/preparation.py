@@ -7,8 +7,9 @@ from runner.coordinator.session.settings import Settings
 from runner.errors import RunnerError
 from runner.loader import Script
 from runner.spec.complaints import about
-from runner.spec.data.inputs import read_input
+from runner.spec.data.inputs import find_input, load_input
 from runner.spec.data.outputs import Outputs
+from runner.spec.data.places import StoredFile
 from runner.spec.entry import EntryJob
 from runner.spec.job import Job
 from runner.spec.model import ClusterSection, Spec
@@ -16,6 +17,7 @@ from runner.spec.reading import read_spec
 from runner.spec.signature import check_entry
 from runner.spec.sweep.job import SweepJob
 from runner.spec.sweep.shipment import Named, files_at
+from runner.urls import is_url
 from runner.workers.cluster.address import AddressWithNeeds, WorkerNeeds
 
 
@@ -37,7 +39,11 @@ def prepare(path: str, arguments: list[str], overrides: Sequence[str], flags: Se
             return Job(script, settings, files)
         check_entry(script, spec.entry, spec.keywords)
         outputs.check_writable()
-        keywords = spec.params | _read_inputs(spec, folder)
+        keywords = dict(spec.params)
+        for name, source in spec.inputs.items():
+            found = find_input(key := f"inputs.{name}", folder, source)
+            _add_inputs(key, found, files)
+            keywords[name] = load_input(key, found, source)
         job = EntryJob(script, settings, files, spec.entry, keywords, outputs)
         return SweepJob(job, spec.sweep, named) if spec.sweep else job
 
@@ -58,7 +64,9 @@ def _settings(spec: Spec, flags: Settings) -> Settings:
 def _files(path: str, spec: Spec, outputs: Outputs) -> dict[str, str]:
     """Every file of the job. None that is written may be another as well."""
     read = {spec.script: "the script"} | {
-        source.path: f"inputs.{name}" for name, source in spec.inputs.items()
+        source.path: f"inputs.{name}"
+        for name, source in spec.inputs.items()
+        if not is_url(source.path)
     }
     folder = os.path.dirname(path)
     files = {os.path.realpath(os.path.join(folder, file)): key for file, key in read.items()}
@@ -70,6 +78,14 @@ def _files(path: str, spec: Spec, outputs: Outputs) -> dict[str, str]:
     return files
 
 
+def _add_inputs(key: str, found: list[StoredFile], files: dict[str, str]) -> None:
+    """Those that a glob, a folder or a URL has turned out to stand for."""
+    for file in found:
+        place = os.path.realpath(file.place) if isinstance(file.place, str) else str(file.place)
+        if (role := files.setdefault(place, key)).startswith("outputs."):
+            raise RunnerError(f"{role}: {place} would overwrite {key}")
+
+
 def _named_files(spec: Spec, folder: str, files: dict[str, str]) -> list[str]:
     """Adds them to the job's `files`. A named folder may hold outputs, which are left out."""
     written = {file: key for file, key in files.items() if key.startswith("outputs.")}
@@ -79,12 +95,3 @@ def _named_files(spec: Spec, folder: str, files: dict[str, str]) -> list[str]:
             raise RunnerError(f"{key} would overwrite {path}")
         files.setdefault(os.path.realpath(path), "one of `files`")
     return [path for path in files_at(paths) if os.path.realpath(path) not in written]
-
-
-def _read_inputs(spec: Spec, folder: str) -> dict[str, object]:
-    values = {}
-    for name, source in spec.inputs.items():
-        path = os.path.join(folder, source.path)
-        with about(f"inputs.{name}: {path}"):
-            values[name] = read_input(path, source)
-    return values

@@ -16,9 +16,9 @@ import pytest
 
 from runner.errors import RunnerError
 from runner.spec.data.formats import encode
-from runner.spec.data.inputs import read_input
 from runner.spec.data.outputs import Outputs
 from runner.spec.model import InputFile, OutputFile
+from tests.spec.reading import read_input
 
 Pair = namedtuple("Pair", "a b")
 

@@ -5,8 +5,8 @@ import math
 import pytest
 
 from runner.errors import RunnerError
-from runner.spec.data.inputs import read_input
 from runner.spec.model import InputFile
+from tests.spec.reading import read_input
 
 CLEAN = {"item": ["thé", "a, b"], "units": [3, 1200], "price": [1234.5, -0.25]}
 GAP = [1.0, 2.0, math.nan]

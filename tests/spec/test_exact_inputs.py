@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from runner.errors import RunnerError
-from runner.spec.data.inputs import read_input
 from runner.spec.model import InputFile
+from tests.spec.reading import read_input
 
 BIG = 2**53
 

@@ -13,10 +13,10 @@ import pytest
 
 from runner.errors import RunnerError
 from runner.spec.data.formats import encode
-from runner.spec.data.inputs import read_input
 from runner.spec.data.shapes import table_of
 from runner.spec.model import InputFile, OutputFile
 from runner.spec.sweep.rows import join_streams, stream_of
+from tests.spec.reading import read_input
 
 TRIALS = 250
 ZONES = [UTC, timezone(timedelta(hours=-3.5)), ZoneInfo("Europe/Paris")]

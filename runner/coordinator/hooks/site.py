@@ -135,7 +135,7 @@ class Site:
         position, since, self.live = 0, None, False
         policy.entered(
             began := clock(),
-            is_compilable=source.stream is None,
+            is_compilable=source.is_compilable,
             is_divisible=source.divisible is not None,
         )
         try:

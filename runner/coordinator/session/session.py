@@ -153,7 +153,14 @@ def _checkpoints(settings: Settings) -> "Checkpoints | None":
     if settings.checkpoint is None:
         return None
     from runner.coordinator.session.checkpoints import Checkpoints
+    from runner.hidden.threads import library_threads_hidden
+    from runner.urls import Url, is_url
 
+    if is_url(settings.checkpoint):
+        with library_threads_hidden(), unseen():
+            from runner.coordinator.session.remote_checkpoints import RemoteCheckpoints
+
+            return RemoteCheckpoints(Url.parse(settings.checkpoint), settings.checkpoint_every)
     return Checkpoints(settings.checkpoint, settings.checkpoint_every)
 
 

@@ -60,6 +60,10 @@ class BarSource(RoundSource):
     def divisible(self) -> Divisible | None:
         return self._inner.divisible
 
+    @property
+    def is_compilable(self) -> bool:
+        return self._inner.is_compilable
+
     def likely_left(self, position: int) -> int | None:
         return self._inner.likely_left(position)
 

@@ -16,6 +16,8 @@ from runner.coordinator.sources.iterators import (
 from runner.coordinator.sources.plain import IteratorSource, RangeSource, SequenceSource
 from runner.coordinator.sources.rounds import ENDLESS, RoundSource
 from runner.coordinator.sources.streams import StreamSource
+from runner.coordinator.sources.table_rounds import TableSource
+from runner.coordinator.sources.tables import StreamedTable
 from runner.coordinator.sources.wrapped import wrapped_source
 from runner.cpython.references import other_holders
 from runner.reasons import Reason, Why
@@ -51,6 +53,8 @@ def _source(iterable: Any, *, is_shared: bool) -> RoundSource | None:
     class_ = type(iterable)
     if class_ is range:
         return None if iterable[ENDLESS:] else RangeSource(iterable)
+    if issubclass(class_, StreamedTable):
+        return TableSource(iterable)
     if is_sequence(iterable):
         return SequenceSource(iterable)
     if class_ in TABLES_AND_VIEWS:

@@ -24,17 +24,15 @@ from runner.coordinator.sources.file_pieces import (
     Heading,
 )
 from runner.coordinator.sources.pieces import Divisible, Division
-from runner.coordinator.sources.record_ends import Quoting
+from runner.coordinator.sources.record_ends import Quoting, is_divisible_encoding
 from runner.coordinator.sources.streams import StreamSource
 from runner.cpython.references import other_holders
 from runner.cpython.text_files import ReadAhead, count_lines, read_ahead_of
 
 _BUFFERED = (io.BufferedReader, io.BufferedRandom)
-_ENCODINGS = ("utf-8", "ascii", "iso8859-", "cp125", "cp437", "cp850", "koi8-", "mac-roman")
-"""In these the byte of a line feed is always one, and a decoder has no state after it."""
 _ERRORS = ("strict", "replace", "ignore", "surrogateescape", "surrogatepass", "backslashreplace")
 _DIALECT = "delimiter doublequote escapechar quotechar quoting skipinitialspace strict"
-_SAMPLE = 2**16
+_SAMPLE, _LARGEST_PIECE = 2**16, 2**21
 
 
 class Layers(NamedTuple):
@@ -110,7 +108,7 @@ class FileSource(StreamSource):
         super().close()
         self._layers = None
 
-    def divide(self, columns: frozenset[str] | None) -> Division | None:
+    def divide(self, position: int, columns: frozenset[str] | None) -> Division | None:
         layers = self._layers
         try:
             if layers is None or Layers.of(layers.outermost) != layers:
@@ -137,6 +135,7 @@ class FileSource(StreamSource):
             first,
             end,
             len(sample) / max(1, sample.count(b"\n")) or 1,
+            _LARGEST_PIECE,
             own=[layer for layer in (*layers, layers.binary.raw) if layer is not None],
             steady=[layers.records.fieldnames] if layers.records else [],
         )
@@ -201,7 +200,7 @@ def _is_written_elsewhere(descriptor: int) -> bool:
 
 def _decoding_of(text: Any, ahead: ReadAhead, read_to: int) -> Decoding:
     encoding = codecs.lookup(text.encoding).name
-    _require(encoding.startswith(_ENCODINGS) and text.errors in _ERRORS)
+    _require(is_divisible_encoding(encoding) and text.errors in _ERRORS)
     _require(ahead.newline in (None, "", "\n"))
     return Decoding(
         encoding.removesuffix("-sig"), text.errors, ahead.newline, read_to, text._CHUNK_SIZE

@@ -39,6 +39,8 @@ class Division(NamedTuple):
     start: int
     end: int
     marks_per_round: float
+    most_marks: int
+    """In one piece, whose items are all in memory at once."""
     own: Iterable[object] = ()
     """The objects that move as the loop does. A worker's copies do not, so no round may use one."""
     steady: Iterable[object] = ()
@@ -46,7 +48,7 @@ class Division(NamedTuple):
 
 
 class Divisible(Protocol):
-    def divide(self, columns: frozenset[str] | None) -> Division | None:
+    def divide(self, position: int, columns: frozenset[str] | None) -> Division | None:
         """None if it cannot be divided just now. Of a table's rows, only `columns` are wanted."""
 
     def comes_next(self, receipt: Any) -> bool:

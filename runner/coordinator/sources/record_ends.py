@@ -9,6 +9,12 @@ Read = Callable[[int, int], bytes]
 LONGEST_CELL = 2**18
 """A stretch of this many bytes with no quote in it is taken to lie outside quotes."""
 _FIRST_LOOK = 2**12
+_ENCODINGS = ("utf-8", "ascii", "iso8859-", "cp125", "cp437", "cp850", "koi8-", "mac-roman")
+
+
+def is_divisible_encoding(name: str) -> bool:
+    """Whether the byte of a line feed is always one, and a decoder has no state after it."""
+    return name.startswith(_ENCODINGS)
 
 
 class Quoting(NamedTuple):

@@ -41,6 +41,11 @@ class RoundSource(ABC):
         """For a stream whose items workers may be able to read themselves."""
         return None
 
+    @property
+    def is_compilable(self) -> bool:
+        """Whether kernels can find its items."""
+        return self.stream is None
+
     def likely_left(self, position: int) -> int | None:
         """An estimate of the rounds from this one on, for a source whose count is `ENDLESS`."""
         return None

@@ -11,7 +11,7 @@ from runner.ir.types import Static
 from runner.ops.catalogue import OPERATIONS
 from runner.ops.spaces import Unsupported
 from runner.ops.table import Lower, Method, key_of
-from runner.ops.values import Value, present, tuple_of
+from runner.ops.values import Subscripted, Value, present, tuple_of
 from runner.planner.inputs.entry import ScriptObject, is_draw
 from runner.planner.lowering import expressions, helpers, objects
 from runner.planner.lowering.activations import CallSite, Helper
@@ -36,6 +36,9 @@ def closure(b: Lowering, node: FunctionNode) -> Value:
 def call(b: Lowering, node: ast.Call) -> Value:
     if isinstance(node.func, ast.Attribute):
         owner = present(b, expressions.expression(b, node.func.value))
+        match owner.type, node.func.attr, node.args, node.keywords:
+            case Static(Subscripted() as row), "get", [_] | [_, _], []:  # It has all its keys.
+                return row.get_item(b, _arguments(b, node)[0][0])
         if (method := Method(method_class(b, owner), node.func.attr)) in OPERATIONS:
             args, keywords = _arguments(b, node)
             return _operate(b, method, [owner, *args], keywords)

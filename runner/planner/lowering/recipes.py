@@ -13,6 +13,7 @@ from runner.ops.table import Method
 from runner.ops.values import Value, Walk, iterator
 from runner.planner.inputs.entry import ScriptObject
 from runner.planner.lowering.loops import may_resize
+from runner.planner.lowering.rows import walk_of_rows
 from runner.planner.lowering.state import Lowering
 from runner.reasons import Why
 from runner.source import Recipe
@@ -38,6 +39,8 @@ def _value_at(b: Lowering, path: Path) -> Value:
         return b.entry.value(b, path)
     b.entry.fixed((*path, Step("class", "")))
     name, arity = (b.entry.fixed((*path, Step("item", field))) for field in (0, 1))
+    if name == "rows":
+        return iterator(walk_of_rows(b, (*path, Step("item", 2), Step("item", 1))))
     parts = [_value_at(b, (*path, Step("item", 2), Step("item", n))) for n in range(arity)]
     walk = _made(b, name, parts)
     if name in _OF_FIXED_LENGTH and may_resize(b, walk):

@@ -66,6 +66,9 @@ def located(reason: Reason, file: str, line: int, loop_file: str) -> Reason:
 
 
 class Lowering(Context):
+    row_number: Term | None = None
+    """The round's, if the loop goes through a streamed table."""
+
     def __init__(self, knowledge: Knowledge, top: LexicalScope) -> None:
         super().__init__(knowledge.spaces, knowledge.assumptions.hopes)
         self.knowledge = knowledge

@@ -67,7 +67,7 @@ def python_values(array: pa.Array | pa.ChunkedArray) -> list[Any]:
     """The cells as plain values. A time that Python's types cannot hold is one of NumPy's."""
     kind = array.type
     try:
-        values: list[Any] = _in_microseconds(array).to_pylist()
+        values: list[Any] = in_microseconds(array).to_pylist()
     except (ValueError, OverflowError):
         if not pa.types.is_temporal(kind) or pa.types.is_time(kind) or is_zoned(kind):
             raise
@@ -75,7 +75,7 @@ def python_values(array: pa.Array | pa.ChunkedArray) -> list[Any]:
     return values
 
 
-def _in_microseconds(array: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+def in_microseconds(array: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Raises ValueError if that is not exact. Arrow gives nanoseconds to pandas, if it has that."""
     return array.cast(_coarser(array.type)) if "[ns" in str(array.type) else array
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from runner.spec.data.values import COARSE, float_reads, set_types
 from runner.spec.model import ColumnType, InputFile
 
 _BOOL = r"(?i:true|false)"
+_KINDS = {"int64": "int", "double": "float", "bool": "bool", "string": "text"}
 _CODE = r"0\d+"
 _WHOLE = r"[-+]?\d+"
 _MINUS = "\u2212"
@@ -36,14 +37,19 @@ class Cells:
     """A column as text, in which an empty cell is null. Its type is found from the trimmed text."""
 
     def __init__(
-        self, name: str, texts: pa.ChunkedArray, rows: NDArray[np.int64], missing: Sequence[str]
+        self,
+        name: str,
+        texts: pa.ChunkedArray,
+        rows: NDArray[np.int64],
+        missing: Sequence[str],
+        unit: str = "row",
     ) -> None:
         self.name = name
         gaps, trimmed = pa.array(["", *missing]), pc.utf8_trim_whitespace(texts)
         is_gap = pc.is_in(trimmed, gaps)
         self.texts = pc.if_else(is_gap, None, trimmed)
         self.untrimmed = pc.if_else(pc.and_not(is_gap, pc.utf8_is_space(texts)), None, texts)
-        self._rows = rows
+        self._rows, self._unit = rows, unit
 
     def matches(self, pattern: str) -> pa.ChunkedArray:
         return pc.match_substring_regex(self.texts, f"^({pattern})$")
@@ -62,14 +68,18 @@ class Cells:
     def refuse(self, culprits: pa.ChunkedArray, cause: str) -> NoReturn:
         first = pc.index(culprits, True).as_py()
         text = self.texts[first].as_py() or ""
-        raise RunnerError(f"row {self._rows[first]}, column {self.name!r}: {text[:60]!r} {cause}")
+        raise RunnerError(
+            f"{self._unit} {self._rows[first]}, column {self.name!r}: {text[:60]!r} {cause}"
+        )
 
     def require(self, pattern: str, cause: str) -> None:
         if not self.all_match(pattern):
             self.refuse(pc.invert(self.matches(pattern)), cause)
 
 
-def type_columns(columns: list[Cells], source: InputFile, separator: str) -> dict[str, Column]:
+def type_columns(
+    columns: list[Cells], source: InputFile, separator: str, *, may_have_gaps: bool = False
+) -> dict[str, Column]:
     asked = {name: kind for name, kind in source.types.items() if kind not in ("object", "utc")}
     kinds = {cells: asked.get(cells.name) or _kind(cells) for cells in columns}
     numeric = [cells for cells in columns if kinds[cells] not in ("text", "bool")]
@@ -79,12 +89,55 @@ def type_columns(columns: list[Cells], source: InputFile, separator: str) -> dic
         if kind == "text":
             typed[cells.name] = cells.untrimmed
         elif kind == "bool":
-            cells.require(_BOOL, "is neither true nor false")
-            typed[cells.name] = pc.equal(pc.utf8_lower(cells.texts), "true")
+            typed[cells.name] = _booleans(cells)
         else:
             mark = source.decimal or _decimal_mark(cells, evidence, separator)
-            typed[cells.name] = _numbers(cells, mark, source.types.get(cells.name))
+            typed[cells.name] = _numbers(
+                cells, mark, source.types.get(cells.name), may_have_gaps=may_have_gaps
+            )
     return typed
+
+
+class ColumnRules:
+    """The types that a stream's first rows have shown, which all its other rows are held to."""
+
+    def __init__(self, columns: list[Cells], source: InputFile, separator: str) -> None:
+        self._source, self._separator = source, separator
+        self.kinds: dict[str, Any] = {}
+        found = type_columns(columns, source, separator, may_have_gaps=True)
+        for cells, typed in zip(columns, found.values(), strict=True):
+            is_empty = cells.texts.null_count == len(cells.texts) and cells.name not in source.types
+            kind = "object" if isinstance(typed, list) else _KINDS[str(typed.type)]  # type: ignore[union-attr]
+            self.kinds[cells.name] = "text" if is_empty else kind
+        numeric = [cells for cells in columns if self.kinds[cells.name] not in ("text", "bool")]
+        self._evidence = {cells.marks[0] for cells in numeric if len(cells.marks) == 1}
+        self._marks = {
+            cells.name: source.decimal or _decimal_mark(cells, self._evidence, separator)
+            for cells in numeric
+            if source.decimal or self.kinds[cells.name] == "float" or cells.count(".*[.,].*")
+        }
+        marks = {mark for name, mark in self._marks.items() if self.kinds[name] == "float"} or {"."}
+        is_plain = len(marks) == 1 and "object" not in self.kinds.values()
+        self.mark = marks.pop() if is_plain else None
+        """The decimal mark, if one serves for all the columns and Arrow has types for them."""
+
+    def apply(self, cells: Cells) -> Column:
+        kind, asked = self.kinds[cells.name], self._source.types.get(cells.name)
+        if kind == "text":
+            return cells.untrimmed.fill_null("")
+        if kind == "bool":
+            return _booleans(cells)
+        mark = self._marks.get(cells.name) or _decimal_mark(cells, self._evidence, self._separator)
+        numbers: Any = _numbers(cells, mark, asked, may_have_gaps=True)
+        if kind == "int" and numbers.type != pa.int64():
+            cause = f"is not whole, as the first rows are; {set_types(cells.name, 'float')}"
+            cells.refuse(cells.matches(rf".*([{mark}eE]|(?i:n)).*"), cause)
+        return numbers.cast(pa.float64()) if kind == "float" else numbers
+
+
+def _booleans(cells: Cells) -> Column:
+    cells.require(_BOOL, "is neither true nor false")
+    return pc.equal(pc.utf8_lower(cells.texts), "true")
 
 
 def _kind(cells: Cells) -> ColumnType | None:
@@ -115,7 +168,9 @@ def _decimal_mark(cells: Cells, evidence: set[str], separator: str) -> str:
     return "."
 
 
-def _numbers(cells: Cells, mark: str, kind: ColumnType | None) -> Column:
+def _numbers(
+    cells: Cells, mark: str, kind: ColumnType | None, *, may_have_gaps: bool = False
+) -> Column:
     as_text = set_types(cells.name, "text")
     if mark not in cells.marks:
         cells.require(
@@ -126,8 +181,8 @@ def _numbers(cells: Cells, mark: str, kind: ColumnType | None) -> Column:
     plain = pc.replace_substring_regex(cells.texts, rf"^\+|{_GROUPING[mark]}", "")
     plain = pc.replace_substring(pc.replace_substring(plain, _MINUS, "-"), mark, ".")
     whole = pc.match_substring_regex(plain, f"^{_WHOLE}$")
-    if kind == "int" and not pc.all(whole.fill_null(False), min_count=0).as_py():
-        cells.refuse(pc.invert(whole.fill_null(False)), "is not a whole number")
+    if kind == "int" and not pc.all(fits := whole.fill_null(may_have_gaps), min_count=0).as_py():
+        cells.refuse(pc.invert(fits), "is not a whole number")
     if kind == "object":
         return [None if text is None else _exact(text) for text in plain.to_pylist()]
     if kind == "float":

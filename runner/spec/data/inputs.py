@@ -1,26 +1,79 @@
 """Reads an input file into what the entry is given: for a table, a dict of NumPy columns."""
 
-from pathlib import Path
+import io
 from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
+from pydantic import ValidationError
 
 from runner.errors import RunnerError
 from runner.spec.complaints import about
 from runner.spec.data.arrays import Column, to_numpy
 from runner.spec.data.delimited import read_delimited
 from runner.spec.data.jsontext import read_json, read_json_lines
+from runner.spec.data.places import StoredFile, input_files, shown_path
 from runner.spec.data.shapes import chosen_columns
-from runner.spec.model import DELIMITED, InputFile
+from runner.spec.data.streams import open_stream
+from runner.spec.data.values import set_types
+from runner.spec.model import DELIMITED, InputFile, format_of
 
 
-def read_input(path: str, source: InputFile) -> object:
+def find_input(key: str, folder: str, source: InputFile) -> list[StoredFile]:
+    with about(f"{key}: {shown_path(folder, source.path)}"):
+        return input_files(folder, source.path)
+
+
+def load_input(key: str, files: list[StoredFile], source: InputFile) -> object:
+    """`key` is the input's in the spec."""
+    if source.format != format_of(files[0].name):
+        try:
+            source = source.of_file(files[0].name)
+        except ValidationError as error:
+            raise RunnerError(f"{key}: {error.errors()[0]['ctx']['error']}") from None
+    return open_stream(key, files, source) if source.stream else _read_all(key, files, source)
+
+
+def _read_all(key: str, files: list[StoredFile], source: InputFile) -> object:
+    """The tables of several files are joined."""
+    values: list[Any] = []
+    for file in files:
+        with about(f"{key}: {file.name}"):
+            values.append(_read_file(file, source))
+            if len(files) > 1:
+                _require_like(values[0], values[-1], files[0].name)
+            if file.size:  # A pipe has none, and changes as it is read.
+                file.check_unchanged()
+    if len(values) == 1:
+        return values[0]
+    with about(key):
+        return {name: _joined(name, [table[name] for table in values]) for name in values[0]}
+
+
+def _require_like(first: Any, table: Any, origin: str) -> None:
+    if not (isinstance(table, dict) and all(isinstance(c, np.ndarray) for c in table.values())):
+        raise RunnerError("it holds no table, so it cannot be joined with other files")
+    if odd := sorted(table.keys() ^ first.keys()):
+        raise RunnerError(f"only one of it and {origin} has {odd[0]!r}; set `columns`")
+
+
+def _joined(name: str, parts: list[NDArray[Any]]) -> NDArray[Any]:
+    parts = [part for part in parts if len(part)] or parts[:1]
+    types = {part.dtype if part.dtype.kind != "U" else np.dtype(str) for part in parts}
+    ints = [part for part in parts if part.dtype == np.int64]
+    is_exact = all(part.min() >= -(2**53) and part.max() <= 2**53 for part in ints if len(part))
+    if len(types) > 1 and not (types == {np.dtype(int), np.dtype(float)} and is_exact):
+        kinds = " and ".join(sorted(map(str, types)))
+        raise RunnerError(f"column {name!r} is {kinds} in its files; {set_types(name, 'text')}")
+    return np.concatenate(parts)
+
+
+def _read_file(file: StoredFile, source: InputFile) -> object:
     pa.enable_signal_handlers(False)  # Their pipe would stay open, among the script's descriptors.
     try:
-        return _read(Path(path), source)
+        return _read(file, source)
     except UnicodeError as error:
         raise RunnerError(
             f'{error}; save it as UTF-8, or set `encoding`, as in "cp1252" or "utf-16"'
@@ -31,12 +84,18 @@ def read_input(path: str, source: InputFile) -> object:
         pa.enable_signal_handlers(True)
 
 
-def _read(path: Path, source: InputFile) -> object:
+def _opened(file: StoredFile) -> BinaryIO:
+    if isinstance(file.place, str) and not file.compression:
+        return open(file.place, "rb")
+    return io.BytesIO(file.content())
+
+
+def _read(stored: StoredFile, source: InputFile) -> object:
     if source.format == ".parquet":
-        with path.open("rb") as file:
+        with _opened(stored) as file:
             return _table(_parquet(file, source), source)
     if source.format == ".npy":
-        with path.open("rb") as file:
+        with _opened(stored) as file:
             array = np.lib.format.read_array(file, allow_pickle=False)
             if file.read(len(np.lib.format.MAGIC_PREFIX)) == np.lib.format.MAGIC_PREFIX:
                 raise RunnerError("it holds more than one array; save each in a file of its own")
@@ -44,7 +103,7 @@ def _read(path: Path, source: InputFile) -> object:
             return _no_table(_widened(array), source)
         names = _wanted(list(array.dtype.names), source)
         return _table({name: np.atleast_1d(array)[name] for name in names}, source)
-    text = path.read_bytes().decode(source.encoding)
+    text = stored.content().decode(source.encoding)
     if source.format in DELIMITED:
         return _table(read_delimited(text, source), source)
     value = read_json(text) if source.format == ".json" else read_json_lines(text)

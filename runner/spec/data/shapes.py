@@ -1,6 +1,6 @@
 """Lays out Python values as tables: lists of numbers, tuples, dicts or records, and arrays."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,8 @@ def table_of(value: object, name: str, output: OutputFile) -> pa.Table:
 
 
 def _columns(value: object, name: str) -> _Columns:
+    if isinstance(value, Iterator):  # A point of a sweep sends all its rows at once.
+        return _of_rows(list(value), name)
     if (fields := fields_of(value)) is not None:
         if not all(isinstance(key, str) for key in fields):
             return _of_rows(list(fields), "key") + _of_rows(list(fields.values()), name)

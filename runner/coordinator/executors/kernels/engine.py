@@ -31,6 +31,7 @@ class Engine:
             log, scratch = int(most * _FOR_LOG / 2), int(most * _FOR_SCRATCH / 2 / session.workers)
             self._limits = Limits(min(log, self._limits.log), min(scratch, self._limits.scratch))
         self._heaps: list[Heap] = []
+        session.cleanups.append(self._heaps.clear)
 
     @property
     def limits(self) -> Limits:
@@ -40,6 +41,13 @@ class Engine:
 
     @cached_property
     def pool(self) -> Pool:
+        pool = Pool(self.session.local_workers)
+        self.session.cleanups.append(pool.close)
+        return pool
+
+    @cached_property
+    def readers(self) -> Pool:
+        """For the parts of streamed tables. Batches must not wait behind those."""
         pool = Pool(self.session.local_workers)
         self.session.cleanups.append(pool.close)
         return pool

@@ -89,7 +89,10 @@ class Entrance:
         plan, left = compiled.plan, min(turn.rounds_left, turn.source.most_at_once)
         if plan.batching is None:
             return Route.IN_ORDER
-        if self._engine.is_for_cluster(compiled, inputs, left):
+        if turn.source.divisible:
+            if self._session.cluster:
+                self._tally.local_reason = "kernels read a streamed input on this machine"
+        elif self._engine.is_for_cluster(compiled, inputs, left):
             return Route.CLUSTER
         is_long = stays.is_worth_threads(order, compiled.round_seconds * left)
         return Route.THREADS if plan.prefers_batches and is_long else Route.IN_ORDER

@@ -15,6 +15,7 @@ from runner.coordinator.policy.events import Declined, Order, Setback, Stay
 from runner.coordinator.session.session import Session
 from runner.coordinator.session.signals import Signals, held_signals
 from runner.coordinator.session.tallies import LoopTally
+from runner.coordinator.sources.table_rounds import TableSource
 from runner.errors import BudgetExceeded
 from runner.ir.stops import Stop
 from runner.isolation import uncollected, unseen
@@ -24,6 +25,16 @@ from runner.source import ITERABLE, LoopSource
 if TYPE_CHECKING:
     from runner.coordinator.executors.kernels.entering import Entrance
     from runner.coordinator.executors.kernels.stay import KernelStay
+
+
+_PARSING_SECONDS = 40e-6
+"""Rounds over JSON Lines that are quicker gain more from parsing on every core."""
+
+
+def _is_mostly_parsing(turn: Turn, order: Order) -> bool:
+    table = turn.source.divisible
+    is_parsed = isinstance(table, TableSource) and table.table.is_parsed_in_python
+    return is_parsed and not order.insists and order.round_seconds < _PARSING_SECONDS
 
 
 class KernelExecutor:
@@ -39,6 +50,9 @@ class KernelExecutor:
         if obstacle := self._session.obstacle():
             self._tally.reason = obstacle
             return Declined(Setback.BLOCKED, 2 * turn.start + 1000)
+        if _is_mostly_parsing(turn, order) and self._session.workers > 1:
+            self._tally.reason = Why.PARSING()
+            return Declined(Setback.REFUSED, 2 * turn.start + 1000)
         with held_signals() as signals, uncollected():
             values = self._reader.read(turn)
             try:

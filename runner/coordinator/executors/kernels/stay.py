@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Callable, Collection
 from enum import IntEnum
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,12 +12,14 @@ from runner.coordinator.executors.kernels.batches import BatchRun, sizing_for
 from runner.coordinator.executors.kernels.compiled import CompiledLoop
 from runner.coordinator.executors.kernels.engine import Engine
 from runner.coordinator.executors.kernels.in_order import SerialRun
+from runner.coordinator.executors.kernels.windows import Windows
 from runner.coordinator.executors.meters import meter
 from runner.coordinator.policy.events import Order, Stay
 from runner.coordinator.policy.stays import Trials, is_behind
 from runner.coordinator.session.signals import Signals
 from runner.coordinator.session.tallies import LoopTally
 from runner.coordinator.sources.rounds import ENDLESS
+from runner.coordinator.sources.table_rounds import TableSource
 from runner.cpython import frames
 from runner.cpython.depth import has_stack_for_kernels, remaining_calls
 from runner.ir import header
@@ -74,6 +77,7 @@ class KernelStay:
         self._mirror, self._kernels, self._entry = mirror, kernels, entry
         self._serial = SerialRun(engine, compiled, mirror, tally, entry.signals)
         self._workers_seconds = 0.0
+        self._windows: Windows | None = None
 
     def run(self) -> tuple[Stay, Stop]:
         """Run until a round needs Python, and give the script its values back."""
@@ -100,6 +104,9 @@ class KernelStay:
         is_collected = why is Stop.MEMORY and not self._session.settings.max_memory
         replays = 0 if reached > start and (resumer.is_paused or is_collected) else 1
         stay = Stay(reached - start, seconds, overhead, self._workers_seconds, has_ended)
+        if self._windows and (column := self._windows.unfit):
+            self._tally.reason = Why.FOREIGN_FORM(f"row[{column!r}]", "of several types")
+            stay = stay._replace(is_last=True)
         return stay._replace(replays=replays), why
 
     def _advance(self, began: float) -> tuple[int, Stop]:
@@ -120,14 +127,21 @@ class KernelStay:
 
             if self._entry.signals:
                 return start, Stop.CANCELLED
+            run = self._through(source.divisible)
             for room in self._engine.allowances(plan, mirror.heap.top, is_trial=order.is_trial):
                 mirror.heap.allow(room)
-                position, why = self._alternate(start, min(end, resumer.limit(start)), go_on)
+                position, why = run(start, min(end, resumer.limit(start)), go_on)
                 if position > start or why is not Stop.MEMORY:
                     break
         if why is Stop.FAULT and plan.exits and not plan.reason:
             self._tally.reason = plan.exits[0]._replace(is_occasional=True)
         return position, why
+
+    def _through(self, table: object) -> Callable[[int, int, GoOn], tuple[int, Stop]]:
+        if not isinstance(table, TableSource):
+            return self._alternate
+        self._windows = Windows(self._engine.readers, table, self._plan, self._mirror)
+        return partial(self._windows.run, self._alternate)
 
     def _write_back(self, finished_with: Collection[int]) -> None:
         if self._session.budget and self._plan.budget:

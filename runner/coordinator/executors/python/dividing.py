@@ -24,9 +24,6 @@ from runner.reasons import Reason, Why
 if TYPE_CHECKING:
     from runner.coordinator.executors.python.reads import InputRecorder
 
-_MOST_MARKS = 2**21
-"""In one batch, whose items are all in memory at once."""
-
 
 class PieceServer(BatchServer):
     def __init__(
@@ -60,7 +57,7 @@ class PieceServer(BatchServer):
 
 
 class PieceFlow(BatchFlow):
-    is_quick = False
+    is_quick, most_marks = False, 1
 
     def run_first(self, batch: RoundsRequest, rounds: int) -> None:
         """Run so many rounds of the batch that was to be merged next, and no others."""
@@ -70,7 +67,7 @@ class PieceFlow(BatchFlow):
             self._submit(first)
 
     def _request(self, start: int, stop: int) -> RoundsRequest:
-        request = super()._request(start, min(stop, start + _MOST_MARKS))
+        request = super()._request(start, min(stop, start + self.most_marks))
         return request._replace(is_quick=self.is_quick)
 
     def _learn(self, answer: RoundsAnswer) -> None:
@@ -127,7 +124,8 @@ class PieceStay(PythonStay):
     def _load(self, answer: RoundsAnswer) -> Any:
         with uncollected():
             if answer.is_quick:
-                return quick.loaded(answer.recording, self._reach.identities.loads)
+                loads = self._reach.identities.loads
+                return quick.QuickRecording(*quick.unpacked(answer.recording, loads))
             return super()._load(answer)
 
     def _merge(

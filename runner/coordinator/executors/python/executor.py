@@ -90,7 +90,11 @@ class PythonExecutor:
         if isinstance(made, Reason):
             return self._refuse(made)
         divisible = turn.source.divisible
-        division = divisible.divide(columns_read(self._loop)) if divisible else None
+        division = divisible.divide(turn.start, columns_read(self._loop)) if divisible else None
+        if not division and turn.source.stream and turn.source.is_compilable:
+            return Declined(
+                Setback.BLOCKED
+            )  # The table has ended, or Python will say what is wrong.
         is_quick = self._may_be_quick and order.round_seconds < thresholds.QUICK_ROUND
         bound = made.bind(frame, may_be_quick=is_quick and division is not None)
         if isinstance(bound, Reason):
@@ -177,7 +181,7 @@ class PythonExecutor:
         if division and source.divisible:
             end = min(division.end, division.start + ceil(scale * (end - turn.start)))
             flow = PieceFlow(*flowing, division.start, end)
-            flow.is_quick = bound.early.quick is not None
+            flow.is_quick, flow.most_marks = bound.early.quick is not None, division.most_marks
             pieces = PieceStay(source.divisible, division, *staying)
             outcome = pieces.run(flow, place, order, signals)
             self._may_be_quick &= not pieces.needs_care

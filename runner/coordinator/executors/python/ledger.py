@@ -27,7 +27,7 @@ class BatchLedger:
             key = "files" if read.is_file else "env"
             self._leave_cluster(f"{read} is not the same on a node; name it under a spec's `{key}`")
             return None
-        if self._journal and answer.obstacle is None and batch.most_rounds is None:
+        if self._journal and not (answer.obstacle or answer.needs_care or batch.most_rounds):
             kept = pickle.dumps(answer._replace(is_saved=True, seconds=0.0, inner_loops=()))
             self._journal.add(batch.start, batch.start + answer.positions, kept, answer.seconds)
         return answer

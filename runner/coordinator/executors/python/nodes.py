@@ -18,6 +18,7 @@ from runner.coordinator.session.session import Session
 from runner.coordinator.session.settings import Settings
 from runner.cpython.hashing import hash_seed
 from runner.isolation import clean_environment
+from runner.python_batches import quick
 from runner.workers.cluster.calls import Abandoned, Failed, Finished, Outcome, RemoteCall
 from runner.workers.cluster.client import Cluster
 from runner.workers.forks import ForkPlace
@@ -168,7 +169,7 @@ class ClusterPlace:
     def _prove(self, errand: _NodeErrand, theirs: RoundsAnswer, node: str) -> None:
         request = errand.batch
         if theirs.obstacle is None:
-            request = request._replace(stop=request.start + theirs.rounds)
+            request = request._replace(stop=request.start + theirs.positions)
         self._ask_fork(
             errand,
             request._replace(most_seconds=float("inf")),
@@ -178,7 +179,7 @@ class ClusterPlace:
     def _judge(
         self, errand: _NodeErrand, theirs: RoundsAnswer, ours: RoundsAnswer | None, node: str
     ) -> None:
-        if ours is None or ours.obstacle:
+        if ours is None or ours.obstacle or ours.needs_care:
             self._finish(errand, ours)
         elif theirs.obstacle is None and self._agree(theirs, ours):
             self._proven.add(node)
@@ -188,7 +189,9 @@ class ClusterPlace:
             self._finish(errand, ours._replace(set_up_seconds=theirs.set_up_seconds))
 
     def _agree(self, theirs: RoundsAnswer, ours: RoundsAnswer) -> bool:
-        loads = self._cargo.identities.loads
+        loads: Callable[[bytes], object] = self._cargo.identities.loads
+        if ours.is_quick:
+            loads = partial(quick.unpacked, loads=loads)
         try:
             return are_alike(loads(theirs.recording), loads(ours.recording))
         except Exception:
