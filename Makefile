@@ -7,10 +7,10 @@ ON_ALL_CORES := --numprocesses auto --maxprocesses 4 --dist loadfile
 BY_VERSION := tests/cpython tests/loader tests/snapshots tests/purity/test_obstacles.py \
 	--ignore tests/loader/test_calls.py --ignore tests/loader/test_notebook.py \
 	tests/coordinator/test_own_items.py \
-	tests/coordinator/test_iterators.py \
+	tests/coordinator/test_iterators.py tests/coordinator/test_files.py \
 	tests/ops/test_bytearrays.py tests/ops/test_records.py tests/ops/test_random.py
 
-.PHONY: install test test-avx2 test-versions lint demo fuzz faults test-elastic test-hosts bench
+.PHONY: install test test-avx2 test-s3 test-versions lint demo fuzz faults test-elastic test-hosts bench bench-streams
 
 # Where Python may not write bytecode, each run would otherwise compile runner's own source.
 install: $(VENV)/installed
@@ -28,6 +28,13 @@ test: install
 test-avx2: install
 	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt \
 		$(BIN)/pytest $(ON_ALL_CORES) tests/kernels tests/roles tests/fuzz
+
+# Needs micromamba, for MinIO's server. The tests start it on loopback.
+test-s3: install $(VENV)/s3
+	PATH=$(abspath $(VENV))/s3/bin:$$PATH $(BIN)/pytest tests/spec/test_places.py -k 's3 or keys'
+
+$(VENV)/s3:
+	micromamba create --quiet --yes --prefix $(abspath $@) -c conda-forge minio-server
 
 # Each of PYTHONS gets an environment of its own. They share one cache of kernels.
 test-versions:
@@ -51,6 +58,11 @@ demo: install
 bench: install
 	$(BIN)/python benchmarks/speed.py --ray --chart
 	for part in others scripts python_batches passes growth scale; do $(BIN)/python benchmarks/$$part.py || exit; done
+
+# It writes 4 GB to the temporary folder.
+bench-streams: install
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python benchmarks/streams.py
 
 fuzz: install
 	RUNNER_FUZZ_PROGRAMS=5000 $(BIN)/pytest tests/fuzz

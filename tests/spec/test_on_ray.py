@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.loader.harness import RUNNER, run
+from tests.loader.harness import RUNNER, lay_out, run
 from tests.spec import sweeps
 from tests.spec.sweeps import held, lay_out_sweep, pids_at, release, report, submit
 from tests.workers.cluster.nodes import ROOT, Nodes
@@ -45,6 +45,27 @@ def test_an_example_writes_the_same_bytes_here_and_on_ray(job, nodes, tmp_path):
     assert (status, errors) == (0, "")
     assert printed
     assert content
+
+
+def test_nodes_read_their_own_parts_of_a_streamed_input(nodes, tmp_path):
+    script = """
+        def main(rows):
+            seen = {}
+            for row in rows:
+                seen[row["word"].title()] = row["n"]
+            print(seen)
+    """
+    spec = "script = 'job.py'\nentry = 'main'\ninputs.rows = { path = 'parts', stream = true }"
+    rows = "n,word\n" + "".join(f"{n},w{n % 7}\n" for n in range(3000))
+    lay_out(
+        tmp_path, {"job.toml": spec, "job.py": script, "parts/a.csv": rows, "parts/b.csv": rows}
+    )
+    flags = "--cluster", nodes.address, "--eager", "--workers", "1", "--batch-rounds", "1000"
+    done = submit(tmp_path, *flags, **nodes.environment)
+    (loop,) = report(tmp_path)["loops"]
+    assert (loop["in_python_batches"], loop["local_reason"]) == (5999, None)
+    assert loop["bytes_returned"] > 6000
+    assert done == submit(tmp_path, "--plain")
 
 
 def test_a_worker_has_its_own_copy_of_the_modules(nodes, tmp_path):

@@ -10,6 +10,7 @@ import socket
 import subprocess
 
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.fs
 import pyarrow.parquet as pq
 import pytest
@@ -18,6 +19,7 @@ from runner.spec.data import streamed_output
 from runner.spec.data.outputs import Outputs
 from runner.spec.model import OutputFile
 from tests.loader.harness import RUNNER, lay_out, run
+from tests.workers.cluster.nodes import ROOT
 from tests.workers.cluster.watching import eventually
 
 KEY, SECRET = "a-test-key", "a-test-secret"
@@ -153,6 +155,14 @@ def test_wrong_keys_are_refused_and_not_shown(s3, tmp_path):
     assert (status, output) == (2, "")
     assert "outputs.x: cannot write s3://bucket/x.csv" in errors
     assert "wrong-secret" not in errors
+
+
+def test_the_streamed_example(tmp_path):
+    folder = shutil.copytree(ROOT / "jobs", tmp_path / "jobs", ignore=lambda *_: ["out"])
+    status, output, errors = run(folder, RUNNER, "submit", "shares.toml")
+    assert (status, len(output.splitlines()), errors) == (0, 4, "")
+    shares = pyarrow.csv.read_csv(folder / "out/shares.csv.gz")["share"].to_pylist()
+    assert (len(shares), sum(shares)) == (500, pytest.approx(4))
 
 
 def write(folder, name, value, **options):

@@ -164,9 +164,7 @@ def test_a_bad_row_is_named_by_file_and_line_whoever_meets_it(tmp_path, ending, 
     """
     loops, _ = loops_over(stream(path), program.format(""))
     assert loops.native_share > 0.4
-    loops, _ = loops_over(
-        stream(path), program.format(".upper()"), batch_rounds=100
-    )
+    loops, _ = loops_over(stream(path), program.format(".upper()"), batch_rounds=100)
     assert loops.in_python_batches > 600
 
 
@@ -195,7 +193,10 @@ def test_kernels_read_the_columns(tmp_path, ending):
 def test_a_kernels_checkpoint_is_tied_to_the_files(tmp_path, monkeypatch):
     monkeypatch.setattr(entries, "_WORTH_SAVING", 0)
     monkeypatch.setattr(entries, "_RUN_PER_SAVE", 0)
-    path, saving = write(tmp_path / "sales.csv", sales(400)), {"checkpoint": str(tmp_path / "saved")}
+    path, saving = (
+        write(tmp_path / "sales.csv", sales(400)),
+        {"checkpoint": str(tmp_path / "saved")},
+    )
     assert not loops_over(stream(path), GROUP_BY, **saving)[0][6]["resumed"]
     assert loops_over(stream(path), GROUP_BY, **saving)[0][6]["resumed"] > 390
     assert not loops_over(stream(write(path, sales(399))), GROUP_BY, **saving)[0][6]["resumed"]

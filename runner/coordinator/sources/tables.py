@@ -16,9 +16,9 @@ _ROWS_AT_ONCE = 4096
 
 class TypedColumn(NamedTuple):
     cells: Any
-    """A NumPy array of int64, float64 or bool. For text, of int32 places in `texts`."""
+    """A NumPy array of int64, float64 or bytes. For text, of int32 places in `texts`."""
     present: Any
-    """An array of bool, or None if no cell is a gap."""
+    """A byte for each cell, or None if no cell is a gap."""
     texts: list[str]
 
 

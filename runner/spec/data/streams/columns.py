@@ -1,7 +1,7 @@
 """A part of a streamed table that Arrow has read: its rows for Python, its columns for kernels."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from itertools import repeat
 from typing import Any
 
@@ -49,10 +49,9 @@ class ArrowPart(TablePart):
         if isinstance(array, pa.ChunkedArray):
             array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
         kind = kind_of(array.type)
-        present = array.is_valid().to_numpy(zero_copy_only=False) if array.null_count else None
+        present = _bits(array, 0) if array.null_count else None
         if kind == "bool":
-            bits = np.unpackbits(np.frombuffer(array.buffers()[1], np.uint8), bitorder="little")
-            return TypedColumn(bits[array.offset :], present, texts)
+            return TypedColumn(_bits(array, 1), present, texts)
         if kind == "text":
             coded = array.dictionary_encode()
             array, texts = coded.indices, _values(coded.dictionary) or [""]
@@ -63,14 +62,17 @@ class ArrowPart(TablePart):
         return TypedColumn(cells, present, texts)
 
 
+def _bits(array: pa.Array, buffer: int) -> Any:
+    """Arrow's own way to NumPy imports pandas, which takes longer than many a job."""
+    packed = np.frombuffer(array.buffers()[buffer] or b"", np.uint8)
+    return np.unpackbits(packed, bitorder="little")[array.offset :]
+
+
 def _values(column: Any) -> Any:
-    """NumPy makes Python's numbers and texts several times as fast as Arrow does."""
     if isinstance(column, list):
         return column
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
-    kind = kind_of(column.type)
-    if kind == "text" or (kind and not column.null_count):
-        return column.to_numpy(zero_copy_only=False).tolist()
-    with unseen():  # Arrow imports what it needs for zones and decimals.
+    # Arrow imports what it needs for zones and decimals.
+    with nullcontext() if kind_of(column.type) else unseen():
         return column.to_pylist()
