@@ -99,7 +99,7 @@ def all_parts(value: object) -> Iterator[Any]:
 
 
 def _is_row(value: Any) -> bool:
-    return type(value) is list and SCALARS.issuperset(map(type, value))
+    return type(value) in (list, dict) and SCALARS.issuperset(map(type, parts(value)))
 
 
 def active_part(value: object) -> type | None:
@@ -145,7 +145,7 @@ class Contents:
         if is_array(value := self.value):
             return [], [value.tobytes()]  # type: ignore[attr-defined]
         if _is_row(value):
-            return [*value, value], []  # type: ignore[misc]
+            return [*parts(value), value], []
         objects: list[object] = []
         data = []
         for part in all_parts(value):

@@ -253,6 +253,23 @@ def test_only_the_columns_in_use_are_read(tmp_path, monkeypatch, use):
     assert names.count("note") <= parts + 3 < 2 * parts <= names.count("id")  # CPython reads all.
 
 
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_rows_under_enumerate_and_under_a_key(tmp_path, ending):
+    program = """
+    def main(rows):
+        total, words = 0, []
+        for number, row in enumerate(rows, 5):
+            total += number * row["id"]
+        for place, sale in enumerate(rows):
+            words.append(f"{place} {sale['region']}")
+        return total, words, max(rows, key=lambda row: len(row["note"]))
+    """
+    loops, _ = loops_over(
+        stream(write(tmp_path / f"x.{ending}", sales())), program, batch_rounds=90
+    )
+    assert (loops[4]["rounds"]["python"], loops[6]["in_python_batches"]) == (0, 699)
+
+
 def test_a_json_column_of_several_types_is_left_to_python(tmp_path):
     rows = [{"x": n if n < 500 else n / 2} for n in range(900)]
     program = "def main(rows):\n  return [row['x'] * 2 for row in rows]\n"

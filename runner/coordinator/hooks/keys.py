@@ -43,7 +43,8 @@ class KeySite(GeneratorSite):
 
     def _beside(self, held: list[Any], copies_first: bool) -> RoundSource | None:
         """A second source over the items of `held`, which leaves the original for the builtin."""
-        if not (theirs := self._source_of(held)) or isinstance(theirs.iterable, Iterator):
+        theirs = self._source_of(held)
+        if not theirs or theirs.stream or isinstance(theirs.iterable, Iterator):
             return None
         rounds = source_of([(list if copies_first else iter)(iterator_of(theirs.iterable))])
         if rounds and theirs.has_bar and not copies_first:

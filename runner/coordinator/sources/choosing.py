@@ -17,7 +17,7 @@ from runner.coordinator.sources.plain import IteratorSource, RangeSource, Sequen
 from runner.coordinator.sources.rounds import ENDLESS, RoundSource
 from runner.coordinator.sources.streams import StreamSource
 from runner.coordinator.sources.table_rounds import TableSource
-from runner.coordinator.sources.tables import StreamedTable
+from runner.coordinator.sources.tables import StreamedTable, TableIterator
 from runner.coordinator.sources.wrapped import wrapped_source
 from runner.cpython.references import other_holders
 from runner.reasons import Reason, Why
@@ -61,11 +61,22 @@ def _source(iterable: Any, *, is_shared: bool) -> RoundSource | None:
         iterable = iter(iterable)
     elif is_shared:
         return None
+    elif class_ is enumerate and (numbered := _numbered_table(iterable)):
+        return numbered
     try:
         outline = outline_of(iterable)
     except Opaque:
         return None
     return IteratorSource(iterable, outline) if (outline.length() or 0) < ENDLESS else None
+
+
+def _numbered_table(numbered: Any) -> RoundSource | None:
+    *inner, first = numbered.__reduce__()[1]
+    if type(inner[0]) is not TableIterator or other_holders(inner) != [1]:
+        return None
+    return (
+        None if inner[0].has_begun or abs(first) > ENDLESS else TableSource(inner[0].table, first)
+    )
 
 
 def _with_bar(iterable: Any, *, is_shared: bool) -> RoundSource | None:

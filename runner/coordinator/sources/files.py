@@ -28,6 +28,7 @@ from runner.coordinator.sources.record_ends import Quoting, is_divisible_encodin
 from runner.coordinator.sources.streams import StreamSource
 from runner.cpython.references import other_holders
 from runner.cpython.text_files import ReadAhead, count_lines, read_ahead_of
+from runner.source import LoopSource
 
 _BUFFERED = (io.BufferedReader, io.BufferedRandom)
 _ERRORS = ("strict", "replace", "ignore", "surrogateescape", "surrogatepass", "backslashreplace")
@@ -108,7 +109,7 @@ class FileSource(StreamSource):
         super().close()
         self._layers = None
 
-    def divide(self, position: int, columns: frozenset[str] | None) -> Division | None:
+    def divide(self, position: int, loop: LoopSource) -> Division | None:
         layers = self._layers
         try:
             if layers is None or Layers.of(layers.outermost) != layers:

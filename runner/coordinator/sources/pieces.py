@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from runner.source import LoopSource
+
 
 @dataclass
 class Piece:
@@ -48,8 +50,8 @@ class Division(NamedTuple):
 
 
 class Divisible(Protocol):
-    def divide(self, position: int, columns: frozenset[str] | None) -> Division | None:
-        """None if it cannot be divided just now. Of a table's rows, only `columns` are wanted."""
+    def divide(self, position: int, loop: LoopSource) -> Division | None:
+        """None if it cannot be divided just now."""
 
     def comes_next(self, receipt: Any) -> bool:
         """Whether the piece begins at the loop's next item, as its reader has assumed."""

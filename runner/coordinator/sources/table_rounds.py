@@ -6,12 +6,13 @@ from functools import cached_property
 from itertools import accumulate, chain, repeat
 from typing import Any, NamedTuple
 
+from runner.coordinator.sources.columns import columns_read
 from runner.coordinator.sources.pieces import Divisible, Division, Piece, PieceReader
 from runner.coordinator.sources.rounds import LiveItems, RoundSource
 from runner.coordinator.sources.streams import StreamSource
 from runner.coordinator.sources.tables import ReadPart, Row, StreamedTable, TablePart, slices_of
 from runner.errors import RunnerError
-from runner.source import ColumnShown, Recipe
+from runner.source import ColumnShown, LoopSource, Recipe
 
 _MOST_VALUES = 2**19
 """In one piece, which is in a worker's memory at once."""
@@ -46,11 +47,19 @@ class TableReader(PieceReader):
 
     can_travel = True
 
-    def __init__(self, table: StreamedTable, columns: Iterable[str] | None) -> None:
+    def __init__(
+        self,
+        table: StreamedTable,
+        columns: Iterable[str] | None,
+        numbering: tuple[int, int] | None = None,
+    ) -> None:
+        """`numbering` has a part, and the number that `enumerate` gives its first row."""
         self._table, self._columns = table, None if columns is None else sorted(columns)
+        self._numbering = numbering
+        self._numbers = [numbering[1]] if numbering else []
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TableReader, (self._table, self._columns)
+        return TableReader, (self._table, self._columns, self._numbering)
 
     @cached_property
     def starts(self) -> list[int]:
@@ -60,18 +69,33 @@ class TableReader(PieceReader):
     def _part(self) -> ReadPart:
         return _LastPart(self._table.reader(self._columns))
 
+    def _number_of(self, part: int) -> int:
+        """Of its first row. The parts before it are read for their lengths."""
+        assert self._numbering
+        numbers, origin = self._numbers, self._numbering[0]
+        while len(numbers) <= part - origin:
+            numbers.append(numbers[-1] + self._bare_part(origin + len(numbers) - 1).count)
+        return numbers[part - origin]
+
+    @cached_property
+    def _bare_part(self) -> ReadPart:
+        return self._table.reader(())
+
     def mark_of(self, number: int, row: int, count: int) -> int:
         return self.starts[number] + (row and -(-row * self._table.weights[number] // count))
 
     def read(self, start: int, stop: int) -> Piece:
-        groups, number = [], bisect(self.starts, start) - 1
+        groups, number = list[Iterator[Any]](), bisect(self.starts, start) - 1
         try:
             while True:
                 part, first = self._part(number), self.starts[number]
                 weight = self._table.weights[number]
                 low = max(0, start - first) * part.count // weight
                 high = min(weight, stop - first) * part.count // weight
-                groups.append(part.rows(low, high))
+                rows = part.rows(low, high)
+                groups.append(
+                    enumerate(rows, self._number_of(number) + low) if self._numbering else rows
+                )
                 if stop <= first + weight:
                     break
                 number += 1
@@ -98,8 +122,9 @@ class _TableStream(StreamSource):
 
 
 class TableSource(RoundSource):
-    def __init__(self, table: StreamedTable) -> None:
-        self.table = table
+    def __init__(self, table: StreamedTable, number: int | None = None) -> None:
+        """`number` is the first that `enumerate` gives, if the loop has that."""
+        self.table, self._number = table, number
         self.part = self.first = 0
         """A part that does not lie beyond the next round's, and the round of its first row."""
         self.gappy: set[str] = set()
@@ -127,7 +152,7 @@ class TableSource(RoundSource):
     def iterable(self) -> object:
         kinds = self.table.kinds.items()
         columns = {name: ColumnShown(kind, name in self.gappy) for name, kind in kinds}
-        return Recipe.of("rows", self.table.identity, columns)
+        return Recipe.of("rows", f"{self.table.identity} {self._number}", columns, self._number)
 
     def count(self) -> int:
         return self._stream.count()
@@ -160,13 +185,14 @@ class TableSource(RoundSource):
         if self.part == len(self.table.weights):
             self._stream.end_at(self.first)
 
-    def _rows_from(self, position: int) -> Iterator[Row]:
+    def _rows_from(self, position: int) -> Iterator[Any]:
         def slices() -> Iterator[Iterator[Row]]:
             while part := self._part_with(max(position, self.first)):
                 yield from slices_of(part, max(0, position - self.first))
                 self.leave_part(part.count)
 
-        return chain.from_iterable(slices())
+        rows = chain.from_iterable(slices())
+        return rows if self._number is None else enumerate(rows, self._number + position)
 
     def _part_with(self, position: int) -> TablePart | None:
         while self.part < len(self.table.weights):
@@ -182,7 +208,7 @@ class TableSource(RoundSource):
     def _marks(self) -> TableReader:
         return TableReader(self.table, None)
 
-    def divide(self, position: int, columns: frozenset[str] | None) -> Division | None:
+    def divide(self, position: int, loop: LoopSource) -> Division | None:
         self.move_to(position)
         try:
             part = self._part_with(position)
@@ -190,7 +216,9 @@ class TableSource(RoundSource):
             return None
         if part is None:
             return None
-        reader, scale = TableReader(self.table, columns), 1 / self._rows_per_mark
+        numbering = None if self._number is None else (self.part, self._number + self.first)
+        columns = columns_read(loop, is_numbered=numbering is not None)
+        reader, scale = TableReader(self.table, columns, numbering), 1 / self._rows_per_mark
         start = reader.mark_of(self.part, position - self.first, part.count)
         width = len(self.table.kinds if columns is None else columns)
         most = int(scale * _MOST_VALUES / max(1, width))

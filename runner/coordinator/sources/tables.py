@@ -7,6 +7,7 @@ as dicts, and kernels get typed columns.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain
+from operator import length_hint
 from typing import Any, Literal, NamedTuple
 
 ColumnKind = Literal["int", "float", "bool", "text"]
@@ -61,8 +62,22 @@ class StreamedTable:
         raise NotImplementedError
 
     def __iter__(self) -> Iterator[Row]:
-        parts = map(self.reader(None), range(len(self.weights)))
-        return chain.from_iterable(chain.from_iterable(map(slices_of, parts)))
+        numbers = iter(range(len(self.weights)))
+        parts = map(self.reader(None), numbers)
+        rows: Any = TableIterator.from_iterable(chain.from_iterable(map(slices_of, parts)))
+        rows.table, rows.numbers = self, numbers
+        return rows  # type: ignore[no-any-return]
+
+
+class TableIterator(chain[Row]):
+    """It tells its table, so that `enumerate(table)` can be taken apart."""
+
+    table: StreamedTable
+    numbers: Iterator[int]
+
+    @property
+    def has_begun(self) -> bool:
+        return length_hint(self.numbers) < len(self.table.weights)
 
 
 def slices_of(part: TablePart, start: int = 0) -> Iterator[Iterator[Row]]:

@@ -40,7 +40,7 @@ def _value_at(b: Lowering, path: Path) -> Value:
     b.entry.fixed((*path, Step("class", "")))
     name, arity = (b.entry.fixed((*path, Step("item", field))) for field in (0, 1))
     if name == "rows":
-        return iterator(walk_of_rows(b, (*path, Step("item", 2), Step("item", 1))))
+        return iterator(walk_of_rows(b, (*path, Step("item", 2))))
     parts = [_value_at(b, (*path, Step("item", 2), Step("item", n))) for n in range(arity)]
     walk = _made(b, name, parts)
     if name in _OF_FIXED_LENGTH and may_resize(b, walk):

@@ -16,6 +16,7 @@ from runner.ops.values import (
     boolean,
     integer,
     real,
+    tuple_of,
 )
 from runner.planner.lowering.state import Lowering
 from runner.reasons import Why
@@ -63,11 +64,13 @@ class TableRow(Subscripted):
         return Value(Optional(value.type), (load("present", at, "B").ne(0), *value.words))
 
 
-def walk_of_rows(b: Lowering, columns: Path) -> Walk:
+def walk_of_rows(b: Lowering, parts: Path) -> Walk:
     """The executor runs only those rounds whose rows it has read."""
+    first = b.entry.fixed((*parts, Step("item", 2)))
 
     def row(at: Term) -> Value:
         b.row_number = at
-        return Value(Static(TableRow(columns)))
+        value = Value(Static(TableRow((*parts, Step("item", 1)))))
+        return value if first is None else tuple_of([integer(at + first), value])
 
     return Walk(lambda: b.term(MOST_ITEMS), row)

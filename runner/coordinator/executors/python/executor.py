@@ -7,7 +7,6 @@ from typing import Any
 
 from runner.coordinator.executors.executor import Turn, failed
 from runner.coordinator.executors.python.batches import BatchFlow, sizing_for
-from runner.coordinator.executors.python.columns import columns_read
 from runner.coordinator.executors.python.dividing import PieceFlow, PieceStay
 from runner.coordinator.executors.python.placing import ChosenPlace, Placer
 from runner.coordinator.executors.python.stay import PythonStay
@@ -90,7 +89,7 @@ class PythonExecutor:
         if isinstance(made, Reason):
             return self._refuse(made)
         divisible = turn.source.divisible
-        division = divisible.divide(turn.start, columns_read(self._loop)) if divisible else None
+        division = divisible.divide(turn.start, self._loop) if divisible else None
         if not division and turn.source.stream and turn.source.is_compilable:
             return Declined(
                 Setback.BLOCKED

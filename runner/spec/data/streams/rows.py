@@ -1,6 +1,7 @@
 """What the streamed inputs of all formats have in common."""
 
 import hashlib
+import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
@@ -38,13 +39,15 @@ class FileRows(StreamedTable):
 
     def reader(self, columns: Collection[str] | None) -> ReadPart:
         pa.enable_signal_handlers(False)  # They would make `threading` list the reading threads.
-        read = self._reader(columns)
+        readers: dict[int, ReadPart] = {}  # A fork must not use the script's connections.
 
         def read_checked(number: int) -> TablePart:
             file = self._files[self._file_of[number]]
             with self.reading(file), signals_blocked():  # Arrow starts threads.
                 try:
-                    return read(number)
+                    if os.getpid() not in readers:
+                        readers[os.getpid()] = self._reader(columns)
+                    return readers[os.getpid()](number)
                 finally:  # A change is the cause of whatever else has gone wrong.
                     file.check_unchanged()
 

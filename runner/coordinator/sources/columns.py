@@ -5,11 +5,14 @@ import ast
 from runner.source import LoopSource
 
 
-def columns_read(loop: LoopSource) -> frozenset[str] | None:
+def columns_read(loop: LoopSource, *, is_numbered: bool) -> frozenset[str] | None:
     """None unless the row is used only as `row["name"]` or `row.get("name")`, and only in here."""
-    match loop.node:
-        case ast.For(ast.Name(row), _, body) if row in loop.unobserved | loop.own:
-            nodes = [node for statement in body for node in ast.walk(statement)]
+    match loop.node, is_numbered:
+        case (ast.For(ast.Name(row)), False) | (
+            ast.For(ast.Tuple([ast.Name(), ast.Name(row)])),
+            True,
+        ) if row in loop.unobserved | loop.own:
+            nodes = [node for statement in loop.node.body for node in ast.walk(statement)]
         case _:
             return None
     keys = {}
