@@ -115,7 +115,8 @@ class _File(Section):
     @model_validator(mode="after")
     def _check_format(self) -> Self:
         if self.format not in FORMATS and not self._leaves_format_open:
-            raise ValueError(f"{self.path!r} should end in one of {', '.join(FORMATS)}")
+            shown = str(Url.parse(self.path)) if is_url(self.path) else self.path
+            raise ValueError(f"{shown!r} should end in one of {', '.join(FORMATS)}")
         return self
 
 

@@ -191,7 +191,7 @@ def test_rows_that_do_not_fit_the_first_leave_the_old_file(tmp_path, monkeypatch
     assert pq.read_table(tmp_path / "x.parquet")["x"].to_pylist() == [None, None, 2.0, 2.5]
 
 
-def test_an_input_that_has_changed_by_the_end_keeps_the_outputs_back(tmp_path):
+def test_an_input_that_changes_or_has_a_bad_row_keeps_the_outputs_back(tmp_path):
     script = """
         def main(rows):
             total = sum(row["n"] for row in rows)
@@ -209,3 +209,9 @@ def test_an_input_that_has_changed_by_the_end_keeps_the_outputs_back(tmp_path):
     expected = "runner: inputs.rows: rows.csv: it has changed during the run\n"
     assert run(tmp_path, RUNNER, "submit", "job.toml") == (1, "", expected)
     assert not (tmp_path / "total.json").exists()
+
+    (tmp_path / "rows.csv").write_text("n\n" + "1\n" * 200_000 + "x\n")
+    status, _, errors = run(tmp_path, RUNNER, "submit", "job.toml")
+    assert status == 1
+    assert "inputs.rows: rows.csv: line 200002, column 'n': 'x' is not a number" in errors
+    assert errors.count("File") == errors.count('job.py", line 3')

@@ -92,12 +92,8 @@ def test_rows_are_what_was_written_however_often_they_are_read(tmp_path, ending)
 
 def test_the_quick_and_the_careful_reading_of_csv_agree(tmp_path, monkeypatch):
     rng = random.Random(2)
-    cells = [
-        ["1", "-7", " 12 ", ""],
-        ["1.5", "2", "-1e3", "", "N/A"],
-        ["a", " b ", "", "N/A", "c d"],
-    ]
-    lines = [",".join(map(rng.choice, cells)) if n % 500 else "" for n in range(1, 3000)]
+    cells = [["1", "-7", " 12 "], ["1.5", "2", "-1e3", "", "N/A"], ["a", " b ", "", "N/A", "c d"]]
+    lines = [",".join(map(rng.choice, cells)) if n % 900 else ",," for n in range(1, 3000)]
     (path := tmp_path / "x.csv").write_text("\n".join(["n,x,word", *lines]))
     verdicts, quickly = [], DelimitedRows._quickly
     monkeypatch.setattr(
@@ -107,7 +103,7 @@ def test_the_quick_and_the_careful_reading_of_csv_agree(tmp_path, monkeypatch):
     rows = repr(list(table))
     monkeypatch.setattr(DelimitedRows, "_quickly", lambda *_: None)
     assert repr(list(table)) == rows
-    assert verdicts
+    assert 0 < verdicts.count(None) < len(verdicts) / 2
 
 
 def test_a_spreadsheets_export(tmp_path):
@@ -143,6 +139,7 @@ def test_parquets_other_types(tmp_path):
         ("csv", b"seven,x", "line 1503, column 'n': 'seven' is not a number"),
         ("csv", b"7,x,y", "line 1503 has 3"),
         ("csv", b"7,\xff", "line 1503: the byte 0xff is not utf-8"),
+        ("csv", b'7,"x\n8,"y"', "line 1503 opens a quote"),
         ("jsonl", b'{"n": 7,}', "line 1503, column 9"),
         ("jsonl", b"[7]", "line 1503: it is not an object"),
     ],

@@ -37,7 +37,7 @@ def text_cells(
     """The data's cells, and the number of each row or of its first line, with so many `before`."""
     lifted = list[str]()
     if layout.quoting:
-        body, lifted = lift_quoted(body, layout.separator, before + 1, source.trim)
+        body, lifted = lift_quoted(body, layout.separator, before + 1, source.trim, unit)
     if unit == "line" and any("\n" in cell for cell in lifted):
         body = _with_blank_lines(body, layout.separator, lifted)
     table, ragged = _split(body, layout)

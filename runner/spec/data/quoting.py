@@ -42,7 +42,9 @@ def _quotes(text: str, separator: str, start: int, trim: bool) -> Iterator[_Quot
             yield _Quote(first, end, found[1].replace('""', '"') if found else None)
 
 
-def lift_quoted(text: str, separator: str, first_row: int, trim: bool) -> tuple[str, list[str]]:
+def lift_quoted(
+    text: str, separator: str, first_row: int, trim: bool, unit: str = "row"
+) -> tuple[str, list[str]]:
     """The text with no cell in quotes, and the cells that needed them, each left as a `MARK`.
 
     Arrow's own handling of quotes drops stray ones, and the LF of a CRLF at the end of a block.
@@ -56,7 +58,8 @@ def lift_quoted(text: str, separator: str, first_row: int, trim: bool) -> tuple[
         cell, end = quote.cell, quote.end
         if cell is None:
             if text[quote.start] == '"':
-                raise stray_quote(first_row + len(_LINE_END.findall(bare.getvalue())))
+                before = bare.getvalue() if unit == "row" else text[: quote.start]
+                raise stray_quote(first_row + len(_LINE_END.findall(before)), unit)
             end = found.start() if (found := cell_end.search(text, end)) else len(text)
             cell = text[quote.start : end].strip()
         if needs_quotes.search(cell):
@@ -68,9 +71,9 @@ def lift_quoted(text: str, separator: str, first_row: int, trim: bool) -> tuple[
     return bare.getvalue(), lifted
 
 
-def stray_quote(row: int) -> RunnerError:
+def stray_quote(row: int, unit: str = "row") -> RunnerError:
     return RunnerError(
-        f"row {row} opens a quote that does not close at the end of a cell; mend it, "
+        f"{unit} {row} opens a quote that does not close at the end of a cell; mend it, "
         "or set `quoting` to false if quotes are text"
     )
 

@@ -10,6 +10,7 @@ from collections.abc import Collection
 from functools import partial, reduce
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -111,7 +112,7 @@ class DelimitedRows(TextRows):
         used: list[str],
         is_last: bool,
     ) -> dict[str, Any] | None:
-        """None unless it is sure to be what `_carefully` would give."""
+        """None if Arrow cannot read it, or would pass over something that `_carefully` sees."""
         quoting = _quoting_of(layout) if b'"' in data else None
         is_open = quoting and ends_in_quotes(data, quoting, is_whole=True)
         if is_open or self._rules.mark is None or (is_last and self._may_have_footer(data, layout)):
@@ -122,6 +123,8 @@ class DelimitedRows(TextRows):
             table = self._parsed(data, layout, places, has_quotes=bool(quoting))
         except (UnicodeError, pa.ArrowInvalid):
             return None
+        if quoting and len(table) < _line_feeds(data) and not _has_clean_quotes(data, quoting):
+            return None  # A stray quote may have swallowed rows.
         found = {name: table[str(place)] for name, place in places.items()}
         for name, column in found.items():
             if self.kinds[name] == "float" and _is_coarse(column):
@@ -182,6 +185,18 @@ def _whole_records(head: bytes) -> bytes:
         if (quotes := quotes + line[0].count(b'"')) % 2 == 0:
             end = line.end()
     return head[:end] if 2 * end > len(head) else head
+
+
+def _line_feeds(data: bytes) -> int:
+    """Unlike `bytes.count`, NumPy lets other threads run."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+
+
+def _has_clean_quotes(data: bytes, quoting: Quoting) -> bool:
+    """Whether all its quotes enclose whole cells, or are doubled inside those."""
+    other = rb"[^%b\r\n]" % re.escape(quoting.separator)
+    cell = rb'(?<!%b)"(?:[^"]++|"")*+"(?!%b)' % (other, other)
+    return re.fullmatch(rb'(?:[^"]*+%b)*+[^"]*+' % cell, data) is not None
 
 
 def _is_coarse(column: Any) -> bool:
