@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from types import CodeType, ModuleType, TracebackType
 
 from runner.coordinator.coordinator import Coordinator
+from runner.errors import RunnerError
 from runner.isolation import give_imports_to_script, is_library
 from runner.loader.hooking import compile_hooked
 from runner.loader.imports import hook_modules_under, is_users
 from runner.loader.script import Script
-from runner.loader.stack import show_only
+from runner.loader.stack import end_at_the_script, show_only
 
 
 class ScriptModule:
@@ -67,4 +68,7 @@ def scripts_part(traceback: TracebackType | None) -> TracebackType | None:
 
 def reported_from_script(error: BaseException) -> None:
     """Have an exception that is about to end the process shown without runner's frames."""
-    show_only(scripts_part(error.__traceback__))
+    traceback = scripts_part(error.__traceback__)
+    if isinstance(error, RunnerError):  # A streamed input has refused a row.
+        end_at_the_script(traceback)
+    show_only(traceback)

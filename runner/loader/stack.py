@@ -11,7 +11,7 @@ from runner.source import is_part_of_round
 def hide_runner_frames(error: BaseException) -> None:
     """For an exception that is ending the process, and has lost the launcher's frames."""
     if isinstance(error, KeyboardInterrupt | BudgetExceeded):
-        _end_at_the_script(error.__traceback__)
+        end_at_the_script(error.__traceback__)
     show_only(_without_loop_lines(error.__traceback__))
 
 
@@ -32,7 +32,7 @@ def _entries(traceback: TracebackType | None) -> list[TracebackType]:
     return entries
 
 
-def _end_at_the_script(traceback: TracebackType | None) -> None:
+def end_at_the_script(traceback: TracebackType | None) -> None:
     """Cut off the calls into runner in which a loop was stopped: the loop's line says it all."""
     for caller, callee in reversed(list(pairwise(_entries(traceback)))):
         package = str(callee.tb_frame.f_globals.get("__name__")).partition(".")[0]

@@ -1,13 +1,11 @@
 """A job that calls one function of its script once, and writes what it returns."""
 
 from functools import partial
-from types import TracebackType
 
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.settings import Settings
-from runner.errors import RunnerError
 from runner.loader import Script
-from runner.loader.module import ScriptModule, reported_from_script, scripts_part
+from runner.loader.module import ScriptModule, reported_from_script
 from runner.spec.data.outputs import Outputs
 from runner.spec.data.shapes import returned_item
 from runner.spec.data.streams import FileRows
@@ -34,8 +32,6 @@ class EntryJob(Job):
             returned = ScriptModule(self.script, coordinator).call(self.entry, self.keywords)
             written = self.outputs.write(partial(returned_item, returned), check=self._check_inputs)
         except BaseException as error:
-            if isinstance(error, RunnerError):
-                _cut_off_the_reading(scripts_part(error.__traceback__))
             reported_from_script(error)
             raise
         return 0 if written else 1
@@ -44,11 +40,3 @@ class EntryJob(Job):
         for value in self.keywords.values():
             if isinstance(value, FileRows):
                 value.check_unchanged()
-
-
-def _cut_off_the_reading(traceback: TracebackType | None) -> None:
-    """A streamed input's refusal is shown from the script's own loop."""
-    while traceback and scripts_part(traceback.tb_next):
-        traceback = traceback.tb_next
-    if traceback:
-        traceback.tb_next = None

@@ -214,4 +214,4 @@ def test_an_input_that_changes_or_has_a_bad_row_keeps_the_outputs_back(tmp_path)
     status, _, errors = run(tmp_path, RUNNER, "submit", "job.toml")
     assert status == 1
     assert "inputs.rows: rows.csv: line 200002, column 'n': 'x' is not a number" in errors
-    assert errors.count("File") == errors.count('job.py", line 3')
+    assert errors.count("File") == errors.count('job.py", line 2')
