@@ -163,8 +163,9 @@ def test_a_folder_that_is_too_large_is_refused_with_its_largest_file(tmp_path, m
 def test_a_resumed_job_keeps_what_was_written_but_no_file_that_is_no_longer_sent(tmp_path):
     lay_out(tmp_path, {"1/a.py": "old", "1/data/part-1.csv": "", "2/a.py": "new"})
     home = tmp_path / "home"
-    arrival.move_in(str(tmp_path / "1"), str(home))
+    arrival.move_in(str(tmp_path / "1"), {"a.py": 1, "data/part-1.csv": 1}, str(home))
     lay_out(home, {"saved/loop": "kept"})
-    arrival.move_in(str(tmp_path / "2"), str(home))
+    arrival.move_in(str(tmp_path / "2"), {"a.py": 2 * 10**9}, str(home))
+    assert (home / "a.py").stat().st_mtime == 2
     found = {path.name: path.read_text() for path in home.rglob("[!.]*") if path.is_file()}
     assert found == {"a.py": "new", "loop": "kept"}

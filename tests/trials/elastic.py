@@ -57,7 +57,7 @@ def submit(head, folder, *flags, **options):
     ],
 )
 def test_a_job_gets_the_nodes_that_it_can_use(head, tmp_path, kind, seconds, flags, most):
-    copy_jobs(tmp_path)
+    copy_jobs(tmp_path, kind)
     seen = set()
     with open(tmp_path / "printed", "w") as printed:
         job = submit(head, tmp_path, *words(kind, seconds), *flags.split(), stdout=printed)
@@ -100,7 +100,7 @@ def test_nodes_go_between_loops_and_after_a_kill(head, tmp_path):
 
 def test_memory_limits_the_workers_of_a_node(tmp_path):
     """The fake provider's nodes cannot declare their memory, so this head stands alone."""
-    copy_jobs(tmp_path)
+    copy_jobs(tmp_path, "sweep")
     flags = *words("sweep", 5), "--report", "report.json", "--set", "cluster.worker_wait=5"
     with Head(cpus=3, RAY_OVERRIDE_RESOURCES=json.dumps({"memory": 4 * GIB})) as head:
         assert submit(head, tmp_path, *flags, "--set=cluster.worker_memory=2GiB").wait() == 0

@@ -71,7 +71,7 @@ class DamagedRun:
         self._progress = folder / "progress"
         self._stopped, self._first_helpers = [], None
         self._give_up = time.monotonic() + HANG_SECONDS
-        copy_jobs(folder)
+        copy_jobs(folder, kind)
         self._start()
 
     def strike(self, fault, percent, draw):
@@ -187,12 +187,15 @@ def main(wanted=200, first_seed=0):
     try:
         for seed in itertools.count(first_seed):
             draw, kind = random.Random(seed), list(KINDS)[seed % len(KINDS)]
-            is_on_ray = draw.random() < 0.7
+            is_on_ray = draw.random() < 0.75 and kind != "columns"
             weights = ON_RAY if is_on_ray else LOCAL
-            if kind == "kernel":  # Its batches run in the actor itself, or in threads.
+            if kind in ("kernel", "columns"):  # Its batches run in the actor itself, or in threads.
                 weights = {name: w for name, w in weights.items() if "helper" not in name}
-            chosen = draw.choices(list(weights), list(weights.values()), k=5)
-            faults = list(zip(sorted(draw.sample(range(1, 80), 5)), chosen, strict=True))
+            count = 2 if len(weights) == 1 else 7
+            chosen = draw.choices(list(weights), list(weights.values()), k=count)
+            # Once the cluster is lost, most others would find no victim.
+            chosen.sort(key=lambda fault: fault in ("kill gateway", "kill cluster"))
+            faults = list(zip(sorted(draw.sample(range(1, 70), count)), chosen, strict=True))
             print(f"seed {seed}: {kind}, {'Ray' if is_on_ray else 'local'}:", end=" ", flush=True)
             began = time.monotonic()
             struck = suffer(kind, faults, 12, draw, mark, ray if is_on_ray else None)

@@ -3,22 +3,26 @@
 Run by `make test-hosts`. Only the host that submits a job has its files.
 """
 
+import json
 import os
 import re
 import shutil
 import time
 import zipfile
 from contextlib import closing, contextmanager
+from importlib import import_module
 
 import pytest
 
 from runner.cli.tracking import PROGRESS_FILE
 from tests.loader.harness import lay_out
 from tests.trials.network import ADDRESSES, Network
-from tests.trials.work import KINDS, copy_jobs, expected, percent_done, progress_in, words
+from tests.trials.work import copy_jobs, expected, percent_done, progress_in, words, write_input
 from tests.workers.cluster.nodes import ROOT
 from tests.workers.cluster.watching import eventually
 
+KINDS = "kernel", "batches", "sweep", "rows"
+GIGABYTES = float(os.environ.get("RUNNER_TRIAL_GIGABYTES", 2))
 HEAD = ADDRESSES["head"]
 PAGE = (ROOT / "docs/clusters.md").read_text()
 STARTING, DETACHING, SBATCH = (
@@ -57,13 +61,14 @@ def site(tmp_path_factory):
     with closing(Site(tmp_path_factory.mktemp("hosts"))) as site:
         for host in site.hosts.values():
             assert "default" not in host.run("ip route")
+        write_input(site.shared / "rows")
         site.start_ray()
         yield site
 
 
 def fresh_jobs(host, kind):
     shutil.rmtree(folder := host.home / "job", ignore_errors=True)
-    copy_jobs(folder)
+    copy_jobs(folder, kind)
     shutil.copy(folder / f"{kind}.toml", folder / "job.toml")
     return folder
 
@@ -73,6 +78,7 @@ def under_way(site, kind, seconds=30):
     """The block starts once every node has a worker. Gives the file of what runner says."""
     folder = fresh_jobs(site.one, kind)
     command = " ".join([SUBMIT.strip(), *words(kind, seconds)[1:]])
+    command += " --set inputs.sales=/tmp/shared/rows" if kind == "rows" else ""
     job = site.one.start(f"cd job; {PROGRESS_FILE}=progress {command} >printed 2>said")
     eventually(lambda: job.poll() is not None or progress_in(folder / "progress"))
     eventually(lambda: job.poll() is not None or all(host.has_worker() for host in site.nodes))
@@ -87,6 +93,46 @@ def test_the_command_as_written(site):
     status, printed, said = site.one.attempt(f"cd job; {SUBMIT}")
     assert (status, said) == (0, "")
     assert (printed.encode(), (folder / "result.csv").read_bytes()) == expected("sweep")
+
+
+def test_a_stream_that_the_nodes_lack_is_read_by_the_submitter(site):
+    folder = fresh_jobs(site.one, "rows")
+    flags = " ".join(words("rows", 6)[1:])
+    status, printed, said = site.one.attempt(f"cd job; {SUBMIT.strip()} {flags}")
+    assert status == 0, said
+    assert "runs on this machine" in said
+    assert (printed.encode(), (folder / "result.csv").read_bytes()) == expected("rows")
+
+
+@pytest.mark.parametrize("ending", ["parquet", "csv"])
+def test_a_large_input_passes_through_no_large_process(site, ending, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    streams = import_module("streams")
+    streams.make_data(site.shared / ending, ending, GIGABYTES * 1e9)
+    spec = streams.SPEC.format(ending).replace(f'"{ending}/', f'"/tmp/shared/{ending}/')
+    # The method changes no region's name, but leaves the loop to Python batches, on the nodes.
+    on_nodes = streams.JOB.replace('sale["region"]', 'sale["region"].lower()')
+    lay_out(site.laptop.home, {"job.toml": spec, "job.py": streams.JOB})
+    plain, written = site.laptop.start("runner submit --plain job.toml"), set()
+    for script in streams.JOB, on_nodes:
+        lay_out(site.one.home, {"job.toml": spec, "job.py": script})
+        job, peak = site.one.start(f"{SUBMIT.strip()} --report report.json"), 0
+        while job.poll() is None:
+            peak = max(peak, *(host.largest_process() for host in site.nodes))
+            time.sleep(1)
+        assert job.returncode == 0
+        report = json.loads((site.one.home / "report.json").read_text())
+        (loop,) = report["loops"]
+        print(f"\n{ending}: {peak / 1e6:.0f} MB, {loop}, {report['workers']}")
+        assert peak < 500e6
+        if script is on_nodes:
+            assert loop["local_reason"] is None
+            assert loop["bytes_returned"]
+            assert loop["in_python_batches"] > 0.9 * loop["rounds"]["python"]
+        written.add((site.one.home / "revenue.json").read_bytes())
+    assert plain.wait() == 0
+    shutil.rmtree(site.shared / ending)
+    assert written == {(site.laptop.home / "revenue.json").read_bytes()}
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -3,9 +3,11 @@
 A host's processes live in its PID namespace, so they end with it, and it ends with this process.
 """
 
+import re
 import shlex
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from tests.workers.cluster.nodes import ROOT
@@ -25,12 +27,16 @@ _ENVIRONMENT = {
 
 
 class Host:
-    """`disk` is its /tmp, and outlasts a crash. `profile` runs before each command."""
+    """`disk` is its /tmp, and outlasts a crash. All hosts share /tmp/shared.
+
+    `profile` runs before each command.
+    """
 
     def __init__(self, name, disk):
         self.name, self.disk, self.profile = name, disk, ""
         self.home = disk / "home"
-        self.home.mkdir(parents=True)
+        for folder in self.home, disk / "shared", disk.parent / "shared":
+            folder.mkdir(parents=True, exist_ok=True)
         (disk / "hosts").write_text(
             "127.0.0.1 localhost\n" + "".join(f"{ip} {name}\n" for name, ip in ADDRESSES.items())
         )
@@ -48,6 +54,7 @@ class Host:
                     parents=True, exist_ok=True
                 )
                 steps.append(shlex.join(["mount", "--bind", str(folder), str(inside)]))
+        steps.append(f"mount --bind {self.disk.parent}/shared {self.disk}/shared")
         steps += [f"mount --rbind {self.disk} /tmp", "echo up", "cat", "true"]
         self._process = subprocess.Popen(
             ["unshare", *_NAMESPACES.split(), "sh", "-ec", "\n".join(steps)],
@@ -89,12 +96,22 @@ class Host:
             todo += children(found[-1])
         return found
 
+    def largest_process(self):
+        """The most bytes that any living process has held."""
+        peaks = [0]
+        for pid in self.processes():
+            with suppress(OSError):
+                status = Path(f"/proc/{pid}/status").read_text()
+                peaks += map(int, re.findall(r"VmHWM:\s*(\d+)", status))
+        return 1024 * max(peaks)
+
     def has_worker(self):
         return any(" ".join(command_line(p)).startswith("ray::Actor") for p in self.processes())
 
 
 class Network:
     def __init__(self, folder):
+        self.shared = folder / "shared"
         self._switch = Host("switch", folder / "switch")
         self._switch.run("ip link add lan up type bridge")
         self.hosts = {name: Host(name, folder / name) for name in ADDRESSES}

@@ -7,19 +7,42 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+
 from tests.loader.harness import RUNNER
 
 JOBS = Path(__file__).with_name("jobs")
+ROWS_IN_PARQUET = 2_000_000
 KINDS = {
     # The rounds of a batch, and the seconds of pause that make a job last one second on one worker.
     "kernel": (1000, 0),
     "batches": (5, 1 / 600),
     "sweep": (1, 1 / 80),
+    "rows": (100, 1 / 600),  # Python batches over streamed CSV
+    "columns": (50, 0),  # a kernel over streamed Parquet, which stays on the submitting machine
 }
 
 
-def copy_jobs(folder):
+def copy_jobs(folder, kind):
     shutil.copytree(JOBS, folder, dirs_exist_ok=True)
+    if kind in ("rows", "columns"):
+        write_input(Path(folder, kind))
+
+
+def write_input(folder):
+    folder.mkdir()
+    files, count = (20, 30) if folder.name == "rows" else (4, ROWS_IN_PARQUET // 4)
+    for number in range(files):
+        units = np.arange(count) + number * count
+        regions = pa.array(["north", "south", "east", "west", "overseas"]).take(units % 5)
+        table = pa.table({"units": units, "price": (units % 997 + 0.5) / 7, "region": regions})
+        if folder.name == "rows":
+            pyarrow.csv.write_csv(table, folder / f"{number:02}.csv")
+        else:
+            pyarrow.parquet.write_table(table, folder / f"{number}.parquet", row_group_size=50_000)
 
 
 def words(kind, seconds):
@@ -35,7 +58,7 @@ def words(kind, seconds):
 def expected(kind):
     """What CPython prints and writes."""
     with tempfile.TemporaryDirectory() as folder:
-        copy_jobs(folder)
+        copy_jobs(folder, kind)
         command = [RUNNER, "submit", "--plain", f"{kind}.toml"]
         printed = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
         return printed, Path(folder, "result.csv").read_bytes()
@@ -43,8 +66,10 @@ def expected(kind):
 
 def percent_done(text):
     """From a line of progress. None unless a loop is outside Python, or a sweep under way."""
-    found = re.search(r"\((\d+)%\)", text)
-    return found and int(found[1])
+    if found := re.search(r"\((\d+)%\)", text):
+        return int(found[1])
+    found = re.search(r"([\d,]+) rounds", text)
+    return found and 100 * int(found[1].replace(",", "")) // ROWS_IN_PARQUET
 
 
 def progress_in(file):

@@ -24,16 +24,17 @@ def progress_file(job: str) -> str:
     return f"runner-progress-{job}.log"
 
 
-def move_in(files: str, home: str) -> None:
+def move_in(files: str, times: dict[str, int], home: str) -> None:
     """What an earlier job brought to `home` is taken away first, and what it wrote is kept."""
     Path(home).mkdir(parents=True, exist_ok=True)
     record = Path(home, _RECORD)
     for name in json.loads(record.read_text())["files"] if record.exists() else ():
         Path(home, name).unlink(missing_ok=True)
-    names = [str(path.relative_to(files)) for path in Path(files).rglob("*") if path.is_file()]
     with replacing(str(record)) as file:
-        file.write(json.dumps({"version": BUNDLE_VERSION, "files": names}).encode())
+        file.write(json.dumps({"version": BUNDLE_VERSION, "files": list(times)}).encode())
     shutil.copytree(files, home, dirs_exist_ok=True)
+    for name, modified in times.items():
+        os.utime(Path(home, name), ns=(modified, modified))
 
 
 def main() -> None:
@@ -43,7 +44,7 @@ def main() -> None:
         raise RunnerError("the job was sent by a runner that is newer than the head's")
     # Ray shares its own copy between jobs, and deletes it when it needs the room.
     home = os.path.join(os.path.expanduser(HOMES), manifest["home"])
-    move_in(FILES, home)
+    move_in(FILES, manifest["times"], home)
     paths = os.environ.pop("PYTHONPATH", "").split(os.pathsep)
     if others := [path for path in paths if os.path.realpath(path) != os.getcwd()]:
         os.environ["PYTHONPATH"] = os.pathsep.join(others)

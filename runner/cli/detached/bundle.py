@@ -15,6 +15,7 @@ from runner.spec.complaints import about
 from runner.spec.job import ModuleName
 from runner.spec.reading import read_spec
 from runner.spec.signature import check_entry
+from runner.urls import Url, is_url
 
 MOST_BYTES, MOST_FILES = 95 * 2**20, 20_000
 """Ray's job server takes 100 MiB, and a zip file's headers need some of that."""
@@ -59,22 +60,27 @@ class Bundle:
 
         yield f"the job runs in {on_head(self._start)}"
         for what, path, is_in_copy in self._destinations:
-            elsewhere = path if _is_url(path) else f"{path} on the head"
+            elsewhere = Url.parse(path) if is_url(path) else f"{path} on the head"
             yield f"{what} will be in {on_head(path) if is_in_copy else elsewhere}"
 
     def write(self, path: str, job: str, home: str, words: list[str]) -> None:
+        sources = list(dict.fromkeys([self._start, *self._contents()]))
         manifest = {
             "version": BUNDLE_VERSION,
             "id": job,
             "home": home,
             "start": self._inside(self._start),
             "words": words,
+            # Checkpoints over a streamed input are tied to these, and Ray's unpacking loses them.
+            "times": {
+                self._inside(s): os.stat(s).st_mtime_ns for s in sources if os.path.isfile(s)
+            },
             # Ray would expand a `$` in its own `env_vars`, and show their values in its lists.
             "variables": self._variables,
         }
         with ZipFile(path, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
             archive.writestr(MANIFEST, json.dumps(manifest))
-            for source in dict.fromkeys([self._start, *self._contents()]):
+            for source in sources:
                 name = self._inside(source)
                 # Ray would drop the first kind in silence, and zip files cannot name the second.
                 if "\\" in name or name != name.encode(errors="replace").decode():
@@ -182,9 +188,5 @@ def _tree(path: str, written: set[str], above: tuple[str, ...]) -> Iterator[str]
                 yield from _tree(child, written, (*above, real))
 
 
-def _is_url(path: str) -> bool:
-    return "://" in path
-
-
 def is_relative(path: str) -> bool:
-    return not (os.path.isabs(path) or _is_url(path))
+    return not (os.path.isabs(path) or is_url(path))

@@ -36,3 +36,22 @@ def point(a, b, pause):
     part = share(a * 10 + b, pause)
     print(a, b, part)
     return {"result": [float(part) / (k + 1) for k in range(3)]}
+
+
+def rows(sales, pause):
+    total, shares = 0.0, []
+    for sale in sales:
+        part = share(sale["units"], pause)
+        total += float(part) * sale["price"]
+        shares.append(f"{sale['region']} {part}")
+    print(total)
+    return {"result": (text.upper() for text in shares)}
+
+
+def columns(sales, pause):
+    revenue = {}
+    for sale in sales:
+        if sale["units"] % 3:
+            revenue[sale["region"]] = revenue.get(sale["region"], 0.0) + sale["price"]
+    print(revenue)
+    return {"result": revenue}
