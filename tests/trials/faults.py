@@ -76,7 +76,7 @@ class DamagedRun:
 
     def strike(self, fault, percent, draw):
         """Gives whether the fault found a victim."""
-        while (done := progress_in(self._progress)) is None or done < percent:
+        while (done := progress_in(self._progress, self._kind)) is None or done < percent:
             assert time.monotonic() < self._give_up, "the job hangs"
             if self._process.poll() is not None:
                 return False

@@ -80,7 +80,7 @@ def under_way(site, kind, seconds=30):
     command = " ".join([SUBMIT.strip(), *words(kind, seconds)[1:]])
     command += " --set inputs.sales=/tmp/shared/rows" if kind == "rows" else ""
     job = site.one.start(f"cd job; {PROGRESS_FILE}=progress {command} >printed 2>said")
-    eventually(lambda: job.poll() is not None or progress_in(folder / "progress"))
+    eventually(lambda: job.poll() is not None or progress_in(folder / "progress", kind))
     eventually(lambda: job.poll() is not None or all(host.has_worker() for host in site.nodes))
     assert job.poll() is None, (folder / "said").read_text()
     yield folder / "said"
@@ -114,16 +114,16 @@ def test_a_large_input_passes_through_no_large_process(site, ending, monkeypatch
     on_nodes = streams.JOB.replace('sale["region"]', 'sale["region"].lower()')
     lay_out(site.laptop.home, {"job.toml": spec, "job.py": streams.JOB})
     plain, written = site.laptop.start("runner submit --plain job.toml"), set()
-    for script in streams.JOB, on_nodes:
+    for script, flags in (streams.JOB, ""), (on_nodes, "--eager"):
         lay_out(site.one.home, {"job.toml": spec, "job.py": script})
-        job, peak = site.one.start(f"{SUBMIT.strip()} --report report.json"), 0
+        job, peak = site.one.start(f"{SUBMIT.strip()} --report report.json {flags}"), 0
         while job.poll() is None:
             peak = max(peak, *(host.largest_process() for host in site.nodes))
             time.sleep(1)
         assert job.returncode == 0
         report = json.loads((site.one.home / "report.json").read_text())
         (loop,) = report["loops"]
-        print(f"\n{ending}: {peak / 1e6:.0f} MB, {loop}, {report['workers']}")
+        print(f"\n{ending}: {peak / 1e6:.0f} MB, {loop['rounds']}, {report['workers']}")
         assert peak < 500e6
         if script is on_nodes:
             assert loop["local_reason"] is None
@@ -212,7 +212,7 @@ def test_a_detached_job_outlives_its_submitter_and_resumes_after_all_else(site, 
     def start_and_reach(percent):
         job = detach(site, *flags)
         site.restart(site.laptop)
-        eventually(lambda: (percent_done(ask(site, f"status {job}")[1]) or 0) >= percent)
+        eventually(lambda: (percent_done(ask(site, f"status {job}")[1], kind) or 0) >= percent)
         return job
 
     job = start_and_reach(10)
