@@ -19,6 +19,9 @@ An executor drives it so, at a round boundary:
 If `packed.obstacle` is set, Python runs the next round. If `merged.has_ended`, the loop is over.
 An exception from `merge` is the script's own, and the variables are up to date behind it.
 
+For rounds of microseconds, `bind(frame, may_be_quick=True)` also offers `early.run_quickly`, whose
+batches go to `late.merge_unread`.
+
 `items` must be objects that the heap check covers, or values that cannot change. Once Python has
 run a round, bind again: that round may have changed what workers and the binding hold.
 """

@@ -248,7 +248,31 @@ def test_a_loop_that_adds_to_its_own_file(run):
     run(b"", program, foretold=True, forked=None)
 
 
-def test_standard_input_from_a_file(tmp_path):
+@pytest.mark.parametrize("items", ["file", "enumerate(csv.DictReader(file))"])
+@pytest.mark.parametrize("spoilt", [b"", b"\xff"])
+def test_a_pipe_is_not_read_ahead_of(run, items, spoilt):
+    program = f"""
+    import os
+    reading, writing = os.pipe()
+    with open(path, "rb") as data, open(writing, "wb") as pipe:
+        pipe.write(data.read())
+    with open(reading, encoding="utf-8") as file:
+        try:
+            for item in {items}:
+                found.append(repr(item))
+                if len(found) == 700:
+                    break
+        except UnicodeDecodeError as error:
+            print(error)
+        rest = file.newlines, len(os.read(reading, 99_999))
+    del reading, writing, data, pipe, file
+    """
+    content = lines(600, "\r\n").encode() + spoilt + lines(400).encode()
+    assert run(content, program).in_python_batches > 350
+
+
+@pytest.mark.parametrize("is_piped", [False, True])
+def test_standard_input(tmp_path, is_piped):
     (tmp_path / "data").write_bytes(EVENTS)
     (tmp_path / "main.py").write_text(
         "import json, sys\nfor line in sys.stdin:\n    print(json.loads(line)['x'])\n"
@@ -257,7 +281,8 @@ def test_standard_input_from_a_file(tmp_path):
 
     def output(*command):
         with (tmp_path / "data").open() as data:
-            return subprocess.check_output([*command, "main.py"], stdin=data, cwd=tmp_path)
+            given = {"input": EVENTS} if is_piped else {"stdin": data}
+            return subprocess.check_output([*command, "main.py"], cwd=tmp_path, **given)
 
     flags = "--eager", "--workers", "2", "--report", "report.json"
     assert output(RUNNER, "submit", *flags) == output(sys.executable)

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from runner.coordinator.sources.bars import BarSource, bar_behind, is_bar, shares_items
-from runner.coordinator.sources.files import file_source
+from runner.coordinator.sources.files import FileSource, Layers
 from runner.coordinator.sources.iterators import (
     TABLES_AND_VIEWS,
     Opaque,
@@ -20,6 +20,7 @@ from runner.coordinator.sources.table_rounds import TableSource
 from runner.coordinator.sources.tables import StreamedTable, TableIterator
 from runner.coordinator.sources.wrapped import wrapped_source
 from runner.cpython.references import other_holders
+from runner.isolation import unseen
 from runner.reasons import Reason, Why
 from runner.source import Wrapper
 
@@ -39,7 +40,26 @@ def stream_of(held: list[Any]) -> RoundSource:
     """For any iterable at all. The loop itself asks for its iterator, and lets go of it."""
     if is_bar(held[0]):
         return BarSource(held[0], stream_of([held[0].iterable]))
-    return file_source(held) or StreamSource(chain.from_iterable(map(list.pop, [held])))
+    return _file_source(held) or StreamSource(chain.from_iterable(map(list.pop, [held])))
+
+
+def _file_source(held: list[Any]) -> RoundSource | None:
+    number = None
+    if type(held[0]) is not enumerate:
+        layers = Layers.of(held[0])
+    elif other_holders(held) == [0]:
+        parts: Any = held[0].__reduce__()
+        inner, number = parts[1]
+        layers = Layers.of(inner)
+    else:
+        return None
+    if layers is None:
+        return None
+    if layers.binary.seekable():
+        return FileSource(held.pop(), layers, number)
+    with unseen():
+        from runner.coordinator.sources.pipes import PipeSource
+    return PipeSource(held.pop(), layers, number)
 
 
 def why_not(iterable: Any) -> Reason:

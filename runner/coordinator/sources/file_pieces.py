@@ -72,8 +72,8 @@ class FileReader(PieceReader):
     first: int
     end: int
     decoding: Decoding | None
-    cells: CsvFormat | None
-    number: int | None
+    cells: CsvFormat | None = None
+    number: int | None = None
     """That `enumerate` gives the item at `first`."""
 
     def __post_init__(self) -> None:
@@ -99,24 +99,24 @@ class FileReader(PieceReader):
             piece.items = enumerate(piece.items, number)
         return piece
 
-    def _bytes(self, offset: int, size: int) -> bytes:
+    def bytes_at(self, offset: int, size: int) -> bytes:
         return os.pread(self.descriptor, size, offset)
 
     def _record_at(self, mark: int) -> int:
         if mark >= self.end:
             return self.end
-        found = next_record(self._bytes, mark, self.first, self.cells and self.cells.quoting)
+        found = next_record(self.bytes_at, mark, self.first, self.cells and self.cells.quoting)
         return self.end if found is None else min(found, self.end)
 
     def _lines(self, start: int, stop: int) -> tuple[list[Any], tuple[str, ...]]:
-        data = self._bytes(start, max(0, stop - start))
+        data = self.bytes_at(start, max(0, stop - start))
         if len(data) != stop - start or data[-1:] not in b"\n":
             raise EOFError
         if self.decoding is None:
             return io.BytesIO(data).readlines(), ()
         encoding, errors, newline, *_ = self.decoding
         # Python decodes a chunk at a time, so a bad byte just after the last line stops that too.
-        after = self._bytes(stop, self.decoding.horizon(stop) - stop)
+        after = self.bytes_at(stop, self.decoding.horizon(stop) - stop)
         codecs.getincrementaldecoder(encoding)(errors).decode(after)
         text = io.TextIOWrapper(io.BytesIO(data), encoding, errors, newline)
         lines, seen = text.readlines(), text.newlines or ()
@@ -126,7 +126,7 @@ class FileReader(PieceReader):
         """From `first`. It stands for the number of items, and the source checks that."""
         at, lines = self._counted if self._counted[0] <= offset else (self.first, 0)
         for start in range(at, offset, _COUNTED_AT_ONCE):
-            lines += self._bytes(start, min(_COUNTED_AT_ONCE, offset - start)).count(b"\n")
+            lines += self.bytes_at(start, min(_COUNTED_AT_ONCE, offset - start)).count(b"\n")
         self._counted = offset, lines
         return lines
 

@@ -26,7 +26,6 @@ from runner.coordinator.sources.file_pieces import (
 from runner.coordinator.sources.pieces import Divisible, Division
 from runner.coordinator.sources.record_ends import Quoting, is_divisible_encoding
 from runner.coordinator.sources.streams import StreamSource
-from runner.cpython.references import other_holders
 from runner.cpython.text_files import ReadAhead, count_lines, read_ahead_of
 from runner.source import LoopSource
 
@@ -58,23 +57,13 @@ class Layers(NamedTuple):
             return None
         if iterable.closed or (records and not rows):
             return None
-        is_regular = stat.S_ISREG(os.fstat(iterable.fileno()).st_mode)
-        return cls(iterable, text, rows, records) if is_regular else None
+        mode = os.fstat(iterable.fileno()).st_mode
+        is_known = stat.S_ISREG(mode) or (text and stat.S_ISFIFO(mode))
+        return cls(iterable, text, rows, records) if is_known else None
 
     @property
     def outermost(self) -> Any:
         return self.records or self.rows or self.text or self.binary
-
-
-def file_source(held: list[Any]) -> "FileSource | None":
-    iterable, number = held[0], None
-    if type(iterable) is enumerate:
-        del iterable
-        if other_holders(held) != [0]:
-            return None
-        iterable, number = held[0].__reduce__()[1]
-    layers = Layers.of(iterable)
-    return layers and FileSource(held.pop(), layers, number)
 
 
 class FileSource(StreamSource):
@@ -83,7 +72,7 @@ class FileSource(StreamSource):
         super().__init__(iterator)
         self._layers: Layers | None = layers
         self._number = number
-        self._origin = layers.binary.raw.tell()
+        self._origin = layers.binary.raw.tell() if layers.binary.seekable() else 0
         self._decoding: Decoding | None = None
         self._offset = 0
         """Of the next item, while the rest of the loop is divided."""
@@ -119,27 +108,29 @@ class FileSource(StreamSource):
             return None
 
     def _divide(self, layers: Layers) -> Division:
-        descriptor, first = layers.binary.fileno(), layers.binary.tell()
-        _require(not _is_written_elsewhere(descriptor))
-        if layers.text:
-            _require(layers.binary.raw.tell() == first)
-            ahead = read_ahead_of(layers.text)
-            self._decoding = _decoding_of(layers.text, ahead, first)
-            first = _offset_of(ahead, self._decoding, descriptor)
-        end = _after_last_line(descriptor, first)
-        sample = os.pread(descriptor, _SAMPLE, first)
-        self._offset = first
+        require_divisible(not _is_written_elsewhere(layers.binary.fileno()))
+        reader = self._reader(layers)
+        reader.cells, reader.number = _cells_of(layers), self._next_number
+        sample = reader.bytes_at(reader.first, _SAMPLE)
+        self._offset, self._decoding = reader.first, reader.decoding
         return Division(
-            FileReader(
-                descriptor, first, end, self._decoding, _cells_of(layers), self._next_number
-            ),
-            first,
-            end,
+            reader,
+            reader.first,
+            reader.end,
             len(sample) / max(1, sample.count(b"\n")) or 1,
             _LARGEST_PIECE,
             own=[layer for layer in (*layers, layers.binary.raw) if layer is not None],
             steady=[layers.records.fieldnames] if layers.records else [],
         )
+
+    def _reader(self, layers: Layers) -> FileReader:
+        descriptor, first, decoding = layers.binary.fileno(), layers.binary.tell(), None
+        if layers.text:
+            require_divisible(layers.binary.raw.tell() == first)
+            ahead = read_ahead_of(layers.text)
+            decoding = decoding_of(layers.text, ahead, first)
+            first = _offset_of(ahead, decoding, descriptor)
+        return FileReader(descriptor, first, _after_last_line(descriptor, first), decoding)
 
     @property
     def _next_number(self) -> int | None:
@@ -152,18 +143,22 @@ class FileSource(StreamSource):
 
     def pass_piece(self, rounds: int, receipt: FileReceipt) -> None:
         assert self._layers
-        binary, text, rows, records = self._layers
+        *_, rows, records = self._layers
         self._stop, self._offset = self._stop + rounds, receipt.stop
-        if self._decoding and receipt.lines:
-            _move(text, self._decoding, receipt)
-        elif receipt.lines:
-            binary.seek(receipt.stop)
+        if receipt.lines:
+            self._pass_lines(self._layers, receipt)
         if rows:
             count_lines(rows, receipt.lines)
         if records:
             records.line_num = rows.line_num
         if (number := self._next_number) is not None:
             self._iterator = enumerate(self._layers.outermost, number)
+
+    def _pass_lines(self, layers: Layers, receipt: FileReceipt) -> None:
+        if self._decoding:
+            _move(layers.text, self._decoding, receipt)
+        else:
+            layers.binary.seek(receipt.stop)
 
     def pass_items(self, rounds: int) -> None:
         deque(islice(self._iterator, rounds), maxlen=0)
@@ -174,7 +169,7 @@ class _Indivisible(Exception):
     """Only the file's own iterator can tell what comes next."""
 
 
-def _require(fact: object) -> None:
+def require_divisible(fact: object) -> None:
     if not fact:
         raise _Indivisible
 
@@ -199,10 +194,10 @@ def _is_written_elsewhere(descriptor: int) -> bool:
     return False
 
 
-def _decoding_of(text: Any, ahead: ReadAhead, read_to: int) -> Decoding:
+def decoding_of(text: Any, ahead: ReadAhead, read_to: int) -> Decoding:
     encoding = codecs.lookup(text.encoding).name
-    _require(is_divisible_encoding(encoding) and text.errors in _ERRORS)
-    _require(ahead.newline in (None, "", "\n"))
+    require_divisible(is_divisible_encoding(encoding) and text.errors in _ERRORS)
+    require_divisible(ahead.newline in (None, "", "\n"))
     return Decoding(
         encoding.removesuffix("-sig"), text.errors, ahead.newline, read_to, text._CHUNK_SIZE
     )
@@ -225,7 +220,7 @@ def _offset_of(ahead: ReadAhead, decoding: Decoding, descriptor: int) -> int:
         feeds.append(at + 1)
     for at in reversed(feeds):
         if len(text := decoded(at)) <= len(ahead.pending):
-            _require(text == ahead.pending)
+            require_divisible(text == ahead.pending)
             return start + at
     raise _Indivisible
 
@@ -247,8 +242,8 @@ def _cells_of(layers: Layers) -> CsvFormat | None:
     module, dialect, heading = sys.modules["_csv"], layers.rows.dialect, None
     if records := layers.records:
         names, rest = vars(records).get("_fieldnames"), (records.restkey, records.restval)
-        _require(type(names) in (list, tuple))
-        _require({str, int, type(None)}.issuperset(map(type, [*names, *rest])))
+        require_divisible(type(names) in (list, tuple))
+        require_divisible({str, int, type(None)}.issuperset(map(type, [*names, *rest])))
         heading = Heading(tuple(names), *rest)
     quoting = None
     if dialect.quoting != module.QUOTE_NONE and f"{dialect.quotechar}{dialect.delimiter}".isascii():

@@ -94,6 +94,8 @@ class PythonExecutor:
             return Declined(
                 Setback.BLOCKED
             )  # The table has ended, or Python will say what is wrong.
+        if division and division.start >= division.end:  # No whole line is there just now.
+            return Declined(Setback.BLOCKED)
         is_quick = self._may_be_quick and order.round_seconds < thresholds.QUICK_ROUND
         bound = made.bind(frame, may_be_quick=is_quick and division is not None)
         if isinstance(bound, Reason):
