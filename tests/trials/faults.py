@@ -26,6 +26,8 @@ from tests.workers.cluster.nodes import Nodes
 from tests.workers.cluster.watching import command_line, gateways, is_alive, session_members
 
 HANG_SECONDS = 240
+SECONDS = {"kernel": 4, "columns": 2}
+"""Of work in a run. The other kinds mostly sleep, and so can afford more."""
 MARK = "RUNNER_TRIAL"
 """Only a process that has inherited this trial's value of it, or is in its Ray, is a victim."""
 # By weight. What runner notices only after a timeout is rarer.
@@ -80,7 +82,7 @@ class DamagedRun:
             assert time.monotonic() < self._give_up, "the job hangs"
             if self._process.poll() is not None:
                 return False
-            time.sleep(0.01)
+            time.sleep(0.05)
         match fault.split():
             case ["kill", "submitter"]:
                 self._process.kill()
@@ -198,7 +200,7 @@ def main(wanted=200, first_seed=0):
             faults = list(zip(sorted(draw.sample(range(1, 70), count)), chosen, strict=True))
             print(f"seed {seed}: {kind}, {'Ray' if is_on_ray else 'local'}:", end=" ", flush=True)
             began = time.monotonic()
-            struck = suffer(kind, faults, 12, draw, mark, ray if is_on_ray else None)
+            struck = suffer(kind, faults, SECONDS.get(kind, 15), draw, mark, ray if is_on_ray else None)
             print(f"{', '.join(struck)} ({time.monotonic() - began:.0f} s)", flush=True)
             tally.update((kind, fault) for fault in struck)
             if tally.total() >= wanted:

@@ -3,6 +3,7 @@
 A host's processes live in its PID namespace, so they end with it, and it ends with this process.
 """
 
+import os
 import re
 import shlex
 import subprocess
@@ -90,10 +91,10 @@ class Host:
 
     def processes(self):
         """By their ids outside the host."""
-        found, todo = [], [self.pid]
-        while todo:
-            found.append(todo.pop())
-            todo += children(found[-1])
+        space, found = os.readlink(f"/proc/{self.pid}/ns/pid"), []
+        for pid in filter(str.isdecimal, os.listdir("/proc")):
+            with suppress(OSError):
+                found += [int(pid)] if os.readlink(f"/proc/{pid}/ns/pid") == space else []
         return found
 
     def largest_process(self):
