@@ -200,7 +200,9 @@ def main(wanted=200, first_seed=0):
             faults = list(zip(sorted(draw.sample(range(1, 70), count)), chosen, strict=True))
             print(f"seed {seed}: {kind}, {'Ray' if is_on_ray else 'local'}:", end=" ", flush=True)
             began = time.monotonic()
-            struck = suffer(kind, faults, SECONDS.get(kind, 15), draw, mark, ray if is_on_ray else None)
+            struck = suffer(
+                kind, faults, SECONDS.get(kind, 15), draw, mark, ray if is_on_ray else None
+            )
             print(f"{', '.join(struck)} ({time.monotonic() - began:.0f} s)", flush=True)
             tally.update((kind, fault) for fault in struck)
             if tally.total() >= wanted:
