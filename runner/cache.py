@@ -33,15 +33,15 @@ def digest(*parts: bytes | str) -> str:
 def runner_stamp() -> str:
     """A digest that changes when any file of runner's own source does."""
     if not _stamp:
-        _stamp.append(digest(*sorted(_stamps_in(_PACKAGE))))
+        _stamp.append(digest(*sorted(stamps_in(_PACKAGE))))
     return _stamp[0]
 
 
-def fetch(kind: str, key: str) -> bytes | None:
+def fetch(kind: str, key: str, root: str | None = None) -> bytes | None:
     """What was last kept under the key, or None."""
-    folder = os.path.join(FOLDER, kind)
+    folder = os.path.join(root or FOLDER, kind)
     try:
-        if not _is_private(FOLDER, folder):
+        if not _is_private(root or FOLDER, folder):
             return None
         with FileIO(os.path.join(folder, key)) as file:
             stored = file.readall() if _is_private(file.fileno()) else b""
@@ -51,12 +51,12 @@ def fetch(kind: str, key: str) -> bytes | None:
     return data if stored.startswith(_heading(kind, key, data)) else None
 
 
-def keep(kind: str, key: str, data: bytes) -> None:
+def keep(kind: str, key: str, data: bytes, root: str | None = None) -> None:
     """Store the data if that can be done. A reader finds the old entry or the new one."""
-    folder, heading = os.path.join(FOLDER, kind), _heading(kind, key, data)
+    folder, heading = os.path.join(root or FOLDER, kind), _heading(kind, key, data)
     draft = os.path.join(folder, f"{key}.{os.urandom(6).hex()}.draft")
     try:
-        for path in FOLDER, folder:
+        for path in root or FOLDER, folder:
             os.makedirs(path, mode=0o700, exist_ok=True)
             if not _is_private(path):
                 return
@@ -98,7 +98,7 @@ def _is_digest(name: str) -> bool:
     return len(name) == 2 * _DIGEST_BYTES and not name.strip("0123456789abcdef")
 
 
-def _stamps_in(folder: str) -> list[str]:
+def stamps_in(folder: str) -> list[str]:
     stamps = []
     with os.scandir(folder) as entries:
         for entry in entries:
@@ -106,5 +106,5 @@ def _stamps_in(folder: str) -> list[str]:
                 status = entry.stat()
                 stamps.append(f"{entry.path} {status.st_size} {status.st_mtime_ns}")
             elif entry.name != "__pycache__" and entry.is_dir():
-                stamps += _stamps_in(entry.path)
+                stamps += stamps_in(entry.path)
     return stamps

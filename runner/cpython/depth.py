@@ -30,6 +30,7 @@ def remaining_calls() -> ctypes.c_int:
 class _ThisThread(_thread._local):
     def __init__(self) -> None:
         self.remaining = ctypes.c_int() if untested() else remaining_calls()
+        self.stack_end = 0
 
 
 _this_thread = _ThisThread()
@@ -67,3 +68,15 @@ def has_stack_for_kernels() -> bool:
     size, _ = resource.getrlimit(resource.RLIMIT_STACK)
     is_main = _thread.get_native_id() == os.getpid()
     return is_main and (size == resource.RLIM_INFINITY or size >= 2 * KERNEL_STACK)
+
+
+def stack_end() -> int:
+    """The lowest address of this thread's stack."""
+    if not _this_thread.stack_end:
+        libc, attributes = ctypes.PyDLL(None), ctypes.create_string_buffer(256)
+        end, size = ctypes.c_size_t(), ctypes.c_size_t()
+        libc.pthread_getattr_np(ctypes.c_size_t(_thread.get_ident()), attributes)
+        libc.pthread_attr_getstack(attributes, ctypes.byref(end), ctypes.byref(size))
+        libc.pthread_attr_destroy(attributes)
+        _this_thread.stack_end = end.value
+    return _this_thread.stack_end

@@ -32,3 +32,16 @@ def tuples_inside(iterator: object) -> list[Any]:
 def combination_size(iterator: object) -> int:
     """`combinations` keeps an index for each item of a combination."""
     return (iterator.__sizeof__() - combinations.__basicsize__) // _WORD
+
+
+# Where the contents of some objects begin.
+TUPLE_ITEMS = tuple.__basicsize__
+BYTES_DATA = bytes.__basicsize__ - 1
+ASCII_DATA = ("a" * _WORD).__sizeof__() - _WORD - 1
+WIDE_DATA = ("\xe9" * _WORD).__sizeof__() - _WORD - 1
+
+
+def slot_offset(descriptor: object) -> int:
+    """Where an instance keeps one of its `__slots__`. The descriptor ends with its definition."""
+    definition = ctypes.c_size_t.from_address(id(descriptor) + descriptor.__sizeof__() - _WORD)
+    return ctypes.c_ssize_t.from_address(definition.value + 2 * _WORD).value

@@ -6,6 +6,7 @@ No method tells where the members lie, and that follows from the order in which 
 
 import ctypes
 from array import array
+from functools import cache
 from itertools import compress
 from typing import NamedTuple
 from zlib import crc32
@@ -62,7 +63,7 @@ def arrange(
         return
     # The new table has the same members as the old, so no reference count changes.
     entries, live = array("q", bytes(len(slots) * _ENTRY_BYTES)), zip(members, hashes, strict=True)
-    removed = _removed_key() if _REMOVED in slots else 0
+    removed = removed_key() if _REMOVED in slots else 0
     for place in compress(range(len(slots)), slots):
         if slots[place] == _MEMBER:
             member, entries[2 * place + 1] = next(live)
@@ -87,7 +88,8 @@ def _entries(header: _SetObject) -> tuple["array[int]", "array[int]"]:
     return words[::2], words[1::2]
 
 
-def _removed_key() -> int:
+@cache
+def removed_key() -> int:
     """The address that marks a slot whose member has gone."""
     sample = {0}
     sample.remove(0)

@@ -11,11 +11,11 @@ _LEVEL = 2
 
 def object_code(kernel_set: KernelSet, key: str) -> bytes:
     """Raises RuntimeError if LLVM refuses what the emitter wrote."""
-    machine = _target_machine()
+    machine = target_machine()
     return bytes(machine.emit_object(_optimised(module_text(kernel_set, key), machine)))
 
 
-def _target_machine() -> llvm.TargetMachine:
+def target_machine() -> llvm.TargetMachine:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_triple(llvm.get_process_triple())

@@ -1,0 +1,212 @@
+"""Which classes managed code can hold instances of, and what their attributes mean to it."""
+
+import abc
+import functools
+import sys
+from collections.abc import Collection
+from types import CellType, FunctionType, GenericAlias, MemberDescriptorType
+from typing import Any, Generic, NamedTuple
+
+from runner import cache
+from runner.managed.identity import (
+    ABSENT,
+    DESCRIPTORS,
+    UNUSABLE,
+    function_for,
+    is_generated,
+    is_written_in_python,
+    key_of_class,
+    library_name,
+    stand_in_for,
+    token_of,
+)
+from runner.managed.runtime import layout
+from runner.managed.runtime.state import ABSTRACT, CODED, ENUM, EXCEPTION, HAS_DICT, INT_LIKE
+from runner.managed.runtime.vocabulary import CLASSES, ITEMS, KEYS, SPECIAL_NAMES, VALUES
+
+AFTER = " after "
+"""`super().name` is the attribute "name after K", where K is the key of the method's class."""
+_SPECIAL = frozenset(SPECIAL_NAMES)
+_HOOKS = frozenset(
+    {"__getattr__", "__getattribute__", "__setattr__", "__delattr__", "__del__", "__new__"}
+    | {"__get__", "__set__", "__copy__", "__deepcopy__", "__reduce__", "__reduce_ex__"}
+    | {"__getstate__", "__setstate__", "__missing__"}
+)
+_NOT_FOR_TUPLES = _SPECIAL - {"__new__", "__str__", "__repr__", "__format__"} - {
+    name for name in SPECIAL_NAMES[: SPECIAL_NAMES.index("__lt__")]
+} - {"__neg__", "__pos__", "__abs__", "__invert__"}
+_PLAIN_ERRORS = frozenset(
+    {BaseException, Exception, ArithmeticError, ZeroDivisionError, OverflowError, LookupError}
+    | {ValueError, KeyError, IndexError, StopIteration, AttributeError, AssertionError}
+    | {TypeError, RuntimeError, NotImplementedError, NameError, EOFError}
+)
+
+
+class OfClass(NamedTuple):
+    """An attribute that a class has and its instances do not."""
+
+    value: object
+
+
+class Form(NamedTuple):
+    kind: int
+    """That of its instances, or 0 if managed code only tests for the class."""
+    flags: int = 0
+    fields: tuple[str, ...] = ()
+    """Those that it must begin with."""
+    is_closed: bool = True
+    """Whether it can have no other fields."""
+    is_frozen: bool = False
+
+
+def form_of(class_: type) -> Form | None:
+    metaclass = library_name(type(class_))
+    if metaclass not in ("type", "abc.ABCMeta", "enum.EnumType"):
+        return None
+    if class_ in _PLAIN_ERRORS:
+        return Form(layout.INSTANCE, EXCEPTION, ("args",))
+    if class_ in CLASSES:
+        return Form(0)
+    if isinstance(stand_in := stand_in_for(class_), type):
+        return Form(layout.INSTANCE, CODED, vars(stand_in)["__slots__"])
+    if not is_written_in_python(class_) or not _may_be_compiled(class_):
+        return None
+    if metaclass == "enum.EnumType":
+        return _form_of_enum(class_)
+    return _form_of_plain(class_)
+
+
+def _may_be_compiled(class_: type) -> bool:
+    name = library_name(class_)
+    return name is None or name == "csv.DictWriter" or name.startswith("collections.abc.")
+
+
+def _form_of_enum(class_: Any) -> Form | None:
+    enum, own = sys.modules["enum"], _own_bases(class_)
+    has_hooks = any(vars(base).keys() & (_HOOKS - {"__new__"} | {"_missing_"}) for base in own)
+    if issubclass(class_, enum.Flag) or class_._member_type_ not in (object, int) or has_hooks:
+        return None
+    flags = ENUM | HAS_DICT | INT_LIKE * (class_._member_type_ is int)
+    return Form(layout.INSTANCE, flags, ("_value_", "_name_"), is_closed=False)
+
+
+def _own_bases(class_: type) -> list[type]:
+    return [base for base in class_.__mro__ if is_written_in_python(base) and _may_be_compiled(base)]
+
+
+def _form_of_plain(class_: Any) -> Form | None:
+    own = _own_bases(class_)
+    others = set(class_.__mro__) - {*own, object, abc.ABC, Generic}
+    hooks = {name: vars(base)[name] for base in own[::-1] for name in vars(base).keys() & _HOOKS}
+    if others == {tuple}:
+        maker = getattr(hooks.pop("__new__", None), "__func__", None)
+        is_named = type(maker) is FunctionType and is_generated(maker) and not hooks
+        is_plain = not any(vars(base).keys() & _NOT_FOR_TUPLES for base in own)
+        is_bare = not class_.__dictoffset__
+        return Form(layout.TUPLE, 0, class_._fields) if is_named and is_plain and is_bare else None
+    is_frozen = type(setter := hooks.get("__setattr__")) is FunctionType and is_generated(setter)
+    allowed = {"__setattr__", "__delattr__", "__getstate__", "__setstate__"} if is_frozen else set()
+    if hooks.keys() - allowed or not others <= _PLAIN_ERRORS:
+        return None
+    flags = HAS_DICT * bool(class_.__dictoffset__) | EXCEPTION * bool(others)
+    flags |= ABSTRACT * bool(getattr(class_, "__abstractmethods__", None))
+    return Form(layout.INSTANCE, flags, ("args",) if others else (), not flags & HAS_DICT, is_frozen)
+
+
+def slots_of(class_: type) -> dict[str, MemberDescriptorType]:
+    found = {name: value for base in _own_bases(class_)[::-1] for name, value in vars(base).items()}
+    return {name: value for name, value in found.items() if type(value) is MemberDescriptorType}
+
+
+def members_of(class_: Any, names: Collection[str]) -> dict[str, tuple[type, object]]:
+    """For each of the names that the class has: which base has it, and what it means here."""
+    members: dict[str, tuple[type, object]] = {}
+    for base in reversed(class_.__mro__):
+        members |= _own_members(class_, base, names)
+    for name in names:
+        if AFTER in name:
+            plain, _, key = name.partition(AFTER)
+            keys = [".".join(key_of_class(base)) for base in class_.__mro__]
+            for base in class_.__mro__[: keys.index(key) : -1] if key in keys else ():
+                if found := _own_members(class_, base, [plain], is_super=True):
+                    members[name] = found[plain]
+    of_class = {name: getattr(class_, name) for name in ("__name__", "__qualname__") if name in names}
+    if library_name(type(class_)) == "enum.EnumType":
+        members |= {name: (class_, found) for name, found in class_._member_map_.items() if name in names}
+        members["<members>"] = class_, tuple(class_)
+        members["_member_map_"] = class_, class_._member_map_
+        members["__new__"] = class_, staticmethod(stand_in_for(type(class_).__call__))
+    return members | {name: (class_, OfClass(value)) for name, value in of_class.items()}
+
+
+def _own_members(
+    class_: type, base: type, names: Collection[str], *, is_super: bool = False
+) -> dict[str, tuple[type, object]]:
+    members: dict[str, object] = {}
+    is_compiled = is_written_in_python(base) and _may_be_compiled(base)
+    stand_in = None if is_compiled else stand_in_for(base)
+    for name in vars(base).keys() & names:
+        value = vars(base)[name]
+        if is_compiled:
+            members[name] = _meaning(value)
+        elif stand_in_for(value) and (name not in _SPECIAL or class_ not in CLASSES):
+            members[name] = value
+        elif name not in _SPECIAL or is_super:
+            members[name] = UNUSABLE
+        elif stand_in and class_ not in CLASSES and not issubclass(base, BaseException | int):
+            members[name] = UNUSABLE
+    if isinstance(stand_in, type) and (base is class_ or base is not int):
+        ours = {name: found for part in stand_in.__mro__[-2::-1] for name, found in vars(part).items()}
+        members |= {name: ours[name] for name in ours.keys() & names}
+    if base is object and not is_super:
+        members = {name: value for name, value in members.items() if name not in _SPECIAL}
+    return {name: (base, value) for name, value in members.items()}
+
+
+def _meaning(value: object) -> object:
+    class_ = type(value)
+    if class_ in (FunctionType, property, staticmethod, classmethod, functools.cached_property):
+        return value
+    if class_ is MemberDescriptorType:
+        return ABSENT
+    if class_ in (CellType, GenericAlias) or class_ in DESCRIPTORS:
+        return UNUSABLE
+    if library_name(class_) == "functools._lru_cache_wrapper":
+        return UNUSABLE
+    return UNUSABLE if any("__get__" in vars(base) for base in class_.__mro__) else value
+
+
+def functions_in(member: Any) -> list[object]:
+    """The callables inside a descriptor, or the member itself."""
+    class_ = type(member)
+    if class_ is property:
+        return [member.fget, member.fset]
+    if class_ is functools.cached_property:
+        return [member.func]
+    return [member.__func__] if class_ in (staticmethod, classmethod) else [member]
+
+
+def signature_of(class_: type, members: dict[str, tuple[type, object]]) -> str:
+    """A digest of all about the class that a program's code depends on."""
+    if library_name(class_):
+        return ""
+    described = [
+        (name, owner.__qualname__, _sort_of(member))
+        + tuple(token_of(part) for part in functions_in(member) if function_for(part))
+        for name, (owner, member) in sorted(members.items())
+    ]
+    bases = [(key_of_class(base), sorted(_SPECIAL & vars(base).keys())) for base in class_.__mro__]
+    is_unhashable = vars(members.get("__hash__", (object,))[0]).get("__hash__") is None
+    rest = form_of(class_), [*slots_of(class_)], getattr(class_, "__match_args__", None), is_unhashable
+    return cache.digest(repr((described, bases, rest)))
+
+
+def _sort_of(member: object) -> str:
+    if member is UNUSABLE or member is ABSENT:
+        return "unusable" if member is UNUSABLE else "slot"
+    return type(member).__name__ if is_descriptor(member) else "plain"
+
+
+def is_descriptor(member: object) -> bool:
+    kinds = (property, staticmethod, classmethod, functools.cached_property, OfClass)
+    return type(member) in kinds or member is UNUSABLE or member is ABSENT or bool(function_for(member))

@@ -1,0 +1,318 @@
+"""Code for a call in the source. It is direct wherever the callee can be told or guessed."""
+
+import ast
+import builtins
+import functools
+import itertools
+import sys
+from collections.abc import Callable
+from types import FunctionType
+
+from runner.managed import purity
+from runner.managed.classes import AFTER, OfClass
+from runner.managed.compiler import syntax
+from runner.managed.compiler.arithmetic import compare, on_float, operate, truth_of
+from runner.managed.compiler.emitter import NONE, Emitter, Known, Merge, Operand, emits, small
+from runner.managed.compiler.invocations import (
+    Arguments,
+    call_any,
+    call_routine,
+    call_unit,
+    construct,
+    evaluated,
+    fits,
+    member_of,
+    passed,
+)
+from runner.managed.compiler.loops import comprehend, gathered, listed
+from runner.managed.compiler.targets import get_attribute
+from runner.managed.compiler.translator import is_routine
+from runner.managed.compiler.world import Shape, Unit, Unsupported
+from runner.managed.identity import key_of_class, library_name, method_parts, stand_in_for
+from runner.managed.runtime import arithmetic, attributes, calls, control, dicts, layout, operators, sequences, state
+
+_MOST_CASES = 5
+
+
+@emits(ast.Call)
+def _call(e: Emitter, node: ast.Call) -> Operand:
+    function = node.func
+    is_spread = any(isinstance(a, ast.Starred) for a in node.args) or not all(k.arg for k in node.keywords)
+    match function:
+        case ast.Attribute(ast.Call(inner, given), name) if e.is_library(inner, super):
+            bound = _from_super(e, given, name, None if is_spread else node)
+            return _spread(e, bound.word, node) if is_spread else bound
+        case ast.Attribute(owner, "from_iterable") if e.is_library(owner, itertools.chain):
+            module = sys.modules[stand_in_for(itertools.chain).__module__]
+            return _call_known(e, Known(module.from_iterable, vars(module), "from_iterable"), node)
+    if is_spread:
+        return _spread(e, e.word_of(function), node)
+    if known := e.known(function):
+        return _special(e, known, node) or _call_known(e, known, node)
+    if isinstance(function, ast.Attribute):
+        return _call_method(e, function, node)
+    return _call_guessing(e, e.word_of(function), node)
+
+
+def _spread(e: Emitter, callee: str, node: ast.Call) -> Operand:
+    positional, keywords = e.word_of(ast.List(node.args, ast.Load())), "0"
+    if node.keywords:
+        keywords = e.call(dicts.new_dict, layout.DICT_HEAD, 4)
+    for keyword in node.keywords:
+        more = ast.Dict([ast.Constant(keyword.arg)], [keyword.value]) if keyword.arg else keyword.value
+        e.call(calls.add_keywords, keywords, e.value(more))
+    e.levels = max(e.levels, 1)
+    return Operand(e.call(calls.call_spread, callee, positional, keywords))
+
+
+def _call_known(e: Emitter, known: Known, node: ast.Call) -> Operand:
+    value, world = known.value, e.world
+
+    def callee() -> str:
+        return e.fixed_word(e.assume(known))
+
+    if is_routine(value):
+        return call_routine(e, value, callee, evaluated(e, node).positional)
+    function, receiver = method_parts(value) or (value, None)
+    if unit := world.unit_for(function):
+        e.assume(known)
+        if len(node.args) == 1 and isinstance(node.args[0], ast.GeneratorExp) and value is sorted:
+            arguments = Arguments([listed(e, node.args[0])], {}) if not node.keywords else evaluated(e, node)
+        else:
+            arguments = evaluated(e, node)
+        if function is not value:
+            world.meet([receiver])
+            if fits(unit, whole := arguments.after(Operand(e.get(callee(), 2)))):
+                return call_unit(e, unit, lambda: e.get(callee(), 1), whole)
+        elif fits(unit, arguments):
+            return call_unit(e, unit, callee, arguments)
+        return call_any(e, e.known_value(known).word, arguments)
+    if isinstance(value, type) and (shape := world.shape_for(value)):
+        e.assume(known)
+        return construct(e, shape, callee, evaluated(e, node))
+    if not (purity.is_pure(value) or world.shape_for(type(value)) and not isinstance(value, type | FunctionType)):
+        e.assume(known)
+        raise Unsupported(f"calling {ast.unparse(node.func)}")
+    return call_any(e, e.known_value(known).word, evaluated(e, node))
+
+
+def _call_guessing(e: Emitter, callee: str, node: ast.Call) -> Operand:
+    """A variable that has a function's name is likely to hold that function."""
+    arguments, name = evaluated(e, node), getattr(node.func, "id", None)
+    namesakes = (u for u in e.world.units.values() if u.is_called and getattr(u.node, "name", "") == name)
+    unit = next((u for u in namesakes if u.is_users and fits(u, arguments)), None)
+    if unit is None:
+        return call_any(e, callee, arguments)
+    merge, other = Merge(e), e.text.label()
+    e.text.unless(e.call(calls.has_code, callee, small(unit.number)), other, is_likely=True)
+    with e.perhaps():
+        merge.add(call_unit(e, unit, lambda: callee, arguments))
+    e.text.begin(other)
+    merge.add(call_any(e, callee, arguments))
+    return merge.result()
+
+
+def _implementations(e: Emitter, name: str, node: ast.Call) -> dict[Unit, list[Shape]]:
+    arguments = Arguments([NONE] * (len(node.args) + 1), {k.arg or "": NONE for k in node.keywords})
+    found: dict[Unit, list[Shape]] = {}
+    for shape in e.world.shapes.values():
+        member = shape.members.get(name, (None, None))[1]
+        if shape.is_met and name not in shape.fields and not isinstance(member, type | OfClass):
+            unit = e.world.unit_for(member)
+            if unit and fits(unit, arguments) and type(member) is not type(len):
+                found.setdefault(unit, []).append(shape)
+    return found if len(found) <= _MOST_CASES else {}
+
+
+def _call_method(e: Emitter, function: ast.Attribute, node: ast.Call) -> Operand:
+    text, name = e.text, e.attribute_name(function.attr)
+    if direct := _call_on_class(e, function, name, node):
+        return direct
+    receiver, number = Operand(e.word_of(function.value)), e.world.name(name)
+    cases = _implementations(e, name, node)
+    class_, found, unusual = e.call(layout.class_if_object, receiver), Merge(e), text.label()
+    usual = text.label()
+    text.switch(class_, unusual, ((shape.number, usual) for shapes in cases.values() for shape in shapes))
+    text.begin(unusual)
+    found.add(Operand(e.call(calls.method_for, receiver, number)))
+    text.begin(usual)
+    found.add(Operand("0"))
+    attribute = found.result()
+    match node:
+        case ast.Call(ast.Attribute(ast.Constant(str()), "join"), [ast.GeneratorExp() as items], []):
+            arguments = Arguments([receiver, listed(e, items)], {})
+        case _:
+            arguments = evaluated(e, node).after(receiver)
+    arguments = Arguments([Operand(e.word(a)) for a in arguments.positional], arguments.keywords)
+    is_real = bool(cases) and all(u.routine and u.routine.__annotations__["return"] is float for u in cases)
+    merge, other, labels = Merge(e, is_real=is_real), text.label(), {unit: text.label() for unit in cases}
+    text.switch(class_, other, ((s.number, labels[unit]) for unit in cases for s in cases[unit]))
+    for unit, label in labels.items():
+        text.begin(label)
+        with e.perhaps():
+            merge.add(call_unit(e, unit, lambda: e.call(state.member, receiver, number), arguments))
+    text.begin(other)
+    merge.add(Operand(e.call(calls.call_method_rarely if cases else calls.call_method, attribute, number, *passed(e, arguments))))
+    return merge.result()
+
+
+def _call_on_class(e: Emitter, function: ast.Attribute, name: str, node: ast.Call) -> Operand | None:
+    """`Class.method(...)`."""
+    known = e.known(function.value)
+    if not (known and isinstance(known.value, type) and (shape := e.world.shape_for(known.value))):
+        return None
+    e.world.name(name)
+    class_, member = Operand(e.fixed_word(e.assume(known))), shape.members.get(name, (None, None))[1]
+    is_wrapped = type(member) in (staticmethod, classmethod)
+    unit, stored = e.world.unit_for(getattr(member, "__func__", member)), member_of(e, shape, name)
+    if unit is None or not (is_wrapped or type(member) is FunctionType):
+        return None
+    arguments = evaluated(e, node)
+    whole = arguments.after(class_) if type(member) is classmethod else arguments
+    if not fits(unit, whole):
+        return call_any(e, get_attribute(e, class_, name).word, arguments)
+    return call_unit(e, unit, (lambda: e.get(stored(), 1)) if is_wrapped else stored, whole)
+
+
+def _from_super(e: Emitter, given: list[ast.expr], name: str, node: ast.Call | None) -> Operand:
+    """Call the next class's method. With no node, give it as a bound method."""
+    unit, world = e.unit, e.world
+    if given:
+        known, receiver = e.known(given[0]), e.value(given[-1])
+        owner = known.value if known and e.assume(known) >= 0 and len(given) == 2 else None
+    else:
+        cells = dict(zip(unit.free, getattr(unit.function, "__closure__", None) or (), strict=False))
+        owner = cells["__class__"].cell_contents if "__class__" in cells and len(e.scopes) == 1 else None
+        receiver = e.value(ast.Name([*unit.parameters.positional, ""][0])) if owner else NONE
+    if not isinstance(owner, type):
+        raise Unsupported("this use of super()")
+    name = f"{e.attribute_name(name)}{AFTER}{'.'.join(key_of_class(owner))}"
+    method = e.call(calls.inherited, receiver, world.name(name))
+    if node is None:
+        return Operand(e.call(attributes.bound_method, method, receiver))
+    arguments, choices = evaluated(e, node).after(receiver), _implementations(e, name, node)
+    if len(choices) != 1:
+        return call_any(e, method, arguments)
+    merge, other, target = Merge(e), e.text.label(), next(iter(choices))
+    e.text.unless(e.call(calls.has_code, method, small(target.number)), other, is_likely=True)
+    merge.add(call_unit(e, target, lambda: method, arguments))
+    e.text.begin(other)
+    merge.add(call_any(e, method, arguments))
+    return merge.result()
+
+
+def _special(e: Emitter, known: Known, node: ast.Call) -> Operand | None:
+    """The builtins whose usual calls are written out in place."""
+    name = library_name(known.value) or ""
+    if node.keywords or (writer := _WRITERS.get(name)) is None or not (result := writer(e, name, node.args)):
+        return None
+    e.assume(known)
+    return result
+
+
+def _consume(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
+    if len(given) != 1 or not isinstance(items := given[0], ast.GeneratorExp):
+        return None
+    if name in ("list", "tuple", "set"):
+        made = gathered(e, items) if name == "set" else listed(e, items)
+        return Operand(e.call(sequences.tuple_of, made)) if name == "tuple" else made
+    if name in ("any", "all"):
+        merge = Merge(e, is_truth=True)
+
+        def test() -> None:
+            truth, (onward, decided) = truth_of(e, items.elt), (e.text.label(), e.text.label())
+            e.text.branch(truth, *((decided, onward) if name == "any" else (onward, decided)))
+            e.text.begin(decided)
+            merge.add(e.literal(name == "any"))
+            e.text.begin(onward)
+
+        comprehend(e, items, test)
+        merge.add(e.literal(name == "all"))
+        return merge.result()
+    return _total(e, items) if name == "sum" and sys.version_info < (3, 12) else None
+
+
+def _total(e: Emitter, items: ast.GeneratorExp) -> Operand:
+    """From 3.12 a sum of floats is compensated, which the library's `sum` does."""
+    e.write(total := e.hidden(items), small(0))
+    comprehend(e, items, lambda: e.write(total, operate(e, ast.Add(), e.read(total), e.value(items.elt))))
+    return e.read(total)
+
+
+def _extreme(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
+    def better(best: Operand, other: Operand) -> Operand:
+        wins = compare(e, ast.Gt if name == "max" else ast.Lt, other, best)
+        if not (best.double or other.double):
+            word = e.text.let(f"select i1 {wins}, i64 {e.word(other)}, i64 {e.word(best)}")
+            return Operand(word, seems_real=best.seems_real or other.seems_real)
+        pairs = zip(("i64", "double"), e.pair(other), e.pair(best), strict=True)
+        word, double = (e.text.let(f"select i1 {wins}, {t} {a}, {t} {b}") for t, a, b in pairs)
+        return Operand(word, double, seems_real=True)
+
+    if len(given) > 1:
+        return functools.reduce(better, [e.value(part) for part in given])
+    if not given or not isinstance(items := given[0], ast.GeneratorExp):
+        return None
+    best = e.hidden(items)
+
+    def weigh() -> None:
+        item, text, after = e.value(items.elt), e.text, e.text.label()
+        text.unless(text.let(f"icmp ne i64 {e.load(best.word)}, 0"), first := text.label())
+        e.write(best, better(e.read(best), item))
+        text.jump(after)
+        text.begin(first)
+        e.write(best, item)
+        text.begin(after)
+
+    comprehend(e, items, weigh)
+    e.call(sequences.expect_some, e.load(best.word))
+    return e.read(best)
+
+
+def _absolute(e: Emitter, _: str, given: list[ast.expr]) -> Operand | None:
+    instruction = "call double @llvm.fabs.f64(double {})"
+    return on_float(e, e.value(given[0]), instruction, operators.absolute) if len(given) == 1 else None
+
+
+def _is_instance(e: Emitter, _: str, given: list[ast.expr]) -> Operand | None:
+    return Operand(truth=is_instance(e, e.value(given[0]), given[1])) if len(given) == 2 else None
+
+
+def is_instance(e: Emitter, value: Operand, node: ast.expr) -> str:
+    known = e.known(node)
+    if known and isinstance(known.value, type) and (shape := e.world.shape_for(known.value)):
+        row = e.table_row("subclasses", shape.number, 1)
+        return e.call(attributes.is_in_row, value, row, e.fixed_word(e.assume(known)))
+    return e.call(attributes.is_instance_of, value, e.value(node))
+
+
+def _by_name(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
+    """With a name that is written out, the other attributes of a class can be left behind."""
+    match given:
+        case [owner, ast.Constant(str(attribute)), *default] if len(default) <= (name == "getattr"):
+            e.world.name(attribute)
+            first = [e.value(owner), e.literal(attribute)]
+            if name == "hasattr":
+                return Operand(truth=e.call(attributes.has_attribute, *first))
+            return Operand(e.call(attributes.attribute_by_name, *first, e.value(*default) if default else 0))
+    return None
+
+
+def _type_of(e: Emitter, _: str, given: list[ast.expr]) -> Operand | None:
+    return Operand(e.call(attributes.type_of, e.value(given[0]))) if len(given) == 1 else None
+
+
+def _as_float(e: Emitter, _: str, given: list[ast.expr]) -> Operand | None:
+    match given:
+        case [ast.Constant("inf" | "-inf" as text)]:
+            return e.literal(float(text))
+        case [number]:
+            return Operand(e.call(arithmetic.float_of, e.value(number)), seems_real=True)
+    return None
+
+
+_WRITERS: dict[str, Callable[[Emitter, str, list[ast.expr]], Operand | None]] = {
+    **dict.fromkeys(("list", "tuple", "set", "any", "all", "sum"), _consume),
+    **{"min": _extreme, "max": _extreme, "abs": _absolute, "isinstance": _is_instance},
+    **{"getattr": _by_name, "hasattr": _by_name, "type": _type_of, "float": _as_float},
+}

@@ -1,0 +1,137 @@
+"""Code for `raise`, `assert`, `try` and `with`."""
+
+import ast
+import sys
+from collections.abc import Callable
+
+from runner.managed.compiler.arithmetic import branch
+from runner.managed.compiler.calls import is_instance
+from runner.managed.compiler.emitter import NONE, Emitter, Exit, Operand, emits
+from runner.managed.compiler.invocations import Arguments, call_any
+from runner.managed.compiler.targets import assign, get_attribute
+from runner.managed.compiler.world import Unsupported
+from runner.managed.compiler.yields import open_handler
+from runner.managed.runtime import attributes, control, layout
+from runner.managed.runtime.vocabulary import CLASSES, number_of
+
+
+@emits(ast.Raise)
+def _raise(e: Emitter, node: ast.Raise) -> None:
+    if not (node.exc or e.handled):
+        raise Unsupported("a bare `raise` outside its `except`")
+    error = e.word_of(node.exc) if node.exc else e.load(e.handled[-1])
+    e.word_of(node.cause)
+    e.call(attributes.raise_error, error)
+
+
+@emits(ast.Assert)
+def _assert(e: Emitter, node: ast.Assert) -> None:
+    if sys.flags.optimize:
+        return
+    with e.perhaps():
+        branch(e, node.test, holds := e.text.label(), fails := e.text.label())
+        e.text.begin(fails)
+        e.world.shape_for(AssertionError)
+        with e.or_halt(node):
+            message = e.value(ast.Tuple([node.msg] if node.msg else [], ast.Load()))
+            e.call(attributes.fail_with, number_of(AssertionError), message)
+    e.text.begin(holds)
+
+
+def _guarded(e: Emitter, body: Callable[[], None], way: Exit) -> str:
+    """Write a block that a handler watches. Gives the label that an exception leads to."""
+    way = way._replace(handler=e.text.room(control.JUMP_WORDS), catches_at=e.text.label())
+    open_handler(e, way)
+    e.exits.append(way)
+    with e.perhaps(is_usual=True):
+        body()
+    e.exits.pop()
+    if e.text.is_open:
+        e.call(control.close_handler, way.handler or "")
+    return way.catches_at or ""
+
+
+def _caught(e: Emitter, label: str) -> str:
+    e.text.begin(label)
+    e.store(error := e.slot(), e.state("raised"))
+    return error
+
+
+def _finally(e: Emitter, body: Callable[[], None], cleanup: Callable[[], None]) -> None:
+    after, raised = e.text.label(), _guarded(e, body, Exit(cleanup=cleanup))
+    with e.perhaps():
+        cleanup()
+    e.text.jump(after)
+    error = _caught(e, raised)
+    with e.perhaps():
+        cleanup()
+    e.call(control.throw, e.load(error))
+    e.text.begin(after)
+
+
+@emits(ast.Try)
+def _try(e: Emitter, node: ast.Try) -> None:
+    if node.finalbody:
+        inner: list[ast.stmt] = [ast.Try(node.body, node.handlers, node.orelse, [])]
+        _finally(e, lambda: e.block(inner if node.handlers else node.body), lambda: e.block(node.finalbody))
+        return
+    text, after = e.text, e.text.label()
+    names = (ast.unparse(handler.type) if handler.type else "BaseException" for handler in node.handlers)
+    catches_all = any("BaseException" in name or "GeneratorExit" in name for name in names)
+    raised = _guarded(e, lambda: e.block(node.body), Exit(catches_all=catches_all))
+    with e.perhaps():
+        e.block(node.orelse)
+    text.jump(after)
+    e.handled.append(error := _caught(e, raised))
+    for handler in node.handlers:
+        with e.perhaps():
+            onward = text.label()
+            with e.or_halt(handler):
+                if handler.type:
+                    text.unless(is_instance(e, Operand(e.load(error)), handler.type), onward)
+                _handle(e, handler, error)
+            text.jump(after)
+            text.begin(onward)
+    e.handled.pop()
+    e.call(control.throw, e.load(error))
+    text.begin(after)
+
+
+def _handle(e: Emitter, handler: ast.ExceptHandler, error: str) -> None:
+    if not handler.name:
+        e.block(handler.body)
+        return
+    for class_ in CLASSES:
+        if issubclass(class_, Exception):
+            e.world.shape_for(class_)
+    e.write(variable := e.variable(handler.name, to_assign=True), Operand(e.load(error)))
+    _finally(e, lambda: e.block(handler.body), lambda: e.write(variable, Operand("0")))
+
+
+@emits(ast.With)
+def _with(e: Emitter, node: ast.With) -> None:
+    """`__exit__` gets no traceback that it can use."""
+    (item, *others), text, after = node.items, e.text, e.text.label()
+    manager = Operand(e.call(attributes.as_instance, e.value(item.context_expr)))
+    enter = get_attribute(e, manager, "__enter__")
+    e.store(leave := e.slot(), get_attribute(e, manager, "__exit__").word)
+    entered = call_any(e, enter.word, Arguments([], {}))
+
+    def body() -> None:
+        if item.optional_vars:
+            assign(e, item.optional_vars, entered)
+        e.block([ast.With(others, node.body)] if others else node.body)
+
+    def cleanup() -> None:
+        call_any(e, e.load(leave), Arguments([NONE] * 3, {}))
+
+    raised = _guarded(e, body, Exit(cleanup=cleanup))
+    cleanup()
+    text.jump(after)
+    error = Operand(e.load(held := _caught(e, raised)))
+    details = [Operand(e.call(attributes.type_of, error)), error, Operand(e.call(attributes.untouchable))]
+    is_over = e.truth(call_any(e, e.load(leave), Arguments(details, {})))
+    text.branch(is_over, after, onward := text.label())
+    text.begin(onward)
+    e.call(control.throw, e.load(held))
+    text.begin(after)

@@ -1,0 +1,74 @@
+"""LLVM's text in, object code out."""
+
+import fcntl
+import os
+from functools import cache
+
+import llvmlite.binding as llvm
+
+from runner.kernels.codegen import target_machine
+from runner.managed.compiler.translator import runtime_text
+from runner.managed.storage import RuntimeBuild, keep_runtime, stored_runtime
+
+_LEVEL, _INLINING = 2, 150
+
+
+@cache
+def runtime_build() -> RuntimeBuild:
+    """It is made once for an installation, by the first process that needs it."""
+    folder = os.open(os.path.dirname(__file__), os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        if (build := stored_runtime()) is None:
+            keep_runtime(build := _built_runtime())
+        return build
+    finally:
+        os.close(folder)
+
+
+def object_code(text: str) -> bytes:
+    machine = target_machine()
+    module = _parsed(text, machine)
+    module.link_in(llvm.parse_bitcode(runtime_build().prelude))
+    _optimise(module, machine)
+    return bytes(machine.emit_object(module))
+
+
+def _built_runtime() -> RuntimeBuild:
+    (text, inlined), machine = runtime_text(), target_machine()
+    module = _parsed(text, machine)
+    _optimise(module, machine)
+    prelude = module.clone()
+    # Programs get the bodies of the routines that they copy, and only declarations of all else.
+    for symbol in (*prelude.functions, *prelude.global_variables):
+        if not symbol.is_declaration and symbol.name.startswith("rt."):
+            symbol.linkage = "available_externally"
+    kept = llvm.parse_assembly(_without_bodies(str(prelude), set(inlined)))
+    return RuntimeBuild(bytes(machine.emit_object(module)), kept.as_bitcode())
+
+
+def _without_bodies(text: str, kept: set[str]) -> str:
+    lines, is_dropping = [], False
+    for line in text.splitlines():
+        if is_dropping:
+            is_dropping = line != "}"
+        elif line.startswith("define") and line.split("@")[1].split("(")[0] not in kept:
+            is_dropping = True
+            lines.append("declare " + line.split(" ", 2)[2].removesuffix("{"))
+        else:
+            lines.append(line)
+    return "\n".join(lines)
+
+
+def _parsed(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
+    module = llvm.parse_assembly(text)
+    module.triple, module.data_layout = llvm.get_process_triple(), str(machine.target_data)
+    module.verify()
+    return module
+
+
+def _optimise(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
+    options = llvm.create_pipeline_tuning_options(speed_level=_LEVEL)
+    options.slp_vectorization = options.loop_unrolling = options.loop_interleaving = False
+    builder = llvm.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)

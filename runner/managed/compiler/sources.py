@@ -1,0 +1,86 @@
+"""The syntax of functions that are not the script's: ours, Python's own, and generated ones."""
+
+import ast
+import dataclasses
+import sys
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType
+from typing import Any
+
+from runner.managed.identity import STANDARD_LIBRARY, is_own
+from runner.source import FunctionNode
+
+_COMPILED_MODULES = ("random.py", "statistics.py", "csv.py", "heapq.py")
+_ORDERINGS = {"__lt__": "<", "__le__": "<=", "__gt__": ">", "__ge__": ">=", "__eq__": "=="}
+
+
+def library_syntax(function: FunctionType) -> FunctionNode | None:
+    code = function.__code__
+    if not (is_own(function) or code.co_filename.removeprefix(STANDARD_LIBRARY) in _COMPILED_MODULES):
+        return None
+    return _definitions(code.co_filename).get((code.co_name, code.co_firstlineno))
+
+
+@cache
+def _definitions(file: str) -> dict[tuple[str, int], ast.FunctionDef]:
+    nodes = (n for n in ast.walk(ast.parse(Path(file).read_bytes())) if isinstance(n, ast.FunctionDef))
+    return {(node.name, [*node.decorator_list, node][0].lineno): node for node in nodes}
+
+
+def generated_syntax(class_: Any, name: str, function: FunctionType) -> FunctionNode | None:
+    """The like of what `dataclasses` or `namedtuple` wrote. It runs among `library.builtins`."""
+    if issubclass(class_, tuple):
+        fields = "".join(f"{field}, " for field in class_._fields)
+        text = f"def __new__(_cls, {fields}): return __retyped__(_cls, ({fields}))"
+    elif "__dataclass_fields__" in vars(class_):
+        text = _dataclass_method(class_, name, function.__code__)
+    else:
+        return None
+    node = ast.parse(text).body[0] if text else None
+    return node if isinstance(node, ast.FunctionDef) else None
+
+
+def _dataclass_method(class_: Any, name: str, code: CodeType) -> str:
+    fields = dataclasses.fields(class_)
+    if name == "__init__":
+        return _initialiser(class_, code)
+    if name == "__repr__":
+        shown = ", ".join(f"{field.name}={{self.{field.name}!r}}" for field in fields if field.repr)
+        return f"def __repr__(self): return f'{{self.__class__.__qualname__}}({shown})'"
+    if name == "__hash__":
+        hashed = (f.name for f in fields if (f.compare if f.hash is None else f.hash))
+        return f"def __hash__(self): return __hashed__(({''.join(f'self.{n}, ' for n in hashed)}))"
+    if name not in _ORDERINGS:
+        return ""
+    compared = [field.name for field in fields if field.compare]
+    own, other = ("".join(f"{side}.{field}, " for field in compared) for side in ("self", "other"))
+    test, shortcut = f"({own}) {_ORDERINGS[name]} ({other})", ""
+    if name == "__eq__" and sys.version_info >= (3, 13):
+        test = " and ".join(f"self.{field} == other.{field}" for field in compared) or "True"
+        shortcut = "    if self is other: return True\n"
+    return (
+        f"def {name}(self, other):\n{shortcut}"
+        f"    if other.__class__ is self.__class__: return {test}\n    return NotImplemented"
+    )
+
+
+def _initialiser(class_: Any, code: CodeType) -> str:
+    self, *given = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    cells = {name.removeprefix("__dataclass").removesuffix("__"): name for name in code.co_freevars}
+    lines, fields = [], dataclasses.fields(class_)
+    for field in fields:
+        default, value = cells.get(f"_dflt_{field.name}"), field.name if field.init else None
+        if field.default_factory is not dataclasses.MISSING:
+            marker = cells.get("_HAS_DEFAULT_FACTORY")
+            value = f"{default}() if {value} is {marker} else {value}" if value else f"{default}()"
+        if value or default:
+            lines.append(f"{self}.{field.name} = {value or default}")
+    if "__post_init__" in code.co_names:
+        stored = {field.name for field in fields}
+        passed = (name for name in class_.__dataclass_fields__ if name in {*given} - stored)
+        lines.append(f"{self}.__post_init__({', '.join(passed)})")
+    parameters = [self, *given]
+    if code.co_kwonlyargcount:
+        parameters.insert(code.co_argcount, "*")
+    return f"def __init__({', '.join(parameters)}): {'; '.join(lines) or 'pass'}"

@@ -1,0 +1,113 @@
+"""What the compiler reads off a function's syntax: its parameters, and the names that it uses."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from runner.source import FunctionNode
+
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_OWN_SCOPE = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
+
+
+class Parameters(NamedTuple):
+    positional: tuple[str, ...]
+    unnamed: int
+    keyword_only: tuple[str, ...]
+    star: str | None
+    double_star: str | None
+    defaults: int
+    keyword_defaults: tuple[str, ...]
+
+    @classmethod
+    def of(cls, node: FunctionNode) -> "Parameters":
+        given = node.args
+        keywords = tuple(parameter.arg for parameter in given.kwonlyargs)
+        return cls(
+            tuple(parameter.arg for parameter in (*given.posonlyargs, *given.args)),
+            len(given.posonlyargs),
+            keywords,
+            given.vararg and given.vararg.arg,
+            given.kwarg and given.kwarg.arg,
+            len(given.defaults),
+            tuple(name for name, value in zip(keywords, given.kw_defaults, strict=True) if value),
+        )
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return *self.positional, *self.keyword_only, *filter(None, (self.star, self.double_star))
+
+
+def body_of(node: FunctionNode) -> list[ast.stmt]:
+    if isinstance(node, ast.Lambda):
+        return [ast.copy_location(ast.Return(node.body), node.body)]
+    return node.body
+
+
+def in_frame(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """These nodes and those below them, but for the insides of functions and classes."""
+    for node in nodes:
+        yield node
+        if isinstance(node, ast.comprehension):
+            yield from in_frame([node.iter, *node.ifs])
+        elif not isinstance(node, _OWN_SCOPE):
+            yield from in_frame(ast.iter_child_nodes(node))
+
+
+def bound_names(nodes: Iterable[ast.AST]) -> list[str]:
+    names: list[str | None] = []
+    for node in in_frame(nodes):
+        match node:
+            case ast.Name(name, ast.Store() | ast.Del()):
+                names.append(name)
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() | ast.ExceptHandler():
+                names.append(node.name)
+            case ast.MatchAs(name=captured) | ast.MatchStar(captured) | ast.MatchMapping(rest=captured):
+                names.append(captured)
+            case ast.alias(name, alias):
+                names.append(alias or name.partition(".")[0])
+    return [name for name in dict.fromkeys(names) if name]
+
+
+def declared(nodes: Iterable[ast.AST], kind: type[ast.Global] | type[ast.Nonlocal]) -> set[str]:
+    return {name for node in in_frame(nodes) if isinstance(node, kind) for name in node.names}
+
+
+def unbound_names(nodes: Iterable[ast.AST]) -> set[str]:
+    """Those that a statement may take the value from."""
+    names = {node.name for node in in_frame(nodes) if isinstance(node, ast.ExceptHandler)}
+    deleted = (node for node in in_frame(nodes) if isinstance(node, ast.Name))
+    return {name for name in names if name} | {n.id for n in deleted if isinstance(n.ctx, ast.Del)}
+
+
+def local_names(node: FunctionNode) -> list[str]:
+    body = body_of(node)
+    outer = declared(body, ast.Global) | declared(body, ast.Nonlocal)
+    names = dict.fromkeys([*Parameters.of(node).names, *bound_names(body)])
+    return [name for name in names if name not in outer]
+
+
+def outer_names(node: FunctionNode) -> set[str]:
+    """At least all that it, or a function inside it, may take from a function around it."""
+    names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+    return names - {*local_names(node)} - declared(body_of(node), ast.Global)
+
+
+def yields(nodes: Iterable[ast.AST]) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in in_frame(nodes))
+
+
+def catches(nodes: Iterable[ast.AST]) -> bool:
+    return any(isinstance(node, ast.Try | ast.With) for node in in_frame(nodes))
+
+
+def is_simple(node: ast.expr) -> bool:
+    """Whether evaluating it runs nothing."""
+    return isinstance(node, ast.Name | ast.Constant)
+
+
+def private_prefix(qualified_name: str) -> str:
+    """What Python puts before a name like `__x`, in the class that a function stands in."""
+    parts = qualified_name.split(".")
+    classes = [a for a, b in zip(parts, parts[1:], strict=False) if "<" not in a and b != "<locals>"]
+    return "_" + classes[-1].lstrip("_") if classes else ""

@@ -1,0 +1,102 @@
+"""Code for attributes and items, and for assigning to any target."""
+
+import ast
+
+from runner.managed.compiler.constants import constant_int
+from runner.managed.compiler.emitter import Emitter, Operand, emits
+from runner.managed.compiler.world import Unsupported
+from runner.managed.runtime import attributes, sequences, subscripts
+
+_SHORT = 2
+_READS = attributes.field_of_class, attributes.field_at, attributes.field_anywhere
+_WRITES = attributes.set_field_of_class, attributes.set_field_at, attributes.set_field_anywhere
+
+
+def _access(e: Emitter, owner: Operand, name: str, value: Operand | None = None) -> str:
+    """Read an attribute, or else write it."""
+    number, is_write = e.world.name(name), value is not None
+    is_checked = is_write and not e.unit.is_generated
+    offsets, rest = e.world.offsets(name, to_write=is_checked), [value] if value else []
+    of_class, at, anywhere = _WRITES if is_write else _READS
+    if not offsets:
+        return e.call(attributes.set_attribute if is_write else attributes.attribute, owner, number, *rest)
+    row, (class_, offset) = e.table_row("writable" if is_checked else "readable", number, _SHORT), [*offsets.items()][0]
+    if len(offsets) == 1:
+        return e.call(of_class, owner, class_, offset, number, *rest)
+    if len({*offsets.values()}) == 1:
+        return e.call(at, owner, row, offset, number, *rest)
+    return e.call(anywhere, owner, row, number, *rest)
+
+
+def get_attribute(e: Emitter, owner: Operand, name: str) -> Operand:
+    if name == "__class__":
+        return Operand(e.call(attributes.type_of, owner))
+    return Operand(_access(e, owner, name), seems_real=e.world.knows("real field", name))
+
+
+def set_attribute(e: Emitter, node: ast.Attribute, owner: Operand, value: Operand) -> None:
+    name, world = e.attribute_name(node.attr), e.world
+    if value.seems_real:
+        world.learn("real field", name)
+    first = e.unit.parameters.positional[:1]
+    is_self = isinstance(node.value, ast.Name) and node.value.id in first and node.value.id != "cls"
+    if e.unit.is_users and not (is_self and world.offsets(name)):
+        known = e.known(node.value)
+        world.learn("sets on class", name)
+        if not (known and isinstance(known.value, type)):
+            world.learn("gives", name)
+    _access(e, owner, name, value)
+
+
+@emits(ast.Attribute)
+def _attribute(e: Emitter, node: ast.Attribute) -> Operand:
+    if known := e.known(node):
+        return e.known_value(known)
+    return get_attribute(e, e.value(node.value), e.attribute_name(node.attr))
+
+
+def _bounds(e: Emitter, node: ast.Slice) -> list[str]:
+    return [e.word_of(part) for part in (node.lower, node.upper, node.step)]
+
+
+@emits(ast.Slice)
+def _slice(e: Emitter, node: ast.Slice) -> Operand:
+    return Operand(e.call(subscripts.new_slice, *_bounds(e, node)))
+
+
+@emits(ast.Subscript)
+def _subscript(e: Emitter, node: ast.Subscript) -> Operand:
+    container = e.word_of(node.value)
+    if isinstance(node.slice, ast.Slice):
+        return Operand(e.call(subscripts.part_of, container, *_bounds(e, node.slice)))
+    is_from_end = -(2**32) < (constant_int(e, node.slice) or 0) < 0
+    routine = subscripts.item_from_end if is_from_end else subscripts.item_of
+    return Operand(e.call(routine, container, e.value(node.slice)))
+
+
+def assign(e: Emitter, target: ast.expr, value: Operand) -> None:
+    match target:
+        case ast.Name(name):
+            e.write(e.variable(name, to_assign=True), value)
+        case ast.Attribute(owner):
+            set_attribute(e, target, e.value(owner), value)
+        case ast.Subscript(container, ast.Slice() as part):
+            e.call(subscripts.set_part, e.word_of(container), *_bounds(e, part), value)
+        case ast.Subscript(container, key):
+            e.call(subscripts.set_item, e.word_of(container), e.word_of(key), value)
+        case ast.Tuple(parts) | ast.List(parts):
+            for part, item in zip(parts, _unpacked(e, parts, value), strict=True):
+                assign(e, part.value if isinstance(part, ast.Starred) else part, item)
+        case _:
+            raise Unsupported(f"assigning to `{ast.unparse(target)}`")
+
+
+def _unpacked(e: Emitter, targets: list[ast.expr], value: Operand) -> list[Operand]:
+    stars = [at for at, target in enumerate(targets) if isinstance(target, ast.Starred)]
+    if stars:
+        items = e.call(sequences.unpacked_with_star, value, stars[0], len(targets) - stars[0] - 1)
+    elif value.parts is not None and len(value.parts) == len(targets):
+        return list(value.parts)
+    else:
+        items = e.call(sequences.unpacked, value, len(targets))
+    return [Operand(e.get(items, at)) for at in range(len(targets))]

@@ -1,0 +1,345 @@
+"""All that one loop can reach: functions, classes, attribute names, globals and constants.
+
+Emitting code is what finds them, and the code depends on what has been found. So it is emitted
+again until a pass adds nothing.
+"""
+
+import ast
+import gc
+import sys
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import CellType, CodeType, FunctionType, GeneratorType, MethodType, ModuleType
+from typing import Any
+
+from runner.managed import iterators, purity
+from runner.managed.classes import Form, form_of, functions_in, members_of, slots_of
+from runner.managed.compiler import syntax
+from runner.managed.compiler.hints import Span, hints_in
+from runner.managed.compiler.sources import generated_syntax, library_syntax
+from runner.managed.identity import (
+    ABSENT,
+    UNUSABLE,
+    default_names,
+    defaults_of,
+    function_for,
+    is_generated,
+    is_own,
+    is_routine_module,
+    key_of_class,
+    key_of_function,
+    library_name,
+    method_parts,
+    stand_in_for,
+)
+from runner.managed.iterators import Call
+from runner.managed.library import builtins as own_builtins
+from runner.managed.runtime.attributes import MOST_FIELDS
+from runner.managed.runtime.state import CODED, ENUM, MOST_CLASSES
+from runner.managed.runtime.subset import MOST_PARAMETERS, WORD, size_of
+from runner.managed.runtime import layout
+from runner.managed.runtime.vocabulary import CLASSES, ITEMS, KEYS, SPECIAL_NAMES, VALUES
+from runner.managed.storage import Key, Word
+from runner.source import FunctionNode, Sources
+
+_CONTAINERS = frozenset(
+    {list, tuple, set, frozenset, dict, defaultdict, Counter, OrderedDict, deque, CellType}
+    | {KEYS, VALUES, ITEMS, Call}
+)
+_SCALARS = frozenset({int, float, str, bytes, bool, type(None), range})
+_SAMPLED = 50
+"""The instances of a class whose attributes give hints. The names of all are read."""
+_SHOWING = ("__str__", "__repr__", "__format__")
+
+
+class Unsupported(Exception):
+    """The statement is left out, and halts if it is reached. The message says what is in it."""
+
+
+@dataclass(eq=False)
+class Unit:
+    """A function to compile."""
+
+    key: Key
+    node: FunctionNode
+    namespace: dict[str, Any]
+    free: tuple[str, ...] = ()
+    code: CodeType | None = None
+    function: FunctionType | None = None
+    """One of the function objects that have this code, if there is any yet."""
+    number: int = -1
+    is_users: bool = False
+    is_generated: bool = False
+    has_entry: bool = False
+    """Whether the runtime may call it, and not only compiled code."""
+    is_called: bool = False
+    cells: set[object] = field(default_factory=set)
+    """The variables that closures share."""
+    reals: set[object] = field(default_factory=set)
+    """The variables that have been given floats, and so have a register for one."""
+    hints: dict[Span, str] = field(default_factory=dict)
+    blocker: int | None = None
+    """The construct that every call halts at, if any."""
+
+    @cached_property
+    def parameters(self) -> syntax.Parameters:
+        parameters = syntax.Parameters.of(self.node)
+        if self.function is None:
+            return parameters
+        defaults, keywords = default_names(self.function)
+        return parameters._replace(defaults=defaults, keyword_defaults=keywords)
+
+    @property
+    def needs_object(self) -> bool:
+        """Whether its code reads the function object: for cells, or to put it in a generator."""
+        return bool(self.free) or self.is_generator
+
+    @property
+    def file(self) -> str:
+        return self.code.co_filename if self.code else ""
+
+    @cached_property
+    def is_generator(self) -> bool:
+        return syntax.yields(syntax.body_of(self.node))
+
+    @property
+    def routine(self) -> FunctionType | None:
+        return self.function if self.function and is_routine_module(self.function) else None
+
+
+@dataclass(eq=False)
+class Shape:
+    """A class, and the fields of its instances."""
+
+    real: type
+    number: int
+    form: Form
+    is_met: bool = False
+    """Whether it can have instances. The runtime's own classes are there even if they have none."""
+    is_made: bool = False
+    attributes: dict[str, None] = field(default_factory=dict)
+    """Those that its instances have, or are given by its methods."""
+    fields: tuple[str, ...] = ()
+    members: dict[str, tuple[type, object]] = field(default_factory=dict)
+
+
+class World:
+    def __init__(self, sources: Sources, namespace: dict[str, Any], *, folds: bool) -> None:
+        """If it `folds`, an int whose name is in capitals is taken for a constant."""
+        self.sources, self.namespace, self.folds = sources, namespace, folds
+        self.growth = 0
+        self.names = {name: number for number, name in enumerate(SPECIAL_NAMES)}
+        self.units: dict[Key, Unit] = {}
+        self.shapes: dict[type, Shape] = {}
+        self.words: dict[object, tuple[int, Word]] = {}
+        self.constructs: dict[str, int] = {}
+        self.facts: set[tuple[object, ...]] = set()
+        """What code has been found to do, such as ("assigns", namespace, name)."""
+        self.leans_on_python = False
+        self._seen: dict[int, object] = {}
+        self._generated: dict[Key, FunctionNode | None] = {}
+        for number, class_ in enumerate(CLASSES):
+            is_met = class_ not in (defaultdict, Counter, OrderedDict) and not issubclass(class_, Exception)
+            self.shapes[class_] = Shape(class_, number, form_of(class_) or Form(0), is_met)
+
+    def learn(self, *fact: object) -> None:
+        self.growth += fact not in self.facts
+        self.facts.add(fact)
+
+    def knows(self, *fact: object) -> bool:
+        return fact in self.facts
+
+    def name(self, name: str) -> int:
+        self.growth += name not in self.names
+        return self.names.setdefault(name, len(self.names))
+
+    def word(self, key: object, word: Word) -> int:
+        return self.words.setdefault(key, (len(self.words), word))[0]
+
+    def construct(self, text: str) -> int:
+        return self.constructs.setdefault(text, len(self.constructs))
+
+    def module_name(self, namespace: dict[str, Any]) -> str:
+        """The loop's own globals have no name."""
+        if namespace is self.namespace:
+            return ""
+        name = str(namespace.get("__name__"))
+        if getattr(sys.modules.get(name), "__dict__", None) is not namespace:
+            raise Unsupported("a function whose globals are no module's")
+        return name
+
+    def add(self, unit: Unit) -> Unit:
+        if unit.key not in self.units:
+            unit.number, self.units[unit.key] = len(self.units), unit
+            if unit.is_users and unit.code:
+                unit.hints = hints_in(unit.code)
+        return self.units[unit.key]
+
+    def require(self, unit: Unit, *, as_entry: bool = False) -> None:
+        self.growth += not unit.is_called
+        unit.is_called, unit.has_entry = True, unit.has_entry or as_entry
+
+    def unit_for(self, value: object) -> Unit | None:
+        """None if the value is no function that can be compiled."""
+        if not (function := function_for(value)):
+            return None
+        key, code = key_of_function(function), function.__code__
+        if key not in self.units:
+            source, namespace = self.sources.find(code), function.__globals__
+            if is_made := is_generated(function) and not source:
+                node, namespace = self._generated.get(key), vars(own_builtins)
+            else:
+                node = source.node if source else library_syntax(function)
+            if node is None or len(syntax.Parameters.of(node).names) > MOST_PARAMETERS:
+                return None
+            unit = Unit(key, node, namespace, code.co_freevars, code, function)
+            unit.is_users, unit.is_generated = bool(source), is_made
+            self.add(unit)
+        self.units[key].function = self.units[key].function or function
+        if id(function) not in self._seen:
+            self._seen[id(function)] = function
+            positional, keywords = defaults_of(function)
+            is_wrapper = self.units[key].is_generated and "__wrapped__" in vars(function)
+            self.meet([positional, keywords, None if is_wrapper else function.__closure__])
+        return self.units[key]
+
+    def shape_for(self, class_: type, *, is_made: bool = False) -> Shape | None:
+        if class_ not in self.shapes:
+            form, keys = form_of(class_), (key_of_class(other) for other in self.shapes)
+            if form is None or len(self.shapes) == MOST_CLASSES or key_of_class(class_) in keys:
+                return None
+            self.shapes[class_] = Shape(class_, len(self.shapes), form)
+            self._study(self.shapes[class_])
+        shape = self.shapes[class_]
+        if not shape.is_met or is_made > shape.is_made:
+            shape.is_met, shape.is_made, self.growth = True, is_made or shape.is_made, self.growth + 1
+            self._update(shape)
+        return shape
+
+    def meet(self, values: Iterable[Any]) -> None:
+        """Find the functions and classes in data, a layer at a time, so that C does the walking."""
+        layer = list(values)
+        while layer:
+            fresh = {id(v): v for v in layer if type(v) not in _SCALARS and id(v) not in self._seen}
+            by_class: dict[type, list[Any]] = {}
+            for value in fresh.values():
+                by_class.setdefault(type(value), []).append(value)
+            layer = []
+            for class_, alike in by_class.items():
+                if class_ is not FunctionType:
+                    self._seen.update(zip(map(id, alike), alike, strict=True))
+                layer += self._parts(class_, alike)
+
+    def _parts(self, class_: type, alike: list[Any]) -> list[Any]:
+        if class_ in _CONTAINERS:
+            if class_ not in (Call, CellType):
+                self.shape_for(class_)
+            return gc.get_referents(*alike)
+        shape = None if class_ in CLASSES else self.shape_for(class_)
+        if shape is None:
+            return [part for value in alike for part in self._parts_of_other(value)]
+        if shape.form.flags & CODED:
+            return [stand_in_for(class_).host_fields(value) for value in alike]
+        tables = [vars(value) for value in alike] if class_.__dictoffset__ else []
+        names = dict.fromkeys(name for table in tables for name in table)
+        if names.keys() - shape.attributes.keys():
+            shape.attributes, self.growth = names | shape.attributes, self.growth + 1
+            self._update(shape)
+        for value in alike[:_SAMPLED]:
+            own = getattr(value, "__dict__", None) or {n: getattr(value, n, 0) for n in shape.attributes}
+            self.facts |= {("real field", name) for name, part in own.items() if type(part) is float}
+        if issubclass(class_, tuple) or slots_of(class_):
+            return [part for part in gc.get_referents(*alike) if part is not class_]
+        return [part for table in tables for name, part in table.items() if name != "__objclass__"]
+
+    def _parts_of_other(self, value: Any) -> Iterable[Any]:
+        if unit := self.unit_for(value):
+            self.require(unit, as_entry=True)
+        elif isinstance(value, type):
+            self.shape_for(value, is_made=True)
+        elif parts := method_parts(value) or iterators.position_of(value):
+            return parts
+        elif type(value) is GeneratorType and value.gi_frame:
+            return [iterators.generator_call(value), value.gi_frame.f_locals]
+        elif call := iterators.call_behind(value):
+            return call
+        elif (inner := functions_in(value))[0] is not value:
+            return inner
+        self.leans_on_python |= not unit and purity.is_pure(value) and purity.is_heavy(value)
+        return ()
+
+    def _study(self, shape: Shape) -> None:
+        """Find the attributes that its methods give to `self`."""
+        shape.attributes = dict.fromkeys(slots_of(shape.real))
+        for base in reversed(shape.real.__mro__):
+            for name, member in sorted(vars(base).items(), key=lambda pair: pair[0] != "__init__"):
+                if type(member) is cached_property:
+                    shape.attributes[name] = None
+                for function in functions_in(member):
+                    if type(function) is FunctionType:
+                        shape.attributes |= dict.fromkeys(self._given_to_self(base, name, function))
+
+    def _given_to_self(self, base: type, name: str, function: FunctionType) -> Iterable[str]:
+        source = self.sources.find(function.__code__)
+        node = source.node if source else library_syntax(function)
+        if node is None and is_generated(function):
+            node = self._generated[key_of_function(function)] = generated_syntax(base, name, function)
+        first = syntax.Parameters.of(node).positional[:1] if node else ()
+        prefix = syntax.private_prefix(function.__code__.co_qualname)
+        for part in syntax.in_frame(syntax.body_of(node) if node else ()):
+            match part:
+                case ast.Attribute(ast.Name(owner), attribute, ast.Store()) if owner in first:
+                    yield mangled(attribute, prefix)
+
+    def settle(self) -> None:
+        """Bring all classes up to date with the names that code uses, and find their methods."""
+        if self.knows("reflects"):
+            for shape in list(self.shapes.values()):
+                for base in shape.real.__mro__ if not library_name(shape.real) else ():
+                    for name in () if library_name(base) else (*vars(base), *shape.attributes):
+                        if not name.startswith("__"):
+                            self.name(name)
+        for shape in list(self.shapes.values()):
+            self._update(shape)
+            for name, (_, member) in shape.members.items() if shape.is_met else ():
+                is_maker = name in ("__new__", "__init__") and library_name(shape.real)
+                is_idle = name in _SHOWING and not self.knows("shows")
+                if not (is_idle or (is_maker and not shape.is_made)):
+                    self.meet(functions_in(member))
+
+    def _update(self, shape: Shape) -> None:
+        form, shape.members = shape.form, members_of(shape.real, self.names)
+        attributes = [*shape.attributes]
+        if not form.is_closed:
+            # An attribute that is given from outside may go to any class that has room for it.
+            owned = {name for other in self.shapes.values() for name in other.attributes}
+            given = (fact[1] for fact in self.facts if fact[0] == "gives")
+            attributes += sorted(str(name) for name in given if name not in owned)
+        elif form.flags & CODED or issubclass(shape.real, tuple):
+            attributes = []
+        used = (name for name in attributes if name in self.names and self._is_field(shape, name))
+        shape.fields = tuple(dict.fromkeys([*form.fields, *used]))[:MOST_FIELDS]
+
+    def _is_field(self, shape: Shape, name: str) -> bool:
+        member = shape.members.get(name, (None, None))[1]
+        return type(member) is not property and member is not UNUSABLE and name not in SPECIAL_NAMES
+
+    def offsets(self, name: str, *, to_write: bool = False) -> dict[int, int]:
+        """For each class that has such a field, where it is."""
+        found = {}
+        for shape in self.shapes.values():
+            form, field_name = shape.form, name
+            is_inherited = library_name(shape.members.get(name, (object,))[0])
+            if form.flags & ENUM and name in ("name", "value") and is_inherited and not to_write:
+                field_name = f"_{name}_"
+            is_tuple = form.kind == layout.TUPLE
+            if field_name in shape.fields and not (to_write and (is_tuple or form.is_frozen)):
+                first = size_of(layout.Sequence) if is_tuple else WORD
+                found[shape.number] = first + WORD * shape.fields.index(field_name)
+        return found
+
+
+def mangled(name: str, prefix: str) -> str:
+    return prefix + name if name.startswith("__") and not name.endswith("__") else name

@@ -1,0 +1,97 @@
+"""Iterators that Python has made, as calls that make their like."""
+
+import gc
+import inspect
+import itertools
+from collections import deque
+from collections.abc import Iterator
+from types import FunctionType, GeneratorType
+from typing import Any, NamedTuple
+
+from runner.cpython.frames import read_locals
+from runner.cpython.references import other_holders
+from runner.source import Recipe
+
+_SEQUENCE_ITERATORS = {type(iter(example)) for example in ([], (), "", "\u20ac", range(0))}
+_STATELESS = (map, filter, zip, enumerate)
+_VIEWS = {"keys": dict.keys, "values": dict.values, "items": dict.items}
+
+
+class Call(NamedTuple):
+    callee: Any
+    arguments: tuple[Any, ...]
+
+
+def call_for_recipe(shown: Any) -> object:
+    if not isinstance(shown, Recipe):
+        return shown
+    name, parts = shown.name, tuple(map(call_for_recipe, shown.parts))
+    if name in ("members", *_VIEWS):
+        return parts[0] if name == "members" else Call(_VIEWS[name], parts[:1])
+    if name == "combinations":
+        return Call(itertools.combinations, (parts[0], len(parts) - 1))
+    callees = {"reversed": reversed, "enumerate": enumerate, "product": itertools.product}
+    return Call({**callees, "permutations": itertools.permutations}.get(name, zip), parts)
+
+
+def position_of(iterator: Any) -> tuple[object, int] | None:
+    """The sequence that an iterator goes through, and how far it has come."""
+    if type(iterator) not in _SEQUENCE_ITERATORS:
+        return None
+    _, (sequence,), *position = iterator.__reduce__()
+    return (sequence, position[0] or 0) if position else (None, 0)
+
+
+def move_to(iterator: Any, source: object, position: int) -> None:
+    if source is None:
+        deque(iterator, 0)
+    elif (before := position_of(iterator)) and position > before[1]:
+        next(itertools.islice(iterator, position - before[1] - 1, None), None)
+
+
+def call_behind(iterator: Any) -> Call | None:
+    """For an iterator that has no state but that of its parts, or that has not begun."""
+    class_ = type(iterator)
+    if class_ is GeneratorType:
+        return generator_call(iterator) if _is_unstarted(iterator) else None
+    if class_ in _STATELESS:
+        _, arguments, *is_strict = iterator.__reduce__()
+        return None if is_strict else Call(class_, arguments)
+    if class_ in (itertools.pairwise, itertools.accumulate):
+        # Each holds only its source until it has begun, and `accumulate` a None for `initial`.
+        parts = [part for part in gc.get_referents(iterator) if part not in (None, class_)]
+        return Call(class_, (parts[0],)) if len(parts) == 1 else None
+    return None
+
+
+def _is_unstarted(generator: Any) -> bool:
+    return inspect.getgeneratorstate(generator) == inspect.GEN_CREATED
+
+
+def generator_call(generator: Any) -> Call | None:
+    code = generator.gi_code
+    functions = (part for part in gc.get_referents(generator) if type(part) is FunctionType)
+    function = next((each for each in functions if each.__code__ is code), None)
+    if not function or code.co_kwonlyargcount or code.co_flags & inspect.CO_VARKEYWORDS:
+        return None
+    values = read_locals(generator.gi_frame, code.co_varnames)
+    arguments = tuple(values.get(name) for name in code.co_varnames[: code.co_argcount])
+    has_star = code.co_flags & inspect.CO_VARARGS
+    starred: Any = values.get(code.co_varnames[code.co_argcount], ()) if has_star else ()
+    return Call(function, (*arguments, *starred))
+
+
+def use_up(iterator: object) -> None:
+    """Its like has run out. The parts of any other iterator have been used up already."""
+    if isinstance(iterator, GeneratorType):
+        iterator.close()
+
+
+def held_only_by(held: list[Any], holders: int = 0) -> Iterator[int]:
+    """The ids of these iterators, and of those inside them, that nothing else can reach."""
+    for at, others in enumerate(other_holders(held)):
+        if others == holders and (call := call_behind(held[at])):
+            yield id(held[at])
+            parts = list(call.arguments)
+            del call
+            yield from held_only_by(parts, 1)

@@ -1,0 +1,252 @@
+"""One leg: the script's objects are copied in, whole rounds run, and their changes are kept or not."""
+
+import ctypes
+import sys
+from array import array
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cmp_to_key
+from importlib import import_module
+from itertools import groupby
+from operator import itemgetter
+from types import CellType, CodeType, FunctionType, MethodType
+from typing import Any, NamedTuple
+
+from runner.cpython.depth import remaining_calls, stack_end
+from runner.cpython.sets import removed_key
+from runner.isolation import unseen
+from runner.managed import iterators, purity
+from runner.managed.binding import Binding, Outdated, ProgramTables
+from runner.managed.identity import ABSENT, OWN, UNUSABLE, is_own, key_of_code, stand_in_for, token_of
+from runner.managed.machine import Machine
+from runner.managed.runtime import layout
+from runner.managed.runtime.state import REGION
+from runner.managed.runtime.vocabulary import CLASSES, HELPERS, ITEMS, KEYS, VALUES, Ending, Halt
+from runner.managed.storage import Program, Word
+
+_SPARE_CALLS, _SPARE_STACK = 50, 2**19
+"""Left for calls that are not counted, and for CPython when it is asked something."""
+_MOST_CROSSINGS = 250
+"""From 3.12 calls through C have a limit of their own. It is never as low as this."""
+RESULT = "what the loop returns"
+_CONSTANTS = (None, False, True, NotImplemented, UNUSABLE)
+
+
+class Surroundings(NamedTuple):
+    """The script's side of a loop."""
+
+    namespace: dict[str, Any]
+    variables: Mapping[str, object]
+    """The frame's own, and those that are in no frame."""
+    cells: Mapping[str, CellType]
+    source: object
+    loops_own: set[int]
+    codes: Callable[[], Iterator[tuple[CodeType, dict[str, Any]]]]
+    """Gives the script's code objects, each with its globals."""
+
+
+class LinkedProgram(ProgramTables):
+    def __init__(self, program: Program, machine: Machine) -> None:
+        super().__init__(program)
+        machine.link(program)
+        tables = ("loop", "words", "readable", "writable", "owned", "subclasses")
+        self.addresses = {name: machine.address_in(program, name) for name in tables}
+        count = len(program.functions)
+        entries = (ctypes.c_int64 * count).from_address(machine.address_in(program, "entries"))
+        shapes = zip(entries, program.functions, strict=True)
+        self.codes = array("q", [word for at, function in shapes for word in (at, *function.shape)])
+        self.real_codes: dict[int, tuple[CodeType, dict[str, Any]]] = {}
+        self.settled: dict[int, object] = {}
+        """The words that are the same for every leg."""
+
+
+def namespace_named(name: str, own: dict[str, Any]) -> dict[str, Any]:
+    if name.startswith(f"{OWN}.") and name not in sys.modules:
+        with unseen():
+            import_module(name)
+    if name and name not in sys.modules:
+        raise Outdated(f"{name} is not imported")
+    return vars(sys.modules[name]) if name else own
+
+
+def global_in(namespace: dict[str, Any], name: str) -> object:
+    if name in namespace:
+        return namespace[name]
+    builtins = namespace.get("__builtins__", {})
+    return (builtins if isinstance(builtins, dict) else vars(builtins)).get(name, ABSENT)
+
+
+class Leg:
+    def __init__(
+        self, machine: Machine, linked: LinkedProgram, around: Surroundings, tick: Callable[[], None]
+    ) -> None:
+        """Raises Outdated if the program does not fit. `tick` is called every few milliseconds."""
+        self._machine, self._linked, self._around = machine, linked, around
+        self.state, self.binding = machine.state, Binding(linked, around.loops_own)
+        self._before = [self._word(*numbered) for numbered in enumerate(linked.program.words)]
+        self._words, self._output = self._before.copy(), list[Any]()
+        # These are in the order of `Request`.
+        requests = tick, self.binding.describe, self._make, self._restore, _purity_of, _order
+        self._helpers = (*HELPERS, *requests, _members, _is_subclass)
+        self._pointers = array("q", map(id, (*_CONSTANTS, *self._helpers)))
+
+    def load(self, skipped: int, most_bytes: int | None) -> bool:
+        state, linked, program = self.state, self._linked, self._linked.program
+        for name, address in linked.addresses.items():
+            setattr(state, name, address)
+        state.word_count, state.class_count = len(program.words), len(program.classes)
+        state.codes, state.traits = linked.codes.buffer_info()[0], linked.traits.buffer_info()[0]
+        state.constants = self._pointers.buffer_info()[0]
+        state.helpers = state.constants + len(_CONSTANTS) * self._pointers.itemsize
+        state.missing, state.removed_key, state.hash_of_none = id(ABSENT), removed_key(), hash(None)
+        state.knows_all_names, state.most_bytes = program.knows_all_names, most_bytes or REGION
+        state.depth = remaining_calls().value - _SPARE_CALLS
+        state.crossing = max(2, state.depth // _MOST_CROSSINGS * (sys.version_info >= (3, 12)))
+        state.stack_limit = stack_end() + _SPARE_STACK
+        state.round = state.has_ended = state.line = 0
+        root = self._words, program.names, linked.names, self._output, self._around.source, CLASSES
+        return bool(self._machine.load(id(root), skipped))
+
+    def run(self, rounds: int) -> Ending:
+        """Go on until so many rounds have run in all, or `pause` is called."""
+        self.state.last_round = rounds
+        return Ending(self._machine.run(0, 0))
+
+    def pause(self) -> None:
+        self.state.last_round = 0
+
+    def keep(self, dying: Collection[int], forgotten: Collection[str]) -> dict[str, object] | None:
+        """Change the script's objects and globals. Gives the frame's new variables.
+
+        The ids in `dying` and the locals in `forgotten` are those that nothing will read again.
+        """
+        words = self._linked.program.words
+        now = (ctypes.c_int64 * len(words)).from_address(self.state.words)
+        for at, word in enumerate(words):
+            if word.sort == "local" and word.name in forgotten:
+                now[at] = layout.NONE
+        ids = array("q", dying)
+        if not self._machine.keep(ids.buffer_info()[0], len(ids)):
+            return None
+        self.binding.store_class_variables()
+        variables = {}
+        for word, before, after in zip(words, self._before, self._words, strict=True):
+            if after is before or (word.sort == "local" and word.name in forgotten):
+                continue
+            if word.sort != "global":
+                variables[word.name] = after
+            elif after is ABSENT:
+                del namespace_named(word.namespace, self._around.namespace)[word.name]
+            else:
+                namespace_named(word.namespace, self._around.namespace)[word.name] = after
+        return variables
+
+    def unload(self) -> None:
+        self._machine.unload(0, 0)
+        self._helpers = ()  # They refer to this leg, which holds the script's old values.
+        self._before.clear()
+        self._words.clear()
+
+    def write_output(self) -> None:
+        pieces = zip(self._output[::2], self._output[1::2], strict=True)
+        for (file, is_flush), run in groupby(pieces, lambda piece: (piece[0], piece[1] is None)):
+            file.flush() if is_flush else file.writelines(map(itemgetter(1), run))
+
+    def _word(self, at: int, word: Word) -> object:
+        around, settled = self._around, self._linked.settled
+        if at in settled:
+            return settled[at]
+        match word.sort:
+            case "constant":
+                return word.name
+            case "frozen":
+                return settled.setdefault(at, self._frozen(word))
+            case "cell" if word.name not in around.cells:
+                raise Outdated(f"{word.name} is in no cell")
+            case "cell":
+                return around.cells[word.name]
+            case "local" | "result":
+                return around.variables.get(word.name, ABSENT)
+        value = global_in(namespace_named(word.namespace, around.namespace), word.name)
+        if word.assumed is not None and token_of(value) != word.assumed:
+            raise Outdated(f"{word.name} has changed")
+        return settled.setdefault(at, value) if word.namespace.startswith(f"{OWN}.") else value
+
+    def _frozen(self, word: Word) -> object:
+        """A set of constants, as CPython's compiler made it, since its order may show."""
+        for code, _ in self._around.codes():
+            for constant in code.co_consts if code.co_filename == word.namespace else ():
+                if type(constant) is frozenset and sorted(map(repr, constant)) == word.name:
+                    return constant
+        return ABSENT
+
+    def _make(self, head: int, fields: tuple[Any, ...]) -> object:
+        """None if Python can have no such object."""
+        kind, class_ = head & 0xFF, self.binding.real_classes[head >> 16 & 0xFFFF]
+        if kind == layout.INSTANCE:
+            return stand_in_for(class_).host_object(*fields)
+        if kind in (layout.RANGE, layout.SLICE):
+            return class_(*fields)
+        if kind == layout.VIEW:
+            return getattr(fields[0], {KEYS: "keys", VALUES: "values", ITEMS: "items"}[class_])()
+        if kind == layout.METHOD:
+            return _bound(*fields)
+        if kind == layout.FUNCTION:
+            return self._function(*fields)
+        if kind == layout.GENERATOR and type(fields[0]) is FunctionType:
+            return _finished_generator(fields[0])
+        return None
+
+    def _function(self, number: int, defaults: Any, keywords: Any, *cells: CellType) -> object:
+        linked = self._linked
+        if not linked.real_codes:
+            for code, namespace in self._around.codes():
+                at = linked.functions.get(key_of_code(code, namespace), -1)
+                linked.real_codes[at] = code, namespace
+        if number not in linked.real_codes or not linked.program.functions[number].may_leave:
+            return None
+        function = FunctionType(*linked.real_codes[number], None, defaults, cells)
+        function.__kwdefaults__ = keywords
+        return function
+
+    def _restore(self, head: int, fields: tuple[Any, ...], target: object) -> None:
+        if head & 0xFF == layout.INSTANCE:
+            stand_in_for(type(target)).host_restore(target, *fields)
+        elif head & 0xFF == layout.ITERATOR:
+            iterators.move_to(target, *fields)
+        else:
+            iterators.use_up(target)
+
+
+def _bound(function: Any, receiver: object) -> object:
+    if type(function) is FunctionType and is_own(function):
+        return getattr(receiver, function.__name__, None)
+    return MethodType(function, receiver) if type(function) is FunctionType else function.__get__(receiver)
+
+
+def _finished_generator(function: FunctionType) -> object:
+    code = function.__code__
+    if is_own(function) or code.co_kwonlyargcount:
+        return None
+    generator = function(*[()] * code.co_argcount)
+    generator.close()
+    return generator
+
+
+def _purity_of(value: object) -> bool | None:
+    """True if that holds for its whole class, and None if it holds for this object."""
+    return purity.has_pure_class(value) or (None if purity.is_pure_result(value) else False)
+
+
+def _order(compare: Callable[[int, int], int], count: int) -> list[int]:
+    return sorted(range(count), key=cmp_to_key(compare))
+
+
+def _members(iterable: Any) -> list[object]:
+    return list(iterable)
+
+
+def _is_subclass(real: Any, class_: Any) -> bool | None:
+    """None if it cannot be told. `real` is `ABSENT` for a function, an iterator and their like."""
+    if real is ABSENT or type(class_).__name__ not in ("type", "UnionType", "ABCMeta", "EnumType"):
+        return None
+    return issubclass(real, class_)

@@ -1,0 +1,51 @@
+"""The runtime in this process: its entries, its variables, and the programs linked to it."""
+
+import ctypes
+import sys
+from functools import cache
+from typing import Any
+
+from runner.kernels.linker import Linker
+from runner.managed.runtime.sets import REMOVED
+from runner.managed.runtime.state import State
+from runner.managed.runtime.subset import fields_of
+from runner.managed.storage import Program, stored_runtime
+
+_Entry = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
+
+
+class _StateFields(ctypes.Structure):
+    _fields_ = tuple((name, ctypes.c_int64) for name in fields_of(State))
+
+
+class Machine:
+    """The calls keep the GIL, and raise what the host has raised inside them."""
+
+    def __init__(self, object_code: bytes) -> None:
+        self.is_busy = False
+        self._linker, self._linked = Linker(), set[str]()
+        self._linker.load(object_code)
+        self.state: Any = _StateFields.from_address(self._entry("address_of_state")(0, 0))
+        self.load, self.run = self._entry("load"), self._entry("run")
+        self.keep, self.unload = self._entry("keep"), self._entry("unload")
+
+    def link(self, program: Program) -> None:
+        if program.name not in self._linked:
+            self._linked.add(program.name)
+            self._linker.load(program.object_code)
+
+    def address_in(self, program: Program, symbol: str) -> int:
+        return self._linker.address_of(f"{program.name}.{symbol}")
+
+    def _entry(self, name: str) -> Any:
+        return _Entry(self._linker.address_of(f"rt.{name}"))
+
+
+_machines: list[Machine] = []
+
+
+def machine() -> Machine | None:
+    """None until some process has built the runtime."""
+    if not _machines and (build := stored_runtime()):
+        _machines.append(Machine(build.object_code))
+    return _machines[0] if _machines else None

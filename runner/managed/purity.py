@@ -1,0 +1,63 @@
+"""The library objects that CPython may be asked about, since no use of them changes anything."""
+
+import sys
+from typing import Any
+
+from runner.managed.identity import library_name, method_parts
+
+_MODULES = ("math", "cmath", "unicodedata", "binascii", "base64", "colorsys", "textwrap")
+_CLASSES = frozenset(
+    {"str", "bytes", "int", "float", "re.Pattern", "re.Match", "re.RegexFlag", "ellipsis"}
+    | {f"datetime.{name}" for name in ("date", "time", "datetime", "timedelta", "timezone")}
+    | {"fractions.Fraction", "_struct.Struct", "types.UnionType", "datetime.IsoCalendarDate"}
+)
+_FUNCTIONS = frozenset(
+    {"bin", "hex", "oct", "ascii", "json.loads", "json.dumps", "zlib.crc32", "zlib.adler32"}
+    | {f"re.{name}" for name in ("compile", "match", "fullmatch", "search", "findall", "finditer")}
+    | {"re.sub", "re.subn", "re.split", "re.escape", "string.capwords"}
+    | {f"_struct.{name}" for name in ("pack", "unpack", "unpack_from", "calcsize")}
+    | {f"time.{name}" for name in ("time", "perf_counter", "monotonic", "process_time")}
+    | {f"_hashlib.openssl_{name}" for name in ("md5", "sha1", "sha256", "sha512")}
+    | {f"statistics.{name}" for name in ("mean", "stdev", "pstdev", "variance", "pvariance")}
+    | {"statistics.quantiles", "statistics.mode", "calendar.isleap", "calendar.monthrange"}
+)
+_PRIVATE_CLASSES = frozenset({"_hashlib.HASH", "callable_iterator"})
+"""These change, which is harmless if managed code has made the object itself."""
+_LIGHT = ("math.", "time.", "str", "int", "float", "bytes", "bin", "hex", "oct", "ellipsis")
+
+
+def has_pure_class(value: Any) -> bool:
+    """Whether every object of its class is pure."""
+    class_ = type(value)
+    return library_name(class_) in _CLASSES and not _may_hold_code(class_)
+
+
+def is_pure(value: Any) -> bool:
+    if library_name(type(value)) in _CLASSES:
+        zone = value.tzinfo if _may_hold_code(type(value)) else None
+        return zone is None or has_pure_class(zone)
+    if parts := method_parts(value):
+        return is_pure(parts[1])
+    name = library_name(value) or ""
+    owner = name.rpartition(".")[0]
+    return name in _FUNCTIONS or name in _CLASSES or owner in _CLASSES or owner in _MODULES
+
+
+def is_pure_result(value: object) -> bool:
+    if isinstance(value, BaseException):
+        return isinstance(value, Exception) and not isinstance(value, _NOT_THE_SCRIPTS)
+    return is_pure(value) or library_name(type(value)) in _PRIVATE_CLASSES
+
+
+def is_heavy(value: object) -> bool:
+    """Whether a pure object's work is likely to outweigh the loop's own."""
+    return not (library_name(value) or library_name(type(value)) or "").startswith(_LIGHT)
+
+
+_NOT_THE_SCRIPTS = (Warning, RecursionError, MemoryError, TypeError, AttributeError)
+"""CPython might not have raised these, had it been given the script's own objects."""
+
+
+def _may_hold_code(class_: type) -> bool:
+    datetime = sys.modules.get("datetime")
+    return datetime is not None and class_ in (datetime.datetime, datetime.time)

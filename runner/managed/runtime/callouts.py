@@ -1,0 +1,248 @@
+"""Asking CPython about plain data, with functions that have no side effects.
+
+It gets copies, so a halt still leaves the script's values as they were.
+"""
+
+from collections import Counter
+from typing import NoReturn
+
+from runner.managed.runtime import capi
+from runner.managed.runtime.capi import Py_DecRef, PyFloat, PyList, PyObject, PySet, PySized, PyText
+from runner.managed.runtime.control import ascend, descend, halt, refuse, request, throw
+from runner.managed.runtime.dicts import entry_at, new_dict, store
+from runner.managed.runtime.heap import from_float, new_handle
+from runner.managed.runtime.layout import (
+    BIG,
+    BOXED,
+    BYTES,
+    DICT,
+    DICT_HEAD,
+    FALSE,
+    LIST,
+    LIST_HEAD,
+    MISSING,
+    OPAQUE,
+    PURE,
+    RANGE,
+    SET,
+    STR,
+    STR_HEAD,
+    TRANSIENT,
+    TRUE,
+    TUPLE_HEAD,
+    Dict,
+    Object,
+    Opaque,
+    Sequence,
+    Set,
+    Text,
+    class_in,
+    head_for,
+    kind_of,
+)
+from runner.managed.runtime.scalars import (
+    constant_for,
+    empty_set_like,
+    held,
+    int_from,
+    lay_out,
+    made,
+    real_class,
+    scalar_object,
+    tuple_items,
+    view_text,
+)
+from runner.managed.runtime.sequences import sized
+from runner.managed.runtime.sets import slot_at
+from runner.managed.runtime.state import origin, state
+from runner.managed.runtime.strings import ascii_text, bytes_in, copy_bytes, new_text
+from runner.managed.runtime.subset import (
+    MOST_PARAMETERS,
+    WORD,
+    Value,
+    Words,
+    scratch,
+    size_of,
+    static,
+)
+from runner.managed.runtime.vocabulary import Halt, Request, number_of
+
+_REMEMBERED = 16
+pure_classes = static(Words, _REMEMBERED)
+
+
+def check_plain(value: Value) -> None:
+    """Halt unless CPython can be given a copy, on which it runs none of the script's code."""
+    kind = kind_of(value)
+    if kind == OPAQUE and not Object(value).head & PURE:
+        refuse(value)
+    if kind in (0, STR, BYTES, BIG, BOXED, OPAQUE, RANGE):
+        return
+    if kind > SET or not has_plain_class(value):
+        refuse(value)
+    depth = descend(8)
+    if kind == DICT:
+        for number in range(Dict(value).first, Dict(value).used):
+            if entry_at(Dict(value), number).key:
+                check_plain(entry_at(Dict(value), number).key)
+                check_plain(entry_at(Dict(value), number).value)
+    elif kind == SET:
+        for number in range(Set(value).mask + 1):
+            if key := slot_at(Set(value), number)[0]:
+                check_plain(key)
+    else:
+        for at in range(Sequence(value).size):
+            check_plain(Sequence(value).items[at])
+    ascend(depth)
+
+
+def has_plain_class(container: Value) -> bool:
+    return class_in(container) <= number_of(Counter)
+
+
+def copied(value: Value) -> int:
+    if scalar := scalar_object(value):
+        return scalar
+    kind = kind_of(value)
+    if kind == OPAQUE:
+        return held(Opaque(value).object)
+    if kind == RANGE:
+        parts = scratch(3)
+        for at in range(3):
+            parts[at] = scalar_object(Words(value)[at + 1])
+        return made(call_and_release(real_class(number_of(range)), parts, 3, 0, False))
+    if kind == DICT:
+        table = made(capi.PyObject_Vectorcall(real_class(class_in(value)), 0, 0, 0))
+        for number in range(Dict(value).first, Dict(value).used):
+            entry = entry_at(Dict(value), number)
+            if entry.key:
+                key, item = copied(entry.key), copied(entry.value)
+                capi.PyObject_SetItem(table, key, item)
+                Py_DecRef(key)
+                Py_DecRef(item)
+        return table
+    if kind == SET:
+        members = PySet(empty_set_like(Set(value)))
+        lay_out(members, Set(value))
+        for number in range(members.mask + 1):
+            if key := slot_at(Set(value), number)[0]:
+                members.table[2 * number] = copied(key)
+        return members
+    size = Sequence(value).size
+    result = made(capi.PyList_New(size) if kind == LIST else capi.PyTuple_New(size))
+    items = PyList(result).items if kind == LIST else tuple_items(result)
+    for at in range(size):
+        items[at] = copied(Sequence(value).items[at])
+    return result
+
+
+def adopted(object_: PyObject) -> Value:
+    """A value for a result of CPython's, which nothing else can change."""
+    class_ = object_.type
+    if class_ == real_class(number_of(int)):
+        return int_from(object_)
+    if class_ == real_class(number_of(float)):
+        return from_float(PyFloat(object_).number)
+    if class_ in (real_class(number_of(str)), real_class(number_of(bytes))):
+        view = Text(scratch(size_of(Text) // WORD))
+        view_text(view, PyText(object_))
+        if view.head == STR_HEAD:
+            return ascii_text(view.data, view.size)
+        text = new_text(view.head, view.size)
+        copy_bytes(text.data, view.data, bytes_in(view))
+        return text
+    if constant := constant_for(object_):
+        return constant
+    is_list = class_ == real_class(number_of(list))
+    if is_list or class_ == real_class(number_of(tuple)):
+        result = sized(LIST_HEAD if is_list else TUPLE_HEAD, PySized(object_).size)
+        items, depth = PyList(object_).items if is_list else tuple_items(object_), descend(1)
+        for at in range(result.size):
+            result.items[at] = adopted(PyObject(items[at]))
+        ascend(depth)
+        return result
+    if class_ == real_class(number_of(dict)):
+        table, found = new_dict(DICT_HEAD, capi.PyDict_Size(object_)), scratch(3)
+        found[0], depth = 0, descend(1)
+        while capi.PyDict_Next(object_, found, found + WORD, found + 2 * WORD):
+            store(table, adopted(PyObject(found[1])), adopted(PyObject(found[2])))
+        ascend(depth)
+        return table
+    place = class_ // 16 % _REMEMBERED
+    if pure_classes[place] != class_:
+        answer = request(Request.IS_PURE, object_, 0, 0)
+        Py_DecRef(answer)
+        if answer == state.constants[FALSE // WORD]:
+            halt(Halt.OPAQUE, 0)
+        if answer == state.constants[TRUE // WORD]:
+            pure_classes[place] = class_
+    return new_handle(head_for(OPAQUE) | PURE, held(object_))
+
+
+def call_and_release(callee: int, objects: Words, count: int, names: int, is_method: bool) -> int:
+    if is_method:
+        result = capi.PyObject_VectorcallMethod(callee, objects, count, names)
+    else:
+        result = capi.PyObject_Vectorcall(callee, objects, count, names)
+    for at in range(count + (PySized(names).size if names else 0)):
+        Py_DecRef(objects[at])
+    Py_DecRef(names)
+    return result
+
+
+def answer_of(callee: int, arguments: Words, count: int, names: Value, is_method: bool) -> Value:
+    total, objects = count + (Sequence(names).size if names else 0), scratch(MOST_PARAMETERS)
+    if total > MOST_PARAMETERS:
+        halt(Halt.ARGUMENTS, 0)
+    for at in range(total):
+        check_plain(arguments[at])
+    for at in range(total):
+        objects[at] = copied(arguments[at])
+    result = call_and_release(callee, objects, count, copied(names) if names else 0, is_method)
+    if not result:
+        pass_on_error()
+    value = adopted(PyObject(result))
+    Py_DecRef(result)
+    state.fuel -= 20
+    return value
+
+
+def pass_on_error() -> NoReturn:
+    parts = scratch(3)
+    capi.PyErr_Fetch(parts, parts + WORD, parts + 2 * WORD)
+    capi.PyErr_NormalizeException(parts, parts + WORD, parts + 2 * WORD)
+    Py_DecRef(parts[0])
+    Py_DecRef(parts[2])
+    error = new_handle(head_for(OPAQUE) | PURE | TRANSIENT, parts[1])
+    answer = request(Request.IS_PURE, parts[1], 0, 0)
+    Py_DecRef(answer)
+    if answer == state.constants[FALSE // WORD]:
+        halt(Halt.RAISED, 0)
+    throw(error)
+
+
+def ask(helper: int, a: Value, b: Value) -> Value:
+    arguments = scratch(2)
+    arguments[0], arguments[1] = a, b
+    return answer_of(state.helpers[helper], arguments, 2 if b else 1, MISSING, False)
+
+
+def call_in_python(callee: Value, arguments: Words, count: int, names: Value) -> Value:
+    if not Object(callee).head & PURE:
+        refuse(callee)
+    return answer_of(Opaque(callee).object, arguments, count, names, False)
+
+
+def call_original(stand_in: Value, arguments: Words, count: int) -> Value:
+    """Call the builtin that a function or a class stands for."""
+    while count and not arguments[count - 1]:
+        count -= 1
+    return answer_of(origin(stand_in), arguments, count, MISSING, False)
+
+
+def in_python(stand_in: Value, arguments: Sequence) -> Value:
+    return call_original(stand_in, arguments.items, arguments.size)
+
+
+def call_method_in_python(name: int, arguments: Words, count: int, names: Value) -> Value:
+    return answer_of(tuple_items(origin(state.names))[name], arguments, count, names, True)

@@ -1,0 +1,412 @@
+"""Truth, equality, order, identity and hashes, for values of any kind."""
+
+from collections import Counter, OrderedDict
+
+from runner.managed.marks import stands_for
+from runner.managed.runtime.bigints import from_signed, hash_of_int, low_bits
+from runner.managed.runtime.capi import PyObject_Hash
+from runner.managed.runtime.control import ascend, descend_through_c, halt, halt_over, refuse
+from runner.managed.runtime.dicts import entry_at, find
+from runner.managed.runtime.forward import ask, call_special
+from runner.managed.runtime.heap import exported_as
+from runner.managed.runtime.layout import (
+    BIG,
+    BOXED,
+    BYTES,
+    CLASS,
+    DICT,
+    FALSE,
+    FROZEN_HEAD,
+    FUNCTION,
+    INSTANCE,
+    LIST,
+    MISSING,
+    NONE,
+    NOT_IMPLEMENTED,
+    OPAQUE,
+    PURE,
+    RANGE,
+    SET,
+    STR,
+    TRUE,
+    TUPLE,
+    Dict,
+    Object,
+    Opaque,
+    Range,
+    Sequence,
+    Set,
+    Sized,
+    Text,
+    as_bool,
+    class_in,
+    class_of,
+    float_in,
+    is_float,
+    is_flonum,
+    is_int,
+    is_kind,
+    is_object,
+    is_small,
+    kind_of,
+    tag,
+    untag,
+)
+from runner.managed.runtime.numbers import (
+    UNDECIDED,
+    UNORDERED,
+    as_number,
+    hash_of_float,
+    order_of_numbers,
+)
+from runner.managed.runtime.sequences import ENUM_NAME, steps_between
+from runner.managed.runtime.sets import is_within, slot_at
+from runner.managed.runtime.state import (
+    ENUM,
+    LOUD_KEYS,
+    YES,
+    flags_of,
+    is_imported,
+    member,
+    origin,
+    state,
+)
+from runner.managed.runtime.strings import hash_of_text, order_of_texts, same_text
+from runner.managed.runtime.subset import Value, Words, below, inline, rare, rotated, shift_down
+from runner.managed.runtime.vocabulary import (
+    EQ,
+    GE,
+    GT,
+    LE,
+    LT,
+    NE,
+    Halt,
+    helper,
+    number_of,
+    special,
+)
+
+_PRIME_1, _PRIME_2, _PRIME_5 = 11400714785074694791, 14029467366897019727, 2870177450012600261
+
+
+@inline
+def range_size(numbers: Range) -> int:
+    return steps_between(untag(numbers.start), untag(numbers.stop), untag(numbers.step))
+
+
+def size_from_method(value: Value) -> int:
+    size = call_special(special("__len__"), value, MISSING, MISSING)
+    if not is_small(size) or size < 0:
+        refuse(size)
+    return untag(size)
+
+
+@inline
+def is_true(value: Value) -> bool:
+    if not is_object(value) and not is_flonum(value):
+        return value not in (FALSE, NONE, tag(0))
+    if is_object(value) and kind_of(value) <= SET:
+        return Sized(value).size != 0
+    return truth(value)
+
+
+def truth(value: Value) -> bool:
+    kind = kind_of(value)
+    if is_float(value):
+        return float_in(value) != 0.0
+    if kind <= SET:
+        return Sized(value).size != 0 if kind else value not in (FALSE, NONE, tag(0))
+    if kind == RANGE:
+        return range_size(Range(value)) != 0
+    if kind == OPAQUE:
+        return ask(helper(bool), value, MISSING) == TRUE
+    if member(value, special("__bool__")):
+        answer = call_special(special("__bool__"), value, MISSING, MISSING)
+        if answer not in (TRUE, FALSE):
+            refuse(answer)
+        return answer == TRUE
+    if member(value, special("__len__")):
+        return size_from_method(value) != 0
+    return as_number(value) != tag(0)
+
+
+@inline
+def satisfies(operator: int, order: int) -> bool:
+    if operator in (EQ, NE):
+        return (order == 0) == (operator == EQ)
+    if operator in (LT, LE):
+        return order < 0 or (order == 0 and operator == LE)
+    return order > 0 or (order == 0 and operator == GE)
+
+
+def equal(a: Value, b: Value) -> bool:
+    if is_small(a & b):
+        return a == b
+    if a == b:
+        if is_flonum(a) and float_in(a) != float_in(a):
+            halt(Halt.IDENTITY, 0)
+        return True
+    kind = kind_of(a)
+    if kind == kind_of(b):
+        if kind == STR:
+            return same_text(Text(a), Text(b))
+        if kind == TUPLE and class_in(a) == number_of(tuple) == class_in(b):
+            return same_items(Sequence(a), Sequence(b))
+    return is_true(compare(EQ, a, b))
+
+
+@inline
+def first_difference(a: Sequence, b: Sequence) -> int:
+    at = 0
+    while at < min(a.size, b.size):
+        x, y = a.items[at], b.items[at]
+        if x != y if is_small(x & y) else not equal_inside(x, y):
+            break
+        at += 1
+    return at
+
+
+def equal_inside(a: Value, b: Value) -> bool:
+    depth = descend_through_c(0)
+    result = equal(a, b)
+    ascend(depth)
+    return result
+
+
+def same_items(a: Sequence, b: Sequence) -> bool:
+    if a.size != b.size and kind_of(a) == LIST:
+        return False
+    return first_difference(a, b) == a.size == b.size
+
+
+def same_entries(a: Dict, b: Dict) -> bool:
+    for number in range(a.first, a.used if a.size == b.size else 0):
+        entry = entry_at(a, number)
+        if entry.key:
+            other = find(b, entry.key, entry.hash)
+            if not (other and equal_inside(entry.value, other.value)):
+                return False
+    return a.size == b.size
+
+
+def compare_containers(operator: int, a: Value, b: Value) -> Value:
+    kind, is_equality = kind_of(a), operator in (EQ, NE)
+    if kind in (STR, BYTES):
+        if is_equality:
+            return as_bool(same_text(Text(a), Text(b)) == (operator == EQ))
+        return as_bool(satisfies(operator, order_of_texts(Text(a), Text(b))))
+    if kind == SET:
+        small, large = Set(b if operator > NE else a), Set(a if operator > NE else b)
+        if is_equality:
+            return as_bool((small.size == large.size and is_within(small, large)) == (operator == EQ))
+        is_smaller = small.size < large.size or operator in (LE, GE)
+        return as_bool(is_smaller and is_within(small, large))
+    if kind == DICT:
+        is_special = class_in(a) in (number_of(Counter), number_of(OrderedDict))
+        if not is_equality or (is_special and class_in(a) == class_in(b)):
+            return ask(operator, a, b)
+        return as_bool(same_entries(Dict(a), Dict(b)) == (operator == EQ))
+    x, y = Sequence(a), Sequence(b)
+    if is_equality:
+        return as_bool(same_items(x, y) == (operator == EQ))
+    at = first_difference(x, y)
+    if at < min(x.size, y.size):
+        return compare(operator, x.items[at], y.items[at])
+    return as_bool(satisfies(operator, x.size - y.size))
+
+
+def by_method(operator: int, a: Value, b: Value) -> Value:
+    if kind_of(a) in (INSTANCE, TUPLE):
+        if member(a, operator):
+            return call_special(operator, a, b, MISSING)
+        if operator == NE and member(a, EQ):
+            answer = call_special(EQ, a, b, MISSING)
+            return answer if answer == NOT_IMPLEMENTED else as_bool(not is_true(answer))
+    return NOT_IMPLEMENTED
+
+
+@inline
+def derives(value: Value, other: Value) -> bool:
+    """Whether the value's class is a proper subclass of the other's."""
+    own, base = class_of(value), class_of(other)
+    return own != base and state.subclasses[base * state.class_count + own] == YES
+
+
+@rare
+def compare(operator: int, a: Value, b: Value) -> Value:
+    kind, other_kind = kind_of(a), kind_of(b)
+    if kind == other_kind and 0 < kind <= SET:
+        return compare_containers(operator, a, b)
+    if INSTANCE in (kind, other_kind) and OPAQUE not in (kind, other_kind):
+        reflection = operator if operator in (EQ, NE) else LT + GT - operator
+        goes_first = derives(b, a)
+        answer = by_method(reflection, b, a) if goes_first else NOT_IMPLEMENTED
+        if answer == NOT_IMPLEMENTED:
+            answer = by_method(operator, a, b)
+        if answer == NOT_IMPLEMENTED and not goes_first:
+            answer = by_method(reflection, b, a)
+        if answer != NOT_IMPLEMENTED:
+            return answer
+    if (x := as_number(a)) and (y := as_number(b)):
+        order = order_of_numbers(x, y)
+        if order == UNDECIDED:
+            return ask(operator, x, y)
+        return as_bool(operator == NE if order == UNORDERED else satisfies(operator, order))
+    if operator in (EQ, NE) and has_plain_equality(kind) and has_plain_equality(other_kind):
+        return as_bool((a == b) == (operator == EQ))
+    return ask(operator, a, b)
+
+
+@inline
+def has_plain_equality(kind: int) -> bool:
+    return kind <= INSTANCE or kind in (FUNCTION, CLASS)
+
+
+def less(a: Value, b: Value) -> bool:
+    if is_small(a & b):
+        return a < b
+    if is_flonum(a) and is_flonum(b):
+        return float_in(a) < float_in(b)
+    if is_kind(a, TUPLE) and is_kind(b, TUPLE):
+        for at in range(min(Sequence(a).size, Sequence(b).size)):
+            x, y = Sequence(a).items[at], Sequence(b).items[at]
+            if is_small(x & y):
+                if x != y:
+                    return x < y
+            elif not (is_flonum(x) and is_flonum(y)):
+                break
+            elif float_in(x) != float_in(y):
+                if x == y:
+                    break
+                return float_in(x) < float_in(y)
+    elif is_kind(a, INSTANCE) and is_object(b) and class_in(a) == class_in(b) and member(a, LT):
+        answer = call_special(LT, a, b, MISSING)
+        if answer == NOT_IMPLEMENTED:
+            refuse(a)
+        return is_true(answer)
+    return is_true(compare(LT, a, b))
+
+
+@inline
+def identical(a: Value, b: Value) -> bool:
+    if is_object(a) and kind_of(a) in (INSTANCE, LIST):
+        return a == b
+    return identical_slowly(a, b)
+
+
+@rare
+def identical_slowly(a: Value, b: Value) -> bool:
+    """Whether two equal numbers or strings are one object is up to CPython."""
+    kind = kind_of(a)
+    if is_float(a) and is_float(b):
+        if not (float_in(a) < float_in(b) or float_in(a) > float_in(b)):
+            halt(Halt.IDENTITY, 0)
+    elif is_small(a):
+        if a == b and not below(untag(a) + 5, 262):
+            halt(Halt.IDENTITY, 0)
+    elif kind == kind_of(b) and kind not in (0, LIST, DICT, INSTANCE, FUNCTION, CLASS):
+        if kind == OPAQUE:
+            return Opaque(a).object == Opaque(b).object
+        is_constant = kind in (TUPLE, STR, BYTES, BIG, BOXED)
+        if is_constant and not (a == b and kind == TUPLE) and equal(a, b):
+            halt(Halt.IDENTITY, 0)
+    return a == b
+
+
+def hash_of(value: Value) -> int:
+    kind = kind_of(value)
+    if kind == TUPLE:
+        return hash_of_items(Sequence(value))
+    if kind in (STR, BYTES):
+        return hash_of_text(Text(value))
+    state.has_keyed_instance |= int(kind in (INSTANCE, FUNCTION))
+    if kind == INSTANCE and member(value, special("__hash__")):
+        if flags_of(value) & LOUD_KEYS:
+            refuse(value)
+        answer = call_special(special("__hash__"), value, MISSING, MISSING)
+        if not is_int(answer):
+            refuse(answer)
+        return hash_from_method(answer)
+    if number := as_number(value):
+        if is_int(number):
+            return hash_of_int(number)
+        if float_in(number) != float_in(number):
+            halt(Halt.IDENTITY, 0)
+        return hash_of_float(float_in(number))
+    if value == NONE:
+        return state.hash_of_none
+    if kind == SET and Object(value).head == FROZEN_HEAD:
+        return hash_of_members(Set(value))
+    if kind == OPAQUE and Object(value).head & PURE:
+        return hash_from_method(ask(helper(hash), value, MISSING))
+    if kind not in (INSTANCE, FUNCTION, CLASS):
+        refuse(value)
+    if kind == INSTANCE and flags_of(value) & ENUM:
+        return hash_of_text(Text(Words(value)[ENUM_NAME]))
+    if flags_of(value) & LOUD_KEYS:
+        refuse(value)
+    if is_imported(value):
+        return rotated(origin(value), 60) if kind == INSTANCE else PyObject_Hash(origin(value))
+    state.has_hashed_address = 1
+    return rotated(exported_as(value)[0] if exported_as(value)[0] else value, 60)
+
+
+def hash_from_method(answer: Value) -> int:
+    """One that fits a word is taken as it is."""
+    hashed = low_bits(answer)
+    if not equal(from_signed(hashed), answer):
+        return hash_of_int(answer)
+    return -2 if hashed == -1 else hashed
+
+
+def hash_of_items(items: Sequence) -> int:
+    hashed = _PRIME_5
+    for at in range(items.size):
+        item = items.items[at]
+        if is_small(item) and below(untag(item), 2**60):
+            lane = untag(item)
+        else:
+            depth = descend_through_c(0)
+            lane = hash_of(item)
+            ascend(depth)
+        hashed = rotated(hashed + lane * _PRIME_2, 31) * _PRIME_1
+    hashed += items.size ^ (_PRIME_5 ^ 3527539)
+    return 1546275796 if hashed == -1 else hashed
+
+
+def hash_of_members(members: Set) -> int:
+    if members.hash == -1:
+        hashed = 0
+        for number in range(members.mask + 1):
+            key, lane = slot_at(members, number)[0], slot_at(members, number)[1]
+            if key:
+                if kind_of(key) in (INSTANCE, FUNCTION, TUPLE, SET):
+                    check_lasting_hash(key)
+                hashed ^= (lane ^ 89869747 ^ lane << 16) * 3644798167
+        hashed ^= (members.size + 1) * 1927868237
+        hashed ^= shift_down(hashed, 11) ^ shift_down(hashed, 25)
+        hashed = hashed * 69069 + 907133923
+        members.hash = 590923713 if hashed == -1 else hashed
+    return members.hash
+
+
+def check_lasting_hash(value: Value) -> int:
+    """The hash, unless it comes from an address that the object will not have in Python."""
+    before, state.has_hashed_address = state.has_hashed_address, 0
+    hashed = hash_of(value)
+    if state.has_hashed_address:
+        halt_over(Halt.IDENTITY, value, 0)
+    state.has_hashed_address = before
+    return hashed
+
+
+@stands_for("hash")
+def hash_as_value(value: Value, /) -> Value:
+    return from_signed(check_lasting_hash(value))
+
+
+@stands_for("id")
+def identity(value: Value, /) -> int:
+    if not is_imported(value):
+        halt(Halt.IDENTITY, 0)
+    return origin(value)

@@ -1,0 +1,303 @@
+"""Dicts, and the three classes of `collections` that are laid out as they are."""
+
+from collections import Counter, defaultdict
+
+from runner.managed.marks import stands_for
+from runner.managed.runtime.control import halt, refuse
+from runner.managed.runtime.forward import call, equal, fail, hash_of
+from runner.managed.runtime.heap import allocate, allocate_leaf, new_record
+from runner.managed.runtime.layout import (
+    DICT,
+    DICT_HEAD,
+    MISSING,
+    NONE,
+    STR,
+    VIEW,
+    Class,
+    Dict,
+    Entry,
+    Text,
+    class_in,
+    head_for,
+    is_kind,
+    is_object,
+    is_small,
+    tag,
+    untag,
+)
+from runner.managed.runtime.libc import memcpy, memset
+from runner.managed.runtime.sequences import MOST_ITEMS, pair
+from runner.managed.runtime.state import traits_of
+from runner.managed.runtime.subset import (
+    Halves,
+    Value,
+    Words,
+    below,
+    inline,
+    leading_zeros,
+    shift_down,
+    size_of,
+)
+from runner.managed.runtime.vocabulary import ITEMS, KEYS, VALUES, Halt, number_of
+
+MOST_UNINDEXED = 8
+
+
+@inline
+def quick_hash(key: Value) -> int:
+    if is_small(key) and below(untag(key), 2**60):
+        return untag(key)
+    if is_kind(key, STR) and Text(key).hash != -1:
+        return Text(key).hash
+    return hash_of(key)
+
+
+@inline
+def entry_at(table: Dict, number: int) -> Entry:
+    return Entry(table.entries + number * size_of(Entry))
+
+
+@inline
+def holds(entry: Entry, key: Value, hashed: int) -> bool:
+    return entry.key == key or (entry.hash == hashed and entry.key != 0 and equal(entry.key, key))
+
+
+@inline
+def is_plain(value: Value) -> bool:
+    """Whether it is a `dict`, and of no class that derives from that."""
+    return is_object(value) and Dict(value).head == DICT_HEAD
+
+
+def new_dict(head: int, room: int) -> Dict:
+    table = Dict(allocate(size_of(Dict) + room * size_of(Entry)))
+    table.head, table.entries, table.room = head, Entry(table + size_of(Dict)), room
+    table.factory = NONE
+    if room > MOST_UNINDEXED:
+        make_index(table, room)
+    return table
+
+
+def blank_dict(class_: Class, factory: Value) -> Value:
+    table = new_dict(traits_of(untag(class_.number)).head, 2)
+    table.factory = factory
+    return table
+
+
+def factory_of(table: Dict) -> Value:
+    return table.factory
+
+
+def find(table: Dict, key: Value, hashed: int) -> Entry:
+    mask = table.mask
+    if not mask:
+        for number in range(table.first, table.used):
+            if holds(entry_at(table, number), key, hashed):
+                return entry_at(table, number)
+        return Entry(0)
+    slot, perturbation = hashed & mask, hashed
+    while number := table.index[slot]:
+        if holds(entry_at(table, number - 1), key, hashed):
+            return entry_at(table, number - 1)
+        perturbation = shift_down(perturbation, 5)
+        slot = (slot * 5 + perturbation + 1) & mask
+    return Entry(0)
+
+
+@inline
+def note_in_index(table: Dict, hashed: int, number: int) -> None:
+    slot, perturbation = hashed & table.mask, hashed
+    while table.index[slot]:
+        perturbation = shift_down(perturbation, 5)
+        slot = (slot * 5 + perturbation + 1) & table.mask
+    table.index[slot] = number + 1
+
+
+def make_index(table: Dict, capacity: int) -> None:
+    slots = 1 << (64 - leading_zeros(2 * capacity - 1))
+    table.index, table.mask = Halves(allocate_leaf(4 * slots)), slots - 1
+    memset(table.index, 0, 4 * slots)
+    for number in range(table.used):
+        note_in_index(table, entry_at(table, number).hash, number)
+
+
+def regrow(table: Dict, capacity: int) -> None:
+    if capacity > MOST_ITEMS:
+        halt(Halt.MEMORY, 0)
+    entries, kept = Entry(allocate(capacity * size_of(Entry))), 0
+    for number in range(table.first, table.used):
+        old, new = entry_at(table, number), Entry(entries + kept * size_of(Entry))
+        if old.key:
+            new.key, new.value, new.hash = old.key, old.value, old.hash
+            kept += 1
+    table.entries, table.first, table.used, table.room = entries, 0, kept, capacity - kept
+    table.mask, table.index = 0, Halves(0)
+    if capacity > MOST_UNINDEXED:
+        make_index(table, capacity)
+
+
+def add_entry(table: Dict, key: Value, value: Value, hashed: int) -> None:
+    if not table.room:
+        regrow(table, max(1 << (64 - leading_zeros(table.size + table.size // 2)), MOST_UNINDEXED))
+    entry = entry_at(table, table.used)
+    entry.key, entry.value, entry.hash = key, value, hashed
+    if table.mask:
+        note_in_index(table, hashed, table.used)
+    table.used += 1
+    table.size += 1
+    table.room -= 1
+    table.version += 1
+
+
+def remove_entry(table: Dict, entry: Entry) -> Value:
+    value = entry.value
+    entry.key = entry.value = MISSING
+    table.size -= 1
+    table.version += 1
+    while table.used > table.first and not entry_at(table, table.used - 1).key:
+        table.used -= 1
+    while table.first < table.used and not entry_at(table, table.first).key:
+        table.first += 1
+    return value
+
+
+def store_hashed(table: Dict, key: Value, value: Value, hashed: int) -> None:
+    if entry := find(table, key, hashed):
+        entry.value = value
+    else:
+        add_entry(table, key, value, hashed)
+
+
+def store(table: Dict, key: Value, value: Value) -> None:
+    store_hashed(table, key, value, quick_hash(key))
+
+
+def look_up(table: Dict, key: Value) -> Value:
+    if entry := find(table, key, quick_hash(key)):
+        return entry.value
+    if class_in(table) == number_of(Counter):
+        return tag(0)
+    if class_in(table) != number_of(defaultdict) or table.factory == NONE:
+        fail(number_of(KeyError), key)
+    value = call(table.factory, Words(0), 0, MISSING)
+    store(table, key, value)
+    return value
+
+
+@stands_for("dict.get")
+def get(table: Dict, key: Value, default: Value = NONE) -> Value:
+    entry = find(table, key, quick_hash(key))
+    return entry.value if entry else default
+
+
+@stands_for("dict.setdefault", "collections.OrderedDict.setdefault")
+def set_default(table: Dict, key: Value, default: Value = NONE) -> Value:
+    hashed = quick_hash(key)
+    if entry := find(table, key, hashed):
+        return entry.value
+    add_entry(table, key, default, hashed)
+    return default
+
+
+@stands_for("dict.pop", "collections.OrderedDict.pop")
+def pop_key(table: Dict, key: Value, default: Value = MISSING) -> Value:
+    if entry := find(table, key, quick_hash(key)):
+        return remove_entry(table, entry)
+    if not default:
+        fail(number_of(KeyError), key)
+    return default
+
+
+def pop_end(table: Dict, last: bool) -> Value:
+    if not table.size:
+        fail(number_of(KeyError), MISSING)
+    entry = entry_at(table, table.used - 1 if last else table.first)
+    key = entry.key
+    return pair(key, remove_entry(table, entry))
+
+
+@stands_for("dict.popitem")
+def pop_last(table: Dict) -> Value:
+    return pop_end(table, True)
+
+
+def move_to_end(table: Dict, key: Value, last: bool) -> None:
+    hashed = quick_hash(key)
+    if not (entry := find(table, key, hashed)):
+        fail(number_of(KeyError), key)
+    if entry == entry_at(table, table.used - 1 if last else table.first):
+        return
+    key = entry.key
+    add_entry(table, key, remove_entry(table, entry), hashed)
+    if not last:
+        moved = new_dict(DICT_HEAD, table.size)
+        add_entry(moved, key, entry_at(table, table.used - 1).value, hashed)
+        merge(moved, table)
+        clear_dict(table)
+        merge(table, moved)
+
+
+@stands_for("dict.clear", "collections.OrderedDict.clear")
+def clear_dict(table: Dict) -> None:
+    table.size = table.first = table.used = table.room = table.mask = 0
+    table.entries = Entry(0)
+    table.version += 1
+
+
+def merge(table: Dict, other: Dict) -> None:
+    for number in range(other.first, other.used):
+        entry = entry_at(other, number)
+        if entry.key:
+            store_hashed(table, entry.key, entry.value, entry.hash)
+
+
+def merge_any(table: Dict, other: Value) -> None:
+    if not is_kind(other, DICT):
+        refuse(other)
+    merge(table, Dict(other))
+
+
+def copied_as(table: Dict, head: int) -> Dict:
+    result = new_dict(head, max(table.size, 2))
+    if table.size != table.used:
+        merge(result, table)
+        return result
+    memcpy(result.entries, table.entries, table.size * size_of(Entry))
+    result.size = result.used = table.size
+    result.room -= table.size
+    for number in range(table.size if result.mask else 0):
+        note_in_index(result, entry_at(result, number).hash, number)
+    return result
+
+
+@stands_for("dict.copy")
+def plain_copy(table: Dict) -> Value:
+    return copied_as(table, DICT_HEAD)
+
+
+@stands_for(*(f"collections.{name}.copy" for name in ("defaultdict", "Counter", "OrderedDict")))
+def copy_alike(table: Dict) -> Value:
+    result = copied_as(table, table.head)
+    result.factory = table.factory
+    return result
+
+
+@inline
+def new_view(head: int, table: Dict) -> Value:
+    view = new_record(head, 1)
+    view[1] = table
+    return view
+
+
+@stands_for("dict.keys", "collections.OrderedDict.keys")
+def keys_of(table: Dict) -> Value:
+    return new_view(head_for(VIEW, KEYS), table)
+
+
+@stands_for("dict.values", "collections.OrderedDict.values")
+def values_of(table: Dict) -> Value:
+    return new_view(head_for(VIEW, VALUES), table)
+
+
+@stands_for("dict.items", "collections.OrderedDict.items")
+def items_of(table: Dict) -> Value:
+    return new_view(head_for(VIEW, ITEMS), table)

@@ -1,0 +1,112 @@
+"""The routines that the host calls. Each gives 0 if it halted."""
+
+from runner.managed.runtime.capi import PyObject
+from runner.managed.runtime.control import JUMP_WORDS
+from runner.managed.runtime.exporting import empty_queue, finish_export, prepare_export, queue
+from runner.managed.runtime.heap import clear_heap, open_heap, space
+from runner.managed.runtime.importing import (
+    cast_shadow,
+    close_arenas,
+    import_all,
+    imported_bytes,
+    index_dicts,
+    open_arenas,
+)
+from runner.managed.runtime.iteration import advance, opened
+from runner.managed.runtime.layout import LIST, NONE, RANGE, STR, TUPLE, List, Sequence, kind_of
+from runner.managed.runtime.libc import _setjmp, memcpy, memset
+from runner.managed.runtime.sequences import append
+from runner.managed.runtime.state import MOST_CLASSES, classes, state
+from runner.managed.runtime.strings import make_characters
+from runner.managed.runtime.subset import (
+    WORD,
+    Value,
+    Words,
+    address_of,
+    jump,
+    scratch,
+    stack_pointer,
+)
+
+MOST_PIECES = 2**18
+"""Output waits until its rounds are kept. This many pieces of it end a leg."""
+
+
+def guarded(routine: int, a: int, b: int) -> int:
+    depth, state.exit, state.stack_base = state.depth, scratch(JUMP_WORDS), stack_pointer()
+    state.stack_base = max(state.stack_base, state.exit)
+    state.halt = state.handler = state.generators = state.culprit = 0
+    if _setjmp(state.exit):
+        state.depth = depth
+        return 0
+    return jump(routine, a, b, 0, 0, 0, 0)
+
+
+def address_of_state() -> int:
+    return state
+
+
+def load(root: int, skipped: int) -> int:
+    return guarded(address_of(load_unguarded), root, skipped)
+
+
+def load_unguarded(root: PyObject, skipped: int) -> int:
+    """The root holds the program's words, names, their numbers, the output and the source."""
+    if not state.heap:
+        make_characters()
+    open_heap()
+    open_arenas()
+    memset(classes, 0, MOST_CLASSES * WORD)
+    state.has_keyed_instance = 0
+    parts = Sequence(import_all(root)).items
+    state.variables, state.names, state.name_numbers = parts[0], parts[1], parts[2]
+    state.output, state.source, state.cursor = parts[3], parts[4], 0
+    memcpy(state.words, List(state.variables).items, state.word_count * WORD)
+    index_dicts()
+    cast_shadow()
+    state.imported_bytes = imported_bytes()
+    if state.source != NONE:
+        state.source = opened(state.source)
+        if kind_of(state.source) in (LIST, TUPLE, STR, RANGE):
+            state.cursor, skipped = skipped, 0
+        while skipped and advance(state.source, state.cursor):
+            state.cursor, skipped = state.position, skipped - 1
+    return 1
+
+
+def run() -> int:
+    return guarded(state.loop, 0, 0)
+
+
+def keep(dying: Words, count: int) -> int:
+    """Change the script's objects, or else nothing."""
+    queue.dying, queue.dying_count = dying, count
+    memcpy(List(state.variables).items, state.words, state.word_count * WORD)
+    roots_end, space.roots_end = space.roots_end, 0
+    is_kept = guarded(address_of(keep_unguarded), 0, 0)
+    empty_queue()
+    space.roots_end = roots_end
+    return is_kept
+
+
+def keep_unguarded() -> int:
+    prepare_export()
+    finish_export()
+    return 1
+
+
+def unload() -> int:
+    space.roots_end = state.source = state.raised = state.output_pieces = 0
+    if state.heap:
+        clear_heap()
+    close_arenas()
+    return 1
+
+
+def add_output(file: Value, text: Value) -> None:
+    output = List(state.output)
+    append(output, file)
+    append(output, text)
+    state.output_pieces = output.size
+    if output.size > MOST_PIECES:
+        state.last_round = 0

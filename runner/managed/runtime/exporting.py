@@ -1,0 +1,383 @@
+"""Gives the script what has changed, in steps of which only the first can halt.
+
+1. Make an empty Python object for each new one that a changed one leads to.
+2. Fill the new objects and change the old ones, but for dicts.
+3. Do the same for dicts, whose keys can now be compared.
+4. Have the host restore the objects that it converts.
+"""
+
+from runner.managed.runtime import capi
+from runner.managed.runtime.attributes import MOST_FIELDS, fields_in_order
+from runner.managed.runtime.capi import Py_DecRef, PyList, PySet
+from runner.managed.runtime.comparing import hash_of
+from runner.managed.runtime.control import ascend, descend, halt, halt_over, request
+from runner.managed.runtime.dicts import entry_at
+from runner.managed.runtime.heap import exported_as, give_back, reserve
+from runner.managed.runtime.importing import SHADOW, Label, arenas
+from runner.managed.runtime.layout import (
+    CELL,
+    DICT,
+    FINISHED,
+    FUNCTION,
+    GENERATOR,
+    INSTANCE,
+    ITERATOR,
+    LAZY,
+    LIST,
+    METHOD,
+    MISSING,
+    NONE,
+    OPAQUE,
+    RANGE,
+    SET,
+    SLICE,
+    SPENT,
+    TRANSIENT,
+    TRUE,
+    TUPLE,
+    Cell,
+    Dict,
+    Entry,
+    Generator,
+    Iterator,
+    Lazy,
+    Object,
+    Opaque,
+    Sequence,
+    Set,
+    class_in,
+    extra_of,
+    float_in,
+    is_flonum,
+    is_kind,
+    is_object,
+    is_small,
+    kind_of,
+)
+from runner.managed.runtime.libc import memcmp
+from runner.managed.runtime.scalars import (
+    empty_set_like,
+    held,
+    lay_out,
+    made,
+    real_class,
+    scalar_object,
+    tuple_items,
+)
+from runner.managed.runtime.sets import resize, slot_at
+from runner.managed.runtime.state import (
+    CODED,
+    EXCEPTION,
+    REGION,
+    flags_of,
+    is_imported,
+    origin,
+    state,
+    traits_of,
+)
+from runner.managed.runtime.subset import (
+    WORD,
+    Struct,
+    Value,
+    Words,
+    below,
+    inline,
+    jump,
+    scratch,
+    size_of,
+    static,
+)
+from runner.managed.runtime.vocabulary import Halt, Request, number_of
+
+_NEW_SLOT = 65
+"""`Py_tp_new`."""
+
+
+class Queue(Struct):
+    values: Words
+    count: int
+    dying: Words
+    """Imported objects that need not be changed, unless something that lasts leads to them."""
+    dying_count: int
+
+
+queue = static(Queue)
+
+
+def enqueue(value: Value) -> None:
+    queue.values[queue.count] = value
+    queue.count += 1
+
+
+def empty_queue() -> None:
+    for at in range(queue.count):
+        if not is_imported(value := queue.values[at]):
+            Py_DecRef(exported_as(value)[0])
+            exported_as(value)[0] = 0
+    give_back(queue.values, queue.count * WORD)
+    queue.count = 0
+
+
+@inline
+def is_converted(value: Value) -> bool:
+    kind = kind_of(value)
+    return kind >= GENERATOR or (kind == INSTANCE and flags_of(value) & CODED != 0)
+
+
+def field_count(value: Value) -> int:
+    kind = kind_of(value)
+    if kind == INSTANCE:
+        return traits_of(class_in(value)).fields
+    if kind == FUNCTION:
+        return extra_of(value)
+    return 3 if kind in (RANGE, SLICE) else 2 if kind in (METHOD, ITERATOR) else 1
+
+
+def exported(value: Value) -> int:
+    if not value:
+        return held(state.missing)
+    if is_object(value) and is_imported(value):
+        return held(origin(value))
+    if is_object(value) and below(value - state.heap, REGION):
+        return held(exported_as(value)[0])
+    return scalar_object(value)
+
+
+def fields_as_tuple(value: Value) -> int:
+    fields = made(capi.PyTuple_New(field_count(value)))
+    for at in range(field_count(value)):
+        tuple_items(fields)[at] = exported(Words(value)[at + 1])
+    return fields
+
+
+def tell_host(what: int, value: Value, target: int) -> int:
+    head, fields = capi.PyLong_FromLongLong(Object(value).head), fields_as_tuple(value)
+    answer = request(what, head, fields, target)
+    Py_DecRef(head)
+    Py_DecRef(fields)
+    return answer
+
+
+def visit(value: Value) -> None:
+    if not is_object(value):
+        # Two names for a NaN may or may not be one object, and `in` can tell.
+        if is_flonum(value) and float_in(value) != float_in(value):
+            halt_over(Halt.UNEXPORTABLE, value, 0)
+    elif below(value - state.heap, REGION):
+        if not exported_as(value)[0]:
+            object_ = shell_for(value)
+            exported_as(value)[0] = object_
+            enqueue(value)
+    elif queue.dying_count and is_imported(value):
+        for at in range(queue.dying_count):
+            if queue.dying[at] == origin(value):
+                queue.dying[at] = 0
+                enqueue(value)
+
+
+def shell_for(value: Value) -> int:
+    if scalar := scalar_object(value):
+        return scalar
+    kind, class_ = kind_of(value), real_class(class_in(value))
+    if kind == LIST:
+        return made(capi.PyList_New(Sequence(value).size))
+    if kind == TUPLE:
+        size, is_plain = Sequence(value).size, class_in(value) == number_of(tuple)
+        return made(capi.PyTuple_New(size) if is_plain else capi.PyType_GenericAlloc(class_, size))
+    if kind == SET:
+        return empty_set_like(Set(value))
+    if kind == CELL:
+        return made(capi.PyCell_New(0))
+    if kind == OPAQUE and not Object(value).head & TRANSIENT:
+        return held(Opaque(value).object)
+    if kind == DICT or (kind == INSTANCE and not flags_of(value) & (CODED | EXCEPTION)):
+        nothing = made(capi.PyTuple_New(0))
+        maker = capi.PyType_GetSlot(class_ if kind == DICT else real_class(number_of(object)), _NEW_SLOT)
+        shell = jump(maker, class_, nothing, 0, 0, 0, 0)
+        Py_DecRef(nothing)
+        return made(shell)
+    if not is_converted(value) or (kind == GENERATOR and Generator(value).point != FINISHED):
+        halt_over(Halt.UNEXPORTABLE, value, 0)
+    if kind == GENERATOR:  # Its function takes the place of its code, as its one field.
+        Generator(value).code = Generator(value).function
+    depth = descend(8)
+    visit_parts(value)
+    ascend(depth)
+    shell = tell_host(Request.MAKE, value, 0)
+    if shell == state.constants[NONE // WORD]:
+        Py_DecRef(shell)
+        halt_over(Halt.UNEXPORTABLE, value, 0)
+    return shell
+
+
+def has_run_out(iterator: Value) -> bool:
+    if is_kind(iterator, GENERATOR):
+        return Generator(iterator).point in (FINISHED, SPENT)
+    return is_kind(iterator, ITERATOR) and Iterator(iterator).source == NONE
+
+
+def visit_parts(value: Value) -> None:
+    kind = kind_of(value)
+    if kind in (LIST, TUPLE):
+        for at in range(Sequence(value).size):
+            if not is_small(Sequence(value).items[at]):
+                visit(Sequence(value).items[at])
+    elif kind == DICT:
+        visit(Dict(value).factory)
+        for number in range(Dict(value).first, Dict(value).used):
+            entry = entry_at(Dict(value), number)
+            if entry.key:
+                visit(entry.key)
+                visit(entry.value)
+                has_moved(entry.key, entry.hash)
+    elif kind == SET:
+        for number in range(Set(value).mask + 1):
+            visit(slot_at(Set(value), number)[0])
+    elif kind == LAZY:
+        is_forgotten = state.has_ended and Lazy(value).is_loops_own == TRUE
+        if not (is_forgotten or has_run_out(Lazy(value).running)):
+            halt_over(Halt.UNEXPORTABLE, value, 0)
+    elif kind in (INSTANCE, CELL) or kind >= GENERATOR:
+        for at in range(field_count(value)):
+            visit(Words(value)[at + 1])
+
+
+def has_moved(key: Value, hashed: int) -> bool:
+    """Whether a key's hash comes from its address. A key that has changed otherwise halts."""
+    if not (state.has_keyed_instance and kind_of(key) in (INSTANCE, FUNCTION, TUPLE)):
+        return False
+    state.has_hashed_address = 0
+    if hash_of(key) != hashed and not state.has_hashed_address:
+        halt_over(Halt.UNEXPORTABLE, key, 0)
+    return state.has_hashed_address != 0
+
+
+def rehash(members: Set) -> None:
+    any_moved = False
+    for number in range(members.mask + 1):
+        slot = slot_at(members, number)
+        if slot[0] and has_moved(slot[0], slot[1]):
+            slot[1], any_moved = hash_of(slot[0]), True
+    if any_moved:
+        members.fill += 1  # or a small table would be left as it is
+        resize(members, members.mask)
+
+
+def prepare_export() -> None:
+    if not queue.values:
+        queue.values = Words(reserve(REGION))
+    label = Label(state.arenas)
+    while label < arenas.mutable_end:
+        value, is_dying = label + size_of(Label), False
+        has_changed = memcmp(value, value + SHADOW, label.size - size_of(Label)) != 0
+        for at in range(queue.dying_count):
+            is_dying = is_dying or queue.dying[at] == label.origin
+        is_coded = kind_of(value) == INSTANCE and label.parts != 0
+        if (has_changed or is_coded) and not is_dying:
+            enqueue(value)
+        label = Label(label + label.size)
+    at = 0
+    while at < queue.count:
+        visit_parts(queue.values[at])
+        at += 1
+    for at in range(queue.count):
+        if kind_of(queue.values[at]) == SET:
+            rehash(Set(queue.values[at]))
+
+
+def write_list(list_: Sequence, target: PyList) -> None:
+    old, count = Words(list_ + SHADOW + size_of(Sequence)), Sequence(list_ + SHADOW).size
+    for at in range(min(count, list_.size)):
+        if list_.items[at] != old[at]:
+            before, target.items[at] = target.items[at], exported(list_.items[at])
+            Py_DecRef(before)
+    capi.PyList_SetSlice(target, list_.size, count, 0)
+    for at in range(count, list_.size):
+        item = exported(list_.items[at])
+        capi.PyList_Append(target, item)
+        Py_DecRef(item)
+
+
+def write_instance(instance: Value, target: int) -> None:
+    order, names = scratch(MOST_FIELDS), traits_of(class_in(instance)).field_names
+    for at in range(fields_in_order(instance, order)):
+        value = Words(instance)[order[at] + 1]
+        if not is_imported(instance) or value != Words(instance + SHADOW)[order[at] + 1]:
+            object_ = exported(value)
+            check(capi.PyObject_GenericSetAttr(target, tuple_items(names)[order[at]], object_))
+            Py_DecRef(object_)
+
+
+def check(status: int) -> None:
+    if status < 0:
+        halt(Halt.HOST, 0)
+
+
+def write(value: Value, target: int) -> None:
+    kind = kind_of(value)
+    if kind == LIST and is_imported(value):
+        write_list(Sequence(value), PyList(target))
+    elif kind in (LIST, TUPLE):
+        items = PyList(target).items if kind == LIST else tuple_items(target)
+        for at in range(Sequence(value).size):
+            items[at] = exported(Sequence(value).items[at])
+    elif kind == SET:
+        if is_imported(value):
+            capi.PySet_Clear(target)
+        lay_out(PySet(target), Set(value))
+        for number in range(Set(value).mask + 1):
+            if key := slot_at(Set(value), number)[0]:
+                PySet(target).table[2 * number] = exported(key)
+    elif kind == CELL:
+        content = exported(Cell(value).content) if Cell(value).content else 0
+        capi.PyCell_Set(target, content)
+        Py_DecRef(content)
+    elif kind == INSTANCE and not is_converted(value):
+        write_instance(value, target)
+
+
+def put_entry(target: int, key: Value, value: Value) -> None:
+    """Remove the key if the value is missing."""
+    name, item = exported(key), exported(value)
+    check(capi.PyObject_SetItem(target, name, item) if value else capi.PyObject_DelItem(target, name))
+    Py_DecRef(name)
+    Py_DecRef(item)
+
+
+def write_dict(table: Dict, target: int) -> None:
+    """The keys that have stayed come first, in their old order."""
+    number = table.first
+    for at in range(Dict(table + SHADOW).used if is_imported(table) else 0):
+        old = Entry(table + SHADOW + size_of(Dict) + at * size_of(Entry))
+        while number < table.used and not entry_at(table, number).key:
+            number += 1
+        if number == table.used or entry_at(table, number).key != old.key:
+            put_entry(target, old.key, MISSING)
+            continue
+        if entry_at(table, number).value != old.value:
+            put_entry(target, old.key, entry_at(table, number).value)
+        number += 1
+    for at in range(number, table.used):
+        if entry_at(table, at).key:
+            put_entry(target, entry_at(table, at).key, entry_at(table, at).value)
+    if not is_imported(table) and table.factory != NONE:
+        Words(target + dict.__basicsize__)[0] = exported(table.factory)
+
+
+@inline
+def target_of(value: Value) -> int:
+    return origin(value) if is_imported(value) else exported_as(value)[0]
+
+
+def finish_export() -> None:
+    for at in range(queue.count):
+        write(queue.values[at], target_of(queue.values[at]))
+    for at in range(queue.count):
+        if kind_of(value := queue.values[at]) == DICT:
+            write_dict(Dict(value), target_of(value))
+    for at in range(queue.count):
+        value = queue.values[at]
+        is_used_up = kind_of(value) == LAZY and has_run_out(Lazy(value).running)
+        is_moved = kind_of(value) == ITERATOR and is_imported(value)
+        if is_used_up or is_moved or (kind_of(value) == INSTANCE and is_converted(value)):
+            Py_DecRef(tell_host(Request.RESTORE, value, target_of(value)))

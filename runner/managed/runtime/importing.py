@@ -1,0 +1,395 @@
+"""Copies the script's objects into two arenas, one of which is for those that can change.
+
+An arena is also the queue of objects whose parts are still to be copied. A shadow of the mutable
+one shows later what has changed. Text stays where it is.
+"""
+
+from types import CellType
+
+from runner.managed.runtime import capi
+from runner.managed.runtime.attributes import put_field
+from runner.managed.runtime.capi import (
+    Py_DecRef,
+    PyCell,
+    PyFloat,
+    PyList,
+    PyObject,
+    PySet,
+    PySized,
+    PyText,
+)
+from runner.managed.runtime.comparing import hash_of
+from runner.managed.runtime.control import halt, request
+from runner.managed.runtime.dicts import MOST_UNINDEXED, entry_at, make_index
+from runner.managed.runtime.heap import give_back, reserve, space
+from runner.managed.runtime.layout import (
+    BOXED_HEAD,
+    CELL,
+    CELL_HEAD,
+    CLASS,
+    DICT,
+    DICT_HEAD,
+    FROZEN_HEAD,
+    INCOMPLETE,
+    INSTANCE,
+    ITERATOR,
+    LAZY,
+    LIST,
+    LIST_HEAD,
+    MISSING,
+    NONE,
+    OPAQUE,
+    SET,
+    SET_HEAD,
+    STR_HEAD,
+    TUPLE,
+    TUPLE_HEAD,
+    Big,
+    Boxed,
+    Cell,
+    Class,
+    Dict,
+    Entry,
+    Object,
+    Opaque,
+    Sequence,
+    Set,
+    Text,
+    class_in,
+    encoded,
+    is_flonum,
+    is_small,
+    kind_of,
+    set_extra,
+    untag,
+)
+from runner.managed.runtime.libc import calloc, free, memcpy, memset
+from runner.managed.runtime.scalars import (
+    constant_for,
+    held,
+    int_from,
+    made,
+    real_class,
+    tuple_items,
+    view_text,
+)
+from runner.managed.runtime.sequences import MOST_ITEMS
+from runner.managed.runtime.sets import REMOVED, SLOT
+from runner.managed.runtime.state import (
+    HAS_DICT,
+    REGION,
+    classes,
+    origin,
+    state,
+    traits_of,
+)
+from runner.managed.runtime.strings import ascii_character
+from runner.managed.runtime.subset import (
+    WORD,
+    Struct,
+    Value,
+    Words,
+    inline,
+    scratch,
+    size_of,
+    static,
+)
+from runner.managed.runtime.vocabulary import CLASSES, Halt, Request, number_of
+
+SHADOW = 2 * REGION
+ALIAS, BY_CLASS = -1, -2
+"""Answers of the host in place of a head: another object will do, or its class says it all."""
+
+
+class Label(Struct):
+    """It stands in front of each object in an arena."""
+
+    size: int
+    parts: int
+    """The tuple that the host described it by, if any."""
+    origin: int
+
+
+class Arenas(Struct):
+    mutable_end: int
+    fixed_end: int
+    mutable_done: int
+    fixed_done: int
+    seen: Words
+    """A hash table of the objects that more than one reference leads to, and their copies."""
+    seen_mask: int
+    seen_count: int
+
+
+arenas = static(Arenas)
+
+
+@inline
+def label_of(value: Value) -> Label:
+    return Label(value - size_of(Label))
+
+
+def open_arenas() -> None:
+    if not state.arenas:
+        state.arenas = reserve(3 * REGION)
+    arenas.mutable_end = arenas.mutable_done = state.arenas
+    arenas.fixed_end = arenas.fixed_done = state.arenas + REGION
+    arenas.seen, arenas.seen_mask, arenas.seen_count = Words(calloc(1024, 2 * WORD)), 1023, 0
+
+
+def release_arena(start: int, end: int) -> None:
+    label = Label(start)
+    while label < end:
+        Py_DecRef(label.origin)
+        Py_DecRef(label.parts)
+        label = Label(label + label.size)
+    give_back(start, end - start)
+
+
+def close_arenas() -> None:
+    if arenas.seen:
+        release_arena(state.arenas, arenas.mutable_end)
+        release_arena(state.arenas + REGION, arenas.fixed_end)
+        give_back(state.arenas + SHADOW, arenas.mutable_end - state.arenas)
+        free(arenas.seen)
+        arenas.seen = Words(0)
+
+
+def imported_bytes() -> int:
+    return arenas.mutable_end + arenas.fixed_end - 2 * state.arenas - REGION
+
+
+@inline
+def place_in(table: Words, mask: int, object_: int) -> Words:
+    # Neighbours in memory stay neighbours here, which the cache likes.
+    at = (object_ >> 4) + (object_ >> 24) * 7919 & mask
+    while table[2 * at] not in (0, object_):
+        at = at * 5 + 1 & mask
+    return Words(table + 2 * at * WORD)
+
+
+def remember(object_: int, value: Value) -> Value:
+    if 2 * arenas.seen_count > arenas.seen_mask:
+        old, slots = arenas.seen, arenas.seen_mask + 1
+        arenas.seen, arenas.seen_mask = Words(made(calloc(4 * slots, 2 * WORD))), 4 * slots - 1
+        for at in range(slots):
+            if old[2 * at]:
+                place = place_in(arenas.seen, arenas.seen_mask, old[2 * at])
+                place[0], place[1] = old[2 * at], old[2 * at + 1]
+        free(old)
+    place = place_in(arenas.seen, arenas.seen_mask, object_)
+    place[0], place[1] = object_, value
+    arenas.seen_count += 1
+    return value
+
+
+def settle(object_: PyObject, head: int, size: int, is_mutable: bool) -> Value:
+    label = Label(arenas.mutable_end if is_mutable else arenas.fixed_end)
+    size += size_of(Label)
+    if imported_bytes() + size > min(state.most_bytes, REGION):
+        halt(Halt.MEMORY, 0)
+    if is_mutable:
+        arenas.mutable_end += size
+    else:
+        arenas.fixed_end += size
+    value = label + size_of(Label)
+    label.size, label.parts, Object(value).head = size, 0, head
+    if object_.references > 1:
+        remember(object_, value)
+    label.origin = held(object_)
+    return value
+
+
+def settle_sequence(object_: PyObject, head: int) -> Value:
+    size = PySized(object_).size
+    if size > MOST_ITEMS:
+        halt(Halt.MEMORY, 0)
+    bytes_ = size_of(Sequence) + size * WORD
+    sequence = Sequence(settle(object_, head | size << 32, bytes_, head == LIST_HEAD))
+    sequence.size, sequence.items = size, Words(sequence + size_of(Sequence))
+    return sequence
+
+
+def settle_dict(object_: PyObject, head: int) -> Value:
+    size = size_of(Dict) + capi.PyDict_Size(object_) * size_of(Entry)
+    table = settle(object_, head, size, True)
+    memset(table + WORD, 0, size - WORD)
+    return table
+
+
+def imported(object_: PyObject) -> Value:
+    class_ = object_.type
+    if class_ == real_class(number_of(float)):
+        number = PyFloat(object_).number
+        if is_flonum(encoded(number)) and number == number:
+            return encoded(number)
+    elif class_ == real_class(number_of(int)):
+        if is_small(whole := int_from(object_)):
+            return whole
+    elif constant := constant_for(object_):
+        return constant
+    if object_.references > 1 and (seen := place_in(arenas.seen, arenas.seen_mask, object_)[1]):
+        return seen
+    if class_ == real_class(number_of(list)):
+        return settle_sequence(object_, LIST_HEAD)
+    if class_ == real_class(number_of(tuple)):
+        return settle_sequence(object_, TUPLE_HEAD)
+    if class_ in (real_class(number_of(str)), real_class(number_of(bytes))):
+        text = Text(settle(object_, 0, size_of(Text), False))
+        view_text(text, PyText(object_))
+        if text.size == 1 and text.head == STR_HEAD and object_.references > 2:
+            return remember(object_, ascii_character(text.data[0]))
+        return text
+    if class_ == real_class(number_of(dict)):
+        return settle_dict(object_, DICT_HEAD)
+    if class_ in (real_class(number_of(set)), real_class(number_of(frozenset))):
+        is_set = class_ == real_class(number_of(set))
+        size = size_of(Set) + (PySet(object_).mask + 1) * SLOT
+        return settle(object_, SET_HEAD if is_set else FROZEN_HEAD, size, is_set)
+    if class_ == real_class(number_of(float)):
+        box = Boxed(settle(object_, BOXED_HEAD, size_of(Boxed), False))
+        box.number = PyFloat(object_).number
+        return box
+    if class_ == real_class(number_of(int)):
+        big = Big(int_from(object_))
+        size = size_of(Big) + big.size * WORD
+        return memcpy(settle(object_, 0, size, False), big, size)
+    if class_ == real_class(number_of(CellType)):
+        return settle(object_, CELL_HEAD, size_of(Cell), True)
+    return MISSING if object_ == state.missing else described(object_)
+
+
+def described(object_: PyObject) -> Value:
+    """The host answers with a head and the parts. It is asked once for a class of plain things."""
+    head, parts = place_in(arenas.seen, arenas.seen_mask, object_.type + 1)[1], 0
+    if not head:
+        answer = request(Request.DESCRIBE, object_, 0, 0)
+        sort, parts = untag(int_from(tuple_items(answer)[0])), held(tuple_items(answer)[1])
+        Py_DecRef(answer)
+        if sort == ALIAS:
+            value = imported(PyObject(tuple_items(parts)[0]))
+            Py_DecRef(parts)
+            return value
+        head = sort
+        if sort == BY_CLASS:
+            head = remember(object_.type + 1, untag(int_from(tuple_items(parts)[0])))
+            Py_DecRef(parts)
+            parts = 0
+        if head >> 16 & 0xFFFF >= len(CLASSES):
+            imported(PyObject(traits_of(head >> 16 & 0xFFFF).real))
+    kind = head & 0xFF
+    if kind == OPAQUE:
+        value = settle(object_, head, size_of(Opaque), False)
+        Opaque(value).object = object_
+    elif kind == TUPLE:
+        value = settle_sequence(object_, head)
+    elif kind == DICT:
+        value = settle_dict(object_, head)
+    else:
+        fields = PySized(parts).size if parts else traits_of(head >> 16).fields
+        is_mutable = kind in (INSTANCE, ITERATOR, LAZY)
+        value = settle(object_, head, WORD + fields * WORD, is_mutable)
+        memset(value + WORD, 0, fields * WORD)
+        if parts:
+            set_extra(value, fields)
+    label_of(value).parts = parts
+    return value
+
+
+def fill_dict(table: Dict, object_: int, parts: int) -> None:
+    """The parts of an `OrderedDict` include a dict in its order."""
+    table.entries, found = Entry(table + size_of(Dict)), scratch(3)
+    table.factory = imported(PyObject(tuple_items(parts)[0])) if parts else NONE
+    source, found[0] = tuple_items(parts)[1] if parts else object_, 0
+    while capi.PyDict_Next(source, found, found + WORD, found + 2 * WORD):
+        entry = entry_at(table, table.used)
+        entry.key, entry.value = imported(PyObject(found[1])), imported(PyObject(found[2]))
+        table.size = table.used = table.used + 1
+
+
+def fill_set(members: Set, object_: PySet) -> None:
+    members.size, members.fill, members.mask = object_.used, object_.fill, object_.mask
+    members.table, members.finger, members.hash = Words(members + size_of(Set)), object_.finger, -1
+    for number in range(members.mask + 1):
+        key, hashed = PyObject(object_.table[2 * number]), object_.table[2 * number + 1]
+        members.table[2 * number] = imported(key) if key and hashed != REMOVED else MISSING
+        members.table[2 * number + 1] = hashed
+
+
+def fill_instance(instance: Value, object_: int) -> None:
+    traits = traits_of(class_in(instance))
+    if traits.weak_offset and Words(object_ + traits.weak_offset)[0]:
+        state.culprit = class_in(instance)
+        halt(Halt.FRAGILE, 0)
+    for field in range(traits.fields):
+        offset = traits.slot_offsets[field]
+        if offset and (slot := PyObject(Words(object_ + offset)[0])):
+            put_field(instance, WORD + field * WORD, imported(slot))
+    if not traits.flags & HAS_DICT:
+        return
+    attributes, found = PyObject(made(capi.PyObject_GenericGetDict(object_, 0))), scratch(3)
+    Py_DecRef(attributes)
+    if attributes.references > 1:  # Something else may change its attributes through the dict.
+        state.culprit = class_in(instance)
+        halt(Halt.FRAGILE, 0)
+    found[0] = 0
+    while capi.PyDict_Next(attributes, found, found + WORD, found + 2 * WORD):
+        if not (number := capi.PyDict_GetItem(traits.field_numbers, found[1])):
+            Object(instance).head |= INCOMPLETE
+        elif (field := untag(int_from(number))) >= 0:
+            put_field(instance, WORD + field * WORD, imported(PyObject(found[2])))
+        else:
+            state.culprit = class_in(instance)
+            halt(Halt.UNCOMPILED, 0)
+
+
+def fill(value: Value) -> None:
+    kind, object_, parts = kind_of(value), origin(value), label_of(value).parts
+    if kind in (LIST, TUPLE):
+        source, items = PyList(object_).items if kind == LIST else tuple_items(object_), Sequence(value).items
+        for at in range(Sequence(value).size):
+            items[at] = imported(PyObject(source[at]))
+    elif kind == DICT:
+        fill_dict(Dict(value), object_, parts)
+    elif kind == SET:
+        fill_set(Set(value), PySet(object_))
+    elif kind == CELL:
+        content = PyObject(PyCell(object_).content)
+        Cell(value).content = imported(content) if content else MISSING
+    elif kind == INSTANCE and not parts:
+        fill_instance(value, object_)
+    elif parts and kind != OPAQUE:
+        for at in range(PySized(parts).size):
+            Words(value)[at + 1] = imported(PyObject(tuple_items(parts)[at]))
+        if kind == CLASS:
+            classes[untag(Class(value).number)] = value
+
+
+def import_all(root: PyObject) -> Value:
+    value = imported(root)
+    while arenas.mutable_done < arenas.mutable_end or arenas.fixed_done < arenas.fixed_end:
+        while arenas.fixed_done < arenas.fixed_end:
+            fill(arenas.fixed_done + size_of(Label))
+            arenas.fixed_done += Label(arenas.fixed_done).size
+        while arenas.mutable_done < arenas.mutable_end:
+            fill(arenas.mutable_done + size_of(Label))
+            arenas.mutable_done += Label(arenas.mutable_done).size
+    return value
+
+
+def index_dicts() -> None:
+    """A key's hash may come from its class's own method, so this waits until all is there."""
+    label = Label(state.arenas)
+    while label < arenas.mutable_end:
+        table = Dict(label + size_of(Label))
+        if kind_of(table) == DICT:
+            for number in range(table.used):
+                entry_at(table, number).hash = hash_of(entry_at(table, number).key)
+            if table.used > MOST_UNINDEXED:
+                make_index(table, table.used)
+        label = Label(label + label.size)
+
+
+def cast_shadow() -> None:
+    memcpy(state.arenas + SHADOW, state.arenas, arenas.mutable_end - state.arenas)
+    space.roots_end = arenas.mutable_end

@@ -1,0 +1,301 @@
+"""Going through any value. A cursor is what `opened` gives, and a position that starts at 0.
+
+`advance` gives the next item or `MISSING`, and leaves the next position in the state.
+"""
+
+from typing import NoReturn
+
+from runner.managed.marks import stands_for
+from runner.managed.runtime.attributes import fail_with, is_instance_of
+from runner.managed.runtime.comparing import range_size
+from runner.managed.runtime.control import (
+    JUMP_WORDS,
+    Handler,
+    close_handler,
+    halt,
+    open_handler,
+    poll,
+    refuse,
+    throw,
+)
+from runner.managed.runtime.dicts import entry_at
+from runner.managed.runtime.forward import ask, call, call_special
+from runner.managed.runtime.heap import new_record
+from runner.managed.runtime.layout import (
+    BYTES,
+    CLASS,
+    DICT,
+    FINISHED,
+    GENERATOR,
+    GENERATOR_HEAD,
+    INSTANCE,
+    ITERATOR,
+    LAZY,
+    MISSING,
+    NONE,
+    OPAQUE,
+    RANGE,
+    RUNNING,
+    SET,
+    SPENT,
+    STR,
+    TUPLE,
+    TUPLE_HEAD,
+    UNSTARTED,
+    VIEW,
+    Dict,
+    Generator,
+    Iterator,
+    Lazy,
+    Range,
+    Sequence,
+    Set,
+    Text,
+    Wrapping,
+    class_in,
+    head_for,
+    is_kind,
+    is_sequence,
+    kind_of,
+    tag,
+    untag,
+)
+from runner.managed.runtime.libc import _setjmp
+from runner.managed.runtime.sequences import as_small, new_sequence, pair
+from runner.managed.runtime.sets import slot_at
+from runner.managed.runtime.state import class_member, classes, member, state
+from runner.managed.runtime.strings import character, code_at
+from runner.managed.runtime.subset import WORD, Value, inline, jump, scratch, size_of
+from runner.managed.runtime.vocabulary import ITEMS, VALUES, Halt, Request, number_of, special
+
+_PLACE = 2**32 - 1
+"""The part of a position that counts. The rest tells whether a dict or a set has changed."""
+
+
+@inline
+def cursor_on(iterable: Value) -> Value:
+    return iterable if is_sequence(iterable) else opened(iterable)
+
+
+def opened(iterable: Value) -> Value:
+    kind = kind_of(iterable)
+    if 0 < kind <= SET or kind in (RANGE, VIEW, ITERATOR, GENERATOR):
+        return iterable
+    if kind == LAZY:
+        lazy = Lazy(iterable)
+        if lazy.running == NONE:
+            arguments = Sequence(lazy.arguments)
+            made = call(lazy.callee, arguments.items, arguments.size, MISSING)
+            lazy.running = opened(iterator_of(made))
+        return lazy.running
+    if kind == CLASS and (members := class_member(iterable, special("<members>"))):
+        return members
+    if kind == OPAQUE:
+        return iterator_of(ask(Request.MEMBERS, iterable, MISSING))
+    if kind != INSTANCE or not member(iterable, special("__iter__")):
+        refuse(iterable)
+    iterator = call_special(special("__iter__"), iterable, MISSING, MISSING)
+    if is_kind(iterator, LAZY):
+        return opened(iterator)
+    if not is_iterator(iterator):
+        refuse(iterator)
+    return iterator
+
+
+@inline
+def is_iterator(value: Value) -> bool:
+    kind = kind_of(value)
+    return kind in (GENERATOR, ITERATOR) or (
+        kind == INSTANCE and member(value, special("__next__")) != MISSING
+    )
+
+
+@inline
+def stamp_of(source: Value) -> int:
+    if is_kind(source, SET):
+        return (Set(source).size + 1) << 32
+    table = Dict(Wrapping(source).inner if is_kind(source, VIEW) else source)
+    return (table.version & 2**28 - 1) + 1 << 32
+
+
+@inline
+def item_of_range(numbers: Range, position: int) -> Value:
+    number, stop = untag(numbers.start) + position * untag(numbers.step), untag(numbers.stop)
+    return tag(number) if (number < stop if numbers.step > 0 else number > stop) else MISSING
+
+
+def advance(source: Value, position: int) -> Value:
+    kind = kind_of(source)
+    if kind == GENERATOR:
+        return resume(Generator(source), NONE)
+    state.position = position + 1
+    if kind <= TUPLE:
+        return Sequence(source).items[position] if position < Sequence(source).size else MISSING
+    if kind in (STR, BYTES):
+        if position >= Text(source).size:
+            return MISSING
+        code = code_at(Text(source), position)
+        return character(code) if kind == STR else tag(code)
+    if kind == RANGE:
+        poll()
+        return item_of_range(Range(source), position)
+    if kind == ITERATOR:
+        iterator = Iterator(source)
+        if iterator.source == NONE:
+            return MISSING
+        item = advance(iterator.source, untag(iterator.position))
+        iterator.position = tag(state.position)
+        if not item:
+            iterator.source = NONE
+        return item
+    if kind == INSTANCE:
+        return next_from_method(source)
+    stamp = stamp_of(source)
+    if position and position & ~_PLACE != stamp:
+        halt(Halt.CHANGED, 0)
+    if kind == SET:
+        for number in range(position & _PLACE, Set(source).mask + 1):
+            if key := slot_at(Set(source), number)[0]:
+                state.position = stamp | number + 1
+                return key
+        return MISSING
+    table = Dict(Wrapping(source).inner if kind == VIEW else source)
+    for number in range(max(position & _PLACE, table.first), table.used):
+        entry = entry_at(table, number)
+        if entry.key:
+            state.position = stamp | number + 1
+            if class_in(source) == number_of(ITEMS):
+                return pair(entry.key, entry.value)
+            return entry.value if class_in(source) == number_of(VALUES) else entry.key
+    return MISSING
+
+
+def next_from_method(iterator: Value) -> Value:
+    handler = Handler(scratch(JUMP_WORDS))
+    if _setjmp(open_handler(handler)):
+        if not is_instance_of(state.raised, classes[number_of(StopIteration)]):
+            throw(state.raised)
+        return MISSING
+    item = call_special(special("__next__"), iterator, MISSING, MISSING)
+    close_handler(handler)
+    poll()
+    return item
+
+
+@stands_for("iter")
+def iterator_of(iterable: Value, /) -> Value:
+    source = opened(iterable)
+    if is_kind(iterable, LAZY):
+        return iterable
+    if kind_of(source) in (GENERATOR, ITERATOR, INSTANCE):
+        return source
+    iterator = Iterator(new_record(head_for(ITERATOR), 2))
+    iterator.source = source
+    iterator.position = tag(stamp_of(source) if kind_of(source) in (DICT, VIEW, SET) else 0)
+    return iterator
+
+
+def iterator_if_table(iterable: Value) -> Value:
+    """Something to go through once, later, as if `iter` had been called now."""
+    source = opened(iterable)
+    return iterator_of(source) if kind_of(source) in (DICT, SET, VIEW) else source
+
+
+def next_or(iterator: Value, default: Value) -> Value:
+    if is_kind(iterator, LAZY):
+        iterator = opened(iterator)
+    if not is_iterator(iterator):
+        refuse(iterator)
+    item = advance(iterator, 0)
+    return item if item else default
+
+
+@stands_for("next")
+def next_item(iterator: Value, default: Value = MISSING, /) -> Value:
+    if is_kind(iterator, INSTANCE) and not default:
+        return call_special(special("__next__"), iterator, MISSING, MISSING)
+    if item := next_or(iterator, default):
+        return item
+    stop_iteration(iterator)
+
+
+def stop_iteration(iterator: Value) -> NoReturn:
+    result = Generator(iterator).passed if is_kind(iterator, GENERATOR) else NONE
+    fail_with(number_of(StopIteration), new_sequence(TUPLE_HEAD, 0, 0) if result == NONE else MISSING)
+
+
+def new_generator(code: int, function: Value, words: int) -> Value:
+    generator = Generator(new_record(GENERATOR_HEAD, size_of(Generator) // WORD - 1 + words))
+    generator.code, generator.function = code, function
+    return generator
+
+
+@inline
+def resume(generator: Generator, sent: Value) -> Value:
+    """One that an exception has passed through is still marked as running."""
+    point = generator.point
+    if point < UNSTARTED:
+        if point != FINISHED:
+            halt(Halt.CHANGED, 0)
+        generator.passed = NONE
+        return MISSING
+    generator.point, generator.passed = RUNNING, sent
+    state.generators += 1
+    item = jump(generator.code, generator, point, 0, 0, 0, 0)
+    state.generators -= 1
+    return item
+
+
+@inline
+def finish(generator: Generator, result: Value, is_stand_in: bool) -> None:
+    generator.point, generator.passed = SPENT if is_stand_in else FINISHED, result
+
+
+@stands_for("generator.send")
+def send(generator: Generator, sent: Value, /) -> Value:
+    if generator.point == UNSTARTED and sent != NONE:
+        refuse(generator)
+    if item := resume(generator, sent):
+        return item
+    stop_iteration(generator)
+
+
+def delegate(source: Value, position: int, sent: Value) -> Value:
+    """One step of `yield from`."""
+    if is_kind(source, GENERATOR):
+        return resume(Generator(source), sent)
+    if sent != NONE:
+        refuse(source)
+    return advance(source, position)
+
+
+def result_of(source: Value) -> Value:
+    if is_kind(source, INSTANCE):
+        refuse(source)
+    return Generator(source).passed if is_kind(source, GENERATOR) else NONE
+
+
+def new_range(start: Value, stop: Value, step: Value) -> Value:
+    numbers = Range(new_record(head_for(RANGE, range), 3))
+    numbers.start, numbers.stop, numbers.step = as_small(start), as_small(stop), as_step(step)
+    return numbers
+
+
+@inline
+def as_step(step: Value) -> Value:
+    if as_small(step) == tag(0):
+        refuse(step)
+    return as_small(step)
+
+
+@inline
+def step(source: Value, position: int) -> Value:
+    if not is_sequence(source):
+        return advance(source, position)
+    state.position = position + 1
+    return Sequence(source).items[position] if position < Sequence(source).size else MISSING
+
+
+@inline
+def next_position() -> int:
+    return state.position

@@ -1,0 +1,254 @@
+"""Sorting, heaps and bisection.
+
+Keys that are numbers, text, or tuples of them have only one stable order, so any sort will do.
+For other keys the order of the comparisons can show, and CPython's own sort chooses them.
+"""
+
+from runner.managed.marks import stands_for
+from runner.managed.runtime import capi
+from runner.managed.runtime.callouts import call_and_release
+from runner.managed.runtime.capi import Py_DecRef, PyList
+from runner.managed.runtime.comparing import less
+from runner.managed.runtime.control import JUMP_WORDS, halt, refuse
+from runner.managed.runtime.forward import call_one, fail
+from runner.managed.runtime.heap import allocate_leaf
+from runner.managed.runtime.layout import (
+    FALSE,
+    INSTANCE,
+    LIST_HEAD,
+    MISSING,
+    NONE,
+    STR,
+    TUPLE,
+    List,
+    Sequence,
+    Text,
+    float_in,
+    is_flonum,
+    is_small,
+    kind_of,
+    untag,
+)
+from runner.managed.runtime.libc import _setjmp, memcpy
+from runner.managed.runtime.numbers import as_number, order_of_numbers
+from runner.managed.runtime.scalars import int_from, made, real_class
+from runner.managed.runtime.sequences import (
+    append,
+    as_index,
+    clear_list,
+    extend,
+    list_of,
+    pop,
+    sized,
+    turn_round,
+)
+from runner.managed.runtime.state import state
+from runner.managed.runtime.strings import order_of_texts
+from runner.managed.runtime.subset import (
+    WORD,
+    Bytes,
+    Value,
+    Words,
+    address_of,
+    bits_of,
+    inline,
+    scratch,
+    shift_down,
+    static,
+)
+from runner.managed.runtime.vocabulary import Request, number_of
+
+PARTIAL_ORDER, RUN, DEEPEST = 2, 8, 8
+_FAST_CALL = 0x80
+
+comparison = static(Words, 4)
+"""The `PyMethodDef` through which CPython's sort compares two keys."""
+
+
+def total_order(a: Value, b: Value, depth: int) -> int:
+    """-1, 0 or 1, or at least `PARTIAL_ORDER` if the order is not plain."""
+    if is_small(a & b):
+        return int(a > b) - int(a < b)
+    kind = kind_of(a)
+    if kind == STR == kind_of(b):
+        order = order_of_texts(Text(a), Text(b))
+        return int(order > 0) - int(order < 0)
+    if 0 < kind <= TUPLE and kind == kind_of(b) and depth < DEEPEST:
+        x, y = Sequence(a), Sequence(b)
+        for at in range(min(x.size, y.size)):
+            if order := total_order(x.items[at], y.items[at], depth + 1):
+                return order
+        return int(x.size > y.size) - int(x.size < y.size)
+    if kind != INSTANCE != kind_of(b) and (first := as_number(a)) and (second := as_number(b)):
+        return order_of_numbers(first, second)
+    return PARTIAL_ORDER
+
+
+@inline
+def ranked(a: int, b: int, are_ranks: bool) -> int:
+    return -int(a < b) if are_ranks else total_order(a, b, 0)
+
+
+@inline
+def merge_sort(pairs: Words, spare: Words, count: int, are_ranks: bool) -> Words:
+    """Sort pairs of a key and a position. Gives where they end up, or 0 if it cannot."""
+    for at in range(1, count):
+        key, item, place = pairs[2 * at], pairs[2 * at + 1], at
+        while place % RUN and (order := ranked(key, pairs[2 * place - 2], are_ranks)):
+            if order >= PARTIAL_ORDER:
+                return Words(0)
+            if order > 0:
+                break
+            pairs[2 * place], pairs[2 * place + 1] = pairs[2 * place - 2], pairs[2 * place - 1]
+            place -= 1
+        pairs[2 * place], pairs[2 * place + 1] = key, item
+    width = RUN
+    while width < count:
+        for start in range(0, count, 2 * width):
+            middle, end = min(start + width, count), min(start + 2 * width, count)
+            left, right, out = start, middle, start
+            if middle < end and ranked(pairs[2 * middle], pairs[2 * middle - 2], are_ranks) not in (0, 1):
+                while left < middle and right < end:
+                    order = ranked(pairs[2 * right], pairs[2 * left], are_ranks)
+                    if order >= PARTIAL_ORDER:
+                        return Words(0)
+                    taken = right if order < 0 else left
+                    spare[2 * out], spare[2 * out + 1] = pairs[2 * taken], pairs[2 * taken + 1]
+                    left, right, out = left + int(order >= 0), right + int(order < 0), out + 1
+            memcpy(spare + 2 * out * WORD, pairs + 2 * left * WORD, 2 * (middle - left) * WORD)
+            memcpy(spare + 2 * right * WORD, pairs + 2 * right * WORD, 2 * (end - right) * WORD)
+        pairs, spare, width = spare, pairs, 2 * width
+    return pairs
+
+
+def plain_order(keys: Sequence) -> Words:
+    count, are_ints, are_floats = keys.size, True, True
+    pairs = Words(allocate_leaf(4 * count * WORD + WORD))
+    for at in range(count):
+        key = keys.items[at]
+        are_ints = are_ints and is_small(key)
+        are_floats = are_floats and is_flonum(key) and float_in(key) == float_in(key)
+        pairs[2 * at], pairs[2 * at + 1] = key, at
+    for at in range(count if are_floats else 0):
+        bits = bits_of(float_in(keys.items[at]) + 0.0)
+        pairs[2 * at] = bits ^ shift_down(bits >> 63, 1)
+    spare = Words(pairs + 2 * count * WORD)
+    if are_ints or are_floats:
+        return merge_sort(pairs, spare, count, True)
+    return merge_sort(pairs, spare, count, False)
+
+
+def compare_for_python(keys: int, positions: Words, _count: int) -> int:
+    """A halt must not jump over CPython's frames, so it travels through them as an exception."""
+    outer, state.exit = state.exit, scratch(JUMP_WORDS)
+    if _setjmp(state.exit):
+        state.exit = outer
+        capi.PyErr_SetNone(real_class(number_of(ValueError)))
+        return 0
+    items = Sequence(untag(int_from(keys))).items
+    a, b = items[untag(int_from(positions[0]))], items[untag(int_from(positions[1]))]
+    answer = -int(less(a, b))
+    state.exit = outer
+    return capi.PyLong_FromLongLong(answer)
+
+
+def pythons_order(keys: Sequence) -> Words:
+    comparison[0], comparison[1], comparison[2] = Bytes("<"), address_of(compare_for_python), _FAST_CALL
+    arguments, address = scratch(2), made(capi.PyLong_FromLongLong(keys))
+    arguments[0] = made(capi.PyCMethod_New(comparison, address, 0, 0))
+    arguments[1] = made(capi.PyLong_FromLongLong(keys.size))
+    Py_DecRef(address)
+    order = PyList(call_and_release(state.helpers[Request.ORDER], arguments, 2, 0, False))
+    if not order and state.halt:
+        capi.PyErr_Clear()
+        halt(state.halt, state.detail)
+    pairs = Words(allocate_leaf(2 * PyList(made(order)).size * WORD + WORD))
+    for at in range(keys.size):
+        pairs[2 * at + 1] = untag(int_from(order.items[at]))
+    Py_DecRef(order)
+    return pairs
+
+
+@stands_for("list.sort")
+def sort(list_: List, /, *, key: Value = NONE, reverse: Value = FALSE) -> None:
+    """The list looks empty meanwhile, as in CPython. An exception is left to Python."""
+    items, is_reversed = list_of(list_), as_index(reverse) != 0
+    outer, state.handler, keys = state.handler, 0, items
+    clear_list(list_)
+    if key != NONE:
+        keys = List(sized(LIST_HEAD, items.size))
+        for at in range(items.size):
+            keys.items[at] = call_one(key, items.items[at])
+    if is_reversed:
+        turn_round(keys)
+    pairs = plain_order(keys)
+    if not pairs:
+        pairs = pythons_order(keys)
+    if list_.size:
+        refuse(list_)
+    extend(list_, items)
+    last = items.size - 1
+    for at in range(keys.size):
+        position = pairs[2 * (last - at if is_reversed else at) + 1]
+        list_.items[at] = items.items[last - position if is_reversed and keys != items else position]
+    state.handler = outer
+    state.fuel -= items.size
+
+
+@inline
+def comes_first(heap: List, a: Value, b: Value) -> bool:
+    if is_small(a & b):
+        return a < b
+    size, result = heap.size, less(a, b)
+    if heap.size != size:
+        refuse(heap)
+    return result
+
+
+def sift_towards_root(heap: List, root: int, at: int) -> None:
+    while at > root and comes_first(heap, heap.items[at], heap.items[parent := (at - 1) >> 1]):
+        heap.items[at], heap.items[parent] = heap.items[parent], heap.items[at]
+        at = parent
+
+
+def sift_towards_leaves(heap: List, root: int) -> None:
+    at, size = root, heap.size
+    while (child := 2 * at + 1) < size:
+        if child + 1 < size:
+            child += int(not comes_first(heap, heap.items[child], heap.items[child + 1]))
+        heap.items[at], heap.items[child] = heap.items[child], heap.items[at]
+        at = child
+    sift_towards_root(heap, root, at)
+
+
+@stands_for("_heapq.heappush")
+def heap_push(heap: List, item: Value, /) -> None:
+    append(heap, item)
+    sift_towards_root(heap, 0, heap.size - 1)
+
+
+@stands_for("_heapq.heappop")
+def heap_pop(heap: List, /) -> Value:
+    last = pop(heap, -1)
+    return heap_replace(heap, last) if heap.size else last
+
+
+@stands_for("_heapq.heapreplace")
+def heap_replace(heap: List, item: Value, /) -> Value:
+    if not heap.size:
+        fail(number_of(IndexError), MISSING)
+    least, heap.items[0] = heap.items[0], item
+    sift_towards_leaves(heap, 0)
+    return least
+
+
+@stands_for("_heapq.heappushpop")
+def heap_push_pop(heap: List, item: Value, /) -> Value:
+    return heap_replace(heap, item) if heap.size and less(heap.items[0], item) else item
+
+
+@stands_for("_heapq.heapify")
+def heapify(heap: List, /) -> None:
+    """CPython takes a long list in another order, with the same result."""
+    for root in range(heap.size // 2 - 1, -1, -1):
+        sift_towards_leaves(heap, root)
