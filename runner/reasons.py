@@ -127,6 +127,16 @@ class Why(Enum):
         "make it a list comprehension",
     )
 
+    # Rounds that managed code gives up on.
+    NEAR_LIMIT = "calls come near the limit of recursion", "raise it with sys.setrecursionlimit"
+    IDENTITY = (
+        "the result depends on which object a number, a string or a new instance is",
+        "compare with `==`, and use no NaN, `id` or `hash` there",
+    )
+    ITERATOR_STATE = "an iterator is used after its dict or set has changed, or after it has ended"
+    WATCHED_OBJECT = "the loop can reach {0} with `__del__`, a weak reference or a shared `__dict__`"
+    CANNOT_RETURN = "{0} outlives its round, and cannot be given to Python", _INTO_FUNCTION
+
     # Kernels that run in order.
     WAITS = (
         "each round waits for what earlier ones leave in {0}",

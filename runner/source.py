@@ -1,7 +1,7 @@
 """What the loader tells the planner about the user's code."""
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from types import CodeType
 from typing import NamedTuple
 
@@ -47,6 +47,8 @@ class LoopSource(NamedTuple):
     """Whether its consumer goes through the items too, which it must therefore leave unchanged."""
     wrappers: tuple[Wrapper, ...] = ()
     """Those whose calls `node` makes in its body, from the outermost. It is given bare items."""
+    asks_way_out: bool = False
+    """Whether the code after its rounds asks the hook how they ended."""
 
 
 class Recipe(NamedTuple):
@@ -88,6 +90,14 @@ def is_part_of_round(code: CodeType) -> bool:
     return code.co_varnames[:1] in ((ITEM,), (STEP,))
 
 
+def walk_code(code: CodeType) -> Iterator[CodeType]:
+    """`code` and all the code nested in it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from walk_code(constant)
+
+
 def compile_plain(tree: ast.Module, file: str) -> CodeType:
     return compile(tree, file, "exec", dont_inherit=True)
 
@@ -109,6 +119,9 @@ class Sources:
         suspects = (f.node for f in functions if stores_globals(f.code))
         nodes = (inner for node in suspects for inner in ast.walk(node))
         return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+
+    def all(self) -> list[FunctionSource]:
+        return list(self._by_identity.values())
 
     def find(self, code: CodeType) -> FunctionSource | None:
         return self._by_identity.get(id(code))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from time import perf_counter
 
+from runner.coordinator.hooks.calls import CallSite
 from runner.coordinator.hooks.site import Site
 from runner.coordinator.resuming.choosing import Resumers
 from runner.coordinator.session.session import Session
@@ -22,14 +23,14 @@ class Coordinator(Session):
     ) -> None:
         super().__init__(settings, reports=reports, clock=clock)
         self.hooks_loops = self.hooks_comprehensions = not settings.plain
-        self._sites: list[Site] = []
+        self._sites: list[Site | CallSite] = []
         self._other_batches: Counter[int] = Counter()
         self.service(Resumers)  # It says at once which checkpoints are of no use.
         if self.hooks_loops:
             child_handlers()  # Finding them walks the heap, which is still small.
         os.register_at_fork(after_in_child=self._after_fork)
 
-    def site(self, loop: LoopSource, make: Callable[..., Site] = Site) -> Site:
+    def site(self, loop: LoopSource, make: Callable[..., Site | CallSite] = Site) -> Site | CallSite:
         self._sites.append(site := make(self, loop))
         self.recipes[id(site)] = loop, make
         return site

@@ -41,6 +41,10 @@ def is_near_limit() -> bool:
     return _this_thread.remaining.value < _OWN_CALLS
 
 
+def has_room_for_an_executor() -> bool:
+    return _this_thread.remaining.value > 4 * _OWN_CALLS
+
+
 def depth_forgotten(*, through_exec: bool) -> AbstractContextManager[None]:
     """Let the code that the caller runs next recurse as if nothing were beneath it.
 

@@ -14,9 +14,9 @@ def item_pointers(items: list[Any]) -> bytes:
     return ctypes.string_at(row, _WORD * len(items))
 
 
-def has_views(buffer: bytearray) -> bool:
+def has_views(buffer: Any) -> bool:
     """Such as an array made from it. CPython counts them in the object's last field."""
-    return bool(ctypes.c_ssize_t.from_address(id(buffer) + bytearray.__basicsize__ - _WORD).value)
+    return bool(ctypes.c_ssize_t.from_address(id(buffer) + type(buffer).__basicsize__ - _WORD).value)
 
 
 def table_behind(iterator: object) -> Any:

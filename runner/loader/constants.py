@@ -2,7 +2,7 @@
 
 import ast
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import CodeType
 
 from runner.loader.syntax import replaced
@@ -41,14 +41,6 @@ class Constants:
         if isinstance(constant, str) and constant in self._makers:
             return self._makers[constant](holder)
         return constant
-
-
-def walk_code(code: CodeType) -> Iterator[CodeType]:
-    """`code` and all the code nested in it."""
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from walk_code(constant)
 
 
 def _frozen(display: ast.Set) -> frozenset[object] | None:

@@ -15,10 +15,10 @@ from runner.coordinator.session.budget import Budget
 from runner.coordinator.session.fallback import must_run_plain
 from runner.coordinator.session.settings import Settings
 from runner.isolation import unseen
-from runner.loader.constants import walk_code
 from runner.loader.functions import functions_of
 from runner.loader.hooking import hook_tree
 from runner.loader.recovering import RecoveredSources, recover
+from runner.source import walk_code
 
 _SOURCES = RecoveredSources()
 _KEPT = (

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from types import CodeType
 
 from runner.cpython.bytecode import span_of_load
-from runner.loader.constants import walk_code
 from runner.loader.syntax import Function
-from runner.source import FunctionNode, FunctionSource
+from runner.source import FunctionNode, FunctionSource, walk_code
 
 _Key = tuple[str, int]
 """A function's name and first line, as its code object gives them."""

@@ -9,9 +9,8 @@ from types import CodeType
 from typing import NamedTuple
 
 from runner.isolation import is_library
-from runner.loader.constants import walk_code
 from runner.loader.functions import first_line, functions_of
-from runner.source import FunctionSource, Sources
+from runner.source import FunctionSource, Sources, walk_code
 
 
 class Recovered(NamedTuple):

@@ -15,6 +15,8 @@
 So a `while` that stays in Python runs its own bytecode. One with a loop or a function inside has
 no second copy, and its `for` goes on for ever instead.
 
+Where managed code may leave a loop by `break` or `return`, its `else` first asks `SITE.exits`.
+
 The tree that comes in is left as it was, for the planner: statements that change are copied.
 """
 
@@ -23,7 +25,9 @@ from collections.abc import Iterator
 from itertools import islice, repeat
 
 from runner.coordinator.coordinator import Coordinator
+from runner.coordinator.hooks.calls import CallSite
 from runner.loader.constants import Constants
+from runner.loader.recursion import as_loop, with_hook
 from runner.loader.scopes import SourceScope
 from runner.loader.syntax import (
     Comprehension,
@@ -31,9 +35,11 @@ from runner.loader.syntax import (
     Loop,
     Node,
     attribute,
+    filled,
     in_a_list,
     method_call,
     replaced,
+    walk_frame,
 )
 from runner.loader.wrappers import CALLING, unwrapped
 from runner.reasons import Why
@@ -68,6 +74,7 @@ class LoopRewriter:
     def __init__(self, coordinator: Coordinator, constants: Constants) -> None:
         self._coordinator = coordinator
         self._constants = constants
+        self._is_managing = coordinator.rules.may_manage
 
     def rewrite(self, node: Node, scope: SourceScope) -> Node:
         """A copy of a compound statement, a clause or a module, with the loops below it hooked."""
@@ -80,7 +87,28 @@ class LoopRewriter:
             if name in fields
         }
         changes = {**blocks, **self._expressions(node, scope)}
-        return replaced(node, **changes) if changes else node
+        hooked = replaced(node, **changes) if changes else node
+        if isinstance(node, ast.FunctionDef) and self._is_managing and scope.is_recursive():
+            return self._hook_calls(node, hooked, scope)  # type: ignore[arg-type,return-value]
+        return hooked
+
+    def _hook_calls(self, original: ast.FunctionDef, hooked: ast.FunctionDef, scope: SourceScope) -> ast.FunctionDef:
+        site = self._constants.placeholder(
+            lambda code: self._coordinator.site(scope.describe_call(as_loop(original), code), CallSite),
+            original,
+        )
+        return with_hook(hooked, site, self._constants.placeholder(lambda _: RecursionError, original))
+
+    def _with_ways_out(self, site: ast.expr, loop: Loop, ending: list[ast.stmt]) -> list[ast.stmt]:
+        """What follows the rounds. Managed code may have left them by `break` or `return`."""
+        returns = _returns(loop)
+        if not (self._is_managing and (ending or returns)):
+            return ending
+        result = "SITE.exits.pop()[0]" if any(node.value for node in returns) else ""
+        leaving = f"if SITE.has_returned(): return {result}" if returns else "SITE.exits.pop()"
+        if returns and not result:
+            leaving = "if SITE.exits.pop(): return"
+        return [replaced(filled(f"if SITE.exits:\n    {leaving}", loop, SITE=site), orelse=ending)]
 
     def _expressions(self, node: ast.AST, scope: SourceScope) -> dict[str, ast.expr]:
         """The statement's own expression with its comprehensions hooked, if it has any."""
@@ -106,9 +134,14 @@ class LoopRewriter:
 
     def _hook(self, original: Loop, scope: SourceScope) -> ast.For:
         has_budget = self._coordinator.budget is not None
+        has_original = isinstance(original, ast.While) and not any(
+            isinstance(node, _NOT_REPEATED) for node in _inside(original)
+        )
+        has_ending = has_original or (isinstance(original, ast.For) and original.orelse)
+        asks = self._is_managing and bool(has_ending or _returns(original))
         site = self._constants.placeholder(
             lambda code: self._coordinator.site(
-                unwrapped(scope.describe(original, code), has_budget=has_budget)
+                unwrapped(scope.describe(original, code), has_budget=has_budget)._replace(asks_way_out=asks)
             ),
             original.iter if isinstance(original, ast.For) else original.test,
         )
@@ -116,16 +149,16 @@ class LoopRewriter:
         if isinstance(loop, ast.For):
             items = self._constants.as_iterated(loop.iter)
             hooked = method_call(site, "enter", in_a_list(items))
-            return replaced(loop, iter=_if_live(site, hooked, items))
+            ending = self._with_ways_out(site, original, loop.orelse)
+            return replaced(loop, iter=_if_live(site, hooked, items), orelse=ending)
 
-        has_original = not any(isinstance(node, _NOT_REPEATED) for node in _inside(original))
         idle = self._constants.placeholder(lambda _: () if has_original else _FOREVER, site)
         flag = ast.copy_location(ast.Constant(has_original), site)
         rounds = _if_live(site, method_call(site, "enter_while", flag), idle)
         nothing = ast.copy_location(ast.Tuple([], ast.Store()), site)
         ending = [*loop.orelse, ast.copy_location(ast.Break(), site)]
         test = ast.copy_location(ast.If(loop.test, loop.body, ending), loop)
-        afterwards: list[ast.stmt] = [original] if has_original else []
+        afterwards = self._with_ways_out(site, original, [original] if has_original else [])
         return ast.copy_location(HookedWhile(nothing, rounds, [test], afterwards), loop)
 
 
@@ -133,6 +166,10 @@ def _may_loop(node: ast.AST) -> bool:
     if type(node) is ast.Name:
         return node.id in CALLING
     return node.arg == "key" if type(node) is ast.keyword else isinstance(node, Comprehension)
+
+
+def _returns(loop: Loop) -> list[ast.Return]:
+    return [node for part in loop.body for node in walk_frame(part) if isinstance(node, ast.Return)]
 
 
 def _inside(loop: ast.AST) -> Iterator[ast.AST]:

@@ -5,11 +5,11 @@ from functools import cached_property
 from types import CodeType
 
 from runner.cpython.bytecode import also_global
-from runner.loader.constants import walk_code
 from runner.loader.liveness import Names, live_after_loops
+from runner.loader.recursion import recursive_names
 from runner.loader.syntax import Comprehension, Function, Loop, walk_frame
 from runner.reasons import Reason, Why
-from runner.source import LoopSource
+from runner.source import LoopSource, walk_code
 
 # Ways to read a variable without naming it. `query` (pandas) and numexpr read their caller's.
 _FRAME_READERS = frozenset(
@@ -28,6 +28,7 @@ class SourceModule:
         codes = list(walk_code(original))
         mentioned = {name.partition(".")[0] for code in codes for name in code.co_names}
         self.file = original.co_filename
+        self.recursive = recursive_names(original)
         self.imports_numba = "numba" in mentioned
         self.reads_frames = not mentioned.isdisjoint(_FRAME_READERS)
         self.suspending = {code.co_name for code in codes if code.co_flags & _SUSPENDING}
@@ -74,6 +75,16 @@ class SourceScope:
         if isinstance(loop, ast.While) and any(map(_jumps_out, loop.orelse)):
             return Why.ELSE_JUMPS()
         return None
+
+    def is_recursive(self) -> bool:
+        """Whether it is a function that may call itself, and whose calls can be hooked."""
+        module, name = self.module, getattr(self._node, "name", "")
+        is_plain = not (module.imports_numba or module.reads_frames or module.twofold)
+        return is_plain and name in module.recursive and name not in module.suspending
+
+    def describe_call(self, loop: ast.While, code: CodeType) -> LoopSource:
+        local = self.local_names(code)
+        return LoopSource(loop, self.module.file, local, local - {*code.co_cellvars, *code.co_freevars})
 
     def comprehension_obstacle(self, node: Comprehension) -> Reason | None:
         if any(map(_suspends, ast.walk(node))):

@@ -48,3 +48,17 @@ def walk_frame(root: ast.AST) -> Iterator[ast.AST]:
 def in_a_list(item: ast.expr) -> ast.expr:
     """How a hook is given an iterable: `cpython.references` says why."""
     return ast.copy_location(ast.List([item], ast.Load()), item)
+
+
+def filled(template: str, at: ast.AST, **parts: ast.expr) -> ast.stmt:
+    """A statement with constants in place of some names, all of it at the start of a node."""
+    statement = ast.parse(template).body[0]
+    for node in ast.walk(statement):
+        for field, value in ast.iter_fields(node):
+            if isinstance(value, ast.Name) and value.id in parts:
+                setattr(node, field, replaced(parts[value.id]))
+    for node in ast.walk(statement):
+        ast.copy_location(node, at)
+        if isinstance(node, ast.stmt | ast.expr | ast.ExceptHandler):
+            node.end_lineno, node.end_col_offset = node.lineno, node.col_offset
+    return statement

@@ -1,18 +1,15 @@
 """Ties a program to the script's objects of the moment, and answers the runtime about them."""
 
-import builtins
-import ctypes
 import functools
 import gc
-import io
 import sys
 import weakref
 from array import array
 from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
-from types import CellType, CodeType, FunctionType, GeneratorType, MethodType, ModuleType
-from typing import Any, NamedTuple
+from types import CellType, CodeType, FunctionType, GeneratorType, ModuleType
+from typing import Any
 
 from runner.cpython.layouts import slot_offset
 from runner.managed import iterators, purity
@@ -34,7 +31,7 @@ from runner.managed.identity import (
 )
 from runner.managed.iterators import Call
 from runner.managed.runtime import layout
-from runner.managed.runtime.importing import ALIAS, BY_CLASS
+from runner.managed.runtime.importing import BY_CLASS
 from runner.managed.runtime.layout import head_for
 from runner.managed.runtime.state import CODED, EXCEPTION, ClassTraits
 from runner.managed.runtime.subset import fields_of
@@ -87,17 +84,20 @@ class ProgramTables:
 class Binding:
     """Lasts from copying the script's objects in to copying them out."""
 
-    def __init__(self, tables: ProgramTables, loops_own: set[int]) -> None:
+    def __init__(self, tables: ProgramTables, loops_own: set[int], barred: set[int]) -> None:
         self.has_met_strangers = False
         """Whether there were functions or classes that a new program could compile."""
         self.real_classes: dict[int, Any] = dict(enumerate(CLASSES))
         self._tables, self._program, self._loops_own = tables, tables.program, loops_own
+        self._barred = barred
         self._described: dict[type, Description | None] = {}
         self._class_variables: dict[tuple[type, str], tuple[CellType, object]] = {}
 
     def describe(self, value: Any) -> Description:
         if lasting := self._tables.lasting.get(id(value)):
             return lasting[1]
+        if id(value) in self._barred or type(value) is iterators.Feeder:
+            return _OPAQUE | layout.PURE * (type(value) is iterators.Feeder), ()
         description = self._describe(value) or self._opaque(value)
         if description[0] & 0xFF in (layout.FUNCTION, layout.OPAQUE) and _is_lasting(value):
             self._tables.lasting[id(value)] = value, description

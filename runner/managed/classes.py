@@ -4,7 +4,7 @@ import abc
 import functools
 import sys
 from collections.abc import Collection
-from types import CellType, FunctionType, GenericAlias, MemberDescriptorType
+from types import BuiltinFunctionType, CellType, FunctionType, GenericAlias, MemberDescriptorType
 from typing import Any, Generic, NamedTuple
 
 from runner import cache
@@ -22,7 +22,7 @@ from runner.managed.identity import (
 )
 from runner.managed.runtime import layout
 from runner.managed.runtime.state import ABSTRACT, CODED, ENUM, EXCEPTION, HAS_DICT, INT_LIKE
-from runner.managed.runtime.vocabulary import CLASSES, ITEMS, KEYS, SPECIAL_NAMES, VALUES
+from runner.managed.runtime.vocabulary import CLASSES, SPECIAL_NAMES
 
 AFTER = " after "
 """`super().name` is the attribute "name after K", where K is the key of the method's class."""
@@ -67,7 +67,7 @@ def form_of(class_: type) -> Form | None:
         return Form(layout.INSTANCE, EXCEPTION, ("args",))
     if class_ in CLASSES:
         return Form(0)
-    if isinstance(stand_in := stand_in_for(class_), type):
+    if isinstance(stand_in := stand_in_for(class_), type) and "__slots__" in vars(stand_in):
         return Form(layout.INSTANCE, CODED, vars(stand_in)["__slots__"])
     if not is_written_in_python(class_) or not _may_be_compiled(class_):
         return None
@@ -78,7 +78,7 @@ def form_of(class_: type) -> Form | None:
 
 def _may_be_compiled(class_: type) -> bool:
     name = library_name(class_)
-    return name is None or name == "csv.DictWriter" or name.startswith("collections.abc.")
+    return name is None or name in ("csv.DictWriter", "functools.CacheInfo")
 
 
 def _form_of_enum(class_: Any) -> Form | None:
@@ -145,19 +145,20 @@ def _own_members(
     members: dict[str, object] = {}
     is_compiled = is_written_in_python(base) and _may_be_compiled(base)
     stand_in = None if is_compiled else stand_in_for(base)
+    is_converted = isinstance(stand_in, type) and "__slots__" in vars(stand_in)
     for name in vars(base).keys() & names:
         value = vars(base)[name]
         if is_compiled:
             members[name] = _meaning(value)
-        elif stand_in_for(value) and (name not in _SPECIAL or class_ not in CLASSES):
+        elif stand_in_for(value) and type(value) is not BuiltinFunctionType and (name not in _SPECIAL or class_ not in CLASSES):
             members[name] = value
-        elif name not in _SPECIAL or is_super:
+        elif name not in _SPECIAL or is_super or (is_converted and name != "__new__"):
             members[name] = UNUSABLE
-        elif stand_in and class_ not in CLASSES and not issubclass(base, BaseException | int):
-            members[name] = UNUSABLE
-    if isinstance(stand_in, type) and (base is class_ or base is not int):
+    if isinstance(stand_in, type):
         ours = {name: found for part in stand_in.__mro__[-2::-1] for name, found in vars(part).items()}
-        members |= {name: ours[name] for name in ours.keys() & names}
+        inherited = () if base is class_ or is_converted else ("__new__",)
+        for name in (ours.keys() & names) - {*inherited}:
+            members[name] = _meaning(ours[name])
     if base is object and not is_super:
         members = {name: value for name, value in members.items() if name not in _SPECIAL}
     return {name: (base, value) for name, value in members.items()}

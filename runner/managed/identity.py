@@ -27,7 +27,7 @@ STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 DESCRIPTORS = (MethodDescriptorType, WrapperDescriptorType, ClassMethodDescriptorType)
 _LIBRARY = {
     **{name: name for name in ("collections", "itertools", "functools", "random", "enum", "copy")},
-    **{"_functools": "functools", "operator": "functools", "_operator": "functools"},
+    **{"_functools": "functools", "operator": "functools", "_operator": "operator"},
     **{"_random": "random", "_bisect": "searching", "heapq": "searching", "_heapq": "searching"},
     **{"_collections": "collections", "array": "arrays", "numpy": "vectors"},
     **{"_csv": "output", "_io": "output", "statistics": "statistics"},
@@ -76,7 +76,8 @@ def library_name(value: Any) -> str | None:
 
 def _comes_with_python(class_: type) -> bool:
     file = getattr(sys.modules.get(class_.__module__), "__file__", None) or ""
-    return not is_written_in_python(class_) or file.startswith(STANDARD_LIBRARY)
+    is_ours = class_.__module__.startswith(f"{OWN}.library.")
+    return is_ours or not is_written_in_python(class_) or file.startswith(STANDARD_LIBRARY)
 
 
 def stand_in_for(value: object) -> Any:
@@ -87,7 +88,8 @@ def stand_in_for(value: object) -> Any:
             _loaded.add(module)
             with unseen():
                 import_module(f"{OWN}.library.{module}")
-    return STAND_INS.get(name)
+    found = STAND_INS.get(name)
+    return None if isinstance(found, type) and not isinstance(value, type) else found
 
 
 def function_for(value: object) -> FunctionType | None:

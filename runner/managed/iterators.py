@@ -4,7 +4,7 @@ import gc
 import inspect
 import itertools
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FunctionType, GeneratorType
 from typing import Any, NamedTuple
 
@@ -20,6 +20,16 @@ _VIEWS = {"keys": dict.keys, "values": dict.values, "items": dict.items}
 class Call(NamedTuple):
     callee: Any
     arguments: tuple[Any, ...]
+
+
+class Feeder:
+    """Managed code calls it for the next list of a loop's items, or None after the last."""
+
+    def __init__(self, read: Callable[[], list[object] | None]) -> None:
+        self._read = read
+
+    def __call__(self) -> list[object] | None:
+        return self._read()
 
 
 def call_for_recipe(shown: Any) -> object:

@@ -16,11 +16,19 @@ from runner.cpython.sets import removed_key
 from runner.isolation import unseen
 from runner.managed import iterators, purity
 from runner.managed.binding import Binding, Outdated, ProgramTables
-from runner.managed.identity import ABSENT, OWN, UNUSABLE, is_own, key_of_code, stand_in_for, token_of
+from runner.managed.identity import (
+    ABSENT,
+    OWN,
+    UNUSABLE,
+    is_own,
+    key_of_code,
+    stand_in_for,
+    token_of,
+)
 from runner.managed.machine import Machine
 from runner.managed.runtime import layout
 from runner.managed.runtime.state import REGION
-from runner.managed.runtime.vocabulary import CLASSES, HELPERS, ITEMS, KEYS, VALUES, Ending, Halt
+from runner.managed.runtime.vocabulary import CLASSES, HELPERS, ITEMS, KEYS, VALUES, Ending
 from runner.managed.storage import Program, Word
 
 _SPARE_CALLS, _SPARE_STACK = 50, 2**19
@@ -40,6 +48,7 @@ class Surroundings(NamedTuple):
     cells: Mapping[str, CellType]
     source: object
     loops_own: set[int]
+    barred: set[int]
     codes: Callable[[], Iterator[tuple[CodeType, dict[str, Any]]]]
     """Gives the script's code objects, each with its globals."""
 
@@ -81,9 +90,11 @@ class Leg:
     ) -> None:
         """Raises Outdated if the program does not fit. `tick` is called every few milliseconds."""
         self._machine, self._linked, self._around = machine, linked, around
-        self.state, self.binding = machine.state, Binding(linked, around.loops_own)
+        self.state, self.binding = machine.state, Binding(linked, around.loops_own, around.barred)
         self._before = [self._word(*numbered) for numbered in enumerate(linked.program.words)]
         self._words, self._output = self._before.copy(), list[Any]()
+        self._births = array("q", bytes(8 * len(self._words)))
+        """For each global that has been given a value while it had none, when that last was."""
         # These are in the order of `Request`.
         requests = tick, self.binding.describe, self._make, self._restore, _purity_of, _order
         self._helpers = (*HELPERS, *requests, _members, _is_subclass)
@@ -102,6 +113,7 @@ class Leg:
         state.depth = remaining_calls().value - _SPARE_CALLS
         state.crossing = max(2, state.depth // _MOST_CROSSINGS * (sys.version_info >= (3, 12)))
         state.stack_limit = stack_end() + _SPARE_STACK
+        state.births = self._births.buffer_info()[0]
         state.round = state.has_ended = state.line = 0
         root = self._words, program.names, linked.names, self._output, self._around.source, CLASSES
         return bool(self._machine.load(id(root), skipped))
@@ -129,16 +141,23 @@ class Leg:
             return None
         self.binding.store_class_variables()
         variables = {}
-        for word, before, after in zip(words, self._before, self._words, strict=True):
-            if after is before or (word.sort == "local" and word.name in forgotten):
-                continue
-            if word.sort != "global":
+        for at, (word, before, after) in enumerate(zip(words, self._before, self._words, strict=True)):
+            if word.sort == "global":
+                if not self._births[at] and after is not before:
+                    self._store_global(word, after)
+            elif after is not before and word.name not in forgotten:
                 variables[word.name] = after
-            elif after is ABSENT:
-                del namespace_named(word.namespace, self._around.namespace)[word.name]
-            else:
-                namespace_named(word.namespace, self._around.namespace)[word.name] = after
+        for _, at in sorted((birth, at) for at, birth in enumerate(self._births) if birth):
+            self._store_global(words[at], ABSENT)
+            self._store_global(words[at], self._words[at])
         return variables
+
+    def _store_global(self, word: Word, value: object) -> None:
+        namespace = namespace_named(word.namespace, self._around.namespace)
+        if value is ABSENT:
+            namespace.pop(word.name, None)
+        else:
+            namespace[word.name] = value
 
     def unload(self) -> None:
         self._machine.unload(0, 0)

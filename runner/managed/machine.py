@@ -1,12 +1,9 @@
 """The runtime in this process: its entries, its variables, and the programs linked to it."""
 
 import ctypes
-import sys
-from functools import cache
 from typing import Any
 
 from runner.kernels.linker import Linker
-from runner.managed.runtime.sets import REMOVED
 from runner.managed.runtime.state import State
 from runner.managed.runtime.subset import fields_of
 from runner.managed.storage import Program, stored_runtime

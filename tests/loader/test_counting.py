@@ -7,7 +7,7 @@ import pytest
 
 from runner import BudgetExceeded
 from runner.coordinator.session.budget import Budget
-from runner.loader.constants import walk_code
+from runner.source import walk_code
 from tests.loader.harness import Recorder, outcome
 
 ASYNC = """

@@ -7,7 +7,7 @@ import warnings
 
 import pytest
 
-from runner.loader.constants import walk_code
+from runner.source import walk_code
 from tests.loader.harness import Recorder, outcome, plain_outcome, tidy
 
 PROGRAMS = {

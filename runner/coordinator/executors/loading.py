@@ -14,6 +14,10 @@ def executor_for(tier: Tier, session: Session, loop: LoopSource, tally: LoopTall
             from runner.coordinator.executors.kernels.executor import KernelExecutor
 
             return KernelExecutor(session, loop, tally)
+        if tier is Tier.MANAGED:
+            from runner.coordinator.executors.managed.executor import ManagedExecutor
+
+            return ManagedExecutor(session, loop, tally)
         from runner.coordinator.executors.python.executor import PythonExecutor
 
         return PythonExecutor(session, loop, tally)

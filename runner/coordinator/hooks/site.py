@@ -34,6 +34,7 @@ class Site:
         "_session",
         "_untraced",
         "_watched",
+        "exits",
         "live",
         "tally",
     )
@@ -46,6 +47,8 @@ class Site:
             rules = rules._replace(may_fork=False)
         self._policy = LoopPolicy(id(loop), session.forecast, rules, session.recall(loop))
         self._executors: dict[Tier, Executor] = {}
+        self.exits: list[tuple[object, ...]] = []
+        """How managed code has just left the loop: with what it returned, or with nothing."""
         self._untraced, self._watched = Untraced(), True
         self.live: Untraced | bool = self._liveness()
         """The hook is called only if it is live. It is not while the loop runs, so a recursive
@@ -54,7 +57,7 @@ class Site:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A function that is sent to another process runs there as plain Python."""
-        return SimpleNamespace, (), {"live": False}
+        return SimpleNamespace, (), {"live": False, "exits": ()}
 
     def enter(self, held: list[Iterable[Any]]) -> Iterable[Any]:
         if (source := self._source_of(held) or self._stream_of(held)) is None:
@@ -71,6 +74,10 @@ class Site:
         source = WhileSource(has_original=has_original and not self._session.reports)
         return chain.from_iterable(self._stretches(source))
 
+    def has_returned(self) -> bool:
+        """Forgets a way out that was no `return`."""
+        return bool(self.exits[-1] or self.exits.pop())
+
     def watch_again(self) -> None:
         self._policy.woken()
         self._watched = True
@@ -83,6 +90,8 @@ class Site:
             tally.reason = tally.reason or Why.TRACED()
         if policy.kernels.is_losing and not self._session.rules.eager:
             tally.reason = tally.reason or Why.SLOWER()
+        if policy.managed.is_losing and not self._session.rules.eager:
+            tally.managed_reason = tally.managed_reason or Why.SLOWER()
         if policy.forks.is_losing and not self._session.rules.eager:
             tally.serial_reason = tally.serial_reason or Why.NO_FASTER()
 
@@ -118,8 +127,8 @@ class Site:
         return is_on_other
 
     def _stream_of(self, held: list[Iterable[Any]]) -> RoundSource | None:
-        """For what is no other source. Only Python batches can take it."""
-        if not self._watched or self._loop.wrappers or self._policy.forks.is_closed:
+        """For what is no other source. No kernel can take it."""
+        if not self._watched or self._loop.wrappers or self._policy.takes_no_streams:
             return None
         return None if is_on_other_thread(self._session.own_threads) else stream_of(held)
 
@@ -143,7 +152,7 @@ class Site:
                 count := source.count()
             ):
                 left = count - position if count < ENDLESS // 2 else source.likely_left(position)
-                outlook = Outlook(clock(), left, session.planning())
+                outlook = Outlook(clock(), left, session.planning(), session.being_compiled())
                 may_leave = self._watched and not resumer.needs_python(position)
                 if may_leave and (order := policy.order(outlook)):
                     try:
@@ -157,6 +166,8 @@ class Site:
                         position += outcome.rounds
                         source.advanced(position - outcome.has_left)
                         if outcome.has_left:
+                            if outcome.way_out is not None and self._loop.asks_way_out:
+                                self.exits.append(outcome.way_out)
                             return
                     continue
                 most: int | None = policy.stretch(outlook)

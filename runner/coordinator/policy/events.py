@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 
 class Tier(Enum):
-    """What can run rounds in Python's place, the best first."""
+    """What can run rounds in Python's place."""
 
     KERNELS = "kernels"
     PYTHON_BATCHES = "Python batches"
+    MANAGED = "managed code"
 
 
 class Outlook(NamedTuple):
@@ -19,6 +20,8 @@ class Outlook(NamedTuple):
     """None if the number is not known in advance, as in a `while` loop."""
     planning: tuple[object, ...] = ()
     """The loops whose plans or kernels are being made."""
+    compiling: tuple[object, ...] = ()
+    """The loops whose managed code is."""
 
 
 class Order(NamedTuple):
@@ -37,6 +40,8 @@ class Order(NamedTuple):
     """Whether the stay should end early if it seems to be slower than Python."""
     only_batches: bool = False
     """Whether to decline a serial kernel, since the inner loops already use all the cores."""
+    spares_libraries: bool = False
+    """Whether managed code should decline a loop whose time goes into CPython's libraries."""
 
 
 class Stay(NamedTuple):
@@ -57,6 +62,8 @@ class Stay(NamedTuple):
     """Whether the executor has found that it cannot run the loop again."""
     useful_seconds: float = 0.0
     """The least that Python would have taken, if workers can tell, since rounds may grow dearer."""
+    way_out: tuple[object, ...] | None = None
+    """If managed code has left the loop: what it returned, or nothing after a `break`."""
 
 
 class Setback(Enum):

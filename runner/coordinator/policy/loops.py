@@ -1,4 +1,4 @@
-"""Who runs the next rounds of one loop: kernels, Python batches, or Python."""
+"""Who runs the next rounds of one loop: kernels, managed code, Python batches, or Python."""
 
 from typing import NamedTuple
 
@@ -28,6 +28,9 @@ class Rules(NamedTuple):
     workers: int = 2
     only_to_save: bool = False
     """Whether it is eager only for the sake of checkpoints, which no stream has."""
+    may_manage: bool = False
+    has_many_workers: bool = False
+    """Whether Python batches are likely to gain more than managed code on one core."""
 
 
 class LoopPolicy:
@@ -45,9 +48,13 @@ class LoopPolicy:
         self.kernels = Account(record.verdicts[0])
         self.forks = Account(record.verdicts[1], thresholds.FIRST_FORK_OVERHEAD)
         self.forks.is_closed |= not rules.may_fork
+        self.managed = Account(record.verdicts[2])
+        self.managed.is_closed |= not rules.may_manage
+        self._accounts = dict(zip(Tier, (self.kernels, self.forks, self.managed), strict=True))
+        self._has_many_workers, self._leans_on_kernels = rules.has_many_workers, False
         self._stretch = 1
         self._began, self._is_compilable = 0.0, True
-        self._sums, self._fork_costs = (0.0, 0.0), 1.0
+        self._sums, self._fork_costs = (0.0, 0.0, 0.0), 1.0
         self._entries = self._short_entries = self._rounds_outside = 0
         self._seconds_saved = 0.0
         """The time that Python would have spent on the rounds that executors ran."""
@@ -56,11 +63,15 @@ class LoopPolicy:
     @property
     def is_settled(self) -> bool:
         """Whether the loop stays in Python for good."""
-        return self.kernels.is_closed and self.forks.is_closed
+        return self.kernels.is_closed and self.takes_no_streams
+
+    @property
+    def takes_no_streams(self) -> bool:
+        return self.forks.is_closed and self.managed.is_closed
 
     @property
     def is_entry_settled(self) -> bool:
-        return self.forks.is_closed and (self.kernels.is_closed or not self._is_compilable)
+        return self.takes_no_streams and (self.kernels.is_closed or not self._is_compilable)
 
     @property
     def is_brief(self) -> bool:
@@ -80,8 +91,9 @@ class LoopPolicy:
         self._fork_costs = thresholds.QUICK_SHARE if is_divisible else 1.0
         pace, self._began, self._is_compilable = self._pace, now, is_compilable
         self._entries += 1
-        self.kernels.replays = self.forks.replays = 0
+        self.kernels.replays = self.forks.replays = self.managed.replays = 0
         self.kernels.overhead *= thresholds.OVERHEAD_DECAY
+        self.managed.overhead *= thresholds.OVERHEAD_DECAY
         is_known = pace.rounds > thresholds.FEW_ROUNDS and pace.round_seconds
         self._stretch = 1 + int(thresholds.FIRST_STRETCH / pace.round_seconds) if is_known else 1
 
@@ -94,19 +106,23 @@ class LoopPolicy:
         self._short_entries = thresholds.SHORT_ENTRIES - thresholds.GLANCES
 
     def give_up(self) -> None:
-        self.kernels.is_closed = self.forks.is_closed = True
+        self.kernels.is_closed = self.forks.is_closed = self.managed.is_closed = True
 
     def order(self, outlook: Outlook) -> Order | None:
         """The order for an executor, or None if Python should run the next rounds."""
         expected = self._expected(outlook)
-        order = self._for_kernels(outlook, expected) or self._for_forks(outlook, expected)
+        order = (
+            self._for_kernels(outlook, expected)
+            or self._for_managed(outlook, expected)
+            or self._for_forks(outlook, expected)
+        )
         if order:  # The inner loops in a worker learn from this how much is to come.
             self._forecast.under_way[self._loop] = Stretch(outlook.now, expected, 0)
         return order
 
     def heard(self, order: Order, outcome: Stay | Declined, seconds: float) -> None:
         """Note an order's outcome. `seconds` includes one-off work, such as imports."""
-        account = self.kernels if order.tier is Tier.KERNELS else self.forks
+        account = self._accounts[order.tier]
         forecast = self._forecast
         forecast.under_way.pop(self._loop, None)
         if isinstance(outcome, Declined):
@@ -117,6 +133,8 @@ class LoopPolicy:
             forecast.outside_python += seconds
             return
         forecast.outside_python += seconds - outcome.overhead
+        if account is self.kernels:
+            forecast.in_kernels += outcome.seconds - outcome.overhead
         if thresholds.LONG_STAY < outcome.seconds - outcome.overhead < outcome.workers_seconds:
             forecast.in_batches += outcome.seconds - outcome.overhead
         in_python = max(outcome.rounds * self._pace.round_seconds, outcome.useful_seconds)
@@ -136,16 +154,18 @@ class LoopPolicy:
         expected = self._expected(outlook)
         following = 0 if left is None else left / self._stretch - 1
         forecast.under_way[self._loop] = Stretch(outlook.now, expected, following)
-        self._sums = forecast.outside_python, forecast.in_batches
+        self._sums = forecast.outside_python, forecast.in_batches, forecast.in_kernels
         return self._stretch
 
     def python_ran(self, rounds: int, seconds: float) -> None:
-        forecast, (outside, in_batches) = self._forecast, self._sums
+        forecast, (outside, in_batches, in_kernels) = self._forecast, self._sums
         forecast.under_way.pop(self._loop, None)
         outside, in_batches = forecast.outside_python - outside, forecast.in_batches - in_batches
         self._pace.ran(rounds, seconds, outside, in_batches)
-        self.kernels.python_ran(rounds, seconds)
-        self.forks.python_ran(rounds, seconds)
+        if seconds > thresholds.FIRST_STRETCH:
+            self._leans_on_kernels = forecast.in_kernels - in_kernels > thresholds.KERNELS_SHARE * seconds
+        for account in self._accounts.values():
+            account.python_ran(rounds, seconds)
         if self._pace.seconds > thresholds.RECENT and not self._eager:
             self.forks.is_closed |= (
                 self._pace.round_seconds < self._fork_costs * thresholds.TINY_ROUND
@@ -159,7 +179,7 @@ class LoopPolicy:
         """What to remember for the next run, or None if this one has shown too little."""
         pace, kernels, forks = self._pace, self.kernels.verdict, self.forks.verdict
         seconds, rounds = pace.seconds + self._seconds_saved, pace.rounds + self._rounds_outside
-        if not rounds or (seconds < thresholds.WATCH and not self.kernels.stays):
+        if not rounds or (seconds < thresholds.WATCH and not (self.kernels.stays or self.managed.stays)):
             return None
         if kernels is Verdict.UNTRIED and seconds < thresholds.WORTH_PLANNING:
             if self._forecast.has_stayed:  # An outer loop's kernel may have run most rounds.
@@ -169,7 +189,11 @@ class LoopPolicy:
             seconds > thresholds.WORTH_FORKING and self._suits_forks(seconds / self._entries)
         ):
             forks = Verdict.LOST
-        return LoopRecord(seconds, pace.round_seconds, rounds / self._entries, (kernels, forks))
+        managed = self.managed.verdict
+        if managed is Verdict.UNTRIED and (self._leans_on_kernels or seconds < thresholds.WORTH_PLANNING):
+            managed = Verdict.LOST
+        verdicts = kernels, forks, managed
+        return LoopRecord(seconds, pace.round_seconds, rounds / self._entries, verdicts)
 
     def _expected(self, outlook: Outlook) -> float:
         """The seconds that Python would take over the rest of this entry."""
@@ -214,10 +238,50 @@ class LoopPolicy:
             only_batches=pace.inner_loops_do_well,
         )
 
+    def _passes_on(self, account: Account, expected: float) -> bool:
+        """Whether a tier cannot run the loop, or gains nothing by it."""
+        if account.is_closed or account.is_refused or (account is self.kernels and not self._is_compilable):
+            return True
+        if self._eager and account.stays < thresholds.EAGER_KERNEL_STAYS:
+            return account.losses > thresholds.FREE_LOSSES
+        return account.is_losing or account.overhead > thresholds.KERNEL_OVERHEAD_SHARE * expected
+
+    def _may_fork(self, expected: float) -> bool:
+        forks = self.forks
+        is_open = not (forks.is_closed or forks.is_refused or forks.is_losing)
+        return is_open and (self._eager or self._suits_forks(expected))
+
+    def _for_managed(self, outlook: Outlook, expected: float) -> Order | None:
+        account, pace, may_fork = self.managed, self._pace, self._may_fork(expected)
+        if not account.is_due or (self._has_many_workers and may_fork):
+            return None
+        # Between long rounds there are few turns, so the work on both tiers starts at once.
+        is_hurried = pace.round_seconds > thresholds.RECENT and not self.kernels.stays
+        if not (self._passes_on(self.kernels, expected) or is_hurried):
+            return None
+        if self._eager and account.stays < thresholds.EAGER_KERNEL_STAYS:
+            return Order(Tier.MANAGED, insists=True, spares_libraries=may_fork)
+        if account.overhead > thresholds.KERNEL_OVERHEAD_SHARE * expected or self._leans_on_kernels:
+            return None
+        is_hot = expected > thresholds.SHORT_ENTRY and self._is_worth(thresholds.WORTH_PLANNING, outlook.now, expected)
+        if not (account.stays or is_hot):
+            return None
+        is_enclosed = not self._forecast.under_way.keys().isdisjoint(outlook.compiling)
+        return Order(
+            Tier.MANAGED,
+            may_plan=len(outlook.compiling) < thresholds.MOST_PLANS_AT_ONCE and not is_enclosed,
+            expected=expected,
+            round_seconds=pace.round_seconds,
+            is_trial=not account.is_proven,
+            spares_libraries=may_fork,
+        )
+
     def _for_forks(self, outlook: Outlook, expected: float) -> Order | None:
         account, kernels, pace = self.forks, self.kernels, self._pace
         # A round in Python lets lazy imports and caches settle, which a check would see change.
         if not (account.is_due and pace.rounds and outlook.rounds_left not in (0, 1)):
+            return None
+        if not (self._passes_on(self.managed, expected) or self._has_many_workers):
             return None
         is_uncompiled = kernels.is_closed or kernels.is_refused or not self._is_compilable
         is_eager = self._eager and (self._is_compilable or not self._only_to_save)

@@ -29,6 +29,7 @@ class Forecast:
         """The seconds spent in executors."""
         self.in_batches = 0.0
         """The part of that time in which long stays kept more than one worker busy."""
+        self.in_kernels = 0.0
         self.has_stayed = False
         """Whether any loop's rounds have run outside Python."""
         self.plans_wait = False

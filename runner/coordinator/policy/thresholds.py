@@ -38,6 +38,24 @@ BATCHES_OVER_PYTHON, LONG_STAY = 1.5, 0.002
 Only the batches of stays longer than `LONG_STAY` count.
 """
 
+# Managed code.
+KERNELS_SHARE = 0.1
+"""A loop that spends this share of its time in inner kernels would lose by running them itself."""
+MANY_WORKERS = 8
+"""With this many, Python batches are tried first. Their inner loops are still compiled."""
+LEAST_SPEEDUP = 2
+"""Managed code is taken to gain at least this, unless it asks CPython for much."""
+FIRST_LEG, LONGEST_LEG, WORK_PER_COPY = 0.02, 1.0, 30
+"""A halt costs its leg again, so legs start short. Each lasts this many times its copying."""
+COPYING_A_BYTE = 3e-9
+"""In and out, for what managed code has made."""
+OUTPUT_WAIT, MOST_OUTPUT_WAIT, SIGNAL_WAIT = 0.1, 2.0, 0.1
+"""Output ends a leg after the first. If no round ends within the others, Python takes that round."""
+HOT_RECURSION, CALLS_BETWEEN_LOOKS, SLOWEST_CALL = 0.03, 4000, 5e-6
+"""A function is compiled once its calls have taken this long, none counting for more than this."""
+RECURSION_STAKE = 0.3
+"""The share of a function's time in Python that small calls may lose, on the way to large ones."""
+
 # Python batches.
 WORTH_FORKING = 0.5
 """A loop must take this long to get workers, since a first attempt costs 0.1 s and may fail."""

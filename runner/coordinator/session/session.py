@@ -49,6 +49,9 @@ class Session:
             may_fork=settings.python_batches and has_workers,
             workers=max(2, self.workers),
             only_to_save=not settings.eager,
+            # Managed code neither counts its rounds for a budget nor saves them.
+            may_manage=settings.managed and settings.checkpoint is None and settings.max_rounds is None,
+            has_many_workers=settings.cluster is not None or self.workers >= thresholds.MANY_WORKERS,
         )
         self.is_forking = False
         """Whether a fork that is made just now is a worker of ours, and not the script's."""
@@ -62,6 +65,8 @@ class Session:
         self.tallies: dict[tuple[str, int], LoopTally] = {}
         self.preparing: dict[object, Callable[[], bool]] = {}
         """For each loop that awaits a plan or kernels, a function that says if they have come."""
+        self.compiling: dict[object, Callable[[], bool]] = {}
+        """The same for managed code."""
         self.recipes: dict[int, tuple[LoopSource, Callable[..., object]]] = {}
         """What each hook was made from, by its id, so that a node can make the same hook."""
         self.resting: list[Resting] = []
@@ -111,6 +116,11 @@ class Session:
             self.preparing = {loop: ask for loop, ask in self.preparing.items() if not ask()}
         return tuple(self.preparing)
 
+    def being_compiled(self) -> tuple[object, ...]:
+        if self.compiling:
+            self.compiling = {loop: ask for loop, ask in self.compiling.items() if not ask()}
+        return tuple(self.compiling)
+
     def look_around(self, now: float) -> None:
         """Called now and then while Python runs a watched loop."""
         if now > self._woken + thresholds.REST:
@@ -135,6 +145,7 @@ class Session:
         self.is_in_worker, self.workers = True, 1
         self.checkpoints = self.cluster = None
         self.progress, self.preparing, self._services = Progress(visible=False), {}, {}
+        self.compiling = {}
         for tally in self.tallies.values():
             tally.take()
 

@@ -31,5 +31,7 @@ class Settings(NamedTuple):
     """The paths of the files that they need there."""
     python_batches: bool = True
     """Whether rounds that no kernel can run may run in CPython workers."""
+    managed: bool = True
+    """Whether they may run as managed code."""
     trust: frozenset[str] = frozenset()
     """Packages whose hidden state the user vouches for."""

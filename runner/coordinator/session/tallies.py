@@ -29,6 +29,8 @@ class LoopTally:
         self.notes: dict[str, object] = {}
         self.reason: Reason | None = None
         """What keeps it from a faster kernel, or from any."""
+        self.managed_reason: Reason | None = None
+        """What keeps it, or some of its rounds, from managed code."""
         self.serial_reason: Reason | None = None
         """What keeps it from Python batches."""
         self.local_reason: str | None = None
@@ -54,6 +56,7 @@ class LoopTally:
             self.lanes, self.roles, self.notes = other.lanes, other.roles, other.notes
             self.reason = other.reason
         self.serial_reason = self.serial_reason or other.serial_reason
+        self.managed_reason = self.managed_reason or other.managed_reason
         self.failure = self.failure or other.failure
         for name in _COUNTS:
             setattr(self, name, getattr(self, name) + getattr(other, name))
@@ -72,6 +75,7 @@ class LoopTally:
             "line": self.line,
             "lanes": self.lanes,
             "reason": self.reason and str(self.reason),
+            "managed_reason": self.managed_reason and str(self.managed_reason),
             "serial_reason": self.serial_reason and str(self.serial_reason),
             "local_reason": self.local_reason,
             "rounds": {"batched": self.batched, "scalar": self.scalar, "python": self.python},

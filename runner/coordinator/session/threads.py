@@ -23,7 +23,7 @@ _TIMEKEEPING = frozenset(
     {"time", "sleep", "monotonic", "perf_counter", "strftime", "wait", "is_set", "range", "round"}
     | {"int", "print", "sys", "stdout", "stderr", "write", "flush"}
 )
-_HOOKS = frozenset({"live", "enter", "enter_while"})
+_HOOKS = frozenset({"live", "enter", "enter_while", "exits", "has_returned", "pop"})
 """What the loader has added to the thread's own loops."""
 _SCALARS = (int, float, str, bool, type(None))
 _STORES = {opmap[name] for name in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR", "DELETE_GLOBAL")}

@@ -40,7 +40,11 @@ def stream_of(held: list[Any]) -> RoundSource:
     """For any iterable at all. The loop itself asks for its iterator, and lets go of it."""
     if is_bar(held[0]):
         return BarSource(held[0], stream_of([held[0].iterable]))
-    return _file_source(held) or StreamSource(chain.from_iterable(map(list.pop, [held])))
+    if source := _file_source(held):
+        return source
+    stream = StreamSource(chain.from_iterable(map(list.pop, [held])))
+    stream.unbegun = held
+    return stream
 
 
 def _file_source(held: list[Any]) -> RoundSource | None:

@@ -233,6 +233,7 @@ def _test(e: Emitter, kind: type, a: Operand, node: ast.expr, hint: str | None) 
         holds = e.call(subscripts.contains, b, a)
     elif kind in (ast.Is, ast.IsNot):
         is_singleton = isinstance(node, ast.Constant) and isinstance(node.value, bool | None)
+        is_singleton |= b.word == str(layout.UNSUPPORTED)
         words = e.word(a), e.word(b)
         holds = e.text.let("icmp eq i64 {}, {}".format(*words)) if is_singleton else e.call(comparing.identical, *words)
     elif kind is ast.NotEq and isinstance(node, ast.Constant) and isinstance(node.value, str):

@@ -16,6 +16,7 @@ METADATA = "\n".join(
     ]
 )
 INVARIANT = ", !invariant.load !1"
+START = "the.start"
 
 
 def aliasing(name: str) -> str:
@@ -39,7 +40,7 @@ class FunctionText:
         self.is_open = True
         """Whether control can reach the next instruction."""
         self._opening: list[str] = []
-        self._lines = ["start:"]
+        self._lines = [f"{START}:"]
         self._count = 0
         self._unplaced: set[str] = set()
 
@@ -104,7 +105,7 @@ class FunctionText:
         """The labels that have been made and not begun."""
         return self._unplaced.copy()
 
-    def finish(self, heading: str, first: str = "start") -> str:
+    def finish(self, heading: str, first: str = START) -> str:
         if self.is_open:
             self.end("unreachable")
         self._lines += (f"{label}:\nunreachable" for label in sorted(self._unplaced))

@@ -1,7 +1,6 @@
 """Code for a call in the source. It is direct wherever the callee can be told or guessed."""
 
 import ast
-import builtins
 import functools
 import itertools
 import sys
@@ -10,7 +9,6 @@ from types import FunctionType
 
 from runner.managed import purity
 from runner.managed.classes import AFTER, OfClass
-from runner.managed.compiler import syntax
 from runner.managed.compiler.arithmetic import compare, on_float, operate, truth_of
 from runner.managed.compiler.emitter import NONE, Emitter, Known, Merge, Operand, emits, small
 from runner.managed.compiler.invocations import (
@@ -29,7 +27,16 @@ from runner.managed.compiler.targets import get_attribute
 from runner.managed.compiler.translator import is_routine
 from runner.managed.compiler.world import Shape, Unit, Unsupported
 from runner.managed.identity import key_of_class, library_name, method_parts, stand_in_for
-from runner.managed.runtime import arithmetic, attributes, calls, control, dicts, layout, operators, sequences, state
+from runner.managed.runtime import (
+    arithmetic,
+    attributes,
+    calls,
+    dicts,
+    layout,
+    operators,
+    sequences,
+    state,
+)
 
 _MOST_CASES = 5
 
@@ -265,7 +272,7 @@ def _extreme(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
         text.begin(after)
 
     comprehend(e, items, weigh)
-    e.call(sequences.expect_some, e.load(best.word))
+    e.call(sequences.expect_true, e.text.let(f"icmp ne i64 {e.load(best.word)}, 0"))
     return e.read(best)
 
 

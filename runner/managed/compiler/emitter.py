@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
-from runner.managed import purity
 from runner.managed.compiler import syntax
 from runner.managed.compiler.builder import (
     INVARIANT,
@@ -15,12 +14,11 @@ from runner.managed.compiler.builder import (
     address,
     aliasing,
     double_constant,
-    int_constant,
 )
 from runner.managed.compiler.hints import span_of
 from runner.managed.compiler.routines import routine_of
 from runner.managed.compiler.world import Unit, Unsupported, World, mangled
-from runner.managed.identity import ABSENT, OWN, token_of
+from runner.managed.identity import ABSENT, OWN, UNUSABLE, token_of
 from runner.managed.leg import global_in
 from runner.managed.runtime import calls, control, layout, operators, sequences
 from runner.managed.runtime.comparing import is_true
@@ -81,7 +79,9 @@ class Variable:
     """A pointer. For a shared variable, what it points to is the cell."""
     double: str | None = None
     is_shared: bool = False
-    is_global: bool = False
+    home: int | None = None
+    """For a global, its word. The loop's own may be in registers meanwhile."""
+    is_in_memory: bool = False
     may_vanish: bool = False
 
 
@@ -330,6 +330,8 @@ class Emitter:
     def known_value(self, known: Known) -> Operand:
         value = known.value
         is_ours = str(known.namespace.get("__name__")).startswith(f"{OWN}.")
+        if value is UNUSABLE:
+            return Operand(str(layout.UNSUPPORTED))
         if type(value) in (int, float, bool) and is_ours:
             return self.literal(value)
         if type(value) is int and known.name.isupper() and self.world.folds:
@@ -348,8 +350,8 @@ class Emitter:
         if to_assign:
             self.world.learn("assigns", self.world.module_name(namespace), name)
         self.world.meet([global_in(namespace, name)])
-        pointer = self.word_pointer(self.global_variable(name, namespace))
-        return Variable((name, "global"), pointer, is_global=True)
+        home = self.global_variable(name, namespace)
+        return Variable((name, "global"), self.word_pointer(home), home=home, is_in_memory=True)
 
     def read(self, variable: Variable) -> Operand:
         word = self.load(variable.word)
@@ -364,6 +366,8 @@ class Emitter:
         if operand.seems_real and variable.key not in self.unit.reals:
             self.unit.reals.add(variable.key)
             self.world.growth += 1
+        if variable.home is not None and variable not in self.bound:
+            self.call(control.note_birth, self.load(variable.word), variable.home)
         if variable.is_shared:
             self.put(self.load(variable.word), 1, self.word(operand))
         elif variable.double:
@@ -372,7 +376,7 @@ class Emitter:
             self.store(variable.double, double, "double")
         else:
             self.store(variable.word, self.word(operand))
-        if not (variable.is_shared or variable.is_global or variable.may_vanish):
+        if not (variable.is_shared or variable.is_in_memory or variable.may_vanish):
             self.bound.add(variable)
 
     def leave(self, depth: int) -> None:

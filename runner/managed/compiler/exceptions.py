@@ -11,7 +11,7 @@ from runner.managed.compiler.invocations import Arguments, call_any
 from runner.managed.compiler.targets import assign, get_attribute
 from runner.managed.compiler.world import Unsupported
 from runner.managed.compiler.yields import open_handler
-from runner.managed.runtime import attributes, control, layout
+from runner.managed.runtime import attributes, control
 from runner.managed.runtime.vocabulary import CLASSES, number_of
 
 

@@ -1,19 +1,26 @@
 """Code for names, displays, f-strings, choices and closures."""
 
 import ast
-from types import CodeType
 
 from runner.managed.compiler import syntax
 from runner.managed.compiler.arithmetic import branch
-from runner.managed.compiler.emitter import NONE, Emitter, Merge, Operand, emits, small
 from runner.managed.compiler.constants import frozen_display
-from runner.managed.compiler.hints import nested_codes, span_of
+from runner.managed.compiler.emitter import NONE, Emitter, Merge, Operand, emits, small
+from runner.managed.compiler.hints import span_of
 from runner.managed.compiler.world import Unit, Unsupported
 from runner.managed.identity import key_of_code
-from runner.managed.runtime import calls, control, dicts, formatting, iteration, layout, sequences, sets, strings
+from runner.managed.runtime import (
+    calls,
+    dicts,
+    formatting,
+    iteration,
+    layout,
+    sequences,
+    sets,
+    strings,
+)
 from runner.managed.runtime.subset import MOST_PARAMETERS, WORD, size_of
-from runner.managed.storage import Word
-from runner.source import FunctionNode
+from runner.source import FunctionNode, walk_code
 
 SOURCE = "the source"
 """The parameter of the function that a generator expression becomes."""
@@ -134,7 +141,7 @@ def _formatted(e: Emitter, node: ast.FormattedValue) -> Operand:
 
 def _nested_unit(e: Emitter, node: FunctionNode, at: ast.AST) -> Unit:
     outer, sources = e.unit, e.world.sources
-    codes = nested_codes(outer.code) if outer.code and outer.is_users else ()
+    codes = walk_code(outer.code) if outer.code and outer.is_users else ()
     code = next((c for c in codes if (found := sources.find(c)) and found.node is node), None)
     if code:
         key, free = key_of_code(code, outer.namespace), code.co_freevars

@@ -1,9 +1,8 @@
 """The LLVM functions for a unit: its opening, its body and its way out."""
 
-import ast
 
 from runner.managed.compiler import syntax
-from runner.managed.compiler.builder import address
+from runner.managed.compiler.builder import START, address
 from runner.managed.compiler.emitter import NONE, Emitter, Operand
 from runner.managed.compiler.invocations import call_routine
 from runner.managed.compiler.world import Unit, World
@@ -46,8 +45,8 @@ def _define(e: Emitter) -> list[tuple[str, Emitter]]:
     if e.levels:
         e.call(control.ascend, "%depth")
     e.text.end(f"ret i64 {e.text.let(f'load i64, ptr {result_slot}')}")
-    opening = _opening(e) if e.levels else "start"
-    e.text.jump("start")
+    opening = _opening(e) if e.levels else START
+    e.text.jump(START)
     return [(e.text.finish(heading, opening), e)]
 
 
@@ -88,7 +87,7 @@ def _generator(e: Emitter, heading: str, arguments: list[str]) -> list[tuple[str
     function = e.get(GENERATOR, list(fields_of(layout.Generator)).index("function"))
     _body(e, function, [e.load(slot) for slot in [e.slot() for _ in arguments]])
     opening = _opening(e)
-    text.switch("%point", "start", enumerate(e.resumptions, 1))
+    text.switch("%point", START, enumerate(e.resumptions, 1))
     resume = f"define internal i64 @resume{unit.number}(i64 {GENERATOR}, i64 %point) nounwind"
 
     maker = Emitter(e.world, unit, e.prefix, [])

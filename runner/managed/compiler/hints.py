@@ -2,24 +2,18 @@
 
 import ast
 import dis
-from collections.abc import Iterator
 from types import CodeType
+
+from runner.source import walk_code
 
 INTS, FLOATS = "INT", "FLOAT"
 Span = tuple[int | None, ...]
 
 
-def nested_codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from nested_codes(constant)
-
-
 def hints_in(code: CodeType) -> dict[Span, str]:
     """CPython specialises an instruction for the types that it keeps meeting."""
     hints: dict[Span, str] = {}
-    for part in nested_codes(code):
+    for part in walk_code(code):
         for instruction in dis.get_instructions(part, adaptive=True):
             words = instruction.opname.split("_")
             if words[1:2] == ["OP"] and instruction.positions:

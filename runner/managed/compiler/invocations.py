@@ -2,22 +2,32 @@
 
 import ast
 from collections.abc import Callable
-from functools import cache
 from typing import Any, NamedTuple
 
 from runner.managed.compiler.emitter import NONE, Emitter, Merge, Operand, real
 from runner.managed.compiler.routines import routine_of
 from runner.managed.compiler.world import Shape, Unit
-from runner.managed.identity import ABSENT, defaults_of
+from runner.managed.identity import ABSENT, UNUSABLE, defaults_of
 from runner.managed.marks import PARTIAL
-from runner.managed.runtime import attributes, callouts, calls, control, dicts, layout, operators
-from runner.managed.runtime import bigints, formatting, sequences, state
+from runner.managed.runtime import (
+    attributes,
+    callouts,
+    calls,
+    control,
+    copying,
+    dicts,
+    formatting,
+    layout,
+    operators,
+    sequences,
+    state,
+)
 from runner.managed.runtime.subset import Struct
 
 _SHOWING = {formatting.text_of, formatting.repr_of, formatting.formatted}
 _REFLECTING = {
     *(attributes.attribute_by_name, attributes.has_attribute, attributes.set_by_name),
-    *(attributes.set_past_class, attributes.shallow_copy),
+    *(attributes.set_past_class, copying.shallow_copy),
 }
 
 Callee = Callable[[], str]
@@ -83,8 +93,10 @@ def _default(e: Emitter, unit: Unit, callee: Callee, name: str, from_end: int) -
     if unit.function and not (unit.is_users or unit.is_generated or unit.free):
         positional, keywords = defaults_of(unit.function)
         value = (positional or ())[-from_end] if from_end > 0 else (keywords or {})[name]
-        if value is ABSENT or value is None or type(value) in (int, bool, str):
-            return Operand("0") if value is ABSENT else e.literal(value)
+        if value is ABSENT or value is UNUSABLE:
+            return Operand(str(layout.MISSING if value is ABSENT else layout.UNSUPPORTED))
+        if value is None or type(value) in (int, bool, str, tuple):
+            return e.literal(value)
     if from_end > 0:
         return Operand(e.call(calls.default_of, callee(), from_end))
     return Operand(e.call(calls.keyword_default_of, callee(), e.literal(name)))

@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from runner.managed.compiler.arithmetic import branch
 from runner.managed.compiler.constants import constant_int, frozen_display
 from runner.managed.compiler.emitter import Emitter, Merge, Operand, emits, small
+from runner.managed.compiler.hints import span_of
 from runner.managed.compiler.syntax import Comprehension
 from runner.managed.compiler.targets import assign
 from runner.managed.compiler.world import Unsupported
 from runner.managed.runtime import control, dicts, iteration, layout, operators, sequences, sets
 from runner.managed.runtime.vocabulary import ADD
-from runner.managed.compiler.hints import span_of
 
 Cursor = Callable[[str], Operand]
 """Writes the code that gives the next item, or goes to a label if there is none."""

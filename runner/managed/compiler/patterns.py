@@ -6,7 +6,7 @@ from runner.managed.compiler.arithmetic import branch, equals
 from runner.managed.compiler.calls import is_instance
 from runner.managed.compiler.emitter import Emitter, Operand, emits
 from runner.managed.compiler.world import Unsupported
-from runner.managed.runtime import attributes, dicts, matching, sequences
+from runner.managed.runtime import dicts, matching, sequences
 
 _MATCHING_THEMSELVES = (bool, bytes, dict, float, frozenset, int, list, set, str, tuple)
 

@@ -4,7 +4,6 @@ import ast
 import sys
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType
-from typing import Any
 
 from runner import cache
 from runner.kernels.host import toolchain
@@ -20,7 +19,7 @@ from runner.managed.compiler.world import Shape, Unit, World
 from runner.managed.identity import key_of_class, key_of_code, library_name
 from runner.managed.leg import Surroundings
 from runner.managed.runtime import layout, state
-from runner.managed.runtime.vocabulary import CLASSES, ITEMS, KEYS, VALUES, Unknown
+from runner.managed.runtime.vocabulary import CLASSES, Unknown
 from runner.managed.storage import ClassEntry, FunctionEntry, Program, Word
 from runner.source import LoopSource, Sources
 

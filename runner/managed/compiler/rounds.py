@@ -4,6 +4,7 @@ import ast
 
 from runner.managed.compiler import syntax
 from runner.managed.compiler.arithmetic import branch
+from runner.managed.compiler.builder import START
 from runner.managed.compiler.emitter import Emitter, Exit, Operand, Variable
 from runner.managed.compiler.loops import cursor_over
 from runner.managed.compiler.targets import assign
@@ -65,7 +66,7 @@ def define_rounds(world: World, unit: Unit, prefix: str, loop: LoopSource, aroun
     text.end(f"ret i64 {text.let(f'load i64, ptr {ending}')}")
     text.begin(opening := text.label())
     text.emit(f"%depth = add i64 {e.call(control.descend, e.levels)}, 0")
-    text.jump("start")
+    text.jump(START)
     return text.finish(f"define i64 @{prefix}.loop() nounwind", opening), e
 
 
@@ -101,4 +102,5 @@ def _declare(e: Emitter, loop: LoopSource, around: Surroundings, own: list[ast.A
         e.bound.discard(variable)
         if name in assigned:
             homes[variable] = e.word_pointer(number)
+            variable.home = None if world.knows("local", name) else number
     return homes

@@ -23,9 +23,14 @@ def library_syntax(function: FunctionType) -> FunctionNode | None:
 
 
 @cache
-def _definitions(file: str) -> dict[tuple[str, int], ast.FunctionDef]:
-    nodes = (n for n in ast.walk(ast.parse(Path(file).read_bytes())) if isinstance(n, ast.FunctionDef))
-    return {(node.name, [*node.decorator_list, node][0].lineno): node for node in nodes}
+def _definitions(file: str) -> dict[tuple[str, int], FunctionNode]:
+    found: dict[tuple[str, int], FunctionNode] = {}
+    for node in ast.walk(ast.parse(Path(file).read_bytes())):
+        if isinstance(node, ast.FunctionDef):
+            found[node.name, [*node.decorator_list, node][0].lineno] = node
+        elif isinstance(node, ast.Lambda):
+            found["<lambda>", node.lineno] = node
+    return found
 
 
 def generated_syntax(class_: Any, name: str, function: FunctionType) -> FunctionNode | None:

@@ -66,6 +66,8 @@ def _delete(e: Emitter, node: ast.Delete) -> None:
             case ast.Subscript(container, key):
                 e.call(subscripts.delete_item, e.word_of(container), e.word_of(key))
             case ast.Name(name):
+                if e.unit.number < 0 and e.world.knows("local", name):
+                    raise Unsupported("`del` of a variable of the loop's function")
                 e.read(variable := e.variable(name, to_assign=True))
                 e.write(variable, Operand("0"))
             case _:
@@ -107,6 +109,9 @@ def _jump(e: Emitter, node: ast.Break | ast.Continue) -> None:
 
 @emits(ast.If)
 def _if(e: Emitter, node: ast.If) -> None:
+    if not e.unit.is_users and (known := e.known(node.test)) and type(known.value) is bool:
+        e.block(node.body if known.value else node.orelse)
+        return
     text, labels, after, endings = e.text, (e.text.label(), e.text.label()), e.text.label(), []
     branch(e, node.test, *labels)
     for label, body in zip(labels, (node.body, node.orelse), strict=True):

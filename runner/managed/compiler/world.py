@@ -11,7 +11,7 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from types import CellType, CodeType, FunctionType, GeneratorType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType, GeneratorType
 from typing import Any
 
 from runner.managed import iterators, purity
@@ -20,13 +20,11 @@ from runner.managed.compiler import syntax
 from runner.managed.compiler.hints import Span, hints_in
 from runner.managed.compiler.sources import generated_syntax, library_syntax
 from runner.managed.identity import (
-    ABSENT,
     UNUSABLE,
     default_names,
     defaults_of,
     function_for,
     is_generated,
-    is_own,
     is_routine_module,
     key_of_class,
     key_of_function,
@@ -36,10 +34,10 @@ from runner.managed.identity import (
 )
 from runner.managed.iterators import Call
 from runner.managed.library import builtins as own_builtins
+from runner.managed.runtime import layout
 from runner.managed.runtime.attributes import MOST_FIELDS
 from runner.managed.runtime.state import CODED, ENUM, MOST_CLASSES
 from runner.managed.runtime.subset import MOST_PARAMETERS, WORD, size_of
-from runner.managed.runtime import layout
 from runner.managed.runtime.vocabulary import CLASSES, ITEMS, KEYS, SPECIAL_NAMES, VALUES
 from runner.managed.storage import Key, Word
 from runner.source import FunctionNode, Sources
@@ -335,7 +333,8 @@ class World:
             if form.flags & ENUM and name in ("name", "value") and is_inherited and not to_write:
                 field_name = f"_{name}_"
             is_tuple = form.kind == layout.TUPLE
-            if field_name in shape.fields and not (to_write and (is_tuple or form.is_frozen)):
+            is_fixed = is_tuple or form.is_frozen
+            if field_name in shape.fields and not (to_write and is_fixed):
                 first = size_of(layout.Sequence) if is_tuple else WORD
                 found[shape.number] = first + WORD * shape.fields.index(field_name)
         return found

@@ -322,3 +322,7 @@ def exact_sum(iterable: Value, /) -> Value:
         if low * 2.0 == (high + low * 2.0) - high:
             high += low * 2.0
     return from_float(high)
+
+
+def modulus_of(real: float, imaginary: float) -> float:
+    return libc.hypot(real, imaginary)

@@ -21,7 +21,6 @@ from runner.managed.runtime.control import (
 from runner.managed.runtime.dicts import get
 from runner.managed.runtime.forward import ask, call, call_one
 from runner.managed.runtime.heap import new_handle, new_record
-from runner.managed.runtime.scalars import held
 from runner.managed.runtime.layout import (
     BIG,
     BOXED,
@@ -61,7 +60,6 @@ from runner.managed.runtime.layout import (
     Text,
     Wrapping,
     class_if_object,
-    class_in,
     class_of,
     extra_of,
     head_for,
@@ -70,6 +68,7 @@ from runner.managed.runtime.layout import (
     set_extra,
     untag,
 )
+from runner.managed.runtime.scalars import held
 from runner.managed.runtime.sequences import new_sequence
 from runner.managed.runtime.state import (
     CODED,
@@ -96,7 +95,14 @@ from runner.managed.runtime.subset import (
     scratch,
     static,
 )
-from runner.managed.runtime.vocabulary import SPECIAL_NAMES, Halt, Request, helper, number_of
+from runner.managed.runtime.vocabulary import (
+    SPECIAL_NAMES,
+    Halt,
+    Request,
+    helper,
+    number_of,
+    special,
+)
 
 MOST_FIELDS, SHAPES = 255, 2**12
 ARGUMENTS = 1
@@ -348,17 +354,6 @@ def set_past_class(target: Value, name: Text, value: Value, /) -> None:
     put_field(target, offset, value)
 
 
-def shallow_copy(instance: Value) -> Value:
-    """Its fields, in a new instance of its class."""
-    if Object(instance).head & INCOMPLETE or flags_of(instance) & (CODED | EXCEPTION):
-        refuse(instance)
-    fields = traits_of(class_in(instance)).fields
-    copy = Words(new_instance(Object(instance).head, fields))
-    for at in range(1, fields + 1):
-        copy[at] = Words(instance)[at]
-    return copy
-
-
 @inline
 def is_in_row(value: Value, row: Bytes, class_: Value) -> bool:
     answer = row[class_of(value)]
@@ -430,3 +425,19 @@ def as_instance(value: Value) -> Value:
 def untouchable() -> Value:
     """A value that can be passed about, and halts if anything is asked of it."""
     return new_handle(head_for(OPAQUE) | TRANSIENT, held(state.missing))
+
+
+def is_instance(value: Value) -> bool:
+    return is_kind(value, INSTANCE)
+
+
+def may_be_called(value: Value) -> bool:
+    kind = kind_of(value)
+    if kind == OPAQUE:
+        refuse(value)
+    return kind in (FUNCTION, METHOD, CLASS) or member(value, special("__call__")) != MISSING
+
+
+def unsupported(value: Value) -> Value:
+    """For the library, when it meets a case that it leaves to Python."""
+    refuse(value)

@@ -274,6 +274,10 @@ def add_keywords(keywords: Dict, more: Value) -> None:
             store(keywords, entry.key, entry.value)
 
 
+def call_with(callee: Value, arguments: Sequence) -> Value:
+    return call(callee, arguments.items, arguments.size, MISSING)
+
+
 def call_spread(callee: Value, arguments: List, keywords: Value) -> Value:
     """It adds to the list, which is the call's own."""
     count, names = arguments.size, MISSING

@@ -405,6 +405,10 @@ def hash_as_value(value: Value, /) -> Value:
     return from_signed(check_lasting_hash(value))
 
 
+def hash_of_any(value: Value) -> Value:
+    return from_signed(hash_of(value))
+
+
 @stands_for("id")
 def identity(value: Value, /) -> int:
     if not is_imported(value):

@@ -145,3 +145,11 @@ def bound(value: Value) -> Value:
     if not value:
         halt(Halt.UNBOUND, 0)
     return value
+
+
+@inline
+def note_birth(before: Value, word: int) -> None:
+    """A new global comes last in its module's dict."""
+    if not before:
+        state.birth_count += 1
+        state.births[word] = state.birth_count

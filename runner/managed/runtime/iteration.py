@@ -7,7 +7,6 @@ from typing import NoReturn
 
 from runner.managed.marks import stands_for
 from runner.managed.runtime.attributes import fail_with, is_instance_of
-from runner.managed.runtime.comparing import range_size
 from runner.managed.runtime.control import (
     JUMP_WORDS,
     Handler,

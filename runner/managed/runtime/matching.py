@@ -2,8 +2,15 @@
 
 from runner.managed.runtime.attributes import attribute_if_any, own_attribute
 from runner.managed.runtime.control import refuse
-from runner.managed.runtime.layout import BOXED, DICT, INSTANCE, Sequence, is_kind, is_sequence, kind_of
-from runner.managed.runtime.state import CODED, flags_of, member, state
+from runner.managed.runtime.layout import (
+    DICT,
+    INSTANCE,
+    Sequence,
+    is_kind,
+    is_sequence,
+    kind_of,
+)
+from runner.managed.runtime.state import member
 from runner.managed.runtime.subset import Value, inline
 from runner.managed.runtime.vocabulary import special
 

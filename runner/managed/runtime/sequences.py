@@ -396,6 +396,19 @@ def item_at(sequence: Sequence, position: int) -> Value:
 
 
 @inline
-def expect_some(extreme: Value) -> None:
-    if not extreme:
+def expect_true(holds: bool) -> None:
+    if not holds:
         fail(number_of(ValueError), MISSING)
+
+
+def picked_tuple(pool: Sequence, places: Sequence, size: int) -> Value:
+    result = sized(TUPLE_HEAD, size)
+    for at in range(size):
+        result.items[at] = pool.items[untag(places.items[at])]
+    return result
+
+
+@inline
+def expect_item(is_there: bool) -> None:
+    if not is_there:
+        fail(number_of(IndexError), MISSING)

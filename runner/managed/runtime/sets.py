@@ -231,7 +231,6 @@ def union_with_all(members: Set, others: Value) -> Value:
     return result
 
 
-@stands_for("set.update")
 def update_set(members: Set, other: Value) -> None:
     add_all(changeable(members), other)
 

@@ -138,6 +138,10 @@ def plain_order(keys: Sequence) -> Words:
     return merge_sort(pairs, spare, count, False)
 
 
+def is_plainly_ordered(keys: Sequence) -> bool:
+    return plain_order(keys) != 0
+
+
 def compare_for_python(keys: int, positions: Words, _count: int) -> int:
     """A halt must not jump over CPython's frames, so it travels through them as an exception."""
     outer, state.exit = state.exit, scratch(JUMP_WORDS)

@@ -81,6 +81,8 @@ class State(Struct):
     loop: int
     words: Words
     word_count: int
+    births: Words
+    birth_count: int
     codes: int
     class_count: int
     traits: int

@@ -1,9 +1,11 @@
 """The Mersenne Twister of `random`, over a list of its 624 words and the position in them."""
 
-from runner.managed.runtime.layout import List, tag, untag
-from runner.managed.runtime.subset import Words, leading_zeros, rare
+from runner.managed.runtime.layout import LIST_HEAD, List, tag, untag
+from runner.managed.runtime.sequences import sized
+from runner.managed.runtime.subset import Value, Words, leading_zeros, rare
 
 SIZE, LAG = 624, 397
+_MASK = 2**32 - 1
 
 
 @rare
@@ -44,3 +46,26 @@ def random_below(generator: List, limit: int) -> int:
             drawn |= random_word(generator) >> spare << 32
         if drawn < limit:
             return drawn
+
+
+def seeded(seed: int) -> Value:
+    """The state that `random.seed` makes of an int."""
+    generator, key = sized(LIST_HEAD, SIZE + 1), abs(seed)
+    words, parts = generator.items, 1 + int(key >> 32 != 0)
+    words[0] = 19650218
+    for at in range(1, SIZE):
+        words[at] = (1812433253 * (words[at - 1] ^ words[at - 1] >> 30) + at) & _MASK
+    place = 1
+    for turn in range(2 * SIZE - 1):
+        before, part = words[place - 1] ^ words[place - 1] >> 30, turn % parts
+        if turn < SIZE:
+            words[place] = (words[place] ^ before * 1664525) + (key >> 32 * part) + part & _MASK
+        else:
+            words[place] = (words[place] ^ before * 1566083941) - place & _MASK
+        place += 1
+        if place == SIZE:
+            words[0], place = words[SIZE - 1], 1
+    words[0], words[SIZE] = 0x80000000, SIZE
+    for at in range(SIZE + 1):
+        words[at] = tag(words[at])
+    return generator

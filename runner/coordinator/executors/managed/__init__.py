@@ -1,0 +1,1 @@
+"""Runs a loop's rounds in order, as managed code."""

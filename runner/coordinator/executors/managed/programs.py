@@ -1,0 +1,101 @@
+"""The program of one loop: the one in hand, the one in the cache, or the making of another."""
+
+import os
+import sys
+from functools import partial
+from types import CodeType
+
+from runner import cache
+from runner.coordinator.policy.events import Declined, Order, Setback
+from runner.coordinator.session.session import Session
+from runner.coordinator.session.signals import Signals
+from runner.coordinator.session.tallies import LoopTally
+from runner.hidden.jobs import SideJob
+from runner.isolation import deeper, unseen
+from runner.kernels.host import toolchain
+from runner.managed.identity import fingerprint
+from runner.managed.leg import LinkedProgram, Surroundings
+from runner.managed.machine import machine
+from runner.managed.storage import Program, keep_program, stored_program
+from runner.reasons import Reason, Why
+from runner.source import LoopSource
+
+_MOST_PROGRAMS = 4
+
+
+class LoopPrograms:
+    def __init__(self, session: Session, loop: LoopSource, tally: LoopTally) -> None:
+        self._session, self._loop, self._tally = session, loop, tally
+        self._in_hand: dict[str, LinkedProgram] = {}
+        self._job: SideJob[tuple[str, Program | str]] | None = None
+        self._dropped: set[str] = set()
+        self._made, self._wanted = 0, ""
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether there is no program yet, and no earlier run's compiler has left one either."""
+        is_coming = self._job is not None and not self._job.wait() and not self._in_hand
+        return is_coming and (self._wanted in self._dropped or stored_program(self._wanted) is None)
+
+    def find(
+        self, code: CodeType, around: Surroundings, order: Order, signals: Signals
+    ) -> LinkedProgram | Declined:
+        """`code` is that of the loop's frame."""
+        key = self._wanted = self._key(code, around)
+        if key not in self._in_hand and key not in self._dropped:
+            self._adopt(key, stored_program(key))
+        if key not in self._in_hand and self._job is None:
+            if self._made >= _MOST_PROGRAMS:
+                return Declined(Setback.HOPELESS)
+            if order.may_plan:
+                self._start(key, code, around)
+        if self._job and (signals.wait_for(self._job.wait) if order.insists else self._job.wait()):
+            job, self._job = self._job, None
+            made_for, answer = job.result()
+            if isinstance(answer, str):
+                self._tally.reason = self._tally.reason or construct_reason(answer)
+                self._tally.managed_reason = construct_reason(answer)
+                return Declined(Setback.HOPELESS)
+            self._adopt(made_for, answer)
+        return self._in_hand.get(key) or Declined(Setback.PREPARING)
+
+    def drop(self, linked: LinkedProgram) -> None:
+        """Have another made, for the values that this one did not fit."""
+        for key in [key for key, held in self._in_hand.items() if held is linked]:
+            self._dropped.add(key)
+            del self._in_hand[key]
+
+    def _adopt(self, key: str, program: Program | None) -> None:
+        if program and (runtime := machine()):
+            self._in_hand[key] = LinkedProgram(program, runtime)
+
+    def _start(self, key: str, code: CodeType, around: Surroundings) -> None:
+        folds, self._made = key not in self._dropped, self._made + 1
+        self._job = SideJob(partial(self._compile, key, code, around, folds=folds))
+        self._session.compiling[id(self._loop)] = self._job.wait
+
+    def _compile(self, key: str, code: CodeType, around: Surroundings, *, folds: bool) -> tuple[str, Program | str]:
+        with unseen(), deeper():
+            from runner.managed.compiler.programs import Refusal, compile_loop
+
+            try:
+                program = compile_loop(self._loop, code, around, self._session.sources, folds=folds)
+            except Refusal as refusal:
+                return key, str(refusal)
+        keep_program(key, program)
+        return key, program
+
+    def _key(self, code: CodeType, around: Surroundings) -> str:
+        node, loop = self._loop.node, self._loop
+        place = os.path.abspath(loop.file), node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
+        form = type(around.source) is range, sorted(around.cells), loop.wrappers, loop.makes_keys, sorted(loop.own)
+        return cache.digest(repr((place, form)), fingerprint(code), *_circumstances())
+
+
+def _circumstances() -> tuple[str, ...]:
+    return cache.runner_stamp(), toolchain(), sys.version, str(sys.flags.optimize)
+
+
+def construct_reason(construct: str) -> Reason:
+    line, _, words = construct.partition(":")
+    return Why.CONSTRUCT(words, line=int(line) or None)

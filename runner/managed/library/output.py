@@ -1,0 +1,116 @@
+"""`print`, and writing to text files. What is written waits until its rounds are kept."""
+
+import _csv
+import gc
+import io
+import sys
+from typing import Any
+
+from runner.managed.marks import stands_for
+from runner.managed.runtime.attributes import unsupported
+from runner.managed.runtime.entries import add_output
+
+
+@stands_for("_io.TextIOWrapper")
+class TextFile:
+    __slots__ = ("_encoding",)
+
+    @stands_for("_io.TextIOWrapper.write", "_io.StringIO.write")
+    def write(self, text: Any, /) -> Any:
+        if not isinstance(text, str):
+            unsupported(text)
+        if not text.isascii():
+            try:
+                text.encode(self._encoding)
+            except ValueError:
+                unsupported(text)
+        add_output(self, text)
+        return len(text)
+
+    def writelines(self, lines: Any, /) -> None:
+        for line in lines:
+            self.write(line)
+
+    def flush(self) -> None:
+        add_output(self, None)
+
+    @staticmethod
+    def host_fields(real: Any) -> tuple[object, ...] | None:
+        """Only for a file that is written straight to the system, or to memory."""
+        beneath = getattr(real.buffer, "raw", real.buffer)
+        is_plain = type(beneath) in (io.FileIO, io.BytesIO) and "write" not in vars(real)
+        return (real.encoding,) if is_plain and not real.closed and real.writable() else None
+
+    @staticmethod
+    def host_restore(real: object, encoding: str) -> None:
+        pass
+
+
+@stands_for("_io.StringIO")
+class TextInMemory(TextFile):
+    __slots__ = ("_encoding",)
+
+    def __init__(self, *_: Any) -> None:
+        unsupported(self)
+
+    @staticmethod
+    def host_fields(real: Any) -> tuple[object, ...] | None:
+        return None if real.closed else ("utf-8",)
+
+
+@stands_for("print")
+def print_(*values: Any, sep: Any = None, end: Any = None, file: Any = None, flush: Any = False) -> None:
+    file, sep, end = sys.stdout if file is None else file, " " if sep is None else sep, "\n" if end is None else end
+    if not (isinstance(sep, str) and isinstance(end, str)):
+        unsupported(sep)
+    is_simple = isinstance(file, io.TextIOWrapper)
+    for value in values:
+        is_simple = is_simple and isinstance(value, (str, int, float))
+    if is_simple:
+        file.write(sep.join([str(value) for value in values]) + end)
+    else:
+        for at, value in enumerate(values):
+            if at:
+                file.write(sep)
+            file.write(str(value))
+        file.write(end)
+    if flush:
+        file.flush()
+
+
+@stands_for("_csv.writer")
+class RowWriter:
+    """For the usual quoting."""
+
+    __slots__ = ("_delimiter", "_ending", "_write")
+
+    def writerow(self, row: Any, /) -> Any:
+        cells = [self._cell(value) for value in row]
+        if len(cells) == 1 and not cells[0]:
+            unsupported(row)
+        return self._write(self._delimiter.join(cells) + self._ending)
+
+    def writerows(self, rows: Any, /) -> None:
+        for row in rows:
+            self.writerow(row)
+
+    def _cell(self, value: Any) -> Any:
+        text = "" if value is None else str(value)
+        if "\n" in text or "\r" in text or "\0" in text:
+            unsupported(text)
+        if self._delimiter in text or '"' in text:
+            return '"' + text.replace('"', '""') + '"'
+        return text
+
+    @staticmethod
+    def host_fields(real: Any) -> tuple[object, ...] | None:
+        dialect = real.dialect
+        form = dialect.quoting, dialect.quotechar, dialect.doublequote, dialect.escapechar
+        is_usual = form == (_csv.QUOTE_MINIMAL, '"', True, None) and dialect.delimiter != " "
+        (write,) = (part for part in gc.get_referents(real) if part is not dialect and part is not type(real))
+        is_usual &= dialect.lineterminator in ("\n", "\r\n")
+        return (dialect.delimiter, dialect.lineterminator, write) if is_usual else None
+
+    @staticmethod
+    def host_restore(real: object, *_: object) -> None:
+        pass

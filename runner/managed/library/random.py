@@ -1,0 +1,79 @@
+"""`random.Random`. Its methods that are written in Python are compiled from Python's own source."""
+
+import random
+from typing import Any
+
+from runner.managed.marks import stands_for
+from runner.managed.runtime.attributes import unsupported
+from runner.managed.runtime.layout import is_int, is_small
+from runner.managed.runtime.sequences import expect_item, expect_true
+from runner.managed.runtime.twister import random_below, random_float, random_word, seeded
+
+_VERSION = 3
+
+
+@stands_for("random.Random")
+class Twister:
+    __slots__ = ("_words", "gauss_next")
+
+    def __init__(self, x: Any = None) -> None:
+        self.seed(x)
+
+    @stands_for("random.Random.seed")
+    def seed(self, a: Any = None) -> None:
+        self._words: Any = seeded(a) if is_small(a) else unsupported(a)
+        self.gauss_next = None
+
+    @stands_for("_random.Random.random")
+    def random(self) -> Any:
+        return random_float(self._words)
+
+    @stands_for("_random.Random.getrandbits")
+    def getrandbits(self, k: Any, /) -> Any:
+        expect_true(k >= 0)
+        bits = 0
+        for place in range(0, k, 32):
+            bits |= random_word(self._words) >> max(32 - k + place, 0) << place
+        return bits
+
+    def _randbelow(self, n: Any) -> Any:
+        if is_small(n):
+            return random_below(self._words, n) if n > 0 else unsupported(n)
+        while (drawn := self.getrandbits(n.bit_length())) >= n:
+            pass
+        return drawn
+
+    @stands_for("random.Random.randrange")
+    def randrange(self, start: Any, stop: Any = None, step: Any = 1) -> Any:
+        if stop is None and step == 1:
+            start, stop = 0, start
+        if not (is_int(start) and is_int(stop) and is_small(step) and step > 0):
+            unsupported(stop)
+        expect_true(stop > start)
+        count = stop - start if step == 1 else (stop - start + step - 1) // step
+        return start + step * self._randbelow(count)
+
+    @stands_for("random.Random.randint")
+    def randint(self, a: Any, b: Any) -> Any:
+        if not (is_int(a) and is_int(b)):
+            unsupported(b)
+        expect_true(b >= a)
+        return a + self._randbelow(b - a + 1)
+
+    @stands_for("random.Random.choice")
+    def choice(self, seq: Any) -> Any:
+        expect_item(len(seq) > 0)
+        return seq[random_below(self._words, len(seq))]
+
+    @staticmethod
+    def host_fields(real: Any) -> tuple[object, ...] | None:
+        _, words, following = real.getstate()
+        return ([*words], following) if vars(real).keys() == {"gauss_next"} else None
+
+    @staticmethod
+    def host_object(*_: object) -> object:
+        return random.Random(0)
+
+    @staticmethod
+    def host_restore(real: Any, words: list[int], following: float | None) -> None:
+        real.setstate((_VERSION, tuple(words), following))

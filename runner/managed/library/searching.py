@@ -1,0 +1,71 @@
+"""`bisect`, and the parts of `heapq` that the runtime does not have."""
+
+from typing import Any
+
+from runner.managed.marks import stands_for
+from runner.managed.runtime.attributes import unsupported
+from runner.managed.runtime.sequences import expect_true
+from runner.managed.runtime.sorting import is_plainly_ordered
+
+
+@stands_for("_bisect.bisect_left")
+def bisect_left(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> Any:
+    hi = _end(a, lo, hi)
+    while lo < hi:
+        middle = lo + hi >> 1
+        if (a[middle] if key is None else key(a[middle])) < x:
+            lo = middle + 1
+        else:
+            hi = middle
+    return lo
+
+
+@stands_for("_bisect.bisect_right")
+def bisect_right(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> Any:
+    hi = _end(a, lo, hi)
+    while lo < hi:
+        middle = lo + hi >> 1
+        if x < (a[middle] if key is None else key(a[middle])):
+            hi = middle
+        else:
+            lo = middle + 1
+    return lo
+
+
+def _end(sequence: Any, lo: Any, hi: Any) -> Any:
+    expect_true(lo >= 0)
+    return len(sequence) if hi is None or hi == -1 else hi
+
+
+@stands_for("_bisect.insort_left")
+def insort_left(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> None:
+    a.insert(bisect_left(a, x if key is None else key(x), lo, hi, key=key), x)
+
+
+@stands_for("_bisect.insort_right")
+def insort_right(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> None:
+    a.insert(bisect_right(a, x if key is None else key(x), lo, hi, key=key), x)
+
+
+@stands_for("heapq.nsmallest")
+def nsmallest(n: Any, iterable: Any, key: Any = None) -> Any:
+    return _best(n, iterable, key, False)
+
+
+@stands_for("heapq.nlargest")
+def nlargest(n: Any, iterable: Any, key: Any = None) -> Any:
+    return _best(n, iterable, key, True)
+
+
+def _best(count: Any, iterable: Any, key: Any, is_largest: bool) -> Any:
+    """A stable sort gives the same, if the keys have a plain order."""
+    if count < 1:
+        unsupported(count)
+    items, keys = [], []
+    for item in iterable:
+        items.append(item)
+        keys.append(item if key is None else key(item))
+    if not is_plainly_ordered(keys):
+        unsupported(iterable)
+    order = sorted(range(len(items)), key=lambda at: keys[at], reverse=is_largest)
+    return [items[at] for at in order[:count]]
