@@ -134,7 +134,9 @@ class Why(Enum):
         "compare with `==`, and use no NaN, `id` or `hash` there",
     )
     ITERATOR_STATE = "an iterator is used after its dict or set has changed, or after it has ended"
-    WATCHED_OBJECT = "the loop can reach {0} with `__del__`, a weak reference or a shared `__dict__`"
+    WATCHED_OBJECT = (
+        "the loop can reach {0} with `__del__`, a weak reference or a shared `__dict__`"
+    )
     CANNOT_RETURN = "{0} outlives its round, and cannot be given to Python", _INTO_FUNCTION
 
     # Kernels that run in order.

@@ -16,7 +16,9 @@ def item_pointers(items: list[Any]) -> bytes:
 
 def has_views(buffer: Any) -> bool:
     """Such as an array made from it. CPython counts them in the object's last field."""
-    return bool(ctypes.c_ssize_t.from_address(id(buffer) + type(buffer).__basicsize__ - _WORD).value)
+    return bool(
+        ctypes.c_ssize_t.from_address(id(buffer) + type(buffer).__basicsize__ - _WORD).value
+    )
 
 
 def table_behind(iterator: object) -> Any:

@@ -50,7 +50,9 @@ def with_hook(function: ast.FunctionDef, site: ast.expr, too_deep: ast.expr) -> 
     """The hook has the line of the first statement, so a tracer sees no line that it would not."""
     start = int(ast.get_docstring(function, clean=False) is not None)
     declarations = ast.Global | ast.Nonlocal
-    first = next((node for node in function.body[start:] if not isinstance(node, declarations)), None)
+    first = next(
+        (node for node in function.body[start:] if not isinstance(node, declarations)), None
+    )
     if first is None or isinstance(first, ast.Try):
         return function
     hook = filled(_HOOK, first, SITE=site, TOO_DEEP=too_deep)

@@ -92,12 +92,18 @@ class LoopRewriter:
             return self._hook_calls(node, hooked, scope)  # type: ignore[arg-type,return-value]
         return hooked
 
-    def _hook_calls(self, original: ast.FunctionDef, hooked: ast.FunctionDef, scope: SourceScope) -> ast.FunctionDef:
+    def _hook_calls(
+        self, original: ast.FunctionDef, hooked: ast.FunctionDef, scope: SourceScope
+    ) -> ast.FunctionDef:
         site = self._constants.placeholder(
-            lambda code: self._coordinator.site(scope.describe_call(as_loop(original), code), CallSite),
+            lambda code: self._coordinator.site(
+                scope.describe_call(as_loop(original), code), CallSite
+            ),
             original,
         )
-        return with_hook(hooked, site, self._constants.placeholder(lambda _: RecursionError, original))
+        return with_hook(
+            hooked, site, self._constants.placeholder(lambda _: RecursionError, original)
+        )
 
     def _with_ways_out(self, site: ast.expr, loop: Loop, ending: list[ast.stmt]) -> list[ast.stmt]:
         """What follows the rounds. Managed code may have left them by `break` or `return`."""
@@ -141,7 +147,9 @@ class LoopRewriter:
         asks = self._is_managing and bool(has_ending or _returns(original))
         site = self._constants.placeholder(
             lambda code: self._coordinator.site(
-                unwrapped(scope.describe(original, code), has_budget=has_budget)._replace(asks_way_out=asks)
+                unwrapped(scope.describe(original, code), has_budget=has_budget)._replace(
+                    asks_way_out=asks
+                )
             ),
             original.iter if isinstance(original, ast.For) else original.test,
         )

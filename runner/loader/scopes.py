@@ -84,7 +84,9 @@ class SourceScope:
 
     def describe_call(self, loop: ast.While, code: CodeType) -> LoopSource:
         local = self.local_names(code)
-        return LoopSource(loop, self.module.file, local, local - {*code.co_cellvars, *code.co_freevars})
+        return LoopSource(
+            loop, self.module.file, local, local - {*code.co_cellvars, *code.co_freevars}
+        )
 
     def comprehension_obstacle(self, node: Comprehension) -> Reason | None:
         if any(map(_suspends, ast.walk(node))):

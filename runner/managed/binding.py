@@ -116,11 +116,18 @@ class Binding:
             return self._class(value)
         if class_ in (defaultdict, Counter, OrderedDict):
             in_order = dict(value.items()) if class_ is OrderedDict else value
-            return head_for(layout.DICT, class_), (getattr(value, "default_factory", None), in_order)
+            return head_for(layout.DICT, class_), (
+                getattr(value, "default_factory", None),
+                in_order,
+            )
         if class_ in (range, slice):
             parts = value.start, value.stop, value.step
             fits = class_ is slice or all(abs(part) < 2**61 for part in parts)
-            return (head_for(layout.RANGE if class_ is range else layout.SLICE, class_), parts) if fits else None
+            return (
+                (head_for(layout.RANGE if class_ is range else layout.SLICE, class_), parts)
+                if fits
+                else None
+            )
         if class_ in (KEYS, VALUES, ITEMS):
             return head_for(layout.VIEW, class_), tuple(gc.get_referents(value))
         if class_ is property:
@@ -183,7 +190,9 @@ class Binding:
 
     def _note_layout(self, number: int, class_: type) -> None:
         fields, slots = self._program.classes[number].fields, slots_of(class_)
-        numbers = dict.fromkeys(self._program.names, -1) | {name: at for at, name in enumerate(fields)}
+        numbers = dict.fromkeys(self._program.names, -1) | {
+            name: at for at, name in enumerate(fields)
+        }
         offsets = array("q", [slot_offset(slots[name]) if name in slots else 0 for name in fields])
         self._tables.kept[number] = numbers, offsets
         self._tables.set_traits(
@@ -240,5 +249,7 @@ def _reached(value: object) -> Iterator[object]:
 def _is_fragile(value: object) -> bool:
     if type(value) is GeneratorType:
         return bool(value.gi_suspended and value.gi_code.co_exceptiontable)  # type: ignore[attr-defined]
-    has_finalizer = any(type(vars(base).get("__del__")) is FunctionType for base in type(value).__mro__)
+    has_finalizer = any(
+        type(vars(base).get("__del__")) is FunctionType for base in type(value).__mro__
+    )
     return has_finalizer or (bool(weakref.getweakrefcount(value)) and not library_name(type(value)))

@@ -32,9 +32,12 @@ _HOOKS = frozenset(
     | {"__get__", "__set__", "__copy__", "__deepcopy__", "__reduce__", "__reduce_ex__"}
     | {"__getstate__", "__setstate__", "__missing__"}
 )
-_NOT_FOR_TUPLES = _SPECIAL - {"__new__", "__str__", "__repr__", "__format__"} - {
-    name for name in SPECIAL_NAMES[: SPECIAL_NAMES.index("__lt__")]
-} - {"__neg__", "__pos__", "__abs__", "__invert__"}
+_NOT_FOR_TUPLES = (
+    _SPECIAL
+    - {"__new__", "__str__", "__repr__", "__format__"}
+    - {name for name in SPECIAL_NAMES[: SPECIAL_NAMES.index("__lt__")]}
+    - {"__neg__", "__pos__", "__abs__", "__invert__"}
+)
 _PLAIN_ERRORS = frozenset(
     {BaseException, Exception, ArithmeticError, ZeroDivisionError, OverflowError, LookupError}
     | {ValueError, KeyError, IndexError, StopIteration, AttributeError, AssertionError}
@@ -91,7 +94,9 @@ def _form_of_enum(class_: Any) -> Form | None:
 
 
 def _own_bases(class_: type) -> list[type]:
-    return [base for base in class_.__mro__ if is_written_in_python(base) and _may_be_compiled(base)]
+    return [
+        base for base in class_.__mro__ if is_written_in_python(base) and _may_be_compiled(base)
+    ]
 
 
 def _form_of_plain(class_: Any) -> Form | None:
@@ -110,7 +115,9 @@ def _form_of_plain(class_: Any) -> Form | None:
         return None
     flags = HAS_DICT * bool(class_.__dictoffset__) | EXCEPTION * bool(others)
     flags |= ABSTRACT * bool(getattr(class_, "__abstractmethods__", None))
-    return Form(layout.INSTANCE, flags, ("args",) if others else (), not flags & HAS_DICT, is_frozen)
+    return Form(
+        layout.INSTANCE, flags, ("args",) if others else (), not flags & HAS_DICT, is_frozen
+    )
 
 
 def slots_of(class_: type) -> dict[str, MemberDescriptorType]:
@@ -130,9 +137,13 @@ def members_of(class_: Any, names: Collection[str]) -> dict[str, tuple[type, obj
             for base in class_.__mro__[: keys.index(key) : -1] if key in keys else ():
                 if found := _own_members(class_, base, [plain], is_super=True):
                     members[name] = found[plain]
-    of_class = {name: getattr(class_, name) for name in ("__name__", "__qualname__") if name in names}
+    of_class = {
+        name: getattr(class_, name) for name in ("__name__", "__qualname__") if name in names
+    }
     if library_name(type(class_)) == "enum.EnumType":
-        members |= {name: (class_, found) for name, found in class_._member_map_.items() if name in names}
+        members |= {
+            name: (class_, found) for name, found in class_._member_map_.items() if name in names
+        }
         members["<members>"] = class_, tuple(class_)
         members["_member_map_"] = class_, class_._member_map_
         members["__new__"] = class_, staticmethod(stand_in_for(type(class_).__call__))
@@ -148,14 +159,20 @@ def _own_members(
     is_converted = isinstance(stand_in, type) and "__slots__" in vars(stand_in)
     for name in vars(base).keys() & names:
         value = vars(base)[name]
-        if is_compiled:
+        if is_compiled or (is_converted and type(value) is FunctionType and name not in _SPECIAL):
             members[name] = _meaning(value)
-        elif stand_in_for(value) and type(value) is not BuiltinFunctionType and (name not in _SPECIAL or class_ not in CLASSES):
+        elif (
+            stand_in_for(value)
+            and type(value) is not BuiltinFunctionType
+            and (name not in _SPECIAL or class_ not in CLASSES)
+        ):
             members[name] = value
         elif name not in _SPECIAL or is_super or (is_converted and name != "__new__"):
             members[name] = UNUSABLE
     if isinstance(stand_in, type):
-        ours = {name: found for part in stand_in.__mro__[-2::-1] for name, found in vars(part).items()}
+        ours = {
+            name: found for part in stand_in.__mro__[-2::-1] for name, found in vars(part).items()
+        }
         inherited = () if base is class_ or is_converted else ("__new__",)
         for name in (ours.keys() & names) - {*inherited}:
             members[name] = _meaning(ours[name])
@@ -198,7 +215,12 @@ def signature_of(class_: type, members: dict[str, tuple[type, object]]) -> str:
     ]
     bases = [(key_of_class(base), sorted(_SPECIAL & vars(base).keys())) for base in class_.__mro__]
     is_unhashable = vars(members.get("__hash__", (object,))[0]).get("__hash__") is None
-    rest = form_of(class_), [*slots_of(class_)], getattr(class_, "__match_args__", None), is_unhashable
+    rest = (
+        form_of(class_),
+        [*slots_of(class_)],
+        getattr(class_, "__match_args__", None),
+        is_unhashable,
+    )
     return cache.digest(repr((described, bases, rest)))
 
 
@@ -210,4 +232,9 @@ def _sort_of(member: object) -> str:
 
 def is_descriptor(member: object) -> bool:
     kinds = (property, staticmethod, classmethod, functools.cached_property, OfClass)
-    return type(member) in kinds or member is UNUSABLE or member is ABSENT or bool(function_for(member))
+    return (
+        type(member) in kinds
+        or member is UNUSABLE
+        or member is ABSENT
+        or bool(function_for(member))
+    )

@@ -27,10 +27,19 @@ STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 DESCRIPTORS = (MethodDescriptorType, WrapperDescriptorType, ClassMethodDescriptorType)
 _LIBRARY = {
     **{name: name for name in ("collections", "itertools", "functools", "random", "enum", "copy")},
-    **{"_functools": "functools", "operator": "functools", "_operator": "operator"},
-    **{"_random": "random", "_bisect": "searching", "heapq": "searching", "_heapq": "searching"},
-    **{"_collections": "collections", "array": "arrays", "numpy": "vectors"},
-    **{"_csv": "output", "_io": "output", "statistics": "statistics"},
+    "_functools": "functools",
+    "operator": "functools",
+    "_operator": "operator",
+    "_random": "random",
+    "_bisect": "searching",
+    "heapq": "searching",
+    "_heapq": "searching",
+    "_collections": "collections",
+    "array": "arrays",
+    "numpy": "vectors",
+    "_csv": "output",
+    "_io": "output",
+    "statistics": "statistics",
 }
 """For a real module, the one of ours that has its stand-ins."""
 _BUILTINS = ("builtins", "output", "arrays", "complex_numbers")
@@ -101,7 +110,9 @@ def function_for(value: object) -> FunctionType | None:
 def method_parts(value: Any) -> tuple[object, object] | None:
     if type(value) is MethodType:
         return value.__func__, value.__self__
-    if type(value) is BuiltinFunctionType and not isinstance(value.__self__, ModuleType | type | None):
+    if type(value) is BuiltinFunctionType and not isinstance(
+        value.__self__, ModuleType | type | None
+    ):
         bases = (vars(base).get(value.__name__) for base in type(value.__self__).__mro__)
         return next((found for found in bases if type(found) in DESCRIPTORS), None), value.__self__
     return None
@@ -130,7 +141,13 @@ def default_names(function: FunctionType) -> tuple[int, tuple[str, ...]]:
 
 def fingerprint(code: CodeType) -> str:
     if id(code) not in _fingerprints:
-        names = code.co_names, code.co_varnames, code.co_cellvars, code.co_freevars, code.co_qualname
+        names = (
+            code.co_names,
+            code.co_varnames,
+            code.co_cellvars,
+            code.co_freevars,
+            code.co_qualname,
+        )
         counts = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags
         described = repr((names, counts, code.co_firstlineno, [*map(_literal, code.co_consts)]))
         tables = code.co_code, code.co_exceptiontable, code.co_linetable

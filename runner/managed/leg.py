@@ -86,7 +86,11 @@ def global_in(namespace: dict[str, Any], name: str) -> object:
 
 class Leg:
     def __init__(
-        self, machine: Machine, linked: LinkedProgram, around: Surroundings, tick: Callable[[], None]
+        self,
+        machine: Machine,
+        linked: LinkedProgram,
+        around: Surroundings,
+        tick: Callable[[], None],
     ) -> None:
         """Raises Outdated if the program does not fit. `tick` is called every few milliseconds."""
         self._machine, self._linked, self._around = machine, linked, around
@@ -141,7 +145,9 @@ class Leg:
             return None
         self.binding.store_class_variables()
         variables = {}
-        for at, (word, before, after) in enumerate(zip(words, self._before, self._words, strict=True)):
+        for at, (word, before, after) in enumerate(
+            zip(words, self._before, self._words, strict=True)
+        ):
             if word.sort == "global":
                 if not self._births[at] and after is not before:
                     self._store_global(word, after)
@@ -239,7 +245,11 @@ class Leg:
 def _bound(function: Any, receiver: object) -> object:
     if type(function) is FunctionType and is_own(function):
         return getattr(receiver, function.__name__, None)
-    return MethodType(function, receiver) if type(function) is FunctionType else function.__get__(receiver)
+    return (
+        MethodType(function, receiver)
+        if type(function) is FunctionType
+        else function.__get__(receiver)
+    )
 
 
 def _finished_generator(function: FunctionType) -> object:

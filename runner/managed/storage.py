@@ -100,5 +100,8 @@ def stored_program(key: str) -> Program | None:
 
 
 def keep_program(key: str, program: Program) -> None:
-    tables = {name: tuple(map(tuple, getattr(program, name))) for name in ("words", "functions", "classes")}
+    tables = {
+        name: tuple(map(tuple, getattr(program, name)))
+        for name in ("words", "functions", "classes")
+    }
     cache.keep(_PROGRAMS, key, marshal.dumps(tuple(program._replace(**tables))))

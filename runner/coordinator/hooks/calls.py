@@ -52,7 +52,9 @@ class CallSite:
         session.look_around(began)
         is_enclosed = not session.forecast.under_way.keys().isdisjoint(session.being_compiled())
         if order := policy.order(began, may_plan=not is_enclosed):
-            self._executor = self._executor or executor_for(order.tier, session, self._loop, self.tally)
+            self._executor = self._executor or executor_for(
+                order.tier, session, self._loop, self.tally
+            )
             outcome = self._executor.run(turn, order)
             policy.heard(outcome, now := session.clock())
             self.tally.seconds += now - began

@@ -35,7 +35,9 @@ class CallPolicy:
         if self._eager and self._stays < thresholds.EAGER_KERNEL_STAYS:
             return Order(Tier.MANAGED, insists=True)
         is_hot = self._is_hot or self._seconds > thresholds.HOT_RECURSION
-        return Order(Tier.MANAGED, may_plan=may_plan) if is_hot and now >= self._waits_until else None
+        return (
+            Order(Tier.MANAGED, may_plan=may_plan) if is_hot and now >= self._waits_until else None
+        )
 
     def heard(self, outcome: Stay | Declined, now: float) -> None:
         self._looked = now
@@ -44,7 +46,11 @@ class CallPolicy:
             self._waits_until = now + thresholds.POLL
             return
         gain = outcome.useful_seconds - outcome.seconds
-        self._stays, self._balance, self.is_closed = self._stays + 1, self._balance + gain, outcome.is_last
+        self._stays, self._balance, self.is_closed = (
+            self._stays + 1,
+            self._balance + gain,
+            outcome.is_last,
+        )
         self._seconds += outcome.useful_seconds
         stake = thresholds.RECURSION_STAKE * (self._seconds + thresholds.HOT_RECURSION)
         if outcome.rounds and (self._eager or self._balance > -stake):
@@ -55,5 +61,11 @@ class CallPolicy:
     def record(self) -> LoopRecord | None:
         if self._seconds < thresholds.WATCH:
             return None
-        verdict = Verdict.LOST if self.is_closed else Verdict.WON if self._balance > 0 else Verdict.UNTRIED
+        verdict = (
+            Verdict.LOST
+            if self.is_closed
+            else Verdict.WON
+            if self._balance > 0
+            else Verdict.UNTRIED
+        )
         return LoopRecord(self._seconds, 0.0, 1.0, (Verdict.LOST,) * (len(Tier) - 1) + (verdict,))

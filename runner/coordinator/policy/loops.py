@@ -29,6 +29,7 @@ class Rules(NamedTuple):
     only_to_save: bool = False
     """Whether it is eager only for the sake of checkpoints, which no stream has."""
     may_manage: bool = False
+    may_use_kernels: bool = True
     has_many_workers: bool = False
     """Whether Python batches are likely to gain more than managed code on one core."""
 
@@ -46,6 +47,7 @@ class LoopPolicy:
         self._record = record = record or _NO_RECORD
         self._pace = Pace(record.round_seconds)
         self.kernels = Account(record.verdicts[0])
+        self.kernels.is_closed |= not rules.may_use_kernels
         self.forks = Account(record.verdicts[1], thresholds.FIRST_FORK_OVERHEAD)
         self.forks.is_closed |= not rules.may_fork
         self.managed = Account(record.verdicts[2])
@@ -163,7 +165,9 @@ class LoopPolicy:
         outside, in_batches = forecast.outside_python - outside, forecast.in_batches - in_batches
         self._pace.ran(rounds, seconds, outside, in_batches)
         if seconds > thresholds.FIRST_STRETCH:
-            self._leans_on_kernels = forecast.in_kernels - in_kernels > thresholds.KERNELS_SHARE * seconds
+            self._leans_on_kernels = (
+                forecast.in_kernels - in_kernels > thresholds.KERNELS_SHARE * seconds
+            )
         for account in self._accounts.values():
             account.python_ran(rounds, seconds)
         if self._pace.seconds > thresholds.RECENT and not self._eager:
@@ -179,7 +183,9 @@ class LoopPolicy:
         """What to remember for the next run, or None if this one has shown too little."""
         pace, kernels, forks = self._pace, self.kernels.verdict, self.forks.verdict
         seconds, rounds = pace.seconds + self._seconds_saved, pace.rounds + self._rounds_outside
-        if not rounds or (seconds < thresholds.WATCH and not (self.kernels.stays or self.managed.stays)):
+        if not rounds or (
+            seconds < thresholds.WATCH and not (self.kernels.stays or self.managed.stays)
+        ):
             return None
         if kernels is Verdict.UNTRIED and seconds < thresholds.WORTH_PLANNING:
             if self._forecast.has_stayed:  # An outer loop's kernel may have run most rounds.
@@ -190,7 +196,9 @@ class LoopPolicy:
         ):
             forks = Verdict.LOST
         managed = self.managed.verdict
-        if managed is Verdict.UNTRIED and (self._leans_on_kernels or seconds < thresholds.WORTH_PLANNING):
+        if managed is Verdict.UNTRIED and (
+            self._leans_on_kernels or seconds < thresholds.WORTH_PLANNING
+        ):
             managed = Verdict.LOST
         verdicts = kernels, forks, managed
         return LoopRecord(seconds, pace.round_seconds, rounds / self._entries, verdicts)
@@ -240,7 +248,11 @@ class LoopPolicy:
 
     def _passes_on(self, account: Account, expected: float) -> bool:
         """Whether a tier cannot run the loop, or gains nothing by it."""
-        if account.is_closed or account.is_refused or (account is self.kernels and not self._is_compilable):
+        if (
+            account.is_closed
+            or account.is_refused
+            or (account is self.kernels and not self._is_compilable)
+        ):
             return True
         if self._eager and account.stays < thresholds.EAGER_KERNEL_STAYS:
             return account.losses > thresholds.FREE_LOSSES
@@ -263,7 +275,9 @@ class LoopPolicy:
             return Order(Tier.MANAGED, insists=True, spares_libraries=may_fork)
         if account.overhead > thresholds.KERNEL_OVERHEAD_SHARE * expected or self._leans_on_kernels:
             return None
-        is_hot = expected > thresholds.SHORT_ENTRY and self._is_worth(thresholds.WORTH_PLANNING, outlook.now, expected)
+        is_hot = expected > thresholds.SHORT_ENTRY and self._is_worth(
+            thresholds.WORTH_PLANNING, outlook.now, expected
+        )
         if not (account.stays or is_hot):
             return None
         is_enclosed = not self._forecast.under_way.keys().isdisjoint(outlook.compiling)

@@ -134,7 +134,9 @@ class Legs:
         copying = 2 * (self._loaded - self._began) + thresholds.COPYING_A_BYTE * glance.bytes_in_use
         spent = now - self._loaded
         is_due = spent > self._length or waited > thresholds.OUTPUT_WAIT
-        is_due = is_due and (spent > thresholds.WORK_PER_COPY * copying or waited > thresholds.LONGEST_LEG)
+        is_due = is_due and (
+            spent > thresholds.WORK_PER_COPY * copying or waited > thresholds.LONGEST_LEG
+        )
         if self._asked or not (may_pause and is_due):
             return Next.GO_ON
         self._asked, self._length = glance, min(2 * self._length, thresholds.LONGEST_LEG)

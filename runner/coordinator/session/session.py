@@ -50,8 +50,12 @@ class Session:
             workers=max(2, self.workers),
             only_to_save=not settings.eager,
             # Managed code neither counts its rounds for a budget nor saves them.
-            may_manage=settings.managed and settings.checkpoint is None and settings.max_rounds is None,
-            has_many_workers=settings.cluster is not None or self.workers >= thresholds.MANY_WORKERS,
+            may_manage=settings.managed
+            and settings.checkpoint is None
+            and settings.max_rounds is None,
+            may_use_kernels=settings.kernels and not __import__("os").environ.get("NOK"),
+            has_many_workers=settings.cluster is not None
+            or self.workers >= thresholds.MANY_WORKERS,
         )
         self.is_forking = False
         """Whether a fork that is made just now is a worker of ours, and not the script's."""

@@ -31,6 +31,7 @@ class Settings(NamedTuple):
     """The paths of the files that they need there."""
     python_batches: bool = True
     """Whether rounds that no kernel can run may run in CPython workers."""
+    kernels: bool = True
     managed: bool = True
     """Whether they may run as managed code."""
     trust: frozenset[str] = frozenset()

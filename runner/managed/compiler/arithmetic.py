@@ -60,19 +60,28 @@ def operate(
     kind, text = type(operator), e.text
     number, quick = _OPERATORS[kind]
     number += v.IN_PLACE * isinstance(node, ast.AugAssign)
-    hint, is_square = e.unit.hints.get(span_of(node)) if node else None, kind is ast.Pow and b == _TWO
-    if kind is not ast.Div and not ((kind in FLOAT_OPERATIONS or is_square) and _is_real(e, hint, a, b)):
+    hint, is_square = (
+        e.unit.hints.get(span_of(node)) if node else None,
+        kind is ast.Pow and b == _TWO,
+    )
+    if kind is not ast.Div and not (
+        (kind in FLOAT_OPERATIONS or is_square) and _is_real(e, hint, a, b)
+    ):
         if b.truth and kind in (ast.Add, ast.Sub):
             return _count(e, quick, a, b, number)
         is_real = kind in (ast.Mod, ast.Pow) and (a.seems_real or b.seems_real)
-        return Operand(e.call(operators.square if is_square else quick, a, b, number), seems_real=is_real)
+        return Operand(
+            e.call(operators.square if is_square else quick, a, b, number), seems_real=is_real
+        )
     merge, slow = Merge(e, is_real=True), text.label()
     test = operators.are_floats if hint == FLOATS else operators.are_real
     x, y = _as_doubles(e, operators.can_divide if kind is ast.Div else test, (a, b), slow)
     if kind is ast.Div:
         text.unless(text.let(f"fcmp une double {y}, 0.0"), slow, is_likely=True)
     if is_square:
-        text.unless(e.call(layout.is_finite, result := e.call(numbers.squared, x)), slow, is_likely=True)
+        text.unless(
+            e.call(layout.is_finite, result := e.call(numbers.squared, x)), slow, is_likely=True
+        )
     else:
         result = text.let(f"{FLOAT_OPERATIONS[kind]} double {x}, {y}")
     merge.add(real(result))
@@ -93,7 +102,9 @@ def _count(e: Emitter, quick: Any, total: Operand, truth: Operand, number: int) 
 def _binary(e: Emitter, node: ast.BinOp) -> Operand:
     if (number := constant_int(e, node)) is not None:
         return e.literal(number)
-    if isinstance(node.op, ast.BitAnd | ast.Mod) and (fused := _masked(e, node) or _modular(e, node)):
+    if isinstance(node.op, ast.BitAnd | ast.Mod) and (
+        fused := _masked(e, node) or _modular(e, node)
+    ):
         return fused
     return operate(e, node.op, e.value(node.left), e.value(node.right), node)
 
@@ -115,7 +126,9 @@ def _fold(node: ast.expr, leaves: dict[ast.expr, Any], combine: Callable[..., An
     return combine(node, _fold(node.left, leaves, combine), _fold(node.right, leaves, combine))
 
 
-def _in_order(e: Emitter, node: ast.BinOp, leaves: dict[ast.expr, Operand], merge: Merge) -> Operand:
+def _in_order(
+    e: Emitter, node: ast.BinOp, leaves: dict[ast.expr, Operand], merge: Merge
+) -> Operand:
     def combine(part: ast.BinOp, a: Operand, b: Operand) -> Operand:
         return Operand(e.call(operators.operate, a, b, _OPERATORS[type(part.op)][0]))
 
@@ -126,7 +139,9 @@ def _in_order(e: Emitter, node: ast.BinOp, leaves: dict[ast.expr, Operand], merg
 def _may_come_early(e: Emitter, node: ast.expr) -> bool:
     """Whether no operation that belongs before it could tell that it came later."""
     if isinstance(node, ast.BinOp):
-        return isinstance(node.op, ast.RShift) and all(map(syntax.is_simple, (node.left, node.right)))
+        return isinstance(node.op, ast.RShift) and all(
+            map(syntax.is_simple, (node.left, node.right))
+        )
     return syntax.is_simple(node)
 
 
@@ -148,7 +163,9 @@ def _masked(e: Emitter, node: ast.BinOp) -> Operand | None:
         return text.let(f"{_WRAPPING.get(type(part.op), 'shl')} i64 {a}, {b}")
 
     bits = _fold(node.left, {n: e.call(bigints.low_bits, o) for n, o in leaves.items()}, combine)
-    merge.add(Operand(e.call(bigints.from_unsigned, text.let(f"and i64 {bits}, {int_constant(mask)}"))))
+    merge.add(
+        Operand(e.call(bigints.from_unsigned, text.let(f"and i64 {bits}, {int_constant(mask)}")))
+    )
     text.begin(slow)
     return _in_order(e, node, leaves | {node.right: e.value(node.right)}, merge)
 
@@ -203,7 +220,9 @@ def compare(e: Emitter, kind: type, a: Operand, b: Operand, hint: str | None = N
     if not _is_real(e, hint, a, b):
         return e.call(quick, a, b)
     merge, slow = Merge(e, is_truth=True), e.text.label()
-    x, y = _as_doubles(e, operators.are_floats if hint == FLOATS else operators.can_divide, (a, b), slow)
+    x, y = _as_doubles(
+        e, operators.are_floats if hint == FLOATS else operators.can_divide, (a, b), slow
+    )
     merge.add(Operand(truth=e.text.let(f"fcmp {TESTS[kind][1]} double {x}, {y}")))
     e.text.begin(slow)
     merge.add(Operand(truth=e.call(operators.holds_that, a, b, number)))
@@ -227,7 +246,9 @@ def _is_among(e: Emitter, item: Operand, choices: list[ast.expr]) -> str:
     return e.truth(merge.result())
 
 
-def _test(e: Emitter, kind: type, a: Operand, node: ast.expr, hint: str | None) -> tuple[str, Operand]:
+def _test(
+    e: Emitter, kind: type, a: Operand, node: ast.expr, hint: str | None
+) -> tuple[str, Operand]:
     b = (frozen_display(e, node) if kind in (ast.In, ast.NotIn) else None) or e.value(node)
     if kind in (ast.In, ast.NotIn):
         holds = e.call(subscripts.contains, b, a)
@@ -235,7 +256,11 @@ def _test(e: Emitter, kind: type, a: Operand, node: ast.expr, hint: str | None) 
         is_singleton = isinstance(node, ast.Constant) and isinstance(node.value, bool | None)
         is_singleton |= b.word == str(layout.UNSUPPORTED)
         words = e.word(a), e.word(b)
-        holds = e.text.let("icmp eq i64 {}, {}".format(*words)) if is_singleton else e.call(comparing.identical, *words)
+        holds = (
+            e.text.let("icmp eq i64 {}, {}".format(*words))
+            if is_singleton
+            else e.call(comparing.identical, *words)
+        )
     elif kind is ast.NotEq and isinstance(node, ast.Constant) and isinstance(node.value, str):
         holds = e.call(operators.is_this_text, a, b, v.NE)
     else:
@@ -247,7 +272,9 @@ def _test(e: Emitter, kind: type, a: Operand, node: ast.expr, hint: str | None) 
 def _comparison(e: Emitter, node: ast.Compare) -> Operand:
     left, hint, merge = e.value(node.left), e.unit.hints.get(span_of(node)), Merge(e, is_truth=True)
     match node:
-        case ast.Compare(_, [ast.In() | ast.NotIn() as operator], [ast.Tuple(parts) | ast.List(parts)]):
+        case ast.Compare(
+            _, [ast.In() | ast.NotIn() as operator], [ast.Tuple(parts) | ast.List(parts)]
+        ):
             if len(parts) <= _FEW_CHOICES and all(isinstance(part, ast.Constant) for part in parts):
                 flip = str(isinstance(operator, ast.NotIn)).lower()
                 return Operand(truth=e.text.let(f"xor i1 {_is_among(e, left, parts)}, {flip}"))

@@ -68,7 +68,9 @@ class FunctionText:
         self._opening.append(instruction)
 
     def room(self, words: int) -> str:
-        return self.let_first(f"ptrtoint ptr {self.let_first(f'alloca [{words} x i64], align 16')} to i64")
+        return self.let_first(
+            f"ptrtoint ptr {self.let_first(f'alloca [{words} x i64], align 16')} to i64"
+        )
 
     def element(self, base: str, index: str | int, type_: str = "i64") -> str:
         pointer = self.let(f"inttoptr i64 {base} to ptr")

@@ -44,7 +44,9 @@ _MOST_CASES = 5
 @emits(ast.Call)
 def _call(e: Emitter, node: ast.Call) -> Operand:
     function = node.func
-    is_spread = any(isinstance(a, ast.Starred) for a in node.args) or not all(k.arg for k in node.keywords)
+    is_spread = any(isinstance(a, ast.Starred) for a in node.args) or not all(
+        k.arg for k in node.keywords
+    )
     match function:
         case ast.Attribute(ast.Call(inner, given), name) if e.is_library(inner, super):
             bound = _from_super(e, given, name, None if is_spread else node)
@@ -66,7 +68,9 @@ def _spread(e: Emitter, callee: str, node: ast.Call) -> Operand:
     if node.keywords:
         keywords = e.call(dicts.new_dict, layout.DICT_HEAD, 4)
     for keyword in node.keywords:
-        more = ast.Dict([ast.Constant(keyword.arg)], [keyword.value]) if keyword.arg else keyword.value
+        more = (
+            ast.Dict([ast.Constant(keyword.arg)], [keyword.value]) if keyword.arg else keyword.value
+        )
         e.call(calls.add_keywords, keywords, e.value(more))
     e.levels = max(e.levels, 1)
     return Operand(e.call(calls.call_spread, callee, positional, keywords))
@@ -84,7 +88,11 @@ def _call_known(e: Emitter, known: Known, node: ast.Call) -> Operand:
     if unit := world.unit_for(function):
         e.assume(known)
         if len(node.args) == 1 and isinstance(node.args[0], ast.GeneratorExp) and value is sorted:
-            arguments = Arguments([listed(e, node.args[0])], {}) if not node.keywords else evaluated(e, node)
+            arguments = (
+                Arguments([listed(e, node.args[0])], {})
+                if not node.keywords
+                else evaluated(e, node)
+            )
         else:
             arguments = evaluated(e, node)
         if function is not value:
@@ -97,7 +105,10 @@ def _call_known(e: Emitter, known: Known, node: ast.Call) -> Operand:
     if isinstance(value, type) and (shape := world.shape_for(value)):
         e.assume(known)
         return construct(e, shape, callee, evaluated(e, node))
-    if not (purity.is_pure(value) or world.shape_for(type(value)) and not isinstance(value, type | FunctionType)):
+    if not (
+        purity.is_pure(value)
+        or (world.shape_for(type(value)) and not isinstance(value, type | FunctionType))
+    ):
         e.assume(known)
         raise Unsupported(f"calling {ast.unparse(node.func)}")
     return call_any(e, e.known_value(known).word, evaluated(e, node))
@@ -106,7 +117,9 @@ def _call_known(e: Emitter, known: Known, node: ast.Call) -> Operand:
 def _call_guessing(e: Emitter, callee: str, node: ast.Call) -> Operand:
     """A variable that has a function's name is likely to hold that function."""
     arguments, name = evaluated(e, node), getattr(node.func, "id", None)
-    namesakes = (u for u in e.world.units.values() if u.is_called and getattr(u.node, "name", "") == name)
+    namesakes = (
+        u for u in e.world.units.values() if u.is_called and getattr(u.node, "name", "") == name
+    )
     unit = next((u for u in namesakes if u.is_users and fits(u, arguments)), None)
     if unit is None:
         return call_any(e, callee, arguments)
@@ -139,37 +152,61 @@ def _call_method(e: Emitter, function: ast.Attribute, node: ast.Call) -> Operand
     cases = _implementations(e, name, node)
     class_, found, unusual = e.call(layout.class_if_object, receiver), Merge(e), text.label()
     usual = text.label()
-    text.switch(class_, unusual, ((shape.number, usual) for shapes in cases.values() for shape in shapes))
+    text.switch(
+        class_, unusual, ((shape.number, usual) for shapes in cases.values() for shape in shapes)
+    )
     text.begin(unusual)
     found.add(Operand(e.call(calls.method_for, receiver, number)))
     text.begin(usual)
     found.add(Operand("0"))
     attribute = found.result()
     match node:
-        case ast.Call(ast.Attribute(ast.Constant(str()), "join"), [ast.GeneratorExp() as items], []):
+        case ast.Call(
+            ast.Attribute(ast.Constant(str()), "join"), [ast.GeneratorExp() as items], []
+        ):
             arguments = Arguments([receiver, listed(e, items)], {})
         case _:
             arguments = evaluated(e, node).after(receiver)
     arguments = Arguments([Operand(e.word(a)) for a in arguments.positional], arguments.keywords)
-    is_real = bool(cases) and all(u.routine and u.routine.__annotations__["return"] is float for u in cases)
-    merge, other, labels = Merge(e, is_real=is_real), text.label(), {unit: text.label() for unit in cases}
+    is_real = bool(cases) and all(
+        u.routine and u.routine.__annotations__["return"] is float for u in cases
+    )
+    merge, other, labels = (
+        Merge(e, is_real=is_real),
+        text.label(),
+        {unit: text.label() for unit in cases},
+    )
     text.switch(class_, other, ((s.number, labels[unit]) for unit in cases for s in cases[unit]))
     for unit, label in labels.items():
         text.begin(label)
         with e.perhaps():
             merge.add(call_unit(e, unit, lambda: e.call(state.member, receiver, number), arguments))
     text.begin(other)
-    merge.add(Operand(e.call(calls.call_method_rarely if cases else calls.call_method, attribute, number, *passed(e, arguments))))
+    merge.add(
+        Operand(
+            e.call(
+                calls.call_method_rarely if cases else calls.call_method,
+                attribute,
+                number,
+                *passed(e, arguments),
+            )
+        )
+    )
     return merge.result()
 
 
-def _call_on_class(e: Emitter, function: ast.Attribute, name: str, node: ast.Call) -> Operand | None:
+def _call_on_class(
+    e: Emitter, function: ast.Attribute, name: str, node: ast.Call
+) -> Operand | None:
     """`Class.method(...)`."""
     known = e.known(function.value)
     if not (known and isinstance(known.value, type) and (shape := e.world.shape_for(known.value))):
         return None
     e.world.name(name)
-    class_, member = Operand(e.fixed_word(e.assume(known))), shape.members.get(name, (None, None))[1]
+    class_, member = (
+        Operand(e.fixed_word(e.assume(known))),
+        shape.members.get(name, (None, None))[1],
+    )
     is_wrapped = type(member) in (staticmethod, classmethod)
     unit, stored = e.world.unit_for(getattr(member, "__func__", member)), member_of(e, shape, name)
     if unit is None or not (is_wrapped or type(member) is FunctionType):
@@ -188,8 +225,14 @@ def _from_super(e: Emitter, given: list[ast.expr], name: str, node: ast.Call | N
         known, receiver = e.known(given[0]), e.value(given[-1])
         owner = known.value if known and e.assume(known) >= 0 and len(given) == 2 else None
     else:
-        cells = dict(zip(unit.free, getattr(unit.function, "__closure__", None) or (), strict=False))
-        owner = cells["__class__"].cell_contents if "__class__" in cells and len(e.scopes) == 1 else None
+        cells = dict(
+            zip(unit.free, getattr(unit.function, "__closure__", None) or (), strict=False)
+        )
+        owner = (
+            cells["__class__"].cell_contents
+            if "__class__" in cells and len(e.scopes) == 1
+            else None
+        )
         receiver = e.value(ast.Name([*unit.parameters.positional, ""][0])) if owner else NONE
     if not isinstance(owner, type):
         raise Unsupported("this use of super()")
@@ -211,7 +254,11 @@ def _from_super(e: Emitter, given: list[ast.expr], name: str, node: ast.Call | N
 def _special(e: Emitter, known: Known, node: ast.Call) -> Operand | None:
     """The builtins whose usual calls are written out in place."""
     name = library_name(known.value) or ""
-    if node.keywords or (writer := _WRITERS.get(name)) is None or not (result := writer(e, name, node.args)):
+    if (
+        node.keywords
+        or (writer := _WRITERS.get(name)) is None
+        or not (result := writer(e, name, node.args))
+    ):
         return None
     e.assume(known)
     return result
@@ -242,7 +289,9 @@ def _consume(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
 def _total(e: Emitter, items: ast.GeneratorExp) -> Operand:
     """From 3.12 a sum of floats is compensated, which the library's `sum` does."""
     e.write(total := e.hidden(items), small(0))
-    comprehend(e, items, lambda: e.write(total, operate(e, ast.Add(), e.read(total), e.value(items.elt))))
+    comprehend(
+        e, items, lambda: e.write(total, operate(e, ast.Add(), e.read(total), e.value(items.elt)))
+    )
     return e.read(total)
 
 
@@ -278,7 +327,9 @@ def _extreme(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
 
 def _absolute(e: Emitter, _: str, given: list[ast.expr]) -> Operand | None:
     instruction = "call double @llvm.fabs.f64(double {})"
-    return on_float(e, e.value(given[0]), instruction, operators.absolute) if len(given) == 1 else None
+    return (
+        on_float(e, e.value(given[0]), instruction, operators.absolute) if len(given) == 1 else None
+    )
 
 
 def _is_instance(e: Emitter, _: str, given: list[ast.expr]) -> Operand | None:
@@ -301,7 +352,9 @@ def _by_name(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
             first = [e.value(owner), e.literal(attribute)]
             if name == "hasattr":
                 return Operand(truth=e.call(attributes.has_attribute, *first))
-            return Operand(e.call(attributes.attribute_by_name, *first, e.value(*default) if default else 0))
+            return Operand(
+                e.call(attributes.attribute_by_name, *first, e.value(*default) if default else 0)
+            )
     return None
 
 
@@ -320,6 +373,12 @@ def _as_float(e: Emitter, _: str, given: list[ast.expr]) -> Operand | None:
 
 _WRITERS: dict[str, Callable[[Emitter, str, list[ast.expr]], Operand | None]] = {
     **dict.fromkeys(("list", "tuple", "set", "any", "all", "sum"), _consume),
-    **{"min": _extreme, "max": _extreme, "abs": _absolute, "isinstance": _is_instance},
-    **{"getattr": _by_name, "hasattr": _by_name, "type": _type_of, "float": _as_float},
+    "min": _extreme,
+    "max": _extreme,
+    "abs": _absolute,
+    "isinstance": _is_instance,
+    "getattr": _by_name,
+    "hasattr": _by_name,
+    "type": _type_of,
+    "float": _as_float,
 }

@@ -8,8 +8,11 @@ from runner.managed.runtime import control
 from runner.managed.storage import Word
 
 _FOLDED = {
-    **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul},
-    **{ast.Pow: operator.pow, ast.LShift: operator.lshift},
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
 }
 
 
@@ -36,7 +39,13 @@ def frozen_display(e: Emitter, node: ast.expr, least: int = 1) -> Operand | None
     """The frozenset that CPython's compiler makes of a set of constants, if it makes one."""
     if not isinstance(node, ast.Set) or len(node.elts) < least:
         return None
-    code = compile(ast.fix_missing_locations(ast.Expression(ast.Compare(ast.Name("x", ast.Load()), [ast.In()], [node]))), "", "eval")
+    code = compile(
+        ast.fix_missing_locations(
+            ast.Expression(ast.Compare(ast.Name("x", ast.Load()), [ast.In()], [node]))
+        ),
+        "",
+        "eval",
+    )
     members = next((constant for constant in code.co_consts if type(constant) is frozenset), None)
     if members is None:
         return None

@@ -181,7 +181,10 @@ class Emitter:
 
     def call(self, routine: Any, *arguments: Operand | str | int) -> str:
         self.routines.add(routine)
-        texts = [self.word(a) if isinstance(a, Operand) else str(int(a)) if isinstance(a, int) else a for a in arguments]
+        texts = [
+            self.word(a) if isinstance(a, Operand) else str(int(a)) if isinstance(a, int) else a
+            for a in arguments
+        ]
         return routine_of(routine).call(self.text, texts)
 
     def word(self, operand: Operand) -> str:
@@ -223,7 +226,9 @@ class Emitter:
 
     def literal(self, value: object) -> Operand:
         if value is None or isinstance(value, bool):
-            return Operand(str(_CONSTANTS[value]), truth=None if value is None else str(value).lower())
+            return Operand(
+                str(_CONSTANTS[value]), truth=None if value is None else str(value).lower()
+            )
         if type(value) is int and abs(value) <= layout.LARGEST_SMALL:
             return small(value)
         if type(value) is float:
@@ -304,7 +309,9 @@ class Emitter:
         match node:
             case ast.Name(name) if not self.local(name):
                 namespace = self.unit.namespace
-            case ast.Attribute(inner, name) if (module := self.known(inner)) and type(module.value) is ModuleType:
+            case ast.Attribute(inner, name) if (module := self.known(inner)) and type(
+                module.value
+            ) is ModuleType:
                 self.assume(module)
                 namespace = vars(module.value)
                 if name not in namespace:

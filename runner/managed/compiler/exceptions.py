@@ -73,10 +73,16 @@ def _finally(e: Emitter, body: Callable[[], None], cleanup: Callable[[], None]) 
 def _try(e: Emitter, node: ast.Try) -> None:
     if node.finalbody:
         inner: list[ast.stmt] = [ast.Try(node.body, node.handlers, node.orelse, [])]
-        _finally(e, lambda: e.block(inner if node.handlers else node.body), lambda: e.block(node.finalbody))
+        _finally(
+            e,
+            lambda: e.block(inner if node.handlers else node.body),
+            lambda: e.block(node.finalbody),
+        )
         return
     text, after = e.text, e.text.label()
-    names = (ast.unparse(handler.type) if handler.type else "BaseException" for handler in node.handlers)
+    names = (
+        ast.unparse(handler.type) if handler.type else "BaseException" for handler in node.handlers
+    )
     catches_all = any("BaseException" in name or "GeneratorExit" in name for name in names)
     raised = _guarded(e, lambda: e.block(node.body), Exit(catches_all=catches_all))
     with e.perhaps():
@@ -129,7 +135,11 @@ def _with(e: Emitter, node: ast.With) -> None:
     cleanup()
     text.jump(after)
     error = Operand(e.load(held := _caught(e, raised)))
-    details = [Operand(e.call(attributes.type_of, error)), error, Operand(e.call(attributes.untouchable))]
+    details = [
+        Operand(e.call(attributes.type_of, error)),
+        error,
+        Operand(e.call(attributes.untouchable)),
+    ]
     is_over = e.truth(call_any(e, e.load(leave), Arguments(details, {})))
     text.branch(is_over, after, onward := text.label())
     text.begin(onward)

@@ -70,7 +70,10 @@ def _choice(e: Emitter, node: ast.IfExp) -> Operand:
 
 
 def _literal(node: ast.expr) -> tuple[object] | None:
-    if not all(isinstance(part, ast.Tuple | ast.Constant | ast.UnaryOp | ast.USub | ast.Load) for part in ast.walk(node)):
+    if not all(
+        isinstance(part, ast.Tuple | ast.Constant | ast.UnaryOp | ast.USub | ast.Load)
+        for part in ast.walk(node)
+    ):
         return None
     try:
         return (ast.literal_eval(node),)
@@ -81,16 +84,26 @@ def _literal(node: ast.expr) -> tuple[object] | None:
 @emits(ast.Tuple, ast.List)
 def _sequence(e: Emitter, node: ast.Tuple | ast.List) -> Operand:
     is_tuple = isinstance(node, ast.Tuple)
-    if (is_tuple or len(node.elts) > 4) and (constant := _literal(ast.Tuple(node.elts, ast.Load()))):
+    if (is_tuple or len(node.elts) > 4) and (
+        constant := _literal(ast.Tuple(node.elts, ast.Load()))
+    ):
         items = e.literal(constant[0])
         return items if is_tuple else Operand(e.call(sequences.list_of, items))
     if not any(isinstance(part, ast.Starred) for part in node.elts):
         parts = tuple(map(e.value, node.elts))
-        return Operand(parts=parts) if is_tuple else Operand(e.sequence(layout.LIST_HEAD, [*map(e.word, parts)]))
+        return (
+            Operand(parts=parts)
+            if is_tuple
+            else Operand(e.sequence(layout.LIST_HEAD, [*map(e.word, parts)]))
+        )
     made = e.call(sequences.new_list)
     for part in node.elts:
         is_starred = isinstance(part, ast.Starred)
-        e.call(sequences.extend if is_starred else sequences.append, made, e.value(part.value if isinstance(part, ast.Starred) else part))
+        e.call(
+            sequences.extend if is_starred else sequences.append,
+            made,
+            e.value(part.value if isinstance(part, ast.Starred) else part),
+        )
     return Operand(e.call(sequences.tuple_of, made) if is_tuple else made)
 
 
@@ -125,7 +138,9 @@ def _dict(e: Emitter, node: ast.Dict) -> Operand:
 @emits(ast.JoinedStr)
 def _joined(e: Emitter, node: ast.JoinedStr) -> Operand:
     words = [e.word_of(part) for part in node.values]
-    return Operand(words[0] if len(words) == 1 else e.call(strings.run_together, e.array(words), len(words)))
+    return Operand(
+        words[0] if len(words) == 1 else e.call(strings.run_together, e.array(words), len(words))
+    )
 
 
 @emits(ast.FormattedValue)
@@ -136,7 +151,11 @@ def _formatted(e: Emitter, node: ast.FormattedValue) -> Operand:
     value, spec = e.word_of(node.value), e.word_of(node.format_spec) if node.format_spec else None
     if node.conversion in _CONVERSIONS:
         value = e.call(_CONVERSIONS[node.conversion], value)
-    return Operand(e.call(formatting.formatted, value, spec) if spec else e.call(formatting.plainly_formatted, value))
+    return Operand(
+        e.call(formatting.formatted, value, spec)
+        if spec
+        else e.call(formatting.plainly_formatted, value)
+    )
 
 
 def _nested_unit(e: Emitter, node: FunctionNode, at: ast.AST) -> Unit:
@@ -158,7 +177,11 @@ def closure(e: Emitter, node: FunctionNode, at: ast.AST | None = None) -> tuple[
     unit, given = _nested_unit(e, node, at or node), node.args
     e.world.require(unit, as_entry=at is None)
     defaults = e.value(ast.Tuple(given.defaults, ast.Load())) if given.defaults else NONE
-    named = {ast.Constant(p.arg): value for p, value in zip(given.kwonlyargs, given.kw_defaults, strict=True) if value}
+    named = {
+        ast.Constant(p.arg): value
+        for p, value in zip(given.kwonlyargs, given.kw_defaults, strict=True)
+        if value
+    }
     keywords = e.value(ast.Dict([*named], [*named.values()])) if named else NONE
     made = e.call(calls.new_function, small(unit.number), defaults, keywords, len(unit.free))
     for position, name in enumerate(unit.free):
@@ -178,7 +201,9 @@ def _lambda(e: Emitter, node: ast.Lambda) -> Operand:
 
 @emits(ast.GeneratorExp)
 def _generator(e: Emitter, node: ast.GeneratorExp) -> Operand:
-    if any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)) or any(c.is_async for c in node.generators):
+    if any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)) or any(
+        c.is_async for c in node.generators
+    ):
         raise Unsupported("a generator expression that assigns or awaits")
     source = e.call(iteration.iterator_if_table, e.value(node.generators[0].iter))
     body: ast.stmt = ast.Expr(ast.Yield(node.elt))

@@ -1,6 +1,5 @@
 """The LLVM functions for a unit: its opening, its body and its way out."""
 
-
 from runner.managed.compiler import syntax
 from runner.managed.compiler.builder import START, address
 from runner.managed.compiler.emitter import NONE, Emitter, Operand
@@ -66,7 +65,9 @@ def _body(e: Emitter, function: str, arguments: list[str]) -> None:
 def _opening(e: Emitter) -> str:
     """Python calls a special method, a generator or a builtin from C, which counts for more."""
     unit = e.unit
-    is_from_c = not unit.is_users or e.is_generator or getattr(unit.node, "name", "").startswith("__")
+    is_from_c = (
+        not unit.is_users or e.is_generator or getattr(unit.node, "name", "").startswith("__")
+    )
     e.text.begin(opening := e.text.label())
     depth = e.call(control.descend_through_c if is_from_c else control.descend, e.levels)
     e.text.emit(f"%depth = add i64 {depth}, 0")
@@ -91,7 +92,9 @@ def _generator(e: Emitter, heading: str, arguments: list[str]) -> list[tuple[str
     resume = f"define internal i64 @resume{unit.number}(i64 {GENERATOR}, i64 %point) nounwind"
 
     maker = Emitter(e.world, unit, e.prefix, [])
-    made = maker.call(iteration.new_generator, address(f"@resume{unit.number}"), "%function", e.frame_words)
+    made = maker.call(
+        iteration.new_generator, address(f"@resume{unit.number}"), "%function", e.frame_words
+    )
     for at, argument in enumerate(arguments):
         maker.put(made, _FIRST_VARIABLE + at, argument)
     maker.text.end(f"ret i64 {made}")

@@ -17,7 +17,9 @@ def hints_in(code: CodeType) -> dict[Span, str]:
         for instruction in dis.get_instructions(part, adaptive=True):
             words = instruction.opname.split("_")
             if words[1:2] == ["OP"] and instruction.positions:
-                hints |= {tuple(instruction.positions): hint for hint in (INTS, FLOATS) if hint in words}
+                hints |= {
+                    tuple(instruction.positions): hint for hint in (INTS, FLOATS) if hint in words
+                }
     return hints
 
 

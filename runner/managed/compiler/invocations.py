@@ -64,7 +64,9 @@ def fits(unit: Unit, arguments: Arguments) -> bool:
     parameters, count = unit.parameters, len(arguments.positional)
     by_name = parameters.positional[max(parameters.unnamed, count) :] + parameters.keyword_only
     required = parameters.positional[count : len(parameters.positional) - parameters.defaults]
-    required += tuple(name for name in parameters.keyword_only if name not in parameters.keyword_defaults)
+    required += tuple(
+        name for name in parameters.keyword_only if name not in parameters.keyword_defaults
+    )
     is_too_many = count > len(parameters.positional) and not parameters.star
     is_stray = not arguments.keywords.keys() <= {*by_name} and not parameters.double_star
     return not (is_too_many or is_stray) and {*required} <= arguments.keywords.keys() & {*by_name}
@@ -129,11 +131,21 @@ def call_routine(e: Emitter, routine: Any, callee: Callee, values: list[Operand]
         raw.append(_converted(e, value, wanted, declined, is_partial=is_partial))
     result, merge = e.call(routine, *raw), Merge(e, is_real=kind is float, is_truth=kind is bool)
     if is_partial and kind not in (int, bool):
-        is_given = e.call(layout.is_finite, result) if kind is float else text.let(f"icmp ne i64 {result}, 0")
+        is_given = (
+            e.call(layout.is_finite, result)
+            if kind is float
+            else text.let(f"icmp ne i64 {result}, 0")
+        )
         text.unless(is_given, declined, is_likely=True)
     if kind is int:
         result = e.call(layout.tag, result)
-    merge.add(real(result) if kind is float else Operand(truth=result) if kind is bool else Operand(result or NONE.word))
+    merge.add(
+        real(result)
+        if kind is float
+        else Operand(truth=result)
+        if kind is bool
+        else Operand(result or NONE.word)
+    )
     text.begin(declined)
     if is_partial:
         words = [*map(e.word, values)]
@@ -160,7 +172,11 @@ def _converted(e: Emitter, value: Operand, wanted: Any, declined: str, *, is_par
         return e.call(sequences.as_index, word)
     if isinstance(wanted, type) and issubclass(wanted, Struct):
         is_sequence = len(wanted.KINDS) > 1
-        test = e.call(layout.is_sequence, word) if is_sequence else e.call(layout.is_kind, word, *wanted.KINDS)
+        test = (
+            e.call(layout.is_sequence, word)
+            if is_sequence
+            else e.call(layout.is_kind, word, *wanted.KINDS)
+        )
         text.unless(test, declined, is_likely=True)
     return word
 
@@ -176,7 +192,9 @@ def construct(e: Emitter, shape: Shape, class_: Callee, arguments: Arguments) ->
         if fits(unit, whole := arguments.after(Operand(class_()))):
             wrapper = member_of(e, shape, "__new__")
             return call_unit(e, unit, lambda: e.get(wrapper(), 1), whole)
-    elif form.kind == layout.INSTANCE and not (maker or form.flags & (state.ABSTRACT | state.EXCEPTION)):
+    elif form.kind == layout.INSTANCE and not (
+        maker or form.flags & (state.ABSTRACT | state.EXCEPTION)
+    ):
         unit = world.unit_for(shape.members.get("__init__", (None, None))[1])
         if unit and fits(unit, arguments.after(NONE)):
             head = form.kind | shape.number << 16

@@ -27,21 +27,32 @@ def _held(e: Emitter, word: str | int) -> str:
 
 def cursor_for(e: Emitter, node: ast.expr) -> Cursor:
     match node:
-        case ast.Call(function, [*given], keywords) if not any(isinstance(a, ast.Starred) for a in given):
+        case ast.Call(function, [*given], keywords) if not any(
+            isinstance(a, ast.Starred) for a in given
+        ):
             if 1 <= len(given) <= 3 and not keywords and e.is_library(function, range):
                 return _counting(e, given)
             if given and not keywords and e.is_library(function, zip):
                 return _zipping([cursor_for(e, part) for part in given])
             given += [keyword.value for keyword in keywords if keyword.arg == "start"]
             is_whole = len(given) == len(node.args) + len(keywords)
-            if is_whole and 1 <= len(given) <= 2 and node.args and e.is_library(function, enumerate):
+            if (
+                is_whole
+                and 1 <= len(given) <= 2
+                and node.args
+                and e.is_library(function, enumerate)
+            ):
                 inner = cursor_for(e, given[0])
-                first = e.call(sequences.as_small, e.value(given[1])) if given[1:] else small(0).word
+                first = (
+                    e.call(sequences.as_small, e.value(given[1])) if given[1:] else small(0).word
+                )
                 return _numbering(e, inner, _held(e, first))
     return cursor_over(e, e.call(iteration.cursor_on, frozen_display(e, node) or e.value(node)))
 
 
-def cursor_over(e: Emitter, source: str, start: str | int = 0, position: str | None = None) -> Cursor:
+def cursor_over(
+    e: Emitter, source: str, start: str | int = 0, position: str | None = None
+) -> Cursor:
     held, place = _held(e, source), position or _held(e, start)
 
     def advance(done: str) -> Operand:
@@ -64,7 +75,9 @@ def cursor_over(e: Emitter, source: str, start: str | int = 0, position: str | N
 
 def _counting(e: Emitter, given: list[ast.expr]) -> Cursor:
     words = [e.word_of(node) for node in given]
-    start, stop, step = [small(0).word, *words, small(1).word] if len(words) == 1 else [*words, small(1).word][:3]
+    start, stop, step = (
+        [small(0).word, *words, small(1).word] if len(words) == 1 else [*words, small(1).word][:3]
+    )
     sign = constant_int(e, given[2]) if given[2:] else 1
     first, last = e.call(sequences.as_small, start), e.call(sequences.as_small, stop)
     slots = [_held(e, word) for word in (first, last, e.call(iteration.as_step, step))]
@@ -75,7 +88,9 @@ def _counting(e: Emitter, given: list[ast.expr]) -> Cursor:
         is_up = text.let(f"icmp sgt i64 {stride}, 0") if sign is None else str(sign > 0).lower()
         text.unless(text.let(f"select i1 {is_up}, i1 {tests[0]}, i1 {tests[1]}"), done)
         change = text.let(f"sub i64 {stride}, 1")
-        form = "add i64 {}, {}" if sign in (1, -1) else "call i64 @llvm.sadd.sat.i64(i64 {}, i64 {})"
+        form = (
+            "add i64 {}, {}" if sign in (1, -1) else "call i64 @llvm.sadd.sat.i64(i64 {}, i64 {})"
+        )
         e.store(slots[0], text.let(form.format(number, change)))
         return Operand(text.let(f"or i64 {number}, 1"))
 
@@ -103,7 +118,11 @@ def comprehend(e: Emitter, node: Comprehension, each: Callable[[], object]) -> N
     e.scopes.append({})
     e.levels = max(e.levels, 1 + _FRAMES * (len(e.scopes) - 1))
     targets = (part for clause in node.generators for part in ast.walk(clause.target))
-    for name in dict.fromkeys(part.id for part in targets if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)):
+    for name in dict.fromkeys(
+        part.id
+        for part in targets
+        if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
+    ):
         e.declare(name, span_of(node))
     with ExitStack() as blocks:
         done = after
@@ -141,5 +160,7 @@ def gathered(e: Emitter, node: ast.SetComp | ast.GeneratorExp) -> Operand:
 @emits(ast.DictComp)
 def _tabled(e: Emitter, node: ast.DictComp) -> Operand:
     made = e.call(dicts.new_dict, layout.DICT_HEAD, 4)
-    comprehend(e, node, lambda: e.call(dicts.store, made, e.word_of(node.key), e.word_of(node.value)))
+    comprehend(
+        e, node, lambda: e.call(dicts.store, made, e.word_of(node.key), e.word_of(node.value))
+    )
     return Operand(made)

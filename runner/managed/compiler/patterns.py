@@ -62,7 +62,10 @@ class _Matcher:
                 self._sequence(parts, subject, failed)
             case ast.MatchMapping(keys, parts, None):
                 text.unless(e.call(matching.is_mapping, subject), failed)
-                found = [self._present(e.call(dicts.get, subject, e.value(key), 0), failed) for key in keys]
+                found = [
+                    self._present(e.call(dicts.get, subject, e.value(key), 0), failed)
+                    for key in keys
+                ]
                 self._test_all(parts, found, failed)
             case ast.MatchClass():
                 self._class(pattern, subject, failed)
@@ -86,7 +89,9 @@ class _Matcher:
         is_open = str(bool(stars)).lower()
         e.text.unless(e.call(matching.has_items, subject, len(parts) - len(stars), is_open), failed)
         if stars:
-            items = e.call(sequences.unpacked_with_star, subject, stars[0], len(parts) - stars[0] - 1)
+            items = e.call(
+                sequences.unpacked_with_star, subject, stars[0], len(parts) - stars[0] - 1
+            )
         else:
             items = e.call(sequences.unpacked, subject, len(parts))
         self._test_all(parts, [e.get(items, at) for at in range(len(parts))], failed)
@@ -98,9 +103,16 @@ class _Matcher:
             raise Unsupported(f"the pattern `{ast.unparse(pattern)}`")
         e.text.unless(is_instance(e, Operand(subject), pattern.cls), failed)
         is_itself = class_ in _MATCHING_THEMSELVES and len(pattern.patterns) == 1
-        by_position = [] if is_itself else getattr(class_, "__match_args__", ())[: len(pattern.patterns)]
+        by_position = (
+            [] if is_itself else getattr(class_, "__match_args__", ())[: len(pattern.patterns)]
+        )
         names = [*by_position, *pattern.kwd_attrs]
         if len({*names}) + is_itself != len(pattern.patterns) + len(pattern.kwd_attrs):
             raise Unsupported(f"the pattern `{ast.unparse(pattern)}`")
-        values = [self._present(e.call(matching.part_named, subject, e.world.name(name)), failed) for name in names]
-        self._test_all([*pattern.patterns, *pattern.kwd_patterns], [subject] * is_itself + values, failed)
+        values = [
+            self._present(e.call(matching.part_named, subject, e.world.name(name)), failed)
+            for name in names
+        ]
+        self._test_all(
+            [*pattern.patterns, *pattern.kwd_patterns], [subject] * is_itself + values, failed
+        )

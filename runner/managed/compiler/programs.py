@@ -25,7 +25,20 @@ from runner.source import LoopSource, Sources
 
 _PLACEHOLDER = "program"
 _MOST_PASSES, _MOST_LINES = 40, 400_000
-_HARMLESS_CALLS = {"hash", "__hashed__", "isinstance", "type", "tuple", "frozenset", "len", "str", "round", "sorted", "abs", "id"}
+_HARMLESS_CALLS = {
+    "hash",
+    "__hashed__",
+    "isinstance",
+    "type",
+    "tuple",
+    "frozenset",
+    "len",
+    "str",
+    "round",
+    "sorted",
+    "abs",
+    "id",
+}
 _HARMLESS_METHODS = {"items", "keys", "values", "lower", "upper", "get"}
 
 
@@ -37,9 +50,14 @@ def program_text(
     loop: LoopSource, code: CodeType, around: Surroundings, sources: Sources, *, folds: bool
 ) -> tuple[str, World]:
     """`code` is that of the loop's frame."""
-    world, node = World(sources, around.namespace, folds=folds), ast.parse("lambda: 0", mode="eval").body
+    world, node = (
+        World(sources, around.namespace, folds=folds),
+        ast.parse("lambda: 0", mode="eval").body,
+    )
     assert isinstance(node, ast.Lambda)
-    unit = Unit(key_of_code(code, around.namespace), node, around.namespace, code=code, is_users=True)
+    unit = Unit(
+        key_of_code(code, around.namespace), node, around.namespace, code=code, is_users=True
+    )
     unit.hints = hints_in(code)
     for _ in range(_MOST_PASSES):
         world.settle()
@@ -48,7 +66,9 @@ def program_text(
         functions = [define_rounds(world, unit, _PLACEHOLDER, loop, around)]
         while pending := [u for u in world.units.values() if u.is_called and u not in done]:
             done.update(pending)
-            functions += (function for each in pending for function in define(world, each, _PLACEHOLDER))
+            functions += (
+                function for each in pending for function in define(world, each, _PLACEHOLDER)
+            )
         world.settle()
         if world.growth == before:
             break
@@ -56,8 +76,13 @@ def program_text(
         raise Refusal("0:a program of this size")
     if unit.blocker is not None:
         raise Refusal(list(world.constructs)[unit.blocker])
-    routines = {routine_of(routine).heading() for _, emitter in functions for routine in emitter.routines}
-    lines = [*(text for text, _ in functions), *(f"declare {heading}" for heading in sorted(routines))]
+    routines = {
+        routine_of(routine).heading() for _, emitter in functions for routine in emitter.routines
+    }
+    lines = [
+        *(text for text, _ in functions),
+        *(f"declare {heading}" for heading in sorted(routines)),
+    ]
     return "\n".join([*lines, *_tables(world), METADATA]), world
 
 
@@ -73,7 +98,9 @@ def compile_loop(
     return Program(
         name,
         _machine_code(text.replace(f"@{_PLACEHOLDER}.", f"@{name}.")),
-        tuple(w._replace(assumed=None) if a else w for w, a in zip(words, is_assigned, strict=True)),
+        tuple(
+            w._replace(assumed=None) if a else w for w, a in zip(words, is_assigned, strict=True)
+        ),
         tuple(world.names),
         tuple(_function_entry(world, unit) for unit in world.units.values()),
         tuple(_class_entry(world, shape) for shape in world.shapes.values()),
@@ -114,7 +141,9 @@ def _class_entry(world: World, shape: Shape) -> ClassEntry:
     is_loud = real.__hash__ is None or not all(_is_quiet(world, member, 4) for _, member in methods)
     flags = form.flags | state.LOUD_KEYS * (is_loud and form.kind == layout.INSTANCE)
     head = kind | shape.number << 16 if kind else 0
-    return ClassEntry(key_of_class(real), head, flags, shape.fields, signature_of(real, shape.members))
+    return ClassEntry(
+        key_of_class(real), head, flags, shape.fields, signature_of(real, shape.members)
+    )
 
 
 def _is_quiet(world: World, member: object, depth: int) -> bool:
@@ -132,10 +161,14 @@ def _is_quiet(world: World, member: object, depth: int) -> bool:
                 return False
             case ast.Call(ast.Name(name)) if name not in _HARMLESS_CALLS:
                 return False
-            case ast.Call(ast.Attribute(attr=name)) if not _members_named(world, name) and name not in _HARMLESS_METHODS:
+            case ast.Call(ast.Attribute(attr=name)) if (
+                not _members_named(world, name) and name not in _HARMLESS_METHODS
+            ):
                 return False
             case ast.Attribute(attr=name):
-                if not all(_is_quiet(world, other, depth - 1) for other in _members_named(world, name)):
+                if not all(
+                    _is_quiet(world, other, depth - 1) for other in _members_named(world, name)
+                ):
                     return False
     return True
 
@@ -160,16 +193,24 @@ def _tables(world: World) -> Iterator[str]:
     for name in ("readable", "writable"):
         rows = (world.offsets(attribute, to_write=name == "writable") for attribute in world.names)
         yield table(name, "i16", (row.get(shape.number, 0) for row in rows for shape in shapes))
-    owners = (shape.members.get(name, (None,))[0] is shape.real for name in world.names for shape in shapes)
+    owners = (
+        shape.members.get(name, (None,))[0] is shape.real
+        for name in world.names
+        for shape in shapes
+    )
     yield table("owned", "i16", map(int, owners))
-    yield table("subclasses", "i8", (_derives(s.real, base.real) for base in shapes for s in shapes))
+    yield table(
+        "subclasses", "i8", (_derives(s.real, base.real) for base in shapes for s in shapes)
+    )
 
 
 def _derives(class_: type, base: type) -> int:
     """A function, a generator or an iterator here may stand for an object of another class."""
     if class_ is Unknown:
         return state.UNSURE
-    is_stand_in = class_.__name__ in ("function", "method", "generator", "type") and class_ in CLASSES
+    is_stand_in = (
+        class_.__name__ in ("function", "method", "generator", "type") and class_ in CLASSES
+    )
     if is_stand_in and (base is class_ or type(base) is not type):
         return state.UNSURE
     return state.YES if issubclass(class_, base) else state.NO

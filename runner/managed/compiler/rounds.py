@@ -16,7 +16,9 @@ from runner.managed.storage import Word
 from runner.source import MADE, LoopSource, mentioned_names
 
 
-def define_rounds(world: World, unit: Unit, prefix: str, loop: LoopSource, around: Surroundings) -> tuple[str, Emitter]:
+def define_rounds(
+    world: World, unit: Unit, prefix: str, loop: LoopSource, around: Surroundings
+) -> tuple[str, Emitter]:
     node = loop.node
     own = [node.test, *node.body] if isinstance(node, ast.While) else [node.target, *node.body]
     e = Emitter(world, unit, prefix, node.body)
@@ -33,17 +35,25 @@ def define_rounds(world: World, unit: Unit, prefix: str, loop: LoopSource, aroun
 
     e.on_return, position = on_return, e.slot()
     e.store(position, e.state("cursor"))
-    cursor = cursor_over(e, e.state("source"), position=position) if isinstance(node, ast.For) else None
+    cursor = (
+        cursor_over(e, e.state("source"), position=position) if isinstance(node, ast.For) else None
+    )
     text.begin(head)
     e.call(control.poll)
-    text.unless(text.let(f"icmp slt i64 {e.state('round')}, {e.state('last_round')}"), labels[Ending.PAUSED], is_likely=True)
+    text.unless(
+        text.let(f"icmp slt i64 {e.state('round')}, {e.state('last_round')}"),
+        labels[Ending.PAUSED],
+        is_likely=True,
+    )
     with e.or_halt(node):
         if isinstance(node, ast.While):
             branch(e, node.test, inside := text.label(), labels[Ending.EXHAUSTED])
             text.begin(inside)
         elif type(around.source) is range:
             item = e.call(iteration.item_of_range, e.state("source"), at := e.load(position))
-            text.unless(text.let(f"icmp ne i64 {item}, 0"), labels[Ending.EXHAUSTED], is_likely=True)
+            text.unless(
+                text.let(f"icmp ne i64 {item}, 0"), labels[Ending.EXHAUSTED], is_likely=True
+            )
             e.store(position, text.let(f"add i64 {at}, 1"))
             assign(e, node.target, Operand(text.let(f"or i64 {item}, 1")))
         elif cursor:
@@ -70,7 +80,9 @@ def define_rounds(world: World, unit: Unit, prefix: str, loop: LoopSource, aroun
     return text.finish(f"define i64 @{prefix}.loop() nounwind", opening), e
 
 
-def _declare(e: Emitter, loop: LoopSource, around: Surroundings, own: list[ast.AST]) -> dict[Variable, str]:
+def _declare(
+    e: Emitter, loop: LoopSource, around: Surroundings, own: list[ast.AST]
+) -> dict[Variable, str]:
     """Give the loop its variables. Returns the words of those that it keeps in registers."""
     world, assigned, homes = e.world, syntax.bound_names(own), {}
     world.meet([around.source])
@@ -87,13 +99,19 @@ def _declare(e: Emitter, loop: LoopSource, around: Surroundings, own: list[ast.A
             e.declare(name, cell=e.fixed_word(number))
             continue
         if name in loop.local_names or name in around.variables:
-            number, value = world.word(("local", name), Word("local", name)), around.variables.get(name)
+            number, value = (
+                world.word(("local", name), Word("local", name)),
+                around.variables.get(name),
+            )
             world.learn("local", name)
         elif name in assigned:
             world.learn("assigns", "", name)
             if world.knows("shares", "", name) or name in in_functions:
                 continue
-            number, value = e.global_variable(name, around.namespace), global_in(around.namespace, name)
+            number, value = (
+                e.global_variable(name, around.namespace),
+                global_in(around.namespace, name),
+            )
         else:
             continue
         world.meet([value])

@@ -17,7 +17,9 @@ _ORDERINGS = {"__lt__": "<", "__le__": "<=", "__gt__": ">", "__ge__": ">=", "__e
 
 def library_syntax(function: FunctionType) -> FunctionNode | None:
     code = function.__code__
-    if not (is_own(function) or code.co_filename.removeprefix(STANDARD_LIBRARY) in _COMPILED_MODULES):
+    if not (
+        is_own(function) or code.co_filename.removeprefix(STANDARD_LIBRARY) in _COMPILED_MODULES
+    ):
         return None
     return _definitions(code.co_filename).get((code.co_name, code.co_firstlineno))
 

@@ -35,7 +35,9 @@ def _assign(e: Emitter, node: ast.Assign) -> None:
 
 @emits(ast.AnnAssign)
 def _annotated(e: Emitter, node: ast.AnnAssign) -> None:
-    if e.unit.number < 0 and not (isinstance(node.target, ast.Name) and e.world.knows("local", node.target.id)):
+    if e.unit.number < 0 and not (
+        isinstance(node.target, ast.Name) and e.world.knows("local", node.target.id)
+    ):
         raise Unsupported("an annotation that Python keeps")
     if node.value:
         assign(e, node.target, statement_value(e, node.value))
@@ -52,7 +54,9 @@ def _augmented(e: Emitter, node: ast.AugAssign) -> None:
             e.write(variable, changed(e.read(variable)))
         case ast.Attribute(inner, name) as target:
             owner = Operand(e.word_of(inner))
-            set_attribute(e, target, owner, changed(get_attribute(e, owner, e.attribute_name(name))))
+            set_attribute(
+                e, target, owner, changed(get_attribute(e, owner, e.attribute_name(name)))
+            )
         case ast.Subscript(inner, index):
             container, key = e.word_of(inner), e.word_of(index)
             result = changed(Operand(e.call(subscripts.item_of, container, key)))

@@ -62,7 +62,11 @@ def bound_names(nodes: Iterable[ast.AST]) -> list[str]:
                 names.append(name)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() | ast.ExceptHandler():
                 names.append(node.name)
-            case ast.MatchAs(name=captured) | ast.MatchStar(captured) | ast.MatchMapping(rest=captured):
+            case (
+                ast.MatchAs(name=captured)
+                | ast.MatchStar(captured)
+                | ast.MatchMapping(rest=captured)
+            ):
                 names.append(captured)
             case ast.alias(name, alias):
                 names.append(alias or name.partition(".")[0])
@@ -109,5 +113,7 @@ def is_simple(node: ast.expr) -> bool:
 def private_prefix(qualified_name: str) -> str:
     """What Python puts before a name like `__x`, in the class that a function stands in."""
     parts = qualified_name.split(".")
-    classes = [a for a, b in zip(parts, parts[1:], strict=False) if "<" not in a and b != "<locals>"]
+    classes = [
+        a for a, b in zip(parts, parts[1:], strict=False) if "<" not in a and b != "<locals>"
+    ]
     return "_" + classes[-1].lstrip("_") if classes else ""

@@ -19,8 +19,13 @@ def _access(e: Emitter, owner: Operand, name: str, value: Operand | None = None)
     offsets, rest = e.world.offsets(name, to_write=is_checked), [value] if value else []
     of_class, at, anywhere = _WRITES if is_write else _READS
     if not offsets:
-        return e.call(attributes.set_attribute if is_write else attributes.attribute, owner, number, *rest)
-    row, (class_, offset) = e.table_row("writable" if is_checked else "readable", number, _SHORT), [*offsets.items()][0]
+        return e.call(
+            attributes.set_attribute if is_write else attributes.attribute, owner, number, *rest
+        )
+    row, (class_, offset) = (
+        e.table_row("writable" if is_checked else "readable", number, _SHORT),
+        [*offsets.items()][0],
+    )
     if len(offsets) == 1:
         return e.call(of_class, owner, class_, offset, number, *rest)
     if len({*offsets.values()}) == 1:

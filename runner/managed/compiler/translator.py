@@ -29,8 +29,12 @@ _INTS = dict(
 ) | {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"}
 FLOAT_OPERATIONS = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul", ast.Div: "fdiv"}
 TESTS = {
-    **{ast.Lt: ("slt", "olt"), ast.LtE: ("sle", "ole"), ast.Eq: ("eq", "oeq")},
-    **{ast.Gt: ("sgt", "ogt"), ast.GtE: ("sge", "oge"), ast.NotEq: ("ne", "une")},
+    ast.Lt: ("slt", "olt"),
+    ast.LtE: ("sle", "ole"),
+    ast.Eq: ("eq", "oeq"),
+    ast.Gt: ("sgt", "ogt"),
+    ast.GtE: ("sge", "oge"),
+    ast.NotEq: ("ne", "une"),
 }
 _SPECIAL_FORMS = (subset.scratch, subset.address_of, subset.each)
 _NOT_ROUTINES = (layout.head_for,)
@@ -266,7 +270,9 @@ class _Translator:
                 pointer, kind, stored, alias = self._place(node)
                 loaded = text.let(f"load {stored}, ptr {pointer}, align 1{aliasing(alias)}")
                 is_narrow = stored not in ("i64", "double")
-                return Typed(text.let(f"zext {stored} {loaded} to i64") if is_narrow else loaded, kind)
+                return Typed(
+                    text.let(f"zext {stored} {loaded} to i64") if is_narrow else loaded, kind
+                )
             case ast.BinOp(left, operator, right):
                 a, b = self._value(left), self._value(right)
                 if a.kind is float:
@@ -279,10 +285,15 @@ class _Translator:
                 typed = self._value(operand)
                 if typed.kind is float:
                     return Typed(text.let(f"fneg double {typed.text}"), float)
-                return Typed(text.let(f"sub i64 {-isinstance(operator, ast.Invert)}, {typed.text}"), int)
+                return Typed(
+                    text.let(f"sub i64 {-isinstance(operator, ast.Invert)}, {typed.text}"), int
+                )
             case ast.BoolOp(operator, [first, *rest]):
                 others = rest[0] if len(rest) == 1 else ast.BoolOp(operator, rest)
-                others, is_or = ast.Call(ast.Name("bool"), [others], []), isinstance(operator, ast.Or)
+                others, is_or = (
+                    ast.Call(ast.Name("bool"), [others], []),
+                    isinstance(operator, ast.Or),
+                )
                 arms = [ast.Constant(True), others] if is_or else [others, ast.Constant(False)]
                 return self._choose(first, *arms)
             case ast.IfExp(test, body, orelse):
@@ -312,12 +323,17 @@ class _Translator:
             if isinstance(operator, ast.In | ast.NotIn) and isinstance(node, ast.Tuple):
                 test = "false"
                 for choice in node.elts:
-                    test = text.let(f"or i1 {test}, {self._compare(left, [ast.Eq()], [choice]).text}")
+                    test = text.let(
+                        f"or i1 {test}, {self._compare(left, [ast.Eq()], [choice]).text}"
+                    )
                 test = text.let(f"xor i1 {test}, {str(isinstance(operator, ast.NotIn)).lower()}")
             else:
                 right, (for_ints, for_floats) = self._value(node), TESTS[type(operator)]
                 form = f"fcmp {for_floats}" if left.kind is float else f"icmp {for_ints}"
-                test, left = text.let(f"{form} {llvm_type(left.kind)} {left.text}, {right.text}"), right
+                test, left = (
+                    text.let(f"{form} {llvm_type(left.kind)} {left.text}, {right.text}"),
+                    right,
+                )
             result = text.let(f"and i1 {result}, {test}")
         return Typed(result, bool)
 
@@ -338,7 +354,9 @@ class _Translator:
         if callee is float:
             return Typed(text.let(f"sitofp i64 {first} to double"), float)
         if callee is int and type_ != "i64":
-            return Typed(text.let(f"{'zext' if type_ == 'i1' else 'fptosi'} {type_} {first} to i64"), int)
+            return Typed(
+                text.let(f"{'zext' if type_ == 'i1' else 'fptosi'} {type_} {first} to i64"), int
+            )
         if callee is abs:
             form = "fabs.f64(double {})" if type_ == "double" else "abs.i64(i64 {}, i1 false)"
             return Typed(text.let(f"call {type_} @llvm.{form.format(first)}"), arguments[0].kind)

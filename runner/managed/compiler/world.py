@@ -139,7 +139,9 @@ class World:
         self._seen: dict[int, object] = {}
         self._generated: dict[Key, FunctionNode | None] = {}
         for number, class_ in enumerate(CLASSES):
-            is_met = class_ not in (defaultdict, Counter, OrderedDict) and not issubclass(class_, Exception)
+            is_met = class_ not in (defaultdict, Counter, OrderedDict) and not issubclass(
+                class_, Exception
+            )
             self.shapes[class_] = Shape(class_, number, form_of(class_) or Form(0), is_met)
 
     def learn(self, *fact: object) -> None:
@@ -212,7 +214,11 @@ class World:
             self._study(self.shapes[class_])
         shape = self.shapes[class_]
         if not shape.is_met or is_made > shape.is_made:
-            shape.is_met, shape.is_made, self.growth = True, is_made or shape.is_made, self.growth + 1
+            shape.is_met, shape.is_made, self.growth = (
+                True,
+                is_made or shape.is_made,
+                self.growth + 1,
+            )
             self._update(shape)
         return shape
 
@@ -246,8 +252,12 @@ class World:
             shape.attributes, self.growth = names | shape.attributes, self.growth + 1
             self._update(shape)
         for value in alike[:_SAMPLED]:
-            own = getattr(value, "__dict__", None) or {n: getattr(value, n, 0) for n in shape.attributes}
-            self.facts |= {("real field", name) for name, part in own.items() if type(part) is float}
+            own = getattr(value, "__dict__", None) or {
+                n: getattr(value, n, 0) for n in shape.attributes
+            }
+            self.facts |= {
+                ("real field", name) for name, part in own.items() if type(part) is float
+            }
         if issubclass(class_, tuple) or slots_of(class_):
             return [part for part in gc.get_referents(*alike) if part is not class_]
         return [part for table in tables for name, part in table.items() if name != "__objclass__"]
@@ -283,7 +293,9 @@ class World:
         source = self.sources.find(function.__code__)
         node = source.node if source else library_syntax(function)
         if node is None and is_generated(function):
-            node = self._generated[key_of_function(function)] = generated_syntax(base, name, function)
+            node = self._generated[key_of_function(function)] = generated_syntax(
+                base, name, function
+            )
         first = syntax.Parameters.of(node).positional[:1] if node else ()
         prefix = syntax.private_prefix(function.__code__.co_qualname)
         for part in syntax.in_frame(syntax.body_of(node) if node else ()):

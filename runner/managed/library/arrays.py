@@ -41,7 +41,9 @@ class _Checked:
         return self._items.count(self._fit(item))
 
     def __getitem__(self, index: Any) -> Any:
-        return self._items[index] if not isinstance(index, slice) else self._with(self._items[index])
+        return (
+            self._items[index] if not isinstance(index, slice) else self._with(self._items[index])
+        )
 
     def __setitem__(self, index: Any, item: Any) -> None:
         if is_small(index):
@@ -61,7 +63,9 @@ class _Checked:
         return unsupported(items)
 
     def _all(self, source: Any) -> Any:
-        return unsupported(source) if isinstance(source, str) else [self._fit(item) for item in source]
+        return (
+            unsupported(source) if isinstance(source, str) else [self._fit(item) for item in source]
+        )
 
 
 @stands_for("bytearray")

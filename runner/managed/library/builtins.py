@@ -220,7 +220,9 @@ def _compensated_sum(iterable: Any, total: Any) -> Any:
                     total += item
                     continue
             rounded = total + item
-            error += (total - rounded) + item if abs(total) >= abs(item) else (item - rounded) + total
+            error += (
+                (total - rounded) + item if abs(total) >= abs(item) else (item - rounded) + total
+            )
             total = rounded
         return total + error if error and error - error == 0.0 else total
     return _sum_of_no_floats(items, total)
@@ -314,7 +316,9 @@ def _rows(iterators: Any, is_strict: Any) -> Iterator[Any]:
             item = next_or(iterator, NOTHING)
             if item is NOTHING:
                 if is_strict:
-                    expect_true(not row and all(next_or(i, NOTHING) is NOTHING for i in iterators[1:]))
+                    expect_true(
+                        not row and all(next_or(i, NOTHING) is NOTHING for i in iterators[1:])
+                    )
                 return
             row.append(item)
         yield tuple(row)

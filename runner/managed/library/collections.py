@@ -249,7 +249,9 @@ class Deque:
         return deque(maxlen=fields[-1])
 
     @staticmethod
-    def host_restore(real: Any, changes: int, first: int, ring: list[object], size: int, _: object) -> None:
+    def host_restore(
+        real: Any, changes: int, first: int, ring: list[object], size: int, _: object
+    ) -> None:
         items = (ring[first:] + ring[:first])[:size]
         if changes or len(real) != size:
             real.clear()

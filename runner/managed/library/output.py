@@ -59,8 +59,14 @@ class TextInMemory(TextFile):
 
 
 @stands_for("print")
-def print_(*values: Any, sep: Any = None, end: Any = None, file: Any = None, flush: Any = False) -> None:
-    file, sep, end = sys.stdout if file is None else file, " " if sep is None else sep, "\n" if end is None else end
+def print_(
+    *values: Any, sep: Any = None, end: Any = None, file: Any = None, flush: Any = False
+) -> None:
+    file, sep, end = (
+        sys.stdout if file is None else file,
+        " " if sep is None else sep,
+        "\n" if end is None else end,
+    )
     if not (isinstance(sep, str) and isinstance(end, str)):
         unsupported(sep)
     is_simple = isinstance(file, io.TextIOWrapper)
@@ -107,7 +113,11 @@ class RowWriter:
         dialect = real.dialect
         form = dialect.quoting, dialect.quotechar, dialect.doublequote, dialect.escapechar
         is_usual = form == (_csv.QUOTE_MINIMAL, '"', True, None) and dialect.delimiter != " "
-        (write,) = (part for part in gc.get_referents(real) if part is not dialect and part is not type(real))
+        (write,) = (
+            part
+            for part in gc.get_referents(real)
+            if part is not dialect and part is not type(real)
+        )
         is_usual &= dialect.lineterminator in ("\n", "\r\n")
         return (dialect.delimiter, dialect.lineterminator, write) if is_usual else None
 

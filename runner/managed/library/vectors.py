@@ -160,7 +160,9 @@ class Vector(_Arithmetic):
     __slots__ = ("_items",)
 
     def __init__(self, items: Any, marker: Any) -> None:
-        self._items = items if marker is NOTHING and len(items) <= MOST_ITEMS else unsupported(items)
+        self._items = (
+            items if marker is NOTHING and len(items) <= MOST_ITEMS else unsupported(items)
+        )
 
     def __len__(self) -> int:
         return len(self._items)
@@ -255,7 +257,9 @@ def array(source: Any, /) -> Any:
 
 @stands_for("numpy.zeros")
 def zeros(size: Any, /) -> Any:
-    return _vector([0.0] * size) if is_small(size) and 0 <= size <= MOST_ITEMS else unsupported(size)
+    return (
+        _vector([0.0] * size) if is_small(size) and 0 <= size <= MOST_ITEMS else unsupported(size)
+    )
 
 
 @stands_for("numpy.absolute")

@@ -251,7 +251,9 @@ def call_method(found: Value, name: int, arguments: Words, count: int, names: Va
 
 
 @rare
-def call_method_rarely(found: Value, name: int, arguments: Words, count: int, names: Value) -> Value:
+def call_method_rarely(
+    found: Value, name: int, arguments: Words, count: int, names: Value
+) -> Value:
     return call_method(found, name, arguments, count, names)
 
 

@@ -198,7 +198,9 @@ def compare_containers(operator: int, a: Value, b: Value) -> Value:
     if kind == SET:
         small, large = Set(b if operator > NE else a), Set(a if operator > NE else b)
         if is_equality:
-            return as_bool((small.size == large.size and is_within(small, large)) == (operator == EQ))
+            return as_bool(
+                (small.size == large.size and is_within(small, large)) == (operator == EQ)
+            )
         is_smaller = small.size < large.size or operator in (LE, GE)
         return as_bool(is_smaller and is_within(small, large))
     if kind == DICT:

@@ -192,7 +192,9 @@ def shell_for(value: Value) -> int:
         return held(Opaque(value).object)
     if kind == DICT or (kind == INSTANCE and not flags_of(value) & (CODED | EXCEPTION)):
         nothing = made(capi.PyTuple_New(0))
-        maker = capi.PyType_GetSlot(class_ if kind == DICT else real_class(number_of(object)), _NEW_SLOT)
+        maker = capi.PyType_GetSlot(
+            class_ if kind == DICT else real_class(number_of(object)), _NEW_SLOT
+        )
         shell = jump(maker, class_, nothing, 0, 0, 0, 0)
         Py_DecRef(nothing)
         return made(shell)
@@ -339,7 +341,9 @@ def write(value: Value, target: int) -> None:
 def put_entry(target: int, key: Value, value: Value) -> None:
     """Remove the key if the value is missing."""
     name, item = exported(key), exported(value)
-    check(capi.PyObject_SetItem(target, name, item) if value else capi.PyObject_DelItem(target, name))
+    check(
+        capi.PyObject_SetItem(target, name, item) if value else capi.PyObject_DelItem(target, name)
+    )
     Py_DecRef(name)
     Py_DecRef(item)
 

@@ -346,7 +346,10 @@ def fill_instance(instance: Value, object_: int) -> None:
 def fill(value: Value) -> None:
     kind, object_, parts = kind_of(value), origin(value), label_of(value).parts
     if kind in (LIST, TUPLE):
-        source, items = PyList(object_).items if kind == LIST else tuple_items(object_), Sequence(value).items
+        source, items = (
+            PyList(object_).items if kind == LIST else tuple_items(object_),
+            Sequence(value).items,
+        )
         for at in range(Sequence(value).size):
             items[at] = imported(PyObject(source[at]))
     elif kind == DICT:

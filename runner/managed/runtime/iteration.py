@@ -220,7 +220,9 @@ def next_item(iterator: Value, default: Value = MISSING, /) -> Value:
 
 def stop_iteration(iterator: Value) -> NoReturn:
     result = Generator(iterator).passed if is_kind(iterator, GENERATOR) else NONE
-    fail_with(number_of(StopIteration), new_sequence(TUPLE_HEAD, 0, 0) if result == NONE else MISSING)
+    fail_with(
+        number_of(StopIteration), new_sequence(TUPLE_HEAD, 0, 0) if result == NONE else MISSING
+    )
 
 
 def new_generator(code: int, function: Value, words: int) -> Value:

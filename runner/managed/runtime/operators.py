@@ -205,7 +205,9 @@ def operate(a: Value, b: Value, operator: int) -> Value:
         extend(List(a), b)
         return a
     if plain == ADD and kind == other_kind and 0 < kind <= BYTES:
-        return chained(Sequence(a), Sequence(b)) if kind <= TUPLE else concatenated(Text(a), Text(b))
+        return (
+            chained(Sequence(a), Sequence(b)) if kind <= TUPLE else concatenated(Text(a), Text(b))
+        )
     if kind == SET == other_kind and plain in (AND, OR, XOR, SUB):
         return set_operation(Set(a), Set(b), plain, operator != plain and Set(a).head == SET_HEAD)
     if plain == OR and is_plain(a) and is_plain(b):
@@ -341,7 +343,15 @@ def holds_that(a: Value, b: Value, operator: int) -> bool:
         x, y = decoded(a), decoded(b)
         if operator in (EQ, NE):
             return (x == y) == (operator == EQ)
-        return x < y if operator == LT else x > y if operator == GT else x <= y if operator == LE else x >= y
+        return (
+            x < y
+            if operator == LT
+            else x > y
+            if operator == GT
+            else x <= y
+            if operator == LE
+            else x >= y
+        )
     result = compare(operator, a, b)
     if result not in (TRUE, FALSE):
         refuse(result)

@@ -107,7 +107,10 @@ def merge_sort(pairs: Words, spare: Words, count: int, are_ranks: bool) -> Words
         for start in range(0, count, 2 * width):
             middle, end = min(start + width, count), min(start + 2 * width, count)
             left, right, out = start, middle, start
-            if middle < end and ranked(pairs[2 * middle], pairs[2 * middle - 2], are_ranks) not in (0, 1):
+            if middle < end and ranked(pairs[2 * middle], pairs[2 * middle - 2], are_ranks) not in (
+                0,
+                1,
+            ):
                 while left < middle and right < end:
                     order = ranked(pairs[2 * right], pairs[2 * left], are_ranks)
                     if order >= PARTIAL_ORDER:
@@ -157,7 +160,11 @@ def compare_for_python(keys: int, positions: Words, _count: int) -> int:
 
 
 def pythons_order(keys: Sequence) -> Words:
-    comparison[0], comparison[1], comparison[2] = Bytes("<"), address_of(compare_for_python), _FAST_CALL
+    comparison[0], comparison[1], comparison[2] = (
+        Bytes("<"),
+        address_of(compare_for_python),
+        _FAST_CALL,
+    )
     arguments, address = scratch(2), made(capi.PyLong_FromLongLong(keys))
     arguments[0] = made(capi.PyCMethod_New(comparison, address, 0, 0))
     arguments[1] = made(capi.PyLong_FromLongLong(keys.size))
@@ -194,7 +201,9 @@ def sort(list_: List, /, *, key: Value = NONE, reverse: Value = FALSE) -> None:
     last = items.size - 1
     for at in range(keys.size):
         position = pairs[2 * (last - at if is_reversed else at) + 1]
-        list_.items[at] = items.items[last - position if is_reversed and keys != items else position]
+        list_.items[at] = items.items[
+            last - position if is_reversed and keys != items else position
+        ]
     state.handler = outer
     state.fuel -= items.size
 

@@ -206,7 +206,9 @@ def contains(container: Value, item: Value) -> bool:
     if kind == RANGE and is_small(item):
         numbers = Range(container)
         is_up, offset = numbers.step > 0, untag(item) - untag(numbers.start)
-        is_inside = numbers.start <= item < numbers.stop if is_up else numbers.stop < item <= numbers.start
+        is_inside = (
+            numbers.start <= item < numbers.stop if is_up else numbers.stop < item <= numbers.start
+        )
         return is_inside and not small_remainder(offset, untag(numbers.step))
     if kind == VIEW and class_in(container) == number_of(KEYS):
         return contains(Wrapping(container).inner, item)

@@ -58,7 +58,9 @@ class ManagedExecutor:
                 stay.write_output()
             return outcome
 
-    def _enter(self, turn: Turn, order: Order, signals: Signals) -> tuple[Stay | Declined, ManagedStay | None]:
+    def _enter(
+        self, turn: Turn, order: Order, signals: Signals
+    ) -> tuple[Stay | Declined, ManagedStay | None]:
         items = items_of(turn, self._loop)
         around, dying = self._surroundings(turn, items or Items(turn.source.iterable))
         while True:
@@ -66,10 +68,14 @@ class ManagedExecutor:
             if isinstance(linked, Declined):
                 return linked, None
             runtime = machine()
-            if not (items and runtime) or (order.spares_libraries and linked.program.leans_on_python):
+            if not (items and runtime) or (
+                order.spares_libraries and linked.program.leans_on_python
+            ):
                 return Declined(Setback.REFUSED, ENDLESS if not items else 1), None
             arrival = ManagedStay.Arrival(turn, order, signals, items, around, dying)
-            stay = ManagedStay(self._session, self._loop, self._tally, runtime, linked, arrival, self._legs)
+            stay = ManagedStay(
+                self._session, self._loop, self._tally, runtime, linked, arrival, self._legs
+            )
             try:
                 return self._judged(stay.run(), stay, linked), stay
             except Outdated:
@@ -82,7 +88,9 @@ class ManagedExecutor:
             self._programs.drop(linked)
             return outcome
         self._fruitless = 0 if outcome.rounds or outcome.ran_to_end else self._fruitless + 1
-        return outcome._replace(is_last=self._fruitless >= _MOST_FRUITLESS or self._legs.has_held_output)
+        return outcome._replace(
+            is_last=self._fruitless >= _MOST_FRUITLESS or self._legs.has_held_output
+        )
 
     def _surroundings(self, turn: Turn, items: Items) -> tuple[Surroundings, set[int]]:
         frame, loop = turn.frame, self._loop
@@ -91,11 +99,17 @@ class ManagedExecutor:
         dying = frames.unshared(frame, variables, loop.unobserved & variables.keys())
         codes = partial(_codes, frame, self._session.sources)
         variables |= turn.source.extras
-        return Surroundings(frame.f_globals, variables, cells, items.source, items.loops_own, items.barred, codes), dying
+        return Surroundings(
+            frame.f_globals, variables, cells, items.source, items.loops_own, items.barred, codes
+        ), dying
 
 
 def _codes(frame: FrameType, sources: Sources) -> Iterator[tuple[CodeType, dict[str, Any]]]:
-    namespaces = {getattr(module, "__dict__", {}).get("__file__"): module for module in [*sys.modules.values()] if type(module) is ModuleType}
+    namespaces = {
+        getattr(module, "__dict__", {}).get("__file__"): module
+        for module in [*sys.modules.values()]
+        if type(module) is ModuleType
+    }
     for code in walk_code(frame.f_code):
         yield code, frame.f_globals
     for function in sources.all():

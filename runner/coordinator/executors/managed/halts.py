@@ -31,7 +31,9 @@ def reason_for(leg: Leg, program: Program) -> Reason | None:
         case Halt.MEMORY:
             return Why.NO_ROOM("memory")
         case Halt.ATTRIBUTE:
-            return Why.OPERANDS(f"`.{program.names[state.detail].split()[0]}`", _culprit(leg), line=line)
+            return Why.OPERANDS(
+                f"`.{program.names[state.detail].split()[0]}`", _culprit(leg), line=line
+            )
         case Halt.OPERANDS | Halt.OPAQUE | Halt.UNCOMPILED:
             return Why.OPERANDS("this use", _culprit(leg), line=line)
         case Halt.FRAGILE:

@@ -74,7 +74,9 @@ class LoopPrograms:
         self._job = SideJob(partial(self._compile, key, code, around, folds=folds))
         self._session.compiling[id(self._loop)] = self._job.wait
 
-    def _compile(self, key: str, code: CodeType, around: Surroundings, *, folds: bool) -> tuple[str, Program | str]:
+    def _compile(
+        self, key: str, code: CodeType, around: Surroundings, *, folds: bool
+    ) -> tuple[str, Program | str]:
         with unseen(), deeper():
             from runner.managed.compiler.programs import Refusal, compile_loop
 
@@ -87,8 +89,20 @@ class LoopPrograms:
 
     def _key(self, code: CodeType, around: Surroundings) -> str:
         node, loop = self._loop.node, self._loop
-        place = os.path.abspath(loop.file), node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
-        form = type(around.source) is range, sorted(around.cells), loop.wrappers, loop.makes_keys, sorted(loop.own)
+        place = (
+            os.path.abspath(loop.file),
+            node.lineno,
+            node.col_offset,
+            node.end_lineno,
+            node.end_col_offset,
+        )
+        form = (
+            type(around.source) is range,
+            sorted(around.cells),
+            loop.wrappers,
+            loop.makes_keys,
+            sorted(loop.own),
+        )
         return cache.digest(repr((place, form)), fingerprint(code), *_circumstances())
 
 

@@ -36,7 +36,14 @@ class ManagedStay:
         """The ids of containers that need not be written back if the loop ends."""
 
     def __init__(
-        self, session: Session, loop: LoopSource, tally: LoopTally, machine: Machine, linked: LinkedProgram, entry: Arrival, legs: Legs
+        self,
+        session: Session,
+        loop: LoopSource,
+        tally: LoopTally,
+        machine: Machine,
+        linked: LinkedProgram,
+        entry: Arrival,
+        legs: Legs,
     ) -> None:
         self.reason: Reason | None = None
         self.wants_new_program = False
@@ -54,7 +61,9 @@ class ManagedStay:
             outcome, replays = self._leg(most), 0
             while isinstance(outcome, int):
                 self._is_repeating, replays = True, 1
-                outcome = self._leg(outcome) if outcome and self._entry.items.may_pause else Stay(0, 0.0)
+                outcome = (
+                    self._leg(outcome) if outcome and self._entry.items.may_pause else Stay(0, 0.0)
+                )
         seconds = clock() - began
         self._tally.scalar += outcome.rounds
         useful = self._legs.useful_seconds(self._working) if outcome.rounds else 0.0
@@ -77,7 +86,11 @@ class ManagedStay:
                 self._working = clock() - loaded
                 if ending is Ending.HALTED:
                     return self._halted(leg, leg.state.round)
-                if ending is Ending.EXHAUSTED and getattr(self._loop.node, "test", None) and self._loop.node.orelse:
+                if (
+                    ending is Ending.EXHAUSTED
+                    and getattr(self._loop.node, "test", None)
+                    and self._loop.node.orelse
+                ):
                     return leg.state.round  # Only Python's own test leads to the `else` clause.
                 if stay := self._keep(leg, ending):
                     return stay
@@ -103,18 +116,24 @@ class ManagedStay:
         if variables is None:
             return None
         result = variables.pop(RESULT, None)
-        frames.write(entry.turn.frame, loop, {n: v for n, v in variables.items() if v is not ABSENT})
+        frames.write(
+            entry.turn.frame, loop, {n: v for n, v in variables.items() if v is not ABSENT}
+        )
         entry.items.taken(rounds, has_ended=is_over)
         self.write_output = leg.write_output
         stay = Stay(rounds, 0.0, ran_to_end=is_over, replays=int(ending is not Ending.PAUSED))
         if ending in _LEAVING or (is_over and entry.around.source is None):
-            return stay._replace(has_left=True, way_out=(result,) if ending is Ending.RETURNED else ())
+            return stay._replace(
+                has_left=True, way_out=(result,) if ending is Ending.RETURNED else ()
+            )
         return stay
 
     def _halted(self, leg: Leg, rounds: int) -> int:
         self.reason = self.reason or reason_for(leg, self._linked.program)
         is_unknown = leg.state.halt in (Halt.UNCOMPILED, Halt.OPAQUE, Halt.ATTRIBUTE)
-        self.wants_new_program |= leg.state.halt == Halt.UNCOMPILED or (is_unknown and leg.binding.has_met_strangers)
+        self.wants_new_program |= leg.state.halt == Halt.UNCOMPILED or (
+            is_unknown and leg.binding.has_met_strangers
+        )
         return rounds
 
     def _tick(self) -> None:
@@ -123,7 +142,9 @@ class ManagedStay:
             return
         self._show(entry.turn.start + state.round)
         in_use = state.live_bytes + state.imported_bytes
-        glance = Glance(self._session.clock(), state.round, in_use, state.output_pieces > 0, bool(entry.signals))
+        glance = Glance(
+            self._session.clock(), state.round, in_use, state.output_pieces > 0, bool(entry.signals)
+        )
         match self._legs.next(glance, entry.order, may_pause=entry.items.may_pause):
             case Next.PAUSE:
                 self._current.pause()
