@@ -30,9 +30,7 @@ class Coordinator(Session):
             child_handlers()  # Finding them walks the heap, which is still small.
         os.register_at_fork(after_in_child=self._after_fork)
 
-    def site(
-        self, loop: LoopSource, make: Callable[..., Site | CallSite] = Site
-    ) -> Site | CallSite:
+    def site(self, loop: LoopSource, make: Callable[..., Any] = Site) -> Any:
         self._sites.append(site := make(self, loop))
         self.recipes[id(site)] = loop, make
         return site

@@ -14,6 +14,7 @@ elif sys.version_info >= (3, 13):
 else:
     from runner.cpython.locals_3_11 import own_locals, read_locals, write_locals
 
+__all__ = ["read", "read_locals", "unshared", "write"]
 _FRAME_AND_COPY = 2
 
 

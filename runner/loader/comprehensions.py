@@ -119,7 +119,7 @@ class ComprehensionHooks:
         *,
         makes_keys: bool = False,
     ) -> ast.expr:
-        def site(code: CodeType) -> Site:
+        def site(code: CodeType) -> object:
             own = unfolding.own_names(node)
             loop = LoopSource(
                 unfolding.unfolded(node, consumer),

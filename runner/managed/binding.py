@@ -248,7 +248,7 @@ def _reached(value: object) -> Iterator[object]:
 
 def _is_fragile(value: object) -> bool:
     if type(value) is GeneratorType:
-        return bool(value.gi_suspended and value.gi_code.co_exceptiontable)  # type: ignore[attr-defined]
+        return bool(value.gi_suspended and value.gi_code.co_exceptiontable)
     has_finalizer = any(
         type(vars(base).get("__del__")) is FunctionType for base in type(value).__mro__
     )

@@ -32,11 +32,8 @@ _HOOKS = frozenset(
     | {"__get__", "__set__", "__copy__", "__deepcopy__", "__reduce__", "__reduce_ex__"}
     | {"__getstate__", "__setstate__", "__missing__"}
 )
-_NOT_FOR_TUPLES = (
-    _SPECIAL
-    - {"__new__", "__str__", "__repr__", "__format__"}
-    - {name for name in SPECIAL_NAMES[: SPECIAL_NAMES.index("__lt__")]}
-    - {"__neg__", "__pos__", "__abs__", "__invert__"}
+_NOT_FOR_TUPLES = frozenset(SPECIAL_NAMES[SPECIAL_NAMES.index("__lt__") :]) - (
+    {"__new__", "__str__", "__repr__", "__format__", "__neg__", "__pos__", "__abs__", "__invert__"}
 )
 _PLAIN_ERRORS = frozenset(
     {BaseException, Exception, ArithmeticError, ZeroDivisionError, OverflowError, LookupError}
@@ -209,8 +206,12 @@ def signature_of(class_: type, members: dict[str, tuple[type, object]]) -> str:
     if library_name(class_):
         return ""
     described = [
-        (name, owner.__qualname__, _sort_of(member))
-        + tuple(token_of(part) for part in functions_in(member) if function_for(part))
+        (
+            name,
+            owner.__qualname__,
+            _sort_of(member),
+            [token_of(part) for part in functions_in(member) if function_for(part)],
+        )
         for name, (owner, member) in sorted(members.items())
     ]
     bases = [(key_of_class(base), sorted(_SPECIAL & vars(base).keys())) for base in class_.__mro__]

@@ -66,6 +66,7 @@ def is_own(function: FunctionType) -> bool:
 def library_name(value: Any) -> str | None:
     """The qualified name of a function or a class that comes with Python or NumPy."""
     class_ = type(value)
+    module: str | None
     if class_ in DESCRIPTORS:
         return f"{library_name(value.__objclass__)}.{value.__name__}"
     if class_ is BuiltinFunctionType and isinstance(value.__self__, type):

@@ -12,7 +12,8 @@ from runner.cpython.frames import read_locals
 from runner.cpython.references import other_holders
 from runner.source import Recipe
 
-_SEQUENCE_ITERATORS = {type(iter(example)) for example in ([], (), "", "\u20ac", range(0))}
+_EXAMPLES: tuple[Any, ...] = ([], (), "", "\u20ac", range(0))
+_SEQUENCE_ITERATORS = {type(iter(example)) for example in _EXAMPLES}
 _STATELESS = (map, filter, zip, enumerate)
 _VIEWS = {"keys": dict.keys, "values": dict.values, "items": dict.items}
 

@@ -1,4 +1,4 @@
-"""One leg: the script's objects are copied in, whole rounds run, and their changes are kept or not."""
+"""One leg: the script's objects are copied in, rounds run, and their changes are kept or not."""
 
 import ctypes
 import sys

@@ -100,8 +100,9 @@ def stored_program(key: str) -> Program | None:
 
 
 def keep_program(key: str, program: Program) -> None:
-    tables = {
-        name: tuple(map(tuple, getattr(program, name)))
-        for name in ("words", "functions", "classes")
-    }
-    cache.keep(_PROGRAMS, key, marshal.dumps(tuple(program._replace(**tables))))
+    cache.keep(_PROGRAMS, key, marshal.dumps(tuple(map(_plain, program))))
+
+
+def _plain(part: Any) -> Any:
+    is_table = type(part) is tuple and part and isinstance(part[0], tuple)
+    return tuple(map(tuple, part)) if is_table else part

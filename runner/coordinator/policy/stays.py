@@ -108,7 +108,8 @@ class Legs:
     def begin(self, now: float) -> None:
         self._began = self._loaded = now
         self._asked: Glance | None = None
-        self._output_since = self._signal_since = None
+        self._output_since: float | None = None
+        self._signal_since: float | None = None
 
     def loaded(self, now: float) -> None:
         self._loaded = now

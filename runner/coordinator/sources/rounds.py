@@ -1,7 +1,7 @@
 """A loop's rounds by position, so that Python and executors can take turns at them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, Protocol
 
@@ -29,7 +29,7 @@ class RoundSource(ABC):
     """Variables of the loop that are in no frame."""
     most_at_once: int = ENDLESS
     """The rounds that executors may run before Python has a turn."""
-    unbegun: Sequence[Any] = ()
+    unbegun: list[Any] | None = None
     """For a stream: a list that holds the loop's iterable, until its first item is asked for."""
     has_bar = False
     """Whether the script shows the loop's progress itself, and must go on being told of it."""

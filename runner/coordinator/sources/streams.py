@@ -35,7 +35,7 @@ class StreamSource(RoundSource):
 
     def close(self) -> None:
         """A generator ends with its loop, even if an exception's frames hold this source on."""
-        self._iterator, self.unbegun = iter(()), ()
+        self._iterator, self.unbegun = iter(()), None
 
     def take(self) -> Iterator[Any]:
         for item in self._iterator:

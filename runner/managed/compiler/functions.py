@@ -26,7 +26,8 @@ def define(world: World, unit: Unit, prefix: str) -> list[tuple[str, Emitter]]:
 def _define(e: Emitter) -> list[tuple[str, Emitter]]:
     unit = e.unit
     arguments = [f"%a{at}" for at in range(len(unit.parameters.names))]
-    heading = f"define internal i64 @f{unit.number}({', '.join(f'i64 {a}' for a in ['%function', *arguments])}) nounwind"
+    listed = ", ".join(f"i64 {argument}" for argument in ["%function", *arguments])
+    heading = f"define internal i64 @f{unit.number}({listed}) nounwind"
     if unit.routine:
         result = call_routine(e, unit.routine, lambda: "%function", [*map(Operand, arguments)])
         e.text.end(f"ret i64 {e.word(result)}")

@@ -59,6 +59,9 @@ def program_text(
         key_of_code(code, around.namespace), node, around.namespace, code=code, is_users=True
     )
     unit.hints = hints_in(code)
+    if not folds:  # An earlier program has met something that it did not know.
+        own = (v for v in around.namespace.values() if isinstance(v, FunctionType | type))
+        world.meet(value for value in own if value.__module__ == around.namespace.get("__name__"))
     for _ in range(_MOST_PASSES):
         world.settle()
         before, done = world.growth, set[Unit]()

@@ -29,7 +29,9 @@ def _definitions(file: str) -> dict[tuple[str, int], FunctionNode]:
     found: dict[tuple[str, int], FunctionNode] = {}
     for node in ast.walk(ast.parse(Path(file).read_bytes())):
         if isinstance(node, ast.FunctionDef):
-            found[node.name, [*node.decorator_list, node][0].lineno] = node
+            found[node.name, min([node.lineno, *(each.lineno for each in node.decorator_list)])] = (
+                node
+            )
         elif isinstance(node, ast.Lambda):
             found["<lambda>", node.lineno] = node
     return found

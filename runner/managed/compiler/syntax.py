@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from runner.source import FunctionNode
@@ -27,8 +28,8 @@ class Parameters(NamedTuple):
             tuple(parameter.arg for parameter in (*given.posonlyargs, *given.args)),
             len(given.posonlyargs),
             keywords,
-            given.vararg and given.vararg.arg,
-            given.kwarg and given.kwarg.arg,
+            given.vararg.arg if given.vararg else None,
+            given.kwarg.arg if given.kwarg else None,
             len(given.defaults),
             tuple(name for name, value in zip(keywords, given.kw_defaults, strict=True) if value),
         )
@@ -113,7 +114,5 @@ def is_simple(node: ast.expr) -> bool:
 def private_prefix(qualified_name: str) -> str:
     """What Python puts before a name like `__x`, in the class that a function stands in."""
     parts = qualified_name.split(".")
-    classes = [
-        a for a, b in zip(parts, parts[1:], strict=False) if "<" not in a and b != "<locals>"
-    ]
+    classes = [a for a, b in pairwise(parts) if "<" not in a and b != "<locals>"]
     return "_" + classes[-1].lstrip("_") if classes else ""

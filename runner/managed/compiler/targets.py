@@ -24,7 +24,7 @@ def _access(e: Emitter, owner: Operand, name: str, value: Operand | None = None)
         )
     row, (class_, offset) = (
         e.table_row("writable" if is_checked else "readable", number, _SHORT),
-        [*offsets.items()][0],
+        min(offsets.items()),
     )
     if len(offsets) == 1:
         return e.call(of_class, owner, class_, offset, number, *rest)
@@ -85,8 +85,8 @@ def assign(e: Emitter, target: ast.expr, value: Operand) -> None:
             e.write(e.variable(name, to_assign=True), value)
         case ast.Attribute(owner):
             set_attribute(e, target, e.value(owner), value)
-        case ast.Subscript(container, ast.Slice() as part):
-            e.call(subscripts.set_part, e.word_of(container), *_bounds(e, part), value)
+        case ast.Subscript(container, ast.Slice() as span):
+            e.call(subscripts.set_part, e.word_of(container), *_bounds(e, span), value)
         case ast.Subscript(container, key):
             e.call(subscripts.set_item, e.word_of(container), e.word_of(key), value)
         case ast.Tuple(parts) | ast.List(parts):

@@ -1,4 +1,4 @@
-"""Turns the runtime, which is in the subset that `runtime/subset.py` describes, into LLVM's text."""
+"""Turns the runtime, in the subset that `runtime/subset.py` describes, into LLVM's text."""
 
 import ast
 import inspect
@@ -28,7 +28,7 @@ _INTS = dict(
     )
 ) | {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"}
 FLOAT_OPERATIONS = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul", ast.Div: "fdiv"}
-TESTS = {
+TESTS: dict[type, tuple[str, str]] = {
     ast.Lt: ("slt", "olt"),
     ast.LtE: ("sle", "ole"),
     ast.Eq: ("eq", "oeq"),

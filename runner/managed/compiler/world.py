@@ -65,7 +65,7 @@ class Unit:
     namespace: dict[str, Any]
     free: tuple[str, ...] = ()
     code: CodeType | None = None
-    function: FunctionType | None = None
+    function: Any = None
     """One of the function objects that have this code, if there is any yet."""
     number: int = -1
     is_users: bool = False
@@ -212,6 +212,10 @@ class World:
                 return None
             self.shapes[class_] = Shape(class_, len(self.shapes), form)
             self._study(self.shapes[class_])
+            # Where one class of a family is at work, the others are likely to follow.
+            for base in class_.__mro__:
+                for relative in () if library_name(base) else type.__subclasses__(base):
+                    self.shape_for(relative)
         shape = self.shapes[class_]
         if not shape.is_met or is_made > shape.is_made:
             shape.is_met, shape.is_made, self.growth = (

@@ -36,7 +36,8 @@ def _suspend(e: Emitter, item: str) -> str:
 
 
 def open_handler(e: Emitter, way: Exit) -> None:
-    assert way.handler and way.catches_at
+    assert way.handler
+    assert way.catches_at
     is_raised = e.call(libc._setjmp, e.call(control.open_handler, way.handler))
     e.text.unless(e.text.let(f"icmp eq i64 {is_raised}, 0"), way.catches_at, is_likely=True)
 

@@ -4,9 +4,8 @@ from array import array
 from typing import Any
 
 from runner.cpython.layouts import has_views
+from runner.managed.library.native import is_float, is_small, unsupported
 from runner.managed.marks import stands_for
-from runner.managed.runtime.attributes import unsupported
-from runner.managed.runtime.layout import is_float, is_small
 
 
 class _Checked:

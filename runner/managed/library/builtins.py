@@ -5,33 +5,43 @@ from collections.abc import Iterator
 from typing import Any
 
 from runner.managed.identity import UNUSABLE
-from runner.managed.marks import stands_for
-from runner.managed.runtime import (  # noqa: F401 (they register their own stand-ins)
-    arithmetic,
-    comparing,
-    operators,
-    sorting,
-    string_methods,
-    subscripts,
+from runner.managed.library.native import (
+    as_small,
+    expect_true,
+    float_of,
+    formatted,
+    frozen,
+    hash_of_any,
+    in_python,
+    int_of,
+    intersection,
+    is_instance,
+    is_small,
+    iterator_if_table,
+    list_of,
+    may_be_called,
+    merge_any,
+    new_range,
+    new_slice,
+    next_or,
+    padded,
+    retyped_tuple,
+    set_of,
+    sort,
+    text_of,
+    tuple_of,
+    union_with_all,
+    unsupported,
+    update_set,
 )
-from runner.managed.runtime.arithmetic import float_of, int_of
-from runner.managed.runtime.attributes import is_instance, may_be_called, unsupported
-from runner.managed.runtime.callouts import in_python
-from runner.managed.runtime.dicts import merge_any
-from runner.managed.runtime.formatting import formatted, text_of
-from runner.managed.runtime.iteration import iterator_if_table, new_range, next_or
-from runner.managed.runtime.layout import is_small
-from runner.managed.runtime.sequences import as_small, expect_true, list_of, retyped_tuple, tuple_of
-from runner.managed.runtime.sets import frozen, intersection, set_of, union_with_all, update_set
-from runner.managed.runtime.string_methods import padded
-from runner.managed.runtime.subscripts import new_slice
+from runner.managed.marks import stands_for
 
 NOTHING: Any = UNUSABLE
 """An argument that was not given, or an item that there is not."""
 COMPENSATES_SUMS = sys.version_info >= (3, 12)
 COMPENSATES_INTS = sys.version_info >= (3, 14)
 # For the methods that `dataclasses` and `namedtuple` write.
-__retyped__, __hashed__ = retyped_tuple, comparing.hash_of_any
+__retyped__, __hashed__ = retyped_tuple, hash_of_any
 
 
 @stands_for("int")
@@ -282,7 +292,7 @@ def product(iterable: Any, /, *, start: Any = 1) -> Any:
 @stands_for("sorted")
 def sorted_(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
     items: Any = list_of(iterable)
-    sorting.sort(items, key, reverse)
+    sort(items, key, reverse)
     return items
 
 

@@ -6,10 +6,18 @@ from operator import is_
 from typing import Any
 
 from runner.managed.library.builtins import updated
+from runner.managed.library.native import (
+    as_small,
+    blank_dict,
+    expect_item,
+    expect_true,
+    is_instance,
+    merge_any,
+    move_to_end,
+    pop_end,
+    unsupported,
+)
 from runner.managed.marks import stands_for
-from runner.managed.runtime.attributes import is_instance, unsupported
-from runner.managed.runtime.dicts import blank_dict, merge_any, move_to_end, pop_end
-from runner.managed.runtime.sequences import as_small, expect_item, expect_true
 
 
 @stands_for("collections.defaultdict")

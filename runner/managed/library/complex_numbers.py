@@ -3,10 +3,8 @@
 import sys
 from typing import Any
 
+from runner.managed.library.native import is_float, is_small, modulus_of, unsupported
 from runner.managed.marks import stands_for
-from runner.managed.runtime.arithmetic import modulus_of
-from runner.managed.runtime.attributes import unsupported
-from runner.managed.runtime.layout import is_float, is_small
 
 MIXES_MODES = sys.version_info >= (3, 14)
 """Whether a real operand is used as it is, with no imaginary zero, which changes signs of zero."""

@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from runner.managed.marks import stands_for
-from runner.managed.runtime.attributes import is_instance, unsupported
-from runner.managed.runtime.copying import (
+from runner.managed.library.native import (
     address_of_value,
     fields_of_instance,
     is_atomic,
+    is_instance,
     set_field_number,
     shallow_copy,
+    unsupported,
 )
+from runner.managed.marks import stands_for
 
 
 @stands_for("copy.copy")

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from runner.managed.library.native import unsupported
 from runner.managed.marks import stands_for
-from runner.managed.runtime.attributes import unsupported
 
 
 @stands_for("enum.EnumType.__call__")

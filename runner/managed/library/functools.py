@@ -5,11 +5,8 @@ from typing import Any
 
 from runner.cpython.caches import contents_of, refill
 from runner.managed.library.builtins import NOTHING
+from runner.managed.library.native import call_with, get, is_int, move_to_end, pop_end, unsupported
 from runner.managed.marks import stands_for
-from runner.managed.runtime.attributes import unsupported
-from runner.managed.runtime.calls import call_with
-from runner.managed.runtime.dicts import get, move_to_end, pop_end
-from runner.managed.runtime.layout import is_int
 
 
 @stands_for("_functools.reduce")

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from runner.managed.library.builtins import NOTHING
+from runner.managed.library.native import (
+    expect_true,
+    is_small,
+    iterator_if_table,
+    next_or,
+    picked_tuple,
+    unsupported,
+)
 from runner.managed.marks import stands_for
-from runner.managed.runtime.attributes import unsupported
-from runner.managed.runtime.iteration import iterator_if_table, next_or
-from runner.managed.runtime.layout import is_small
-from runner.managed.runtime.sequences import expect_true, picked_tuple
 
 
 @stands_for("itertools.count")

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from runner.managed.library.native import as_small
 from runner.managed.marks import STAND_INS
-from runner.managed.runtime.sequences import as_small
 
 # Each stands on a line of its own, by which the compiler finds its syntax.
 _FUNCTIONS: dict[str, Any] = {

@@ -6,14 +6,14 @@ import io
 import sys
 from typing import Any
 
+from runner.managed.library.native import add_output, unsupported
 from runner.managed.marks import stands_for
-from runner.managed.runtime.attributes import unsupported
-from runner.managed.runtime.entries import add_output
 
 
 @stands_for("_io.TextIOWrapper")
 class TextFile:
     __slots__ = ("_encoding",)
+    _encoding: Any
 
     @stands_for("_io.TextIOWrapper.write", "_io.StringIO.write")
     def write(self, text: Any, /) -> Any:
@@ -89,6 +89,9 @@ class RowWriter:
     """For the usual quoting."""
 
     __slots__ = ("_delimiter", "_ending", "_write")
+    _delimiter: Any
+    _ending: Any
+    _write: Any
 
     def writerow(self, row: Any, /) -> Any:
         cells = [self._cell(value) for value in row]

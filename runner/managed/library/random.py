@@ -3,11 +3,18 @@
 import random
 from typing import Any
 
+from runner.managed.library.native import (
+    expect_item,
+    expect_true,
+    is_int,
+    is_small,
+    random_below,
+    random_float,
+    random_word,
+    seeded,
+    unsupported,
+)
 from runner.managed.marks import stands_for
-from runner.managed.runtime.attributes import unsupported
-from runner.managed.runtime.layout import is_int, is_small
-from runner.managed.runtime.sequences import expect_item, expect_true
-from runner.managed.runtime.twister import random_below, random_float, random_word, seeded
 
 _VERSION = 3
 

@@ -2,10 +2,8 @@
 
 from typing import Any
 
+from runner.managed.library.native import expect_true, is_plainly_ordered, unsupported
 from runner.managed.marks import stands_for
-from runner.managed.runtime.attributes import unsupported
-from runner.managed.runtime.sequences import expect_true
-from runner.managed.runtime.sorting import is_plainly_ordered
 
 
 @stands_for("_bisect.bisect_left")

@@ -3,8 +3,8 @@
 from math import fsum
 from typing import Any
 
+from runner.managed.library.native import unsupported
 from runner.managed.marks import stands_for
-from runner.managed.runtime.attributes import unsupported
 
 
 @stands_for("statistics.fmean")

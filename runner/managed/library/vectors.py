@@ -8,9 +8,8 @@ import sys
 from typing import Any
 
 from runner.managed.library.builtins import NOTHING
+from runner.managed.library.native import is_float, is_small, unsupported
 from runner.managed.marks import stands_for
-from runner.managed.runtime.attributes import unsupported
-from runner.managed.runtime.layout import is_float, is_small
 
 np: Any = sys.modules["numpy"]
 MOST_ITEMS, LANES = 128, 8

@@ -318,9 +318,9 @@ def exact_sum(iterable: Value, /) -> Value:
         count -= 1
         y = with_bits(partials[count])
         high, low = high + y, y - ((high + y) - high)
-    if count and low != 0.0 and (low < 0.0) == (partials[count - 1] < 0):
-        if low * 2.0 == (high + low * 2.0) - high:
-            high += low * 2.0
+    is_tie = low != 0.0 and low * 2.0 == (high + low * 2.0) - high
+    if count and is_tie and (low < 0.0) == (partials[count - 1] < 0):
+        high += low * 2.0
     return from_float(high)
 
 

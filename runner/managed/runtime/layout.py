@@ -6,6 +6,7 @@ are the same for all of those, come last. An address ends in 000, and a constant
 """
 
 from types import CellType, FunctionType, GeneratorType, MethodType, NoneType
+from typing import ClassVar
 
 from runner.managed.runtime.subset import (
     Bytes,
@@ -70,7 +71,7 @@ class Sized(Object):
 class Sequence(Sized):
     """Its extra is its capacity. The items follow it, until a list outgrows that room."""
 
-    KINDS = LIST, TUPLE
+    KINDS: ClassVar[tuple[int, ...]] = LIST, TUPLE
     items: Words
 
 

@@ -7,6 +7,7 @@ address of its bytes. An expression with no variable in it is worked out by Pyth
 
 import os
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Annotated, Any, ClassVar, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -51,9 +52,11 @@ class Bytes(View):
     BITS = 8
 
 
+@cache
 def fields_of(struct: type) -> dict[str, Any]:
     bases = reversed(struct.__mro__[: struct.__mro__.index(Struct)])
-    return {name: kind for base in bases for name, kind in base.__annotations__.items()}
+    annotated = (pair for base in bases for pair in base.__annotations__.items())
+    return {name: kind for name, kind in annotated if not name.isupper()}
 
 
 def size_of(struct: type) -> int:

@@ -47,7 +47,7 @@ class ManagedStay:
     ) -> None:
         self.reason: Reason | None = None
         self.wants_new_program = False
-        self.write_output: Callable[[], None] = list
+        self.write_output: Callable[[], object] = list
         self._session, self._loop, self._tally = session, loop, tally
         self._machine, self._linked, self._entry, self._legs = machine, linked, entry, legs
         self._working = 0.0
@@ -91,7 +91,9 @@ class ManagedStay:
                     and getattr(self._loop.node, "test", None)
                     and self._loop.node.orelse
                 ):
-                    return leg.state.round  # Only Python's own test leads to the `else` clause.
+                    return int(
+                        leg.state.round
+                    )  # Only Python's own test leads to the `else` clause.
                 if stay := self._keep(leg, ending):
                     return stay
                 if ending is not Ending.PAUSED or leg.state.round >= most or entry.signals:
