@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable
 from time import perf_counter
+from typing import Any
 
 from runner.coordinator.hooks.calls import CallSite
 from runner.coordinator.hooks.site import Site

@@ -8,7 +8,7 @@ import ast
 import gc
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import CellType, CodeType, FunctionType, GeneratorType
@@ -47,6 +47,7 @@ _CONTAINERS = frozenset(
     | {KEYS, VALUES, ITEMS, Call}
 )
 _SCALARS = frozenset({int, float, str, bytes, bool, type(None), range})
+_subclasses: Callable[[type], list[type]] = type.__subclasses__
 _SAMPLED = 50
 """The instances of a class whose attributes give hints. The names of all are read."""
 _SHOWING = ("__str__", "__repr__", "__format__")
@@ -214,7 +215,7 @@ class World:
             self._study(self.shapes[class_])
             # Where one class of a family is at work, the others are likely to follow.
             for base in class_.__mro__:
-                for relative in () if library_name(base) else type.__subclasses__(base):
+                for relative in () if library_name(base) else _subclasses(base):
                     self.shape_for(relative)
         shape = self.shapes[class_]
         if not shape.is_met or is_made > shape.is_made:

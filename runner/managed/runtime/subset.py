@@ -66,7 +66,7 @@ def size_of(struct: type) -> int:
 def static(kind: type[A], words: int = 0) -> A:
     """Zeroed memory that lasts. Its symbol is the name that it is given."""
     address = kind(0)
-    STATIC_WORDS[id(address)] = words or len(fields_of(kind))
+    STATIC_WORDS[id(address)] = words or size_of(kind) // WORD
     return address
 
 
