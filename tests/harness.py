@@ -81,12 +81,12 @@ def outcome_of(code, given=()):
 def under_runner(source, *, comprehensions=False, remembers=False, clock=perf_counter, **settings):
     """Comprehensions are hooked only on request, since most just make a test's data.
 
-    Only a run that `remembers` finds the plans of the test's last run. Python batches, too,
-    run only on request.
+    Only a run that `remembers` finds the plans of the test's last run. Python batches and
+    managed code, too, run only on request.
     """
     if not remembers:
         cache.FOLDER = new_cache()
-    defaults = {"eager": True, "workers": 2, "python_batches": False}
+    defaults = {"eager": True, "workers": 2, "python_batches": False, "managed": False}
     coordinator = Coordinator(Settings(**defaults | settings), clock=clock)
     coordinator.hooks_comprehensions = comprehensions
     try:

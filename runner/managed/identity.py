@@ -73,12 +73,13 @@ def library_name(value: Any) -> str | None:
         return f"{library_name(value.__self__)}.{value.__name__}"
     if class_ is BuiltinFunctionType and type(value.__self__) is ModuleType:
         module, name = value.__self__.__name__, value.__name__
+        module = "numpy" if module.startswith("numpy.") else module
     elif class_ is FunctionType and value.__code__.co_filename.startswith(STANDARD_LIBRARY):
         module, name = value.__globals__.get("__name__"), value.__code__.co_qualname
     elif issubclass(class_, type) and _comes_with_python(value):
         module, name = value.__module__, value.__qualname__
     elif class_.__module__ == "numpy" and class_.__name__ in ("ufunc", "_ArrayFunctionDispatcher"):
-        module, name = getattr(value, "__module__", None), value.__name__
+        module, name = getattr(value, "__module__", "numpy"), value.__name__
     else:
         return None
     return name if module == "builtins" else f"{module}.{name}"

@@ -9,12 +9,26 @@ _MODULES = ("math", "cmath", "unicodedata", "binascii", "base64", "colorsys", "t
 _CLASSES = frozenset(
     {"str", "bytes", "int", "float", "re.Pattern", "re.Match", "re.RegexFlag", "ellipsis"}
     | {f"datetime.{name}" for name in ("date", "time", "datetime", "timedelta", "timezone")}
-    | {"fractions.Fraction", "_struct.Struct", "types.UnionType", "datetime.IsoCalendarDate"}
+    | {
+        "fractions.Fraction",
+        "decimal.Decimal",
+        "_struct.Struct",
+        "types.UnionType",
+        "datetime.IsoCalendarDate",
+    }
 )
 _FUNCTIONS = frozenset(
     {"bin", "hex", "oct", "ascii", "json.loads", "json.dumps", "zlib.crc32", "zlib.adler32"}
     | {f"re.{name}" for name in ("compile", "match", "fullmatch", "search", "findall", "finditer")}
-    | {"re.sub", "re.subn", "re.split", "re.escape", "string.capwords"}
+    | {
+        "re.sub",
+        "re.subn",
+        "re.split",
+        "re.escape",
+        "string.capwords",
+        "html.escape",
+        "html.unescape",
+    }
     | {f"_struct.{name}" for name in ("pack", "unpack", "unpack_from", "calcsize")}
     | {f"time.{name}" for name in ("time", "perf_counter", "monotonic", "process_time")}
     | {f"_hashlib.openssl_{name}" for name in ("md5", "sha1", "sha256", "sha512")}

@@ -6,8 +6,8 @@ Nothing here advances the iterator or runs any of the user's code.
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import combinations, product
-from math import comb, prod
+from itertools import combinations, permutations, product
+from math import comb, perm, prod
 from operator import length_hint
 from typing import Any, NamedTuple
 
@@ -144,6 +144,14 @@ def _combinations(iterator: Any) -> Outline:
     return Outline(Recipe.of("combinations", list(pool), count, *ranks), lambda: count)
 
 
+def _permutations(iterator: Any) -> Outline:
+    (pool,) = tuples_inside(iterator)
+    size = (iterator.__sizeof__() - permutations.__basicsize__) // 8 - len(pool)
+    count = perm(len(pool), size)
+    require(0 < count <= sys.maxsize)
+    return Outline(Recipe.of("permutations", list(pool), size), lambda: count)
+
+
 class _Indexed:
     """`iter` gives the same class of iterator for this as for a NumPy array."""
 
@@ -159,4 +167,5 @@ _READERS: dict[type, Callable[[Any], Outline]] = {
     zip: _zipped,
     product: _product,
     combinations: _combinations,
+    permutations: _permutations,
 }

@@ -1,7 +1,7 @@
 """Reading a loop's items ahead of it, through an iterator that is not the loop's own."""
 
 from collections.abc import Callable, Iterator
-from itertools import combinations, islice, product
+from itertools import combinations, islice, permutations, product
 from typing import Any
 
 from runner.source import Recipe
@@ -25,6 +25,7 @@ _MAKERS: dict[str, Callable[..., Iterator[Any]]] = {
     "zip": _zipped,
     "strict zip": _zipped,
     "product": product,
+    "permutations": permutations,
     "combinations": lambda pool, _, *ranks: combinations(pool, len(ranks) + 1),
 }
 

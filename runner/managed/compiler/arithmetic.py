@@ -10,6 +10,7 @@ from runner.managed.compiler.constants import constant_int, frozen_display
 from runner.managed.compiler.emitter import Emitter, Merge, Operand, emits, real, small
 from runner.managed.compiler.hints import FLOATS, INTS, span_of
 from runner.managed.compiler.translator import FLOAT_OPERATIONS, TESTS
+from runner.managed.compiler.world import Unsupported
 from runner.managed.runtime import bigints, comparing, layout, numbers, operators, subscripts
 from runner.managed.runtime import vocabulary as v
 
@@ -270,6 +271,28 @@ def _test(
 
 @emits(ast.Compare)
 def _comparison(e: Emitter, node: ast.Compare) -> Operand:
+    """Where a class compares by its own methods, the result need not be a bool."""
+    kinds = [type(operator) for operator in node.ops if type(operator) in _COMPARISONS]
+    if not (kinds and e.world.has_rich_comparisons):
+        return _truth_of_comparison(e, node)
+    left, merge = e.value(node.left), Merge(e)
+    with e.perhaps(is_usual=True):
+        for operator, part in zip(node.ops, node.comparators, strict=True):
+            if type(operator) not in _COMPARISONS:
+                raise Unsupported("a chain of such comparisons")
+            number, right = _COMPARISONS[type(operator)][0], e.value(part)
+            result, left = Operand(e.call(operators.compared, left, right, number)), right
+            onward = e.text.label()
+            if part is not node.comparators[-1]:
+                e.text.branch(e.truth(result), onward, decided := e.text.label())
+                e.text.begin(decided)
+            merge.add(result)
+            e.text.begin(onward)
+    e.text.end("unreachable")
+    return merge.result()
+
+
+def _truth_of_comparison(e: Emitter, node: ast.Compare) -> Operand:
     left, hint, merge = e.value(node.left), e.unit.hints.get(span_of(node)), Merge(e, is_truth=True)
     match node:
         case ast.Compare(
@@ -299,6 +322,8 @@ def branch(e: Emitter, node: ast.expr, yes: str, no: str) -> None:
             e.text.begin(onward)
             with e.perhaps():
                 branch(e, ast.BoolOp(operator, rest) if rest[1:] else rest[0], yes, no)
+        case ast.Compare():
+            e.text.branch(e.truth(_truth_of_comparison(e, node)), yes, no)
         case ast.Constant(value):
             e.text.jump(yes if value else no)
         case _:

@@ -106,7 +106,7 @@ class Emitter:
         self.exits: list[Exit] = []
         self.handled: list[str] = []
         """For each `except` clause that is open, a pointer to its exception."""
-        self.is_generator = syntax.yields(body)
+        self.is_generator = syntax.yields(tuple(body))
         self.frame_words = 0
         self.resumptions: list[str] = []
         self.levels = 0
@@ -114,9 +114,9 @@ class Emitter:
         self.is_certain = True
         """Whether every call gets as far as the code that is being written."""
         self.on_return: Callable[[Operand], None]
-        self._vanishing = syntax.unbound_names(body)
+        self._vanishing = syntax.unbound_names(tuple(body))
         # After a `longjmp`, only what is in memory is still right.
-        self._access = "volatile " if syntax.catches(body) else ""
+        self._access = "volatile " if syntax.catches(tuple(body)) else ""
 
     # Syntax.
 

@@ -1,6 +1,7 @@
 """Code for names, displays, f-strings, choices and closures."""
 
 import ast
+from functools import cache
 
 from runner.managed.compiler import syntax
 from runner.managed.compiler.arithmetic import branch
@@ -206,6 +207,12 @@ def _generator(e: Emitter, node: ast.GeneratorExp) -> Operand:
     ):
         raise Unsupported("a generator expression that assigns or awaits")
     source = e.call(iteration.iterator_if_table, e.value(node.generators[0].iter))
+    unit, made = closure(e, _as_function(node), node)
+    return Operand(e.text.let(f"call i64 @f{unit.number}(i64 {made}, i64 {source})"))
+
+
+@cache
+def _as_function(node: ast.GeneratorExp) -> ast.FunctionDef:
     body: ast.stmt = ast.Expr(ast.Yield(node.elt))
     for clause in reversed(node.generators):
         for test in reversed(clause.ifs):
@@ -215,5 +222,4 @@ def _generator(e: Emitter, node: ast.GeneratorExp) -> Operand:
     function = ast.parse("def generator(source): pass").body[0]
     assert isinstance(function, ast.FunctionDef)
     function.args.args[0].arg, function.body = SOURCE, [ast.copy_location(body, node)]
-    unit, made = closure(e, function, node)
-    return Operand(e.text.let(f"call i64 @f{unit.number}(i64 {made}, i64 {source})"))
+    return function

@@ -1,7 +1,9 @@
 """A loop and the values around it in, a program out."""
 
 import ast
+import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType
 
@@ -25,6 +27,8 @@ from runner.source import LoopSource, Sources
 
 _PLACEHOLDER = "program"
 _MOST_PASSES, _MOST_LINES = 40, 400_000
+_LARGEST_INLINED, _MOST_INLINED = 70, 600
+"""In lines of LLVM's text: for one call, and for all calls of a function."""
 _HARMLESS_CALLS = {
     "hash",
     "__hashed__",
@@ -83,10 +87,33 @@ def program_text(
         routine_of(routine).heading() for _, emitter in functions for routine in emitter.routines
     }
     lines = [
-        *(text for text, _ in functions),
+        *_inlining([text for text, _ in functions]),
         *(f"declare {heading}" for heading in sorted(routines)),
     ]
     return "\n".join([*lines, *_tables(world), METADATA]), world
+
+
+def _inlining(functions: list[str]) -> Iterator[str]:
+    """Mark the functions that are small, with all that they would take in."""
+    texts = {text.partition("(")[0].rpartition("@")[2]: text for text in functions}
+    callees = {name: re.findall(r"call i64 @(f\d+)\(", text) for name, text in texts.items()}
+    callers = Counter(callee for called in callees.values() for callee in called)
+    sizes: dict[str, int] = {}
+
+    def size_if_inlined(name: str) -> int:
+        if name not in sizes:
+            sizes[name] = 0
+            size = texts[name].count("\n") + sum(map(size_if_inlined, callees[name]))
+            sizes[name] = size * (
+                size * callers[name] < _MOST_INLINED and name not in callees[name]
+            )
+        return sizes[name]
+
+    for name, text in texts.items():
+        is_inlined = (
+            callers[name] and size_if_inlined(name) and size_if_inlined(name) < _LARGEST_INLINED
+        )
+        yield text.replace(" nounwind", " nounwind alwaysinline", 1) if is_inlined else text
 
 
 def compile_loop(

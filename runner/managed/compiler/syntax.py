@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -39,6 +40,7 @@ class Parameters(NamedTuple):
         return *self.positional, *self.keyword_only, *filter(None, (self.star, self.double_star))
 
 
+@cache
 def body_of(node: FunctionNode) -> list[ast.stmt]:
     if isinstance(node, ast.Lambda):
         return [ast.copy_location(ast.Return(node.body), node.body)]
@@ -78,13 +80,15 @@ def declared(nodes: Iterable[ast.AST], kind: type[ast.Global] | type[ast.Nonloca
     return {name for node in in_frame(nodes) if isinstance(node, kind) for name in node.names}
 
 
-def unbound_names(nodes: Iterable[ast.AST]) -> set[str]:
+@cache
+def unbound_names(nodes: tuple[ast.AST, ...]) -> set[str]:
     """Those that a statement may take the value from."""
     names = {node.name for node in in_frame(nodes) if isinstance(node, ast.ExceptHandler)}
     deleted = (node for node in in_frame(nodes) if isinstance(node, ast.Name))
     return {name for name in names if name} | {n.id for n in deleted if isinstance(n.ctx, ast.Del)}
 
 
+@cache
 def local_names(node: FunctionNode) -> list[str]:
     body = body_of(node)
     outer = declared(body, ast.Global) | declared(body, ast.Nonlocal)
@@ -92,17 +96,20 @@ def local_names(node: FunctionNode) -> list[str]:
     return [name for name in names if name not in outer]
 
 
+@cache
 def outer_names(node: FunctionNode) -> set[str]:
     """At least all that it, or a function inside it, may take from a function around it."""
     names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
     return names - {*local_names(node)} - declared(body_of(node), ast.Global)
 
 
-def yields(nodes: Iterable[ast.AST]) -> bool:
+@cache
+def yields(nodes: tuple[ast.AST, ...]) -> bool:
     return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in in_frame(nodes))
 
 
-def catches(nodes: Iterable[ast.AST]) -> bool:
+@cache
+def catches(nodes: tuple[ast.AST, ...]) -> bool:
     return any(isinstance(node, ast.Try | ast.With) for node in in_frame(nodes))
 
 

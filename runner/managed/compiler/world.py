@@ -50,6 +50,7 @@ _SCALARS = frozenset({int, float, str, bytes, bool, type(None), range})
 _subclasses: Callable[[type], list[type]] = type.__subclasses__
 _SAMPLED = 50
 """The instances of a class whose attributes give hints. The names of all are read."""
+_COMPARING = {f"__{name}__" for name in ("lt", "le", "eq", "ne", "ge", "gt")}
 _SHOWING = ("__str__", "__repr__", "__format__")
 
 
@@ -99,9 +100,9 @@ class Unit:
     def file(self) -> str:
         return self.code.co_filename if self.code else ""
 
-    @cached_property
+    @property
     def is_generator(self) -> bool:
-        return syntax.yields(syntax.body_of(self.node))
+        return syntax.yields(tuple(syntax.body_of(self.node)))
 
     @property
     def routine(self) -> FunctionType | None:
@@ -136,7 +137,8 @@ class World:
         self.constructs: dict[str, int] = {}
         self.facts: set[tuple[object, ...]] = set()
         """What code has been found to do, such as ("assigns", namespace, name)."""
-        self.leans_on_python = False
+        self.leans_on_python = self.has_rich_comparisons = False
+        self._offsets: dict[tuple[str, bool], dict[int, int]] = {}
         self._seen: dict[int, object] = {}
         self._generated: dict[Key, FunctionNode | None] = {}
         for number, class_ in enumerate(CLASSES):
@@ -326,6 +328,13 @@ class World:
 
     def _update(self, shape: Shape) -> None:
         form, shape.members = shape.form, members_of(shape.real, self.names)
+        self._offsets.clear()
+        methods = (shape.members[name][1] for name in shape.members.keys() & _COMPARING)
+        is_rich = any(
+            type(method) is FunctionType and not is_generated(method) for method in methods
+        )
+        if is_rich and not self.has_rich_comparisons:
+            self.has_rich_comparisons, self.growth = True, self.growth + 1
         attributes = [*shape.attributes]
         if not form.is_closed:
             # An attribute that is given from outside may go to any class that has room for it.
@@ -343,11 +352,13 @@ class World:
 
     def offsets(self, name: str, *, to_write: bool = False) -> dict[int, int]:
         """For each class that has such a field, where it is."""
-        found = {}
+        if (name, to_write) in self._offsets:
+            return self._offsets[name, to_write]
+        found = self._offsets[name, to_write] = {}
         for shape in self.shapes.values():
             form, field_name = shape.form, name
-            is_inherited = library_name(shape.members.get(name, (object,))[0])
-            if form.flags & ENUM and name in ("name", "value") and is_inherited and not to_write:
+            is_alias = form.flags & ENUM and name in ("name", "value") and not to_write
+            if is_alias and library_name(shape.members.get(name, (object,))[0]):
                 field_name = f"_{name}_"
             is_tuple = form.kind == layout.TUPLE
             is_fixed = is_tuple or form.is_frozen

@@ -116,10 +116,8 @@ class RowWriter:
         dialect = real.dialect
         form = dialect.quoting, dialect.quotechar, dialect.doublequote, dialect.escapechar
         is_usual = form == (_csv.QUOTE_MINIMAL, '"', True, None) and dialect.delimiter != " "
-        (write,) = (
-            part
-            for part in gc.get_referents(real)
-            if part is not dialect and part is not type(real)
+        write = next(
+            part for part in gc.get_referents(real) if callable(part) and type(part) is not type
         )
         is_usual &= dialect.lineterminator in ("\n", "\r\n")
         return (dialect.delimiter, dialect.lineterminator, write) if is_usual else None

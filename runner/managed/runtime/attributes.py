@@ -219,7 +219,7 @@ def name_of(name: int) -> Value:
 
 @inline
 def binds(found: Value) -> bool:
-    return is_kind(found, FUNCTION) and not Object(found).head & UNBOUND
+    return found != MISSING and is_kind(found, FUNCTION) and not Object(found).head & UNBOUND
 
 
 def bound_method(function: Value, receiver: Value) -> Value:
@@ -289,12 +289,12 @@ def set_attribute(target: Value, name: int, value: Value) -> None:
     if is_kind(target, CLASS):
         found = class_member(target, name)
         is_own = state.owned[name * state.class_count + untag(Class(target).number)] != 0
-        if not (is_kind(found, CELL) and is_own and kind_of(value) < FUNCTION):
+        if not (is_own and found and is_kind(found, CELL) and kind_of(value) < FUNCTION):
             halt_over(Halt.ATTRIBUTE, target, name)
         Cell(found).content = value
         return
     found = member(target, name)
-    if not is_kind(found, PROPERTY) or Property(found).setter == NONE:
+    if not (found and is_kind(found, PROPERTY)) or Property(found).setter == NONE:
         halt_over(Halt.ATTRIBUTE, target, name)
     arguments = scratch(2)
     arguments[0], arguments[1] = target, value

@@ -184,7 +184,7 @@ def call_after(first: Value, callee: Value, arguments: Words, count: int, names:
 
 def construct(class_: Class, arguments: Words, count: int, names: Value) -> Value:
     traits, maker = traits_of(untag(class_.number)), class_member(class_, special("__new__"))
-    if is_kind(maker, STATIC_METHOD):
+    if maker and is_kind(maker, STATIC_METHOD):
         return call_after(class_, Wrapping(maker).inner, arguments, count, names)
     if maker or traits.flags & ABSTRACT or traits.head & 0xFF != INSTANCE:
         halt_over(Halt.UNCOMPILED, class_, 0)
@@ -213,7 +213,7 @@ def call_one(callee: Value, a: Value) -> Value:
 def call_special(name: int, a: Value, b: Value, c: Value) -> Value:
     """Call the first value's special method, with those of the others that are not missing."""
     method, count = Function(member(a, name)), 1 + int(b != MISSING) + int(c != MISSING)
-    if not (method and binds(method)):
+    if not binds(method):
         halt_over(Halt.ATTRIBUTE, a, name)
     depth, code = descend_through_c(0), code_of(method.code)
     poll()
@@ -233,7 +233,7 @@ def method_for(receiver: Value, name: int) -> Value:
     That is `MISSING` for a method, which cannot change meanwhile.
     """
     found = member(receiver, name)
-    if found and binds(found) and not own_attribute(receiver, name):
+    if binds(found) and not own_attribute(receiver, name):
         return MISSING
     if may_ask_about(receiver) and (found == UNSUPPORTED or is_kind(receiver, OPAQUE)):
         return MISSING
@@ -245,7 +245,7 @@ def call_method(found: Value, name: int, arguments: Words, count: int, names: Va
     if found:
         return call(found, Words(arguments + WORD), count - 1, names)
     method = member(arguments[0], name)
-    if method and binds(method):
+    if binds(method):
         return enter(Function(method), arguments, count, names)
     return call_method_in_python(name, arguments, count, names)
 
@@ -260,7 +260,7 @@ def call_method_rarely(
 @inline
 def inherited(receiver: Value, name: int) -> Value:
     method = member(receiver, name)
-    if not (method and binds(method)):
+    if not binds(method):
         halt_over(Halt.ATTRIBUTE, receiver, name)
     return method
 

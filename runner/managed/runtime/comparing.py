@@ -142,17 +142,34 @@ def satisfies(operator: int, order: int) -> bool:
 def equal(a: Value, b: Value) -> bool:
     if is_small(a & b):
         return a == b
-    if a == b:
-        if is_flonum(a) and float_in(a) != float_in(a):
-            halt(Halt.IDENTITY, 0)
+    if a != b and is_object(a | b) and kind_of(a) == kind_of(b) and kind_of(a) in (STR, TUPLE):
+        return same_parts(a, b)
+    if a == b and not is_flonum(a):
         return True
-    kind = kind_of(a)
-    if kind == kind_of(b):
-        if kind == STR:
-            return same_text(Text(a), Text(b))
-        if kind == TUPLE and class_in(a) == number_of(tuple) == class_in(b):
-            return same_items(Sequence(a), Sequence(b))
-    return is_true(compare(EQ, a, b))
+    return equal_otherwise(a, b)
+
+
+@rare
+def equal_otherwise(a: Value, b: Value) -> bool:
+    if a == b and float_in(a) != float_in(a):
+        halt(Halt.IDENTITY, 0)
+    return a == b or is_true(compare(EQ, a, b))
+
+
+@inline
+def same_parts(a: Value, b: Value) -> bool:
+    """For two strings or two tuples."""
+    if kind_of(a) == STR:
+        return same_text(Text(a), Text(b))
+    x, y = Sequence(a), Sequence(b)
+    for at in range(x.size if x.size == y.size else 0):
+        if not is_small(x.items[at] & y.items[at]):
+            break
+        if x.items[at] != y.items[at]:
+            return False
+        if at + 1 == x.size:
+            return True
+    return same_items(x, y)
 
 
 @inline
@@ -173,6 +190,7 @@ def equal_inside(a: Value, b: Value) -> bool:
     return result
 
 
+@rare
 def same_items(a: Sequence, b: Sequence) -> bool:
     if a.size != b.size and kind_of(a) == LIST:
         return False
@@ -316,11 +334,29 @@ def identical_slowly(a: Value, b: Value) -> bool:
 
 
 def hash_of(value: Value) -> int:
-    kind = kind_of(value)
-    if kind == TUPLE:
+    if is_kind(value, TUPLE):
         return hash_of_items(Sequence(value))
-    if kind in (STR, BYTES):
-        return hash_of_text(Text(value))
+    if is_small(value) and is_own_hash(untag(value)):
+        return untag(value)
+    return hash_of_text(Text(value)) if kind_of(value) in (STR, BYTES) else other_hash(value)
+
+
+@inline
+def is_own_hash(number: int) -> bool:
+    return below(number + 2**60, 2**61) and number != -1
+
+
+@rare
+def hash_inside(item: Value) -> int:
+    depth = descend_through_c(0)
+    hashed = hash_of(item)
+    ascend(depth)
+    return hashed
+
+
+@rare
+def other_hash(value: Value) -> int:
+    kind = kind_of(value)
     state.has_keyed_instance |= int(kind in (INSTANCE, FUNCTION))
     if kind == INSTANCE and member(value, special("__hash__")):
         if flags_of(value) & LOUD_KEYS:
@@ -361,16 +397,12 @@ def hash_from_method(answer: Value) -> int:
     return -2 if hashed == -1 else hashed
 
 
+@inline
 def hash_of_items(items: Sequence) -> int:
     hashed = _PRIME_5
     for at in range(items.size):
         item = items.items[at]
-        if is_small(item) and below(untag(item), 2**60):
-            lane = untag(item)
-        else:
-            depth = descend_through_c(0)
-            lane = hash_of(item)
-            ascend(depth)
+        lane = untag(item) if is_small(item) and is_own_hash(untag(item)) else hash_inside(item)
         hashed = rotated(hashed + lane * _PRIME_2, 31) * _PRIME_1
     hashed += items.size ^ (_PRIME_5 ^ 3527539)
     return 1546275796 if hashed == -1 else hashed

@@ -34,6 +34,8 @@ LEAF = 32
 """Added to a size class whose objects hold no addresses. Those are neither zeroed nor scanned."""
 NURSERY = 2**20
 """The least that is allocated between collections. It fits the processor's cache."""
+SPARE_FACTOR, MOST_SPARE = 5, 2**26
+"""More room for the same live data means fewer collections."""
 KEPT_BYTES = 2**23
 HANDLE_BYTES = 256
 """The guess at the memory behind an opaque object."""
@@ -255,7 +257,8 @@ def collect() -> None:
     release_handles()
     sweep()
     roots = space.roots_end - state.arenas + state.stack_base - stack_pointer()
-    space.allowance = NURSERY + state.live_bytes + state.live_bytes // 2 + 2 * roots
+    traced = state.live_bytes + roots
+    space.allowance = NURSERY + traced + min(SPARE_FACTOR * traced, MOST_SPARE)
 
 
 @rare

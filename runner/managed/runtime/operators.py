@@ -1,7 +1,7 @@
 """Python's operators. Each has a quick form for small ints, and all share one general form."""
 
 from runner.managed.marks import stands_for
-from runner.managed.runtime.comparing import compare, derives
+from runner.managed.runtime.comparing import compare, derives, is_true, same_parts, satisfies
 from runner.managed.runtime.control import refuse
 from runner.managed.runtime.dicts import copy_alike, is_plain, merge
 from runner.managed.runtime.formatting import interpolated
@@ -27,6 +27,7 @@ from runner.managed.runtime.layout import (
     Sequence,
     Set,
     Text,
+    as_bool,
     class_of,
     decoded,
     float_in,
@@ -336,9 +337,15 @@ def is_this_text(a: Value, text: Text, operator: int) -> bool:
     return is_same == (operator == EQ)
 
 
+@inline
+def compared(a: Value, b: Value, operator: int) -> Value:
+    if is_small(a & b):
+        return as_bool(satisfies(operator, int(a > b) - int(a < b)))
+    return compare(operator, a, b)
+
+
 @rare
 def holds_that(a: Value, b: Value, operator: int) -> bool:
-    """A comparison whose result is not a bool, as an array's is, is left to Python."""
     if is_flonum(a) and is_flonum(b):
         x, y = decoded(a), decoded(b)
         if operator in (EQ, NE):
@@ -352,10 +359,9 @@ def holds_that(a: Value, b: Value, operator: int) -> bool:
             if operator == LE
             else x >= y
         )
-    result = compare(operator, a, b)
-    if result not in (TRUE, FALSE):
-        refuse(result)
-    return result == TRUE
+    if operator in (EQ, NE) and kind_of(a) == kind_of(b) and kind_of(a) in (STR, TUPLE):
+        return same_parts(a, b) == (operator == EQ)
+    return is_true(compare(operator, a, b))
 
 
 # For arithmetic on floats that stay in registers. A word that ends as a float's does says that the

@@ -58,6 +58,8 @@ def _made(b: Lowering, name: str, parts: list[Value]) -> Walk:
             return _while_as_long(b, walk_of(b, view), count.term)
         case "product":
             return combinatorics.product([walk_of(b, pool) for pool in parts])
+        case "permutations":
+            raise Unsupported(Why.UNKNOWN_SOURCE(name))
         case "combinations":
             pool, count, *ranks = parts
             tables = [walk_of(b, table) for table in ranks]
