@@ -42,7 +42,7 @@ def refill(wrapper: Any, results: dict[object, object], hits: int, misses: int) 
     if fields.most < 0:
         if fields.table is not results:
             fields.table.update(results)
-    elif (fields.hits, fields.misses) != (hits, misses):
+    elif (fields.hits, fields.misses, len(fields.table)) != (hits, misses, len(results)):
         # The wrapper makes its own links, while a feeder stands in for its function.
         wrapper.cache_clear()
         values, function = iter(results.values()), fields.function

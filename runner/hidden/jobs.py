@@ -17,6 +17,8 @@ from runner.hidden.status import FROZEN_SECONDS, FreezeWatch
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.05
+_NICENESS = 5
+"""Several jobs at once must not take the script's own core."""
 _LAST_SECONDS = 30
 """How long a job may outlive the script."""
 
@@ -92,6 +94,7 @@ def _leave_all() -> None:
 def _serve(work: Callable[[], T], channel: Channel[tuple[T] | str, None]) -> None:
     gc.freeze()  # The script's garbage may have finalizers, which must run only once.
     _let_go_of_descriptors()
+    os.nice(_NICENESS)
     try:
         channel.send((work(),))
     except Exception:

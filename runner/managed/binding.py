@@ -94,7 +94,7 @@ class Binding:
         self._class_variables: dict[tuple[type, str], tuple[CellType, object]] = {}
 
     def describe(self, value: Any) -> Description:
-        if lasting := self._tables.lasting.get(id(value)):
+        if not isinstance(value, type) and (lasting := self._tables.lasting.get(id(value))):
             return lasting[1]
         if id(value) in self._barred or type(value) is iterators.Feeder:
             return _OPAQUE | layout.PURE * (type(value) is iterators.Feeder), ()
@@ -212,7 +212,9 @@ class Binding:
         if entry.flags & CODED:
             fields = stand_in_for(class_).host_fields(value)
             return None if fields is None else (entry.head, fields)
-        is_plain = entry.head & 0xFF and not entry.flags & EXCEPTION
+        is_plain = (
+            entry.head & 0xFF in (layout.INSTANCE, layout.TUPLE) and not entry.flags & EXCEPTION
+        )
         return (BY_CLASS, (entry.head,)) if is_plain else None
 
     def _opaque(self, value: object) -> Description:
@@ -220,7 +222,7 @@ class Binding:
             return BY_CLASS, (_OPAQUE | layout.PURE,)
         if purity.is_pure(value):
             return _OPAQUE | layout.PURE, ()
-        for part in islice(_reached(value), _MOST_SEARCHED):
+        for part in islice(_reached(value), 0 if type(value) is dict else _MOST_SEARCHED):
             if _is_fragile(part):
                 raise Fragile(type(part).__name__)
         return _OPAQUE, ()

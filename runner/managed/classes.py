@@ -26,6 +26,8 @@ from runner.managed.runtime.vocabulary import CLASSES, SPECIAL_NAMES
 
 AFTER = " after "
 """`super().name` is the attribute "name after K", where K is the key of the method's class."""
+_GIVEN = "__given_fields__"
+"""What `dataclasses.replace` passes on."""
 _SPECIAL = frozenset(SPECIAL_NAMES)
 _HOOKS = frozenset(
     {"__getattr__", "__getattribute__", "__setattr__", "__delattr__", "__del__", "__new__"}
@@ -137,6 +139,10 @@ def members_of(class_: Any, names: Collection[str]) -> dict[str, tuple[type, obj
     of_class = {
         name: getattr(class_, name) for name in ("__name__", "__qualname__") if name in names
     }
+    if _GIVEN in names and hasattr(class_, "__dataclass_fields__"):
+        fields = sys.modules["dataclasses"].fields(class_)
+        is_plain = len(fields) == len(class_.__dataclass_fields__) and all(f.init for f in fields)
+        members[_GIVEN] = class_, tuple(field.name for field in fields) if is_plain else UNUSABLE
     if library_name(type(class_)) == "enum.EnumType":
         members |= {
             name: (class_, found) for name, found in class_._member_map_.items() if name in names

@@ -36,6 +36,7 @@ _LIBRARY = {
     "_heapq": "searching",
     "_collections": "collections",
     "array": "arrays",
+    "dataclasses": "copy",
     "numpy": "vectors",
     "_csv": "output",
     "_io": "output",

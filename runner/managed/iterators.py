@@ -45,6 +45,14 @@ def call_for_recipe(shown: Any) -> object:
     return Call({**callees, "permutations": itertools.permutations}.get(name, zip), parts)
 
 
+def tables_in(source: object) -> Iterator[object]:
+    if isinstance(source, Call):
+        for part in source.arguments:
+            yield from tables_in(part)
+    elif isinstance(source, dict | set):
+        yield source
+
+
 def position_of(iterator: Any) -> tuple[object, int] | None:
     """The sequence that an iterator goes through, and how far it has come."""
     if type(iterator) not in _SEQUENCE_ITERATORS:

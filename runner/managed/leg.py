@@ -15,7 +15,7 @@ from runner.cpython.depth import remaining_calls, stack_end
 from runner.cpython.sets import removed_key
 from runner.isolation import unseen
 from runner.managed import iterators, purity
-from runner.managed.binding import Binding, Outdated, ProgramTables
+from runner.managed.binding import Binding, Fragile, Outdated, ProgramTables
 from runner.managed.identity import (
     ABSENT,
     OWN,
@@ -27,7 +27,6 @@ from runner.managed.identity import (
 )
 from runner.managed.machine import Machine
 from runner.managed.runtime import layout
-from runner.managed.runtime.state import REGION
 from runner.managed.runtime.vocabulary import CLASSES, HELPERS, ITEMS, KEYS, VALUES, Ending
 from runner.managed.storage import Program, Word
 
@@ -35,7 +34,7 @@ _SPARE_CALLS, _SPARE_STACK = 50, 2**19
 """Left for calls that are not counted, and for CPython when it is asked something."""
 _MOST_CROSSINGS = 250
 """From 3.12 calls through C have a limit of their own. It is never as low as this."""
-RESULT = "what the loop returns"
+RESULT, ITSELF = "what the loop returns", "the module"
 _CONSTANTS = (None, False, True, NotImplemented, UNUSABLE)
 
 
@@ -80,6 +79,8 @@ def namespace_named(name: str, own: dict[str, Any]) -> dict[str, Any]:
 def global_in(namespace: dict[str, Any], name: str) -> object:
     if name in namespace:
         return namespace[name]
+    if name == ITSELF:
+        return sys.modules[namespace["__name__"]]
     builtins = namespace.get("__builtins__", {})
     return (builtins if isinstance(builtins, dict) else vars(builtins)).get(name, ABSENT)
 
@@ -97,6 +98,7 @@ class Leg:
         self.state, self.binding = machine.state, Binding(linked, around.loops_own, around.barred)
         self._before = [self._word(*numbered) for numbered in enumerate(linked.program.words)]
         self._words, self._output = self._before.copy(), list[Any]()
+        self._steady = array("q", map(id, iterators.tables_in(around.source)))
         self._births = array("q", bytes(8 * len(self._words)))
         """For each global that has been given a value while it had none, when that last was."""
         # These are in the order of `Request`.
@@ -113,12 +115,16 @@ class Leg:
         state.constants = self._pointers.buffer_info()[0]
         state.helpers = state.constants + len(_CONSTANTS) * self._pointers.itemsize
         state.missing, state.removed_key, state.hash_of_none = id(ABSENT), removed_key(), hash(None)
-        state.knows_all_names, state.most_bytes = program.knows_all_names, most_bytes or REGION
+        state.knows_all_names, state.most_bytes = (
+            program.knows_all_names,
+            most_bytes or state.region,
+        )
         state.depth = remaining_calls().value - _SPARE_CALLS
         state.crossing = max(2, state.depth // _MOST_CROSSINGS * (sys.version_info >= (3, 12)))
         state.stack_limit = stack_end() + _SPARE_STACK
         state.births = self._births.buffer_info()[0]
-        state.round = state.has_ended = state.line = 0
+        state.steady, state.steady_count = self._steady.buffer_info()
+        state.callouts = state.round = state.has_ended = state.line = 0
         root = self._words, program.names, linked.names, self._output, self._around.source, CLASSES
         return bool(self._machine.load(id(root), skipped))
 
@@ -189,6 +195,8 @@ class Leg:
                 raise Outdated(f"{word.name} is in no cell")
             case "cell":
                 return around.cells[word.name]
+            case "local" if word.assumed and word.name in around.variables:
+                raise Fragile("variable that an `except` clause unbinds")
             case "local" | "result":
                 return around.variables.get(word.name, ABSENT)
         value = global_in(namespace_named(word.namespace, around.namespace), word.name)
@@ -261,8 +269,10 @@ def _finished_generator(function: FunctionType) -> object:
     return generator
 
 
-def _purity_of(value: object) -> bool | None:
+def _purity_of(value: object) -> object:
     """True if that holds for its whole class, and None if it holds for this object."""
+    if type(value).__name__ == "callable_iterator":
+        return NotImplemented
     return purity.has_pure_class(value) or (None if purity.is_pure_result(value) else False)
 
 

@@ -1,13 +1,16 @@
 """The runtime in this process: its entries, its variables, and the programs linked to it."""
 
 import ctypes
+import resource
 from typing import Any
 
 from runner.kernels.linker import Linker
-from runner.managed.runtime.state import State
+from runner.managed.runtime.state import LARGEST_REGION, State
 from runner.managed.runtime.subset import fields_of
 from runner.managed.storage import Program, stored_runtime
 
+_SHARE_OF_LIMIT = 14
+"""The runtime reserves seven regions. Under a limit on memory, it leaves Python half."""
 _Entry = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
 
@@ -19,10 +22,14 @@ class Machine:
     """The calls keep the GIL, and raise what the host has raised inside them."""
 
     def __init__(self, object_code: bytes) -> None:
-        self.is_busy = False
         self._linker, self._linked = Linker(), set[str]()
         self._linker.load(object_code)
         self.state: Any = _StateFields.from_address(self._entry("address_of_state")(0, 0))
+        limits = (
+            resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)
+        )
+        shares = (limit // _SHARE_OF_LIMIT for limit in limits if limit != resource.RLIM_INFINITY)
+        self.state.region = 1 << min([LARGEST_REGION, *shares]).bit_length() - 1
         self.load, self.run = self._entry("load"), self._entry("run")
         self.keep, self.unload = self._entry("keep"), self._entry("unload")
 

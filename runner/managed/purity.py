@@ -7,7 +7,7 @@ from runner.managed.identity import library_name, method_parts
 
 _MODULES = ("math", "cmath", "unicodedata", "binascii", "base64", "colorsys", "textwrap")
 _CLASSES = frozenset(
-    {"str", "bytes", "int", "float", "re.Pattern", "re.Match", "re.RegexFlag", "ellipsis"}
+    {"str", "bytes", "int", "float", "re.Pattern", "re.Match", "re.RegexFlag", "ellipsis", "object"}
     | {f"datetime.{name}" for name in ("date", "time", "datetime", "timedelta", "timezone")}
     | {
         "fractions.Fraction",
@@ -35,9 +35,21 @@ _FUNCTIONS = frozenset(
     | {f"statistics.{name}" for name in ("mean", "stdev", "pstdev", "variance", "pvariance")}
     | {"statistics.quantiles", "statistics.mode", "calendar.isleap", "calendar.monthrange"}
 )
-_PRIVATE_CLASSES = frozenset({"_hashlib.HASH", "callable_iterator"})
+_PRIVATE_CLASSES = frozenset({"_hashlib.HASH"})
 """These change, which is harmless if managed code has made the object itself."""
-_LIGHT = ("math.", "time.", "str", "int", "float", "bytes", "bin", "hex", "oct", "ellipsis")
+_LIGHT = (
+    "math.",
+    "time.",
+    "str",
+    "int",
+    "float",
+    "bytes",
+    "bin",
+    "hex",
+    "oct",
+    "ellipsis",
+    "object",
+)
 
 
 def has_pure_class(value: Any) -> bool:
@@ -53,7 +65,7 @@ def is_pure(value: Any) -> bool:
     if parts := method_parts(value):
         return is_pure(parts[1])
     name = library_name(value) or ""
-    owner = name.rpartition(".")[0]
+    owner = name.rpartition(".")[0].replace("object", "")
     return name in _FUNCTIONS or name in _CLASSES or owner in _CLASSES or owner in _MODULES
 
 

@@ -3,6 +3,8 @@
 from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.events import Declined, Setback, Stay, Verdict
 
+_ALL_ROUNDS = 2**62
+
 
 class Account:
     def __init__(self, remembered: Verdict, overhead: float = 0.0) -> None:
@@ -26,6 +28,11 @@ class Account:
     @property
     def is_due(self) -> bool:
         return not self.is_closed and max(self.replays, self.owed_rounds, self.owed_seconds) <= 0
+
+    @property
+    def is_unable(self) -> bool:
+        """For the rest of this entry, or at least with the values that it last saw."""
+        return self.is_closed or self.is_refused or self.replays > _ALL_ROUNDS // 2
 
     @property
     def is_losing(self) -> bool:
@@ -59,6 +66,8 @@ class Account:
                 self.overhead, self.is_refused = answer.seconds, True
             case Setback.BLOCKED:
                 self.owed_seconds = thresholds.DEBT_FACTOR * answer.seconds
+            case Setback.BEGUN:
+                self.replays = _ALL_ROUNDS
             case Setback.REFUSED:
                 self.is_refused = True
                 self.owed_seconds = thresholds.DEBT_FACTOR * answer.seconds

@@ -23,7 +23,7 @@ class CallPolicy:
         self.is_closed = self._remembered is Verdict.LOST
         self.interval = 1
         """The calls that Python makes before the site is asked again."""
-        self._eager = eager
+        self._eager, self._before = eager, record.seconds if record else 0.0
         self._seconds = self._balance = self._waits_until = 0.0
         self._looked: float | None = None
         self._stays = 0
@@ -35,15 +35,21 @@ class CallPolicy:
         if self._eager and self._stays < thresholds.EAGER_KERNEL_STAYS:
             return Order(Tier.MANAGED, insists=True)
         is_hot = self._is_hot or self._seconds > thresholds.HOT_RECURSION
+        most = (
+            thresholds.KERNEL_OVERHEAD_SHARE * max(self._seconds, self._before)
+            + 2 * thresholds.LEAST_COPYING
+        )
         return (
-            Order(Tier.MANAGED, may_plan=may_plan) if is_hot and now >= self._waits_until else None
+            Order(Tier.MANAGED, may_plan=may_plan, most_overhead=most)
+            if is_hot and now >= self._waits_until
+            else None
         )
 
     def heard(self, outcome: Stay | Declined, now: float) -> None:
         self._looked = now
         if isinstance(outcome, Declined):
             self.is_closed = outcome.setback is Setback.HOPELESS
-            self._waits_until = now + thresholds.POLL
+            self._waits_until = now + max(thresholds.POLL, thresholds.DEBT_FACTOR * outcome.seconds)
             return
         gain = outcome.useful_seconds - outcome.seconds
         self._stays, self._balance, self.is_closed = (

@@ -40,6 +40,8 @@ class Order(NamedTuple):
     """Whether the stay should end early if it seems to be slower than Python."""
     only_batches: bool = False
     """Whether to decline a serial kernel, since the inner loops already use all the cores."""
+    only_prepares: bool = False
+    """Whether managed code should only be made, in case no kernel can be."""
     spares_libraries: bool = False
     """Whether managed code should decline a loop whose time goes into CPython's libraries."""
 
@@ -70,6 +72,7 @@ class Setback(Enum):
     PREPARING = "a plan or a kernel is on its way"
     COSTLY = "starting and stopping would take too long"
     BLOCKED = "something is in the way just now"
+    BEGUN = "this entry's iterator has begun, and cannot be taken over"
     REFUSED = "the loop cannot be run with these values"
     HOPELESS = "the loop cannot be run at all"
 

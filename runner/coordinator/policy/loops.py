@@ -54,6 +54,7 @@ class LoopPolicy:
         self.managed.is_closed |= not rules.may_manage
         self._accounts = dict(zip(Tier, (self.kernels, self.forks, self.managed), strict=True))
         self._has_many_workers, self._leans_on_kernels = rules.has_many_workers, False
+        self._has_prepared = False
         self._stretch = 1
         self._began, self._is_compilable = 0.0, True
         self._sums, self._fork_costs = (0.0, 0.0, 0.0), 1.0
@@ -248,11 +249,7 @@ class LoopPolicy:
 
     def _passes_on(self, account: Account, expected: float) -> bool:
         """Whether a tier cannot run the loop, or gains nothing by it."""
-        if (
-            account.is_closed
-            or account.is_refused
-            or (account is self.kernels and not self._is_compilable)
-        ):
+        if account.is_unable or (account is self.kernels and not self._is_compilable):
             return True
         if self._eager and account.stays < thresholds.EAGER_KERNEL_STAYS:
             return account.losses > thresholds.FREE_LOSSES
@@ -267,9 +264,9 @@ class LoopPolicy:
         account, pace, may_fork = self.managed, self._pace, self._may_fork(expected)
         if not account.is_due or (self._has_many_workers and may_fork):
             return None
-        # Between long rounds there are few turns, so the work on both tiers starts at once.
-        is_hurried = pace.round_seconds > thresholds.RECENT and not self.kernels.stays
-        if not (self._passes_on(self.kernels, expected) or is_hurried):
+        is_wanted = self._passes_on(self.kernels, expected)
+        # A script may well end before the planner has refused its loop, so both start at once.
+        if not (is_wanted or (self._loop in outlook.planning and not self._has_prepared)):
             return None
         if self._eager and account.stays < thresholds.EAGER_KERNEL_STAYS:
             return Order(Tier.MANAGED, insists=True, spares_libraries=may_fork)
@@ -281,12 +278,16 @@ class LoopPolicy:
         if not (account.stays or is_hot):
             return None
         is_enclosed = not self._forecast.under_way.keys().isdisjoint(outlook.compiling)
+        self._has_prepared = True
         return Order(
             Tier.MANAGED,
             may_plan=len(outlook.compiling) < thresholds.MOST_PLANS_AT_ONCE and not is_enclosed,
+            most_overhead=thresholds.KERNEL_OVERHEAD_SHARE * expected
+            + 2 * thresholds.LEAST_COPYING,
             expected=expected,
             round_seconds=pace.round_seconds,
             is_trial=not account.is_proven,
+            only_prepares=not is_wanted,
             spares_libraries=may_fork,
         )
 

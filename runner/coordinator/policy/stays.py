@@ -106,7 +106,7 @@ class Legs:
         self._length = thresholds.FIRST_LEG
 
     def begin(self, now: float) -> None:
-        self._began = self._loaded = now
+        self._began, self._loaded = now, 0.0
         self._asked: Glance | None = None
         self._output_since: float | None = None
         self._signal_since: float | None = None
@@ -118,11 +118,15 @@ class Legs:
         self._length, self._asked = 4 * max(self._length, thresholds.OUTPUT_WAIT), None
         self._output_since = None
 
-    def useful_seconds(self, working: float) -> float:
-        return thresholds.LEAST_SPEEDUP * working
+    def useful_seconds(self, working: float, callouts: int) -> float:
+        return (
+            0.0 if callouts * thresholds.CALLOUT > working else thresholds.LEAST_SPEEDUP * working
+        )
 
     def next(self, glance: Glance, order: Order, *, may_pause: bool) -> Next:
         now = glance.now
+        if not self._loaded:
+            return Next.GIVE_UP if now - self._began > order.most_overhead / 2 else Next.GO_ON
         self._output_since = self._output_since or (now if glance.has_output else None)
         self._signal_since = self._signal_since or (now if glance.has_signal else None)
         if self._signal_since:

@@ -43,8 +43,10 @@ KERNELS_SHARE = 0.1
 """A loop that spends this share of its time in inner kernels would lose by running them itself."""
 MANY_WORKERS = 8
 """With this many, Python batches are tried first. Their inner loops are still compiled."""
-LEAST_SPEEDUP = 2
-"""Managed code is taken to gain at least this, unless it asks CPython for much."""
+LEAST_SPEEDUP, CALLOUT = 2, 2e-6
+"""Managed code is taken to gain at least this, if it asks CPython things less often than this."""
+LEAST_COPYING = 0.02
+"""Copying in may always take this long, since a first leg also loads the library."""
 FIRST_LEG, LONGEST_LEG, WORK_PER_COPY = 0.02, 1.0, 30
 """A halt costs its leg again, so legs start short. Each lasts this many times its copying."""
 COPYING_A_BYTE = 3e-9

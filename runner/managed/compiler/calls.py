@@ -271,18 +271,18 @@ def _consume(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
         made = gathered(e, items) if name == "set" else listed(e, items)
         return Operand(e.call(sequences.tuple_of, made)) if name == "tuple" else made
     if name in ("any", "all"):
-        merge = Merge(e, is_truth=True)
+        e.write(answer := e.hidden(items), e.literal(name == "all"))
 
-        def test() -> None:
-            truth, (onward, decided) = truth_of(e, items.elt), (e.text.label(), e.text.label())
+        def test(after: str) -> None:
+            truth, onward, decided = truth_of(e, items.elt), e.text.label(), e.text.label()
             e.text.branch(truth, *((decided, onward) if name == "any" else (onward, decided)))
             e.text.begin(decided)
-            merge.add(e.literal(name == "any"))
+            e.write(answer, e.literal(name == "any"))
+            e.text.jump(after)
             e.text.begin(onward)
 
         comprehend(e, items, test)
-        merge.add(e.literal(name == "all"))
-        return merge.result()
+        return Operand(truth=e.text.let(f"icmp eq i64 {e.read(answer).word}, {layout.TRUE}"))
     return _total(e, items) if name == "sum" and sys.version_info < (3, 12) else None
 
 
@@ -290,7 +290,7 @@ def _total(e: Emitter, items: ast.GeneratorExp) -> Operand:
     """From 3.12 a sum of floats is compensated, which the library's `sum` does."""
     e.write(total := e.hidden(items), small(0))
     comprehend(
-        e, items, lambda: e.write(total, operate(e, ast.Add(), e.read(total), e.value(items.elt)))
+        e, items, lambda _: e.write(total, operate(e, ast.Add(), e.read(total), e.value(items.elt)))
     )
     return e.read(total)
 
@@ -311,7 +311,7 @@ def _extreme(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
         return None
     best = e.hidden(items)
 
-    def weigh() -> None:
+    def weigh(_: str) -> None:
         item, text, after = e.value(items.elt), e.text, e.text.label()
         text.unless(text.let(f"icmp ne i64 {e.load(best.word)}, 0"), first := text.label())
         e.write(best, better(e.read(best), item))
@@ -336,7 +336,20 @@ def _is_instance(e: Emitter, _: str, given: list[ast.expr]) -> Operand | None:
     return Operand(truth=is_instance(e, e.value(given[0]), given[1])) if len(given) == 2 else None
 
 
+def _choices(node: ast.expr) -> list[ast.expr]:
+    match node:
+        case ast.Tuple([_, *_] as parts):
+            return [choice for part in parts for choice in _choices(part)]
+        case ast.BinOp(left, ast.BitOr(), right):
+            return _choices(left) + _choices(right)
+    return [node]
+
+
 def is_instance(e: Emitter, value: Operand, node: ast.expr) -> str:
+    choices, value = _choices(node), Operand(e.word(value))
+    if choices != [node] and all((k := e.known(c)) and isinstance(k.value, type) for c in choices):
+        tests = [is_instance(e, value, choice) for choice in choices]
+        return functools.reduce(lambda a, b: e.text.let(f"or i1 {a}, {b}"), tests)
     known = e.known(node)
     if known and isinstance(known.value, type) and (shape := e.world.shape_for(known.value)):
         row = e.table_row("subclasses", shape.number, 1)

@@ -83,6 +83,8 @@ class Variable:
     """For a global, its word. The loop's own may be in registers meanwhile."""
     is_in_memory: bool = False
     may_vanish: bool = False
+    imported: Known | None = None
+    """What it holds, if nothing but an `import` ever assigns it."""
 
 
 class Exit(NamedTuple):
@@ -307,6 +309,8 @@ class Emitter:
 
     def known(self, node: ast.expr) -> Known | None:
         match node:
+            case ast.Name(name) if (variable := self.local(name)) and variable.imported:
+                return variable.imported
             case ast.Name(name) if not self.local(name):
                 namespace = self.unit.namespace
             case ast.Attribute(inner, name) if (module := self.known(inner)) and type(
@@ -374,7 +378,12 @@ class Emitter:
             self.unit.reals.add(variable.key)
             self.world.growth += 1
         if variable.home is not None and variable not in self.bound:
-            self.call(control.note_birth, self.load(variable.word), variable.home)
+            before = self.load(variable.word)
+            self.call(
+                control.note_birth,
+                self.get(before, 1) if variable.is_shared else before,
+                variable.home,
+            )
         if variable.is_shared:
             self.put(self.load(variable.word), 1, self.word(operand))
         elif variable.double:

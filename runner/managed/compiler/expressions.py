@@ -206,7 +206,8 @@ def _generator(e: Emitter, node: ast.GeneratorExp) -> Operand:
         c.is_async for c in node.generators
     ):
         raise Unsupported("a generator expression that assigns or awaits")
-    source = e.call(iteration.iterator_if_table, e.value(node.generators[0].iter))
+    first = node.generators[0].iter
+    source = e.call(iteration.iterator_if_table, frozen_display(e, first) or e.value(first))
     unit, made = closure(e, _as_function(node), node)
     return Operand(e.text.let(f"call i64 @f{unit.number}(i64 {made}, i64 {source})"))
 

@@ -26,6 +26,11 @@ def _held(e: Emitter, word: str | int) -> str:
 
 
 def cursor_for(e: Emitter, node: ast.expr) -> Cursor:
+    frozen = frozen_display(e, node)
+    return cursor_over(e, frozen.word) if frozen else _cursor(e, node)
+
+
+def _cursor(e: Emitter, node: ast.expr) -> Cursor:
     match node:
         case ast.Call(function, [*given], keywords) if not any(
             isinstance(a, ast.Starred) for a in given
@@ -33,7 +38,7 @@ def cursor_for(e: Emitter, node: ast.expr) -> Cursor:
             if 1 <= len(given) <= 3 and not keywords and e.is_library(function, range):
                 return _counting(e, given)
             if given and not keywords and e.is_library(function, zip):
-                return _zipping([cursor_for(e, part) for part in given])
+                return _zipping([_cursor(e, part) for part in given])
             given += [keyword.value for keyword in keywords if keyword.arg == "start"]
             is_whole = len(given) == len(node.args) + len(keywords)
             if (
@@ -42,12 +47,12 @@ def cursor_for(e: Emitter, node: ast.expr) -> Cursor:
                 and node.args
                 and e.is_library(function, enumerate)
             ):
-                inner = cursor_for(e, given[0])
+                inner = _cursor(e, given[0])
                 first = (
                     e.call(sequences.as_small, e.value(given[1])) if given[1:] else small(0).word
                 )
                 return _numbering(e, inner, _held(e, first))
-    return cursor_over(e, e.call(iteration.cursor_on, frozen_display(e, node) or e.value(node)))
+    return cursor_over(e, e.call(iteration.cursor_on, e.value(node)))
 
 
 def cursor_over(
@@ -110,12 +115,17 @@ def _numbering(e: Emitter, inner: Cursor, counter: str) -> Cursor:
     return advance
 
 
-def comprehend(e: Emitter, node: Comprehension, each: Callable[[], object]) -> None:
-    """Write the loops of a comprehension around the code for one item."""
+def comprehend(e: Emitter, node: Comprehension, each: Callable[[str], object]) -> None:
+    """Write a comprehension's loops around the code for one item, which may leave by the label."""
     if any(clause.is_async for clause in node.generators):
         raise Unsupported("`async for`")
     cursor, text, after = cursor_for(e, node.generators[0].iter), e.text, e.text.label()
     e.scopes.append({})
+    is_generator = isinstance(node, ast.GeneratorExp) and any(
+        isinstance(p, ast.Call) for p in ast.walk(node)
+    )
+    if is_generator:
+        e.call(control.count_generators, 1)
     e.levels = max(e.levels, 1 + _FRAMES * (len(e.scopes) - 1))
     targets = (part for clause in node.generators for part in ast.walk(clause.target))
     for name in dict.fromkeys(
@@ -137,23 +147,25 @@ def comprehend(e: Emitter, node: Comprehension, each: Callable[[], object]) -> N
                 text.begin(onward)
                 e.is_certain = False
             done = head
-        each()
+        each(after)
         text.jump(done)
     e.scopes.pop()
     text.begin(after)
+    if is_generator:
+        e.call(control.count_generators, -1)
 
 
 @emits(ast.ListComp)
 def listed(e: Emitter, node: ast.ListComp | ast.GeneratorExp) -> Operand:
     made = e.call(sequences.new_list)
-    comprehend(e, node, lambda: e.call(sequences.append, made, e.value(node.elt)))
+    comprehend(e, node, lambda _: e.call(sequences.append, made, e.value(node.elt)))
     return Operand(made)
 
 
 @emits(ast.SetComp)
 def gathered(e: Emitter, node: ast.SetComp | ast.GeneratorExp) -> Operand:
     made = e.call(sets.new_set, layout.SET_HEAD)
-    comprehend(e, node, lambda: e.call(sets.add_member, made, e.value(node.elt)))
+    comprehend(e, node, lambda _: e.call(sets.add_member, made, e.value(node.elt)))
     return Operand(made)
 
 
@@ -161,6 +173,6 @@ def gathered(e: Emitter, node: ast.SetComp | ast.GeneratorExp) -> Operand:
 def _tabled(e: Emitter, node: ast.DictComp) -> Operand:
     made = e.call(dicts.new_dict, layout.DICT_HEAD, 4)
     comprehend(
-        e, node, lambda: e.call(dicts.store, made, e.word_of(node.key), e.word_of(node.value))
+        e, node, lambda _: e.call(dicts.store, made, e.word_of(node.key), e.word_of(node.value))
     )
     return Operand(made)

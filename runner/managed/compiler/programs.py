@@ -27,7 +27,7 @@ from runner.source import LoopSource, Sources
 
 _PLACEHOLDER = "program"
 _MOST_PASSES, _MOST_LINES = 40, 400_000
-_LARGEST_INLINED, _MOST_INLINED = 70, 600
+_LARGEST_INLINED, _MOST_INLINED = 110, 900
 """In lines of LLVM's text: for one call, and for all calls of a function."""
 _HARMLESS_CALLS = {
     "hash",
@@ -124,7 +124,9 @@ def compile_loop(
         raise Refusal("0:a program of this size")
     name = f"p{cache.digest(text)}"
     words = [word for _, word in world.words.values()]
-    is_assigned = (world.knows("assigns", word.namespace, word.name) for word in words)
+    is_assigned = (
+        w.sort == "global" and world.knows("assigns", w.namespace, w.name) for w in words
+    )
     return Program(
         name,
         _machine_code(text.replace(f"@{_PLACEHOLDER}.", f"@{name}.")),

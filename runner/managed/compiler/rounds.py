@@ -104,6 +104,8 @@ def _declare(
                 around.variables.get(name),
             )
             world.learn("local", name)
+            if name in syntax.unbound_names(tuple(own)):
+                world.words["local", name] = number, Word("local", name, assumed="unbound")
         elif name in assigned:
             world.learn("assigns", "", name)
             if world.knows("shares", "", name) or name in in_functions:

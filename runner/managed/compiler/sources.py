@@ -11,7 +11,7 @@ from typing import Any
 from runner.managed.identity import STANDARD_LIBRARY, is_own
 from runner.source import FunctionNode
 
-_COMPILED_MODULES = ("random.py", "statistics.py", "csv.py", "heapq.py")
+_COMPILED_MODULES = ("random.py", "statistics.py", "csv.py", "functools.py")
 _ORDERINGS = {"__lt__": "<", "__le__": "<=", "__gt__": ">", "__ge__": ">=", "__eq__": "=="}
 
 

@@ -1,15 +1,18 @@
 """Code for simple statements, branches and loops."""
 
 import ast
+import sys
 
+from runner.managed.compiler import syntax
 from runner.managed.compiler.arithmetic import branch, operate
-from runner.managed.compiler.emitter import NONE, Emitter, Exit, Operand, emits
+from runner.managed.compiler.emitter import NONE, Emitter, Exit, Known, Operand, emits
 from runner.managed.compiler.expressions import closure
 from runner.managed.compiler.invocations import Arguments, call_any
 from runner.managed.compiler.loops import cursor_for
 from runner.managed.compiler.targets import assign, get_attribute, set_attribute
 from runner.managed.compiler.world import Unsupported
 from runner.managed.compiler.yields import statement_value
+from runner.managed.leg import ITSELF
 from runner.managed.runtime import control, subscripts
 
 
@@ -150,3 +153,34 @@ def _loop(e: Emitter, node: ast.While | ast.For) -> None:
     with e.perhaps():
         e.block(node.orelse)
     text.begin(after)
+
+
+@emits(ast.Import, ast.ImportFrom)
+def _import(e: Emitter, node: ast.Import | ast.ImportFrom) -> None:
+    """Of a module that is loaded already. The host checks that it still is."""
+    body = syntax.body_of(e.unit.node)
+    for alias in node.names:
+        is_whole = isinstance(node, ast.Import)
+        module = (
+            alias.name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
+        )
+        name, namespace = (
+            alias.asname or alias.name,
+            getattr(sys.modules.get(module), "__dict__", {}),
+        )
+        parts = list(syntax.in_frame(body))
+        is_reassigned = any(
+            isinstance(p, ast.Name) and p.id == name and not isinstance(p.ctx, ast.Load)
+            for p in parts
+        )
+        if is_reassigned or not (namespace and e.local(name) and node in body):
+            raise Unsupported("this `import`")
+        if not is_whole and alias.name not in namespace:
+            raise Unsupported("this `import`")
+        known = (
+            Known(sys.modules[module], namespace, ITSELF)
+            if is_whole
+            else Known(namespace[alias.name], namespace, alias.name)
+        )
+        e.write(variable := e.variable(name, to_assign=True), e.known_value(known))
+        variable.imported = known

@@ -15,7 +15,7 @@ _WRITES = attributes.set_field_of_class, attributes.set_field_at, attributes.set
 def _access(e: Emitter, owner: Operand, name: str, value: Operand | None = None) -> str:
     """Read an attribute, or else write it."""
     number, is_write = e.world.name(name), value is not None
-    is_checked = is_write and not e.unit.is_generated
+    is_checked = is_write and e.unit.is_users
     offsets, rest = e.world.offsets(name, to_write=is_checked), [value] if value else []
     of_class, at, anywhere = _WRITES if is_write else _READS
     if not offsets:

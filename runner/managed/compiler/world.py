@@ -8,7 +8,7 @@ import ast
 import gc
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import CellType, CodeType, FunctionType, GeneratorType
@@ -48,8 +48,10 @@ _CONTAINERS = frozenset(
 )
 _SCALARS = frozenset({int, float, str, bytes, bool, type(None), range})
 _subclasses: Callable[[type], list[type]] = type.__subclasses__
+_MOST_LAYERS, _MOST_ALIKE = 30, 2000
+"""Data is only sampled. What that misses makes a round halt, and another program is made."""
 _SAMPLED = 50
-"""The instances of a class whose attributes give hints. The names of all are read."""
+"""The instances of a class whose attributes give hints."""
 _COMPARING = {f"__{name}__" for name in ("lt", "le", "eq", "ne", "ge", "gt")}
 _SHOWING = ("__str__", "__repr__", "__format__")
 
@@ -140,6 +142,7 @@ class World:
         self.leans_on_python = self.has_rich_comparisons = False
         self._offsets: dict[tuple[str, bool], dict[int, int]] = {}
         self._seen: dict[int, object] = {}
+        self._opened: set[FunctionType] = set()
         self._generated: dict[Key, FunctionNode | None] = {}
         for number, class_ in enumerate(CLASSES):
             is_met = class_ not in (defaultdict, Counter, OrderedDict) and not issubclass(
@@ -201,8 +204,8 @@ class World:
             unit.is_users, unit.is_generated = bool(source), is_made
             self.add(unit)
         self.units[key].function = self.units[key].function or function
-        if id(function) not in self._seen:
-            self._seen[id(function)] = function
+        if function not in self._opened:
+            self._opened.add(function)
             positional, keywords = defaults_of(function)
             is_wrapper = self.units[key].is_generated and "__wrapped__" in vars(function)
             self.meet([positional, keywords, None if is_wrapper else function.__closure__])
@@ -232,15 +235,17 @@ class World:
     def meet(self, values: Iterable[Any]) -> None:
         """Find the functions and classes in data, a layer at a time, so that C does the walking."""
         layer = list(values)
-        while layer:
+        for _ in range(_MOST_LAYERS):
+            if not layer:
+                break
             fresh = {id(v): v for v in layer if type(v) not in _SCALARS and id(v) not in self._seen}
             by_class: dict[type, list[Any]] = {}
             for value in fresh.values():
                 by_class.setdefault(type(value), []).append(value)
             layer = []
             for class_, alike in by_class.items():
-                if class_ is not FunctionType:
-                    self._seen.update(zip(map(id, alike), alike, strict=True))
+                del alike[_MOST_ALIKE // 2 : -_MOST_ALIKE // 2]
+                self._seen.update(zip(map(id, alike), alike, strict=True))
                 layer += self._parts(class_, alike)
 
     def _parts(self, class_: type, alike: list[Any]) -> list[Any]:
@@ -280,6 +285,8 @@ class World:
             return [iterators.generator_call(value), value.gi_frame.f_locals]
         elif call := iterators.call_behind(value):
             return call
+        elif isinstance(value, Iterator) and function_for(type(value)):
+            return [type(value), *gc.get_referents(value)]  # A later run may find it unbegun.
         elif (inner := functions_in(value))[0] is not value:
             return inner
         self.leans_on_python |= not unit and purity.is_pure(value) and purity.is_heavy(value)
@@ -361,7 +368,7 @@ class World:
             if is_alias and library_name(shape.members.get(name, (object,))[0]):
                 field_name = f"_{name}_"
             is_tuple = form.kind == layout.TUPLE
-            is_fixed = is_tuple or form.is_frozen
+            is_fixed = is_tuple or form.is_frozen or form.flags & CODED
             if field_name in shape.fields and not (to_write and is_fixed):
                 first = size_of(layout.Sequence) if is_tuple else WORD
                 found[shape.number] = first + WORD * shape.fields.index(field_name)

@@ -4,7 +4,7 @@ from array import array
 from typing import Any
 
 from runner.cpython.layouts import has_views
-from runner.managed.library.native import is_float, is_small, unsupported
+from runner.managed.library.native import is_float, is_instance, is_small, unsupported
 from runner.managed.marks import stands_for
 
 
@@ -28,7 +28,7 @@ class _Checked:
         return (item for item in self._items)
 
     def __contains__(self, item: Any) -> bool:
-        return self._fit(item) in self._items
+        return self._sought(item) in self._items
 
     def append(self, item: Any, /) -> None:
         self._items.append(self._fit(item))
@@ -37,7 +37,7 @@ class _Checked:
         return self._items.pop(index)
 
     def count(self, item: Any, /) -> Any:
-        return self._items.count(self._fit(item))
+        return self._items.count(self._sought(item))
 
     def __getitem__(self, index: Any) -> Any:
         return (
@@ -62,9 +62,12 @@ class _Checked:
         return unsupported(items)
 
     def _all(self, source: Any) -> Any:
-        return (
-            unsupported(source) if isinstance(source, str) else [self._fit(item) for item in source]
-        )
+        if isinstance(source, str) or (is_instance(source) and type(source) is not type(self)):
+            unsupported(source)
+        return [self._fit(item) for item in source]
+
+    def _sought(self, item: Any) -> Any:
+        return item if self._fit(item) == item else unsupported(item)
 
 
 @stands_for("bytearray")

@@ -79,6 +79,8 @@ class Bytes:
     def __new__(cls, source: Any = b"", encoding: Any = NOTHING, /) -> Any:
         if encoding is not NOTHING:
             return in_python(cls, (source, encoding))
+        if is_instance(source) and not isinstance(source, bytearray):
+            unsupported(source)
         return in_python(cls, (source if isinstance(source, (int, str, bytes)) else list(source),))
 
 
@@ -248,7 +250,7 @@ def _sum_of_no_floats(items: Any, total: Any) -> Any:
 
 @stands_for("min")
 def min_(first: Any, /, *rest: Any, key: Any = None, default: Any = NOTHING) -> Any:
-    best = least = NOTHING
+    best = least = unsupported(first) if rest and default is not NOTHING else NOTHING
     for item in (first, *rest) if rest else first:
         rank = item if key is None else key(item)
         if best is NOTHING or rank < least:
@@ -258,7 +260,7 @@ def min_(first: Any, /, *rest: Any, key: Any = None, default: Any = NOTHING) -> 
 
 @stands_for("max")
 def max_(first: Any, /, *rest: Any, key: Any = None, default: Any = NOTHING) -> Any:
-    best = most = NOTHING
+    best = most = unsupported(first) if rest and default is not NOTHING else NOTHING
     for item in (first, *rest) if rest else first:
         rank = item if key is None else key(item)
         if best is NOTHING or rank > most:

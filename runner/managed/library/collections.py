@@ -15,6 +15,7 @@ from runner.managed.library.native import (
     merge_any,
     move_to_end,
     pop_end,
+    retyped_tuple,
     unsupported,
 )
 from runner.managed.marks import stands_for
@@ -276,3 +277,9 @@ def _items(queue: Any, positions: Any, changes: int) -> Iterator[Any]:
         yield queue._ring[queue._first + at & len(queue._ring) - 1]
     if queue._changes != changes:
         unsupported(queue)
+
+
+@stands_for("collections.namedtuple.<locals>._replace")
+def replaced_fields(self: Any, /, **changes: Any) -> Any:
+    items = [changes.pop(name, item) for name, item in zip(self._fields, self)]  # noqa: B905
+    return unsupported(self) if changes else retyped_tuple(type(self), items)

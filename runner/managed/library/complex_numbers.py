@@ -23,7 +23,8 @@ class Complex:
     __slots__ = ("real", "imag")  # noqa: RUF023
 
     def __init__(self, real: Any = 0.0, imag: Any = 0.0) -> None:
-        self.real, self.imag = _real(real), _real(imag)
+        self.real = real if is_float(real) else _real(real)
+        self.imag = imag if is_float(imag) else _real(imag)
 
     def __add__(self, other: Any) -> Any:
         if isinstance(other, complex):

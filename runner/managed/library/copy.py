@@ -54,3 +54,11 @@ def _deep(value: Any, copies: Any) -> Any:
         for number, item in fields_of_instance(value):
             set_field_number(result, number, _deep(item, copies))
     return result
+
+
+@stands_for("dataclasses.replace")
+def replace(obj: Any, /, **changes: Any) -> Any:
+    for name in obj.__given_fields__:
+        if name not in changes:
+            changes[name] = getattr(obj, name)
+    return type(obj)(**changes)

@@ -55,7 +55,7 @@ def _counting(counter: Any) -> Iterator[Any]:
 
 
 @stands_for("itertools.repeat")
-def repeat(item: Any, times: Any = NOTHING) -> Any:
+def repeat(item: Any, /, times: Any = NOTHING) -> Any:
     return _for_ever(item) if times is NOTHING else (item for _ in range(times))
 
 

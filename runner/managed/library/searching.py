@@ -30,6 +30,10 @@ def bisect_right(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None
     return lo
 
 
+def _as_list(sequence: Any) -> Any:
+    return sequence if isinstance(sequence, list) else unsupported(sequence)
+
+
 def _end(sequence: Any, lo: Any, hi: Any) -> Any:
     expect_true(lo >= 0)
     return len(sequence) if hi is None or hi == -1 else hi
@@ -37,12 +41,12 @@ def _end(sequence: Any, lo: Any, hi: Any) -> Any:
 
 @stands_for("_bisect.insort_left")
 def insort_left(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> None:
-    a.insert(bisect_left(a, x if key is None else key(x), lo, hi, key=key), x)
+    _as_list(a).insert(bisect_left(a, x if key is None else key(x), lo, hi, key=key), x)
 
 
 @stands_for("_bisect.insort_right")
 def insort_right(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> None:
-    a.insert(bisect_right(a, x if key is None else key(x), lo, hi, key=key), x)
+    _as_list(a).insert(bisect_right(a, x if key is None else key(x), lo, hi, key=key), x)
 
 
 @stands_for("heapq.nsmallest")

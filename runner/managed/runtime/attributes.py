@@ -4,6 +4,7 @@ An instance has a word for each field that its class may have. Its extra is its 
 in what order the fields were first set: shape n, if n is small, means the first n in their order.
 """
 
+from types import FunctionType
 from typing import NoReturn
 
 from runner.managed.marks import stands_for
@@ -68,7 +69,7 @@ from runner.managed.runtime.layout import (
     set_extra,
     untag,
 )
-from runner.managed.runtime.scalars import held
+from runner.managed.runtime.scalars import held, real_class
 from runner.managed.runtime.sequences import new_sequence
 from runner.managed.runtime.state import (
     CODED,
@@ -254,6 +255,10 @@ def attribute_or_missing(value: Value, name: int) -> Value:
         return Wrapping(found).inner
     if sort == CLASS_METHOD:
         return bound_method(Wrapping(found).inner, value if is_class else classes[class_of(value)])
+    if sort == OPAQUE and PyObject(Opaque(found).object).type == real_class(
+        number_of(FunctionType)
+    ):
+        halt_over(Halt.ATTRIBUTE, value, name)
     if is_class or not (sort in (PROPERTY, CACHED_PROPERTY) or binds(found)):
         return found
     if sort == FUNCTION:
@@ -277,7 +282,8 @@ def may_ask_about(value: Value) -> bool:
 def attribute(value: Value, name: int) -> Value:
     if found := attribute_or_missing(value, name):
         return found
-    state.culprit, state.detail = class_of(value), name
+    if Text(name_of(name)).data[0] == ord("_"):
+        halt_over(Halt.ATTRIBUTE, value, name)  # Python may have another error for a protocol.
     fail(number_of(AttributeError), MISSING)
 
 

@@ -3,14 +3,14 @@
 It gets copies, so a halt still leaves the script's values as they were.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NoReturn
 
 from runner.managed.runtime import capi
 from runner.managed.runtime.capi import Py_DecRef, PyFloat, PyList, PyObject, PySet, PySized, PyText
 from runner.managed.runtime.control import ascend, descend, halt, refuse, request, throw
 from runner.managed.runtime.dicts import entry_at, new_dict, store
-from runner.managed.runtime.heap import from_float, new_handle
+from runner.managed.runtime.heap import from_float, new_handle, new_record
 from runner.managed.runtime.layout import (
     BIG,
     BOXED,
@@ -18,9 +18,11 @@ from runner.managed.runtime.layout import (
     DICT,
     DICT_HEAD,
     FALSE,
+    ITERATOR,
     LIST,
     LIST_HEAD,
     MISSING,
+    NOT_IMPLEMENTED,
     OPAQUE,
     PURE,
     RANGE,
@@ -31,6 +33,7 @@ from runner.managed.runtime.layout import (
     TRUE,
     TUPLE_HEAD,
     Dict,
+    Iterator,
     Object,
     Opaque,
     Sequence,
@@ -39,6 +42,7 @@ from runner.managed.runtime.layout import (
     class_in,
     head_for,
     kind_of,
+    tag,
 )
 from runner.managed.runtime.scalars import (
     constant_for,
@@ -97,7 +101,9 @@ def check_plain(value: Value) -> None:
 
 
 def has_plain_class(container: Value) -> bool:
-    return class_in(container) <= number_of(Counter)
+    return class_in(container) <= number_of(Counter) and class_in(container) != number_of(
+        defaultdict
+    )
 
 
 def copied(value: Value) -> int:
@@ -174,6 +180,12 @@ def adopted(object_: PyObject) -> Value:
         Py_DecRef(answer)
         if answer == state.constants[FALSE // WORD]:
             halt(Halt.OPAQUE, 0)
+        if answer == state.constants[NOT_IMPLEMENTED // WORD]:  # It is an iterator of our own.
+            members = request(Request.MEMBERS, object_, 0, 0)
+            iterator = Iterator(new_record(head_for(ITERATOR), 2))
+            iterator.source, iterator.position = adopted(PyObject(members)), tag(0)
+            Py_DecRef(members)
+            return iterator
         if answer == state.constants[TRUE // WORD]:
             pure_classes[place] = class_
     return new_handle(head_for(OPAQUE) | PURE, held(object_))
@@ -204,6 +216,7 @@ def answer_of(callee: int, arguments: Words, count: int, names: Value, is_method
     value = adopted(PyObject(result))
     Py_DecRef(result)
     state.fuel -= 20
+    state.callouts += 1
     return value
 
 

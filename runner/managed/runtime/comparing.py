@@ -30,6 +30,7 @@ from runner.managed.runtime.layout import (
     STR,
     TRUE,
     TUPLE,
+    VIEW,
     Dict,
     Object,
     Opaque,
@@ -38,6 +39,7 @@ from runner.managed.runtime.layout import (
     Set,
     Sized,
     Text,
+    Wrapping,
     as_bool,
     class_in,
     class_of,
@@ -116,6 +118,8 @@ def truth(value: Value) -> bool:
         return float_in(value) != 0.0
     if kind <= SET:
         return Sized(value).size != 0 if kind else value not in (FALSE, NONE, tag(0))
+    if kind == VIEW:
+        return Dict(Wrapping(value).inner).size != 0
     if kind == RANGE:
         return range_size(Range(value)) != 0
     if kind == OPAQUE:

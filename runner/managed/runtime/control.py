@@ -153,3 +153,9 @@ def note_birth(before: Value, word: int) -> None:
     if not before:
         state.birth_count += 1
         state.births[word] = state.birth_count
+
+
+@inline
+def count_generators(change: int) -> None:
+    """For a generator expression that is written out in place."""
+    state.generators += change

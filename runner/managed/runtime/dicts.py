@@ -184,13 +184,13 @@ def look_up(table: Dict, key: Value) -> Value:
 
 
 @stands_for("dict.get")
-def get(table: Dict, key: Value, default: Value = NONE) -> Value:
+def get(table: Dict, key: Value, default: Value = NONE, /) -> Value:
     entry = find(table, key, quick_hash(key))
     return entry.value if entry else default
 
 
 @stands_for("dict.setdefault", "collections.OrderedDict.setdefault")
-def set_default(table: Dict, key: Value, default: Value = NONE) -> Value:
+def set_default(table: Dict, key: Value, default: Value = NONE, /) -> Value:
     hashed = quick_hash(key)
     if entry := find(table, key, hashed):
         return entry.value
@@ -199,7 +199,7 @@ def set_default(table: Dict, key: Value, default: Value = NONE) -> Value:
 
 
 @stands_for("dict.pop", "collections.OrderedDict.pop")
-def pop_key(table: Dict, key: Value, default: Value = MISSING) -> Value:
+def pop_key(table: Dict, key: Value, default: Value = MISSING, /) -> Value:
     if entry := find(table, key, quick_hash(key)):
         return remove_entry(table, entry)
     if not default:
@@ -216,7 +216,7 @@ def pop_end(table: Dict, last: bool) -> Value:
 
 
 @stands_for("dict.popitem")
-def pop_last(table: Dict) -> Value:
+def pop_last(table: Dict, /) -> Value:
     return pop_end(table, True)
 
 
@@ -237,7 +237,7 @@ def move_to_end(table: Dict, key: Value, last: bool) -> None:
 
 
 @stands_for("dict.clear", "collections.OrderedDict.clear")
-def clear_dict(table: Dict) -> None:
+def clear_dict(table: Dict, /) -> None:
     table.size = table.first = table.used = table.room = table.mask = 0
     table.entries = Entry(0)
     table.version += 1
@@ -270,12 +270,12 @@ def copied_as(table: Dict, head: int) -> Dict:
 
 
 @stands_for("dict.copy")
-def plain_copy(table: Dict) -> Value:
+def plain_copy(table: Dict, /) -> Value:
     return copied_as(table, DICT_HEAD)
 
 
 @stands_for(*(f"collections.{name}.copy" for name in ("defaultdict", "Counter", "OrderedDict")))
-def copy_alike(table: Dict) -> Value:
+def copy_alike(table: Dict, /) -> Value:
     result = copied_as(table, table.head)
     result.factory = table.factory
     return result
@@ -289,15 +289,15 @@ def new_view(head: int, table: Dict) -> Value:
 
 
 @stands_for("dict.keys", "collections.OrderedDict.keys")
-def keys_of(table: Dict) -> Value:
+def keys_of(table: Dict, /) -> Value:
     return new_view(head_for(VIEW, KEYS), table)
 
 
 @stands_for("dict.values", "collections.OrderedDict.values")
-def values_of(table: Dict) -> Value:
+def values_of(table: Dict, /) -> Value:
     return new_view(head_for(VIEW, VALUES), table)
 
 
 @stands_for("dict.items", "collections.OrderedDict.items")
-def items_of(table: Dict) -> Value:
+def items_of(table: Dict, /) -> Value:
     return new_view(head_for(VIEW, ITEMS), table)

@@ -1,10 +1,11 @@
 """Gives the script what has changed, in steps of which only the first can halt.
 
 1. Make an empty Python object for each new one that a changed one leads to.
-2. Fill the new objects and change the old ones, but for dicts.
-3. Do the same for dicts, whose keys can now be compared.
-4. Have the host restore the objects that it converts.
+2. Fill the new objects and change the old ones. The host does that for those that it converts.
+3. Last come the dicts whose keys may compare by their own methods, since those read the rest.
 """
+
+from collections import OrderedDict
 
 from runner.managed.runtime import capi
 from runner.managed.runtime.attributes import MOST_FIELDS, fields_in_order
@@ -13,7 +14,7 @@ from runner.managed.runtime.comparing import hash_of
 from runner.managed.runtime.control import ascend, descend, halt, halt_over, request
 from runner.managed.runtime.dicts import entry_at
 from runner.managed.runtime.heap import exported_as, give_back, reserve
-from runner.managed.runtime.importing import SHADOW, Label, arenas
+from runner.managed.runtime.importing import Label, arenas
 from runner.managed.runtime.layout import (
     CELL,
     DICT,
@@ -53,6 +54,7 @@ from runner.managed.runtime.layout import (
     is_object,
     is_small,
     kind_of,
+    untag,
 )
 from runner.managed.runtime.libc import memcmp
 from runner.managed.runtime.scalars import (
@@ -68,10 +70,10 @@ from runner.managed.runtime.sets import resize, slot_at
 from runner.managed.runtime.state import (
     CODED,
     EXCEPTION,
-    REGION,
     flags_of,
     is_imported,
     origin,
+    shadow,
     state,
     traits_of,
 )
@@ -89,6 +91,7 @@ from runner.managed.runtime.subset import (
 )
 from runner.managed.runtime.vocabulary import Halt, Request, number_of
 
+TO_BE_CLEARED = -1
 _NEW_SLOT = 65
 """`Py_tp_new`."""
 
@@ -138,7 +141,7 @@ def exported(value: Value) -> int:
         return held(state.missing)
     if is_object(value) and is_imported(value):
         return held(origin(value))
-    if is_object(value) and below(value - state.heap, REGION):
+    if is_object(value) and below(value - state.heap, state.region):
         return held(exported_as(value)[0])
     return scalar_object(value)
 
@@ -163,7 +166,7 @@ def visit(value: Value) -> None:
         # Two names for a NaN may or may not be one object, and `in` can tell.
         if is_flonum(value) and float_in(value) != float_in(value):
             halt_over(Halt.UNEXPORTABLE, value, 0)
-    elif below(value - state.heap, REGION):
+    elif below(value - state.heap, state.region):
         if not exported_as(value)[0]:
             object_ = shell_for(value)
             exported_as(value)[0] = object_
@@ -225,6 +228,8 @@ def visit_parts(value: Value) -> None:
             if not is_small(Sequence(value).items[at]):
                 visit(Sequence(value).items[at])
     elif kind == DICT:
+        if is_imported(value):
+            check_old_keys(Dict(value))
         visit(Dict(value).factory)
         for number in range(Dict(value).first, Dict(value).used):
             entry = entry_at(Dict(value), number)
@@ -235,6 +240,10 @@ def visit_parts(value: Value) -> None:
     elif kind == SET:
         for number in range(Set(value).mask + 1):
             visit(slot_at(Set(value), number)[0])
+    elif kind == ITERATOR and is_imported(value):
+        source = Iterator(value).source
+        if is_kind(source, LIST) and untag(Iterator(value).position) > Sequence(source).size:
+            halt_over(Halt.UNEXPORTABLE, value, 0)
     elif kind == LAZY:
         is_forgotten = state.has_ended and Lazy(value).is_loops_own == TRUE
         if not (is_forgotten or has_run_out(Lazy(value).running)):
@@ -242,6 +251,22 @@ def visit_parts(value: Value) -> None:
     elif kind in (INSTANCE, CELL) or kind >= GENERATOR:
         for at in range(field_count(value)):
             visit(Words(value)[at + 1])
+
+
+@inline
+def old_entry(table: Dict, number: int) -> Entry:
+    return Entry(table + shadow() + size_of(Dict) + number * size_of(Entry))
+
+
+def check_old_keys(table: Dict) -> None:
+    """A key that has been taken out and changed can no longer be found in the script's dict."""
+    old = Dict(table + shadow())
+    for number in range(old.used if state.has_keyed_instance else 0):
+        if hash_of(old_entry(table, number).key) != old_entry(table, number).hash:
+            if class_in(table) == number_of(OrderedDict):
+                halt_over(Halt.UNEXPORTABLE, table, 0)
+            old.used = TO_BE_CLEARED
+            return
 
 
 def has_moved(key: Value, hashed: int) -> bool:
@@ -267,13 +292,17 @@ def rehash(members: Set) -> None:
 
 def prepare_export() -> None:
     if not queue.values:
-        queue.values = Words(reserve(REGION))
+        queue.values = Words(reserve(state.region))
     label = Label(state.arenas)
     while label < arenas.mutable_end:
         value, is_dying = label + size_of(Label), False
-        has_changed = memcmp(value, value + SHADOW, label.size - size_of(Label)) != 0
+        has_changed = memcmp(value, value + shadow(), label.size - size_of(Label)) != 0
         for at in range(queue.dying_count):
             is_dying = is_dying or queue.dying[at] == label.origin
+        for at in range(state.steady_count if has_changed and not state.has_ended else 0):
+            # The loop's own iterator could not find its place again.
+            if state.steady[at] == label.origin and (kind_of(value) == SET or Dict(value).version):
+                halt_over(Halt.UNEXPORTABLE, value, 0)
         is_coded = kind_of(value) == INSTANCE and label.parts != 0
         if (has_changed or is_coded) and not is_dying:
             enqueue(value)
@@ -288,7 +317,7 @@ def prepare_export() -> None:
 
 
 def write_list(list_: Sequence, target: PyList) -> None:
-    old, count = Words(list_ + SHADOW + size_of(Sequence)), Sequence(list_ + SHADOW).size
+    old, count = Words(list_ + shadow() + size_of(Sequence)), Sequence(list_ + shadow()).size
     for at in range(min(count, list_.size)):
         if list_.items[at] != old[at]:
             before, target.items[at] = target.items[at], exported(list_.items[at])
@@ -304,7 +333,7 @@ def write_instance(instance: Value, target: int) -> None:
     order, names = scratch(MOST_FIELDS), traits_of(class_in(instance)).field_names
     for at in range(fields_in_order(instance, order)):
         value = Words(instance)[order[at] + 1]
-        if not is_imported(instance) or value != Words(instance + SHADOW)[order[at] + 1]:
+        if not is_imported(instance) or value != Words(instance + shadow())[order[at] + 1]:
             object_ = exported(value)
             check(capi.PyObject_GenericSetAttr(target, tuple_items(names)[order[at]], object_))
             Py_DecRef(object_)
@@ -351,8 +380,10 @@ def put_entry(target: int, key: Value, value: Value) -> None:
 def write_dict(table: Dict, target: int) -> None:
     """The keys that have stayed come first, in their old order."""
     number = table.first
-    for at in range(Dict(table + SHADOW).used if is_imported(table) else 0):
-        old = Entry(table + SHADOW + size_of(Dict) + at * size_of(Entry))
+    if is_imported(table) and Dict(table + shadow()).used == TO_BE_CLEARED:
+        capi.PyDict_Clear(target)
+    for at in range(Dict(table + shadow()).used if is_imported(table) else 0):
+        old = old_entry(table, at)
         while number < table.used and not entry_at(table, number).key:
             number += 1
         if number == table.used or entry_at(table, number).key != old.key:
@@ -373,15 +404,34 @@ def target_of(value: Value) -> int:
     return origin(value) if is_imported(value) else exported_as(value)[0]
 
 
-def finish_export() -> None:
-    for at in range(queue.count):
-        write(queue.values[at], target_of(queue.values[at]))
-    for at in range(queue.count):
-        if kind_of(value := queue.values[at]) == DICT:
-            write_dict(Dict(value), target_of(value))
+def has_instance_keys(table: Dict) -> bool:
+    for number in range(table.first, table.used if state.has_keyed_instance else 0):
+        key = entry_at(table, number).key
+        if key and kind_of(key) in (INSTANCE, TUPLE, SET):
+            return True
+    return False
+
+
+def restore_converted() -> None:
     for at in range(queue.count):
         value = queue.values[at]
         is_used_up = kind_of(value) == LAZY and has_run_out(Lazy(value).running)
         is_moved = kind_of(value) == ITERATOR and is_imported(value)
         if is_used_up or is_moved or (kind_of(value) == INSTANCE and is_converted(value)):
             Py_DecRef(tell_host(Request.RESTORE, value, target_of(value)))
+
+
+def finish_export() -> None:
+    for at in range(queue.count):
+        write(queue.values[at], target_of(queue.values[at]))
+    for at in range(queue.count):
+        if kind_of(value := queue.values[at]) == DICT and not has_instance_keys(Dict(value)):
+            write_dict(Dict(value), target_of(value))
+    restore_converted()
+    has_waited = False
+    for at in range(queue.count - 1, -1, -1):
+        if kind_of(value := queue.values[at]) == DICT and has_instance_keys(Dict(value)):
+            write_dict(Dict(value), target_of(value))
+            has_waited = True
+    if has_waited:
+        restore_converted()

@@ -10,7 +10,7 @@ from runner.managed.runtime.capi import Py_DecRef
 from runner.managed.runtime.control import halt
 from runner.managed.runtime.layout import BOXED_HEAD, Boxed, Object, Opaque, encoded, is_flonum
 from runner.managed.runtime.libc import madvise, memset, mmap
-from runner.managed.runtime.state import REGION, State, state
+from runner.managed.runtime.state import State, state
 from runner.managed.runtime.subset import (
     WORD,
     Bytes,
@@ -95,10 +95,16 @@ def give_back(start: int, used: int) -> None:
 
 def open_heap() -> None:
     if not state.heap:
-        space.blocks = reserve(REGION // BLOCK * size_of(Block))
-        space.marks, space.pending = Bytes(reserve(REGION // GRAIN)), Words(reserve(REGION))
-        space.handles, space.exports = Words(reserve(REGION // 2)), Words(reserve(REGION // 2))
-        state.heap = reserve(REGION)
+        space.blocks = reserve(state.region // BLOCK * size_of(Block))
+        space.marks, space.pending = (
+            Bytes(reserve(state.region // GRAIN)),
+            Words(reserve(state.region)),
+        )
+        space.handles, space.exports = (
+            Words(reserve(state.region // 2)),
+            Words(reserve(state.region // 2)),
+        )
+        state.heap = reserve(state.region)
     space.allowance = NURSERY
 
 
@@ -166,7 +172,7 @@ def take_large(size: int, leaf: int) -> int:
         address = run.cursor if run.cursor != run.limit else refill(size_class, cell)
         run.cursor = address + cell
         return address
-    if not below(size, REGION):
+    if not below(size, state.region):
         halt(Halt.MEMORY, 0)
     collect_if_due()
     count = (size + BLOCK - 1) // BLOCK
@@ -213,7 +219,7 @@ def take_blocks(count: int, cell: int, size_class: int) -> int:
     while found < count:
         found = 0 if block_at(number).cell else found + 1
         number += 1
-    if number * BLOCK > min(state.most_bytes, REGION - BLOCK):
+    if number * BLOCK > min(state.most_bytes, state.region - BLOCK):
         halt(Halt.MEMORY, 0)
     if count == 1:
         space.rover = number

@@ -19,7 +19,7 @@ from runner.managed.runtime.capi import (
     PyText,
 )
 from runner.managed.runtime.comparing import hash_of
-from runner.managed.runtime.control import halt, request
+from runner.managed.runtime.control import halt, poll, request
 from runner.managed.runtime.dicts import MOST_UNINDEXED, entry_at, make_index
 from runner.managed.runtime.heap import give_back, reserve, space
 from runner.managed.runtime.layout import (
@@ -77,9 +77,9 @@ from runner.managed.runtime.sequences import MOST_ITEMS
 from runner.managed.runtime.sets import REMOVED, SLOT
 from runner.managed.runtime.state import (
     HAS_DICT,
-    REGION,
     classes,
     origin,
+    shadow,
     state,
     traits_of,
 )
@@ -94,9 +94,8 @@ from runner.managed.runtime.subset import (
     size_of,
     static,
 )
-from runner.managed.runtime.vocabulary import CLASSES, Halt, Request, number_of
+from runner.managed.runtime.vocabulary import CLASSES, MODULE_KEY, Halt, Request, helper, number_of
 
-SHADOW = 2 * REGION
 ALIAS, BY_CLASS = -1, -2
 """Answers of the host in place of a head: another object will do, or its class says it all."""
 
@@ -131,9 +130,9 @@ def label_of(value: Value) -> Label:
 
 def open_arenas() -> None:
     if not state.arenas:
-        state.arenas = reserve(3 * REGION)
+        state.arenas = reserve(3 * state.region)
     arenas.mutable_end = arenas.mutable_done = state.arenas
-    arenas.fixed_end = arenas.fixed_done = state.arenas + REGION
+    arenas.fixed_end = arenas.fixed_done = state.arenas + state.region
     arenas.seen, arenas.seen_mask, arenas.seen_count = Words(calloc(1024, 2 * WORD)), 1023, 0
 
 
@@ -149,14 +148,14 @@ def release_arena(start: int, end: int) -> None:
 def close_arenas() -> None:
     if arenas.seen:
         release_arena(state.arenas, arenas.mutable_end)
-        release_arena(state.arenas + REGION, arenas.fixed_end)
-        give_back(state.arenas + SHADOW, arenas.mutable_end - state.arenas)
+        release_arena(state.arenas + state.region, arenas.fixed_end)
+        give_back(state.arenas + shadow(), arenas.mutable_end - state.arenas)
         free(arenas.seen)
         arenas.seen = Words(0)
 
 
 def imported_bytes() -> int:
-    return arenas.mutable_end + arenas.fixed_end - 2 * state.arenas - REGION
+    return arenas.mutable_end + arenas.fixed_end - 2 * state.arenas - state.region
 
 
 @inline
@@ -186,7 +185,7 @@ def remember(object_: int, value: Value) -> Value:
 def settle(object_: PyObject, head: int, size: int, is_mutable: bool) -> Value:
     label = Label(arenas.mutable_end if is_mutable else arenas.fixed_end)
     size += size_of(Label)
-    if imported_bytes() + size > min(state.most_bytes, REGION):
+    if imported_bytes() + size > min(state.most_bytes, state.region):
         halt(Halt.MEMORY, 0)
     if is_mutable:
         arenas.mutable_end += size
@@ -217,6 +216,14 @@ def settle_dict(object_: PyObject, head: int) -> Value:
     return table
 
 
+@inline
+def is_namespace(table: PyObject) -> bool:
+    """A module's dict, whose entries compiled code keeps as words."""
+    return (
+        table.references > 1 and capi.PyDict_GetItem(table, state.helpers[helper(MODULE_KEY)]) != 0
+    )
+
+
 def imported(object_: PyObject) -> Value:
     class_ = object_.type
     if class_ == real_class(number_of(float)):
@@ -226,6 +233,8 @@ def imported(object_: PyObject) -> Value:
     elif class_ == real_class(number_of(int)):
         if is_small(whole := int_from(object_)):
             return whole
+    elif object_ == state.missing:
+        return MISSING
     elif constant := constant_for(object_):
         return constant
     if object_.references > 1 and (seen := place_in(arenas.seen, arenas.seen_mask, object_)[1]):
@@ -240,7 +249,7 @@ def imported(object_: PyObject) -> Value:
         if text.size == 1 and text.head == STR_HEAD and object_.references > 2:
             return remember(object_, ascii_character(text.data[0]))
         return text
-    if class_ == real_class(number_of(dict)):
+    if class_ == real_class(number_of(dict)) and not is_namespace(object_):
         return settle_dict(object_, DICT_HEAD)
     if class_ in (real_class(number_of(set)), real_class(number_of(frozenset))):
         is_set = class_ == real_class(number_of(set))
@@ -256,7 +265,7 @@ def imported(object_: PyObject) -> Value:
         return memcpy(settle(object_, 0, size, False), big, size)
     if class_ == real_class(number_of(CellType)):
         return settle(object_, CELL_HEAD, size_of(Cell), True)
-    return MISSING if object_ == state.missing else described(object_)
+    return described(object_)
 
 
 def described(object_: PyObject) -> Value:
@@ -374,9 +383,11 @@ def import_all(root: PyObject) -> Value:
         while arenas.fixed_done < arenas.fixed_end:
             fill(arenas.fixed_done + size_of(Label))
             arenas.fixed_done += Label(arenas.fixed_done).size
+            poll()
         while arenas.mutable_done < arenas.mutable_end:
             fill(arenas.mutable_done + size_of(Label))
             arenas.mutable_done += Label(arenas.mutable_done).size
+            poll()
     return value
 
 
@@ -394,5 +405,5 @@ def index_dicts() -> None:
 
 
 def cast_shadow() -> None:
-    memcpy(state.arenas + SHADOW, state.arenas, arenas.mutable_end - state.arenas)
+    memcpy(state.arenas + shadow(), state.arenas, arenas.mutable_end - state.arenas)
     space.roots_end = arenas.mutable_end

@@ -188,6 +188,10 @@ def iterator_of(iterable: Value, /) -> Value:
         return iterable
     if kind_of(source) in (GENERATOR, ITERATOR, INSTANCE):
         return source
+    return new_iterator(source)
+
+
+def new_iterator(source: Value) -> Value:
     iterator = Iterator(new_record(head_for(ITERATOR), 2))
     iterator.source = source
     iterator.position = tag(stamp_of(source) if kind_of(source) in (DICT, VIEW, SET) else 0)
@@ -197,7 +201,7 @@ def iterator_of(iterable: Value, /) -> Value:
 def iterator_if_table(iterable: Value) -> Value:
     """Something to go through once, later, as if `iter` had been called now."""
     source = opened(iterable)
-    return iterator_of(source) if kind_of(source) in (DICT, SET, VIEW) else source
+    return new_iterator(source) if kind_of(source) in (DICT, SET, VIEW, INSTANCE) else source
 
 
 def next_or(iterator: Value, default: Value) -> Value:

@@ -187,10 +187,37 @@ def wide_remainder(high: int, low: int, divisor: int) -> int:
 
 @rare
 def operate(a: Value, b: Value, operator: int) -> Value:
+    """The commonest of the other cases come first, in a routine that needs few registers."""
     plain = operator - IN_PLACE if operator >= IN_PLACE else operator
-    if is_flonum(a) and is_flonum(b) and plain <= MUL:
-        x, y = decoded(a), decoded(b)
+    if plain <= MUL and are_real(a, b):
+        x, y = as_double(a, decoded(a)), as_double(b, decoded(b))
         return from_float(x + y if plain == ADD else x - y if plain == SUB else x * y)
+    if is_int(a) and is_int(b):
+        result = number_operation(plain, a, b)
+        return result if result else ask(plain, a, b)
+    if (
+        is_kind(a, INSTANCE)
+        and member(a, operator)
+        and not (is_kind(b, INSTANCE) and derives(b, a))
+    ):
+        result = call_special(operator, a, b, MISSING)
+        return result if result != NOT_IMPLEMENTED else by_reflection(a, b, plain, operator)
+    return operate_on_any(a, b, plain, operator)
+
+
+@rare
+def by_reflection(a: Value, b: Value, plain: int, operator: int) -> Value:
+    """For when the left operand's method has given up."""
+    if operator != plain or class_of(a) == class_of(b) or not method_of(b, REFLECTED + plain):
+        refuse(a)
+    result = call_special(REFLECTED + plain, b, a, MISSING)
+    if result == NOT_IMPLEMENTED:
+        refuse(a)
+    return result
+
+
+@rare
+def operate_on_any(a: Value, b: Value, plain: int, operator: int) -> Value:
     kind, other_kind = kind_of(a), kind_of(b)
     if kind in (INSTANCE, TUPLE, DICT, VIEW) or other_kind in (INSTANCE, TUPLE, VIEW):
         result = by_methods(a, b, plain, operator)

@@ -100,7 +100,7 @@ def make_room(list_: List, size: int) -> None:
 
 @stands_for("list.append")
 @inline
-def append(list_: List, item: Value) -> None:
+def append(list_: List, item: Value, /) -> None:
     size = list_.size
     if size == extra_of(list_):
         make_room(list_, size + 1)
@@ -109,7 +109,7 @@ def append(list_: List, item: Value) -> None:
 
 
 @stands_for("list.extend")
-def extend(list_: List, iterable: Value) -> None:
+def extend(list_: List, iterable: Value, /) -> None:
     if not is_sequence(iterable):
         for item in each(iterable):
             append(list_, item)
@@ -287,7 +287,7 @@ def locate(sequence: Sequence, item: Value, start: int, stop: int) -> int:
 
 
 @stands_for("list.index", "tuple.index")
-def index_in(sequence: Sequence, item: Value, start: int = 0, stop: int = LARGEST_SMALL) -> int:
+def index_in(sequence: Sequence, item: Value, start: int = 0, stop: int = LARGEST_SMALL, /) -> int:
     size = sequence.size
     found = locate(sequence, item, clamped(start, size, 0, size), clamped(stop, size, 0, stop))
     if found < 0:
@@ -296,7 +296,7 @@ def index_in(sequence: Sequence, item: Value, start: int = 0, stop: int = LARGES
 
 
 @stands_for("list.count", "tuple.count")
-def count_in(sequence: Sequence, item: Value) -> int:
+def count_in(sequence: Sequence, item: Value, /) -> int:
     count, at = 0, locate(sequence, item, 0, MOST_ITEMS)
     while at >= 0:
         count, at = count + 1, locate(sequence, item, at + 1, MOST_ITEMS)
@@ -305,7 +305,7 @@ def count_in(sequence: Sequence, item: Value) -> int:
 
 @stands_for("list.pop")
 @inline
-def pop(list_: List, index: int = -1) -> Value:
+def pop(list_: List, index: int = -1, /) -> Value:
     last = list_.size - 1
     if index != -1 or last < 0:
         return pop_at(list_, index)
@@ -322,29 +322,29 @@ def pop_at(list_: List, index: int) -> Value:
 
 
 @stands_for("list.insert")
-def insert(list_: List, index: int, item: Value) -> None:
+def insert(list_: List, index: int, item: Value, /) -> None:
     at = clamped(index, list_.size, 0, list_.size)
     splice(list_, at, 0, 1)
     list_.items[at] = item
 
 
 @stands_for("list.remove")
-def remove(list_: List, item: Value) -> None:
+def remove(list_: List, item: Value, /) -> None:
     pop_at(list_, index_in(list_, item, 0, MOST_ITEMS))
 
 
 @stands_for("list.clear")
-def clear_list(list_: List) -> None:
+def clear_list(list_: List, /) -> None:
     splice(list_, 0, list_.size, 0)
 
 
 @stands_for("list.copy")
-def copy_list(list_: List) -> Value:
+def copy_list(list_: List, /) -> Value:
     return list_of(list_)
 
 
 @stands_for("list.reverse")
-def turn_round(list_: List) -> None:
+def turn_round(list_: List, /) -> None:
     items, last = list_.items, list_.size - 1
     for at in range(list_.size // 2):
         items[at], items[last - at] = items[last - at], items[at]

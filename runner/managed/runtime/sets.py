@@ -120,7 +120,7 @@ def changeable(members: Set) -> Set:
 
 
 @stands_for("set.add")
-def add_member(members: Set, key: Value) -> None:
+def add_member(members: Set, key: Value, /) -> None:
     add_hashed(changeable(members), key, quick_hash(key))
 
 
@@ -129,18 +129,18 @@ def has_member(members: Set, key: Value) -> bool:
 
 
 @stands_for("set.discard")
-def discard(members: Set, key: Value) -> None:
+def discard(members: Set, key: Value, /) -> None:
     discard_hashed(changeable(members), key, quick_hash(key))
 
 
 @stands_for("set.remove")
-def remove_member(members: Set, key: Value) -> None:
+def remove_member(members: Set, key: Value, /) -> None:
     if not discard_hashed(changeable(members), key, quick_hash(key)):
         fail(number_of(KeyError), key)
 
 
 @stands_for("set.pop")
-def pop_member(members: Set) -> Value:
+def pop_member(members: Set, /) -> Value:
     if not changeable(members).size:
         fail(number_of(KeyError), MISSING)
     number = members.finger & members.mask
@@ -154,7 +154,7 @@ def pop_member(members: Set) -> Value:
 
 
 @stands_for("set.clear")
-def clear_set(members: Set) -> None:
+def clear_set(members: Set, /) -> None:
     take_table(changeable(members), new_set(SET_HEAD))
 
 
@@ -212,7 +212,7 @@ def frozen(iterable: Value) -> Value:
 
 
 @stands_for("set.copy", "frozenset.copy")
-def copy_set(members: Set) -> Value:
+def copy_set(members: Set, /) -> Value:
     return members if members.head == FROZEN_HEAD else set_from(SET_HEAD, members)
 
 
@@ -258,7 +258,7 @@ def intersection(members: Set, other: Value) -> Value:
 
 
 @stands_for("set.intersection_update")
-def keep_common(members: Set, other: Value) -> None:
+def keep_common(members: Set, other: Value, /) -> None:
     take_table(changeable(members), Set(intersection(members, other)))
 
 
@@ -275,12 +275,12 @@ def discard_all(members: Set, other: Value) -> None:
 
 
 @stands_for("set.difference_update")
-def drop_common(members: Set, other: Value) -> None:
+def drop_common(members: Set, other: Value, /) -> None:
     discard_all(changeable(members), other)
 
 
 @stands_for("set.difference", "frozenset.difference")
-def difference(members: Set, other: Value) -> Value:
+def difference(members: Set, other: Value, /) -> Value:
     is_set = is_kind(other, SET)
     if not (is_set or is_plain(other)) or members.size >> 2 > Sized(other).size:
         result = set_from(members.head, members)
@@ -307,7 +307,7 @@ def toggle_all(members: Set, other: Set) -> None:
 
 
 @stands_for("set.symmetric_difference", "frozenset.symmetric_difference")
-def symmetric_difference(members: Set, other: Value) -> Value:
+def symmetric_difference(members: Set, other: Value, /) -> Value:
     result = set_from(members.head, other)
     toggle_all(result, members)
     return result
@@ -333,17 +333,17 @@ def as_set(value: Value) -> Set:
 
 
 @stands_for("set.issubset", "frozenset.issubset")
-def is_subset(members: Set, other: Value) -> bool:
+def is_subset(members: Set, other: Value, /) -> bool:
     return is_within(members, as_set(other))
 
 
 @stands_for("set.issuperset", "frozenset.issuperset")
-def is_superset(members: Set, other: Value) -> bool:
+def is_superset(members: Set, other: Value, /) -> bool:
     return is_within(as_set(other), members)
 
 
 @stands_for("set.isdisjoint", "frozenset.isdisjoint")
-def is_disjoint(members: Set, other: Value) -> bool:
+def is_disjoint(members: Set, other: Value, /) -> bool:
     if is_kind(other, SET) and Set(other).size > members.size:
         members, other = Set(other), members
     for key in each(other):

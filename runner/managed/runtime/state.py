@@ -13,7 +13,7 @@ from runner.managed.runtime.subset import (
     static,
 )
 
-REGION = 2**35
+LARGEST_REGION = 2**35
 """The address space of the heap, and of each arena. Pages are taken as they are touched."""
 MOST_CLASSES = 1024
 
@@ -77,6 +77,10 @@ class State(Struct):
     has_hashed_address: int
     has_keyed_instance: int
     has_ended: int
+    steady: Words
+    """The dicts and sets that the loop goes through."""
+    steady_count: int
+    callouts: int
     # The program.
     loop: int
     words: Words
@@ -104,6 +108,7 @@ class State(Struct):
     removed_key: int
     hash_of_none: int
     # The heap.
+    region: int
     heap: int
     arenas: int
     live_bytes: int
@@ -151,7 +156,13 @@ def member_of_class(number: int, name: int) -> Value:
 
 @inline
 def is_imported(value: Value) -> bool:
-    return below(value - state.arenas, 2 * REGION)
+    return below(value - state.arenas, 2 * state.region)
+
+
+@inline
+def shadow() -> int:
+    """How far after a mutable imported object its unchanged copy is."""
+    return 2 * state.region
 
 
 @inline

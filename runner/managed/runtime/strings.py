@@ -20,7 +20,7 @@ from runner.managed.runtime.layout import (
 )
 from runner.managed.runtime.libc import memchr, memcmp, memcpy, memmem
 from runner.managed.runtime.sequences import Span, sequence_of
-from runner.managed.runtime.state import REGION
+from runner.managed.runtime.state import state
 from runner.managed.runtime.subset import (
     WORD,
     Bytes,
@@ -209,7 +209,7 @@ def repeated_text(text: Text, times: int) -> Text:
         return text
     if times <= 0:
         return substring(text, 0, 0)
-    if times > REGION // text.size:
+    if times > state.region // text.size:
         halt(Halt.MEMORY, 0)
     result = new_text(text.head & ~GROWING, text.size * times)
     for at in range(times):
@@ -242,7 +242,7 @@ def run_together(pieces: Words, count: int) -> Value:
 
 
 @stands_for("str.join")
-def join(separator: Text, iterable: Value) -> Value:
+def join(separator: Text, iterable: Value, /) -> Value:
     pieces = sequence_of(iterable)
     return joined(separator, pieces.items, pieces.size)
 

@@ -34,6 +34,7 @@ from runner.managed.runtime.layout import (
     Text,
     Wrapping,
     class_in,
+    fits,
     head_for,
     is_kind,
     is_object,
@@ -83,7 +84,7 @@ def other_length(value: Value) -> int:
     kind = kind_of(value)
     if kind == INSTANCE:
         return size_from_method(value)
-    if kind == RANGE:
+    if kind == RANGE and fits(range_size(Range(value))):
         return range_size(Range(value))
     if kind == VIEW:
         return Dict(Wrapping(value).inner).size

@@ -16,7 +16,6 @@ from runner.coordinator.policy.stays import Legs
 from runner.coordinator.session.session import Session
 from runner.coordinator.session.signals import Signals, held_signals
 from runner.coordinator.session.tallies import LoopTally
-from runner.coordinator.sources.rounds import ENDLESS
 from runner.cpython import frames
 from runner.cpython.cells import cells_of
 from runner.isolation import uncollected
@@ -24,7 +23,7 @@ from runner.managed.binding import Fragile, Outdated
 from runner.managed.leg import LinkedProgram, Surroundings
 from runner.managed.machine import machine
 from runner.reasons import Why
-from runner.source import LoopSource, Sources, mentioned_names, walk_code
+from runner.source import LoopSource, Sources, walk_code
 
 _MOST_FRUITLESS = 3
 
@@ -33,7 +32,7 @@ class ManagedExecutor:
     def __init__(self, session: Session, loop: LoopSource, tally: LoopTally) -> None:
         self._session, self._loop, self._tally = session, loop, tally
         self._programs, self._legs = LoopPrograms(session, loop, tally), Legs()
-        self._names = (mentioned_names([loop.node]) & loop.local_names) - loop.own
+        self._names = loop.local_names - loop.own
         self._fruitless = 0
 
     def run(self, turn: Turn, order: Order) -> Stay | Declined:
@@ -65,13 +64,14 @@ class ManagedExecutor:
         around, dying = self._surroundings(turn, items or Items(turn.source.iterable))
         while True:
             linked = self._programs.find(turn.frame.f_code, around, order, signals)
-            if isinstance(linked, Declined):
-                return linked, None
-            runtime = machine()
-            if not (items and runtime) or (
-                order.spares_libraries and linked.program.leans_on_python
-            ):
-                return Declined(Setback.REFUSED, ENDLESS if not items else 1), None
+            runtime = machine() if isinstance(linked, LinkedProgram) else None
+            if order.only_prepares or not (items and runtime and isinstance(linked, LinkedProgram)):
+                declined = linked if isinstance(linked, Declined) else Declined(Setback.PREPARING)
+                return declined if items or declined.setback is Setback.HOPELESS else Declined(
+                    Setback.BEGUN
+                ), None
+            if order.spares_libraries and linked.program.leans_on_python:
+                return Declined(Setback.REFUSED), None
             arrival = ManagedStay.Arrival(turn, order, signals, items, around, dying)
             stay = ManagedStay(
                 self._session, self._loop, self._tally, runtime, linked, arrival, self._legs
@@ -81,7 +81,10 @@ class ManagedExecutor:
             except Outdated:
                 self._programs.drop(linked)
 
-    def _judged(self, outcome: Stay, stay: ManagedStay, linked: LinkedProgram) -> Stay:
+    def _judged(self, outcome: Stay, stay: ManagedStay, linked: LinkedProgram) -> Stay | Declined:
+        if stay.is_costly:
+            self._tally.managed_reason = Why.COPYING()
+            return Declined(Setback.COSTLY, seconds=4 * outcome.seconds)
         if stay.reason:
             self._tally.managed_reason = stay.reason._replace(is_occasional=self._tally.scalar > 0)
         if stay.wants_new_program:

@@ -46,7 +46,7 @@ class ManagedStay:
         legs: Legs,
     ) -> None:
         self.reason: Reason | None = None
-        self.wants_new_program = False
+        self.wants_new_program = self.is_costly = False
         self.write_output: Callable[[], object] = list
         self._session, self._loop, self._tally = session, loop, tally
         self._machine, self._linked, self._entry, self._legs = machine, linked, entry, legs
@@ -66,7 +66,11 @@ class ManagedStay:
                 )
         seconds = clock() - began
         self._tally.scalar += outcome.rounds
-        useful = self._legs.useful_seconds(self._working) if outcome.rounds else 0.0
+        useful = (
+            self._legs.useful_seconds(self._working, self._machine.state.callouts)
+            if outcome.rounds
+            else 0.0
+        )
         outcome = outcome._replace(seconds=seconds, overhead=self._overhead, useful_seconds=useful)
         return outcome._replace(replays=1) if replays else outcome
 
@@ -79,6 +83,7 @@ class ManagedStay:
         self._legs.begin(began)
         try:
             if not leg.load(entry.items.skipped, self._session.settings.max_memory):
+                self.is_costly = leg.state.halt == Halt.CANCELLED
                 return self._halted(leg, 0)
             self._legs.loaded(loaded := clock())
             while True:
