@@ -71,7 +71,9 @@ def stream(path, **options):
 def loops_over(table, program, **settings):
     """Asserts that runner does with the table what CPython does with it."""
     source = textwrap.dedent(program) + "result = main(rows)\ndel rows"
-    coordinator = Coordinator(Settings(**{"eager": True, "workers": 2} | settings))
+    coordinator = Coordinator(
+        Settings(**{"eager": True, "workers": 2, "managed": False} | settings)
+    )
     try:
         outcome = outcome_of(compile_hooked(source, FILE, coordinator), {"rows": table})
         loops = Loops((loop["line"], loop) for loop in coordinator.report()["loops"])
