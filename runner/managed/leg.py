@@ -15,7 +15,7 @@ from runner.cpython.depth import remaining_calls, stack_end
 from runner.cpython.sets import removed_key
 from runner.isolation import unseen
 from runner.managed import iterators, purity
-from runner.managed.binding import Binding, Fragile, Outdated, ProgramTables
+from runner.managed.binding import Binding, Outdated, ProgramTables
 from runner.managed.identity import (
     ABSENT,
     OWN,
@@ -62,6 +62,7 @@ class LinkedProgram(ProgramTables):
         entries = (ctypes.c_int64 * count).from_address(machine.address_in(program, "entries"))
         shapes = zip(entries, program.functions, strict=True)
         self.codes = array("q", [word for at, function in shapes for word in (at, *function.shape)])
+        self.has_run = False
         self.real_codes: dict[int, tuple[CodeType, dict[str, Any]]] = {}
         self.settled: dict[int, object] = {}
         """The words that are the same for every leg."""
@@ -196,7 +197,7 @@ class Leg:
             case "cell":
                 return around.cells[word.name]
             case "local" if word.assumed and word.name in around.variables:
-                raise Fragile("variable that an `except` clause unbinds")
+                raise Outdated(f"{word.name} has a value that the loop would take from it")
             case "local" | "result":
                 return around.variables.get(word.name, ABSENT)
         value = global_in(namespace_named(word.namespace, around.namespace), word.name)

@@ -1,13 +1,15 @@
 """The hook at the top of a recursive function. A call is a loop of one round, which returns."""
 
 import sys
-from types import SimpleNamespace
+from types import FrameType, SimpleNamespace
 from typing import Any
 
 from runner.coordinator.executors.executor import Executor, Turn
 from runner.coordinator.executors.loading import executor_for
+from runner.coordinator.hooks.ancestors import ONLY_PREPARE, Ancestors, Enclosing
+from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.calls import CallPolicy
-from runner.coordinator.policy.events import Stay
+from runner.coordinator.policy.events import Declined, Order, Stay
 from runner.coordinator.resuming.resumer import IDLE
 from runner.coordinator.session.observers import Untraced, is_on_other_thread
 from runner.coordinator.session.session import Session
@@ -17,7 +19,7 @@ from runner.errors import drop_runners_frames
 from runner.source import LoopSource
 
 
-class CallSite:
+class CallSite(Enclosing):
     __slots__ = ("_executor", "_loop", "_policy", "_session", "exits", "left", "live", "tally")
 
     def __init__(self, session: Session, loop: LoopSource) -> None:
@@ -39,7 +41,7 @@ class CallSite:
         self.tally.python += policy.interval - 1
         try:
             if has_room_for_an_executor() and not is_on_other_thread(session.own_threads):
-                self._offer(Turn(sys._getframe(1), WhileSource(has_original=False), 0, IDLE))
+                self._offer(sys._getframe(1))
         except BaseException as error:
             drop_runners_frames(error)
             raise
@@ -47,19 +49,27 @@ class CallSite:
             self.tally.python += not self.exits
             self.left = 0 if policy.is_closed else policy.interval
 
-    def _offer(self, turn: Turn) -> None:
+    def _offer(self, frame: FrameType) -> None:
         session, policy, began = self._session, self._policy, self._session.clock()
         session.look_around(began)
-        is_enclosed = not session.forecast.under_way.keys().isdisjoint(session.being_compiled())
-        if order := policy.order(began, may_plan=not is_enclosed):
-            self._executor = self._executor or executor_for(
-                order.tier, session, self._loop, self.tally
-            )
-            outcome = self._executor.run(turn, order)
+        has_room = len(session.being_compiled()) < thresholds.MOST_PLANS_AT_ONCE
+        if order := policy.order(began, may_plan=has_room):
+            outcome = self._run(frame, session.service(Ancestors).before(order, self, frame))
             policy.heard(outcome, now := session.clock())
             self.tally.seconds += now - began
             if isinstance(outcome, Stay) and outcome.way_out:
                 self.exits.append(outcome.way_out)
+
+    def _run(self, frame: FrameType, order: Order) -> Stay | Declined:
+        session = self._session
+        self._executor = self._executor or executor_for(order.tier, session, self._loop, self.tally)
+        return self._executor.run(Turn(frame, WhileSource(has_original=False), 0, IDLE), order)
+
+    def prepare(self, frame: FrameType) -> Stay | Declined | None:
+        if self._policy.is_closed:
+            return None
+        self._policy.prepared(outcome := self._run(frame, ONLY_PREPARE))
+        return outcome
 
     def sum_up(self) -> None:
         pass

@@ -12,9 +12,11 @@ from typing import Any
 
 from runner.coordinator.executors.executor import Executor, Turn
 from runner.coordinator.executors.loading import executor_for
+from runner.coordinator.hooks.ancestors import ONLY_PREPARE, Ancestors, Enclosing
 from runner.coordinator.policy.events import Declined, Order, Outlook, Setback, Stay, Tier
 from runner.coordinator.policy.loops import LoopPolicy
 from runner.coordinator.resuming.choosing import Resumers
+from runner.coordinator.resuming.resumer import IDLE
 from runner.coordinator.session.observers import Untraced, is_on_other_thread
 from runner.coordinator.session.session import Session
 from runner.coordinator.sources.choosing import source_of, stream_of, why_not
@@ -26,12 +28,13 @@ from runner.reasons import Why
 from runner.source import LoopSource
 
 
-class Site:
+class Site(Enclosing):
     __slots__ = (
         "_executors",
         "_loop",
         "_policy",
         "_session",
+        "_under_way",
         "_untraced",
         "_watched",
         "exits",
@@ -49,6 +52,7 @@ class Site:
         self._executors: dict[Tier, Executor] = {}
         self.exits: list[tuple[object, ...]] = []
         """How managed code has just left the loop: with what it returned, or with nothing."""
+        self._under_way: RoundSource | None = None
         self._untraced, self._watched = Untraced(), True
         self.live: Untraced | bool = self._liveness()
         """The hook is called only if it is live. It is not while the loop runs, so a recursive
@@ -77,6 +81,15 @@ class Site:
     def has_returned(self) -> bool:
         """Forgets a way out that was no `return`."""
         return bool(self.exits[-1] or self.exits.pop())
+
+    def prepare(self, frame: FrameType) -> Stay | Declined | None:
+        if self._under_way is None or self._policy.managed.is_closed:
+            return None
+        outcome = self._executor(Tier.MANAGED).run(
+            Turn(frame, self._under_way, 0, IDLE), ONLY_PREPARE
+        )
+        self._policy.prepared(outcome)
+        return outcome
 
     def watch_again(self) -> None:
         self._policy.woken()
@@ -141,7 +154,7 @@ class Site:
         """
         session, policy, clock = self._session, self._policy, self._session.clock
         resumer = session.service(Resumers).for_entry(self._loop, source)
-        position, since, self.live = 0, None, False
+        position, since, self.live, self._under_way = 0, None, False, source
         policy.entered(
             began := clock(),
             is_compilable=source.is_compilable,
@@ -183,6 +196,7 @@ class Site:
         finally:
             if since is not None:
                 self._python_ran(source.reached() - position, since)
+            self._under_way = None
             resumer.close()
             source.close()
             self.live = self._liveness()
@@ -192,15 +206,17 @@ class Site:
         session, began = self._session, self._session.clock()
         outcome: Stay | Declined
         try:
-            if order.tier not in self._executors:
-                self._executors[order.tier] = executor_for(
-                    order.tier, session, self._loop, self.tally
-                )
-            outcome = self._executors[order.tier].run(turn, order)
+            order = session.service(Ancestors).before(order, self, turn.frame)
+            outcome = self._executor(order.tier).run(turn, order)
         except RecursionError:  # Too near the limit for runner's own calls. Python may have room.
             outcome = Declined(Setback.BLOCKED)
         self._policy.heard(order, outcome, session.clock() - began)
         return outcome
+
+    def _executor(self, tier: Tier) -> Executor:
+        if tier not in self._executors:
+            self._executors[tier] = executor_for(tier, self._session, self._loop, self.tally)
+        return self._executors[tier]
 
     def _python_ran(self, rounds: int, began: float) -> int:
         now = self._session.clock()

@@ -45,6 +45,11 @@ class CallPolicy:
             else None
         )
 
+    def prepared(self, outcome: Stay | Declined) -> None:
+        """A loop or a function inside it is hot, so it is too."""
+        self.is_closed = isinstance(outcome, Declined) and outcome.setback is Setback.HOPELESS
+        self._is_hot = True
+
     def heard(self, outcome: Stay | Declined, now: float) -> None:
         self._looked = now
         if isinstance(outcome, Declined):
@@ -65,13 +70,11 @@ class CallPolicy:
             self._waits_until = now + thresholds.DEBT_FACTOR * outcome.seconds
 
     def record(self) -> LoopRecord | None:
-        if self._seconds < thresholds.WATCH:
+        seconds = max(self._seconds, 2 * thresholds.WORTH_PLANNING * self._is_hot)
+        if seconds < thresholds.WATCH:
             return None
+        has_lost = self.is_closed or self._balance < -thresholds.LEAST_COPYING
         verdict = (
-            Verdict.LOST
-            if self.is_closed
-            else Verdict.WON
-            if self._balance > 0
-            else Verdict.UNTRIED
+            Verdict.LOST if has_lost else Verdict.WON if self._balance > 0 else Verdict.UNTRIED
         )
-        return LoopRecord(self._seconds, 0.0, 1.0, (Verdict.LOST,) * (len(Tier) - 1) + (verdict,))
+        return LoopRecord(seconds, 0.0, 1.0, (Verdict.LOST,) * (len(Tier) - 1) + (verdict,))

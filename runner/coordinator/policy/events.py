@@ -41,7 +41,7 @@ class Order(NamedTuple):
     only_batches: bool = False
     """Whether to decline a serial kernel, since the inner loops already use all the cores."""
     only_prepares: bool = False
-    """Whether managed code should only be made, in case no kernel can be."""
+    """Whether managed code should only be made, and not run."""
     spares_libraries: bool = False
     """Whether managed code should decline a loop whose time goes into CPython's libraries."""
 

@@ -54,7 +54,6 @@ class LoopPolicy:
         self.managed.is_closed |= not rules.may_manage
         self._accounts = dict(zip(Tier, (self.kernels, self.forks, self.managed), strict=True))
         self._has_many_workers, self._leans_on_kernels = rules.has_many_workers, False
-        self._has_prepared = False
         self._stretch = 1
         self._began, self._is_compilable = 0.0, True
         self._sums, self._fork_costs = (0.0, 0.0, 0.0), 1.0
@@ -108,6 +107,11 @@ class LoopPolicy:
         """Watch a brief loop for a few more entries, in case they have grown longer."""
         self._short_entries = thresholds.SHORT_ENTRIES - thresholds.GLANCES
 
+    def prepared(self, outcome: Stay | Declined) -> None:
+        self.managed.is_closed |= (
+            isinstance(outcome, Declined) and outcome.setback is Setback.HOPELESS
+        )
+
     def give_up(self) -> None:
         self.kernels.is_closed = self.forks.is_closed = self.managed.is_closed = True
 
@@ -142,6 +146,8 @@ class LoopPolicy:
             forecast.in_batches += outcome.seconds - outcome.overhead
         in_python = max(outcome.rounds * self._pace.round_seconds, outcome.useful_seconds)
         self._last_stay = in_python
+        if account is self.managed:
+            self.kernels.python_ran(outcome.rounds, outcome.seconds)
         self._seconds_saved += in_python
         self._rounds_outside += outcome.rounds
         self._short_entries, forecast.has_stayed = 0, True
@@ -236,7 +242,7 @@ class LoopPolicy:
         # If an enclosing loop is being planned, its plan will cover this loop too.
         is_enclosed = not self._forecast.under_way.keys().isdisjoint(outlook.planning)
         self._forecast.plans_wait |= is_enclosed
-        has_room = len(outlook.planning) < thresholds.MOST_PLANS_AT_ONCE
+        has_room = len(outlook.planning) + bool(outlook.compiling) < thresholds.MOST_PLANS_AT_ONCE
         return Order(
             Tier.KERNELS,
             may_plan=has_room and not is_enclosed,
@@ -264,9 +270,8 @@ class LoopPolicy:
         account, pace, may_fork = self.managed, self._pace, self._may_fork(expected)
         if not account.is_due or (self._has_many_workers and may_fork):
             return None
-        is_wanted = self._passes_on(self.kernels, expected)
-        # A script may well end before the planner has refused its loop, so both start at once.
-        if not (is_wanted or (self._loop in outlook.planning and not self._has_prepared)):
+        # It also runs while kernels are being made, and they take over between two legs.
+        if not (self._passes_on(self.kernels, expected) or self._loop in outlook.planning):
             return None
         if self._eager and account.stays < thresholds.EAGER_KERNEL_STAYS:
             return Order(Tier.MANAGED, insists=True, spares_libraries=may_fork)
@@ -277,17 +282,14 @@ class LoopPolicy:
         )
         if not (account.stays or is_hot):
             return None
-        is_enclosed = not self._forecast.under_way.keys().isdisjoint(outlook.compiling)
-        self._has_prepared = True
         return Order(
             Tier.MANAGED,
-            may_plan=len(outlook.compiling) < thresholds.MOST_PLANS_AT_ONCE and not is_enclosed,
+            may_plan=len(outlook.compiling) < thresholds.MOST_PLANS_AT_ONCE,
             most_overhead=thresholds.KERNEL_OVERHEAD_SHARE * expected
             + 2 * thresholds.LEAST_COPYING,
             expected=expected,
             round_seconds=pace.round_seconds,
             is_trial=not account.is_proven,
-            only_prepares=not is_wanted,
             spares_libraries=may_fork,
         )
 

@@ -53,6 +53,8 @@ COPYING_A_BYTE = 3e-9
 """In and out, for what managed code has made."""
 OUTPUT_WAIT, MOST_OUTPUT_WAIT, SIGNAL_WAIT = 0.1, 2.0, 0.1
 """Output ends a leg after the first. A round that outlasts the others is left to Python."""
+BETWEEN_ANCESTORS = 0.03
+"""The stack is searched this often for a hook around a hot one."""
 HOT_RECURSION, CALLS_BETWEEN_LOOKS, SLOWEST_CALL = 0.03, 4000, 5e-6
 """A function is compiled once its calls have taken this long, none counting for more than this."""
 RECURSION_STAKE = 0.3

@@ -9,11 +9,15 @@ from typing import Any
 from runner.managed.library.native import add_output, unsupported
 from runner.managed.marks import stands_for
 
+_STANDARD_ERROR = 2
+
 
 @stands_for("_io.TextIOWrapper")
 class TextFile:
-    __slots__ = ("_encoding",)
+    __slots__ = ("_encoding", "_is_private")
     _encoding: Any
+    _is_private: Any
+    """Where a standard stream's buffer fills up can show, so its writes are kept apart."""
 
     @stands_for("_io.TextIOWrapper.write", "_io.StringIO.write")
     def write(self, text: Any, /) -> Any:
@@ -24,7 +28,7 @@ class TextFile:
                 text.encode(self._encoding)
             except ValueError:
                 unsupported(text)
-        add_output(self, text)
+        add_output(self, text, self._is_private)
         return len(text)
 
     def writelines(self, lines: Any, /) -> None:
@@ -32,30 +36,32 @@ class TextFile:
             self.write(line)
 
     def flush(self) -> None:
-        add_output(self, None)
+        add_output(self, None, False)
 
     @staticmethod
     def host_fields(real: Any) -> tuple[object, ...] | None:
         """Only for a file that is written straight to the system, or to memory."""
         beneath = getattr(real.buffer, "raw", real.buffer)
         is_plain = type(beneath) in (io.FileIO, io.BytesIO) and "write" not in vars(real)
-        return (real.encoding,) if is_plain and not real.closed and real.writable() else None
+        if not is_plain or real.closed or not real.writable():
+            return None
+        return real.encoding, type(beneath) is io.BytesIO or beneath.fileno() > _STANDARD_ERROR
 
     @staticmethod
-    def host_restore(real: object, encoding: str) -> None:
+    def host_restore(real: object, *_: object) -> None:
         pass
 
 
 @stands_for("_io.StringIO")
 class TextInMemory(TextFile):
-    __slots__ = ("_encoding",)
+    __slots__ = ("_encoding", "_is_private")
 
     def __init__(self, *_: Any) -> None:
         unsupported(self)
 
     @staticmethod
     def host_fields(real: Any) -> tuple[object, ...] | None:
-        return None if real.closed else ("utf-8",)
+        return None if real.closed else ("utf-8", True)
 
 
 @stands_for("print")

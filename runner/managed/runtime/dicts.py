@@ -28,6 +28,7 @@ from runner.managed.runtime.layout import (
 from runner.managed.runtime.libc import memcpy, memset
 from runner.managed.runtime.sequences import MOST_ITEMS, pair
 from runner.managed.runtime.state import traits_of
+from runner.managed.runtime.strings import same_characters
 from runner.managed.runtime.subset import (
     Halves,
     Value,
@@ -59,7 +60,13 @@ def entry_at(table: Dict, number: int) -> Entry:
 
 @inline
 def holds(entry: Entry, key: Value, hashed: int) -> bool:
-    return entry.key == key or (entry.hash == hashed and entry.key != 0 and equal(entry.key, key))
+    if entry.hash != hashed or not entry.key:
+        return False
+    if entry.key == key:
+        return True
+    if is_kind(key, STR) and is_kind(entry.key, STR):
+        return same_characters(Text(entry.key), Text(key))
+    return equal(entry.key, key)
 
 
 @inline

@@ -13,11 +13,21 @@ from runner.managed.runtime.importing import (
     open_arenas,
 )
 from runner.managed.runtime.iteration import advance, opened
-from runner.managed.runtime.layout import LIST, NONE, RANGE, STR, TUPLE, List, Sequence, kind_of
+from runner.managed.runtime.layout import (
+    LIST,
+    NONE,
+    RANGE,
+    STR,
+    TUPLE,
+    List,
+    Sequence,
+    Text,
+    kind_of,
+)
 from runner.managed.runtime.libc import _setjmp, memcpy, memset
 from runner.managed.runtime.sequences import append
 from runner.managed.runtime.state import MOST_CLASSES, classes, state
-from runner.managed.runtime.strings import make_characters
+from runner.managed.runtime.strings import concatenated, make_characters
 from runner.managed.runtime.subset import (
     WORD,
     Value,
@@ -30,6 +40,7 @@ from runner.managed.runtime.subset import (
 
 MOST_PIECES = 2**18
 """Output waits until its rounds are kept. This many pieces of it end a leg."""
+LONGEST_JOINED, MOST_JOINED = 2**16, 2**9
 
 
 def guarded(routine: int, a: int, b: int) -> int:
@@ -103,8 +114,14 @@ def unload() -> int:
     return 1
 
 
-def add_output(file: Value, text: Value) -> None:
+def add_output(file: Value, text: Value, may_join: bool) -> None:
     output = List(state.output)
+    last = Words(output.items + output.size * WORD)
+    if may_join and output.size and last[-2] == file and last[-1] != NONE:
+        if Text(last[-1]).size < LONGEST_JOINED:
+            last[-1] = concatenated(Text(last[-1]), Text(text))
+            return
+        state.last_round *= int(output.size < MOST_JOINED)
     append(output, file)
     append(output, text)
     state.output_pieces = output.size

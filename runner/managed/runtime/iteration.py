@@ -64,7 +64,7 @@ from runner.managed.runtime.sequences import as_small, new_sequence, pair
 from runner.managed.runtime.sets import slot_at
 from runner.managed.runtime.state import class_member, classes, member, state
 from runner.managed.runtime.strings import character, code_at
-from runner.managed.runtime.subset import WORD, Value, inline, jump, scratch, size_of
+from runner.managed.runtime.subset import WORD, Value, inline, jump, rare, scratch, size_of
 from runner.managed.runtime.vocabulary import ITEMS, VALUES, Halt, Request, number_of, special
 
 _PLACE = 2**32 - 1
@@ -124,10 +124,17 @@ def item_of_range(numbers: Range, position: int) -> Value:
 
 
 def advance(source: Value, position: int) -> Value:
-    kind = kind_of(source)
-    if kind == GENERATOR:
+    if kind_of(source) == GENERATOR:
         return resume(Generator(source), NONE)
     state.position = position + 1
+    if kind_of(source) == STR and position < Text(source).size:
+        return character(code_at(Text(source), position))
+    return advance_other(source, position)
+
+
+@rare
+def advance_other(source: Value, position: int) -> Value:
+    kind = kind_of(source)
     if kind <= TUPLE:
         return Sequence(source).items[position] if position < Sequence(source).size else MISSING
     if kind in (STR, BYTES):

@@ -195,6 +195,8 @@ def operate(a: Value, b: Value, operator: int) -> Value:
     if is_int(a) and is_int(b):
         result = number_operation(plain, a, b)
         return result if result else ask(plain, a, b)
+    if plain == ADD and is_kind(a, STR) and is_kind(b, STR):
+        return concatenated(Text(a), Text(b))
     if (
         is_kind(a, INSTANCE)
         and member(a, operator)

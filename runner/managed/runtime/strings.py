@@ -31,6 +31,7 @@ from runner.managed.runtime.subset import (
     Words,
     inline,
     jump,
+    rare,
     size_of,
     static,
 )
@@ -116,9 +117,13 @@ def put_code(text: Text, at: int, code: int) -> None:
         Halves(text.data)[at] = code
 
 
+@inline
 def character(code: int) -> Text:
-    if code < _ASCII:
-        return ascii_character(code)
+    return ascii_character(code) if code < _ASCII else wide_character(code)
+
+
+@rare
+def wide_character(code: int) -> Text:
     text = new_text(STR_HEAD | form_for(code), 1)
     put_code(text, 0, code)
     return text
@@ -187,6 +192,11 @@ def concatenated(a: Text, b: Text) -> Text:
     if not (a.size and b.size):
         return a if a.size else b
     head, size = head_for_both(a, b), a.size + b.size
+    if size <= 2 * SHORT and not head & WIDTH_BITS:
+        short = new_text(head, size)
+        copy_bytes(short.data, a.data, a.size)
+        copy_bytes(short.data + a.size, b.data, b.size)
+        return short
     if size < LONG or a.size < b.size:
         result = new_text(head, size)
         put_text(result, 0, a)
@@ -262,6 +272,11 @@ def same_bytes(a: int, b: int, size: int) -> bool:
 
 
 def same_text(a: Text, b: Text) -> bool:
+    return same_characters(a, b)
+
+
+@inline
+def same_characters(a: Text, b: Text) -> bool:
     is_alike = a.size == b.size and not (a.head ^ b.head) & FORM
     return is_alike and same_bytes(a.data, b.data, bytes_in(a))
 

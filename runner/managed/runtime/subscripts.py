@@ -109,9 +109,16 @@ def item_from_end(container: Value, key: Value) -> Value:
 
 @rare
 def other_item(container: Value, key: Value) -> Value:
-    kind = kind_of(container)
-    if kind == DICT:
+    if is_kind(container, DICT):
         return look_up(Dict(container), key)
+    if is_kind(container, STR) and is_small(key) and below(untag(key), Text(container).size):
+        return character(code_at(Text(container), untag(key)))
+    return unusual_item(container, key)
+
+
+@rare
+def unusual_item(container: Value, key: Value) -> Value:
+    kind = kind_of(container)
     if kind == INSTANCE:
         return call_special(special("__getitem__"), container, key, MISSING)
     if is_kind(key, SLICE) and kind != OPAQUE:

@@ -8,7 +8,7 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from runner.coordinator.executors.executor import Turn, failed
-from runner.coordinator.executors.managed.items import Items, items_of
+from runner.coordinator.executors.managed.items import Items, items_of, sample_of
 from runner.coordinator.executors.managed.programs import LoopPrograms
 from runner.coordinator.executors.managed.stay import ManagedStay
 from runner.coordinator.policy.events import Declined, Order, Setback, Stay
@@ -36,13 +36,13 @@ class ManagedExecutor:
         self._fruitless = 0
 
     def run(self, turn: Turn, order: Order) -> Stay | Declined:
+        if self._programs.is_waiting(order):
+            return Declined(Setback.PREPARING)
         if obstacle := self._session.obstacle():
             self._tally.reason = obstacle
             return Declined(Setback.BLOCKED, 2 * turn.start + 1000)
         if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
             return Declined(Setback.HOPELESS)
-        if self._programs.is_waiting and not order.insists:
-            return Declined(Setback.PREPARING)
         with held_signals() as signals, uncollected():
             try:
                 outcome, stay = self._enter(turn, order, signals)
@@ -60,15 +60,18 @@ class ManagedExecutor:
     def _enter(
         self, turn: Turn, order: Order, signals: Signals
     ) -> tuple[Stay | Declined, ManagedStay | None]:
-        items = items_of(turn, self._loop)
-        around, dying = self._surroundings(turn, items or Items(turn.source.iterable))
+        items = None if order.only_prepares else items_of(turn, self._loop)
+        around, dying = self._surroundings(turn, items or Items(sample_of(turn.source)))
         while True:
             linked = self._programs.find(turn.frame.f_code, around, order, signals)
-            runtime = machine() if isinstance(linked, LinkedProgram) else None
-            if order.only_prepares or not (items and runtime and isinstance(linked, LinkedProgram)):
-                declined = linked if isinstance(linked, Declined) else Declined(Setback.PREPARING)
-                return declined if items or declined.setback is Setback.HOPELESS else Declined(
+            if isinstance(linked, Declined):
+                is_late = not (items or order.only_prepares or turn.source.divisible)
+                return Declined(
                     Setback.BEGUN
+                ) if is_late and linked.setback is Setback.PREPARING else linked, None
+            if not (items and (runtime := machine())):
+                return Declined(
+                    Setback.BLOCKED if turn.source.divisible else Setback.BEGUN, turn.start + 1
                 ), None
             if order.spares_libraries and linked.program.leans_on_python:
                 return Declined(Setback.REFUSED), None

@@ -5,7 +5,9 @@ from typing import Any
 
 from runner.coordinator.executors.executor import Turn
 from runner.coordinator.sources.pieces import Divisible, Division
+from runner.coordinator.sources.rounds import RoundSource
 from runner.managed.iterators import Call, Feeder, call_for_recipe, held_only_by
+from runner.managed.library.builtins import fed_by
 from runner.source import LoopSource
 
 _PIECE_MARKS = 2**16
@@ -52,8 +54,6 @@ class _Pieces(Items):
     is_whole = False
 
     def __init__(self, divisible: Divisible, division: Division) -> None:
-        from runner.managed.library.builtins import fed_by
-
         super().__init__(Call(fed_by, (Feeder(self._read),)))
         self._divisible, self._division = divisible, division
         self.barred = set(map(id, division.own))
@@ -68,7 +68,14 @@ class _Pieces(Items):
             return None
         self._mark = min(start + min(_PIECE_MARKS, division.most_marks), division.end)
         piece = division.reader.read(start, self._mark)
-        items = list(piece.items)
+        items, first = list(piece.items), getattr(division.reader, "number", None)
+        # Under `enumerate` a reader counts lines, which a CSV file may have more of than rows.
+        if (
+            first is not None
+            and items
+            and items[0][0] != first + sum(n for n, _ in self._read_pieces)
+        ):
+            return None
         self._read_pieces.append((len(items), None if piece.trouble else piece.receipt))
         if piece.trouble:
             self._mark = division.end
@@ -87,9 +94,13 @@ def items_of(turn: Turn, loop: LoopSource) -> Items | None:
     source = turn.source
     if divisible := source.divisible:
         division = divisible.divide(turn.start, loop)
-        is_plain = division and getattr(division.reader, "number", None) is None
-        return _Pieces(divisible, division) if division and is_plain else None
+        return _Pieces(divisible, division) if division else None
     if source.stream:
         return _Unbegun(turn, source.unbegun) if source.unbegun else None
     iterable = source.iterable
     return None if isinstance(iterable, Iterator) else Items(call_for_recipe(iterable), turn.start)
+
+
+def sample_of(source: RoundSource) -> object:
+    """What a program can be made for, when its items cannot be had just now."""
+    return Call(fed_by, (Feeder(list),)) if source.divisible else call_for_recipe(source.iterable)

@@ -6,6 +6,7 @@ from functools import partial
 from types import CodeType
 
 from runner import cache
+from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.events import Declined, Order, Setback
 from runner.coordinator.session.session import Session
 from runner.coordinator.session.signals import Signals
@@ -29,13 +30,17 @@ class LoopPrograms:
         self._in_hand: dict[str, LinkedProgram] = {}
         self._job: SideJob[tuple[str, Program | str]] | None = None
         self._dropped: set[str] = set()
-        self._made, self._wanted = 0, ""
+        self._made, self._wanted, self._looks_at = 0, "", 0.0
 
-    @property
-    def is_waiting(self) -> bool:
-        """Whether there is no program yet, and no earlier run's compiler has left one either."""
-        is_coming = self._job is not None and not self._job.wait() and not self._in_hand
-        return is_coming and (self._wanted in self._dropped or stored_program(self._wanted) is None)
+    def is_waiting(self, order: Order) -> bool:
+        """Whether there can be no program yet. An earlier run's compiler may still leave one."""
+        is_coming = not self._job.wait() if self._job else not order.may_plan
+        if self._in_hand or order.insists or not is_coming:
+            return False
+        if self._session.clock() < self._looks_at:
+            return True
+        self._looks_at = self._session.clock() + thresholds.RECENT
+        return bool(self._wanted) and stored_program(self._wanted) is None
 
     def find(
         self, code: CodeType, around: Surroundings, order: Order, signals: Signals

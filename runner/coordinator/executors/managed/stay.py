@@ -7,6 +7,7 @@ from runner.coordinator.executors.executor import Turn
 from runner.coordinator.executors.managed.halts import reason_for
 from runner.coordinator.executors.managed.items import Items
 from runner.coordinator.executors.meters import meter
+from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.events import Order, Stay
 from runner.coordinator.policy.stays import Glance, Legs, Next
 from runner.coordinator.session.session import Session
@@ -64,7 +65,12 @@ class ManagedStay:
                 outcome = (
                     self._leg(outcome) if outcome and self._entry.items.may_pause else Stay(0, 0.0)
                 )
-        seconds = clock() - began
+        once = min(0.9 * self._overhead, thresholds.LEAST_COPYING) * (not self._linked.has_run)
+        seconds, self._overhead, self._linked.has_run = (
+            clock() - began - once,
+            self._overhead - once,
+            True,
+        )
         self._tally.scalar += outcome.rounds
         useful = (
             self._legs.useful_seconds(self._working, self._machine.state.callouts)
