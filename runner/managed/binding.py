@@ -142,7 +142,7 @@ class Binding:
         if position := iterators.position_of(value):
             return head_for(layout.ITERATOR), position
         if call := value if class_ is Call else iterators.call_behind(value):
-            is_own = class_ is Call or id(value) in self._loops_own
+            is_own = None if class_ is Call else id(value) in self._loops_own
             return head_for(layout.LAZY), (*call, is_own, None)
         return self._instance(value)
 

@@ -190,7 +190,9 @@ def _meaning(value: object) -> object:
         return value
     if class_ is MemberDescriptorType:
         return ABSENT
-    if class_ in (CellType, GenericAlias) or class_ in DESCRIPTORS:
+    if class_ in DESCRIPTORS:
+        return value if stand_in_for(value) else UNUSABLE
+    if class_ in (CellType, GenericAlias):
         return UNUSABLE
     if library_name(class_) == "functools._lru_cache_wrapper":
         return UNUSABLE

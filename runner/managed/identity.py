@@ -43,7 +43,7 @@ _LIBRARY = {
     "statistics": "statistics",
 }
 """For a real module, the one of ours that has its stand-ins."""
-_BUILTINS = ("builtins", "output", "arrays", "complex_numbers")
+_BUILTINS = ("builtins", "output", "arrays", "complex_numbers", "enum")
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 _loaded: set[str] = set()
 _fingerprints: dict[int, tuple[CodeType, str]] = {}

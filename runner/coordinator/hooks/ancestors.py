@@ -37,7 +37,7 @@ class Ancestors:
 
 
 def _prepare_outermost(inner: Enclosing, frame: FrameType | None) -> bool:
-    outermost = {}
+    outermost: dict[int, FrameType] = {}
     while frame:
         outermost.pop(id(frame.f_code), None)
         outermost[id(frame.f_code)], frame = frame, frame.f_back

@@ -53,7 +53,7 @@ class Session:
             may_manage=settings.managed
             and settings.checkpoint is None
             and settings.max_rounds is None,
-            may_use_kernels=settings.kernels and not __import__("os").environ.get("NOK"),
+            may_use_kernels=settings.kernels,
             has_many_workers=settings.cluster is not None
             or self.workers >= thresholds.MANY_WORKERS,
         )

@@ -245,7 +245,8 @@ def visit_parts(value: Value) -> None:
         if is_kind(source, LIST) and untag(Iterator(value).position) > Sequence(source).size:
             halt_over(Halt.UNEXPORTABLE, value, 0)
     elif kind == LAZY:
-        is_forgotten = state.has_ended and Lazy(value).is_loops_own == TRUE
+        owner = Lazy(value).is_loops_own
+        is_forgotten = owner == NONE or (state.has_ended != 0 and owner == TRUE)
         if not (is_forgotten or has_run_out(Lazy(value).running)):
             halt_over(Halt.UNEXPORTABLE, value, 0)
     elif kind in (INSTANCE, CELL) or kind >= GENERATOR:

@@ -197,6 +197,7 @@ class Lazy(Object):
     callee: Value
     arguments: Value
     is_loops_own: Value
+    """Whether only the loop holds it, or None if Python has no such iterator."""
     running: Value
 
 

@@ -51,7 +51,7 @@ class ManagedStay:
         self.write_output: Callable[[], object] = list
         self._session, self._loop, self._tally = session, loop, tally
         self._machine, self._linked, self._entry, self._legs = machine, linked, entry, legs
-        self._working = 0.0
+        self._working = self._overhead = 0.0
         self._is_repeating = False
 
     def run(self) -> Stay:
