@@ -13,8 +13,10 @@ BY_VERSION := tests/cpython tests/loader tests/snapshots tests/purity/test_obsta
 .PHONY: install test test-avx2 test-s3 test-versions lint demo fuzz faults test-elastic test-hosts bench bench-streams
 
 # Where Python may not write bytecode, each run would otherwise compile runner's own source.
+# The managed runtime is compiled now, and not beside the first script that needs it.
 install: $(VENV)/installed
 	@$(BIN)/python -m compileall -q runner
+	@$(BIN)/python -c "import runner.managed.compiler.machine_code as code; code.runtime_build()"
 
 $(VENV)/installed: pyproject.toml setup.py constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)

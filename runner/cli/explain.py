@@ -16,6 +16,7 @@ from runner.loader.syntax import Comprehension, Loop
 from runner.reasons import Why
 
 _LEAST_SHARE = 0.01
+_IN_KERNELS = ("batched", "compiled, in order")
 _WIDEST_SOURCE = 96
 
 
@@ -46,14 +47,15 @@ def explanation(coordinator: Coordinator, sampler: Sampler) -> Iterator[str]:
 def _facts(loop: LoopTally) -> Iterator[tuple[str, str]]:
     rounds = {
         "batched": loop.batched,
-        "compiled, in order": loop.scalar,
+        "compiled, in order": loop.scalar - loop.in_managed_code,
+        "managed code": loop.in_managed_code,
         "Python batches": loop.in_python_batches,
         "Python": loop.python - loop.in_python_batches,
     }
     tier = max(rounds, key=rounds.__getitem__) if any(rounds.values()) else "Python"
     yield (
         "tier",
-        tier + (f", {loop.lanes} lanes" if loop.lanes > 1 and "Python" not in tier else ""),
+        tier + (f", {loop.lanes} lanes" if loop.lanes > 1 and tier in _IN_KERNELS else ""),
     )
     if any(rounds.values()):
         yield "rounds", "; ".join(f"{count:,} {who}" for who, count in rounds.items() if count)
@@ -62,8 +64,10 @@ def _facts(loop: LoopTally) -> Iterator[tuple[str, str]]:
     is_brief = tier == "Python" and not loop.in_python_batches
     if why := loop.reason or (Why.BRIEF() if is_brief else None):
         yield "why", str(why)
-        if why.advice and tier != "Python batches":
+        if why.advice and tier not in ("Python batches", "managed code"):
             yield "try", why.advice
+    if (why := loop.managed_reason) and why != loop.reason and tier not in _IN_KERNELS:
+        yield "halts", str(why)
     if why := loop.serial_reason:
         yield "serial", str(why)
         if why.advice:
@@ -90,5 +94,9 @@ def _last_lines(file: str) -> dict[int, int]:
         nodes = ast.walk(ast.parse("".join(_source(file))))
     except (SyntaxError, RecursionError):  # The file has changed since it ran.
         return {}
-    loops = [node for node in nodes if isinstance(node, Loop | ast.AsyncFor | Comprehension)]
+    loops = [
+        node
+        for node in nodes
+        if isinstance(node, Loop | ast.AsyncFor | Comprehension | ast.FunctionDef)
+    ]
     return {node.lineno: node.end_lineno or node.lineno for node in reversed(loops)}

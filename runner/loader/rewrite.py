@@ -23,6 +23,7 @@ The tree that comes in is left as it was, for the planner: statements that chang
 import ast
 from collections.abc import Iterator
 from itertools import islice, repeat
+from typing import Any
 
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.hooks.calls import CallSite
@@ -136,9 +137,11 @@ class LoopRewriter:
             if reason is None:
                 return self._hook(node, scope)
             self._coordinator.leave_alone(scope.module.file, node.lineno, reason)
+        elif self._is_managing and scope.drains_generator(node):
+            return self._hook(_as_one_round(node), scope, is_statement=True)
         return self.rewrite(node, scope)
 
-    def _hook(self, original: Loop, scope: SourceScope) -> ast.For:
+    def _hook(self, original: Loop, scope: SourceScope, *, is_statement: bool = False) -> ast.For:
         has_budget = self._coordinator.budget is not None
         has_original = isinstance(original, ast.While) and not any(
             isinstance(node, _NOT_REPEATED) for node in _inside(original)
@@ -147,13 +150,13 @@ class LoopRewriter:
         asks = self._is_managing and bool(has_ending or _returns(original))
         site = self._constants.placeholder(
             lambda code: self._coordinator.site(
-                unwrapped(scope.describe(original, code), has_budget=has_budget)._replace(
-                    asks_way_out=asks
-                )
+                unwrapped(
+                    scope.describe(original, code, is_statement=is_statement), has_budget=has_budget
+                )._replace(asks_way_out=asks)
             ),
             original.iter if isinstance(original, ast.For) else original.test,
         )
-        loop = self.rewrite(original, scope)
+        loop = self.rewrite(original, scope.in_loop())
         if isinstance(loop, ast.For):
             items = self._constants.as_iterated(loop.iter)
             hooked = method_call(site, "enter", in_a_list(items))
@@ -174,6 +177,11 @@ def _may_loop(node: ast.AST) -> bool:
     if type(node) is ast.Name:
         return node.id in CALLING
     return node.arg == "key" if type(node) is ast.keyword else isinstance(node, Comprehension)
+
+
+def _as_one_round(statement: Any) -> ast.For:
+    loop = filled("for () in ((),): pass", statement)
+    return replaced(loop, body=[statement], end_lineno=statement.end_lineno)  # type: ignore[return-value]
 
 
 def _returns(loop: Loop) -> list[ast.Return]:

@@ -1,11 +1,11 @@
 """Where a loop stands: whether it can be hooked there, and which variables its frame has."""
 
 import ast
-from functools import cached_property
+from functools import lru_cache
 from types import CodeType
 
 from runner.cpython.bytecode import also_global
-from runner.loader.liveness import Names, live_after_loops
+from runner.loader.liveness import live_after_loops
 from runner.loader.recursion import recursive_names
 from runner.loader.syntax import Comprehension, Function, Loop, walk_frame
 from runner.reasons import Reason, Why
@@ -19,6 +19,7 @@ _FRAME_READERS = frozenset(
 )
 
 _SUSPENDING = 0x20 | 0x80 | 0x200  # the code flags of generators, coroutines and async generators
+_live_after = lru_cache(16)(live_after_loops)
 
 
 class SourceModule:
@@ -52,11 +53,34 @@ class SourceScope:
         in_class: bool = False,
     ) -> None:
         self.module = module
-        self._node = node
+        self._node, self._is_in_loop = node, False
         self._in_class = in_class or isinstance(node, ast.ClassDef)
 
     def nested(self, node: ast.ClassDef | Function) -> "SourceScope":
         return SourceScope(self.module, node, self._in_class)
+
+    def in_loop(self) -> "SourceScope":
+        scope = SourceScope(self.module, self._node, self._in_class)
+        scope._is_in_loop = True
+        return scope
+
+    def drains_generator(self, node: ast.AST) -> bool:
+        """Whether a statement outside any loop passes a new generator of this file to a call."""
+        if (
+            self._is_in_loop
+            or not self.module.suspending
+            or not isinstance(node, ast.Assign | ast.Expr | ast.Return)
+        ):
+            return False
+        calls = [part for part in walk_frame(node) if isinstance(part, ast.Call)]
+        inside = (part for call in calls for given in call.args for part in walk_frame(given))
+        callees = (part.func for part in inside if isinstance(part, ast.Call))
+        names = {getattr(callee, "id", None) or getattr(callee, "attr", None) for callee in callees}
+        return not (
+            names.isdisjoint(self.module.suspending)
+            or self.module.reads_frames
+            or self.obstacle(node)
+        )  # type: ignore[arg-type]
 
     def obstacle(self, loop: Loop | Comprehension) -> Reason | None:
         """Why the loop cannot be hooked."""
@@ -104,19 +128,15 @@ class SourceScope:
             return frozenset()
         return frozenset(code.co_cellvars + code.co_freevars + code.co_varnames) - also_global(code)
 
-    def describe(self, loop: Loop, code: CodeType) -> LoopSource:
+    def describe(self, loop: Loop, code: CodeType, *, is_statement: bool = False) -> LoopSource:
         """The loop as the planner sees it, given the code that it was compiled into."""
         if not isinstance(self._node, Function):
             return LoopSource(loop, self.module.file, frozenset(), frozenset())
         cells = frozenset(code.co_cellvars + code.co_freevars)
         local = self.local_names(code)
-        observed = local if self.module.reads_frames else cells | self._live_after[loop]
+        is_open = self.module.reads_frames or is_statement
+        observed = local if is_open else cells | _live_after(self._node)[loop]
         return LoopSource(loop, self.module.file, local, local - observed)
-
-    @cached_property
-    def _live_after(self) -> dict[ast.stmt, Names]:
-        assert isinstance(self._node, Function)
-        return live_after_loops(self._node)
 
 
 def _suspends(node: ast.AST) -> bool:

@@ -125,7 +125,7 @@ class Leg:
         state.stack_limit = stack_end() + _SPARE_STACK
         state.births = self._births.buffer_info()[0]
         state.steady, state.steady_count = self._steady.buffer_info()
-        state.callouts = state.round = state.has_ended = state.line = 0
+        state.callouts = state.asking = state.round = state.has_ended = state.line = 0
         root = self._words, program.names, linked.names, self._output, self._around.source, CLASSES
         return bool(self._machine.load(id(root), skipped))
 

@@ -193,6 +193,8 @@ class Site(Enclosing):
                 if most is None or taken < most:
                     break
             source.advanced(position)
+            if policy.is_owed_a_program and not session.being_compiled():
+                self.prepare(frame or sys._getframe(1))
         finally:
             if since is not None:
                 self._python_ran(source.reached() - position, since)

@@ -12,6 +12,7 @@ class Account:
         self.is_proven = remembered is Verdict.WON
         self.is_refused = False
         """Whether the executor turned down the loop's values when it last saw them."""
+        self.is_preparing = False
         self.overhead = overhead
         self.stays = 0
         self.losses = 0
@@ -59,6 +60,7 @@ class Account:
 
     def declined(self, answer: Declined) -> None:
         self.owed_rounds = max(1, answer.rounds)
+        self.is_preparing = answer.setback is Setback.PREPARING
         match answer.setback:
             case Setback.PREPARING:
                 self.owed_seconds = thresholds.POLL
@@ -79,7 +81,7 @@ class Account:
 
         If the order `insists`, time is ignored, and only a stay that stopped early counts as lost.
         """
-        self.overhead, self.is_refused = stay.overhead, False
+        self.overhead, self.is_refused, self.is_preparing = stay.overhead, False, False
         self.stays += stay.replays > 0 or not self.stays
         self.replays = stay.replays
         self.is_closed |= stay.is_last

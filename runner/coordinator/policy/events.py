@@ -43,7 +43,7 @@ class Order(NamedTuple):
     only_prepares: bool = False
     """Whether managed code should only be made, and not run."""
     spares_libraries: bool = False
-    """Whether managed code should decline a loop whose time goes into CPython's libraries."""
+    """Whether managed code should decline a loop that calls CPython's libraries."""
 
 
 class Stay(NamedTuple):
@@ -64,6 +64,8 @@ class Stay(NamedTuple):
     """Whether the executor has found that it cannot run the loop again."""
     useful_seconds: float = 0.0
     """The least that Python would have taken, if workers can tell, since rounds may grow dearer."""
+    asking: float = 0.0
+    """The part of `seconds` in which managed code had CPython do the work."""
     way_out: tuple[object, ...] | None = None
     """If managed code has left the loop: what it returned, or nothing after a `break`."""
 

@@ -54,6 +54,7 @@ class LoopPolicy:
         self.managed.is_closed |= not rules.may_manage
         self._accounts = dict(zip(Tier, (self.kernels, self.forks, self.managed), strict=True))
         self._has_many_workers, self._leans_on_kernels = rules.has_many_workers, False
+        self._leans_on_python = False
         self._stretch = 1
         self._began, self._is_compilable = 0.0, True
         self._sums, self._fork_costs = (0.0, 0.0, 0.0), 1.0
@@ -74,6 +75,12 @@ class LoopPolicy:
     @property
     def is_entry_settled(self) -> bool:
         return self.takes_no_streams and (self.kernels.is_closed or not self._is_compilable)
+
+    @property
+    def is_owed_a_program(self) -> bool:
+        """Whether it has been hot with too few turns to have one made, for the next run."""
+        is_hot = self._pace.round_seconds > thresholds.WORTH_PLANNING and not self._eager
+        return is_hot and not (self.managed.stays or self.kernels.stays or self._leans_on_kernels)
 
     @property
     def is_brief(self) -> bool:
@@ -148,6 +155,7 @@ class LoopPolicy:
         self._last_stay = in_python
         if account is self.managed:
             self.kernels.python_ran(outcome.rounds, outcome.seconds)
+            self._leans_on_python = outcome.asking > thresholds.MOST_ASKING * outcome.seconds
         self._seconds_saved += in_python
         self._rounds_outside += outcome.rounds
         self._short_entries, forecast.has_stayed = 0, True
@@ -261,6 +269,10 @@ class LoopPolicy:
             return account.losses > thresholds.FREE_LOSSES
         return account.is_losing or account.overhead > thresholds.KERNEL_OVERHEAD_SHARE * expected
 
+    @property
+    def _prefers_forks(self) -> bool:
+        return self._has_many_workers or self._leans_on_python or self.forks.is_proven
+
     def _may_fork(self, expected: float) -> bool:
         forks = self.forks
         is_open = not (forks.is_closed or forks.is_refused or forks.is_losing)
@@ -268,10 +280,10 @@ class LoopPolicy:
 
     def _for_managed(self, outlook: Outlook, expected: float) -> Order | None:
         account, pace, may_fork = self.managed, self._pace, self._may_fork(expected)
-        if not account.is_due or (self._has_many_workers and may_fork):
+        if not account.is_due or (self._prefers_forks and may_fork):
             return None
         # It also runs while kernels are being made, and they take over between two legs.
-        if not (self._passes_on(self.kernels, expected) or self._loop in outlook.planning):
+        if not (self._passes_on(self.kernels, expected) or self.kernels.is_preparing):
             return None
         if self._eager and account.stays < thresholds.EAGER_KERNEL_STAYS:
             return Order(Tier.MANAGED, insists=True, spares_libraries=may_fork)
@@ -290,7 +302,6 @@ class LoopPolicy:
             expected=expected,
             round_seconds=pace.round_seconds,
             is_trial=not account.is_proven,
-            spares_libraries=may_fork,
         )
 
     def _for_forks(self, outlook: Outlook, expected: float) -> Order | None:
@@ -298,7 +309,7 @@ class LoopPolicy:
         # A round in Python lets lazy imports and caches settle, which a check would see change.
         if not (account.is_due and pace.rounds and outlook.rounds_left not in (0, 1)):
             return None
-        if not (self._passes_on(self.managed, expected) or self._has_many_workers):
+        if not (self._passes_on(self.managed, expected) or self._prefers_forks):
             return None
         is_uncompiled = kernels.is_closed or kernels.is_refused or not self._is_compilable
         is_eager = self._eager and (self._is_compilable or not self._only_to_save)

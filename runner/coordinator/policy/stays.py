@@ -118,11 +118,6 @@ class Legs:
         self._length, self._asked = 4 * max(self._length, thresholds.OUTPUT_WAIT), None
         self._output_since = None
 
-    def useful_seconds(self, working: float, callouts: int) -> float:
-        return (
-            0.0 if callouts * thresholds.CALLOUT > working else thresholds.LEAST_SPEEDUP * working
-        )
-
     def next(self, glance: Glance, order: Order, *, may_pause: bool) -> Next:
         now = glance.now
         if not self._loaded:

@@ -43,8 +43,10 @@ KERNELS_SHARE = 0.1
 """A loop that spends this share of its time in inner kernels would lose by running them itself."""
 MANY_WORKERS = 8
 """With this many, Python batches are tried first. Their inner loops are still compiled."""
-LEAST_SPEEDUP, CALLOUT = 2, 2e-6
-"""Managed code is taken to gain at least this, if it asks CPython things less often than this."""
+LEAST_SPEEDUP = 2
+"""Managed code is taken to gain at least this, on the work that it does itself."""
+MOST_ASKING = 0.6
+"""If it has CPython do this share of the work, Python batches are tried."""
 LEAST_COPYING = 0.02
 """Copying in may always take this long, since a first leg also loads the library."""
 FIRST_LEG, LONGEST_LEG, WORK_PER_COPY = 0.02, 1.0, 30
@@ -53,6 +55,8 @@ COPYING_A_BYTE = 3e-9
 """In and out, for what managed code has made."""
 OUTPUT_WAIT, MOST_OUTPUT_WAIT, SIGNAL_WAIT = 0.1, 2.0, 0.1
 """Output ends a leg after the first. A round that outlasts the others is left to Python."""
+WORTH_WAITING, WAITING_SHARE = 0.5, 0.7
+"""Before a round this long, the script waits for its program for up to this share of one."""
 BETWEEN_ANCESTORS = 0.03
 """The stack is searched this often for a hook around a hot one."""
 HOT_RECURSION, CALLS_BETWEEN_LOOKS, SLOWEST_CALL = 0.03, 4000, 5e-6

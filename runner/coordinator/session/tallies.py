@@ -6,7 +6,7 @@ from typing import Self
 from runner.reasons import Reason
 
 _COUNTS = (
-    *("batched", "scalar", "python", "in_python_batches"),
+    *("batched", "scalar", "python", "in_python_batches", "in_managed_code"),
     *("merged", "replayed", "seconds", "bytes_returned"),
 )
 
@@ -17,6 +17,8 @@ class LoopTally:
         self.batched = self.scalar = self.python = 0
         self.in_python_batches = 0
         """Those of Python's rounds that ran in workers."""
+        self.in_managed_code = 0
+        """Those of the scalar rounds that no kernel ran."""
         self.resumed = 0
         """Rounds that a checkpoint made needless."""
         self.merged = self.replayed = self.bytes_returned = 0
@@ -80,6 +82,7 @@ class LoopTally:
             "local_reason": self.local_reason,
             "rounds": {"batched": self.batched, "scalar": self.scalar, "python": self.python},
             "in_python_batches": self.in_python_batches,
+            "in_managed_code": self.in_managed_code,
             "batches": {"merged": self.merged, "replayed": self.replayed},
             "resumed": self.resumed,
             "seconds": self.seconds,

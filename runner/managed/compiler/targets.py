@@ -57,6 +57,13 @@ def set_attribute(e: Emitter, node: ast.Attribute, owner: Operand, value: Operan
 def _attribute(e: Emitter, node: ast.Attribute) -> Operand:
     if known := e.known(node):
         return e.known_value(known)
+    match node:
+        case ast.Attribute(ast.Call(function, [value], []), "__name__") if e.is_library(
+            function, type
+        ):
+            return Operand(
+                e.call(attributes.name_of_class, e.value(value), e.world.name("__name__"))
+            )
     return get_attribute(e, e.value(node.value), e.attribute_name(node.attr))
 
 

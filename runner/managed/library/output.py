@@ -131,3 +131,11 @@ class RowWriter:
     @staticmethod
     def host_restore(real: object, *_: object) -> None:
         pass
+
+
+@stands_for("csv.DictWriter._dict_to_list")
+def cells_in_order(self: Any, rowdict: Any) -> Any:
+    names = self.fieldnames
+    if self.extrasaction == "raise" and not all(key in names for key in rowdict):
+        unsupported(rowdict)
+    return [rowdict.get(name, self.restval) for name in names]

@@ -100,6 +100,7 @@ from runner.managed.runtime.vocabulary import (
     SPECIAL_NAMES,
     Halt,
     Request,
+    class_name,
     helper,
     number_of,
     special,
@@ -396,6 +397,12 @@ def type_of(value: Value) -> Value:
     if kind_of(value) > INSTANCE and not is_kind(value, RANGE):
         refuse(value)
     return classes[class_of(value)]
+
+
+def name_of_class(value: Value, name: int) -> Value:
+    if is_kind(value, OPAQUE):
+        return ask(helper(class_name), value, MISSING)
+    return attribute(type_of(value), name)
 
 
 def fail_with(class_: int, arguments: Value) -> NoReturn:

@@ -6,6 +6,7 @@ It gets copies, so a halt still leaves the script's values as they were.
 from collections import Counter, defaultdict
 from typing import NoReturn
 
+from runner.managed.runtime.control import now
 from runner.managed.runtime import capi
 from runner.managed.runtime.capi import Py_DecRef, PyFloat, PyList, PyObject, PySet, PySized, PyText
 from runner.managed.runtime.control import ascend, descend, halt, refuse, request, throw
@@ -71,6 +72,7 @@ from runner.managed.runtime.subset import (
 )
 from runner.managed.runtime.vocabulary import Halt, Request, number_of
 
+_ALL_TIMED, _SAMPLING = 1000, 17
 _REMEMBERED = 16
 pure_classes = static(Words, _REMEMBERED)
 
@@ -206,6 +208,8 @@ def answer_of(callee: int, arguments: Words, count: int, names: Value, is_method
     total, objects = count + (Sequence(names).size if names else 0), scratch(MOST_PARAMETERS)
     if total > MOST_PARAMETERS:
         halt(Halt.ARGUMENTS, 0)
+    weight = 1 if state.callouts < _ALL_TIMED else 0 if state.callouts % _SAMPLING else _SAMPLING
+    began = now() if weight else 0
     for at in range(total):
         check_plain(arguments[at])
     for at in range(total):
@@ -217,6 +221,8 @@ def answer_of(callee: int, arguments: Words, count: int, names: Value, is_method
     Py_DecRef(result)
     state.fuel -= 20
     state.callouts += 1
+    if weight:
+        state.asking += (now() - began) * weight
     return value
 
 

@@ -101,11 +101,16 @@ def request(what: int, a: int, b: int, c: int) -> int:
     return answer
 
 
+def now() -> int:
+    """In nanoseconds."""
+    parts = scratch(2)
+    clock_gettime(time.CLOCK_MONOTONIC, parts)
+    return parts[0] * 10**9 + parts[1]
+
+
 @rare
 def refuel() -> None:
-    state.fuel, now = FUEL, scratch(2)
-    clock_gettime(time.CLOCK_MONOTONIC, now)
-    nanoseconds = now[0] * 10**9 + now[1]
+    state.fuel, nanoseconds = FUEL, now()
     if nanoseconds > state.next_tick:
         state.next_tick = nanoseconds + TICK_NANOSECONDS
         Py_DecRef(request(Request.TICK, 0, 0, 0))

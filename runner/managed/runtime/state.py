@@ -81,6 +81,8 @@ class State(Struct):
     """The dicts and sets that the loop goes through."""
     steady_count: int
     callouts: int
+    asking: int
+    """The nanoseconds spent on asking CPython. Past the first few, callouts are sampled."""
     # The program.
     loop: int
     words: Words

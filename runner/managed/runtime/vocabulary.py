@@ -53,11 +53,12 @@ def _special_function(name: str) -> Any:
     return getattr(operator, name, None) or getattr(operator, f"__{name[3:]}", None)
 
 
+class_name = operator.attrgetter("__class__.__name__")
 MODULE_KEY = "__builtins__"
 HELPERS: tuple[Any, ...] = (
     *map(_special_function, SPECIAL_NAMES[: special("__abs__") + 1]),
     *(operator.getitem, operator.contains, getattr, format, repr, str, int, float, bool, len),
-    *(divmod, round, list, hash, math.fsum, MODULE_KEY),
+    *(divmod, round, list, hash, math.fsum, class_name, MODULE_KEY),
 )
 """What the runtime leaves rare cases to. An operator's helper has the number of its name."""
 

@@ -4,6 +4,7 @@ import os
 import sys
 from functools import partial
 from types import CodeType
+from typing import Any
 
 from runner import cache
 from runner.coordinator.policy import thresholds
@@ -35,7 +36,8 @@ class LoopPrograms:
     def is_waiting(self, order: Order) -> bool:
         """Whether there can be no program yet. An earlier run's compiler may still leave one."""
         is_coming = not self._job.wait() if self._job else not order.may_plan
-        if self._in_hand or order.insists or not is_coming:
+        is_patient = order.insists or order.round_seconds > thresholds.WORTH_WAITING
+        if self._in_hand or is_patient or not is_coming:
             return False
         if self._session.clock() < self._looks_at:
             return True
@@ -54,6 +56,8 @@ class LoopPrograms:
                 return Declined(Setback.HOPELESS)
             if order.may_plan:
                 self._start(key, code, around)
+        if self._job and not self._in_hand and order.round_seconds > thresholds.WORTH_WAITING:
+            self._wait(key, self._job, thresholds.WAITING_SHARE * order.round_seconds, signals)
         if self._job and (signals.wait_for(self._job.wait) if order.insists else self._job.wait()):
             job, self._job = self._job, None
             made_for, answer = job.result()
@@ -63,6 +67,15 @@ class LoopPrograms:
                 return Declined(Setback.HOPELESS)
             self._adopt(made_for, answer)
         return self._in_hand.get(key) or Declined(Setback.PREPARING)
+
+    def _wait(self, key: str, job: SideJob[Any], seconds: float, signals: Signals) -> None:
+        """For this run's compiler or the last run's, whichever is first."""
+        until = self._session.clock() + seconds
+        while not (
+            job.wait(thresholds.POLL) or self._in_hand or signals or self._session.clock() > until
+        ):
+            if key not in self._dropped:
+                self._adopt(key, stored_program(key))
 
     def drop(self, linked: LinkedProgram) -> None:
         """Have another made, for the values that this one did not fit."""
