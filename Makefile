@@ -10,7 +10,7 @@ BY_VERSION := tests/cpython tests/loader tests/snapshots tests/purity/test_obsta
 	tests/coordinator/test_iterators.py tests/coordinator/test_files.py \
 	tests/ops/test_bytearrays.py tests/ops/test_records.py tests/ops/test_random.py
 
-.PHONY: install test test-avx2 test-s3 test-versions lint demo fuzz faults test-elastic test-hosts bench bench-streams
+.PHONY: install test test-avx2 test-s3 test-versions lint demo fuzz fuzz-managed faults test-elastic test-hosts bench bench-streams
 
 # Where Python may not write bytecode, each run would otherwise compile runner's own source.
 # The managed runtime is compiled now, and not beside the first script that needs it.
@@ -68,6 +68,9 @@ bench-streams: install
 
 fuzz: install
 	RUNNER_FUZZ_PROGRAMS=5000 $(BIN)/pytest tests/fuzz
+
+fuzz-managed: install
+	RUNNER_FUZZ_PROGRAMS=2000 RUNNER_FUZZ_SCALE=30 $(BIN)/pytest tests/managed
 
 faults: install
 	$(BIN)/python -m tests.trials.faults 200

@@ -1,0 +1,284 @@
+"""Makers of operands, which favour the edges. Each takes a `Random`."""
+
+import math
+import struct
+from array import array
+from collections import Counter, OrderedDict, defaultdict, deque
+
+import numpy as np
+
+_BITS = (0, 1, 7, 8, 24, 30, 31, 32, 52, 53, 54, 60, 61, 62, 63, 64, 65, 122, 127, 128, 129, 192)
+_FLOATS = (0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 0.1, 1e-4, 1e8, 1e15, 1e16, 1e22, 1e-200, 1e200)
+_EXTREMES = (math.inf, 5e-324, 2.2250738585072014e-308, 1.7976931348623157e308, 2.0**-127)
+_SPACES = " \t\n\r\x0b\x0c\x1c\x1f\x85\xa0\u1680\u180e\u2000\u200a\u200b\u2028\u202f\u3000"
+_ODD = "\0\x7f\x80\xdf\xe9\xff\u0100\u0130\u01c5\u0661\u03a3\ud800\udfff\uffff\U00010000\U0010ffff"
+
+
+def _sign(rng):
+    return rng.choice((1, 1, -1))
+
+
+def tiny(rng):
+    return rng.randint(-3, 9)
+
+
+def count(rng):
+    return rng.randint(0, 5)
+
+
+def positive(rng):
+    return rng.randint(1, 6)
+
+
+def flag(rng):
+    return rng.random() < 0.5
+
+
+def shift(rng):
+    return rng.choice((*_BITS, rng.randrange(200), -1))
+
+
+def bound(rng):
+    return rng.choice((None, tiny(rng), -count(rng), rng.randint(-40, 40), _sign(rng) * 2**61))
+
+
+def step(rng):
+    return rng.choice((None, 1, 1, -1, -1, 2, -2, 3, -7, 2**61, -(2**61)))
+
+
+def word(rng):
+    """An int that is no big int to managed code."""
+    return _sign(rng) * rng.choice((count(rng), rng.getrandbits(rng.randint(1, 62)), 2**62 - 1))
+
+
+def whole(rng):
+    match rng.randrange(6):
+        case 0:
+            return tiny(rng)
+        case 1 | 2:
+            return _sign(rng) * 2 ** rng.choice(_BITS) + rng.randint(-2, 2)
+        case 3:  # Limbs like these make long division correct its guesses.
+            limbs = (0, 1, 2**63, 2**63 - 1, 2**64 - 1, 2**64 - 2)
+            return _sign(rng) * sum(rng.choice(limbs) << 64 * n for n in range(positive(rng)))
+    return _sign(rng) * rng.getrandbits(rng.choice(_BITS))
+
+
+def finite(rng):
+    match rng.randrange(5):
+        case 0:
+            return _sign(rng) * rng.choice(_FLOATS)
+        case 1:
+            power = _sign(rng) * 2.0 ** rng.choice(_BITS)
+            return math.nextafter(power, rng.choice((0.0, power, 2 * power)))
+        case 2:
+            return round(rng.uniform(-100, 100), count(rng))
+        case 3:
+            return rng.randint(-4000, 4000) / 2 ** rng.randrange(12)
+    return rng.uniform(-1, 1) * 10.0 ** rng.randint(-18, 18)
+
+
+def real(rng):
+    match rng.randrange(10):
+        case 0:
+            return _sign(rng) * rng.choice((*_EXTREMES, math.nan))
+        case 1:
+            return struct.unpack("d", rng.randbytes(8))[0]
+    return finite(rng)
+
+
+def number(rng):
+    return rng.choice((whole, whole, whole, real, real, real, flag))(rng)
+
+
+def modest(rng):
+    return rng.choice((tiny(rng), rng.uniform(-4, 4), rng.randint(-6, 6) / 2, -0.0))
+
+
+def imaginary(rng):
+    return complex(modest(rng), rng.choice((modest, modest, finite))(rng))
+
+
+def vector(rng):
+    return np.array([rng.uniform(-9, 9) for _ in range(rng.choice((1, 3, 7, 8, 9, 17, 128)))])
+
+
+def triple(rng):
+    return np.array([modest(rng) * 1.0 for _ in range(3)])
+
+
+def reals(rng):
+    return [finite(rng) for _ in range(rng.randrange(12))]
+
+
+def mixed(rng):
+    return [rng.choice((tiny, finite, flag, word))(rng) for _ in range(rng.randrange(12))]
+
+
+def code_point(rng):
+    return rng.randrange(rng.choice((0x80, 0x100, 0x10000, 0x110000, 0x110100)))
+
+
+def text(rng):
+    anywhere = [chr(rng.randrange(rng.choice((0x100, 0x10000, 0x110000)))) for _ in range(2)]
+    letters = rng.choice(("ab", "ab ,", "aZ", "019", "AZ@[`{/:", _SPACES[:8], "+-1"))
+    letters += "".join(rng.choice(([], [], anywhere, rng.sample(_SPACES + _ODD, 2))))
+    return "".join(rng.choices(letters, k=rng.choice((0, 1, 2, 3, 5, 8, 17, 40, 300))))
+
+
+def part(rng):
+    letters = rng.choice(("ab", "ab", "a, ", "Z01", "a" + rng.choice(_ODD + _SPACES)))
+    return "".join(rng.choices(letters, k=rng.choice((0, 1, 1, 1, 2, 3))))
+
+
+def letter(rng):
+    return rng.choice("a0 *" + _ODD)
+
+
+def texts(rng):
+    return [rng.choice((text, part))(rng) for _ in range(count(rng))]
+
+
+def data(rng):
+    return bytes(rng.choices(b"ab\0\xff ", k=rng.randrange(20)))
+
+
+def numeral(rng):
+    digits = rng.choice((str(whole(rng)), repr(real(rng)), f"{finite(rng):.{count(rng)}f}"))
+    digits = rng.choice(
+        (digits, digits, "." + digits, digits + ".", "00" + digits, "1_0", "\u0661")
+    )
+    return rng.choice(("", "", "", " ", "+", "-", "\n")) + digits + rng.choice(("", "", " ", "\n"))
+
+
+def _form(rng, *choices):
+    return "".join(rng.choice(options.split("|")) for options in choices)
+
+
+def int_spec(rng):
+    return _form(
+        rng, "|||<|>|^|*^|0<|=", "|||+| |-", "||||#", "|||0", "|1|7|25", "|||,|_", "||d|x|b|f"
+    )
+
+
+def float_spec(rng):
+    precision = "|.0|.1|.2|.3|.6|.15|.16"
+    return _form(
+        rng, "|||<|>|^|*^", "|||+| ", "|||0", "|1|9|25", "|||,", precision, "|f|f|f|f|e|g|%"
+    )
+
+
+def text_spec(rng):
+    return _form(rng, "||<|>|^|*^|\xe9>", "||||0", "|1|7|25", "||.0|.3", "|s")
+
+
+def template(rng):
+    field = _form(rng, "%", "|||-|0|-0|+", "|1|7|25", "|||.0|.2|.12", "s|s|d|d|f|f|r")
+    return _form(rng, "|a|%%|\xe9") + field + _form(rng, "|%% b")
+
+
+def key(rng):
+    """Many of these are equal across classes, or fall in the same slot of a table."""
+    n = rng.randrange(12)
+    return rng.choice(
+        (n, n, n, 8 * n, 32 * n, -n, float(n), n == 1, f"k{n}", (n, 1), n << 61, None)
+    )
+
+
+def _size(rng):
+    return rng.choice((0, 1, 2, 4, 5, 8, 9, 19, 40))
+
+
+def keys(rng):
+    return [key(rng) for _ in range(_size(rng))]
+
+
+def ints(rng):
+    return [rng.randrange(-3, 12) for _ in range(_size(rng))]
+
+
+def few(rng):
+    return [tiny(rng) for _ in range(count(rng))]
+
+
+def ordered(rng):
+    return sorted(ints(rng))
+
+
+def row(rng):
+    return tuple(few(rng))
+
+
+def sequence(rng):
+    return rng.choice((ints, ints, row, text, data))(rng)
+
+
+def sortable(rng):
+    def pair(rng):
+        return rng.choice((tiny, modest))(rng), part(rng), tiny(rng)
+
+    make = rng.choice((tiny, whole, finite, modest, number, part, pair, few, data))
+    return [make(rng) for _ in range(rng.choice((0, 1, 2, 7, 8, 9, 33, 70)))]
+
+
+def nested(rng, depth=3):
+    if not depth:
+        return rng.choice((key, finite, part, whole))(rng)
+    items = [nested(rng, rng.randrange(depth)) for _ in range(count(rng))]
+    items += items[:1]
+    return rng.choice((list, list, tuple, lambda items: dict(enumerate(items))))(items)
+
+
+def table(rng):
+    made = {name: tiny(rng) for name in keys(rng)}
+    for name in keys(rng):
+        made.pop(name, None)
+    return made
+
+
+def ordered_table(rng):
+    made = OrderedDict(table(rng))
+    for name in list(made)[:2]:
+        made.move_to_end(name)
+    return made
+
+
+def tally(rng):
+    return Counter(table(rng))
+
+
+def groups(rng):
+    return defaultdict(list, {name: few(rng) for name in table(rng)})
+
+
+def any_table(rng):
+    return rng.choice((table, ordered_table, tally, groups))(rng)
+
+
+def members(rng):
+    """Its table has the traces of removals."""
+    made = set(keys(rng))
+    for name in keys(rng) if flag(rng) else ():
+        made.discard(name)
+    if made and flag(rng):
+        made.pop()
+    return made
+
+
+def any_set(rng):
+    return rng.choice((members(rng), members(rng), frozenset(keys(rng))))
+
+
+def collection(rng):
+    return rng.choice((any_set, any_set, keys, table, tally))(rng)
+
+
+def queue(rng):
+    return deque(ints(rng), rng.choice((None, None, 0, 1, 4, 8)))
+
+
+def buffer(rng):
+    return bytearray(data(rng))
+
+
+def packed(rng):
+    return array(rng.choice("bhilqd"), ints(rng))

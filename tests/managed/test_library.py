@@ -1,0 +1,96 @@
+"""Sorting and searching, `itertools`, `functools`, `random` and `copy`."""
+
+from tests.managed.operations import check_table
+
+ORDERING = """
+sorted(a), sorted(a, reverse=True), a.sort(reverse=b)  | sortable flag
+sorted(a, key=lambda x: x % 3, reverse=b), sorted(a, key=lambda x: (-x // 4, str(x)))  | ints flag
+sorted(a, key=cmp_to_key(lambda x, y: x % 4 - y % 5))  | ints
+sorted(a, key=lambda x: Noisy(x, b), reverse=c), b  | ints few flag
+sorted(enumerate(a), key=itemgetter(1)), sorted(frozenset({x, 1}) for x in a)  | ints
+heapq.heapify(a); [heapq.heappop(a) for _ in range(len(a) // 2)]  | sortable
+[heapq.heappush(a, x * 1.0) for x in b], heapq.heapreplace(a, c), heapq.heappushpop(a, c)  | ordered ints tiny
+heapq.nsmallest(b, a), heapq.nlargest(b, a), heapq.nlargest(b, a, key=abs)  | mixed positive
+bisect.bisect_left(a, b), bisect.bisect(a, b), bisect.bisect(a, b, c, len(a) // 2)  | ordered modest tiny
+bisect.insort(a, b); bisect.insort_left(a, b * 1.0); bisect.bisect(a, b, key=lambda x: x // 2)  | ordered tiny
+"""
+NOISY = """
+import bisect, heapq
+from functools import cmp_to_key
+from operator import itemgetter
+
+class Noisy:
+    def __init__(self, rank, log):
+        self.rank, self.log = rank, log
+
+    def __lt__(self, other):
+        self.log.append((self.rank, other.rank))
+        return self.rank < other.rank
+"""
+ITERATORS = """
+list(zip(a, b)), list(zip(a, b, a)), list(zip()), list(zip(a, b, strict=True))  | few row
+i = iter(a); list(zip(i, b)), list(zip(i, i)), next(i, None)  | ints few
+list(enumerate(a, b)), list(map(max, a, a[1:])), list(filter(None, a))  | ints word
+i = iter(a); list(islice(i, b, c, d)), list(i)  | ints tiny tiny positive
+i = iter(a); list(islice(i, b)), list(islice(i, b, None, 2))  | ints count
+list(chain(a, b)), list(chain.from_iterable([b, a])), list(compress(a, b))  | few row
+list(accumulate(a)), list(accumulate(a, max, initial=b)), list(pairwise(a))  | mixed tiny
+i = iter(a); list(takewhile(bool, i)), list(dropwhile(bool, i)), list(filterfalse(None, a))  | ints
+list(zip_longest(a, b, fillvalue=c)), list(starmap(pow, zip(a, (1, 2))))  | few few key
+list(islice(cycle(a), 9)), list(repeat(a, b)), list(islice(count(b, c), 3))  | few tiny word
+[(k, list(g)) for k, g in groupby(a, lambda x: x // 4)], [k for k, _ in groupby(a)]  | ints
+[list(g) for _, g in list(groupby(a))], [next(g) for _, g in groupby(a, bool)]  | ints
+list(product(a, b)), list(product(a, repeat=c % 3)), list(product())  | few row count
+list(combinations(a, b)), list(combinations_with_replacement(a, min(b, 3)))  | few tiny
+list(permutations(a[:4])), list(permutations(a, b))  | few tiny
+"""
+FUNCTIONS = """
+reduce(lambda x, y: x * 2 - y, a, b), reduce(operator.xor, a + [1])  | ints tiny
+partial(max, a)(b), partial(sorted, reverse=True)([a, b]), itemgetter(1, 0)((a, b))  | tiny modest
+[small(k) for k in a], small.cache_info(), calls[-3:]  | keys
+[endless(k, 1) for k in a], endless.cache_info(), len(a) > 30 and endless.cache_clear()  | keys
+f = lru_cache(b)(lambda x: [x]); [f(k) for k in a], f.cache_info()  | keys positive
+copy.copy(a), copy.deepcopy(a)  | nested
+copy.copy(a), copy.deepcopy(a)  | members
+x = [a]; x.append(x); copy.deepcopy(x)  | nested
+"""
+CACHES = """
+import copy, operator
+from functools import cache, lru_cache, partial, reduce
+from operator import itemgetter
+
+calls = []
+
+@lru_cache(maxsize=5)
+def small(x):
+    calls.append(x)
+    return x
+
+@cache
+def endless(x, y):
+    return x, y
+"""
+RANDOM = """
+r = Random(a); r.random(), r.getrandbits(b), r.uniform(1, 2), r  | word shift
+shared.randrange(a), shared.randint(-a, a), shared.randrange(1, a, b)  | whole positive
+shared.choice(a), shared.shuffle(a), shared.sample(a, b)  | ints count
+shared.choices(a, k=b), shared.choices(a, [abs(x) for x in a], k=b)  | ints count
+shared.gauss(0, 1), shared.expovariate(a), shared.normalvariate(0, a), shared.triangular()  | positive
+random.seed(a); random.random(), random.randint(1, 6), random.gauss(0, 1)  | word
+"""
+
+
+def test_sorting_and_searching():
+    check_table(ORDERING, NOISY, count=60)
+
+
+def test_iterators():
+    check_table(ITERATORS, "from itertools import *", count=60)
+
+
+def test_functools_and_copy():
+    check_table(FUNCTIONS, CACHES, count=60)
+
+
+def test_random():
+    check_table(RANDOM, "import random\nfrom random import Random\nshared = Random(1)", count=60)

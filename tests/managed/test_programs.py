@@ -1,0 +1,130 @@
+"""Whole programs: the constructs of the language, and what the policy does with them."""
+
+import sys
+
+import pytest
+
+from tests.managed.driver import same_as_python
+from tests.managed.sections import sections_in
+
+PROGRAMS, FOUND = sections_in("programs.txt"), sections_in("found.txt")
+
+
+@pytest.mark.parametrize("title", PROGRAMS)
+def test_constructs(title):
+    same_as_python(PROGRAMS[title], share=0.8)
+    same_as_python(PROGRAMS[title], share=0.8, stressed=True, remembers=True)
+
+
+@pytest.mark.parametrize("title", FOUND)
+def test_what_once_went_wrong(title):
+    """For many of these the right thing is to halt, so the loop need only have been tried."""
+    loops = same_as_python(FOUND[title], share=0)
+    assert all(loop["rounds"]["scalar"] or loop["managed_reason"] for loop in loops.values())
+
+
+@pytest.fixture
+def _recursion_limit():
+    limit = sys.getrecursionlimit()
+    yield
+    sys.setrecursionlimit(limit)
+
+
+DESCENTS = """
+import sys, traceback
+from functools import lru_cache
+
+class Step:
+    def __init__(self, n):
+        self.n = n
+    @property
+    def below(self):
+        return down(self.n - 1, "property")
+    def __repr__(self):
+        return str(down(self.n - 1, "repr"))
+
+@lru_cache(1)
+def cached(n):
+    return down(n, "cache")
+
+def down(n, way):{mark}
+    if not n:
+        return 0
+    match way:
+        case "call": return down(n - 1, way) + 1
+        case "generator": return sum(down(m, way) for m in [n - 1])
+        case "key": return max([n - 1], key=lambda m: down(m, way))
+        case "cache": return cached(n - 1)
+        case "property": return Step(n).below
+        case "repr": return len(repr([Step(n)]))
+
+def attempt(n, way):
+    try:
+        return down(n, way)
+    except RecursionError:
+        return "too deep"
+
+sys.setrecursionlimit(len(traceback.extract_stack()) + 400)
+for way in ("call", "generator", "key", "cache", "property", "repr"):
+    for n in {depths}:{other_mark}
+        print(attempt(n, way))
+"""
+
+
+@pytest.mark.usefixtures("_recursion_limit")
+@pytest.mark.parametrize("is_in_a_loop", [True, False])
+def test_recursion_ends_at_the_same_depth(is_in_a_loop):
+    marks = ("", "  # managed") if is_in_a_loop else ("  # managed", "")
+    depths = "[*range(8), *range(8, 380, 9), *range(380, 402)]"
+    source = DESCENTS.format(mark=marks[0], other_mark=marks[1], depths=depths)
+    assert same_as_python(source, share=0).rounds("scalar") >= 8
+
+
+@pytest.mark.parametrize(
+    "heading", ["for _ in range(10**12)", "while not rounds < 0", "for _ in iter(range(10**12))"]
+)
+def test_a_signal_handler_runs_between_whole_rounds(heading):
+    same_as_python(
+        f"""
+import signal
+
+def stop(*_):
+    if len(pairs) > 1:
+        raise TimeoutError
+
+_before, pairs, rounds = signal.signal(signal.SIGVTALRM, stop), [], 0
+try:
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.03, 0.03)
+    {heading}:
+        pairs = [[rounds], (rounds,)]
+        rounds += 1
+except TimeoutError:
+    print(rounds - pairs[0][0] in (0, 1))
+finally:
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    signal.signal(signal.SIGVTALRM, _before)
+    del pairs, rounds
+""",
+        share=0.5,
+    )
+
+
+def test_python_and_managed_code_take_turns_unless_eager():
+    """The second run has the first one's program, so it need not outlast a compilation."""
+    source = """
+from collections import deque
+
+class Job:
+    def __init__(self, number):
+        self.name, self.left = f"job {number}", number % 7 + 0.5
+
+queue, done = deque(), {}
+for tick in range(400_000):
+    queue.append(Job(tick))
+    job = queue.popleft()
+    done[job.name[-2:]] = done.get(job.name[-2:], 0) + job.left
+    if tick % 50_000 == 0:
+        print(tick, eval("len(done)"))
+"""
+    same_as_python(source)
+    same_as_python(source, share=0.1, eager=False, remembers=True)
