@@ -9,10 +9,12 @@ sorted(a, key=cmp_to_key(lambda x, y: x % 4 - y % 5))  | ints
 sorted(a, key=lambda x: Noisy(x, b), reverse=c), b  | ints few flag
 sorted(enumerate(a), key=itemgetter(1)), sorted(frozenset({x, 1}) for x in a)  | ints
 heapq.heapify(a); [heapq.heappop(a) for _ in range(len(a) // 2)]  | sortable
-[heapq.heappush(a, x * 1.0) for x in b], heapq.heapreplace(a, c), heapq.heappushpop(a, c)  | ordered ints tiny
+[heapq.heappush(a, x * 1.0) for x in b]  | ordered ints
+heapq.heapreplace(a, b), heapq.heappushpop(a, b)  | ordered tiny
 heapq.nsmallest(b, a), heapq.nlargest(b, a), heapq.nlargest(b, a, key=abs)  | mixed positive
-bisect.bisect_left(a, b), bisect.bisect(a, b), bisect.bisect(a, b, c, len(a) // 2)  | ordered modest tiny
-bisect.insort(a, b); bisect.insort_left(a, b * 1.0); bisect.bisect(a, b, key=lambda x: x // 2)  | ordered tiny
+bisect.bisect_left(a, b), bisect.bisect(a, b, c, len(a) // 2)  | ordered modest tiny
+bisect.insort(a, b); bisect.insort_left(a, b * 1.0)  | ordered tiny
+bisect.bisect(a, b), bisect.bisect(a, b, key=lambda x: x // 2)  | ordered tiny
 """
 NOISY = """
 import bisect, heapq
@@ -75,7 +77,8 @@ r = Random(a); r.random(), r.getrandbits(b), r.uniform(1, 2), r  | word shift
 shared.randrange(a), shared.randint(-a, a), shared.randrange(1, a, b)  | whole positive
 shared.choice(a), shared.shuffle(a), shared.sample(a, b)  | ints count
 shared.choices(a, k=b), shared.choices(a, [abs(x) for x in a], k=b)  | ints count
-shared.gauss(0, 1), shared.expovariate(a), shared.normalvariate(0, a), shared.triangular()  | positive
+shared.gauss(0, 1), shared.expovariate(a)  | positive
+shared.normalvariate(0, a), shared.triangular()  | positive
 random.seed(a); random.random(), random.randint(1, 6), random.gauss(0, 1)  | word
 """
 

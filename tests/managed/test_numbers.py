@@ -29,7 +29,7 @@ a += b; a *= b; a -= 1; a //= 3; a ^= b; a <<= 2; a  | whole whole
 math.gcd(a, b), math.gcd(a), math.gcd(a, b, c), math.lcm(a, b)  | word word whole
 math.isqrt(a), math.isqrt((a >> 31) ** 2), math.isqrt(abs((a >> 31) ** 2 - 1))  | word
 float(a), round(a), round(a, b), int(a), math.floor(a), math.ceil(a)  | whole tiny
-r = range(a, b, c); len(r), list(r), d in r, bool(r), list(reversed(r))  | tiny tiny tiny tiny  | 0.7
+r = range(a, b, c); len(r), list(r), d in r, bool(r), [*reversed(r)]  | tiny tiny tiny tiny  | 0.7
 r = range(a, b, c or 1); len(r), r[0], r[-1], d in r  | word word word word  | 0.8
 [i for i in range(a - 3, a)], [i for i in range(0, a, a // 2 or 1)]  | word  | 0.8
 """

@@ -6,10 +6,9 @@ It gets copies, so a halt still leaves the script's values as they were.
 from collections import Counter, defaultdict
 from typing import NoReturn
 
-from runner.managed.runtime.control import now
 from runner.managed.runtime import capi
 from runner.managed.runtime.capi import Py_DecRef, PyFloat, PyList, PyObject, PySet, PySized, PyText
-from runner.managed.runtime.control import ascend, descend, halt, refuse, request, throw
+from runner.managed.runtime.control import ascend, descend, halt, now, refuse, request, throw
 from runner.managed.runtime.dicts import entry_at, new_dict, store
 from runner.managed.runtime.heap import from_float, new_handle, new_record
 from runner.managed.runtime.layout import (

@@ -74,8 +74,12 @@ class ManagedStay:
         self._tally.scalar += outcome.rounds
         self._tally.in_managed_code += outcome.rounds
         asking = min(self._machine.state.asking / 1e9, self._working)
-        useful = asking + thresholds.LEAST_SPEEDUP * (self._working - asking) if outcome.rounds else 0.0
-        outcome = outcome._replace(seconds=seconds, overhead=self._overhead, useful_seconds=useful, asking=asking)
+        useful = (
+            asking + thresholds.LEAST_SPEEDUP * (self._working - asking) if outcome.rounds else 0.0
+        )
+        outcome = outcome._replace(
+            seconds=seconds, overhead=self._overhead, useful_seconds=useful, asking=asking
+        )
         return outcome._replace(replays=1) if replays else outcome
 
     def _leg(self, most: int) -> Stay | int:
