@@ -137,6 +137,7 @@ class Why(Enum):
     WATCHED_OBJECT = (
         "the loop can reach {0} with `__del__`, a weak reference or a shared `__dict__`"
     )
+    OUTDATED = "{0}"
     CANNOT_RETURN = "{0} outlives its round, and cannot be given to Python", _INTO_FUNCTION
 
     # Kernels that run in order.

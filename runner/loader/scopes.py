@@ -76,13 +76,10 @@ class SourceScope:
         inside = (part for call in calls for given in call.args for part in walk_frame(given))
         callees = (part.func for part in inside if isinstance(part, ast.Call))
         names = {getattr(callee, "id", None) or getattr(callee, "attr", None) for callee in callees}
-        return not (
-            names.isdisjoint(self.module.suspending)
-            or self.module.reads_frames
-            or self.obstacle(node)
-        )  # type: ignore[arg-type]
+        is_plain = names.isdisjoint(self.module.suspending)
+        return not (is_plain or self.module.reads_frames or self.obstacle(node))
 
-    def obstacle(self, loop: Loop | Comprehension) -> Reason | None:
+    def obstacle(self, loop: ast.stmt | Comprehension) -> Reason | None:
         """Why the loop cannot be hooked."""
         if isinstance(self._node, ast.ClassDef):
             return Why.CLASS_BODY()

@@ -56,7 +56,7 @@ class Fragile(Exception):
 
 
 class Outdated(Exception):
-    """The program was made for other functions, classes or constants."""
+    """The program was made for other functions, classes or constants. The message says which."""
 
 
 class ProgramTables:
@@ -169,12 +169,12 @@ class Binding:
             self.has_met_strangers |= is_written_in_python(class_) or bool(stand_in_for(class_))
             return None
         if self.real_classes.setdefault(number, class_) is not class_:
-            raise Outdated(f"two classes are named {class_.__qualname__}")
+            raise Outdated(f"two classes are named `{class_.__qualname__}`")
         if lasting := tables.lasting.get(id(class_)):
             return lasting[1]
         entry, members = self._program.classes[number], members_of(class_, tables.names)
         if signature_of(class_, members) != entry.signature:
-            raise Outdated(f"the class {class_.__qualname__} has changed")
+            raise Outdated(f"the class `{class_.__qualname__}` has changed")
         attributes: list[object] = [ABSENT] * len(tables.names)
         for name, (owner, member) in members.items():
             is_assigned = name in self._program.class_variables and not library_name(owner)

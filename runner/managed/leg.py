@@ -73,7 +73,7 @@ def namespace_named(name: str, own: dict[str, Any]) -> dict[str, Any]:
         with unseen():
             import_module(name)
     if name and name not in sys.modules:
-        raise Outdated(f"{name} is not imported")
+        raise Outdated(f"`{name}` is not imported")
     return vars(sys.modules[name]) if name else own
 
 
@@ -193,16 +193,16 @@ class Leg:
             case "frozen":
                 return settled.setdefault(at, self._frozen(word))
             case "cell" if word.name not in around.cells:
-                raise Outdated(f"{word.name} is in no cell")
+                raise Outdated(f"`{word.name}` is in no cell")
             case "cell":
                 return around.cells[word.name]
             case "local" if word.assumed and word.name in around.variables:
-                raise Outdated(f"{word.name} has a value that the loop would take from it")
+                raise Outdated(f"`{word.name}` has a value that the loop would take from it")
             case "local" | "result":
                 return around.variables.get(word.name, ABSENT)
         value = global_in(namespace_named(word.namespace, around.namespace), word.name)
         if word.assumed is not None and token_of(value) != word.assumed:
-            raise Outdated(f"{word.name} has changed")
+            raise Outdated(f"`{word.name}` has changed")
         return settled.setdefault(at, value) if word.namespace.startswith(f"{OWN}.") else value
 
     def _frozen(self, word: Word) -> object:

@@ -8,6 +8,7 @@ from itertools import repeat
 from pathlib import Path
 from textwrap import dedent
 
+from runner.coordinator.policy.loops import Rules
 from runner.coordinator.session.budget import Budget
 from runner.loader import compile_hooked
 from runner.source import Sources
@@ -34,6 +35,7 @@ class Recorder:
 
     hooks_loops = True
     hooks_comprehensions = False
+    rules = Rules()
 
     def __init__(self, live=True, max_rounds=None):
         self.live = live

@@ -30,8 +30,7 @@ class Rules(NamedTuple):
     """Whether it is eager only for the sake of checkpoints, which no stream has."""
     may_manage: bool = False
     may_use_kernels: bool = True
-    has_many_workers: bool = False
-    """Whether Python batches are likely to gain more than managed code on one core."""
+    has_cluster: bool = False
 
 
 class LoopPolicy:
@@ -53,8 +52,8 @@ class LoopPolicy:
         self.managed = Account(record.verdicts[2])
         self.managed.is_closed |= not rules.may_manage
         self._accounts = dict(zip(Tier, (self.kernels, self.forks, self.managed), strict=True))
-        self._has_many_workers, self._leans_on_kernels = rules.has_many_workers, False
-        self._leans_on_python = False
+        self._has_cluster = rules.has_cluster
+        self._leans_on_kernels = self._leans_on_python = False
         self._stretch = 1
         self._began, self._is_compilable = 0.0, True
         self._sums, self._fork_costs = (0.0, 0.0, 0.0), 1.0
@@ -271,7 +270,11 @@ class LoopPolicy:
 
     @property
     def _prefers_forks(self) -> bool:
-        return self._has_many_workers or self._leans_on_python or self.forks.is_proven
+        """Whether Python batches are likely to gain more than managed code does on one core."""
+        is_long = self._pace.round_seconds > thresholds.LONG_ROUND and not self._eager
+        has_won = self.forks.is_proven and self.managed.verdict is not Verdict.WON
+        is_wide = self._has_cluster or (is_long and self._workers >= thresholds.MANY_WORKERS)
+        return is_wide or has_won or self._leans_on_python
 
     def _may_fork(self, expected: float) -> bool:
         forks = self.forks

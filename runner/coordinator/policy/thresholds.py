@@ -41,8 +41,8 @@ Only the batches of stays longer than `LONG_STAY` count.
 # Managed code.
 KERNELS_SHARE = 0.1
 """A loop that spends this share of its time in inner kernels would lose by running them itself."""
-MANY_WORKERS = 8
-"""With this many, Python batches are tried first. Their inner loops are still compiled."""
+MANY_WORKERS, LONG_ROUND = 8, 1e-3
+"""With this many, rounds this long go to Python batches first, which compile their inner loops."""
 LEAST_SPEEDUP = 2
 """Managed code is taken to gain at least this, on the work that it does itself."""
 MOST_ASKING = 0.6

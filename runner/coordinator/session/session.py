@@ -54,8 +54,7 @@ class Session:
             and settings.checkpoint is None
             and settings.max_rounds is None,
             may_use_kernels=settings.kernels,
-            has_many_workers=settings.cluster is not None
-            or self.workers >= thresholds.MANY_WORKERS,
+            has_cluster=settings.cluster is not None,
         )
         self.is_forking = False
         """Whether a fork that is made just now is a worker of ours, and not the script's."""

@@ -149,11 +149,11 @@ class Emitter:
     @contextmanager
     def or_halt(self, node: ast.AST) -> Iterator[None]:
         scopes, exits, is_certain = len(self.scopes), len(self.exits), self.is_certain
-        unplaced = self.text.unplaced()
+        unplaced, handled = self.text.unplaced(), len(self.handled)
         try:
             yield
         except Unsupported as error:
-            del self.scopes[scopes:], self.exits[exits:]
+            del self.scopes[scopes:], self.exits[exits:], self.handled[handled:]
             line = getattr(node, "lineno", 0) if self.unit.is_users else 0
             construct = self.world.construct(f"{line}:{error}")
             self.is_certain = is_certain
@@ -322,10 +322,11 @@ class Emitter:
                     return None
             case _:
                 return None
-        if self.world.knows("assigns", self.world.module_name(namespace), name):
-            return None
-        value = global_in(namespace, name)
+        value = ABSENT if self.is_assigned(namespace, name) else global_in(namespace, name)
         return None if value is ABSENT else Known(value, namespace, name)
+
+    def is_assigned(self, namespace: dict[str, Any], name: str) -> bool:
+        return self.world.knows("assigns", self.world.module_name(namespace), name)
 
     def assume(self, known: Known) -> int:
         """Have the host check that the global is still much the same. Gives its word."""

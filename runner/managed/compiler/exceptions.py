@@ -62,9 +62,10 @@ def _finally(e: Emitter, body: Callable[[], None], cleanup: Callable[[], None]) 
     with e.perhaps():
         cleanup()
     e.text.jump(after)
-    error = _caught(e, raised)
+    e.handled.append(error := _caught(e, raised))
     with e.perhaps():
         cleanup()
+    e.handled.pop()
     e.call(control.throw, e.load(error))
     e.text.begin(after)
 
@@ -94,6 +95,7 @@ def _try(e: Emitter, node: ast.Try) -> None:
             onward = text.label()
             with e.or_halt(handler):
                 if handler.type:
+                    _expect_errors(e, handler.type)
                     text.unless(is_instance(e, Operand(e.load(error)), handler.type), onward)
                 _handle(e, handler, error)
             text.jump(after)
@@ -101,6 +103,15 @@ def _try(e: Emitter, node: ast.Try) -> None:
     e.handled.pop()
     e.call(control.throw, e.load(error))
     text.begin(after)
+
+
+def _expect_errors(e: Emitter, node: ast.expr) -> None:
+    """`except` raises a `TypeError` over much that `isinstance` takes."""
+    for part in node.elts if isinstance(node, ast.Tuple) else [node]:
+        value = known.value if (known := e.known(part)) else None
+        classes = value if type(value) is tuple and part is node else (value,)
+        if not all(isinstance(c, type) and issubclass(c, BaseException) for c in classes):
+            raise Unsupported(f"`except {ast.unparse(node)}`")
 
 
 def _handle(e: Emitter, handler: ast.ExceptHandler, error: str) -> None:

@@ -60,7 +60,10 @@ class _Matcher:
                 text.begin(matched)
             case ast.MatchSequence(parts):
                 self._sequence(parts, subject, failed)
-            case ast.MatchMapping(keys, parts, None):
+            # Keys that are not written out may be equal, which raises.
+            case ast.MatchMapping(keys, parts, None) if len(keys) < 2 or not any(
+                isinstance(key, ast.Attribute) for key in keys
+            ):
                 text.unless(e.call(matching.is_mapping, subject), failed)
                 found = [
                     self._present(e.call(dicts.get, subject, e.value(key), 0), failed)

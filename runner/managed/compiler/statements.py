@@ -175,7 +175,7 @@ def _import(e: Emitter, node: ast.Import | ast.ImportFrom) -> None:
         )
         if is_reassigned or not (namespace and e.local(name) and node in body):
             raise Unsupported("this `import`")
-        if not is_whole and alias.name not in namespace:
+        if not is_whole and (alias.name not in namespace or e.is_assigned(namespace, alias.name)):
             raise Unsupported("this `import`")
         known = (
             Known(sys.modules[module], namespace, ITSELF)

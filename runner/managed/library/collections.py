@@ -201,7 +201,8 @@ class Deque:
 
     def rotate(self, steps: Any = 1, /) -> None:
         size = self._size
-        steps = as_small(steps) % size if size > 1 else 0
+        steps = as_small(steps) % max(size, 1)
+        self._changes += size > 1
         for _ in range(steps if 2 * steps <= size else 0):
             self.appendleft(self.pop())
         for _ in range(size - steps if 2 * steps > size else 0):

@@ -229,6 +229,8 @@ def size_of_float(x: float, /) -> float:
 @speeds_up("math.copysign")
 @inline
 def copy_sign(x: float, y: float, /) -> float:
+    if y != y:  # The sign of a NaN depends on how it was compiled.
+        refuse(from_float(y))
     return signed_like(x, y)
 
 

@@ -29,6 +29,19 @@ class PyText(PySized):
     state: int
 
 
+class PyDictKeys(Struct):
+    references: int
+    sizes: int
+    """From the low end, a byte each: the log of its slots, that of its index's bytes, its kind."""
+    usable: int
+    entries: int
+
+
+class PyDict(PySized):
+    version: int
+    keys: PyDictKeys
+
+
 class PySet(PyObject):
     fill: int
     used: int

@@ -6,10 +6,10 @@ from runner.managed.runtime.exporting import empty_queue, finish_export, prepare
 from runner.managed.runtime.heap import clear_heap, open_heap, space
 from runner.managed.runtime.importing import (
     cast_shadow,
+    check_keys,
     close_arenas,
     import_all,
     imported_bytes,
-    index_dicts,
     open_arenas,
 )
 from runner.managed.runtime.iteration import advance, opened
@@ -73,7 +73,7 @@ def load_unguarded(root: PyObject, skipped: int) -> int:
     state.variables, state.names, state.name_numbers = parts[0], parts[1], parts[2]
     state.output, state.source, state.cursor = parts[3], parts[4], 0
     memcpy(state.words, List(state.variables).items, state.word_count * WORD)
-    index_dicts()
+    check_keys()
     cast_shadow()
     state.imported_bytes = imported_bytes()
     if state.source != NONE:

@@ -11,6 +11,8 @@ from runner.managed.runtime.attributes import put_field
 from runner.managed.runtime.capi import (
     Py_DecRef,
     PyCell,
+    PyDict,
+    PyDictKeys,
     PyFloat,
     PyList,
     PyObject,
@@ -19,7 +21,7 @@ from runner.managed.runtime.capi import (
     PyText,
 )
 from runner.managed.runtime.comparing import hash_of
-from runner.managed.runtime.control import halt, poll, request
+from runner.managed.runtime.control import halt, poll, refuse, request
 from runner.managed.runtime.dicts import MOST_UNINDEXED, entry_at, make_index
 from runner.managed.runtime.heap import give_back, reserve, space
 from runner.managed.runtime.layout import (
@@ -151,7 +153,8 @@ def close_arenas() -> None:
         release_arena(state.arenas + state.region, arenas.fixed_end)
         give_back(state.arenas + shadow(), arenas.mutable_end - state.arenas)
         free(arenas.seen)
-        arenas.seen = Words(0)
+        Py_DecRef(state.infinity)
+        arenas.seen, state.infinity = Words(0), 0
 
 
 def imported_bytes() -> int:
@@ -224,10 +227,19 @@ def is_namespace(table: PyObject) -> bool:
     )
 
 
+def note_infinity(object_: PyObject) -> None:
+    """Scripts ask whether a distance `is INF`, so the most shared infinity is given back."""
+    if not state.infinity or object_.references > PyObject(state.infinity).references:
+        Py_DecRef(state.infinity)
+        state.infinity = held(object_)
+
+
 def imported(object_: PyObject) -> Value:
     class_ = object_.type
     if class_ == real_class(number_of(float)):
         number = PyFloat(object_).number
+        if number == float("inf"):
+            note_infinity(object_)
         if is_flonum(encoded(number)) and number == number:
             return encoded(number)
     elif class_ == real_class(number_of(int)):
@@ -313,7 +325,18 @@ def fill_dict(table: Dict, object_: int, parts: int) -> None:
     while capi.PyDict_Next(source, found, found + WORD, found + 2 * WORD):
         entry = entry_at(table, table.used)
         entry.key, entry.value = imported(PyObject(found[1])), imported(PyObject(found[2]))
+        entry.hash = stored_hash(PyDict(source).keys, found[0] - 1, entry.key)
         table.size = table.used = table.used + 1
+    if table.used > MOST_UNINDEXED:
+        make_index(table, table.used)
+
+
+@inline
+def stored_hash(keys: PyDictKeys, number: int, key: Value) -> int:
+    """CPython keeps no hashes in a dict whose keys are all strings."""
+    if keys.sizes >> 16 & 0xFF:
+        return hash_of(key)
+    return Words(keys + size_of(PyDictKeys) + (1 << (keys.sizes >> 8 & 0xFF)))[3 * number]
 
 
 def fill_set(members: Set, object_: PySet) -> None:
@@ -391,16 +414,15 @@ def import_all(root: PyObject) -> Value:
     return value
 
 
-def index_dicts() -> None:
-    """A key's hash may come from its class's own method, so this waits until all is there."""
+def check_keys() -> None:
+    """A key may have changed since it was stored. Its own method tells, once all is there."""
     label = Label(state.arenas)
     while label < arenas.mutable_end:
         table = Dict(label + size_of(Label))
-        if kind_of(table) == DICT:
-            for number in range(table.used):
-                entry_at(table, number).hash = hash_of(entry_at(table, number).key)
-            if table.used > MOST_UNINDEXED:
-                make_index(table, table.used)
+        for number in range(table.used if kind_of(table) == DICT else 0):
+            entry = entry_at(table, number)
+            if not is_small(entry.key) and hash_of(entry.key) != entry.hash:
+                refuse(entry.key)
         label = Label(label + label.size)
 
 

@@ -97,6 +97,8 @@ def scalar_object(value: Value) -> int:
     if kind and is_imported(value):
         return held(origin(value)) if kind in (STR, BYTES, BIG) or is_float(value) else 0
     if is_float(value):
+        if state.infinity and float_in(value) == float("inf"):
+            return held(state.infinity)
         return made(capi.PyFloat_FromDouble(float_in(value)))
     if not kind:
         return held(state.constants[value // WORD])

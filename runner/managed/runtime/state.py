@@ -109,6 +109,7 @@ class State(Struct):
     missing: int
     removed_key: int
     hash_of_none: int
+    infinity: int
     # The heap.
     region: int
     heap: int

@@ -81,7 +81,8 @@ class ManagedExecutor:
             )
             try:
                 return self._judged(stay.run(), stay, linked), stay
-            except Outdated:
+            except Outdated as outdated:
+                self._tally.managed_reason = Why.OUTDATED(str(outdated))
                 self._programs.drop(linked)
 
     def _judged(self, outcome: Stay, stay: ManagedStay, linked: LinkedProgram) -> Stay | Declined:
