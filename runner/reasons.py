@@ -137,6 +137,8 @@ class Why(Enum):
     WATCHED_OBJECT = (
         "the loop can reach {0} with `__del__`, a weak reference or a shared `__dict__`"
     )
+    ENTANGLED = "a round uses what an earlier one has changed, or what it has already handed over"
+    SHARES_STATE = "its rounds change {0} that they share", "make the object inside the round"
     OUTDATED = "{0}"
     CANNOT_RETURN = "{0} outlives its round, and cannot be given to Python", _INTO_FUNCTION
 

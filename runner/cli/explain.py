@@ -46,9 +46,10 @@ def explanation(coordinator: Coordinator, sampler: Sampler) -> Iterator[str]:
 
 def _facts(loop: LoopTally) -> Iterator[tuple[str, str]]:
     rounds = {
-        "batched": loop.batched,
-        "compiled, in order": loop.scalar - loop.in_managed_code,
-        "managed code": loop.in_managed_code,
+        "batched": loop.batched - loop.in_managed_batches,
+        "compiled, in order": loop.scalar - loop.in_managed_code + loop.in_managed_batches,
+        "managed batches": loop.in_managed_batches,
+        "managed code": loop.in_managed_code - loop.in_managed_batches,
         "Python batches": loop.in_python_batches,
         "Python": loop.python - loop.in_python_batches,
     }
@@ -64,7 +65,7 @@ def _facts(loop: LoopTally) -> Iterator[tuple[str, str]]:
     is_brief = tier == "Python" and not loop.in_python_batches
     if why := loop.reason or (Why.BRIEF() if is_brief else None):
         yield "why", str(why)
-        if why.advice and tier not in ("Python batches", "managed code"):
+        if why.advice and tier not in ("Python batches", "managed batches", "managed code"):
             yield "try", why.advice
     if (why := loop.managed_reason) and why != loop.reason and tier not in _IN_KERNELS:
         yield "halts", str(why)

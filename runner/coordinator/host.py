@@ -11,10 +11,10 @@ from importlib import import_module
 from pathlib import Path
 
 from runner.coordinator.coordinator import Coordinator
+from runner.coordinator.executors.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.copies.cargo import unpack
 from runner.coordinator.executors.python.copies.libraries import import_all
 from runner.coordinator.executors.python.dividing import PieceServer
-from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.nodes import Manifest
 from runner.coordinator.executors.python.reads import InputRecorder
 from runner.coordinator.executors.python.serving import BatchServer

@@ -21,7 +21,7 @@ from runner.managed.identity import (
     token_of,
 )
 from runner.managed.runtime import layout
-from runner.managed.runtime.state import ABSTRACT, CODED, ENUM, EXCEPTION, HAS_DICT, INT_LIKE
+from runner.managed.runtime.state import ABSTRACT, CODED, ENUM, EXCEPTION, FILE, HAS_DICT, INT_LIKE
 from runner.managed.runtime.vocabulary import CLASSES, SPECIAL_NAMES
 
 AFTER = " after "
@@ -70,12 +70,18 @@ def form_of(class_: type) -> Form | None:
     if class_ in CLASSES:
         return Form(0)
     if isinstance(stand_in := stand_in_for(class_), type) and "__slots__" in vars(stand_in):
-        return Form(layout.INSTANCE, CODED, vars(stand_in)["__slots__"])
+        return Form(layout.INSTANCE, CODED | FILE * is_file(class_), vars(stand_in)["__slots__"])
     if not is_written_in_python(class_) or not _may_be_compiled(class_):
         return None
     if metaclass == "enum.EnumType":
         return _form_of_enum(class_)
     return _form_of_plain(class_)
+
+
+def is_file(class_: type) -> bool:
+    """Whether its methods only add to the output."""
+    writers = "_io.TextIOWrapper", "_io.StringIO", "_csv.writer", "csv.DictWriter"
+    return library_name(class_) in writers
 
 
 def _may_be_compiled(class_: type) -> bool:

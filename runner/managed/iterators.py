@@ -24,13 +24,13 @@ class Call(NamedTuple):
 
 
 class Feeder:
-    """Managed code calls it for the next list of a loop's items, or None after the last."""
+    """What `library.feeding` calls."""
 
-    def __init__(self, read: Callable[[], list[object] | None]) -> None:
-        self._read = read
+    def __init__(self, read: Callable[[], object], hear: Callable[..., object]) -> None:
+        self._read, self._hear = read, hear
 
-    def __call__(self) -> list[object] | None:
-        return self._read()
+    def __call__(self, report: tuple[int, ...] | None = None) -> object:
+        return self._read() if report is None else self._hear(*report)
 
 
 def call_for_recipe(shown: Any) -> object:

@@ -12,6 +12,7 @@ from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
 from runner.cpython.depth import remaining_calls, stack_end
+from runner.cpython.layouts import BYTES_DATA
 from runner.cpython.sets import removed_key
 from runner.isolation import unseen
 from runner.managed import iterators, purity
@@ -56,7 +57,9 @@ class LinkedProgram(ProgramTables):
     def __init__(self, program: Program, machine: Machine) -> None:
         super().__init__(program)
         machine.link(program)
-        tables = ("loop", "words", "readable", "writable", "owned", "subclasses")
+        parts = ("loop", "claim", "early", "merge") if program.has_batches else ("loop",)
+        self.parts = {name: machine.address_in(program, name) for name in parts}
+        tables = ("words", "readable", "writable", "owned", "subclasses")
         self.addresses = {name: machine.address_in(program, name) for name in tables}
         count = len(program.functions)
         entries = (ctypes.c_int64 * count).from_address(machine.address_in(program, "entries"))
@@ -95,7 +98,7 @@ class Leg:
         tick: Callable[[], None],
     ) -> None:
         """Raises Outdated if the program does not fit. `tick` is called every few milliseconds."""
-        self._machine, self._linked, self._around = machine, linked, around
+        self._machine, self._linked, self._around, self.on_tick = machine, linked, around, tick
         self.state, self.binding = machine.state, Binding(linked, around.loops_own, around.barred)
         self._before = [self._word(*numbered) for numbered in enumerate(linked.program.words)]
         self._words, self._output = self._before.copy(), list[Any]()
@@ -103,7 +106,7 @@ class Leg:
         self._births = array("q", bytes(8 * len(self._words)))
         """For each global that has been given a value while it had none, when that last was."""
         # These are in the order of `Request`.
-        requests = tick, self.binding.describe, self._make, self._restore, _purity_of, _order
+        requests = self._tick, self.binding.describe, self._make, self._restore, _purity_of, _order
         self._helpers = (*HELPERS, *requests, _members, _is_subclass)
         self._pointers = array("q", map(id, (*_CONSTANTS, *self._helpers)))
 
@@ -131,8 +134,35 @@ class Leg:
 
     def run(self, rounds: int) -> Ending:
         """Go on until so many rounds have run in all, or `pause` is called."""
-        self.state.last_round = rounds
+        self.state.loop, self.state.last_round = self._linked.parts["loop"], rounds
         return Ending(self._machine.run(0, 0))
+
+    def seek(self, items: int, *, from_start: bool) -> bool:
+        """Pass over so many items. Like all that follows, it fails if it has halted."""
+        return bool(self._machine.seek(items, from_start))
+
+    def claim(self) -> bool:
+        """Prepare for workers to be forked. No round may have run in this leg."""
+        self.state.loop = self._linked.parts["claim"]
+        return bool(self._machine.run(0, 0))
+
+    def become_worker(self) -> None:
+        self._machine.become_worker(0, 0)
+
+    def run_early(self, rounds: int) -> bytes | None:
+        """Run the early code of up to so many rounds, and give its tape."""
+        state = self.state
+        state.loop, state.round, state.last_round = self._linked.parts["early"], 0, rounds
+        tape = self._machine.run_early(0, 0)
+        return ctypes.string_at(tape, state.tape_bytes) if tape else None
+
+    def merge(self, tape: bytes) -> bool:
+        self.state.loop = self._linked.parts["merge"]
+        return bool(self._machine.merge_tape(id(tape) + BYTES_DATA, 0))
+
+    def check_apart(self) -> bool:
+        """Whether all that this process has changed was claimed."""
+        return bool(self._machine.check_apart(0, 0))
 
     def pause(self) -> None:
         self.state.last_round = 0
@@ -145,7 +175,7 @@ class Leg:
         words = self._linked.program.words
         now = (ctypes.c_int64 * len(words)).from_address(self.state.words)
         for at, word in enumerate(words):
-            if word.sort == "local" and word.name in forgotten:
+            if word.sort == "note" or (word.sort == "local" and word.name in forgotten):
                 now[at] = layout.NONE
         ids = array("q", dying)
         if not self._machine.keep(ids.buffer_info()[0], len(ids)):
@@ -183,6 +213,9 @@ class Leg:
         for (file, is_flush), run in groupby(pieces, lambda piece: (piece[0], piece[1] is None)):
             file.flush() if is_flush else file.writelines(map(itemgetter(1), run))
 
+    def _tick(self) -> None:
+        self.on_tick()
+
     def _word(self, at: int, word: Word) -> object:
         around, settled = self._around, self._linked.settled
         if at in settled:
@@ -190,6 +223,8 @@ class Leg:
         match word.sort:
             case "constant":
                 return word.name
+            case "note":
+                return None
             case "frozen":
                 return settled.setdefault(at, self._frozen(word))
             case "cell" if word.name not in around.cells:

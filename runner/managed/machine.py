@@ -31,6 +31,9 @@ class Machine:
         shares = (limit // _SHARE_OF_LIMIT for limit in limits if limit != resource.RLIM_INFINITY)
         self.state.region = 1 << min([LARGEST_REGION, *shares]).bit_length() - 1
         self.load, self.run = self._entry("load"), self._entry("run")
+        self.seek, self.become_worker = self._entry("seek"), self._entry("become_worker")
+        self.run_early, self.merge_tape = self._entry("run_early"), self._entry("merge_tape")
+        self.check_apart = self._entry("check_apart")
         self.keep, self.unload = self._entry("keep"), self._entry("unload")
 
     def link(self, program: Program) -> None:

@@ -27,7 +27,7 @@ class Word(NamedTuple):
     """One of the values that a program reaches by position."""
 
     sort: str
-    """One of "constant", "global", "local", "cell", "frozen", "class" and "result"."""
+    """One of "constant", "global", "local", "cell", "frozen", "note" and "result"."""
     name: Any = None
     namespace: str = ""
     assumed: Any = None
@@ -65,6 +65,7 @@ class Program(NamedTuple):
     knows_all_names: bool
     leans_on_python: bool
     """Whether it leaves a library's work to CPython, which workers could share."""
+    has_batches: bool
     constructs: tuple[str, ...]
     """What it halts at, by the halt's detail."""
 

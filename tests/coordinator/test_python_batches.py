@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from runner.coordinator.executors.python import batches
+from runner.coordinator.executors import flow as batches
 from runner.python_batches import tape
 from tests.harness import same_in_python_batches
 

@@ -4,8 +4,8 @@ import numpy
 import pytest
 from threadpoolctl import threadpool_limits
 
-from runner.coordinator.executors.python import batches
-from runner.coordinator.executors.python.messages import RoundsAnswer
+from runner.coordinator.executors import flow as batches
+from runner.coordinator.executors.messages import RoundsAnswer
 from runner.purity.native_threads import LoadMeter
 from tests.loader.harness import lay_out
 from tests.python_batches.jobs import same_output

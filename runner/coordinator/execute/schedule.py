@@ -16,7 +16,7 @@ class Schedule(Generic[B, R]):
     """Each attempt at some rounds is its own batch, so a late or a double answer is dropped."""
 
     def __init__(self, start: int, end: int) -> None:
-        self.merged = self._issued = start
+        self.merged = self.issued = start
         """The first round that has not been merged."""
         self.end = end
         self._flight: dict[int, B] = {}
@@ -38,7 +38,7 @@ class Schedule(Generic[B, R]):
     @property
     def has_rounds(self) -> bool:
         """Whether any round is in no batch."""
-        return bool(self._gaps) or self._issued < self.end
+        return bool(self._gaps) or self.issued < self.end
 
     @property
     def has_gaps(self) -> bool:
@@ -52,7 +52,7 @@ class Schedule(Generic[B, R]):
 
     def next_rounds(self) -> RoundSpan:
         """The earliest that are in no batch. The next batch takes some from their start."""
-        start, stop = self._gaps[0] if self._gaps else (self._issued, self.end)
+        start, stop = self._gaps[0] if self._gaps else (self.issued, self.end)
         return RoundSpan(start, stop)
 
     def limit(self, start: int, size: int) -> int:
@@ -64,7 +64,7 @@ class Schedule(Generic[B, R]):
     def opened(self, batch: B, start: int, stop: int) -> None:
         self._flight[start], self._outstanding[id(batch)] = batch, RoundSpan(start, stop)
         if not self._gaps:
-            self._issued = stop
+            self.issued = stop
         elif stop < (gap := self._gaps.pop(0)).stop:
             self._gaps.insert(0, RoundSpan(stop, gap.stop))
 
@@ -91,7 +91,7 @@ class Schedule(Generic[B, R]):
     def replay(self, end: int | None = None) -> list[B]:
         """Run all unmerged rounds anew, perhaps only up to `end`. Gives the batches to cancel."""
         dropped = list(self._flight.values())
-        self._flight, self._answers, self._gaps, self._issued = {}, {}, [], self.merged
+        self._flight, self._answers, self._gaps, self.issued = {}, {}, [], self.merged
         self.end = self.end if end is None else min(end, self.end)
         return dropped
 

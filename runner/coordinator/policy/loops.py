@@ -31,6 +31,7 @@ class Rules(NamedTuple):
     may_manage: bool = False
     may_use_kernels: bool = True
     has_cluster: bool = False
+    """Whether there are other machines, on which managed code runs only inside Python batches."""
 
 
 class LoopPolicy:

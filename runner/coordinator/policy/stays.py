@@ -1,8 +1,5 @@
 """Decisions within one stay outside Python: where its batches run, and when it gives up."""
 
-from enum import Enum
-from typing import NamedTuple
-
 from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.events import Order
 
@@ -80,64 +77,3 @@ class Trials:
         grown = max(self._detour, 4 * batched * wasteful) * thresholds.DETOUR_GROWTH
         self._detour = thresholds.FIRST_DETOUR if self.went_well else grown
         return self._detour
-
-
-class Glance(NamedTuple):
-    """Managed code, in the middle of a round."""
-
-    now: float
-    rounds: int
-    bytes_in_use: int
-    has_output: bool
-    has_signal: bool
-
-
-class Next(Enum):
-    GO_ON = 0
-    PAUSE = 1
-    GIVE_UP = 2
-
-
-class Legs:
-    """Decides when managed code gives the script its values back."""
-
-    def __init__(self) -> None:
-        self.has_held_output = False
-        self._length = thresholds.FIRST_LEG
-
-    def begin(self, now: float) -> None:
-        self._began, self._loaded = now, 0.0
-        self._asked: Glance | None = None
-        self._output_since: float | None = None
-        self._signal_since: float | None = None
-
-    def loaded(self, now: float) -> None:
-        self._loaded = now
-
-    def could_not_pause(self) -> None:
-        self._length, self._asked = 4 * max(self._length, thresholds.OUTPUT_WAIT), None
-        self._output_since = None
-
-    def next(self, glance: Glance, order: Order, *, may_pause: bool) -> Next:
-        now = glance.now
-        if not self._loaded:
-            return Next.GIVE_UP if now - self._began > order.most_overhead / 2 else Next.GO_ON
-        self._output_since = self._output_since or (now if glance.has_output else None)
-        self._signal_since = self._signal_since or (now if glance.has_signal else None)
-        if self._signal_since:
-            is_late = now > self._signal_since + thresholds.SIGNAL_WAIT or not may_pause
-            return Next.GIVE_UP if is_late else Next.PAUSE
-        waited = now - (self._output_since or now)
-        if waited > thresholds.MOST_OUTPUT_WAIT and (self._asked or not may_pause):
-            self.has_held_output = True
-            return Next.GIVE_UP
-        copying = 2 * (self._loaded - self._began) + thresholds.COPYING_A_BYTE * glance.bytes_in_use
-        spent = now - self._loaded
-        is_due = spent > self._length or waited > thresholds.OUTPUT_WAIT
-        is_due = is_due and (
-            spent > thresholds.WORK_PER_COPY * copying or waited > thresholds.LONGEST_LEG
-        )
-        if self._asked or not (may_pause and is_due):
-            return Next.GO_ON
-        self._asked, self._length = glance, min(2 * self._length, thresholds.LONGEST_LEG)
-        return Next.PAUSE

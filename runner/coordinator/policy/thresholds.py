@@ -64,6 +64,16 @@ HOT_RECURSION, CALLS_BETWEEN_LOOKS, SLOWEST_CALL = 0.03, 4000, 5e-6
 RECURSION_STAKE = 0.3
 """The share of a function's time in Python that small calls may lose, on the way to large ones."""
 
+# Managed batches.
+WORTH_BATCHING = 0.5
+"""The rest of an entry must take Python this long, since forking takes about 10 ms."""
+HANDING_OVER_A_BYTE = 0.5e-9
+"""What writing and reading a tape adds to the work that the rounds would have been in order."""
+BATCHING_TRIAL, BATCHES_TO_TELL = 0.15, 8
+"""After both, batches that are behind that work end their leg."""
+MOST_BATCHING_LOSSES, EAGER_BATCHED_LEGS = 3, 24
+"""Legs run in order after this many have lost. So do those of an eager run, after so many."""
+
 # Python batches.
 WORTH_FORKING = 0.5
 """A loop must take this long to get workers, since a first attempt costs 0.1 s and may fail."""

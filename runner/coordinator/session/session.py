@@ -2,7 +2,8 @@
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
@@ -54,7 +55,7 @@ class Session:
             and settings.checkpoint is None
             and settings.max_rounds is None,
             may_use_kernels=settings.kernels,
-            has_cluster=settings.cluster is not None,
+            has_cluster=settings.cluster not in (None, "embedded"),
         )
         self.is_forking = False
         """Whether a fork that is made just now is a worker of ours, and not the script's."""
@@ -142,6 +143,14 @@ class Session:
         """Say why a batch came back from the cluster, which may be that all of it is lost."""
         if self.live_cluster():
             self.notices.say(f"the cluster could not run a batch, so it runs here: {trouble}")
+
+    @contextmanager
+    def forking(self) -> Iterator[None]:
+        self.is_forking = True
+        try:
+            yield
+        finally:
+            self.is_forking = False
 
     def become_worker(self) -> None:
         """Set up a fork that runs Python batches. It uses one core, and saves and shows nothing."""

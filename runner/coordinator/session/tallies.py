@@ -7,6 +7,7 @@ from runner.reasons import Reason
 
 _COUNTS = (
     *("batched", "scalar", "python", "in_python_batches", "in_managed_code"),
+    "in_managed_batches",
     *("merged", "replayed", "seconds", "bytes_returned"),
 )
 
@@ -17,8 +18,8 @@ class LoopTally:
         self.batched = self.scalar = self.python = 0
         self.in_python_batches = 0
         """Those of Python's rounds that ran in workers."""
-        self.in_managed_code = 0
-        """Those of the scalar rounds that no kernel ran."""
+        self.in_managed_code = self.in_managed_batches = 0
+        """Those of the compiled rounds that no kernel ran, and those of them that were batched."""
         self.resumed = 0
         """Rounds that a checkpoint made needless."""
         self.merged = self.replayed = self.bytes_returned = 0

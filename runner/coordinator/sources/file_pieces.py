@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
 
-from runner.coordinator.sources.pieces import Piece, PieceReader
+from runner.coordinator.sources.pieces import Piece, PieceReader, TextPiece
 from runner.coordinator.sources.record_ends import Quoting, next_record
 
 _ROWS_AT_ONCE = 256
@@ -77,7 +77,7 @@ class FileReader(PieceReader):
     """That `enumerate` gives the item at `first`."""
 
     def __post_init__(self) -> None:
-        self._counted = self.first, 0
+        self._counted, self._found = (self.first, 0), (self.first, self.first)
 
     def enter_worker(self) -> None:
         self.descriptor = os.dup(self.descriptor)
@@ -88,7 +88,7 @@ class FileReader(PieceReader):
             lines, newlines = self._lines(start, stop)
         except (UnicodeError, EOFError, OSError) as error:
             return Piece(iter(()), trouble=f"`{type(error).__name__}`")
-        number = None if self.number is None else self.number + self._lines_before(start)
+        number = self._number_at(start)
         piece = Piece(iter(lines), FileReceipt(start, stop, len(lines), newlines, number))
         if self.cells:
             groups: Iterator[Any] = _rows(self.cells.reader(chain(lines, ["\n"])), piece)
@@ -99,28 +99,58 @@ class FileReader(PieceReader):
             piece.items = enumerate(piece.items, number)
         return piece
 
+    def read_text(self, start: int, stop: int) -> TextPiece | None:
+        if not (self.decoding and self.cutting):
+            return None
+        start, stop = self._record_at(start), self._record_at(stop)
+        try:
+            data = self._checked_bytes(start, stop)
+            text = data.decode(self.decoding.encoding, self.decoding.errors)
+        except (UnicodeError, EOFError, OSError):
+            return None
+        if not self.cutting.form and self.decoding.newline != "\n" and b"\r" in data:
+            return None
+        newlines = () if self.decoding.newline == "\n" else ("\n", "\r\n")
+        return TextPiece(text, FileReceipt(start, stop, 0, newlines, self._number_at(start)))
+
+    def joined(self, receipt: FileReceipt, following: FileReceipt) -> FileReceipt | None:
+        if following.start != receipt.stop:
+            return None
+        newlines = tuple({*receipt.newlines, *following.newlines})
+        lines = receipt.lines + following.lines
+        return receipt._replace(stop=following.stop, lines=lines, newlines=newlines)
+
     def bytes_at(self, offset: int, size: int) -> bytes:
         return os.pread(self.descriptor, size, offset)
 
     def _record_at(self, mark: int) -> int:
         if mark >= self.end:
             return self.end
-        found = next_record(self.bytes_at, mark, self.first, self.cells and self.cells.quoting)
-        return self.end if found is None else min(found, self.end)
+        if mark != self._found[0]:  # One piece's end is the next one's start.
+            found = next_record(self.bytes_at, mark, self.first, self.cells and self.cells.quoting)
+            self._found = mark, self.end if found is None else min(found, self.end)
+        return self._found[1]
 
-    def _lines(self, start: int, stop: int) -> tuple[list[Any], tuple[str, ...]]:
+    def _checked_bytes(self, start: int, stop: int) -> bytes:
         data = self.bytes_at(start, max(0, stop - start))
         if len(data) != stop - start or data[-1:] not in b"\n":
             raise EOFError
+        if decoding := self.decoding:
+            # Python decodes a chunk at a time, so a bad byte just after the last line stops it too.
+            after = self.bytes_at(stop, decoding.horizon(stop) - stop)
+            codecs.getincrementaldecoder(decoding.encoding)(decoding.errors).decode(after)
+        return data
+
+    def _lines(self, start: int, stop: int) -> tuple[list[Any], tuple[str, ...]]:
+        data = io.BytesIO(self._checked_bytes(start, stop))
         if self.decoding is None:
-            return io.BytesIO(data).readlines(), ()
-        encoding, errors, newline, *_ = self.decoding
-        # Python decodes a chunk at a time, so a bad byte just after the last line stops that too.
-        after = self.bytes_at(stop, self.decoding.horizon(stop) - stop)
-        codecs.getincrementaldecoder(encoding)(errors).decode(after)
-        text = io.TextIOWrapper(io.BytesIO(data), encoding, errors, newline)
+            return data.readlines(), ()
+        text = io.TextIOWrapper(data, *self.decoding[:3])
         lines, seen = text.readlines(), text.newlines or ()
         return lines, (seen,) if isinstance(seen, str) else seen
+
+    def _number_at(self, offset: int) -> int | None:
+        return None if self.number is None else self.number + self._lines_before(offset)
 
     def _lines_before(self, offset: int) -> int:
         """From `first`. It stands for the number of items, and the source checks that."""

@@ -23,7 +23,7 @@ from runner.coordinator.sources.file_pieces import (
     FileReceipt,
     Heading,
 )
-from runner.coordinator.sources.pieces import Divisible, Division
+from runner.coordinator.sources.pieces import Cutting, Divisible, Division
 from runner.coordinator.sources.record_ends import Quoting, is_divisible_encoding
 from runner.coordinator.sources.streams import StreamSource
 from runner.cpython.text_files import ReadAhead, count_lines, read_ahead_of
@@ -111,6 +111,7 @@ class FileSource(StreamSource):
         require_divisible(not _is_written_elsewhere(layers.binary.fileno()))
         reader = self._reader(layers)
         reader.cells, reader.number = _cells_of(layers), self._next_number
+        reader.cutting = _cutting_of(layers, reader.cells)
         sample = reader.bytes_at(reader.first, _SAMPLE)
         self._offset, self._decoding = reader.first, reader.decoding
         return Division(
@@ -250,6 +251,21 @@ def _cells_of(layers: Layers) -> CsvFormat | None:
         quoting = Quoting(dialect.quotechar.encode(), dialect.delimiter.encode())
     options = {name: getattr(dialect, name) for name in _DIALECT.split()}
     return CsvFormat(partial(module.reader, **options), quoting, heading)
+
+
+def _cutting_of(layers: Layers, cells: CsvFormat | None) -> Cutting | None:
+    if cells is None:
+        return Cutting()
+    module, dialect = sys.modules["_csv"], layers.rows.dialect
+    names = cells.heading and cells.heading.names
+    is_usual = dialect.quoting in (module.QUOTE_MINIMAL, module.QUOTE_ALL, module.QUOTE_NONE)
+    is_usual &= dialect.doublequote and not (dialect.escapechar or dialect.skipinitialspace)
+    is_usual &= names is None or 0 < len(names) == len({*names})
+    quote = -1 if dialect.quoting == module.QUOTE_NONE else ord(dialect.quotechar)
+    marks = {ord(dialect.delimiter), quote, *b"\r\n"}
+    if not (is_usual and len(marks) == 4 and max(marks) < 128):
+        return None
+    return Cutting((ord(dialect.delimiter), quote, min(module.field_size_limit(), 2**40)), names)
 
 
 def _move(text: Any, decoding: Decoding, receipt: FileReceipt) -> None:

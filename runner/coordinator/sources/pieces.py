@@ -21,14 +21,41 @@ class Piece:
     """Why the items have ended early, once they have. Python meets the cause in its turn."""
 
 
+class TextPiece(NamedTuple):
+    """A piece that has been decoded, and is still to be cut into items."""
+
+    text: str
+    receipt: Any
+    """It lacks only the number of lines and their endings."""
+
+
+class Cutting(NamedTuple):
+    """How a `TextPiece` is cut. With no form, its items are its lines."""
+
+    form: tuple[int, int, int] | None = None
+    """The codes of the delimiter and the quote, or -1 for none, and the most that a cell holds."""
+    names: tuple[object, ...] | None = None
+
+
 class PieceReader(ABC):
     """Reads what lies between two marks, and never moves the loop's own iterator."""
 
     can_travel = False
     """Whether a pickled copy reads the same on another machine, or in another run."""
 
+    cutting: Cutting | None = None
+    """If its pieces can be had as text."""
+
     @abstractmethod
     def read(self, start: int, stop: int) -> Piece: ...
+
+    def read_text(self, start: int, stop: int) -> TextPiece | None:
+        """None if only `read` can tell its items."""
+        return None
+
+    def joined(self, receipt: Any, following: Any) -> Any:
+        """One receipt for two pieces, if there can be one."""
+        return None
 
     def enter_worker(self) -> None:  # noqa: B027
         """Called in a fresh worker, before its standard input is taken away."""

@@ -361,6 +361,8 @@ class Emitter:
         namespace = self.unit.namespace
         if to_assign:
             self.world.learn("assigns", self.world.module_name(namespace), name)
+            if self.unit.number >= 0:
+                self.world.learn("a function assigns a global")
         self.world.meet([global_in(namespace, name)])
         home = self.global_variable(name, namespace)
         return Variable((name, "global"), self.word_pointer(home), home=home, is_in_memory=True)

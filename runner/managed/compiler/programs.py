@@ -11,6 +11,7 @@ from runner import cache
 from runner.kernels.host import toolchain
 from runner.managed.classes import functions_in, signature_of
 from runner.managed.compiler import calls, exceptions, patterns, statements, syntax  # noqa: F401
+from runner.managed.compiler.batches import cut_for, define_batches
 from runner.managed.compiler.builder import METADATA, address
 from runner.managed.compiler.functions import define
 from runner.managed.compiler.hints import hints_in
@@ -66,11 +67,14 @@ def program_text(
     if not folds:  # An earlier program has met something that it did not know.
         own = (v for v in around.namespace.values() if isinstance(v, FunctionType | type))
         world.meet(value for value in own if value.__module__ == around.namespace.get("__name__"))
+    cut = cut_for(loop, around)
     for _ in range(_MOST_PASSES):
         world.settle()
         before, done = world.growth, set[Unit]()
         unit.blocker = None
         functions = [define_rounds(world, unit, _PLACEHOLDER, loop, around)]
+        if cut and _may_batch(world):
+            functions += define_batches(world, unit, _PLACEHOLDER, loop, around, cut)
         while pending := [u for u in world.units.values() if u.is_called and u not in done]:
             done.update(pending)
             functions += (
@@ -91,6 +95,10 @@ def program_text(
         *(f"declare {heading}" for heading in sorted(routines)),
     ]
     return "\n".join([*lines, *_tables(world), METADATA]), world
+
+
+def _may_batch(world: World) -> bool:
+    return not world.knows("a function assigns a global")
 
 
 def _inlining(functions: list[str]) -> Iterator[str]:
@@ -139,6 +147,7 @@ def compile_loop(
         frozenset(str(fact[1]) for fact in world.facts if fact[0] == "sets on class"),
         world.knows("reflects"),
         world.leans_on_python,
+        f"@{_PLACEHOLDER}.early(" in text,
         tuple(world.constructs),
     )
 

@@ -16,15 +16,68 @@ from runner.managed.storage import Word
 from runner.source import MADE, LoopSource, mentioned_names
 
 
+class LoopEmitter(Emitter):
+    """Writes a function that has the loop's variables."""
+
+    def __init__(
+        self, world: World, unit: Unit, prefix: str, loop: LoopSource, around: Surroundings
+    ) -> None:
+        super().__init__(world, unit, prefix, (node := loop.node).body)
+        self.loop, self.around = loop, around
+        self.own = [node.test if isinstance(node, ast.While) else node.target, *node.body]
+        self._homes, self._position = _declare(self, loop, around, self.own), self.slot()
+        self.store(self._position, self.state("cursor"))
+        self._source = self.state("source")
+
+    def begin_round(self, paused: str) -> str:
+        """Gives the label at which the next round begins."""
+        self.text.begin(head := self.text.label())
+        self.call(control.poll)
+        goes_on = self.text.let(f"icmp slt i64 {self.state('round')}, {self.state('last_round')}")
+        self.text.unless(goes_on, paused, is_likely=True)
+        return head
+
+    def take_item(self, exhausted: str) -> None:
+        text, node, position = self.text, self.loop.node, self._position
+        with self.or_halt(node):
+            if isinstance(node, ast.While):
+                branch(self, node.test, inside := text.label(), exhausted)
+                text.begin(inside)
+            elif type(self.around.source) is range:
+                item = self.call(iteration.item_of_range, self._source, at := self.load(position))
+                text.unless(text.let(f"icmp ne i64 {item}, 0"), exhausted, is_likely=True)
+                self.store(position, text.let(f"add i64 {at}, 1"))
+                assign(self, node.target, Operand(text.let(f"or i64 {item}, 1")))
+            else:
+                cursor = cursor_over(self, self._source, position=position)
+                assign(self, node.target, cursor(exhausted))
+
+    def end_round(self, head: str) -> None:
+        self.set_state("round", self.text.let(f"add i64 {self.state('round')}, 1"))
+        self.text.jump(head)
+
+    def put_home(self) -> None:
+        for variable, home in self._homes.items():
+            self.bound.add(variable)
+            self.store(home, self.word(self.read(variable)))
+
+    def finish(self, name: str, ending: str | Ending) -> str:
+        text = self.text
+        self.set_state("cursor", self.load(self._position))
+        self.call(control.ascend, "%depth")
+        text.end(f"ret i64 {ending}")
+        text.begin(opening := text.label())
+        text.emit(f"%depth = add i64 {self.call(control.descend, self.levels)}, 0")
+        text.jump(START)
+        return text.finish(f"define i64 @{self.prefix}.{name}() nounwind", opening)
+
+
 def define_rounds(
     world: World, unit: Unit, prefix: str, loop: LoopSource, around: Surroundings
 ) -> tuple[str, Emitter]:
-    node = loop.node
-    own = [node.test, *node.body] if isinstance(node, ast.While) else [node.target, *node.body]
-    e = Emitter(world, unit, prefix, node.body)
+    e = LoopEmitter(world, unit, prefix, loop, around)
     text, ending = e.text, e.text.let_first("alloca i64")
-    homes = _declare(e, loop, around, own)
-    head, leaving, labels = text.label(), text.label(), {kind: text.label() for kind in Ending}
+    leaving, labels = text.label(), {kind: text.label() for kind in Ending}
 
     def on_return(value: Operand) -> None:
         if MADE in around.variables:  # The round is to be taken back, and run by Python.
@@ -33,51 +86,19 @@ def define_rounds(
         e.store(e.word_pointer(world.word(RESULT, Word("result", RESULT))), value.word)
         text.jump(labels[Ending.RETURNED])
 
-    e.on_return, position = on_return, e.slot()
-    e.store(position, e.state("cursor"))
-    cursor = (
-        cursor_over(e, e.state("source"), position=position) if isinstance(node, ast.For) else None
-    )
-    text.begin(head)
-    e.call(control.poll)
-    text.unless(
-        text.let(f"icmp slt i64 {e.state('round')}, {e.state('last_round')}"),
-        labels[Ending.PAUSED],
-        is_likely=True,
-    )
-    with e.or_halt(node):
-        if isinstance(node, ast.While):
-            branch(e, node.test, inside := text.label(), labels[Ending.EXHAUSTED])
-            text.begin(inside)
-        elif type(around.source) is range:
-            item = e.call(iteration.item_of_range, e.state("source"), at := e.load(position))
-            text.unless(
-                text.let(f"icmp ne i64 {item}, 0"), labels[Ending.EXHAUSTED], is_likely=True
-            )
-            e.store(position, text.let(f"add i64 {at}, 1"))
-            assign(e, node.target, Operand(text.let(f"or i64 {item}, 1")))
-        elif cursor:
-            assign(e, node.target, cursor(labels[Ending.EXHAUSTED]))
+    e.on_return, head = on_return, e.begin_round(labels[Ending.PAUSED])
+    e.take_item(labels[Ending.EXHAUSTED])
     e.exits.append(Exit(labels[Ending.BROKE], onward := text.label()))
-    e.block(node.body)
+    e.block(loop.node.body)
     text.begin(onward)
-    e.set_state("round", text.let(f"add i64 {e.state('round')}, 1"))
-    text.jump(head)
+    e.end_round(head)
     for kind, label in labels.items():
         text.begin(label)
         text.emit(f"store i64 {kind.value}, ptr {ending}")
         text.jump(leaving)
     text.begin(leaving)
-    e.set_state("cursor", e.load(position))
-    for variable, home in homes.items():
-        e.bound.add(variable)
-        e.store(home, e.word(e.read(variable)))
-    e.call(control.ascend, "%depth")
-    text.end(f"ret i64 {text.let(f'load i64, ptr {ending}')}")
-    text.begin(opening := text.label())
-    text.emit(f"%depth = add i64 {e.call(control.descend, e.levels)}, 0")
-    text.jump(START)
-    return text.finish(f"define i64 @{prefix}.loop() nounwind", opening), e
+    e.put_home()
+    return e.finish("loop", text.let(f"load i64, ptr {ending}")), e
 
 
 def _declare(

@@ -359,9 +359,3 @@ def _backwards(sequence: Any, at: Any) -> Iterator[Any]:
     while 0 <= at < len(sequence):
         yield sequence[at]
         at -= 1
-
-
-def fed_by(feeder: Any) -> Iterator[Any]:
-    while (items := feeder()) is not None:
-        for item in items:  # noqa: UP028
-            yield item

@@ -16,6 +16,7 @@ from runner.managed.runtime import (
     iteration,
     layout,
     operators,
+    records,
     sequences,
     sets,
     sorting,
@@ -27,6 +28,7 @@ from runner.managed.runtime import (
 _MODULES = (
     *(arithmetic, attributes, callouts, calls, comparing, copying, dicts, entries, formatting),
     *(iteration, layout, operators, sequences, sets, sorting, string_methods, subscripts, twister),
+    records,
 )
 _NAMES = {
     name: value for module in _MODULES for name, value in vars(module).items() if name[0] != "_"

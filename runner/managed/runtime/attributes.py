@@ -14,6 +14,7 @@ from runner.managed.runtime.control import (
     descend_through_c,
     halt,
     halt_over,
+    object_in,
     poll,
     refuse,
     request,
@@ -55,7 +56,6 @@ from runner.managed.runtime.layout import (
     Dict,
     Method,
     Object,
-    Opaque,
     Property,
     Sequence,
     Text,
@@ -256,9 +256,7 @@ def attribute_or_missing(value: Value, name: int) -> Value:
         return Wrapping(found).inner
     if sort == CLASS_METHOD:
         return bound_method(Wrapping(found).inner, value if is_class else classes[class_of(value)])
-    if sort == OPAQUE and PyObject(Opaque(found).object).type == real_class(
-        number_of(FunctionType)
-    ):
+    if sort == OPAQUE and PyObject(object_in(found)).type == real_class(number_of(FunctionType)):
         halt_over(Halt.ATTRIBUTE, value, name)
     if is_class or not (sort in (PROPERTY, CACHED_PROPERTY) or binds(found)):
         return found
@@ -383,7 +381,7 @@ def is_instance_of(value: Value, class_: Value, /) -> bool:
         refuse(class_)
     real = traits_of(class_of(value)).real
     if is_kind(value, OPAQUE):
-        real = PyObject(Opaque(value).object).type
+        real = PyObject(object_in(value)).type
     elif kind_of(value) > INSTANCE and not is_kind(value, RANGE):
         real = state.missing
     answer = request(Request.IS_SUBCLASS, real, origin(class_), 0)

@@ -5,8 +5,15 @@ from collections import Counter, OrderedDict
 from runner.managed.marks import stands_for
 from runner.managed.runtime.bigints import from_signed, hash_of_int, low_bits
 from runner.managed.runtime.capi import PyObject_Hash
-from runner.managed.runtime.control import ascend, descend_through_c, halt, halt_over, refuse
-from runner.managed.runtime.dicts import entry_at, find
+from runner.managed.runtime.control import (
+    ascend,
+    descend_through_c,
+    halt,
+    halt_over,
+    object_in,
+    refuse,
+)
+from runner.managed.runtime.dicts import entry_at, find, table_of
 from runner.managed.runtime.forward import ask, call_special
 from runner.managed.runtime.heap import exported_as
 from runner.managed.runtime.layout import (
@@ -33,13 +40,11 @@ from runner.managed.runtime.layout import (
     VIEW,
     Dict,
     Object,
-    Opaque,
     Range,
     Sequence,
     Set,
     Sized,
     Text,
-    Wrapping,
     as_bool,
     class_in,
     class_of,
@@ -119,7 +124,7 @@ def truth(value: Value) -> bool:
     if kind <= SET:
         return Sized(value).size != 0 if kind else value not in (FALSE, NONE, tag(0))
     if kind == VIEW:
-        return Dict(Wrapping(value).inner).size != 0
+        return table_of(value).size != 0
     if kind == RANGE:
         return range_size(Range(value)) != 0
     if kind == OPAQUE:
@@ -330,7 +335,7 @@ def identical_slowly(a: Value, b: Value) -> bool:
             halt(Halt.IDENTITY, 0)
     elif kind == kind_of(b) and kind not in (0, LIST, DICT, INSTANCE, FUNCTION, CLASS):
         if kind == OPAQUE:
-            return Opaque(a).object == Opaque(b).object
+            return object_in(a) == object_in(b)
         is_constant = kind in (TUPLE, STR, BYTES, BIG, BOXED)
         if is_constant and not (a == b and kind == TUPLE) and equal(a, b):
             halt(Halt.IDENTITY, 0)

@@ -10,6 +10,7 @@ from runner.managed.runtime.capi import Py_DecRef, PyObject_Vectorcall
 from runner.managed.runtime.layout import (
     FUNCTION,
     OPAQUE,
+    POISONED,
     Opaque,
     class_of,
     is_kind,
@@ -46,10 +47,17 @@ def halt(why: int, detail: int) -> NoReturn:
     _longjmp(state.exit, 1)
 
 
+@inline
+def object_in(opaque: Value) -> int:
+    if Opaque(opaque).head & POISONED:
+        halt(Halt.ENTANGLED, 0)
+    return Opaque(opaque).object
+
+
 def halt_over(why: int, value: Value, detail: int) -> NoReturn:
     state.culprit = class_of(value)
     if is_kind(value, OPAQUE):
-        state.culprit = Opaque(value).object
+        state.culprit = object_in(value)
         halt(Halt.OPAQUE if why == Halt.OPERANDS else why, detail)
     if is_kind(value, FUNCTION) and is_imported(value):
         state.culprit = origin(value)

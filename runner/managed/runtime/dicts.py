@@ -17,6 +17,7 @@ from runner.managed.runtime.layout import (
     Dict,
     Entry,
     Text,
+    Wrapping,
     class_in,
     head_for,
     is_kind,
@@ -293,6 +294,15 @@ def new_view(head: int, table: Dict) -> Value:
     view = new_record(head, 1)
     view[1] = table
     return view
+
+
+@inline
+def table_of(source: Value) -> Dict:
+    """For a dict or a view of one, which may have been poisoned since."""
+    table = Wrapping(source).inner if is_kind(source, VIEW) else source
+    if not is_kind(table, DICT):
+        refuse(table)
+    return Dict(table)
 
 
 @stands_for("dict.keys", "collections.OrderedDict.keys")

@@ -1,6 +1,7 @@
 """The routines that the host calls. Each gives 0 if it halted."""
 
 from runner.managed.runtime.capi import PyObject
+from runner.managed.runtime.claims import check_claims, poison_claimed
 from runner.managed.runtime.control import JUMP_WORDS
 from runner.managed.runtime.exporting import empty_queue, finish_export, prepare_export, queue
 from runner.managed.runtime.heap import clear_heap, open_heap, space
@@ -14,11 +15,13 @@ from runner.managed.runtime.importing import (
 )
 from runner.managed.runtime.iteration import advance, opened
 from runner.managed.runtime.layout import (
+    LAZY,
     LIST,
     NONE,
     RANGE,
     STR,
     TUPLE,
+    Lazy,
     List,
     Sequence,
     Text,
@@ -36,6 +39,14 @@ from runner.managed.runtime.subset import (
     jump,
     scratch,
     stack_pointer,
+)
+from runner.managed.runtime.tape import (
+    begin_reading,
+    put_output,
+    rewind_tape,
+    take_value,
+    take_word,
+    tape,
 )
 
 MOST_PIECES = 2**18
@@ -71,17 +82,68 @@ def load_unguarded(root: PyObject, skipped: int) -> int:
     state.has_keyed_instance = 0
     parts = Sequence(import_all(root)).items
     state.variables, state.names, state.name_numbers = parts[0], parts[1], parts[2]
-    state.output, state.source, state.cursor = parts[3], parts[4], 0
+    state.output, state.iterable, state.has_stale = parts[3], parts[4], 0
     memcpy(state.words, List(state.variables).items, state.word_count * WORD)
     check_keys()
     cast_shadow()
     state.imported_bytes = imported_bytes()
-    if state.source != NONE:
-        state.source = opened(state.source)
-        if kind_of(state.source) in (LIST, TUPLE, STR, RANGE):
-            state.cursor, skipped = skipped, 0
-        while skipped and advance(state.source, state.cursor):
-            state.cursor, skipped = state.position, skipped - 1
+    return seek_unguarded(skipped, 1)
+
+
+def seek(skipped: int, from_start: int) -> int:
+    return guarded(address_of(seek_unguarded), skipped, from_start)
+
+
+def seek_unguarded(skipped: int, from_start: int) -> int:
+    if from_start:
+        forget_progress(state.iterable)
+        state.source, state.cursor = NONE if state.iterable == NONE else opened(state.iterable), 0
+    if kind_of(state.source) in (LIST, TUPLE, STR, RANGE):
+        state.cursor, skipped = state.cursor + skipped, 0
+    while skipped and state.source != NONE and advance(state.source, state.cursor):
+        state.cursor, skipped = state.position, skipped - 1
+    return 1
+
+
+def forget_progress(iterable: Value) -> None:
+    if kind_of(iterable) == LAZY and Lazy(iterable).is_loops_own == NONE:
+        Lazy(iterable).running, arguments = NONE, Sequence(Lazy(iterable).arguments)
+        for at in range(arguments.size):
+            forget_progress(arguments.items[at])
+
+
+def become_worker() -> int:
+    state.is_early = 1
+    poison_claimed()
+    return 1
+
+
+def run_early() -> int:
+    """Gives the address of the tape."""
+    return guarded(address_of(run_early_unguarded), 0, 0)
+
+
+def run_early_unguarded() -> int:
+    rewind_tape()
+    jump(state.loop, 0, 0, 0, 0, 0, 0)
+    return tape.start
+
+
+def merge_tape(words: int) -> int:
+    return guarded(address_of(merge_unguarded), words, 0)
+
+
+def merge_unguarded(words: Words) -> int:
+    begin_reading(words)
+    return jump(state.loop, 0, 0, 0, 0, 0, 0)
+
+
+def check_apart() -> int:
+    return guarded(address_of(check_apart_unguarded), 0, 0)
+
+
+def check_apart_unguarded() -> int:
+    check_claims()
     return 1
 
 
@@ -108,13 +170,21 @@ def keep_unguarded() -> int:
 
 def unload() -> int:
     space.roots_end = state.source = state.raised = state.output_pieces = 0
+    state.claims = state.received = 0
     if state.heap:
         clear_heap()
     close_arenas()
     return 1
 
 
+def take_output() -> None:
+    add_output(take_value(), take_value(), take_word() != 0)
+
+
 def add_output(file: Value, text: Value, may_join: bool) -> None:
+    if state.is_early:
+        put_output(file, text, may_join)
+        return
     output = List(state.output)
     last = Words(output.items + output.size * WORD)
     if may_join and output.size and last[-2] == file and last[-1] != NONE:

@@ -17,7 +17,7 @@ from runner.managed.runtime.control import (
     refuse,
     throw,
 )
-from runner.managed.runtime.dicts import entry_at
+from runner.managed.runtime.dicts import entry_at, table_of
 from runner.managed.runtime.forward import ask, call, call_special
 from runner.managed.runtime.heap import new_record
 from runner.managed.runtime.layout import (
@@ -42,7 +42,6 @@ from runner.managed.runtime.layout import (
     TUPLE_HEAD,
     UNSTARTED,
     VIEW,
-    Dict,
     Generator,
     Iterator,
     Lazy,
@@ -50,7 +49,6 @@ from runner.managed.runtime.layout import (
     Sequence,
     Set,
     Text,
-    Wrapping,
     class_in,
     head_for,
     is_kind,
@@ -113,8 +111,7 @@ def is_iterator(value: Value) -> bool:
 def stamp_of(source: Value) -> int:
     if is_kind(source, SET):
         return (Set(source).size + 1) << 32
-    table = Dict(Wrapping(source).inner if is_kind(source, VIEW) else source)
-    return (table.version & 2**28 - 1) + 1 << 32
+    return (table_of(source).version & 2**28 - 1) + 1 << 32
 
 
 @inline
@@ -165,7 +162,7 @@ def advance_other(source: Value, position: int) -> Value:
                 state.position = stamp | number + 1
                 return key
         return MISSING
-    table = Dict(Wrapping(source).inner if kind == VIEW else source)
+    table = table_of(source)
     for number in range(max(position & _PLACE, table.first), table.used):
         entry = entry_at(table, number)
         if entry.key:

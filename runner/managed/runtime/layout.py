@@ -40,6 +40,8 @@ NEGATIVE = 1 << 8
 WIDTH_BITS, NOT_ASCII, GROWING = 3 << 8, 4 << 8, 8 << 8
 PURE, TRANSIENT = 1 << 8, 2 << 8
 """CPython may be asked about a pure opaque value. A transient one must not outlive its stay."""
+POISONED = 4 << 8
+"""The object is not opaque but out of bounds, to one of the two parts of a round."""
 UNBOUND = 1 << 8
 """The function stands for a builtin, which does not become a method in a class."""
 INCOMPLETE = 1 << 8
@@ -57,6 +59,7 @@ DICT_HEAD = head_for(DICT, dict)
 SET_HEAD, FROZEN_HEAD = head_for(SET, set), head_for(SET, frozenset)
 CELL_HEAD, GENERATOR_HEAD = head_for(CELL, CellType), head_for(GENERATOR, GeneratorType)
 FUNCTION_HEAD, METHOD_HEAD = head_for(FUNCTION, FunctionType), head_for(METHOD, MethodType)
+POISON_HEAD = head_for(OPAQUE) | POISONED
 
 
 class Object(Struct):

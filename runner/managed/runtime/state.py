@@ -18,7 +18,7 @@ LARGEST_REGION = 2**35
 MOST_CLASSES = 1024
 
 # What a class allows.
-ENUM, INT_LIKE, CODED, ABSTRACT, EXCEPTION, LOUD_KEYS, HAS_DICT = (1 << n for n in range(7))
+ENUM, INT_LIKE, CODED, ABSTRACT, EXCEPTION, LOUD_KEYS, HAS_DICT, FILE = (1 << n for n in range(8))
 """The host converts a coded instance. Loud keys have a `__hash__` or `__eq__` with effects."""
 NO, YES, UNSURE = range(3)
 
@@ -63,6 +63,7 @@ class State(Struct):
     """The depth that is charged for a call that CPython would make from C."""
     round: int
     last_round: int
+    iterable: Value
     source: Value
     cursor: int
     raised: Value
@@ -83,6 +84,14 @@ class State(Struct):
     callouts: int
     asking: int
     """The nanoseconds spent on asking CPython. Past the first few, callouts are sampled."""
+    # Batches.
+    is_early: int
+    """Whether this process is a worker."""
+    claims: int
+    tape_bytes: int
+    received: Value
+    """The objects from the present tape that may come again."""
+    has_stale: int
     # The program.
     loop: int
     words: Words

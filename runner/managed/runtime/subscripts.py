@@ -6,7 +6,7 @@ from collections import Counter
 from runner.managed.marks import stands_for
 from runner.managed.runtime.comparing import equal, is_true, range_size, size_from_method
 from runner.managed.runtime.control import refuse
-from runner.managed.runtime.dicts import find, look_up, pop_key, quick_hash, store
+from runner.managed.runtime.dicts import find, look_up, pop_key, quick_hash, store, table_of
 from runner.managed.runtime.forward import ask, call_special
 from runner.managed.runtime.heap import new_record
 from runner.managed.runtime.layout import (
@@ -87,7 +87,7 @@ def other_length(value: Value) -> int:
     if kind == RANGE and fits(range_size(Range(value))):
         return range_size(Range(value))
     if kind == VIEW:
-        return Dict(Wrapping(value).inner).size
+        return table_of(value).size
     if kind == CLASS and (members := class_member(value, special("<members>"))):
         return Sequence(members).size
     return as_index(ask(helper(len), value, MISSING))

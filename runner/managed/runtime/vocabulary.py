@@ -100,6 +100,8 @@ class Halt(IntEnum):
     FRAGILE = 14
     UNEXPORTABLE = 15
     HOST = 16
+    ENTANGLED = 17
+    UNCLAIMED = 18
 
 
 class Ending(IntEnum):

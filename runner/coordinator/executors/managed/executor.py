@@ -12,7 +12,7 @@ from runner.coordinator.executors.managed.items import Items, items_of, sample_o
 from runner.coordinator.executors.managed.programs import LoopPrograms
 from runner.coordinator.executors.managed.stay import ManagedStay
 from runner.coordinator.policy.events import Declined, Order, Setback, Stay
-from runner.coordinator.policy.stays import Legs
+from runner.coordinator.policy.legs import Legs, Spreading
 from runner.coordinator.session.session import Session
 from runner.coordinator.session.signals import Signals, held_signals
 from runner.coordinator.session.tallies import LoopTally
@@ -34,6 +34,7 @@ class ManagedExecutor:
         self._programs, self._legs = LoopPrograms(session, loop, tally), Legs()
         self._names = loop.local_names - loop.own
         self._fruitless = 0
+        self._spreading = Spreading(has_workers=session.rules.may_fork)
 
     def run(self, turn: Turn, order: Order) -> Stay | Declined:
         if self._programs.is_waiting(order):
@@ -73,11 +74,20 @@ class ManagedExecutor:
                 return Declined(
                     Setback.BLOCKED if turn.source.divisible else Setback.BEGUN, turn.start + 1
                 ), None
-            if order.spares_libraries and linked.program.leans_on_python:
+            self._spreading.is_open &= not self._session.is_in_worker
+            may_batch = linked.program.has_batches and self._spreading.is_open and items.may_pause
+            if order.spares_libraries and linked.program.leans_on_python and not may_batch:
                 return Declined(Setback.REFUSED), None
             arrival = ManagedStay.Arrival(turn, order, signals, items, around, dying)
             stay = ManagedStay(
-                self._session, self._loop, self._tally, runtime, linked, arrival, self._legs
+                self._session,
+                self._loop,
+                self._tally,
+                runtime,
+                linked,
+                arrival,
+                self._legs,
+                self._spreading,
             )
             try:
                 return self._judged(stay.run(), stay, linked), stay
@@ -94,7 +104,8 @@ class ManagedExecutor:
         if stay.wants_new_program:
             self._programs.drop(linked)
             return outcome
-        self._fruitless = 0 if outcome.rounds or outcome.ran_to_end else self._fruitless + 1
+        is_fruitful = outcome.rounds or outcome.ran_to_end
+        self._fruitless = 0 if is_fruitful else self._fruitless + (not stay.has_batched)
         return outcome._replace(
             is_last=self._fruitless >= _MOST_FRUITLESS or self._legs.has_held_output
         )

@@ -16,6 +16,7 @@ _PLAIN = {
     Halt.DEPTH: Why.NEAR_LIMIT,
     Halt.IDENTITY: Why.IDENTITY,
     Halt.CHANGED: Why.ITERATOR_STATE,
+    Halt.ENTANGLED: Why.ENTANGLED,
 }
 
 
@@ -36,6 +37,8 @@ def reason_for(leg: Leg, program: Program) -> Reason | None:
             )
         case Halt.OPERANDS | Halt.OPAQUE | Halt.UNCOMPILED:
             return Why.OPERANDS("this use", _culprit(leg), line=line)
+        case Halt.UNCLAIMED:
+            return Why.SHARES_STATE(_culprit(leg))
         case Halt.FRAGILE:
             return Why.WATCHED_OBJECT(_culprit(leg))
         case Halt.UNEXPORTABLE:

@@ -1,13 +1,14 @@
 """How managed code gets a loop's items, and how the loop's own source is then moved on."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from runner.coordinator.executors.executor import Turn
-from runner.coordinator.sources.pieces import Divisible, Division
+from runner.coordinator.sources.pieces import Cutting, Divisible, Division
 from runner.coordinator.sources.rounds import RoundSource
 from runner.managed.iterators import Call, Feeder, call_for_recipe, held_only_by
-from runner.managed.library.builtins import fed_by
+from runner.managed.library.feeding import fed_by
+from runner.managed.runtime.records import SAW_FEED
 from runner.source import LoopSource
 
 _PIECE_MARKS = 2**16
@@ -48,45 +49,81 @@ class _Unbegun(Items):
             self._stream.close()
 
 
-class _Pieces(Items):
+class PieceCount(NamedTuple):
+    items: int
+    receipt: Any
+    """None if the piece has met trouble."""
+
+
+class Pieces(Items):
     """For a file or a table, which is read a piece at a time."""
 
     is_whole = False
 
     def __init__(self, divisible: Divisible, division: Division) -> None:
-        super().__init__(Call(fed_by, (Feeder(self._read),)))
-        self._divisible, self._division = divisible, division
+        feeder = Feeder(self._read, self._hear)
+        super().__init__(Call(fed_by, (feeder, *(division.reader.cutting or Cutting()))))
+        self._divisible, self.division = divisible, division
         self.barred = set(map(id, division.own))
         self.rewind()
 
     def rewind(self) -> None:
-        self._mark, self._read_pieces = self._division.start, list[tuple[int, Any]]()
+        self.passed: list[PieceCount] = []
+        """The pieces whose rounds have run in batches."""
+        self.aim(self.division.start, self.division.end)
 
-    def _read(self) -> list[object] | None:
-        division, start = self._division, self._mark
-        if start >= division.end:
+    def aim(self, start: int, stop: int) -> None:
+        self.mark, self.stop, self.counts = start, stop, list[PieceCount]()
+        self.trouble: str | None = None
+
+    def pass_over(self, counts: list[PieceCount]) -> None:
+        for count in counts:
+            last = self.passed[-1] if self.passed else None
+            if last and (both := self.division.reader.joined(last.receipt, count.receipt)):
+                self.passed[-1] = PieceCount(last.items + count.items, both)
+            else:
+                self.passed.append(count)
+
+    def _read(self) -> object:
+        if self.mark >= self.stop or self.trouble:
             return None
-        self._mark = min(start + min(_PIECE_MARKS, division.most_marks), division.end)
-        piece = division.reader.read(start, self._mark)
-        items, first = list(piece.items), getattr(division.reader, "number", None)
+        self._start = self.mark
+        self.mark = min(self.mark + min(_PIECE_MARKS, self.division.most_marks), self.stop)
+        if piece := self.division.reader.read_text(self._start, self.mark):
+            self._receipt = piece.receipt
+            return piece.text, piece.receipt.number
+        return self._hear()
+
+    def _hear(self, items: int | None = None, lines: int = 0, endings: int = SAW_FEED) -> object:
+        """Managed code has cut the text into so many items, or else wants them from here."""
+        if items is None:
+            piece = self.division.reader.read(self._start, self.mark)
+            self._note(len(listed := list(piece.items)), piece.receipt, piece.trouble)
+            return listed
+        kinds = enumerate(self._receipt.newlines if lines or items else ())
+        newlines = tuple(kind for bit, kind in kinds if endings >> bit & 1)
+        self._note(items, self._receipt._replace(lines=lines or items, newlines=newlines), None)
+        return None
+
+    def _note(self, items: int, receipt: Any, trouble: str | None) -> None:
         # Under `enumerate` a reader counts lines, which a CSV file may have more of than rows.
-        if (
-            first is not None
-            and items
-            and items[0][0] != first + sum(n for n, _ in self._read_pieces)
-        ):
-            return None
-        self._read_pieces.append((len(items), None if piece.trouble else piece.receipt))
-        if piece.trouble:
-            self._mark = division.end
-        return items
+        if getattr(receipt, "number", None) is not None and receipt.lines != items:
+            trouble = trouble or "rows that are not one to a line"
+        self.trouble = trouble
+        self.counts.append(PieceCount(items, None if trouble else receipt))
 
     def taken(self, rounds: int, *, has_ended: bool) -> None:
-        for count, receipt in self._read_pieces:
-            if count > rounds or receipt is None or not self._divisible.comes_next(receipt):
+        rest = rounds - sum(count.items for count in self.passed)
+        for count in self.counts:
+            if count.items > rest or count.receipt is None:
                 break
-            self._divisible.pass_piece(count, receipt)
-            rounds -= count
+            self.pass_over([count])
+            rest -= count.items
+        for items, receipt in self.passed:
+            if not self._divisible.comes_next(receipt):
+                break
+            self._divisible.pass_piece(items, receipt)
+            rounds -= items
         self._divisible.pass_items(rounds)
 
 
@@ -94,7 +131,7 @@ def items_of(turn: Turn, loop: LoopSource) -> Items | None:
     source = turn.source
     if divisible := source.divisible:
         division = divisible.divide(turn.start, loop)
-        return _Pieces(divisible, division) if division else None
+        return Pieces(divisible, division) if division else None
     if source.stream:
         return _Unbegun(turn, source.unbegun) if source.unbegun else None
     iterable = source.iterable
@@ -103,4 +140,6 @@ def items_of(turn: Turn, loop: LoopSource) -> Items | None:
 
 def sample_of(source: RoundSource) -> object:
     """What a program can be made for, when its items cannot be had just now."""
-    return Call(fed_by, (Feeder(list),)) if source.divisible else call_for_recipe(source.iterable)
+    if source.divisible:
+        return Call(fed_by, (Feeder(list, list), *Cutting()))
+    return call_for_recipe(source.iterable)

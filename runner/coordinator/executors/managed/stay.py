@@ -1,15 +1,17 @@
 """One stay in managed code. A round that halts is undone by running the rounds before it again."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from runner.coordinator.executors.executor import Turn
+from runner.coordinator.executors.managed.batches import ManagedBatches
 from runner.coordinator.executors.managed.halts import reason_for
 from runner.coordinator.executors.managed.items import Items
 from runner.coordinator.executors.meters import meter
 from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.events import Order, Stay
-from runner.coordinator.policy.stays import Glance, Legs, Next
+from runner.coordinator.policy.legs import Glance, Legs, Next, Spreading
 from runner.coordinator.session.session import Session
 from runner.coordinator.session.signals import Signals
 from runner.coordinator.session.tallies import LoopTally
@@ -20,7 +22,7 @@ from runner.managed.identity import ABSENT
 from runner.managed.leg import RESULT, Leg, LinkedProgram, Surroundings
 from runner.managed.machine import Machine
 from runner.managed.runtime.vocabulary import Ending, Halt
-from runner.reasons import Reason
+from runner.reasons import Reason, Why
 from runner.source import LoopSource
 
 _LEAVING = (Ending.BROKE, Ending.RETURNED)
@@ -45,6 +47,7 @@ class ManagedStay:
         linked: LinkedProgram,
         entry: Arrival,
         legs: Legs,
+        spreading: Spreading,
     ) -> None:
         self.reason: Reason | None = None
         self.wants_new_program = self.is_costly = False
@@ -52,16 +55,21 @@ class ManagedStay:
         self._session, self._loop, self._tally = session, loop, tally
         self._machine, self._linked, self._entry, self._legs = machine, linked, entry, legs
         self._working = self._overhead = 0.0
-        self._is_repeating = False
+        self._is_repeating, self._spreading = False, spreading
+        self._batches: ManagedBatches | None = None
+        self.has_batched = False
 
     def run(self) -> Stay:
         turn, clock = self._entry.turn, self._session.clock
         began, source = clock(), turn.source
         most = source.most_at_once if self._entry.items.may_pause else ENDLESS
+        if owed := self._spreading.owed_rounds:
+            most, self._spreading.owed_rounds = min(most, owed), 0
+        self._may_batch = not owed
         with meter(self._session, source, self._tally, source.count()) as self._show:
             outcome, replays = self._leg(most), 0
             while isinstance(outcome, int):
-                self._is_repeating, replays = True, 1
+                self._is_repeating, self._may_batch, replays = True, False, 1
                 outcome = (
                     self._leg(outcome) if outcome and self._entry.items.may_pause else Stay(0, 0.0)
                 )
@@ -71,9 +79,8 @@ class ManagedStay:
             self._overhead - once,
             True,
         )
-        self._tally.scalar += outcome.rounds
-        self._tally.in_managed_code += outcome.rounds
-        asking = min(self._machine.state.asking / 1e9, self._working)
+        self._count(outcome.rounds)
+        asking = min(self._machine.state.asking / 1e9, self._working) * (not owed)
         useful = (
             asking + thresholds.LEAST_SPEEDUP * (self._working - asking) if outcome.rounds else 0.0
         )
@@ -82,10 +89,19 @@ class ManagedStay:
         )
         return outcome._replace(replays=1) if replays else outcome
 
+    def _count(self, rounds: int) -> None:
+        tally, batches = self._tally, self._batches if rounds else None
+        batched = batches.rounds if batches else 0
+        tally.batched, tally.scalar = tally.batched + batched, tally.scalar + rounds - batched
+        tally.in_managed_code += rounds
+        tally.in_managed_batches += batched
+        for pid in batches.pids if batches else ():
+            tally.merged_batch(pid)
+
     def _leg(self, most: int) -> Stay | int:
         """Run and keep up to so many rounds. A number says that only so many could be run."""
         entry, clock = self._entry, self._session.clock
-        began, self._overhead = clock(), 0.0
+        began, self._overhead, self._batches = clock(), 0.0, None
         entry.items.rewind()
         leg = self._current = Leg(self._machine, self._linked, entry.around, self._tick)
         self._legs.begin(began)
@@ -94,6 +110,10 @@ class ManagedStay:
                 self.is_costly = leg.state.halt == Halt.CANCELLED
                 return self._halted(leg, 0)
             self._legs.loaded(loaded := clock())
+            if self._begins_batches(most):
+                if (last_round := self._run_batches(leg, most)) is None:
+                    return Stay(0, 0.0, replays=0)
+                most = last_round
             while True:
                 ending = self._run(leg, most)
                 self._working = clock() - loaded
@@ -109,6 +129,9 @@ class ManagedStay:
                     )  # Only Python's own test leads to the `else` clause.
                 if stay := self._keep(leg, ending):
                     return stay
+                if self._batches:  # A variable may have been left with no value that can travel.
+                    self._spreading.is_open = False
+                    return Stay(0, 0.0, replays=0)
                 if ending is not Ending.PAUSED or leg.state.round >= most or entry.signals:
                     return self._halted(leg, 0)
                 self._legs.could_not_pause()
@@ -116,9 +139,39 @@ class ManagedStay:
             leg.unload()
             self._overhead = max(0.0, clock() - began - self._working)
 
+    def _begins_batches(self, most: int) -> bool:
+        entry = self._entry
+        if not (self._may_batch and self._linked.program.has_batches and entry.items.may_pause):
+            return False
+        if entry.items.is_whole:
+            has_rounds = min(most, entry.turn.rounds_left) > 1
+        else:
+            has_rounds = most >= ENDLESS // 2
+        return has_rounds and self._spreading.begins(entry.order, self._session.clock())
+
+    def _run_batches(self, leg: Leg, most: int) -> int | None:
+        """Gives the round up to which the leg should go on, or None if it is spoilt."""
+        entry, spreading, program = self._entry, self._spreading, self._linked.program
+        self._batches = batches = ManagedBatches(
+            self._session, leg, program, entry.items, spreading
+        )
+        leg.state.last_round, end = most, entry.turn.start + min(most, entry.turn.rounds_left)
+        leg.on_tick, self.has_batched = lambda: None, True
+        with _strict_warnings():
+            is_sound = batches.run(
+                end, lambda: spreading.next(self._glance(), is_full=not leg.state.last_round)
+            )
+        leg.on_tick = self._tick
+        why = batches.obstacle if is_sound else reason_for(leg, program) or Why.ENTANGLED()
+        spreading.ended(self._session.clock(), batches.rounds, has_stopped=why is not None)
+        spreading.is_open &= is_sound and not (why and why.why is Why.SHARES_STATE)
+        if why:
+            self._tally.replayed += 1
+            self._tally.serial_reason = None if spreading.is_open else why
+        return (most if batches.last_round is None else batches.last_round) if is_sound else None
+
     def _run(self, leg: Leg, most: int) -> Ending:
-        # A warning from CPython, when it is asked something, must come from the script's own line.
-        with filtered_unnoticed(("error", None, Warning, None, 0)):
+        with _strict_warnings():
             return leg.run(most)
 
     def _keep(self, leg: Leg, ending: Ending) -> Stay | None:
@@ -151,17 +204,23 @@ class ManagedStay:
         )
         return rounds
 
-    def _tick(self) -> None:
+    def _glance(self) -> Glance:
         state, entry = self._current.state, self._entry
+        self._show(entry.turn.start + state.round)
+        in_use, has_output = state.live_bytes + state.imported_bytes, state.output_pieces > 0
+        return Glance(self._session.clock(), state.round, in_use, has_output, bool(entry.signals))
+
+    def _tick(self) -> None:
         if self._is_repeating:
             return
-        self._show(entry.turn.start + state.round)
-        in_use = state.live_bytes + state.imported_bytes
-        glance = Glance(
-            self._session.clock(), state.round, in_use, state.output_pieces > 0, bool(entry.signals)
-        )
-        match self._legs.next(glance, entry.order, may_pause=entry.items.may_pause):
+        entry = self._entry
+        match self._legs.next(self._glance(), entry.order, may_pause=entry.items.may_pause):
             case Next.PAUSE:
                 self._current.pause()
             case Next.GIVE_UP:
-                state.halt = Halt.CANCELLED
+                self._current.state.halt = Halt.CANCELLED
+
+
+def _strict_warnings() -> AbstractContextManager[None]:
+    """A warning from CPython, when it is asked something, must come from the script's own line."""
+    return filtered_unnoticed(("error", None, Warning, None, 0))

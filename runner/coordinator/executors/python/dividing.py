@@ -8,8 +8,8 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from runner.coordinator.executors.python.batches import BatchFlow, PythonPlace
-from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
+from runner.coordinator.executors.flow import BatchFlow, TendedPlace
+from runner.coordinator.executors.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.serving import BatchServer
 from runner.coordinator.executors.python.stay import PythonStay
 from runner.coordinator.policy import thresholds
@@ -60,11 +60,7 @@ class PieceFlow(BatchFlow):
     is_quick, most_marks = False, 1
 
     def run_first(self, batch: RoundsRequest, rounds: int) -> None:
-        """Run so many rounds of the batch that was to be merged next, and no others."""
-        with self._lock:
-            self.stop_at(batch.stop)
-            first = batch._replace(most_rounds=rounds, is_quick=batch.is_quick and self.is_quick)
-            self._submit(first)
+        super().run_first(batch._replace(is_quick=batch.is_quick and self.is_quick), rounds)
 
     def _request(self, start: int, stop: int) -> RoundsRequest:
         request = super()._request(start, min(stop, start + self.most_marks))
@@ -95,7 +91,7 @@ class PieceStay(PythonStay):
         return 1 + int((batch.stop - batch.start) / self._division.marks_per_round)
 
     def _settle(
-        self, flow: BatchFlow, place: PythonPlace, batch: RoundsRequest, answer: RoundsAnswer | None
+        self, flow: BatchFlow, place: TendedPlace, batch: RoundsRequest, answer: RoundsAnswer | None
     ) -> None:
         assert isinstance(flow, PieceFlow)
         self._batch = batch

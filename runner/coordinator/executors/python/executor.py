@@ -6,7 +6,7 @@ from math import ceil
 from typing import Any
 
 from runner.coordinator.executors.executor import Turn, failed
-from runner.coordinator.executors.python.batches import BatchFlow, sizing_for
+from runner.coordinator.executors.flow import BatchFlow, sizing_for
 from runner.coordinator.executors.python.dividing import PieceFlow, PieceStay
 from runner.coordinator.executors.python.placing import ChosenPlace, Placer
 from runner.coordinator.executors.python.stay import PythonStay

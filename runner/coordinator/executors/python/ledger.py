@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Callable, Mapping
 
-from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
+from runner.coordinator.executors.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.reads import InputsHere
 from runner.coordinator.resuming.journals import Journal
 

@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from runner.coordinator.executors.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.comparing import are_alike
 from runner.coordinator.executors.python.copies.cargo import Cargo, CargoLabel
 from runner.coordinator.executors.python.copies.libraries import numpy_pins
-from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.session.session import Session
 from runner.coordinator.session.settings import Settings
 from runner.cpython.hashing import hash_seed

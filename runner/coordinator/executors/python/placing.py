@@ -3,15 +3,14 @@
 import hashlib
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from runner.coordinator.executors.executor import Turn
-from runner.coordinator.executors.python.batches import PythonPlace
+from runner.coordinator.executors.flow import TendedPlace
+from runner.coordinator.executors.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.dividing import PieceServer
-from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.serving import BatchServer
 from runner.coordinator.executors.python.streaming import StreamServer
 from runner.coordinator.policy.events import Order
@@ -31,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class ChosenPlace(NamedTuple):
-    place: PythonPlace
+    place: TendedPlace
     ledger: "BatchLedger | None" = None
     """If answers may come from another machine or another run."""
 
@@ -60,7 +59,7 @@ class Placer:
         else:
             cluster = None
         if not cargo or not (cluster or is_saved):
-            return ChosenPlace(ForkPlace(session.local_workers, server, self._forking))
+            return ChosenPlace(ForkPlace(session.local_workers, server, session.forking))
 
         with unseen():
             from runner.coordinator.executors.python.ledger import BatchLedger
@@ -68,7 +67,9 @@ class Placer:
             from runner.coordinator.executors.python.reads import InputRecorder
         reach.identities = cargo.identities
         start = (lambda: server(InputRecorder())) if is_saved else server
-        forks = ForkPlace[RoundsRequest, RoundsAnswer](session.local_workers, start, self._forking)
+        forks = ForkPlace[RoundsRequest, RoundsAnswer](
+            session.local_workers, start, session.forking
+        )
         journal = turn.resumer.journal(turn.start, _fingerprint(cargo, reach)) if is_saved else None
         if cluster is None:
             return ChosenPlace(forks, BatchLedger(journal, self._leave))
@@ -78,7 +79,7 @@ class Placer:
 
     def _place_in_forks(
         self, turn: Turn, bound: BoundCut, reach: Reach, server: Callable[[], BatchServer]
-    ) -> PythonPlace:
+    ) -> TendedPlace:
         """For rounds that need the script's own objects, and not copies."""
         session, stream = self._session, turn.source.stream
         why = "its items come from an iterator" if stream else "its rounds change their items"
@@ -87,7 +88,7 @@ class Placer:
             self._leave(why)
         if stream and reach.stream:
             server = partial(StreamServer, session, bound.early, stream, turn.start, reach)
-        return ForkPlace(session.local_workers, server, self._forking)
+        return ForkPlace(session.local_workers, server, session.forking)
 
     def _is_for_cluster(self, order: Order, size: int) -> bool:
         if self._session.cluster is None or self._has_left:
@@ -113,14 +114,6 @@ class Placer:
         tally.local_reason = reason
         place = f"{os.path.basename(tally.file)} line {tally.line}"
         self._session.notices.say(f"the loop at {place} runs on this machine: {reason}")
-
-    @contextmanager
-    def _forking(self) -> Iterator[None]:
-        self._session.is_forking = True
-        try:
-            yield
-        finally:
-            self._session.is_forking = False
 
 
 def _fingerprint(cargo: "Cargo", reach: Reach) -> str:

@@ -8,7 +8,7 @@ from functools import cache
 from types import FrameType
 from typing import Any
 
-from runner.coordinator.executors.python.messages import OutsideInput
+from runner.coordinator.executors.messages import OutsideInput
 from runner.purity.packages import package_of
 
 

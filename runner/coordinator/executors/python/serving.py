@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from time import perf_counter
 from typing import TYPE_CHECKING
 
-from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
+from runner.coordinator.executors.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.session.session import Session
 from runner.coordinator.sources.replicas import Replica
 from runner.purity import Reach, Watch

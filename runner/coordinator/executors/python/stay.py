@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from runner.coordinator.executors.executor import Turn
+from runner.coordinator.executors.flow import BatchFlow, TendedPlace
+from runner.coordinator.executors.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.meters import meter
-from runner.coordinator.executors.python.batches import BatchFlow, PythonPlace
-from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.streaming import foretold
 from runner.coordinator.policy.events import Order, Stay
 from runner.coordinator.policy.stays import has_insisted_enough, is_behind, useful_seconds
@@ -47,7 +47,7 @@ class PythonStay:
         self._replays, self._workers_seconds = 1, 0.0
         self._has_left = self._has_run_out = False
 
-    def run(self, flow: BatchFlow, place: PythonPlace, order: Order, signals: Signals) -> Stay:
+    def run(self, flow: BatchFlow, place: TendedPlace, order: Order, signals: Signals) -> Stay:
         """The answer's times do not count what came before this call."""
         session, (_, source, start, _) = self._session, self._turn
         began, count = session.clock(), source.count()
@@ -106,7 +106,7 @@ class PythonStay:
         return useful_seconds(self._done(flow), flow.working_seconds / flow.answered_rounds)
 
     def _settle(
-        self, flow: BatchFlow, place: PythonPlace, batch: RoundsRequest, answer: RoundsAnswer | None
+        self, flow: BatchFlow, place: TendedPlace, batch: RoundsRequest, answer: RoundsAnswer | None
     ) -> None:
         size, budget = self._rounds_in(batch), self._session.budget
         if answer and self._ledger and not (answer := self._ledger.vetted(batch, answer)):

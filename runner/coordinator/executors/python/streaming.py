@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
+from runner.coordinator.executors.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.executors.python.serving import BatchServer
 from runner.coordinator.session.session import Session
 from runner.coordinator.sources.rounds import LiveItems

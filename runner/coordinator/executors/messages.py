@@ -1,7 +1,7 @@
 """What a worker is asked to run, and what it answers."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from runner.coordinator.session.tallies import LoopTally
 from runner.reasons import Reason
@@ -67,7 +67,7 @@ class RoundsAnswer(NamedTuple):
     """Whether the stream has no more."""
     marks: int | None = None
     """That it covers, if it is a piece."""
-    receipt: object = None
+    receipt: Any = None
     """Of a piece that could be read."""
     is_quick: bool = False
     needs_care: bool = False

@@ -1,4 +1,4 @@
-"""Keeps workers supplied with Python batches, and gives their answers in round order.
+"""Keeps workers supplied with Python or managed batches, and gives their answers in round order.
 
 Answers come on the place's threads, which open the next batches at once. So workers go on while
 the script's thread merges.
@@ -12,7 +12,7 @@ from typing import Protocol
 
 from runner.coordinator.execute.schedule import Schedule
 from runner.coordinator.execute.sizing import Sizing
-from runner.coordinator.executors.python.messages import RoundsAnswer, RoundsRequest
+from runner.coordinator.executors.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.session.budget import Budget
 from runner.workers.cores import usable_cores
 from runner.workers.place import Place
@@ -30,7 +30,7 @@ _LOOK_UP_SECONDS = 0.05
 Answered = tuple[RoundsRequest, RoundsAnswer | None]
 
 
-class PythonPlace(Place[RoundsRequest, RoundsAnswer], Protocol):
+class TendedPlace(Place[RoundsRequest, RoundsAnswer], Protocol):
     def tend(self) -> None:
         """Called often on the script's thread, between two merges."""
 
@@ -46,7 +46,7 @@ def sizing_for(fixed: int | None, memory: int | None, workers: int, width: int) 
 class BatchFlow:
     def __init__(
         self,
-        place: PythonPlace,
+        place: TendedPlace,
         sizing: Sizing,
         budget: Budget | None,
         saved: Mapping[int, int],
@@ -98,6 +98,17 @@ class BatchFlow:
             for batch in self._schedule.replay(end):
                 self._place.cancel(batch)
             self._is_doomed = False
+
+    def end_at(self, end: int) -> None:
+        """Let the batches in flight finish, and open none past `end` but to fill their gaps."""
+        with self._lock:
+            self._schedule.stop_at(min(self._schedule.end, max(end, self._schedule.issued)))
+
+    def run_first(self, batch: RoundsRequest, rounds: int) -> None:
+        """Run so many rounds of the batch that was to be merged next, and no others."""
+        with self._lock:
+            self.stop_at(batch.stop)
+            self._submit(batch._replace(most_rounds=rounds))
 
     def run_again(self) -> None:
         self.stop_at(self._schedule.end)

@@ -1,0 +1,102 @@
+"""Managed batches: forks run the early code of a leg's rounds, and the leg merges their tapes."""
+
+from collections.abc import Callable
+from functools import partial
+from time import thread_time
+
+from runner.coordinator.executors.flow import BatchFlow, sizing_for
+from runner.coordinator.executors.managed.items import Items, Pieces
+from runner.coordinator.executors.managed.serving import EarlyServer
+from runner.coordinator.executors.messages import RoundsAnswer, RoundsRequest
+from runner.coordinator.policy.legs import Next, Spreading
+from runner.coordinator.session.session import Session
+from runner.managed.leg import Leg
+from runner.managed.storage import Program
+from runner.reasons import Reason, Why
+from runner.workers.forks import ForkPlace
+
+_BATCH_SECONDS = 0.015
+_LONGEST_TAIL, _TAIL_SHARE = 64, 64
+
+
+class ManagedBatches:
+    """Runs a leg's first rounds. The leg then goes on in order, for at least a short *tail*.
+
+    The tail gives new values to the variables whose last values could not travel.
+    """
+
+    def __init__(
+        self, session: Session, leg: Leg, program: Program, items: Items, spreading: Spreading
+    ) -> None:
+        self.rounds = 0
+        self.pids: list[int] = []
+        """The process of each merged batch."""
+        self.obstacle: Reason | None = None
+        self.last_round: int | None = None
+        """Up to which the leg should go on, unless that is to the end."""
+        self._session, self._leg, self._items, self._spreading = session, leg, items, spreading
+        self._server = partial(EarlyServer, leg, program, items)
+        self._skipped = 0
+        """The rounds that have been merged of a batch that was cut short."""
+
+    def run(self, end: int, next_move: Callable[[], Next]) -> bool:
+        """False if the leg is spoilt. For a source with positions, `end` is that of the last."""
+        session, items, start, width = self._session, self._items, self._items.skipped, 1.0
+        if isinstance(items, Pieces):
+            _, start, end, width, *_ = items.division
+        if not self._leg.claim():
+            return False
+        settings, workers = session.settings, session.local_workers
+        place = ForkPlace[RoundsRequest, RoundsAnswer](workers, self._server, session.forking)
+        place.batch_seconds = _BATCH_SECONDS
+        sizing = sizing_for(settings.batch_rounds, settings.max_memory, workers, int(width) or 1)
+        flow = BatchFlow(place, sizing, None, {}, start, end)
+        try:
+            while not flow.is_over and (move := next_move()) is not Next.GIVE_UP:
+                flow.end_at(start if move is Next.PAUSE else end - int(self._tail * width))
+                if (answered := flow.next_answer()) and not self._settle(flow, *answered):
+                    return False
+        finally:
+            place.close()
+        if self.last_round is None and flow.merged < end - int(self._tail * width):
+            self.last_round = self.rounds + self._tail
+        return self._leg.check_apart() and self._catch_up(flow.merged)
+
+    @property
+    def _tail(self) -> int:
+        return self._leg.state.has_stale and min(1 + self.rounds // _TAIL_SHARE, _LONGEST_TAIL)
+
+    def _settle(self, flow: BatchFlow, batch: RoundsRequest, answer: RoundsAnswer | None) -> bool:
+        if answer is None or answer.obstacle:
+            self.obstacle = answer.obstacle if answer else Why.WORKER_LOST("its process ended")
+            clean = answer.rounds if answer and not (answer.is_void or batch.most_rounds) else 0
+            self.last_round = self.rounds + clean
+            if clean > self._tail:
+                flow.run_first(batch, clean - self._tail)
+            else:
+                flow.stop_at(flow.merged)
+            return True
+        began, number = thread_time(), len(self.pids) + 1
+        # Merges are checked ever more rarely, since each check looks at all of the state.
+        if not self._leg.merge(answer.recording) or not (
+            number & number - 1 or self._leg.check_apart()
+        ):
+            return False
+        working = answer.working_seconds + thread_time() - began
+        self._spreading.merged(working, len(answer.recording))
+        self._leg.state.round = self.rounds = self.rounds + answer.rounds
+        self.pids.append(answer.pid)
+        if batch.most_rounds:
+            self._skipped = answer.rounds
+            flow.stop_at(flow.merged)
+            return True
+        if isinstance(self._items, Pieces):
+            self._items.pass_over(answer.receipt)
+        flow.advance(answer.positions)
+        return True
+
+    def _catch_up(self, mark: int) -> bool:
+        if not isinstance(self._items, Pieces):
+            return self._leg.seek(self.rounds, from_start=False)
+        self._items.aim(mark, self._items.division.end)
+        return self._leg.seek(self._skipped, from_start=False)

@@ -1,0 +1,115 @@
+"""When a leg of managed code ends, and whether its rounds run in batches."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from runner.coordinator.policy import thresholds
+from runner.coordinator.policy.events import Order
+
+
+class Glance(NamedTuple):
+    """Managed code, in the middle of a round."""
+
+    now: float
+    rounds: int
+    bytes_in_use: int
+    has_output: bool
+    has_signal: bool
+
+
+class Next(Enum):
+    GO_ON = 0
+    PAUSE = 1
+    GIVE_UP = 2
+
+
+class Legs:
+    """Decides when managed code gives the script its values back."""
+
+    def __init__(self) -> None:
+        self.has_held_output = False
+        self._length = thresholds.FIRST_LEG
+
+    def begin(self, now: float) -> None:
+        self._began, self._loaded = now, 0.0
+        self._asked: Glance | None = None
+        self._output_since: float | None = None
+        self._signal_since: float | None = None
+
+    def loaded(self, now: float) -> None:
+        self._loaded = now
+
+    def could_not_pause(self) -> None:
+        self._length, self._asked = 4 * max(self._length, thresholds.OUTPUT_WAIT), None
+        self._output_since = None
+
+    def next(self, glance: Glance, order: Order, *, may_pause: bool) -> Next:
+        now = glance.now
+        if not self._loaded:
+            return Next.GIVE_UP if now - self._began > order.most_overhead / 2 else Next.GO_ON
+        self._output_since = self._output_since or (now if glance.has_output else None)
+        self._signal_since = self._signal_since or (now if glance.has_signal else None)
+        if self._signal_since:
+            is_late = now > self._signal_since + thresholds.SIGNAL_WAIT or not may_pause
+            return Next.GIVE_UP if is_late else Next.PAUSE
+        waited = now - (self._output_since or now)
+        if waited > thresholds.MOST_OUTPUT_WAIT and (self._asked or not may_pause):
+            self.has_held_output = True
+            return Next.GIVE_UP
+        copying = 2 * (self._loaded - self._began) + thresholds.COPYING_A_BYTE * glance.bytes_in_use
+        spent = now - self._loaded
+        is_due = spent > self._length or waited > thresholds.OUTPUT_WAIT
+        is_due = is_due and (
+            spent > thresholds.WORK_PER_COPY * copying or waited > thresholds.LONGEST_LEG
+        )
+        if self._asked or not (may_pause and is_due):
+            return Next.GO_ON
+        self._asked, self._length = glance, min(2 * self._length, thresholds.LONGEST_LEG)
+        return Next.PAUSE
+
+
+class Spreading:
+    """Decides whether a leg's rounds run in batches, and for how long."""
+
+    def __init__(self, *, has_workers: bool) -> None:
+        self.is_open = has_workers
+        self.owed_rounds = 0
+        """Those that the next leg must run in order, since a batch has stopped at them."""
+        self._legs = self._losses = 0
+
+    def begins(self, order: Order, now: float) -> bool:
+        is_insisting = order.insists and self._legs < thresholds.EAGER_BATCHED_LEGS
+        if not (self.is_open and (is_insisting or order.expected > thresholds.WORTH_BATCHING)):
+            return False
+        self._began, self._saved, self._legs = now, 0.0, self._legs + 1
+        self._insists, self._batches = is_insisting, 0
+        self._output_since: float | None = None
+        return True
+
+    def merged(self, seconds: float, tape_bytes: int) -> None:
+        """`seconds` is the processor's time for a batch, in its worker and in its merge."""
+        self._saved += seconds - tape_bytes * thresholds.HANDING_OVER_A_BYTE
+        self._batches += 1
+
+    def next(self, glance: Glance, *, is_full: bool) -> Next:
+        """A pause lets the batches in flight finish."""
+        now = glance.now
+        self._output_since = self._output_since or (now if glance.has_output else None)
+        waited = now - (self._output_since or now)
+        if glance.has_signal or waited > thresholds.MOST_OUTPUT_WAIT:
+            return Next.GIVE_UP
+        can_tell = self._batches > thresholds.BATCHES_TO_TELL
+        is_losing = (
+            can_tell and now > self._began + thresholds.BATCHING_TRIAL and self._is_behind(now)
+        )
+        return Next.PAUSE if is_full or is_losing or waited > thresholds.LONGEST_LEG else Next.GO_ON
+
+    def ended(self, now: float, rounds: int, *, has_stopped: bool) -> None:
+        is_fruitless = has_stopped and rounds < thresholds.FEW_ROUNDS
+        has_lost = is_fruitless if self._insists else self._is_behind(now)
+        self._losses = self._losses + 1 if has_lost else self._losses // 2
+        self.is_open &= self._losses < thresholds.MOST_BATCHING_LOSSES
+        self.owed_rounds = thresholds.DETOUR_GROWTH**self._losses if has_stopped else 0
+
+    def _is_behind(self, now: float) -> bool:
+        return not self._insists and now - self._began > self._saved
