@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from runner.coordinator.executors import flow as batches
+from runner.coordinator.executors import flow as flows
 from runner.python_batches import tape
 from tests.harness import same_in_python_batches
 
@@ -90,8 +90,8 @@ def test_one_value_may_be_stored_in_several_places():
 
 @pytest.mark.parametrize("source", ["range(90)", "iter(list(range(90)).pop, 0)"])
 def test_variables_that_lean_batches_leave_out_are_still_brought_up_to_date(source, monkeypatch):
-    monkeypatch.setattr(batches, "_DEAR_SECONDS", 0)
-    monkeypatch.setattr(batches, "_DEAR_SHARE", 0)
+    monkeypatch.setattr(flows, "_DEAR_SECONDS", 0)
+    monkeypatch.setattr(flows, "_DEAR_SHARE", 0)
     program = f"""{SET_UP}
     for i in {source}:
         tree = [Fraction(i, 7), [i]]

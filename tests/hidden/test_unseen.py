@@ -24,7 +24,7 @@ def work():
     print(hot(300_000))
     library = sys.modules.get("runner.kernels.library")
     while "runner" in sys.modules and not (library and library.LIBRARY._known):
-        hot(300_000)
+        eval("hot(300_000)")  # or this loop would be compiled, and keep the other from a kernel
         library = sys.modules.get("runner.kernels.library")
 
 def settle():

@@ -4,7 +4,7 @@ import numpy
 import pytest
 from threadpoolctl import threadpool_limits
 
-from runner.coordinator.executors import flow as batches
+from runner.coordinator.executors import flow as flows
 from runner.coordinator.executors.messages import RoundsAnswer
 from runner.purity.native_threads import LoadMeter
 from tests.loader.harness import lay_out
@@ -66,10 +66,10 @@ class HeldPlace:
     ("each", "cores", "at_once"), [(1.05, 8, 8), (4, 8, 2), (30, 8, 1), (4, 64, 8)]
 )
 def test_fewer_batches_run_at_once_if_each_takes_several_cores(monkeypatch, each, cores, at_once):
-    monkeypatch.setattr(batches, "usable_cores", lambda: cores)
-    monkeypatch.setattr(batches, "_LOOK_UP_SECONDS", 0)
+    monkeypatch.setattr(flows, "usable_cores", lambda: cores)
+    monkeypatch.setattr(flows, "_LOOK_UP_SECONDS", 0)
     place = HeldPlace()
-    flow = batches.BatchFlow(place, batches.sizing_for(1, None, 8), None, 0, 1000, {})
+    flow = flows.BatchFlow(place, flows.sizing_for(1, None, 8, 1), None, {}, 0, 1000)
     flow.next_answer()
     for _ in range(30):
         batch, done = place.running.pop(0)
