@@ -119,7 +119,7 @@ def _submission(
     ] = None,
     without: Annotated[
         list[str] | None,
-        _option("--without", "PASS", "For developers: skip a planner pass. Repeatable."),
+        _option("--without", "PASS", "For developers: skip a pass, or `managed`. Repeatable."),
     ] = None,
     dump: Annotated[
         list[str] | None,

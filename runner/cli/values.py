@@ -32,7 +32,7 @@ def package(text: str) -> str:
 def pass_name(text: str) -> str:
     from runner.planner.pipeline import PASS_NAMES
 
-    return _one_of(PASS_NAMES, text, "a pass that can be skipped", "those")
+    return _one_of((*PASS_NAMES, "managed"), text, "a pass that can be skipped", "those")
 
 
 def dump_name(text: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
-from runner.coordinator.hooks.calls import CallSite
+from runner.coordinator.hooks.calls import RecursionSite
 from runner.coordinator.hooks.site import Site
 from runner.coordinator.resuming.choosing import Resumers
 from runner.coordinator.session.session import Session
@@ -24,7 +24,7 @@ class Coordinator(Session):
     ) -> None:
         super().__init__(settings, reports=reports, clock=clock)
         self.hooks_loops = self.hooks_comprehensions = not settings.plain
-        self._sites: list[Site | CallSite] = []
+        self._sites: list[Site | RecursionSite] = []
         self._other_batches: Counter[int] = Counter()
         self.service(Resumers)  # It says at once which checkpoints are of no use.
         if self.hooks_loops:

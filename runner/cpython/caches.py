@@ -13,7 +13,7 @@ class _Link(ctypes.Structure):
     )
 
 
-class _Wrapper(ctypes.Structure):
+class _CacheWrapper(ctypes.Structure):
     _fields_ = (
         *(("root", _Link), ("call", ctypes.c_size_t), ("is_typed", ctypes.c_int)),
         *(("table", ctypes.py_object), ("hits", ctypes.c_ssize_t), ("function", ctypes.c_size_t)),
@@ -26,7 +26,7 @@ def contents_of(wrapper: Any) -> tuple[object, dict[object, object]] | None:
 
     Without a limit that is the cache's own dict. None if keys include types, or nothing is kept.
     """
-    fields = _Wrapper.from_address(id(wrapper))
+    fields = _CacheWrapper.from_address(id(wrapper))
     if fields.is_typed or not fields.most:
         return None
     function = ctypes.cast(fields.function, ctypes.py_object).value
@@ -38,11 +38,11 @@ def contents_of(wrapper: Any) -> tuple[object, dict[object, object]] | None:
 
 
 def refill(wrapper: Any, results: dict[object, object], hits: int, misses: int) -> None:
-    fields = _Wrapper.from_address(id(wrapper))
+    fields = _CacheWrapper.from_address(id(wrapper))
     if fields.most < 0:
         if fields.table is not results:
             fields.table.update(results)
-    elif (fields.hits, fields.misses, len(fields.table)) != (hits, misses, len(results)):
+    elif not _holds(wrapper, results):
         # The wrapper makes its own links, while a feeder stands in for its function.
         wrapper.cache_clear()
         values, function = iter(results.values()), fields.function
@@ -57,6 +57,11 @@ def refill(wrapper: Any, results: dict[object, object], hits: int, misses: int) 
         finally:
             fields.function = function
     fields.hits, fields.misses = hits, misses
+
+
+def _holds(wrapper: object, results: dict[object, object]) -> bool:
+    held = [(id(link.key), id(link.result)) for link in _links(wrapper)]
+    return held == [(id(key), id(result)) for key, result in results.items()]
 
 
 def _links(wrapper: object) -> Iterator[_Link]:

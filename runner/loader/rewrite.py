@@ -26,7 +26,7 @@ from itertools import islice, repeat
 from typing import Any
 
 from runner.coordinator.coordinator import Coordinator
-from runner.coordinator.hooks.calls import CallSite
+from runner.coordinator.hooks.calls import RecursionSite
 from runner.loader.constants import Constants
 from runner.loader.recursion import as_loop, with_hook
 from runner.loader.scopes import SourceScope
@@ -98,7 +98,7 @@ class LoopRewriter:
     ) -> ast.FunctionDef:
         site = self._constants.placeholder(
             lambda code: self._coordinator.site(
-                scope.describe_call(as_loop(original), code), CallSite
+                scope.describe_call(as_loop(original), code), RecursionSite
             ),
             original,
         )

@@ -29,14 +29,14 @@ from runner.managed.identity import (
     method_parts,
     stand_in_for,
 )
-from runner.managed.iterators import Call
+from runner.managed.iterators import IteratorCall
 from runner.managed.runtime import layout
 from runner.managed.runtime.importing import BY_CLASS
 from runner.managed.runtime.layout import head_for
 from runner.managed.runtime.state import CODED, EXCEPTION, ClassTraits
 from runner.managed.runtime.subset import fields_of
 from runner.managed.runtime.vocabulary import CLASSES, ITEMS, KEYS, VALUES
-from runner.managed.storage import Program
+from runner.managed.storage import ManagedProgram
 
 Description = tuple[int, tuple[Any, ...]]
 """The head that an object's copy has, and the Python objects for its fields."""
@@ -62,7 +62,7 @@ class Outdated(Exception):
 class ProgramTables:
     """What is worked out once for a program."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: ManagedProgram) -> None:
         self.program = program
         self.functions = {entry.key: number for number, entry in enumerate(program.functions)}
         self.classes = {entry.key: number for number, entry in enumerate(program.classes)}
@@ -81,7 +81,7 @@ class ProgramTables:
             self.traits[number * len(_TRAITS) + _TRAITS.index(name)] = value
 
 
-class Binding:
+class ObjectBinding:
     """Lasts from copying the script's objects in to copying them out."""
 
     def __init__(self, tables: ProgramTables, loops_own: set[int], barred: set[int]) -> None:
@@ -141,8 +141,8 @@ class Binding:
             return (layout.METHOD_HEAD, bound) if bound[0] else None
         if position := iterators.position_of(value):
             return head_for(layout.ITERATOR), position
-        if call := value if class_ is Call else iterators.call_behind(value):
-            is_own = None if class_ is Call else id(value) in self._loops_own
+        if call := value if class_ is IteratorCall else iterators.call_behind(value):
+            is_own = None if class_ is IteratorCall else id(value) in self._loops_own
             return head_for(layout.LAZY), (*call, is_own, None)
         return self._instance(value)
 

@@ -50,7 +50,7 @@ class OfClass(NamedTuple):
     value: object
 
 
-class Form(NamedTuple):
+class ClassForm(NamedTuple):
     kind: int
     """That of its instances, or 0 if managed code only tests for the class."""
     flags: int = 0
@@ -61,16 +61,18 @@ class Form(NamedTuple):
     is_frozen: bool = False
 
 
-def form_of(class_: type) -> Form | None:
+def form_of(class_: type) -> ClassForm | None:
     metaclass = library_name(type(class_))
     if metaclass not in ("type", "abc.ABCMeta", "enum.EnumType"):
         return None
     if class_ in _PLAIN_ERRORS:
-        return Form(layout.INSTANCE, EXCEPTION, ("args",))
+        return ClassForm(layout.INSTANCE, EXCEPTION, ("args",))
     if class_ in CLASSES:
-        return Form(0)
+        return ClassForm(0)
     if isinstance(stand_in := stand_in_for(class_), type) and "__slots__" in vars(stand_in):
-        return Form(layout.INSTANCE, CODED | FILE * is_file(class_), vars(stand_in)["__slots__"])
+        return ClassForm(
+            layout.INSTANCE, CODED | FILE * is_file(class_), vars(stand_in)["__slots__"]
+        )
     if not is_written_in_python(class_) or not _may_be_compiled(class_):
         return None
     if metaclass == "enum.EnumType":
@@ -89,13 +91,13 @@ def _may_be_compiled(class_: type) -> bool:
     return name is None or name in ("csv.DictWriter", "functools.CacheInfo")
 
 
-def _form_of_enum(class_: Any) -> Form | None:
+def _form_of_enum(class_: Any) -> ClassForm | None:
     enum, own = sys.modules["enum"], _own_bases(class_)
     has_hooks = any(vars(base).keys() & (_HOOKS - {"__new__"} | {"_missing_"}) for base in own)
     if issubclass(class_, enum.Flag) or class_._member_type_ not in (object, int) or has_hooks:
         return None
     flags = ENUM | HAS_DICT | INT_LIKE * (class_._member_type_ is int)
-    return Form(layout.INSTANCE, flags, ("_value_", "_name_"), is_closed=False)
+    return ClassForm(layout.INSTANCE, flags, ("_value_", "_name_"), is_closed=False)
 
 
 def _own_bases(class_: type) -> list[type]:
@@ -104,7 +106,7 @@ def _own_bases(class_: type) -> list[type]:
     ]
 
 
-def _form_of_plain(class_: Any) -> Form | None:
+def _form_of_plain(class_: Any) -> ClassForm | None:
     own = _own_bases(class_)
     others = set(class_.__mro__) - {*own, object, abc.ABC, Generic}
     hooks = {name: vars(base)[name] for base in own[::-1] for name in vars(base).keys() & _HOOKS}
@@ -113,14 +115,18 @@ def _form_of_plain(class_: Any) -> Form | None:
         is_named = type(maker) is FunctionType and is_generated(maker) and not hooks
         is_plain = not any(vars(base).keys() & _NOT_FOR_TUPLES for base in own)
         is_bare = not class_.__dictoffset__
-        return Form(layout.TUPLE, 0, class_._fields) if is_named and is_plain and is_bare else None
+        return (
+            ClassForm(layout.TUPLE, 0, class_._fields)
+            if is_named and is_plain and is_bare
+            else None
+        )
     is_frozen = type(setter := hooks.get("__setattr__")) is FunctionType and is_generated(setter)
     allowed = {"__setattr__", "__delattr__", "__getstate__", "__setstate__"} if is_frozen else set()
     if hooks.keys() - allowed or not others <= _PLAIN_ERRORS:
         return None
     flags = HAS_DICT * bool(class_.__dictoffset__) | EXCEPTION * bool(others)
     flags |= ABSTRACT * bool(getattr(class_, "__abstractmethods__", None))
-    return Form(
+    return ClassForm(
         layout.INSTANCE, flags, ("args",) if others else (), not flags & HAS_DICT, is_frozen
     )
 

@@ -49,11 +49,11 @@ _loaded: set[str] = set()
 _fingerprints: dict[int, tuple[CodeType, str]] = {}
 
 
-class Absent:
+class Marker:
     """The class of the markers that stand for the runtime's `MISSING` and `UNSUPPORTED`."""
 
 
-ABSENT, UNUSABLE = Absent(), Absent()
+ABSENT, UNUSABLE = Marker(), Marker()
 
 
 def is_written_in_python(class_: type) -> bool:
@@ -87,8 +87,9 @@ def library_name(value: Any) -> str | None:
 
 
 def _comes_with_python(class_: type) -> bool:
-    file = getattr(sys.modules.get(class_.__module__), "__file__", None) or ""
-    is_ours = class_.__module__.startswith(f"{OWN}.library.")
+    module = str(class_.__module__)  # It may be a descriptor that serves the instances.
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    is_ours = module.startswith(f"{OWN}.library.")
     return is_ours or not is_written_in_python(class_) or file.startswith(STANDARD_LIBRARY)
 
 

@@ -18,7 +18,7 @@ _STATELESS = (map, filter, zip, enumerate)
 _VIEWS = {"keys": dict.keys, "values": dict.values, "items": dict.items}
 
 
-class Call(NamedTuple):
+class IteratorCall(NamedTuple):
     callee: Any
     arguments: tuple[Any, ...]
 
@@ -38,15 +38,15 @@ def call_for_recipe(shown: Any) -> object:
         return shown
     name, parts = shown.name, tuple(map(call_for_recipe, shown.parts))
     if name in ("members", *_VIEWS):
-        return parts[0] if name == "members" else Call(_VIEWS[name], parts[:1])
+        return parts[0] if name == "members" else IteratorCall(_VIEWS[name], parts[:1])
     if name == "combinations":
-        return Call(itertools.combinations, (parts[0], len(parts) - 1))
+        return IteratorCall(itertools.combinations, (parts[0], len(parts) - 1))
     callees = {"reversed": reversed, "enumerate": enumerate, "product": itertools.product}
-    return Call({**callees, "permutations": itertools.permutations}.get(name, zip), parts)
+    return IteratorCall({**callees, "permutations": itertools.permutations}.get(name, zip), parts)
 
 
 def tables_in(source: object) -> Iterator[object]:
-    if isinstance(source, Call):
+    if isinstance(source, IteratorCall):
         for part in source.arguments:
             yield from tables_in(part)
     elif isinstance(source, dict | set):
@@ -68,18 +68,18 @@ def move_to(iterator: Any, source: object, position: int) -> None:
         next(itertools.islice(iterator, position - before[1] - 1, None), None)
 
 
-def call_behind(iterator: Any) -> Call | None:
+def call_behind(iterator: Any) -> IteratorCall | None:
     """For an iterator that has no state but that of its parts, or that has not begun."""
     class_ = type(iterator)
     if class_ is GeneratorType:
         return generator_call(iterator) if _is_unstarted(iterator) else None
     if class_ in _STATELESS:
         _, arguments, *is_strict = iterator.__reduce__()
-        return None if is_strict else Call(class_, arguments)
+        return None if is_strict else IteratorCall(class_, arguments)
     if class_ in (itertools.pairwise, itertools.accumulate):
         # Each holds only its source until it has begun, and `accumulate` a None for `initial`.
         parts = [part for part in gc.get_referents(iterator) if part not in (None, class_)]
-        return Call(class_, (parts[0],)) if len(parts) == 1 else None
+        return IteratorCall(class_, (parts[0],)) if len(parts) == 1 else None
     return None
 
 
@@ -87,7 +87,7 @@ def _is_unstarted(generator: Any) -> bool:
     return inspect.getgeneratorstate(generator) == inspect.GEN_CREATED
 
 
-def generator_call(generator: Any) -> Call | None:
+def generator_call(generator: Any) -> IteratorCall | None:
     code = generator.gi_code
     functions = (part for part in gc.get_referents(generator) if type(part) is FunctionType)
     function = next((each for each in functions if each.__code__ is code), None)
@@ -97,7 +97,7 @@ def generator_call(generator: Any) -> Call | None:
     arguments = tuple(values.get(name) for name in code.co_varnames[: code.co_argcount])
     has_star = code.co_flags & inspect.CO_VARARGS
     starred: Any = values.get(code.co_varnames[code.co_argcount], ()) if has_star else ()
-    return Call(function, (*arguments, *starred))
+    return IteratorCall(function, (*arguments, *starred))
 
 
 def use_up(iterator: object) -> None:

@@ -16,7 +16,7 @@ from runner.cpython.layouts import BYTES_DATA
 from runner.cpython.sets import removed_key
 from runner.isolation import unseen
 from runner.managed import iterators, purity
-from runner.managed.binding import Binding, Outdated, ProgramTables
+from runner.managed.binding import ObjectBinding, Outdated, ProgramTables
 from runner.managed.identity import (
     ABSENT,
     OWN,
@@ -26,10 +26,10 @@ from runner.managed.identity import (
     stand_in_for,
     token_of,
 )
-from runner.managed.machine import Machine
+from runner.managed.machine import LoadedRuntime
 from runner.managed.runtime import layout
 from runner.managed.runtime.vocabulary import CLASSES, HELPERS, ITEMS, KEYS, VALUES, Ending
-from runner.managed.storage import Program, Word
+from runner.managed.storage import ManagedProgram, ProgramWord
 
 _SPARE_CALLS, _SPARE_STACK = 50, 2**19
 """Left for calls that are not counted, and for CPython when it is asked something."""
@@ -39,7 +39,7 @@ RESULT, ITSELF = "what the loop returns", "the module"
 _CONSTANTS = (None, False, True, NotImplemented, UNUSABLE)
 
 
-class Surroundings(NamedTuple):
+class ScriptSide(NamedTuple):
     """The script's side of a loop."""
 
     namespace: dict[str, Any]
@@ -54,7 +54,7 @@ class Surroundings(NamedTuple):
 
 
 class LinkedProgram(ProgramTables):
-    def __init__(self, program: Program, machine: Machine) -> None:
+    def __init__(self, program: ManagedProgram, machine: LoadedRuntime) -> None:
         super().__init__(program)
         machine.link(program)
         parts = ("loop", "claim", "early", "merge") if program.has_batches else ("loop",)
@@ -92,14 +92,17 @@ def global_in(namespace: dict[str, Any], name: str) -> object:
 class Leg:
     def __init__(
         self,
-        machine: Machine,
+        machine: LoadedRuntime,
         linked: LinkedProgram,
-        around: Surroundings,
+        around: ScriptSide,
         tick: Callable[[], None],
     ) -> None:
         """Raises Outdated if the program does not fit. `tick` is called every few milliseconds."""
         self._machine, self._linked, self._around, self.on_tick = machine, linked, around, tick
-        self.state, self.binding = machine.state, Binding(linked, around.loops_own, around.barred)
+        self.state, self.binding = (
+            machine.state,
+            ObjectBinding(linked, around.loops_own, around.barred),
+        )
         self._before = [self._word(*numbered) for numbered in enumerate(linked.program.words)]
         self._words, self._output = self._before.copy(), list[Any]()
         self._steady = array("q", map(id, iterators.tables_in(around.source)))
@@ -195,7 +198,7 @@ class Leg:
             self._store_global(words[at], self._words[at])
         return variables
 
-    def _store_global(self, word: Word, value: object) -> None:
+    def _store_global(self, word: ProgramWord, value: object) -> None:
         namespace = namespace_named(word.namespace, self._around.namespace)
         if value is ABSENT:
             namespace.pop(word.name, None)
@@ -216,7 +219,7 @@ class Leg:
     def _tick(self) -> None:
         self.on_tick()
 
-    def _word(self, at: int, word: Word) -> object:
+    def _word(self, at: int, word: ProgramWord) -> object:
         around, settled = self._around, self._linked.settled
         if at in settled:
             return settled[at]
@@ -240,7 +243,7 @@ class Leg:
             raise Outdated(f"`{word.name}` has changed")
         return settled.setdefault(at, value) if word.namespace.startswith(f"{OWN}.") else value
 
-    def _frozen(self, word: Word) -> object:
+    def _frozen(self, word: ProgramWord) -> object:
         """A set of constants, as CPython's compiler made it, since its order may show."""
         for code, _ in self._around.codes():
             for constant in code.co_consts if code.co_filename == word.namespace else ():

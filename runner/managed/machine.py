@@ -7,7 +7,7 @@ from typing import Any
 from runner.kernels.linker import Linker
 from runner.managed.runtime.state import LARGEST_REGION, State
 from runner.managed.runtime.subset import fields_of
-from runner.managed.storage import Program, stored_runtime
+from runner.managed.storage import ManagedProgram, stored_runtime
 
 _SHARE_OF_LIMIT = 14
 """The runtime reserves seven regions. Under a limit on memory, it leaves Python half."""
@@ -18,7 +18,7 @@ class _StateFields(ctypes.Structure):
     _fields_ = tuple((name, ctypes.c_int64) for name in fields_of(State))
 
 
-class Machine:
+class LoadedRuntime:
     """The calls keep the GIL, and raise what the host has raised inside them."""
 
     def __init__(self, object_code: bytes) -> None:
@@ -36,23 +36,23 @@ class Machine:
         self.check_apart = self._entry("check_apart")
         self.keep, self.unload = self._entry("keep"), self._entry("unload")
 
-    def link(self, program: Program) -> None:
+    def link(self, program: ManagedProgram) -> None:
         if program.name not in self._linked:
             self._linked.add(program.name)
             self._linker.load(program.object_code)
 
-    def address_in(self, program: Program, symbol: str) -> int:
+    def address_in(self, program: ManagedProgram, symbol: str) -> int:
         return self._linker.address_of(f"{program.name}.{symbol}")
 
     def _entry(self, name: str) -> Any:
         return _Entry(self._linker.address_of(f"rt.{name}"))
 
 
-_machines: list[Machine] = []
+_machines: list[LoadedRuntime] = []
 
 
-def machine() -> Machine | None:
+def machine() -> LoadedRuntime | None:
     """None until some process has built the runtime."""
     if not _machines and (build := stored_runtime()):
-        _machines.append(Machine(build.object_code))
+        _machines.append(LoadedRuntime(build.object_code))
     return _machines[0] if _machines else None

@@ -23,7 +23,7 @@ class RuntimeBuild(NamedTuple):
     """The bitcode of the routines that programs copy."""
 
 
-class Word(NamedTuple):
+class ProgramWord(NamedTuple):
     """One of the values that a program reaches by position."""
 
     sort: str
@@ -51,12 +51,12 @@ class ClassEntry(NamedTuple):
     signature: str
 
 
-class Program(NamedTuple):
+class ManagedProgram(NamedTuple):
     """A loop's machine code, and all that it assumes. Its symbols begin with its name."""
 
     name: str
     object_code: bytes
-    words: tuple[Word, ...]
+    words: tuple[ProgramWord, ...]
     names: tuple[str, ...]
     functions: tuple[FunctionEntry, ...]
     classes: tuple[ClassEntry, ...]
@@ -89,18 +89,18 @@ def keep_runtime(build: RuntimeBuild) -> None:
             cache.keep(_RUNTIMES, _runtime_key(), marshal.dumps(tuple(build)), folder)
 
 
-def stored_program(key: str) -> Program | None:
+def stored_program(key: str) -> ManagedProgram | None:
     if (data := cache.fetch(_PROGRAMS, key)) is None:
         return None
-    program = Program(*marshal.loads(data))
+    program = ManagedProgram(*marshal.loads(data))
     return program._replace(
-        words=tuple(map(Word._make, program.words)),
+        words=tuple(map(ProgramWord._make, program.words)),
         functions=tuple(map(FunctionEntry._make, program.functions)),
         classes=tuple(map(ClassEntry._make, program.classes)),
     )
 
 
-def keep_program(key: str, program: Program) -> None:
+def keep_program(key: str, program: ManagedProgram) -> None:
     cache.keep(_PROGRAMS, key, marshal.dumps(tuple(map(_plain, program))))
 
 

@@ -139,7 +139,7 @@ def test_a_winner_starts_at_its_first_round_in_the_next_run():
 
 def test_a_loser_is_not_tried_in_the_next_run():
     record = Run(taking(3e-6, most=10**4)).enter(10**7, 5e-7).policy.record()
-    assert record.verdicts == (Verdict.LOST, Verdict.LOST)
+    assert record.verdicts == (Verdict.LOST,) * len(Tier)
     assert Run(record=record).policy.is_settled
 
 

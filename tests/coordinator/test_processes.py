@@ -29,7 +29,7 @@ def submit(tmp_path, request):
         (tmp_path / "job.py").write_text(source)
         command = [sys.executable, "-m", "runner", "submit", str(tmp_path / "job.py"), "--eager"]
         process = subprocess.Popen(
-            [*command, "--report", str(tmp_path / "report.json"), *flags],
+            [*command, "--without=managed", "--report", str(tmp_path / "report.json"), *flags],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

@@ -25,7 +25,8 @@ def transposed(monkeypatch):
 @pytest.mark.parametrize("table", TABLES)
 @pytest.mark.parametrize("rows", [40, 41])
 def test_rows_that_are_read_again_and_again_are_transposed(table, rows, transposed):
-    same_as_python(f"""
+    """With narrower lanes, the innermost loop would be long enough to take them."""
+    source = f"""
         import numpy as np
         a, out = {table}, []
         for i in range({rows}):
@@ -34,7 +35,8 @@ def test_rows_that_are_read_again_and_again_are_transposed(table, rows, transpos
                 for k in range(1, 30):
                     s += a[i, k] * a[j, k] - a[j - 1][k - 1] * 0.5
                 out.append(s)
-    """)
+    """
+    same_as_python(source, lanes=32)
     assert (40, 30) in transposed
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.loader.harness import RUNNER, lay_out, run
 from tests.workers.cluster.watching import command_line, eventually, is_alive
 
-FLAGS = "--eager", "--workers", "2", "--max-memory", "1GiB", "--report", "report.json"
+FLAGS = "--eager", "--without=managed", "--workers=2", "--max-memory=1GiB", "--report=report.json"
 
 
 def loops_of(folder):

@@ -19,7 +19,7 @@ from runner.errors import drop_runners_frames
 from runner.source import LoopSource
 
 
-class CallSite(Enclosing):
+class RecursionSite(Enclosing):
     __slots__ = ("_executor", "_loop", "_policy", "_session", "exits", "left", "live", "tally")
 
     def __init__(self, session: Session, loop: LoopSource) -> None:

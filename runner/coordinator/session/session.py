@@ -52,6 +52,7 @@ class Session:
             only_to_save=not settings.eager,
             # Managed code neither counts its rounds for a budget nor saves them.
             may_manage=settings.managed
+            and "managed" not in settings.passes_off
             and settings.checkpoint is None
             and settings.max_rounds is None,
             may_use_kernels=settings.kernels,

@@ -7,10 +7,10 @@ from typing import Any
 from runner.managed.compiler import syntax
 from runner.managed.compiler.builder import int_constant
 from runner.managed.compiler.constants import constant_int, frozen_display
-from runner.managed.compiler.emitter import Emitter, Merge, Operand, emits, real, small
+from runner.managed.compiler.emitter import Confluence, Operand, UnitEmitter, emits, real, small
 from runner.managed.compiler.hints import FLOATS, INTS, span_of
 from runner.managed.compiler.translator import FLOAT_OPERATIONS, TESTS
-from runner.managed.compiler.world import Unsupported
+from runner.managed.compiler.world import LeftOut
 from runner.managed.runtime import bigints, comparing, layout, numbers, operators, subscripts
 from runner.managed.runtime import vocabulary as v
 
@@ -42,11 +42,13 @@ _TWO = small(2)
 _FEW_CHOICES = 8
 
 
-def _is_real(e: Emitter, hint: str | None, *operands: Operand) -> bool:
+def _is_real(e: UnitEmitter, hint: str | None, *operands: Operand) -> bool:
     return hint == FLOATS or (hint != INTS and any(operand.seems_real for operand in operands))
 
 
-def _as_doubles(e: Emitter, test: Any, operands: tuple[Operand, Operand], slow: str) -> list[str]:
+def _as_doubles(
+    e: UnitEmitter, test: Any, operands: tuple[Operand, Operand], slow: str
+) -> list[str]:
     (a, x), (b, y) = map(e.pair, operands)
     e.text.unless(e.call(test, a, b), slow, is_likely=True)
     if test is operators.are_floats:
@@ -55,7 +57,7 @@ def _as_doubles(e: Emitter, test: Any, operands: tuple[Operand, Operand], slow: 
 
 
 def operate(
-    e: Emitter, operator: ast.operator, a: Operand, b: Operand, node: ast.AST | None = None
+    e: UnitEmitter, operator: ast.operator, a: Operand, b: Operand, node: ast.AST | None = None
 ) -> Operand:
     """`node` is the expression or the augmented assignment that this is for."""
     kind, text = type(operator), e.text
@@ -74,7 +76,7 @@ def operate(
         return Operand(
             e.call(operators.square if is_square else quick, a, b, number), seems_real=is_real
         )
-    merge, slow = Merge(e, is_real=True), text.label()
+    merge, slow = Confluence(e, is_real=True), text.label()
     test = operators.are_floats if hint == FLOATS else operators.are_real
     x, y = _as_doubles(e, operators.can_divide if kind is ast.Div else test, (a, b), slow)
     if kind is ast.Div:
@@ -91,7 +93,7 @@ def operate(
     return merge.result()
 
 
-def _count(e: Emitter, quick: Any, total: Operand, truth: Operand, number: int) -> Operand:
+def _count(e: UnitEmitter, quick: Any, total: Operand, truth: Operand, number: int) -> Operand:
     """Adding a bool to an int is adding 0 or 1."""
     word, text = e.word(total), e.text
     step = text.let(f"select i1 {truth.truth}, i64 {small(1).word}, i64 {small(0).word}")
@@ -100,7 +102,7 @@ def _count(e: Emitter, quick: Any, total: Operand, truth: Operand, number: int) 
 
 
 @emits(ast.BinOp)
-def _binary(e: Emitter, node: ast.BinOp) -> Operand:
+def _binary(e: UnitEmitter, node: ast.BinOp) -> Operand:
     if (number := constant_int(e, node)) is not None:
         return e.literal(number)
     if isinstance(node.op, ast.BitAnd | ast.Mod) and (
@@ -110,7 +112,7 @@ def _binary(e: Emitter, node: ast.BinOp) -> Operand:
     return operate(e, node.op, e.value(node.left), e.value(node.right), node)
 
 
-def _leaves(e: Emitter, node: ast.expr) -> list[ast.expr]:
+def _leaves(e: UnitEmitter, node: ast.expr) -> list[ast.expr]:
     """The operands of the operations whose last 64 bits depend only on those of their operands."""
     if isinstance(node, ast.BinOp) and constant_int(e, node) is None:
         if type(node.op) in _WRAPPING:
@@ -128,7 +130,7 @@ def _fold(node: ast.expr, leaves: dict[ast.expr, Any], combine: Callable[..., An
 
 
 def _in_order(
-    e: Emitter, node: ast.BinOp, leaves: dict[ast.expr, Operand], merge: Merge
+    e: UnitEmitter, node: ast.BinOp, leaves: dict[ast.expr, Operand], merge: Confluence
 ) -> Operand:
     def combine(part: ast.BinOp, a: Operand, b: Operand) -> Operand:
         return Operand(e.call(operators.operate, a, b, _OPERATORS[type(part.op)][0]))
@@ -137,7 +139,7 @@ def _in_order(
     return merge.result()
 
 
-def _may_come_early(e: Emitter, node: ast.expr) -> bool:
+def _may_come_early(e: UnitEmitter, node: ast.expr) -> bool:
     """Whether no operation that belongs before it could tell that it came later."""
     if isinstance(node, ast.BinOp):
         return isinstance(node.op, ast.RShift) and all(
@@ -146,7 +148,7 @@ def _may_come_early(e: Emitter, node: ast.expr) -> bool:
     return syntax.is_simple(node)
 
 
-def _masked(e: Emitter, node: ast.BinOp) -> Operand | None:
+def _masked(e: UnitEmitter, node: ast.BinOp) -> Operand | None:
     """A hash that is cut to 64 bits or fewer is worked out in a register."""
     mask, nodes, text = constant_int(e, node.right), _leaves(e, node.left), e.text
     if mask is not None and isinstance(node.op, ast.Mod):
@@ -156,7 +158,7 @@ def _masked(e: Emitter, node: ast.BinOp) -> Operand | None:
     if not all(_may_come_early(e, part) or constant_int(e, part) is not None for part in nodes[2:]):
         return None
     leaves = {part: Operand(e.word_of(part)) for part in nodes}
-    merge, slow = Merge(e), text.label()
+    merge, slow = Confluence(e), text.label()
     for operand in leaves.values():
         text.unless(e.call(layout.is_int, operand), slow, is_likely=True)
 
@@ -171,7 +173,7 @@ def _masked(e: Emitter, node: ast.BinOp) -> Operand | None:
     return _in_order(e, node, leaves | {node.right: e.value(node.right)}, merge)
 
 
-def _modular(e: Emitter, node: ast.BinOp) -> Operand | None:
+def _modular(e: UnitEmitter, node: ast.BinOp) -> Operand | None:
     match node:
         case ast.BinOp(ast.BinOp(ast.BinOp(a, ast.Mult(), b), ast.Add(), c), ast.Mod(), modulus):
             nodes = [a, b, c, modulus]
@@ -184,18 +186,18 @@ def _modular(e: Emitter, node: ast.BinOp) -> Operand | None:
         return None
     leaves = {part: Operand(e.word_of(part)) for part in nodes}
     *terms, divisor = leaves.values()
-    operands, merge, slow = (*terms, small(0))[:3], Merge(e), e.text.label()
+    operands, merge, slow = (*terms, small(0))[:3], Confluence(e), e.text.label()
     e.text.unless(e.call(operators.suits_product_modulo, *operands, divisor), slow, is_likely=True)
     merge.add(Operand(e.call(operators.product_modulo, *operands, divisor)))
     e.text.begin(slow)
     return _in_order(e, node, leaves, merge)
 
 
-def on_float(e: Emitter, operand: Operand, instruction: str, routine: Any) -> Operand:
+def on_float(e: UnitEmitter, operand: Operand, instruction: str, routine: Any) -> Operand:
     """A unary operation, which is this one instruction for a float."""
     if not operand.seems_real:
         return Operand(e.call(routine, operand))
-    (word, double), merge, slow = e.pair(operand), Merge(e, is_real=True), e.text.label()
+    (word, double), merge, slow = e.pair(operand), Confluence(e, is_real=True), e.text.label()
     e.text.unless(e.call(layout.is_flonum, word), slow, is_likely=True)
     merge.add(real(e.text.let(instruction.format(double))))
     e.text.begin(slow)
@@ -204,7 +206,7 @@ def on_float(e: Emitter, operand: Operand, instruction: str, routine: Any) -> Op
 
 
 @emits(ast.UnaryOp)
-def _unary(e: Emitter, node: ast.UnaryOp) -> Operand:
+def _unary(e: UnitEmitter, node: ast.UnaryOp) -> Operand:
     if (number := constant_int(e, node)) is not None:
         return e.literal(number)
     if isinstance(node.op, ast.Not):
@@ -216,11 +218,11 @@ def _unary(e: Emitter, node: ast.UnaryOp) -> Operand:
     return Operand(e.call(operators.unary, e.value(node.operand), v.special("__pos__")))
 
 
-def compare(e: Emitter, kind: type, a: Operand, b: Operand, hint: str | None = None) -> str:
+def compare(e: UnitEmitter, kind: type, a: Operand, b: Operand, hint: str | None = None) -> str:
     number, quick = _COMPARISONS[kind]
     if not _is_real(e, hint, a, b):
         return e.call(quick, a, b)
-    merge, slow = Merge(e, is_truth=True), e.text.label()
+    merge, slow = Confluence(e, is_truth=True), e.text.label()
     x, y = _as_doubles(
         e, operators.are_floats if hint == FLOATS else operators.can_divide, (a, b), slow
     )
@@ -230,15 +232,15 @@ def compare(e: Emitter, kind: type, a: Operand, b: Operand, hint: str | None = N
     return e.truth(merge.result())
 
 
-def equals(e: Emitter, a: Operand, b: Operand, node: ast.expr, hint: str | None = None) -> str:
+def equals(e: UnitEmitter, a: Operand, b: Operand, node: ast.expr, hint: str | None = None) -> str:
     """`a == b`, where the node is that of `b`."""
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         return e.call(operators.is_this_text, a, b, v.EQ)
     return compare(e, ast.Eq, a, b, hint)
 
 
-def _is_among(e: Emitter, item: Operand, choices: list[ast.expr]) -> str:
-    merge, item = Merge(e, is_truth=True), Operand(e.word(item))
+def _is_among(e: UnitEmitter, item: Operand, choices: list[ast.expr]) -> str:
+    merge, item = Confluence(e, is_truth=True), Operand(e.word(item))
     for choice in choices:
         e.text.unless(equals(e, item, e.value(choice), choice), onward := e.text.label())
         merge.add(e.literal(True))
@@ -248,7 +250,7 @@ def _is_among(e: Emitter, item: Operand, choices: list[ast.expr]) -> str:
 
 
 def _test(
-    e: Emitter, kind: type, a: Operand, node: ast.expr, hint: str | None
+    e: UnitEmitter, kind: type, a: Operand, node: ast.expr, hint: str | None
 ) -> tuple[str, Operand]:
     b = (frozen_display(e, node) if kind in (ast.In, ast.NotIn) else None) or e.value(node)
     if kind in (ast.In, ast.NotIn):
@@ -270,16 +272,16 @@ def _test(
 
 
 @emits(ast.Compare)
-def _comparison(e: Emitter, node: ast.Compare) -> Operand:
+def _comparison(e: UnitEmitter, node: ast.Compare) -> Operand:
     """Where a class compares by its own methods, the result need not be a bool."""
     kinds = [type(operator) for operator in node.ops if type(operator) in _COMPARISONS]
     if not (kinds and e.world.has_rich_comparisons):
         return _truth_of_comparison(e, node)
-    left, merge = e.value(node.left), Merge(e)
+    left, merge = e.value(node.left), Confluence(e)
     with e.perhaps(is_usual=True):
         for operator, part in zip(node.ops, node.comparators, strict=True):
             if type(operator) not in _COMPARISONS:
-                raise Unsupported("a chain of such comparisons")
+                raise LeftOut("a chain of such comparisons")
             number, right = _COMPARISONS[type(operator)][0], e.value(part)
             result, left = Operand(e.call(operators.compared, left, right, number)), right
             onward = e.text.label()
@@ -292,8 +294,12 @@ def _comparison(e: Emitter, node: ast.Compare) -> Operand:
     return merge.result()
 
 
-def _truth_of_comparison(e: Emitter, node: ast.Compare) -> Operand:
-    left, hint, merge = e.value(node.left), e.unit.hints.get(span_of(node)), Merge(e, is_truth=True)
+def _truth_of_comparison(e: UnitEmitter, node: ast.Compare) -> Operand:
+    left, hint, merge = (
+        e.value(node.left),
+        e.unit.hints.get(span_of(node)),
+        Confluence(e, is_truth=True),
+    )
     match node:
         case ast.Compare(
             _, [ast.In() | ast.NotIn() as operator], [ast.Tuple(parts) | ast.List(parts)]
@@ -312,7 +318,7 @@ def _truth_of_comparison(e: Emitter, node: ast.Compare) -> Operand:
     return merge.result()
 
 
-def branch(e: Emitter, node: ast.expr, yes: str, no: str) -> None:
+def branch(e: UnitEmitter, node: ast.expr, yes: str, no: str) -> None:
     match node:
         case ast.UnaryOp(ast.Not(), operand):
             branch(e, operand, no, yes)
@@ -330,8 +336,8 @@ def branch(e: Emitter, node: ast.expr, yes: str, no: str) -> None:
             e.text.branch(e.truth(e.value(node)), yes, no)
 
 
-def truth_of(e: Emitter, node: ast.expr) -> str:
-    merge, yes, no = Merge(e, is_truth=True), e.text.label(), e.text.label()
+def truth_of(e: UnitEmitter, node: ast.expr) -> str:
+    merge, yes, no = Confluence(e, is_truth=True), e.text.label(), e.text.label()
     branch(e, node, yes, no)
     for label, truth in ((yes, True), (no, False)):
         e.text.begin(label)

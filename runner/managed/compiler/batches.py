@@ -8,15 +8,15 @@ from types import ModuleType
 from runner.managed.classes import is_file
 from runner.managed.compiler import syntax
 from runner.managed.compiler.builder import FunctionText
-from runner.managed.compiler.cutting import Handover, RoundCut, Step, cut_of
-from runner.managed.compiler.emitter import Emitter, Exit, Operand, Variable, emits, small
+from runner.managed.compiler.cutting import Handover, LateStatement, ManagedCut, cut_of
+from runner.managed.compiler.emitter import Exit, Operand, UnitEmitter, Variable, emits, small
 from runner.managed.compiler.rounds import LoopEmitter
 from runner.managed.compiler.world import Unit, World
-from runner.managed.iterators import Call, Feeder
-from runner.managed.leg import Surroundings, global_in
+from runner.managed.iterators import Feeder, IteratorCall
+from runner.managed.leg import ScriptSide, global_in
 from runner.managed.runtime import claims, control, dicts, entries, layout, subscripts, tape
 from runner.managed.runtime.vocabulary import Ending, Halt
-from runner.managed.storage import Word
+from runner.managed.storage import ProgramWord
 from runner.source import LoopSource
 
 _FIRST_STEP = tape.ENDING + 2
@@ -24,20 +24,22 @@ _NO_NEWS = layout.UNSUPPORTED
 """In place of the last value of a variable that a batch has not assigned."""
 
 
-def cut_for(loop: LoopSource, around: Surroundings) -> RoundCut | None:
+def cut_for(loop: LoopSource, around: ScriptSide) -> ManagedCut | None:
     def is_output(name: str) -> bool:
         value = around.variables.get(name, global_in(around.namespace, name))
         value = getattr(around.cells[name], "cell_contents", 0) if name in around.cells else value
         return type(value) is ModuleType or is_file(type(value))
 
     source = around.source
-    reads = isinstance(source, Call) and any(type(part) is Feeder for part in source.arguments)
+    reads = isinstance(source, IteratorCall) and any(
+        type(part) is Feeder for part in source.arguments
+    )
     return cut_of(loop.node, is_output, reads=reads) if isinstance(loop.node, ast.For) else None
 
 
 def define_batches(
-    world: World, unit: Unit, prefix: str, loop: LoopSource, around: Surroundings, cut: RoundCut
-) -> Iterator[tuple[str, Emitter]]:
+    world: World, unit: Unit, prefix: str, loop: LoopSource, around: ScriptSide, cut: ManagedCut
+) -> Iterator[tuple[str, UnitEmitter]]:
     for part in (_Claiming, _Early, _Merge):
         e = part(world, unit, prefix, loop, around)
         e.cut, e.is_certain = cut, False
@@ -45,7 +47,7 @@ def define_batches(
 
 
 class _Part(LoopEmitter):
-    cut: RoundCut
+    cut: ManagedCut
 
     @property
     def lasting(self) -> list[str]:
@@ -54,7 +56,7 @@ class _Part(LoopEmitter):
 
     def note(self, name: str) -> str:
         """A word in which claiming leaves something about a name, for the other two parts."""
-        return self.word_pointer(self.world.word(("note", name), Word("note", name)))
+        return self.word_pointer(self.world.word(("note", name), ProgramWord("note", name)))
 
     def is_counted(self, name: str) -> str:
         return self.text.let(f"icmp eq i64 {self.load(self.note(name))}, {layout.TRUE}")
@@ -238,7 +240,7 @@ class _Merge(_Part):
             self.poke(name, self.load(slot))
         self.text.begin(skip)
 
-    def _step(self, number: int, step: Step) -> None:
+    def _step(self, number: int, step: LateStatement) -> None:
         words = [self.call(tape.take_value) for _ in step.names]
         self.scopes.append({})
         for name, word in zip(step.names, words, strict=True):

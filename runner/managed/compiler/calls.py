@@ -10,7 +10,15 @@ from types import FunctionType
 from runner.managed import purity
 from runner.managed.classes import AFTER, OfClass
 from runner.managed.compiler.arithmetic import compare, on_float, operate, truth_of
-from runner.managed.compiler.emitter import NONE, Emitter, Known, Merge, Operand, emits, small
+from runner.managed.compiler.emitter import (
+    NONE,
+    Confluence,
+    Known,
+    Operand,
+    UnitEmitter,
+    emits,
+    small,
+)
 from runner.managed.compiler.invocations import (
     Arguments,
     call_any,
@@ -25,7 +33,7 @@ from runner.managed.compiler.invocations import (
 from runner.managed.compiler.loops import comprehend, gathered, listed
 from runner.managed.compiler.targets import get_attribute
 from runner.managed.compiler.translator import is_routine
-from runner.managed.compiler.world import Shape, Unit, Unsupported
+from runner.managed.compiler.world import ClassShape, LeftOut, Unit
 from runner.managed.identity import key_of_class, library_name, method_parts, stand_in_for
 from runner.managed.runtime import (
     arithmetic,
@@ -42,7 +50,7 @@ _MOST_CASES = 5
 
 
 @emits(ast.Call)
-def _call(e: Emitter, node: ast.Call) -> Operand:
+def _call(e: UnitEmitter, node: ast.Call) -> Operand:
     function = node.func
     is_spread = any(isinstance(a, ast.Starred) for a in node.args) or not all(
         k.arg for k in node.keywords
@@ -63,7 +71,7 @@ def _call(e: Emitter, node: ast.Call) -> Operand:
     return _call_guessing(e, e.word_of(function), node)
 
 
-def _spread(e: Emitter, callee: str, node: ast.Call) -> Operand:
+def _spread(e: UnitEmitter, callee: str, node: ast.Call) -> Operand:
     positional, keywords = e.word_of(ast.List(node.args, ast.Load())), "0"
     if node.keywords:
         keywords = e.call(dicts.new_dict, layout.DICT_HEAD, 4)
@@ -76,7 +84,7 @@ def _spread(e: Emitter, callee: str, node: ast.Call) -> Operand:
     return Operand(e.call(calls.call_spread, callee, positional, keywords))
 
 
-def _call_known(e: Emitter, known: Known, node: ast.Call) -> Operand:
+def _call_known(e: UnitEmitter, known: Known, node: ast.Call) -> Operand:
     value, world = known.value, e.world
 
     def callee() -> str:
@@ -110,11 +118,11 @@ def _call_known(e: Emitter, known: Known, node: ast.Call) -> Operand:
         or (world.shape_for(type(value)) and not isinstance(value, type | FunctionType))
     ):
         e.assume(known)
-        raise Unsupported(f"calling {ast.unparse(node.func)}")
+        raise LeftOut(f"calling {ast.unparse(node.func)}")
     return call_any(e, e.known_value(known).word, evaluated(e, node))
 
 
-def _call_guessing(e: Emitter, callee: str, node: ast.Call) -> Operand:
+def _call_guessing(e: UnitEmitter, callee: str, node: ast.Call) -> Operand:
     """A variable that has a function's name is likely to hold that function."""
     arguments, name = evaluated(e, node), getattr(node.func, "id", None)
     namesakes = (
@@ -123,7 +131,7 @@ def _call_guessing(e: Emitter, callee: str, node: ast.Call) -> Operand:
     unit = next((u for u in namesakes if u.is_users and fits(u, arguments)), None)
     if unit is None:
         return call_any(e, callee, arguments)
-    merge, other = Merge(e), e.text.label()
+    merge, other = Confluence(e), e.text.label()
     e.text.unless(e.call(calls.has_code, callee, small(unit.number)), other, is_likely=True)
     with e.perhaps():
         merge.add(call_unit(e, unit, lambda: callee, arguments))
@@ -132,9 +140,9 @@ def _call_guessing(e: Emitter, callee: str, node: ast.Call) -> Operand:
     return merge.result()
 
 
-def _implementations(e: Emitter, name: str, node: ast.Call) -> dict[Unit, list[Shape]]:
+def _implementations(e: UnitEmitter, name: str, node: ast.Call) -> dict[Unit, list[ClassShape]]:
     arguments = Arguments([NONE] * (len(node.args) + 1), {k.arg or "": NONE for k in node.keywords})
-    found: dict[Unit, list[Shape]] = {}
+    found: dict[Unit, list[ClassShape]] = {}
     for shape in e.world.shapes.values():
         member = shape.members.get(name, (None, None))[1]
         if shape.is_met and name not in shape.fields and not isinstance(member, type | OfClass):
@@ -144,13 +152,13 @@ def _implementations(e: Emitter, name: str, node: ast.Call) -> dict[Unit, list[S
     return found if len(found) <= _MOST_CASES else {}
 
 
-def _call_method(e: Emitter, function: ast.Attribute, node: ast.Call) -> Operand:
+def _call_method(e: UnitEmitter, function: ast.Attribute, node: ast.Call) -> Operand:
     text, name = e.text, e.attribute_name(function.attr)
     if direct := _call_on_class(e, function, name, node):
         return direct
     receiver, number = Operand(e.word_of(function.value)), e.world.name(name)
     cases = _implementations(e, name, node)
-    class_, found, unusual = e.call(layout.class_if_object, receiver), Merge(e), text.label()
+    class_, found, unusual = e.call(layout.class_if_object, receiver), Confluence(e), text.label()
     usual = text.label()
     text.switch(
         class_, unusual, ((shape.number, usual) for shapes in cases.values() for shape in shapes)
@@ -172,7 +180,7 @@ def _call_method(e: Emitter, function: ast.Attribute, node: ast.Call) -> Operand
         u.routine and u.routine.__annotations__["return"] is float for u in cases
     )
     merge, other, labels = (
-        Merge(e, is_real=is_real),
+        Confluence(e, is_real=is_real),
         text.label(),
         {unit: text.label() for unit in cases},
     )
@@ -196,7 +204,7 @@ def _call_method(e: Emitter, function: ast.Attribute, node: ast.Call) -> Operand
 
 
 def _call_on_class(
-    e: Emitter, function: ast.Attribute, name: str, node: ast.Call
+    e: UnitEmitter, function: ast.Attribute, name: str, node: ast.Call
 ) -> Operand | None:
     """`Class.method(...)`."""
     known = e.known(function.value)
@@ -218,7 +226,7 @@ def _call_on_class(
     return call_unit(e, unit, (lambda: e.get(stored(), 1)) if is_wrapped else stored, whole)
 
 
-def _from_super(e: Emitter, given: list[ast.expr], name: str, node: ast.Call | None) -> Operand:
+def _from_super(e: UnitEmitter, given: list[ast.expr], name: str, node: ast.Call | None) -> Operand:
     """Call the next class's method. With no node, give it as a bound method."""
     unit, world = e.unit, e.world
     if given:
@@ -235,7 +243,7 @@ def _from_super(e: Emitter, given: list[ast.expr], name: str, node: ast.Call | N
         )
         receiver = e.value(ast.Name([*unit.parameters.positional, ""][0])) if owner else NONE
     if not isinstance(owner, type):
-        raise Unsupported("this use of super()")
+        raise LeftOut("this use of super()")
     name = f"{e.attribute_name(name)}{AFTER}{'.'.join(key_of_class(owner))}"
     method = e.call(calls.inherited, receiver, world.name(name))
     if node is None:
@@ -243,7 +251,7 @@ def _from_super(e: Emitter, given: list[ast.expr], name: str, node: ast.Call | N
     arguments, choices = evaluated(e, node).after(receiver), _implementations(e, name, node)
     if len(choices) != 1:
         return call_any(e, method, arguments)
-    merge, other, target = Merge(e), e.text.label(), next(iter(choices))
+    merge, other, target = Confluence(e), e.text.label(), next(iter(choices))
     e.text.unless(e.call(calls.has_code, method, small(target.number)), other, is_likely=True)
     merge.add(call_unit(e, target, lambda: method, arguments))
     e.text.begin(other)
@@ -251,7 +259,7 @@ def _from_super(e: Emitter, given: list[ast.expr], name: str, node: ast.Call | N
     return merge.result()
 
 
-def _special(e: Emitter, known: Known, node: ast.Call) -> Operand | None:
+def _special(e: UnitEmitter, known: Known, node: ast.Call) -> Operand | None:
     """The builtins whose usual calls are written out in place."""
     name = library_name(known.value) or ""
     if (
@@ -264,7 +272,7 @@ def _special(e: Emitter, known: Known, node: ast.Call) -> Operand | None:
     return result
 
 
-def _consume(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
+def _consume(e: UnitEmitter, name: str, given: list[ast.expr]) -> Operand | None:
     if len(given) != 1 or not isinstance(items := given[0], ast.GeneratorExp):
         return None
     if name in ("list", "tuple", "set"):
@@ -286,7 +294,7 @@ def _consume(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
     return _total(e, items) if name == "sum" and sys.version_info < (3, 12) else None
 
 
-def _total(e: Emitter, items: ast.GeneratorExp) -> Operand:
+def _total(e: UnitEmitter, items: ast.GeneratorExp) -> Operand:
     """From 3.12 a sum of floats is compensated, which the library's `sum` does."""
     e.write(total := e.hidden(items), small(0))
     comprehend(
@@ -295,7 +303,7 @@ def _total(e: Emitter, items: ast.GeneratorExp) -> Operand:
     return e.read(total)
 
 
-def _extreme(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
+def _extreme(e: UnitEmitter, name: str, given: list[ast.expr]) -> Operand | None:
     def better(best: Operand, other: Operand) -> Operand:
         wins = compare(e, ast.Gt if name == "max" else ast.Lt, other, best)
         if not (best.double or other.double):
@@ -325,14 +333,14 @@ def _extreme(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
     return e.read(best)
 
 
-def _absolute(e: Emitter, _: str, given: list[ast.expr]) -> Operand | None:
+def _absolute(e: UnitEmitter, _: str, given: list[ast.expr]) -> Operand | None:
     instruction = "call double @llvm.fabs.f64(double {})"
     return (
         on_float(e, e.value(given[0]), instruction, operators.absolute) if len(given) == 1 else None
     )
 
 
-def _is_instance(e: Emitter, _: str, given: list[ast.expr]) -> Operand | None:
+def _is_instance(e: UnitEmitter, _: str, given: list[ast.expr]) -> Operand | None:
     return Operand(truth=is_instance(e, e.value(given[0]), given[1])) if len(given) == 2 else None
 
 
@@ -345,7 +353,7 @@ def _choices(node: ast.expr) -> list[ast.expr]:
     return [node]
 
 
-def is_instance(e: Emitter, value: Operand, node: ast.expr) -> str:
+def is_instance(e: UnitEmitter, value: Operand, node: ast.expr) -> str:
     choices, value = _choices(node), Operand(e.word(value))
     if choices != [node] and all((k := e.known(c)) and isinstance(k.value, type) for c in choices):
         tests = [is_instance(e, value, choice) for choice in choices]
@@ -357,7 +365,7 @@ def is_instance(e: Emitter, value: Operand, node: ast.expr) -> str:
     return e.call(attributes.is_instance_of, value, e.value(node))
 
 
-def _by_name(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
+def _by_name(e: UnitEmitter, name: str, given: list[ast.expr]) -> Operand | None:
     """With a name that is written out, the other attributes of a class can be left behind."""
     match given:
         case [owner, ast.Constant(str(attribute)), *default] if len(default) <= (name == "getattr"):
@@ -371,11 +379,11 @@ def _by_name(e: Emitter, name: str, given: list[ast.expr]) -> Operand | None:
     return None
 
 
-def _type_of(e: Emitter, _: str, given: list[ast.expr]) -> Operand | None:
+def _type_of(e: UnitEmitter, _: str, given: list[ast.expr]) -> Operand | None:
     return Operand(e.call(attributes.type_of, e.value(given[0]))) if len(given) == 1 else None
 
 
-def _as_float(e: Emitter, _: str, given: list[ast.expr]) -> Operand | None:
+def _as_float(e: UnitEmitter, _: str, given: list[ast.expr]) -> Operand | None:
     match given:
         case [ast.Constant("inf" | "-inf" as text)]:
             return e.literal(float(text))
@@ -384,7 +392,7 @@ def _as_float(e: Emitter, _: str, given: list[ast.expr]) -> Operand | None:
     return None
 
 
-_WRITERS: dict[str, Callable[[Emitter, str, list[ast.expr]], Operand | None]] = {
+_WRITERS: dict[str, Callable[[UnitEmitter, str, list[ast.expr]], Operand | None]] = {
     **dict.fromkeys(("list", "tuple", "set", "any", "all", "sum"), _consume),
     "min": _extreme,
     "max": _extreme,

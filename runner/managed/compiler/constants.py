@@ -3,9 +3,9 @@
 import ast
 import operator
 
-from runner.managed.compiler.emitter import Emitter, Operand
+from runner.managed.compiler.emitter import Operand, UnitEmitter
 from runner.managed.runtime import control
-from runner.managed.storage import Word
+from runner.managed.storage import ProgramWord
 
 _FOLDED = {
     ast.Add: operator.add,
@@ -16,7 +16,7 @@ _FOLDED = {
 }
 
 
-def constant_int(e: Emitter, node: ast.expr) -> int | None:
+def constant_int(e: UnitEmitter, node: ast.expr) -> int | None:
     match node:
         case ast.Constant(int(number)) if type(number) is int:
             return number
@@ -35,7 +35,7 @@ def constant_int(e: Emitter, node: ast.expr) -> int | None:
     return None
 
 
-def frozen_display(e: Emitter, node: ast.expr, least: int = 1) -> Operand | None:
+def frozen_display(e: UnitEmitter, node: ast.expr, least: int = 1) -> Operand | None:
     """The frozenset that CPython's compiler makes of a set of constants, if it makes one."""
     if not isinstance(node, ast.Set) or len(node.elts) < least:
         return None
@@ -51,5 +51,5 @@ def frozen_display(e: Emitter, node: ast.expr, least: int = 1) -> Operand | None
         return None
     if not e.unit.is_users:
         return e.literal(members)
-    word = Word("frozen", sorted(map(repr, members)), e.unit.file)
+    word = ProgramWord("frozen", sorted(map(repr, members)), e.unit.file)
     return Operand(e.call(control.bound, e.fixed_word(e.world.word(("frozen", repr(word)), word))))

@@ -33,7 +33,7 @@ class Uncuttable(Exception):
     """Earlier rounds decide how a round goes on, or a late statement keeps a private variable."""
 
 
-class Step(NamedTuple):
+class LateStatement(NamedTuple):
     """A late statement. It finds its operands under their names."""
 
     statement: ast.stmt
@@ -52,9 +52,9 @@ class Handover(ast.stmt):
     others: Operands = field(default_factory=list)
 
 
-class RoundCut(NamedTuple):
+class ManagedCut(NamedTuple):
     early: list[ast.stmt]
-    steps: list[Step]
+    steps: list[LateStatement]
     late: list[str]
     private: list[str]
     """The variables that each round assigns before it reads them."""
@@ -65,7 +65,7 @@ class RoundCut(NamedTuple):
         return {step.counter: at for at, step in enumerate(self.steps) if step.counter}
 
 
-def cut_of(loop: ast.For, is_output: Callable[[str], bool], *, reads: bool) -> RoundCut | None:
+def cut_of(loop: ast.For, is_output: Callable[[str], bool], *, reads: bool) -> ManagedCut | None:
     """`is_output` tells a module or a file by name. If the loop `reads` a file, that is work."""
     assigned = syntax.bound_names([loop.target, *loop.body])
     late = _carried(loop, assigned) | {n for n in _changed(loop, assigned) if not is_output(n)}
@@ -79,7 +79,7 @@ def cut_of(loop: ast.For, is_output: Callable[[str], bool], *, reads: bool) -> R
         return None
     if late & mentioned_names([loop.target]) or not (reads or any(map(_has_work, early))):
         return None
-    return RoundCut(early, _with_counters(cutter.steps, late), sorted(late), private)
+    return ManagedCut(early, _with_counters(cutter.steps, late), sorted(late), private)
 
 
 def _in_order(node: ast.AST) -> Iterator[ast.Name]:
@@ -192,7 +192,7 @@ def _check_late(node: ast.AST, private: set[str], *, is_in_loop: bool = False) -
 class _Cutter:
     def __init__(self, late: set[str], private: set[str]) -> None:
         self._late, self._private = late, private
-        self.steps: list[Step] = []
+        self.steps: list[LateStatement] = []
 
     def block(self, nodes: list[Any]) -> list[Any]:
         return [self._early(node) for node in nodes]
@@ -212,7 +212,7 @@ class _Cutter:
         statement = self._as_count(node) or self._without_operands(node)
         _check_late(statement, self._private)
         names = tuple(name for name, _ in made.first + made.others)
-        self.steps.append(Step(statement, names))
+        self.steps.append(LateStatement(statement, names))
         return made
 
     def _as_count(self, node: ast.stmt) -> ast.stmt | None:
@@ -299,7 +299,7 @@ def _has_slice(node: ast.AST | None) -> bool:
     return any(isinstance(part, ast.Slice) for part in getattr(node, "elts", [node]))
 
 
-def _with_counters(steps: list[Step], late: set[str]) -> list[Step]:
+def _with_counters(steps: list[LateStatement], late: set[str]) -> list[LateStatement]:
     for name in late:
         own = [at for at, step in enumerate(steps) if name in mentioned_names([step.statement])]
         if (

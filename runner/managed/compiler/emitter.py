@@ -17,7 +17,7 @@ from runner.managed.compiler.builder import (
 )
 from runner.managed.compiler.hints import span_of
 from runner.managed.compiler.routines import routine_of
-from runner.managed.compiler.world import Unit, Unsupported, World, mangled
+from runner.managed.compiler.world import LeftOut, Unit, World, mangled
 from runner.managed.identity import ABSENT, OWN, UNUSABLE, token_of
 from runner.managed.leg import global_in
 from runner.managed.runtime import calls, control, layout, operators, sequences
@@ -25,7 +25,7 @@ from runner.managed.runtime.comparing import is_true
 from runner.managed.runtime.state import State
 from runner.managed.runtime.subset import WORD, fields_of, size_of
 from runner.managed.runtime.vocabulary import Halt
-from runner.managed.storage import Word
+from runner.managed.storage import ProgramWord
 
 F = TypeVar("F", bound=Callable[..., Any])
 FORMS: dict[type, Callable[..., Any]] = {}
@@ -98,7 +98,7 @@ class Exit(NamedTuple):
     cleanup: Callable[[], None] | None = None
 
 
-class Emitter:
+class UnitEmitter:
     def __init__(self, world: World, unit: Unit, prefix: str, body: list[ast.stmt]) -> None:
         self.world, self.unit, self.prefix = world, unit, prefix
         self.text = FunctionText()
@@ -129,7 +129,7 @@ class Emitter:
     def loose_value(self, node: ast.expr) -> Operand:
         """It may be a tuple that has not been made."""
         if type(node) not in FORMS:
-            raise Unsupported(f"`{ast.unparse(node):.40}`")
+            raise LeftOut(f"`{ast.unparse(node):.40}`")
         return FORMS[type(node)](self, node)  # type: ignore[no-any-return]
 
     def word_of(self, node: ast.expr | None) -> str:
@@ -143,7 +143,7 @@ class Emitter:
                 self.set_state("line", str(node.lineno))
             with self.or_halt(node):
                 if type(node) not in FORMS:
-                    raise Unsupported(f"`{ast.unparse(node).split()[0]}`")
+                    raise LeftOut(f"`{ast.unparse(node).split()[0]}`")
                 FORMS[type(node)](self, node)
 
     @contextmanager
@@ -152,7 +152,7 @@ class Emitter:
         unplaced, handled = self.text.unplaced(), len(self.handled)
         try:
             yield
-        except Unsupported as error:
+        except LeftOut as error:
             del self.scopes[scopes:], self.exits[exits:], self.handled[handled:]
             line = getattr(node, "lineno", 0) if self.unit.is_users else 0
             construct = self.world.construct(f"{line}:{error}")
@@ -237,7 +237,7 @@ class Emitter:
             return real(double_constant(value))
         self.world.meet([value])
         key = "constant", hex(value) if type(value) is int else repr(value)
-        return Operand(self.fixed_word(self.world.word(key, Word("constant", value))))
+        return Operand(self.fixed_word(self.world.word(key, ProgramWord("constant", value))))
 
     def word_pointer(self, number: int) -> str:
         return f"getelementptr (i64, ptr @{self.prefix}.words, i64 {number})"
@@ -302,9 +302,12 @@ class Emitter:
         module = world.module_name(namespace)
         if self.unit.number >= 0:
             world.learn("shares", module, name)
-        number = world.word(("global", module, name), Word("global", name, module))
+        number = world.word(("global", module, name), ProgramWord("global", name, module))
         if assumed is not None:
-            world.words["global", module, name] = number, Word("global", name, module, assumed)
+            world.words["global", module, name] = (
+                number,
+                ProgramWord("global", name, module, assumed),
+            )
         return number
 
     def known(self, node: ast.expr) -> Known | None:
@@ -355,7 +358,7 @@ class Emitter:
 
     def variable(self, name: str, *, to_assign: bool = False) -> Variable:
         if name.startswith("__") and name != self.attribute_name(name) and self.unit.is_users:
-            raise Unsupported(f"the private name `{name}`")
+            raise LeftOut(f"the private name `{name}`")
         if variable := self.local(name):
             return variable
         namespace = self.unit.namespace
@@ -410,10 +413,12 @@ class Emitter:
         self.exits = exits
 
 
-class Merge:
+class Confluence:
     """The result of an expression that has several paths."""
 
-    def __init__(self, emitter: Emitter, *, is_real: bool = False, is_truth: bool = False) -> None:
+    def __init__(
+        self, emitter: UnitEmitter, *, is_real: bool = False, is_truth: bool = False
+    ) -> None:
         self._emitter, text = emitter, emitter.text
         self._word, self.label = text.let_first("alloca i64"), text.label()
         self._double = text.let_first("alloca double") if is_real else None

@@ -6,26 +6,26 @@ from collections.abc import Callable
 
 from runner.managed.compiler.arithmetic import branch
 from runner.managed.compiler.calls import is_instance
-from runner.managed.compiler.emitter import NONE, Emitter, Exit, Operand, emits
+from runner.managed.compiler.emitter import NONE, Exit, Operand, UnitEmitter, emits
 from runner.managed.compiler.invocations import Arguments, call_any
 from runner.managed.compiler.targets import assign, get_attribute
-from runner.managed.compiler.world import Unsupported
+from runner.managed.compiler.world import LeftOut
 from runner.managed.compiler.yields import open_handler
 from runner.managed.runtime import attributes, control
 from runner.managed.runtime.vocabulary import CLASSES, number_of
 
 
 @emits(ast.Raise)
-def _raise(e: Emitter, node: ast.Raise) -> None:
+def _raise(e: UnitEmitter, node: ast.Raise) -> None:
     if not (node.exc or e.handled):
-        raise Unsupported("a bare `raise` outside its `except`")
+        raise LeftOut("a bare `raise` outside its `except`")
     error = e.word_of(node.exc) if node.exc else e.load(e.handled[-1])
     e.word_of(node.cause)
     e.call(attributes.raise_error, error)
 
 
 @emits(ast.Assert)
-def _assert(e: Emitter, node: ast.Assert) -> None:
+def _assert(e: UnitEmitter, node: ast.Assert) -> None:
     if sys.flags.optimize:
         return
     with e.perhaps():
@@ -38,7 +38,7 @@ def _assert(e: Emitter, node: ast.Assert) -> None:
     e.text.begin(holds)
 
 
-def _guarded(e: Emitter, body: Callable[[], None], way: Exit) -> str:
+def _guarded(e: UnitEmitter, body: Callable[[], None], way: Exit) -> str:
     """Write a block that a handler watches. Gives the label that an exception leads to."""
     way = way._replace(handler=e.text.room(control.JUMP_WORDS), catches_at=e.text.label())
     open_handler(e, way)
@@ -51,13 +51,13 @@ def _guarded(e: Emitter, body: Callable[[], None], way: Exit) -> str:
     return way.catches_at or ""
 
 
-def _caught(e: Emitter, label: str) -> str:
+def _caught(e: UnitEmitter, label: str) -> str:
     e.text.begin(label)
     e.store(error := e.slot(), e.state("raised"))
     return error
 
 
-def _finally(e: Emitter, body: Callable[[], None], cleanup: Callable[[], None]) -> None:
+def _finally(e: UnitEmitter, body: Callable[[], None], cleanup: Callable[[], None]) -> None:
     after, raised = e.text.label(), _guarded(e, body, Exit(cleanup=cleanup))
     with e.perhaps():
         cleanup()
@@ -71,7 +71,7 @@ def _finally(e: Emitter, body: Callable[[], None], cleanup: Callable[[], None]) 
 
 
 @emits(ast.Try)
-def _try(e: Emitter, node: ast.Try) -> None:
+def _try(e: UnitEmitter, node: ast.Try) -> None:
     if node.finalbody:
         inner: list[ast.stmt] = [ast.Try(node.body, node.handlers, node.orelse, [])]
         _finally(
@@ -105,16 +105,16 @@ def _try(e: Emitter, node: ast.Try) -> None:
     text.begin(after)
 
 
-def _expect_errors(e: Emitter, node: ast.expr) -> None:
+def _expect_errors(e: UnitEmitter, node: ast.expr) -> None:
     """`except` raises a `TypeError` over much that `isinstance` takes."""
     for part in node.elts if isinstance(node, ast.Tuple) else [node]:
         value = known.value if (known := e.known(part)) else None
         classes = value if type(value) is tuple and part is node else (value,)
         if not all(isinstance(c, type) and issubclass(c, BaseException) for c in classes):
-            raise Unsupported(f"`except {ast.unparse(node)}`")
+            raise LeftOut(f"`except {ast.unparse(node)}`")
 
 
-def _handle(e: Emitter, handler: ast.ExceptHandler, error: str) -> None:
+def _handle(e: UnitEmitter, handler: ast.ExceptHandler, error: str) -> None:
     if not handler.name:
         e.block(handler.body)
         return
@@ -126,7 +126,7 @@ def _handle(e: Emitter, handler: ast.ExceptHandler, error: str) -> None:
 
 
 @emits(ast.With)
-def _with(e: Emitter, node: ast.With) -> None:
+def _with(e: UnitEmitter, node: ast.With) -> None:
     """`__exit__` gets no traceback that it can use."""
     (item, *others), text, after = node.items, e.text, e.text.label()
     manager = Operand(e.call(attributes.as_instance, e.value(item.context_expr)))

@@ -6,9 +6,9 @@ from functools import cache
 from runner.managed.compiler import syntax
 from runner.managed.compiler.arithmetic import branch
 from runner.managed.compiler.constants import frozen_display
-from runner.managed.compiler.emitter import NONE, Emitter, Merge, Operand, emits, small
+from runner.managed.compiler.emitter import NONE, Confluence, Operand, UnitEmitter, emits, small
 from runner.managed.compiler.hints import span_of
-from runner.managed.compiler.world import Unit, Unsupported
+from runner.managed.compiler.world import LeftOut, Unit
 from runner.managed.identity import key_of_code
 from runner.managed.runtime import (
     calls,
@@ -29,25 +29,25 @@ _CONVERSIONS = {ord("s"): formatting.text_of, ord("r"): formatting.repr_of}
 
 
 @emits(ast.Constant)
-def _constant(e: Emitter, node: ast.Constant) -> Operand:
+def _constant(e: UnitEmitter, node: ast.Constant) -> Operand:
     return e.literal(node.value)
 
 
 @emits(ast.Name)
-def _name(e: Emitter, node: ast.Name) -> Operand:
+def _name(e: UnitEmitter, node: ast.Name) -> Operand:
     known = e.known(node)
     return e.known_value(known) if known else e.read(e.variable(node.id))
 
 
 @emits(ast.NamedExpr)
-def _named(e: Emitter, node: ast.NamedExpr) -> Operand:
+def _named(e: UnitEmitter, node: ast.NamedExpr) -> Operand:
     e.write(e.variable(node.target.id, to_assign=True), value := e.value(node.value))
     return value
 
 
 @emits(ast.BoolOp)
-def _either(e: Emitter, node: ast.BoolOp) -> Operand:
-    merge, text = Merge(e), e.text
+def _either(e: UnitEmitter, node: ast.BoolOp) -> Operand:
+    merge, text = Confluence(e), e.text
     with e.perhaps():
         for part in node.values[:-1]:
             value, labels = e.value(part), [text.label(), text.label()]
@@ -60,8 +60,8 @@ def _either(e: Emitter, node: ast.BoolOp) -> Operand:
 
 
 @emits(ast.IfExp)
-def _choice(e: Emitter, node: ast.IfExp) -> Operand:
-    merge, labels = Merge(e), (e.text.label(), e.text.label())
+def _choice(e: UnitEmitter, node: ast.IfExp) -> Operand:
+    merge, labels = Confluence(e), (e.text.label(), e.text.label())
     branch(e, node.test, *labels)
     for label, part in zip(labels, (node.body, node.orelse), strict=True):
         e.text.begin(label)
@@ -83,7 +83,7 @@ def _literal(node: ast.expr) -> tuple[object] | None:
 
 
 @emits(ast.Tuple, ast.List)
-def _sequence(e: Emitter, node: ast.Tuple | ast.List) -> Operand:
+def _sequence(e: UnitEmitter, node: ast.Tuple | ast.List) -> Operand:
     is_tuple = isinstance(node, ast.Tuple)
     if (is_tuple or len(node.elts) > 4) and (
         constant := _literal(ast.Tuple(node.elts, ast.Load()))
@@ -109,7 +109,7 @@ def _sequence(e: Emitter, node: ast.Tuple | ast.List) -> Operand:
 
 
 @emits(ast.Set)
-def _set(e: Emitter, node: ast.Set) -> Operand:
+def _set(e: UnitEmitter, node: ast.Set) -> Operand:
     if frozen := frozen_display(e, node, least=3):
         return Operand(e.call(sets.set_of, frozen))
     made = e.call(sets.new_set, layout.SET_HEAD)
@@ -126,7 +126,7 @@ def _set(e: Emitter, node: ast.Set) -> Operand:
 
 
 @emits(ast.Dict)
-def _dict(e: Emitter, node: ast.Dict) -> Operand:
+def _dict(e: UnitEmitter, node: ast.Dict) -> Operand:
     made = e.call(dicts.new_dict, layout.DICT_HEAD, len(node.keys) or 4)
     for key, value in zip(node.keys, node.values, strict=True):
         if key:
@@ -137,7 +137,7 @@ def _dict(e: Emitter, node: ast.Dict) -> Operand:
 
 
 @emits(ast.JoinedStr)
-def _joined(e: Emitter, node: ast.JoinedStr) -> Operand:
+def _joined(e: UnitEmitter, node: ast.JoinedStr) -> Operand:
     words = [e.word_of(part) for part in node.values]
     return Operand(
         words[0] if len(words) == 1 else e.call(strings.run_together, e.array(words), len(words))
@@ -145,10 +145,10 @@ def _joined(e: Emitter, node: ast.JoinedStr) -> Operand:
 
 
 @emits(ast.FormattedValue)
-def _formatted(e: Emitter, node: ast.FormattedValue) -> Operand:
+def _formatted(e: UnitEmitter, node: ast.FormattedValue) -> Operand:
     e.world.learn("shows")
     if node.conversion == ord("a"):
-        raise Unsupported("the conversion `!a`")
+        raise LeftOut("the conversion `!a`")
     value, spec = e.word_of(node.value), e.word_of(node.format_spec) if node.format_spec else None
     if node.conversion in _CONVERSIONS:
         value = e.call(_CONVERSIONS[node.conversion], value)
@@ -159,7 +159,7 @@ def _formatted(e: Emitter, node: ast.FormattedValue) -> Operand:
     )
 
 
-def _nested_unit(e: Emitter, node: FunctionNode, at: ast.AST) -> Unit:
+def _nested_unit(e: UnitEmitter, node: FunctionNode, at: ast.AST) -> Unit:
     outer, sources = e.unit, e.world.sources
     codes = walk_code(outer.code) if outer.code and outer.is_users else ()
     code = next((c for c in codes if (found := sources.find(c)) and found.node is node), None)
@@ -169,12 +169,12 @@ def _nested_unit(e: Emitter, node: FunctionNode, at: ast.AST) -> Unit:
         key = outer.key[0], f"{outer.key[1]}.<locals>.<nested>", repr((outer.key[2:], span_of(at)))
         free = tuple(sorted(filter(e.local, syntax.outer_names(node))))
     if len(syntax.Parameters.of(node).names) > MOST_PARAMETERS:
-        raise Unsupported("a function with so many parameters")
+        raise LeftOut("a function with so many parameters")
     unit = Unit(key, node, outer.namespace, free, code or outer.code, is_users=outer.is_users)
     return e.world.add(unit)
 
 
-def closure(e: Emitter, node: FunctionNode, at: ast.AST | None = None) -> tuple[Unit, str]:
+def closure(e: UnitEmitter, node: FunctionNode, at: ast.AST | None = None) -> tuple[Unit, str]:
     unit, given = _nested_unit(e, node, at or node), node.args
     e.world.require(unit, as_entry=at is None)
     defaults = e.value(ast.Tuple(given.defaults, ast.Load())) if given.defaults else NONE
@@ -187,7 +187,7 @@ def closure(e: Emitter, node: FunctionNode, at: ast.AST | None = None) -> tuple[
     made = e.call(calls.new_function, small(unit.number), defaults, keywords, len(unit.free))
     for position, name in enumerate(unit.free):
         if (variable := e.local(name)) is None:
-            raise Unsupported(f"a closure over `{name}`")
+            raise LeftOut(f"a closure over `{name}`")
         if not variable.is_shared:
             e.unit.cells.add(variable.key)
             e.world.growth += 1
@@ -196,16 +196,16 @@ def closure(e: Emitter, node: FunctionNode, at: ast.AST | None = None) -> tuple[
 
 
 @emits(ast.Lambda)
-def _lambda(e: Emitter, node: ast.Lambda) -> Operand:
+def _lambda(e: UnitEmitter, node: ast.Lambda) -> Operand:
     return Operand(closure(e, node)[1])
 
 
 @emits(ast.GeneratorExp)
-def _generator(e: Emitter, node: ast.GeneratorExp) -> Operand:
+def _generator(e: UnitEmitter, node: ast.GeneratorExp) -> Operand:
     if any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)) or any(
         c.is_async for c in node.generators
     ):
-        raise Unsupported("a generator expression that assigns or awaits")
+        raise LeftOut("a generator expression that assigns or awaits")
     first = node.generators[0].iter
     source = e.call(iteration.iterator_if_table, frozen_display(e, first) or e.value(first))
     unit, made = closure(e, _as_function(node), node)

@@ -2,7 +2,7 @@
 
 from runner.managed.compiler import syntax
 from runner.managed.compiler.builder import START, address
-from runner.managed.compiler.emitter import NONE, Emitter, Operand
+from runner.managed.compiler.emitter import NONE, Operand, UnitEmitter
 from runner.managed.compiler.invocations import call_routine
 from runner.managed.compiler.world import Unit, World
 from runner.managed.compiler.yields import GENERATOR
@@ -13,9 +13,9 @@ _FIRST_CELL = size_of(layout.Function) // WORD
 _FIRST_VARIABLE = size_of(layout.Generator) // WORD
 
 
-def define(world: World, unit: Unit, prefix: str) -> list[tuple[str, Emitter]]:
+def define(world: World, unit: Unit, prefix: str) -> list[tuple[str, UnitEmitter]]:
     body = [] if unit.routine else syntax.body_of(unit.node)
-    e = Emitter(world, unit, prefix, body)
+    e = UnitEmitter(world, unit, prefix, body)
     blocker, unit.blocker = unit.blocker, None
     try:
         return _define(e)
@@ -23,7 +23,7 @@ def define(world: World, unit: Unit, prefix: str) -> list[tuple[str, Emitter]]:
         world.growth += (blocker is None) != (unit.blocker is None)
 
 
-def _define(e: Emitter) -> list[tuple[str, Emitter]]:
+def _define(e: UnitEmitter) -> list[tuple[str, UnitEmitter]]:
     unit = e.unit
     arguments = [f"%a{at}" for at in range(len(unit.parameters.names))]
     listed = ", ".join(f"i64 {argument}" for argument in ["%function", *arguments])
@@ -50,7 +50,7 @@ def _define(e: Emitter) -> list[tuple[str, Emitter]]:
     return [(e.text.finish(heading, opening), e)]
 
 
-def _body(e: Emitter, function: str, arguments: list[str]) -> None:
+def _body(e: UnitEmitter, function: str, arguments: list[str]) -> None:
     unit = e.unit
     for at, name in enumerate(unit.free):
         e.declare(name, cell=e.get(function, _FIRST_CELL + at))
@@ -63,7 +63,7 @@ def _body(e: Emitter, function: str, arguments: list[str]) -> None:
         e.on_return(NONE)
 
 
-def _opening(e: Emitter) -> str:
+def _opening(e: UnitEmitter) -> str:
     """Python calls a special method, a generator or a builtin from C, which counts for more."""
     unit = e.unit
     is_from_c = (
@@ -76,7 +76,7 @@ def _opening(e: Emitter) -> str:
     return opening
 
 
-def _generator(e: Emitter, heading: str, arguments: list[str]) -> list[tuple[str, Emitter]]:
+def _generator(e: UnitEmitter, heading: str, arguments: list[str]) -> list[tuple[str, UnitEmitter]]:
     text, unit = e.text, e.unit
     text.emit_first(f"%frame = inttoptr i64 {GENERATOR} to ptr")
 
@@ -92,7 +92,7 @@ def _generator(e: Emitter, heading: str, arguments: list[str]) -> list[tuple[str
     text.switch("%point", START, enumerate(e.resumptions, 1))
     resume = f"define internal i64 @resume{unit.number}(i64 {GENERATOR}, i64 %point) nounwind"
 
-    maker = Emitter(e.world, unit, e.prefix, [])
+    maker = UnitEmitter(e.world, unit, e.prefix, [])
     made = maker.call(
         iteration.new_generator, address(f"@resume{unit.number}"), "%function", e.frame_words
     )

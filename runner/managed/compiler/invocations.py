@@ -4,9 +4,9 @@ import ast
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from runner.managed.compiler.emitter import NONE, Emitter, Merge, Operand, real
+from runner.managed.compiler.emitter import NONE, Confluence, Operand, UnitEmitter, real
 from runner.managed.compiler.routines import routine_of
-from runner.managed.compiler.world import Shape, Unit
+from runner.managed.compiler.world import ClassShape, Unit
 from runner.managed.identity import ABSENT, UNUSABLE, defaults_of
 from runner.managed.marks import PARTIAL
 from runner.managed.runtime import (
@@ -42,13 +42,13 @@ class Arguments(NamedTuple):
         return self._replace(positional=[first, *self.positional])
 
 
-def evaluated(e: Emitter, node: ast.Call) -> Arguments:
+def evaluated(e: UnitEmitter, node: ast.Call) -> Arguments:
     """For a call with no stars."""
     positional = [e.value(argument) for argument in node.args]
     return Arguments(positional, {k.arg or "": e.value(k.value) for k in node.keywords})
 
 
-def passed(e: Emitter, arguments: Arguments) -> tuple[str, int, str]:
+def passed(e: UnitEmitter, arguments: Arguments) -> tuple[str, int, str]:
     """The array, the count and the names that the runtime's calls take."""
     words = [*map(e.word, (*arguments.positional, *arguments.keywords.values()))]
     names = e.literal(tuple(arguments.keywords)).word if arguments.keywords else "0"
@@ -56,7 +56,7 @@ def passed(e: Emitter, arguments: Arguments) -> tuple[str, int, str]:
     return e.array(words), len(arguments.positional), names
 
 
-def call_any(e: Emitter, callee: str, arguments: Arguments) -> Operand:
+def call_any(e: UnitEmitter, callee: str, arguments: Arguments) -> Operand:
     return Operand(e.call(calls.call, callee, *passed(e, arguments)))
 
 
@@ -72,7 +72,7 @@ def fits(unit: Unit, arguments: Arguments) -> bool:
     return not (is_too_many or is_stray) and {*required} <= arguments.keywords.keys() & {*by_name}
 
 
-def _matched(e: Emitter, unit: Unit, callee: Callee, arguments: Arguments) -> list[Operand]:
+def _matched(e: UnitEmitter, unit: Unit, callee: Callee, arguments: Arguments) -> list[Operand]:
     parameters, keywords = unit.parameters, dict(arguments.keywords)
     count, values = len(parameters.positional), arguments.positional[: len(parameters.positional)]
     for at, name in enumerate(parameters.positional + parameters.keyword_only):
@@ -91,7 +91,7 @@ def _matched(e: Emitter, unit: Unit, callee: Callee, arguments: Arguments) -> li
     return values
 
 
-def _default(e: Emitter, unit: Unit, callee: Callee, name: str, from_end: int) -> Operand:
+def _default(e: UnitEmitter, unit: Unit, callee: Callee, name: str, from_end: int) -> Operand:
     if unit.function and not (unit.is_users or unit.is_generated or unit.free):
         positional, keywords = defaults_of(unit.function)
         value = (positional or ())[-from_end] if from_end > 0 else (keywords or {})[name]
@@ -104,11 +104,11 @@ def _default(e: Emitter, unit: Unit, callee: Callee, name: str, from_end: int) -
     return Operand(e.call(calls.keyword_default_of, callee(), e.literal(name)))
 
 
-def symbol_of(e: Emitter, unit: Unit) -> str:
+def symbol_of(e: UnitEmitter, unit: Unit) -> str:
     return f"@f{unit.number}"
 
 
-def call_unit(e: Emitter, unit: Unit, callee: Callee, arguments: Arguments) -> Operand:
+def call_unit(e: UnitEmitter, unit: Unit, callee: Callee, arguments: Arguments) -> Operand:
     """The arguments must fit."""
     values = _matched(e, unit, callee, arguments)
     if unit.routine:
@@ -121,7 +121,7 @@ def call_unit(e: Emitter, unit: Unit, callee: Callee, arguments: Arguments) -> O
     return Operand(result, seems_real=e.world.knows("gives floats", unit.key))
 
 
-def call_routine(e: Emitter, routine: Any, callee: Callee, values: list[Operand]) -> Operand:
+def call_routine(e: UnitEmitter, routine: Any, callee: Callee, values: list[Operand]) -> Operand:
     """Values become what the parameters' annotations ask for, and the result becomes a value."""
     text, signature, declined = e.text, routine_of(routine), e.text.label()
     is_partial, kind, raw = routine in PARTIAL, signature.result, []
@@ -129,7 +129,10 @@ def call_routine(e: Emitter, routine: Any, callee: Callee, values: list[Operand]
         e.world.learn("shows" if routine in _SHOWING else "reflects")
     for value, wanted in zip(values, signature.parameters.values(), strict=True):
         raw.append(_converted(e, value, wanted, declined, is_partial=is_partial))
-    result, merge = e.call(routine, *raw), Merge(e, is_real=kind is float, is_truth=kind is bool)
+    result, merge = (
+        e.call(routine, *raw),
+        Confluence(e, is_real=kind is float, is_truth=kind is bool),
+    )
     if is_partial and kind not in (int, bool):
         is_given = (
             e.call(layout.is_finite, result)
@@ -157,7 +160,9 @@ def call_routine(e: Emitter, routine: Any, callee: Callee, values: list[Operand]
     return merge.result()
 
 
-def _converted(e: Emitter, value: Operand, wanted: Any, declined: str, *, is_partial: bool) -> str:
+def _converted(
+    e: UnitEmitter, value: Operand, wanted: Any, declined: str, *, is_partial: bool
+) -> str:
     text = e.text
     if wanted is float:
         word, double = e.pair(value)
@@ -181,11 +186,11 @@ def _converted(e: Emitter, value: Operand, wanted: Any, declined: str, *, is_par
     return word
 
 
-def member_of(e: Emitter, shape: Shape, name: str) -> Callee:
+def member_of(e: UnitEmitter, shape: ClassShape, name: str) -> Callee:
     return lambda: e.call(state.member_of_class, shape.number, e.world.name(name))
 
 
-def construct(e: Emitter, shape: Shape, class_: Callee, arguments: Arguments) -> Operand:
+def construct(e: UnitEmitter, shape: ClassShape, class_: Callee, arguments: Arguments) -> Operand:
     world, form = e.world, shape.form
     maker = shape.members.get("__new__", (None, None))[1]
     if type(maker) is staticmethod and (unit := world.unit_for(maker.__func__)):

@@ -6,11 +6,11 @@ from contextlib import ExitStack
 
 from runner.managed.compiler.arithmetic import branch
 from runner.managed.compiler.constants import constant_int, frozen_display
-from runner.managed.compiler.emitter import Emitter, Merge, Operand, emits, small
+from runner.managed.compiler.emitter import Confluence, Operand, UnitEmitter, emits, small
 from runner.managed.compiler.hints import span_of
 from runner.managed.compiler.syntax import Comprehension
 from runner.managed.compiler.targets import assign
-from runner.managed.compiler.world import Unsupported
+from runner.managed.compiler.world import LeftOut
 from runner.managed.runtime import control, dicts, iteration, layout, operators, sequences, sets
 from runner.managed.runtime.vocabulary import ADD
 
@@ -20,17 +20,17 @@ _FRAMES = 3
 """The depth that CPython may count for a comprehension and its consumer."""
 
 
-def _held(e: Emitter, word: str | int) -> str:
+def _held(e: UnitEmitter, word: str | int) -> str:
     e.store(slot := e.slot(), word)
     return slot
 
 
-def cursor_for(e: Emitter, node: ast.expr) -> Cursor:
+def cursor_for(e: UnitEmitter, node: ast.expr) -> Cursor:
     frozen = frozen_display(e, node)
     return cursor_over(e, frozen.word) if frozen else _cursor(e, node)
 
 
-def _cursor(e: Emitter, node: ast.expr) -> Cursor:
+def _cursor(e: UnitEmitter, node: ast.expr) -> Cursor:
     match node:
         case ast.Call(function, [*given], keywords) if not any(
             isinstance(a, ast.Starred) for a in given
@@ -56,13 +56,13 @@ def _cursor(e: Emitter, node: ast.expr) -> Cursor:
 
 
 def cursor_over(
-    e: Emitter, source: str, start: str | int = 0, position: str | None = None
+    e: UnitEmitter, source: str, start: str | int = 0, position: str | None = None
 ) -> Cursor:
     held, place = _held(e, source), position or _held(e, start)
 
     def advance(done: str) -> Operand:
         text, source, at = e.text, e.load(held), e.load(place)
-        merge, other = Merge(e), text.label()
+        merge, other = Confluence(e), text.label()
         text.unless(e.call(layout.is_sequence, source), other, is_likely=True)
         text.unless(e.call(sequences.has_position, source, at), done)
         e.store(place, text.let(f"add i64 {at}, 1"))
@@ -78,7 +78,7 @@ def cursor_over(
     return advance
 
 
-def _counting(e: Emitter, given: list[ast.expr]) -> Cursor:
+def _counting(e: UnitEmitter, given: list[ast.expr]) -> Cursor:
     words = [e.word_of(node) for node in given]
     start, stop, step = (
         [small(0).word, *words, small(1).word] if len(words) == 1 else [*words, small(1).word][:3]
@@ -106,7 +106,7 @@ def _zipping(cursors: list[Cursor]) -> Cursor:
     return lambda done: Operand(parts=tuple(cursor(done) for cursor in cursors))
 
 
-def _numbering(e: Emitter, inner: Cursor, counter: str) -> Cursor:
+def _numbering(e: UnitEmitter, inner: Cursor, counter: str) -> Cursor:
     def advance(done: str) -> Operand:
         item, number = inner(done), e.load(counter)
         e.store(counter, e.call(operators.add, number, small(1), ADD))
@@ -115,10 +115,10 @@ def _numbering(e: Emitter, inner: Cursor, counter: str) -> Cursor:
     return advance
 
 
-def comprehend(e: Emitter, node: Comprehension, each: Callable[[str], object]) -> None:
+def comprehend(e: UnitEmitter, node: Comprehension, each: Callable[[str], object]) -> None:
     """Write a comprehension's loops around the code for one item, which may leave by the label."""
     if any(clause.is_async for clause in node.generators):
-        raise Unsupported("`async for`")
+        raise LeftOut("`async for`")
     cursor, text, after = cursor_for(e, node.generators[0].iter), e.text, e.text.label()
     e.scopes.append({})
     is_generator = isinstance(node, ast.GeneratorExp) and any(
@@ -156,21 +156,21 @@ def comprehend(e: Emitter, node: Comprehension, each: Callable[[str], object]) -
 
 
 @emits(ast.ListComp)
-def listed(e: Emitter, node: ast.ListComp | ast.GeneratorExp) -> Operand:
+def listed(e: UnitEmitter, node: ast.ListComp | ast.GeneratorExp) -> Operand:
     made = e.call(sequences.new_list)
     comprehend(e, node, lambda _: e.call(sequences.append, made, e.value(node.elt)))
     return Operand(made)
 
 
 @emits(ast.SetComp)
-def gathered(e: Emitter, node: ast.SetComp | ast.GeneratorExp) -> Operand:
+def gathered(e: UnitEmitter, node: ast.SetComp | ast.GeneratorExp) -> Operand:
     made = e.call(sets.new_set, layout.SET_HEAD)
     comprehend(e, node, lambda _: e.call(sets.add_member, made, e.value(node.elt)))
     return Operand(made)
 
 
 @emits(ast.DictComp)
-def _tabled(e: Emitter, node: ast.DictComp) -> Operand:
+def _tabled(e: UnitEmitter, node: ast.DictComp) -> Operand:
     made = e.call(dicts.new_dict, layout.DICT_HEAD, 4)
     comprehend(
         e, node, lambda _: e.call(dicts.store, made, e.word_of(node.key), e.word_of(node.value))

@@ -4,15 +4,15 @@ import ast
 
 from runner.managed.compiler.arithmetic import branch, equals
 from runner.managed.compiler.calls import is_instance
-from runner.managed.compiler.emitter import Emitter, Operand, emits
-from runner.managed.compiler.world import Unsupported
+from runner.managed.compiler.emitter import Operand, UnitEmitter, emits
+from runner.managed.compiler.world import LeftOut
 from runner.managed.runtime import dicts, matching, sequences
 
 _MATCHING_THEMSELVES = (bool, bytes, dict, float, frozenset, int, list, set, str, tuple)
 
 
 @emits(ast.Match)
-def _match(e: Emitter, node: ast.Match) -> None:
+def _match(e: UnitEmitter, node: ast.Match) -> None:
     text, after = e.text, e.text.label()
     e.store(subject := e.slot(), e.word_of(node.subject))
     for case in node.cases:
@@ -33,7 +33,7 @@ def _match(e: Emitter, node: ast.Match) -> None:
 
 
 class _Matcher:
-    def __init__(self, emitter: Emitter) -> None:
+    def __init__(self, emitter: UnitEmitter) -> None:
         self._e = emitter
         self.captured: dict[str, str] = {}
 
@@ -73,7 +73,7 @@ class _Matcher:
             case ast.MatchClass():
                 self._class(pattern, subject, failed)
             case _:
-                raise Unsupported(f"the pattern `{ast.unparse(pattern)}`")
+                raise LeftOut(f"the pattern `{ast.unparse(pattern)}`")
 
     def _capture(self, name: str | None, subject: str) -> None:
         if name:
@@ -103,7 +103,7 @@ class _Matcher:
         e, known = self._e, self._e.known(pattern.cls)
         class_ = known.value if known else None
         if not (isinstance(class_, type) and e.world.shape_for(class_)):
-            raise Unsupported(f"the pattern `{ast.unparse(pattern)}`")
+            raise LeftOut(f"the pattern `{ast.unparse(pattern)}`")
         e.text.unless(is_instance(e, Operand(subject), pattern.cls), failed)
         is_itself = class_ in _MATCHING_THEMSELVES and len(pattern.patterns) == 1
         by_position = (
@@ -111,7 +111,7 @@ class _Matcher:
         )
         names = [*by_position, *pattern.kwd_attrs]
         if len({*names}) + is_itself != len(pattern.patterns) + len(pattern.kwd_attrs):
-            raise Unsupported(f"the pattern `{ast.unparse(pattern)}`")
+            raise LeftOut(f"the pattern `{ast.unparse(pattern)}`")
         values = [
             self._present(e.call(matching.part_named, subject, e.world.name(name)), failed)
             for name in names

@@ -18,12 +18,12 @@ from runner.managed.compiler.hints import hints_in
 from runner.managed.compiler.machine_code import object_code
 from runner.managed.compiler.rounds import define_rounds
 from runner.managed.compiler.routines import routine_of
-from runner.managed.compiler.world import Shape, Unit, World
+from runner.managed.compiler.world import ClassShape, Unit, World
 from runner.managed.identity import key_of_class, key_of_code, library_name
-from runner.managed.leg import Surroundings
+from runner.managed.leg import ScriptSide
 from runner.managed.runtime import layout, state
 from runner.managed.runtime.vocabulary import CLASSES, Unknown
-from runner.managed.storage import ClassEntry, FunctionEntry, Program, Word
+from runner.managed.storage import ClassEntry, FunctionEntry, ManagedProgram, ProgramWord
 from runner.source import LoopSource, Sources
 
 _PLACEHOLDER = "program"
@@ -47,12 +47,12 @@ _HARMLESS_CALLS = {
 _HARMLESS_METHODS = {"items", "keys", "values", "lower", "upper", "get"}
 
 
-class Refusal(Exception):
+class Uncompilable(Exception):
     """Every round would halt. The message is a line number, a colon, and the construct."""
 
 
 def program_text(
-    loop: LoopSource, code: CodeType, around: Surroundings, sources: Sources, *, folds: bool
+    loop: LoopSource, code: CodeType, around: ScriptSide, sources: Sources, *, folds: bool
 ) -> tuple[str, World]:
     """`code` is that of the loop's frame."""
     world, node = (
@@ -84,9 +84,9 @@ def program_text(
         if world.growth == before:
             break
     else:
-        raise Refusal("0:a program of this size")
+        raise Uncompilable("0:a program of this size")
     if unit.blocker is not None:
-        raise Refusal(list(world.constructs)[unit.blocker])
+        raise Uncompilable(list(world.constructs)[unit.blocker])
     routines = {
         routine_of(routine).heading() for _, emitter in functions for routine in emitter.routines
     }
@@ -125,17 +125,17 @@ def _inlining(functions: list[str]) -> Iterator[str]:
 
 
 def compile_loop(
-    loop: LoopSource, code: CodeType, around: Surroundings, sources: Sources, *, folds: bool
-) -> Program:
+    loop: LoopSource, code: CodeType, around: ScriptSide, sources: Sources, *, folds: bool
+) -> ManagedProgram:
     text, world = program_text(loop, code, around, sources, folds=folds)
     if text.count("\n") > _MOST_LINES:
-        raise Refusal("0:a program of this size")
+        raise Uncompilable("0:a program of this size")
     name = f"p{cache.digest(text)}"
     words = [word for _, word in world.words.values()]
     is_assigned = (
         w.sort == "global" and world.knows("assigns", w.namespace, w.name) for w in words
     )
-    return Program(
+    return ManagedProgram(
         name,
         _machine_code(text.replace(f"@{_PLACEHOLDER}.", f"@{name}.")),
         tuple(
@@ -161,7 +161,7 @@ def _machine_code(text: str) -> bytes:
 
 def _parameter_names(world: World, unit: Unit) -> int:
     names = unit.parameters.names
-    return world.word(("constant", repr(names)), Word("constant", names))
+    return world.word(("constant", repr(names)), ProgramWord("constant", names))
 
 
 def _function_entry(world: World, unit: Unit) -> FunctionEntry:
@@ -175,7 +175,7 @@ def _function_entry(world: World, unit: Unit) -> FunctionEntry:
     return FunctionEntry(unit.key, shape, (given.defaults, given.keyword_defaults), may_leave)
 
 
-def _class_entry(world: World, shape: Shape) -> ClassEntry:
+def _class_entry(world: World, shape: ClassShape) -> ClassEntry:
     form, real = shape.form, shape.real
     kind = layout.DICT if issubclass(real, dict) else form.kind
     methods = (shape.members.get(name, (None, None)) for name in ("__hash__", "__eq__"))

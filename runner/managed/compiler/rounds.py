@@ -5,22 +5,22 @@ import ast
 from runner.managed.compiler import syntax
 from runner.managed.compiler.arithmetic import branch
 from runner.managed.compiler.builder import START
-from runner.managed.compiler.emitter import Emitter, Exit, Operand, Variable
+from runner.managed.compiler.emitter import Exit, Operand, UnitEmitter, Variable
 from runner.managed.compiler.loops import cursor_over
 from runner.managed.compiler.targets import assign
 from runner.managed.compiler.world import Unit, World
-from runner.managed.leg import RESULT, Surroundings, global_in
+from runner.managed.leg import RESULT, ScriptSide, global_in
 from runner.managed.runtime import control, iteration
 from runner.managed.runtime.vocabulary import Ending, Halt
-from runner.managed.storage import Word
+from runner.managed.storage import ProgramWord
 from runner.source import MADE, LoopSource, mentioned_names
 
 
-class LoopEmitter(Emitter):
+class LoopEmitter(UnitEmitter):
     """Writes a function that has the loop's variables."""
 
     def __init__(
-        self, world: World, unit: Unit, prefix: str, loop: LoopSource, around: Surroundings
+        self, world: World, unit: Unit, prefix: str, loop: LoopSource, around: ScriptSide
     ) -> None:
         super().__init__(world, unit, prefix, (node := loop.node).body)
         self.loop, self.around = loop, around
@@ -73,8 +73,8 @@ class LoopEmitter(Emitter):
 
 
 def define_rounds(
-    world: World, unit: Unit, prefix: str, loop: LoopSource, around: Surroundings
-) -> tuple[str, Emitter]:
+    world: World, unit: Unit, prefix: str, loop: LoopSource, around: ScriptSide
+) -> tuple[str, UnitEmitter]:
     e = LoopEmitter(world, unit, prefix, loop, around)
     text, ending = e.text, e.text.let_first("alloca i64")
     leaving, labels = text.label(), {kind: text.label() for kind in Ending}
@@ -83,7 +83,7 @@ def define_rounds(
         if MADE in around.variables:  # The round is to be taken back, and run by Python.
             e.call(control.halt, Halt.CANCELLED, 0)
             return
-        e.store(e.word_pointer(world.word(RESULT, Word("result", RESULT))), value.word)
+        e.store(e.word_pointer(world.word(RESULT, ProgramWord("result", RESULT))), value.word)
         text.jump(labels[Ending.RETURNED])
 
     e.on_return, head = on_return, e.begin_round(labels[Ending.PAUSED])
@@ -102,7 +102,7 @@ def define_rounds(
 
 
 def _declare(
-    e: Emitter, loop: LoopSource, around: Surroundings, own: list[ast.AST]
+    e: UnitEmitter, loop: LoopSource, around: ScriptSide, own: list[ast.AST]
 ) -> dict[Variable, str]:
     """Give the loop its variables. Returns the words of those that it keeps in registers."""
     world, assigned, homes = e.world, syntax.bound_names(own), {}
@@ -114,19 +114,19 @@ def _declare(
             e.declare(name)
             continue
         if name in around.cells:
-            number = world.word(("cell", name), Word("cell", name))
+            number = world.word(("cell", name), ProgramWord("cell", name))
             world.meet([around.cells[name]])
             world.learn("local", name)
             e.declare(name, cell=e.fixed_word(number))
             continue
         if name in loop.local_names or name in around.variables:
             number, value = (
-                world.word(("local", name), Word("local", name)),
+                world.word(("local", name), ProgramWord("local", name)),
                 around.variables.get(name),
             )
             world.learn("local", name)
             if name in syntax.unbound_names(tuple(own)):
-                world.words["local", name] = number, Word("local", name, assumed="unbound")
+                world.words["local", name] = number, ProgramWord("local", name, assumed="unbound")
         elif name in assigned:
             world.learn("assigns", "", name)
             if world.knows("shares", "", name) or name in in_functions:

@@ -5,30 +5,30 @@ import sys
 
 from runner.managed.compiler import syntax
 from runner.managed.compiler.arithmetic import branch, operate
-from runner.managed.compiler.emitter import NONE, Emitter, Exit, Known, Operand, emits
+from runner.managed.compiler.emitter import NONE, Exit, Known, Operand, UnitEmitter, emits
 from runner.managed.compiler.expressions import closure
 from runner.managed.compiler.invocations import Arguments, call_any
 from runner.managed.compiler.loops import cursor_for
 from runner.managed.compiler.targets import assign, get_attribute, set_attribute
-from runner.managed.compiler.world import Unsupported
+from runner.managed.compiler.world import LeftOut
 from runner.managed.compiler.yields import statement_value
 from runner.managed.leg import ITSELF
 from runner.managed.runtime import control, subscripts
 
 
 @emits(ast.Pass, ast.Global, ast.Nonlocal)
-def _nothing(e: Emitter, node: ast.stmt) -> None:
+def _nothing(e: UnitEmitter, node: ast.stmt) -> None:
     pass
 
 
 @emits(ast.Expr)
-def _expression(e: Emitter, node: ast.Expr) -> None:
+def _expression(e: UnitEmitter, node: ast.Expr) -> None:
     if not isinstance(node.value, ast.Constant):
         statement_value(e, node.value)
 
 
 @emits(ast.Assign)
-def _assign(e: Emitter, node: ast.Assign) -> None:
+def _assign(e: UnitEmitter, node: ast.Assign) -> None:
     value = statement_value(e, node.value)
     if len(node.targets) > 1 and value.parts is not None:
         value = Operand(e.word(value))
@@ -37,17 +37,17 @@ def _assign(e: Emitter, node: ast.Assign) -> None:
 
 
 @emits(ast.AnnAssign)
-def _annotated(e: Emitter, node: ast.AnnAssign) -> None:
+def _annotated(e: UnitEmitter, node: ast.AnnAssign) -> None:
     if e.unit.number < 0 and not (
         isinstance(node.target, ast.Name) and e.world.knows("local", node.target.id)
     ):
-        raise Unsupported("an annotation that Python keeps")
+        raise LeftOut("an annotation that Python keeps")
     if node.value:
         assign(e, node.target, statement_value(e, node.value))
 
 
 @emits(ast.AugAssign)
-def _augmented(e: Emitter, node: ast.AugAssign) -> None:
+def _augmented(e: UnitEmitter, node: ast.AugAssign) -> None:
     def changed(before: Operand) -> Operand:
         return operate(e, node.op, before, e.value(node.value), node)
 
@@ -67,22 +67,22 @@ def _augmented(e: Emitter, node: ast.AugAssign) -> None:
 
 
 @emits(ast.Delete)
-def _delete(e: Emitter, node: ast.Delete) -> None:
+def _delete(e: UnitEmitter, node: ast.Delete) -> None:
     for target in node.targets:
         match target:
             case ast.Subscript(container, key):
                 e.call(subscripts.delete_item, e.word_of(container), e.word_of(key))
             case ast.Name(name):
                 if e.unit.number < 0 and e.world.knows("local", name):
-                    raise Unsupported("`del` of a variable of the loop's function")
+                    raise LeftOut("`del` of a variable of the loop's function")
                 e.read(variable := e.variable(name, to_assign=True))
                 e.write(variable, Operand("0"))
             case _:
-                raise Unsupported(f"`del {ast.unparse(target)}`")
+                raise LeftOut(f"`del {ast.unparse(target)}`")
 
 
 @emits(ast.FunctionDef)
-def _definition(e: Emitter, node: ast.FunctionDef) -> None:
+def _definition(e: UnitEmitter, node: ast.FunctionDef) -> None:
     """Annotations are not evaluated, so a function that has any cannot go back to Python."""
     decorators = [e.word_of(decorator) for decorator in node.decorator_list]
     value = Operand(closure(e, node)[1])
@@ -92,7 +92,7 @@ def _definition(e: Emitter, node: ast.FunctionDef) -> None:
 
 
 @emits(ast.Return)
-def _return(e: Emitter, node: ast.Return) -> None:
+def _return(e: UnitEmitter, node: ast.Return) -> None:
     value = statement_value(e, node.value) if node.value else NONE
     if value.seems_real:
         e.world.learn("gives floats", e.unit.key)
@@ -107,7 +107,7 @@ def _return(e: Emitter, node: ast.Return) -> None:
 
 
 @emits(ast.Break, ast.Continue)
-def _jump(e: Emitter, node: ast.Break | ast.Continue) -> None:
+def _jump(e: UnitEmitter, node: ast.Break | ast.Continue) -> None:
     depth = max(at for at, way in enumerate(e.exits) if way.breaks_to)
     e.leave(depth + 1)
     way = e.exits[depth]
@@ -115,7 +115,7 @@ def _jump(e: Emitter, node: ast.Break | ast.Continue) -> None:
 
 
 @emits(ast.If)
-def _if(e: Emitter, node: ast.If) -> None:
+def _if(e: UnitEmitter, node: ast.If) -> None:
     if not e.unit.is_users and (known := e.known(node.test)) and type(known.value) is bool:
         e.block(node.body if known.value else node.orelse)
         return
@@ -134,7 +134,7 @@ def _if(e: Emitter, node: ast.If) -> None:
 
 
 @emits(ast.While, ast.For)
-def _loop(e: Emitter, node: ast.While | ast.For) -> None:
+def _loop(e: UnitEmitter, node: ast.While | ast.For) -> None:
     text, head, ended, after = e.text, e.text.label(), e.text.label(), e.text.label()
     cursor = cursor_for(e, node.iter) if isinstance(node, ast.For) else None
     text.begin(head)
@@ -156,7 +156,7 @@ def _loop(e: Emitter, node: ast.While | ast.For) -> None:
 
 
 @emits(ast.Import, ast.ImportFrom)
-def _import(e: Emitter, node: ast.Import | ast.ImportFrom) -> None:
+def _import(e: UnitEmitter, node: ast.Import | ast.ImportFrom) -> None:
     """Of a module that is loaded already. The host checks that it still is."""
     body = syntax.body_of(e.unit.node)
     for alias in node.names:
@@ -174,9 +174,9 @@ def _import(e: Emitter, node: ast.Import | ast.ImportFrom) -> None:
             for p in parts
         )
         if is_reassigned or not (namespace and e.local(name) and node in body):
-            raise Unsupported("this `import`")
+            raise LeftOut("this `import`")
         if not is_whole and (alias.name not in namespace or e.is_assigned(namespace, alias.name)):
-            raise Unsupported("this `import`")
+            raise LeftOut("this `import`")
         known = (
             Known(sys.modules[module], namespace, ITSELF)
             if is_whole

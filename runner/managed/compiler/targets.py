@@ -3,8 +3,8 @@
 import ast
 
 from runner.managed.compiler.constants import constant_int
-from runner.managed.compiler.emitter import Emitter, Operand, emits
-from runner.managed.compiler.world import Unsupported
+from runner.managed.compiler.emitter import Operand, UnitEmitter, emits
+from runner.managed.compiler.world import LeftOut
 from runner.managed.runtime import attributes, sequences, subscripts
 
 _SHORT = 2
@@ -12,7 +12,7 @@ _READS = attributes.field_of_class, attributes.field_at, attributes.field_anywhe
 _WRITES = attributes.set_field_of_class, attributes.set_field_at, attributes.set_field_anywhere
 
 
-def _access(e: Emitter, owner: Operand, name: str, value: Operand | None = None) -> str:
+def _access(e: UnitEmitter, owner: Operand, name: str, value: Operand | None = None) -> str:
     """Read an attribute, or else write it."""
     number, is_write = e.world.name(name), value is not None
     is_checked = is_write and e.unit.is_users
@@ -33,13 +33,13 @@ def _access(e: Emitter, owner: Operand, name: str, value: Operand | None = None)
     return e.call(anywhere, owner, row, number, *rest)
 
 
-def get_attribute(e: Emitter, owner: Operand, name: str) -> Operand:
+def get_attribute(e: UnitEmitter, owner: Operand, name: str) -> Operand:
     if name == "__class__":
         return Operand(e.call(attributes.type_of, owner))
     return Operand(_access(e, owner, name), seems_real=e.world.knows("real field", name))
 
 
-def set_attribute(e: Emitter, node: ast.Attribute, owner: Operand, value: Operand) -> None:
+def set_attribute(e: UnitEmitter, node: ast.Attribute, owner: Operand, value: Operand) -> None:
     name, world = e.attribute_name(node.attr), e.world
     if value.seems_real:
         world.learn("real field", name)
@@ -54,7 +54,7 @@ def set_attribute(e: Emitter, node: ast.Attribute, owner: Operand, value: Operan
 
 
 @emits(ast.Attribute)
-def _attribute(e: Emitter, node: ast.Attribute) -> Operand:
+def _attribute(e: UnitEmitter, node: ast.Attribute) -> Operand:
     if known := e.known(node):
         return e.known_value(known)
     match node:
@@ -67,17 +67,17 @@ def _attribute(e: Emitter, node: ast.Attribute) -> Operand:
     return get_attribute(e, e.value(node.value), e.attribute_name(node.attr))
 
 
-def _bounds(e: Emitter, node: ast.Slice) -> list[str]:
+def _bounds(e: UnitEmitter, node: ast.Slice) -> list[str]:
     return [e.word_of(part) for part in (node.lower, node.upper, node.step)]
 
 
 @emits(ast.Slice)
-def _slice(e: Emitter, node: ast.Slice) -> Operand:
+def _slice(e: UnitEmitter, node: ast.Slice) -> Operand:
     return Operand(e.call(subscripts.new_slice, *_bounds(e, node)))
 
 
 @emits(ast.Subscript)
-def _subscript(e: Emitter, node: ast.Subscript) -> Operand:
+def _subscript(e: UnitEmitter, node: ast.Subscript) -> Operand:
     container = e.word_of(node.value)
     if isinstance(node.slice, ast.Slice):
         return Operand(e.call(subscripts.part_of, container, *_bounds(e, node.slice)))
@@ -86,7 +86,7 @@ def _subscript(e: Emitter, node: ast.Subscript) -> Operand:
     return Operand(e.call(routine, container, e.value(node.slice)))
 
 
-def assign(e: Emitter, target: ast.expr, value: Operand) -> None:
+def assign(e: UnitEmitter, target: ast.expr, value: Operand) -> None:
     match target:
         case ast.Name(name):
             e.write(e.variable(name, to_assign=True), value)
@@ -100,10 +100,10 @@ def assign(e: Emitter, target: ast.expr, value: Operand) -> None:
             for part, item in zip(parts, _unpacked(e, parts, value), strict=True):
                 assign(e, part.value if isinstance(part, ast.Starred) else part, item)
         case _:
-            raise Unsupported(f"assigning to `{ast.unparse(target)}`")
+            raise LeftOut(f"assigning to `{ast.unparse(target)}`")
 
 
-def _unpacked(e: Emitter, targets: list[ast.expr], value: Operand) -> list[Operand]:
+def _unpacked(e: UnitEmitter, targets: list[ast.expr], value: Operand) -> list[Operand]:
     stars = [at for at, target in enumerate(targets) if isinstance(target, ast.Starred)]
     if stars:
         items = e.call(sequences.unpacked_with_star, value, stars[0], len(targets) - stars[0] - 1)

@@ -15,7 +15,7 @@ from types import CellType, CodeType, FunctionType, GeneratorType
 from typing import Any
 
 from runner.managed import iterators, purity
-from runner.managed.classes import Form, form_of, functions_in, members_of, slots_of
+from runner.managed.classes import ClassForm, form_of, functions_in, members_of, slots_of
 from runner.managed.compiler import syntax
 from runner.managed.compiler.hints import Span, hints_in
 from runner.managed.compiler.sources import generated_syntax, library_syntax
@@ -32,19 +32,19 @@ from runner.managed.identity import (
     method_parts,
     stand_in_for,
 )
-from runner.managed.iterators import Call
+from runner.managed.iterators import IteratorCall
 from runner.managed.library import builtins as own_builtins
 from runner.managed.runtime import layout
 from runner.managed.runtime.attributes import MOST_FIELDS
 from runner.managed.runtime.state import CODED, ENUM, MOST_CLASSES
 from runner.managed.runtime.subset import MOST_PARAMETERS, WORD, size_of
 from runner.managed.runtime.vocabulary import CLASSES, ITEMS, KEYS, SPECIAL_NAMES, VALUES
-from runner.managed.storage import Key, Word
+from runner.managed.storage import Key, ProgramWord
 from runner.source import FunctionNode, Sources
 
 _CONTAINERS = frozenset(
     {list, tuple, set, frozenset, dict, defaultdict, Counter, OrderedDict, deque, CellType}
-    | {KEYS, VALUES, ITEMS, Call}
+    | {KEYS, VALUES, ITEMS, IteratorCall}
 )
 _SCALARS = frozenset({int, float, str, bytes, bool, type(None), range})
 _subclasses: Callable[[type], list[type]] = type.__subclasses__
@@ -56,7 +56,7 @@ _COMPARING = {f"__{name}__" for name in ("lt", "le", "eq", "ne", "ge", "gt")}
 _SHOWING = ("__str__", "__repr__", "__format__")
 
 
-class Unsupported(Exception):
+class LeftOut(Exception):
     """The statement is left out, and halts if it is reached. The message says what is in it."""
 
 
@@ -112,12 +112,12 @@ class Unit:
 
 
 @dataclass(eq=False)
-class Shape:
+class ClassShape:
     """A class, and the fields of its instances."""
 
     real: type
     number: int
-    form: Form
+    form: ClassForm
     is_met: bool = False
     """Whether it can have instances. The runtime's own classes are there even if they have none."""
     is_made: bool = False
@@ -134,8 +134,8 @@ class World:
         self.growth = 0
         self.names = {name: number for number, name in enumerate(SPECIAL_NAMES)}
         self.units: dict[Key, Unit] = {}
-        self.shapes: dict[type, Shape] = {}
-        self.words: dict[object, tuple[int, Word]] = {}
+        self.shapes: dict[type, ClassShape] = {}
+        self.words: dict[object, tuple[int, ProgramWord]] = {}
         self.constructs: dict[str, int] = {}
         self.facts: set[tuple[object, ...]] = set()
         """What code has been found to do, such as ("assigns", namespace, name)."""
@@ -148,7 +148,9 @@ class World:
             is_met = class_ not in (defaultdict, Counter, OrderedDict) and not issubclass(
                 class_, Exception
             )
-            self.shapes[class_] = Shape(class_, number, form_of(class_) or Form(0), is_met)
+            self.shapes[class_] = ClassShape(
+                class_, number, form_of(class_) or ClassForm(0), is_met
+            )
 
     def learn(self, *fact: object) -> None:
         self.growth += fact not in self.facts
@@ -161,7 +163,7 @@ class World:
         self.growth += name not in self.names
         return self.names.setdefault(name, len(self.names))
 
-    def word(self, key: object, word: Word) -> int:
+    def word(self, key: object, word: ProgramWord) -> int:
         return self.words.setdefault(key, (len(self.words), word))[0]
 
     def construct(self, text: str) -> int:
@@ -173,7 +175,7 @@ class World:
             return ""
         name = str(namespace.get("__name__"))
         if getattr(sys.modules.get(name), "__dict__", None) is not namespace:
-            raise Unsupported("a function whose globals are no module's")
+            raise LeftOut("a function whose globals are no module's")
         return name
 
     def add(self, unit: Unit) -> Unit:
@@ -211,12 +213,12 @@ class World:
             self.meet([positional, keywords, None if is_wrapper else function.__closure__])
         return self.units[key]
 
-    def shape_for(self, class_: type, *, is_made: bool = False) -> Shape | None:
+    def shape_for(self, class_: type, *, is_made: bool = False) -> ClassShape | None:
         if class_ not in self.shapes:
             form, keys = form_of(class_), (key_of_class(other) for other in self.shapes)
             if form is None or len(self.shapes) == MOST_CLASSES or key_of_class(class_) in keys:
                 return None
-            self.shapes[class_] = Shape(class_, len(self.shapes), form)
+            self.shapes[class_] = ClassShape(class_, len(self.shapes), form)
             self._study(self.shapes[class_])
             # Where one class of a family is at work, the others are likely to follow.
             for base in class_.__mro__:
@@ -250,7 +252,7 @@ class World:
 
     def _parts(self, class_: type, alike: list[Any]) -> list[Any]:
         if class_ in _CONTAINERS:
-            if class_ not in (Call, CellType):
+            if class_ not in (IteratorCall, CellType):
                 self.shape_for(class_)
             return gc.get_referents(*alike)
         shape = None if class_ in CLASSES else self.shape_for(class_)
@@ -292,7 +294,7 @@ class World:
         self.leans_on_python |= not unit and purity.is_pure(value) and purity.is_heavy(value)
         return ()
 
-    def _study(self, shape: Shape) -> None:
+    def _study(self, shape: ClassShape) -> None:
         """Find the attributes that its methods give to `self`."""
         shape.attributes = dict.fromkeys(slots_of(shape.real))
         for base in reversed(shape.real.__mro__):
@@ -333,7 +335,7 @@ class World:
                 if not (is_idle or (is_maker and not shape.is_made)):
                     self.meet(functions_in(member))
 
-    def _update(self, shape: Shape) -> None:
+    def _update(self, shape: ClassShape) -> None:
         form, shape.members = shape.form, members_of(shape.real, self.names)
         self._offsets.clear()
         methods = (shape.members[name][1] for name in shape.members.keys() & _COMPARING)
@@ -353,7 +355,7 @@ class World:
         used = (name for name in attributes if name in self.names and self._is_field(shape, name))
         shape.fields = tuple(dict.fromkeys([*form.fields, *used]))[:MOST_FIELDS]
 
-    def _is_field(self, shape: Shape, name: str) -> bool:
+    def _is_field(self, shape: ClassShape, name: str) -> bool:
         member = shape.members.get(name, (None, None))[1]
         return type(member) is not property and member is not UNUSABLE and name not in SPECIAL_NAMES
 

@@ -2,8 +2,8 @@
 
 import ast
 
-from runner.managed.compiler.emitter import Emitter, Exit, Operand
-from runner.managed.compiler.world import Unsupported
+from runner.managed.compiler.emitter import Exit, Operand, UnitEmitter
+from runner.managed.compiler.world import LeftOut
 from runner.managed.runtime import control, iteration, libc
 from runner.managed.runtime.layout import NONE, Generator
 from runner.managed.runtime.subset import fields_of
@@ -12,17 +12,17 @@ GENERATOR = "%generator"
 _POINT, _PASSED = (list(fields_of(Generator)).index(name) for name in ("point", "passed"))
 
 
-def statement_value(e: Emitter, node: ast.expr) -> Operand:
+def statement_value(e: UnitEmitter, node: ast.expr) -> Operand:
     """The whole value of a statement. Only there can no other operand be waiting at a yield."""
     if isinstance(node, ast.Yield):
         return Operand(_suspend(e, e.word_of(node.value)))
     return _delegate(e, node) if isinstance(node, ast.YieldFrom) else e.loose_value(node)
 
 
-def _suspend(e: Emitter, item: str) -> str:
+def _suspend(e: UnitEmitter, item: str) -> str:
     """Gives what is sent in."""
     if e.handled or any(way.cleanup or way.catches_all for way in e.exits):
-        raise Unsupported("a `yield` that has something to do if the generator is dropped")
+        raise LeftOut("a `yield` that has something to do if the generator is dropped")
     text, handlers = e.text, [way for way in e.exits if way.handler]
     e.leave(0)
     e.resumptions.append(resumed := text.label())
@@ -35,14 +35,14 @@ def _suspend(e: Emitter, item: str) -> str:
     return e.get(GENERATOR, _PASSED)
 
 
-def open_handler(e: Emitter, way: Exit) -> None:
+def open_handler(e: UnitEmitter, way: Exit) -> None:
     assert way.handler
     assert way.catches_at
     is_raised = e.call(libc._setjmp, e.call(control.open_handler, way.handler))
     e.text.unless(e.text.let(f"icmp eq i64 {is_raised}, 0"), way.catches_at, is_likely=True)
 
 
-def _delegate(e: Emitter, node: ast.YieldFrom) -> Operand:
+def _delegate(e: UnitEmitter, node: ast.YieldFrom) -> Operand:
     text, (source, position, sent) = e.text, (e.slot(), e.slot(), e.slot())
     e.store(source, e.call(iteration.opened, e.value(node.value)))
     e.store(position, 0)

@@ -1,6 +1,7 @@
 """Runs programs as scripts, under CPython and in Python batches, each time in a fresh fork.
 
 Forks are quick only from a small process, so tests call `trials`, which starts one.
+If RUNNER_FUZZ_MANAGED is set, managed code runs the rounds that it can.
 """
 
 import faulthandler
@@ -36,7 +37,7 @@ class Trial(NamedTuple):
     expected: dict
     found: dict
     rounds: dict
-    """Those that ran in workers, by their loop's line."""
+    """Those that ran in workers or as managed code, by their loop's line."""
     reasons: str
 
 
@@ -92,14 +93,14 @@ def _under_python(program, file):
 
 def _under_runner(program, file):
     settings = Settings(eager=True, workers=program.workers, batch_rounds=program.batch_rounds)
-    coordinator = Coordinator(settings)
+    coordinator = Coordinator(settings._replace(managed="RUNNER_FUZZ_MANAGED" in os.environ))
     found = _run_script(compile_hooked(program.source, file, coordinator))
     loops = coordinator.report()["loops"]
     coordinator.close()
     if failures := [loop["failure"] for loop in loops if loop["failure"]]:
         found["runner's failure"] = "".join(failures)
     reasons = "\n".join(loop["serial_reason"] or "" for loop in loops)
-    rounds = {loop["line"]: loop["in_python_batches"] for loop in loops}
+    rounds = {loop["line"]: loop["in_python_batches"] + loop["in_managed_code"] for loop in loops}
     return found, rounds, reasons
 
 

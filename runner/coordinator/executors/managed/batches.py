@@ -11,7 +11,7 @@ from runner.coordinator.executors.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.policy.legs import Next, Spreading
 from runner.coordinator.session.session import Session
 from runner.managed.leg import Leg
-from runner.managed.storage import Program
+from runner.managed.storage import ManagedProgram
 from runner.reasons import Reason, Why
 from runner.workers.forks import ForkPlace
 
@@ -26,7 +26,12 @@ class ManagedBatches:
     """
 
     def __init__(
-        self, session: Session, leg: Leg, program: Program, items: Items, spreading: Spreading
+        self,
+        session: Session,
+        leg: Leg,
+        program: ManagedProgram,
+        items: Items,
+        spreading: Spreading,
     ) -> None:
         self.rounds = 0
         self.pids: list[int] = []

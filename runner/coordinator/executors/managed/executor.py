@@ -20,7 +20,7 @@ from runner.cpython import frames
 from runner.cpython.cells import cells_of
 from runner.isolation import uncollected
 from runner.managed.binding import Fragile, Outdated
-from runner.managed.leg import LinkedProgram, Surroundings
+from runner.managed.leg import LinkedProgram, ScriptSide
 from runner.managed.machine import machine
 from runner.reasons import Why
 from runner.source import LoopSource, Sources, walk_code
@@ -78,7 +78,7 @@ class ManagedExecutor:
             may_batch = linked.program.has_batches and self._spreading.is_open and items.may_pause
             if order.spares_libraries and linked.program.leans_on_python and not may_batch:
                 return Declined(Setback.REFUSED), None
-            arrival = ManagedStay.Arrival(turn, order, signals, items, around, dying)
+            arrival = ManagedStay.Start(turn, order, signals, items, around, dying)
             stay = ManagedStay(
                 self._session,
                 self._loop,
@@ -110,14 +110,14 @@ class ManagedExecutor:
             is_last=self._fruitless >= _MOST_FRUITLESS or self._legs.has_held_output
         )
 
-    def _surroundings(self, turn: Turn, items: Items) -> tuple[Surroundings, set[int]]:
+    def _surroundings(self, turn: Turn, items: Items) -> tuple[ScriptSide, set[int]]:
         frame, loop = turn.frame, self._loop
         cells = {name: cell for name, cell in cells_of(frame).items() if name not in loop.own}
         variables = frames.read(frame, loop, self._names - cells.keys())
         dying = frames.unshared(frame, variables, loop.unobserved & variables.keys())
         codes = partial(_codes, frame, self._session.sources)
         variables |= turn.source.extras
-        return Surroundings(
+        return ScriptSide(
             frame.f_globals, variables, cells, items.source, items.loops_own, items.barred, codes
         ), dying
 

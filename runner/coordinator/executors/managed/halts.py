@@ -6,7 +6,7 @@ from runner.coordinator.executors.managed.programs import construct_reason
 from runner.managed.leg import Leg
 from runner.managed.runtime.state import MOST_CLASSES
 from runner.managed.runtime.vocabulary import Halt
-from runner.managed.storage import Program
+from runner.managed.storage import ManagedProgram
 from runner.reasons import Reason, Why
 
 _PLAIN = {
@@ -20,7 +20,7 @@ _PLAIN = {
 }
 
 
-def reason_for(leg: Leg, program: Program) -> Reason | None:
+def reason_for(leg: Leg, program: ManagedProgram) -> Reason | None:
     """Call it before the leg is unloaded."""
     state = leg.state
     halt, line = Halt(state.halt), state.line or None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from runner.coordinator.executors.executor import Turn
 from runner.coordinator.sources.pieces import Cutting, Divisible, Division
 from runner.coordinator.sources.rounds import RoundSource
-from runner.managed.iterators import Call, Feeder, call_for_recipe, held_only_by
+from runner.managed.iterators import Feeder, IteratorCall, call_for_recipe, held_only_by
 from runner.managed.library.feeding import fed_by
 from runner.managed.runtime.records import SAW_FEED
 from runner.source import LoopSource
@@ -62,7 +62,7 @@ class Pieces(Items):
 
     def __init__(self, divisible: Divisible, division: Division) -> None:
         feeder = Feeder(self._read, self._hear)
-        super().__init__(Call(fed_by, (feeder, *(division.reader.cutting or Cutting()))))
+        super().__init__(IteratorCall(fed_by, (feeder, *(division.reader.cutting or Cutting()))))
         self._divisible, self.division = divisible, division
         self.barred = set(map(id, division.own))
         self.rewind()
@@ -141,5 +141,5 @@ def items_of(turn: Turn, loop: LoopSource) -> Items | None:
 def sample_of(source: RoundSource) -> object:
     """What a program can be made for, when its items cannot be had just now."""
     if source.divisible:
-        return Call(fed_by, (Feeder(list, list), *Cutting()))
+        return IteratorCall(fed_by, (Feeder(list, list), *Cutting()))
     return call_for_recipe(source.iterable)

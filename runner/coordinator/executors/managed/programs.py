@@ -16,9 +16,9 @@ from runner.hidden.jobs import SideJob
 from runner.isolation import deeper, unseen
 from runner.kernels.host import toolchain
 from runner.managed.identity import fingerprint
-from runner.managed.leg import LinkedProgram, Surroundings
+from runner.managed.leg import LinkedProgram, ScriptSide
 from runner.managed.machine import machine
-from runner.managed.storage import Program, keep_program, stored_program
+from runner.managed.storage import ManagedProgram, keep_program, stored_program
 from runner.reasons import Reason, Why
 from runner.source import LoopSource
 
@@ -29,9 +29,14 @@ class LoopPrograms:
     def __init__(self, session: Session, loop: LoopSource, tally: LoopTally) -> None:
         self._session, self._loop, self._tally = session, loop, tally
         self._in_hand: dict[str, LinkedProgram] = {}
-        self._job: SideJob[tuple[str, Program | str]] | None = None
+        self._jobs: dict[int, SideJob[tuple[str, ManagedProgram | str]]] = {}
+        """By process, since a worker cannot hear from the job of the process that forked it."""
         self._dropped: set[str] = set()
         self._made, self._wanted, self._looks_at = 0, "", 0.0
+
+    @property
+    def _job(self) -> SideJob[tuple[str, ManagedProgram | str]] | None:
+        return self._jobs.get(os.getpid())
 
     def is_waiting(self, order: Order) -> bool:
         """Whether there can be no program yet. An earlier run's compiler may still leave one."""
@@ -45,7 +50,7 @@ class LoopPrograms:
         return bool(self._wanted) and stored_program(self._wanted) is None
 
     def find(
-        self, code: CodeType, around: Surroundings, order: Order, signals: Signals
+        self, code: CodeType, around: ScriptSide, order: Order, signals: Signals
     ) -> LinkedProgram | Declined:
         """`code` is that of the loop's frame."""
         key = self._wanted = self._key(code, around)
@@ -59,8 +64,7 @@ class LoopPrograms:
         if self._job and not self._in_hand and order.round_seconds > thresholds.WORTH_WAITING:
             self._wait(key, self._job, thresholds.WAITING_SHARE * order.round_seconds, signals)
         if self._job and (signals.wait_for(self._job.wait) if order.insists else self._job.wait()):
-            job, self._job = self._job, None
-            made_for, answer = job.result()
+            made_for, answer = self._jobs.pop(os.getpid()).result()
             if isinstance(answer, str):
                 self._tally.reason = self._tally.reason or construct_reason(answer)
                 self._tally.managed_reason = construct_reason(answer)
@@ -83,29 +87,29 @@ class LoopPrograms:
             self._dropped.add(key)
             del self._in_hand[key]
 
-    def _adopt(self, key: str, program: Program | None) -> None:
+    def _adopt(self, key: str, program: ManagedProgram | None) -> None:
         if program and (runtime := machine()):
             self._in_hand[key] = LinkedProgram(program, runtime)
 
-    def _start(self, key: str, code: CodeType, around: Surroundings) -> None:
+    def _start(self, key: str, code: CodeType, around: ScriptSide) -> None:
         folds, self._made = key not in self._dropped, self._made + 1
-        self._job = SideJob(partial(self._compile, key, code, around, folds=folds))
-        self._session.compiling[id(self._loop)] = self._job.wait
+        job = SideJob(partial(self._compile, key, code, around, folds=folds))
+        self._jobs[os.getpid()], self._session.compiling[id(self._loop)] = job, job.wait
 
     def _compile(
-        self, key: str, code: CodeType, around: Surroundings, *, folds: bool
-    ) -> tuple[str, Program | str]:
+        self, key: str, code: CodeType, around: ScriptSide, *, folds: bool
+    ) -> tuple[str, ManagedProgram | str]:
         with unseen(), deeper():
-            from runner.managed.compiler.programs import Refusal, compile_loop
+            from runner.managed.compiler.programs import Uncompilable, compile_loop
 
             try:
                 program = compile_loop(self._loop, code, around, self._session.sources, folds=folds)
-            except Refusal as refusal:
+            except Uncompilable as refusal:
                 return key, str(refusal)
         keep_program(key, program)
         return key, program
 
-    def _key(self, code: CodeType, around: Surroundings) -> str:
+    def _key(self, code: CodeType, around: ScriptSide) -> str:
         node, loop = self._loop.node, self._loop
         place = (
             os.path.abspath(loop.file),

@@ -10,14 +10,14 @@ from runner.coordinator.policy import thresholds
 from runner.coordinator.sources.rounds import ENDLESS
 from runner.managed.leg import Leg
 from runner.managed.runtime.vocabulary import Halt
-from runner.managed.storage import Program
+from runner.managed.storage import ManagedProgram
 from runner.reasons import Why
 
 _FULL_TAPE = 2**21
 
 
 class EarlyServer:
-    def __init__(self, leg: Leg, program: Program, items: Items) -> None:
+    def __init__(self, leg: Leg, program: ManagedProgram, items: Items) -> None:
         self._leg, self._program, self._items = leg, program, items
         self._position = ENDLESS
         self._request, self._began = RoundsRequest(0, 0, 0.0, 0), 0.0

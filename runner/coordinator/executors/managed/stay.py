@@ -19,8 +19,8 @@ from runner.coordinator.sources.rounds import ENDLESS
 from runner.cpython import frames
 from runner.cpython.filters import filtered_unnoticed
 from runner.managed.identity import ABSENT
-from runner.managed.leg import RESULT, Leg, LinkedProgram, Surroundings
-from runner.managed.machine import Machine
+from runner.managed.leg import RESULT, Leg, LinkedProgram, ScriptSide
+from runner.managed.machine import LoadedRuntime
 from runner.managed.runtime.vocabulary import Ending, Halt
 from runner.reasons import Reason, Why
 from runner.source import LoopSource
@@ -29,12 +29,12 @@ _LEAVING = (Ending.BROKE, Ending.RETURNED)
 
 
 class ManagedStay:
-    class Arrival(NamedTuple):
+    class Start(NamedTuple):
         turn: Turn
         order: Order
         signals: Signals
         items: Items
-        around: Surroundings
+        around: ScriptSide
         dying: set[int]
         """The ids of containers that need not be written back if the loop ends."""
 
@@ -43,9 +43,9 @@ class ManagedStay:
         session: Session,
         loop: LoopSource,
         tally: LoopTally,
-        machine: Machine,
+        machine: LoadedRuntime,
         linked: LinkedProgram,
-        entry: Arrival,
+        entry: Start,
         legs: Legs,
         spreading: Spreading,
     ) -> None:
