@@ -87,6 +87,8 @@ class Account:
         self.is_closed |= stay.is_last
         gain = thresholds.LEAST_GAIN * in_python - stay.seconds
         self.balance += gain
+        if stay.is_prelude:
+            return
         is_early = stay.rounds < thresholds.FEW_ROUNDS and stay.replays > 0 and not stay.ran_to_end
         if not (is_early if insists else gain < 0):
             self.losses //= 2

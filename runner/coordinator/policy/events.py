@@ -62,6 +62,8 @@ class Stay(NamedTuple):
     """The rounds that Python must run next. With none, the executor has only paused."""
     is_last: bool = False
     """Whether the executor has found that it cannot run the loop again."""
+    is_prelude: bool = False
+    """Whether it ran only a few rounds, so that its next stay can run in batches."""
     useful_seconds: float = 0.0
     """The least that Python would have taken, if workers can tell, since rounds may grow dearer."""
     asking: float = 0.0

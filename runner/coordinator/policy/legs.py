@@ -73,18 +73,19 @@ class Spreading:
 
     def __init__(self, *, has_workers: bool) -> None:
         self.is_open = has_workers
+        self.has_had_prelude = False
+        """Whether a first round has given the loop's new globals their places."""
         self.owed_rounds = 0
         """Those that the next leg must run in order, since a batch has stopped at them."""
         self._legs = self._losses = 0
 
-    def begins(self, order: Order, now: float) -> bool:
-        is_insisting = order.insists and self._legs < thresholds.EAGER_BATCHED_LEGS
-        if not (self.is_open and (is_insisting or order.expected > thresholds.WORTH_BATCHING)):
-            return False
-        self._began, self._saved, self._legs = now, 0.0, self._legs + 1
-        self._insists, self._batches = is_insisting, 0
+    def is_worth_it(self, order: Order) -> bool:
+        self._insists = order.insists and self._legs < thresholds.EAGER_BATCHED_LEGS
+        return self.is_open and (self._insists or order.expected > thresholds.WORTH_BATCHING)
+
+    def begin(self, now: float) -> None:
+        self._began, self._saved, self._batches, self._legs = now, 0.0, 0, self._legs + 1
         self._output_since: float | None = None
-        return True
 
     def merged(self, seconds: float, tape_bytes: int) -> None:
         """`seconds` is the processor's time for a batch, in its worker and in its merge."""

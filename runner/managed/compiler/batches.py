@@ -99,6 +99,8 @@ class _Claiming(_Part):
             is_unbound = text.let(f"icmp eq i64 {self.peek(name)}, 0")
             if vanishes := name in syntax.unbound_names(tuple(self.own)):
                 self.expect(is_unbound)
+            elif not self.world.knows("local", name):
+                self.call(claims.expect_birth, self.peek(name))
             before = 0 if vanishes or not self.world.knows("local", name) else _NO_NEWS
             self.store(
                 self.note(name), text.let(f"select i1 {is_unbound}, i64 {before}, i64 {_NO_NEWS}")

@@ -51,8 +51,13 @@ def claim_on(value: Value) -> Bytes:
 def open_claims() -> None:
     size = (arenas.mutable_end - state.arenas) // _LEAST_OBJECT + 1
     state.claims = memset(allocate_leaf(size), UNCLAIMED, size)
+    state.has_unborn = 0
     claim_one(state.output, SHARED)
     claim_one(state.variables, SHARED)
+
+
+def expect_birth(value: Value) -> None:
+    state.has_unborn |= int(not value)
 
 
 def claim_one(value: Value, claim: int) -> None:

@@ -92,6 +92,7 @@ class State(Struct):
     received: Value
     """The objects from the present tape that may come again."""
     has_stale: int
+    has_unborn: int
     # The program.
     loop: int
     words: Words

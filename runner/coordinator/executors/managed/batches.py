@@ -45,12 +45,10 @@ class ManagedBatches:
         """The rounds that have been merged of a batch that was cut short."""
 
     def run(self, end: int, next_move: Callable[[], Next]) -> bool:
-        """False if the leg is spoilt. For a source with positions, `end` is that of the last."""
+        """False if the leg, which has made its claims, is spoilt. `end` is for a sequence."""
         session, items, start, width = self._session, self._items, self._items.skipped, 1.0
         if isinstance(items, Pieces):
             _, start, end, width, *_ = items.division
-        if not self._leg.claim():
-            return False
         settings, workers = session.settings, session.local_workers
         place = ForkPlace[RoundsRequest, RoundsAnswer](workers, self._server, session.forking)
         place.batch_seconds = _BATCH_SECONDS

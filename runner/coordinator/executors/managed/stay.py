@@ -65,7 +65,7 @@ class ManagedStay:
         most = source.most_at_once if self._entry.items.may_pause else ENDLESS
         if owed := self._spreading.owed_rounds:
             most, self._spreading.owed_rounds = min(most, owed), 0
-        self._may_batch = not owed
+        self._may_batch, self._is_prelude = not owed, bool(owed)
         with meter(self._session, source, self._tally, source.count()) as self._show:
             outcome, replays = self._leg(most), 0
             while isinstance(outcome, int):
@@ -80,14 +80,15 @@ class ManagedStay:
             True,
         )
         self._count(outcome.rounds)
-        asking = min(self._machine.state.asking / 1e9, self._working) * (not owed)
+        asking = min(self._machine.state.asking / 1e9, self._working) * (not self._is_prelude)
         useful = (
             asking + thresholds.LEAST_SPEEDUP * (self._working - asking) if outcome.rounds else 0.0
         )
         outcome = outcome._replace(
             seconds=seconds, overhead=self._overhead, useful_seconds=useful, asking=asking
         )
-        return outcome._replace(replays=1) if replays else outcome
+        is_prelude = self._is_prelude or (self.has_batched and not outcome.rounds)
+        return outcome._replace(replays=1) if replays else outcome._replace(is_prelude=is_prelude)
 
     def _count(self, rounds: int) -> None:
         tally, batches = self._tally, self._batches if rounds else None
@@ -147,11 +148,18 @@ class ManagedStay:
             has_rounds = min(most, entry.turn.rounds_left) > 1
         else:
             has_rounds = most >= ENDLESS // 2
-        return has_rounds and self._spreading.begins(entry.order, self._session.clock())
+        return has_rounds and self._spreading.is_worth_it(entry.order)
 
     def _run_batches(self, leg: Leg, most: int) -> int | None:
         """Gives the round up to which the leg should go on, or None if it is spoilt."""
         entry, spreading, program = self._entry, self._spreading, self._linked.program
+        if not leg.claim():
+            spreading.is_open, self._is_prelude = False, True
+            return None
+        if leg.state.has_unborn and not spreading.has_had_prelude:
+            spreading.has_had_prelude = self._is_prelude = True
+            return 1
+        spreading.begin(self._session.clock())
         self._batches = batches = ManagedBatches(
             self._session, leg, program, entry.items, spreading
         )
