@@ -16,6 +16,8 @@ from types import ModuleType
 from runner.cpython.filters import filtered_unnoticed
 
 _PACKAGE = os.path.dirname(os.path.realpath(__file__))
+_MANY_OBJECTS, _MOST_AGED = 50_000, 3
+_aged: list[int] = []
 _OWN_DEPTH = 2000
 _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
 
@@ -151,6 +153,19 @@ def uncollected() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+def age_new_objects() -> None:
+    """Spare the script two collections of many objects that have just been made, and will last.
+
+    The collector does not count what it is spared, so only the first few times are.
+    """
+    if (count := gc.get_count()[0]) < _MANY_OBJECTS or gc.get_freeze_count():
+        return
+    _aged.append(count)
+    if sum(_aged) <= _MOST_AGED * max(_aged):
+        gc.freeze()
+        gc.unfreeze()
 
 
 @contextmanager

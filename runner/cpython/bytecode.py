@@ -59,3 +59,18 @@ def _calls_of_iter() -> int:
 
 ITERATES_TWICE = _calls_of_iter() == 2
 """Whether a comprehension also calls `iter` on its iterator, as most releases of 3.13 do."""
+
+
+def returns_generator(code: CodeType) -> bool:
+    """Whether the function seems to end by returning a generator expression."""
+    made = [part for part in code.co_consts if isinstance(part, CodeType)]
+    if not made or made[-1].co_name != "<genexpr>":
+        return False
+    import dis
+
+    last = [i for i in dis.get_instructions(code) if i.opname != "PRECALL"][-3:]
+    return (
+        [i.opname for i in last[1:]] == ["CALL", "RETURN_VALUE"]
+        and last[0].opname != "CALL"
+        and not last[1].arg
+    )

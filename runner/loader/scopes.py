@@ -4,7 +4,7 @@ import ast
 from functools import lru_cache
 from types import CodeType
 
-from runner.cpython.bytecode import also_global
+from runner.cpython.bytecode import also_global, returns_generator
 from runner.loader.liveness import live_after_loops
 from runner.loader.recursion import recursive_names
 from runner.loader.syntax import Comprehension, Function, Loop, walk_frame
@@ -34,6 +34,8 @@ class SourceModule:
         self.reads_frames = not mentioned.isdisjoint(_FRAME_READERS)
         self.suspending = {code.co_name for code in codes if code.co_flags & _SUSPENDING}
         """The names of the functions that can yield or await."""
+        self.lazy = self.suspending | {code.co_name for code in codes if returns_generator(code)}
+        """Those that give a generator, whether by yielding or by returning an expression."""
         self.twofold = {
             name
             for code in codes
@@ -68,7 +70,7 @@ class SourceScope:
         """Whether a statement outside any loop passes a new generator of this file to a call."""
         if (
             self._is_in_loop
-            or not self.module.suspending
+            or not self.module.lazy
             or not isinstance(node, ast.Assign | ast.Expr | ast.Return)
         ):
             return False
@@ -76,7 +78,7 @@ class SourceScope:
         inside = (part for call in calls for given in call.args for part in walk_frame(given))
         callees = (part.func for part in inside if isinstance(part, ast.Call))
         names = {getattr(callee, "id", None) or getattr(callee, "attr", None) for callee in callees}
-        is_plain = names.isdisjoint(self.module.suspending)
+        is_plain = names.isdisjoint(self.module.lazy)
         return not (is_plain or self.module.reads_frames or self.obstacle(node))
 
     def obstacle(self, loop: ast.stmt | Comprehension) -> Reason | None:

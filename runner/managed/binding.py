@@ -68,8 +68,11 @@ class ProgramTables:
         self.classes = {entry.key: number for number, entry in enumerate(program.classes)}
         self.names = {name: number for number, name in enumerate(program.names)}
         self.traits = array("q", bytes(8 * len(_TRAITS) * len(program.classes)))
-        self.lasting: dict[int, tuple[object, Description]] = {}
-        """The descriptions of the library's functions and classes, which never change."""
+        self.lasting: dict[int, tuple[object, Description, bool]] = {}
+        """The descriptions of the library's functions and classes, which never change.
+
+        The flag says whether it is a stranger to the program.
+        """
         self.kept: dict[int, object] = {}
         for number, entry in enumerate(program.classes):
             self.set_traits(number, head=entry.head, fields=len(entry.fields), flags=entry.flags)
@@ -94,13 +97,19 @@ class ObjectBinding:
         self._class_variables: dict[tuple[type, str], tuple[CellType, object]] = {}
 
     def describe(self, value: Any) -> Description:
-        if not isinstance(value, type) and (lasting := self._tables.lasting.get(id(value))):
-            return lasting[1]
+        if lasting := self._tables.lasting.get(id(value)):
+            _, (head, fields), is_stranger = lasting
+            self.has_met_strangers |= is_stranger
+            if head & 0xFF == layout.CLASS:
+                self.real_classes[fields[0]] = value
+            return head, fields
         if id(value) in self._barred or type(value) is iterators.Feeder:
             return _OPAQUE | layout.PURE * (type(value) is iterators.Feeder), ()
+        had_met, self.has_met_strangers = self.has_met_strangers, False
         description = self._describe(value) or self._opaque(value)
-        if description[0] & 0xFF in (layout.FUNCTION, layout.OPAQUE) and _is_lasting(value):
-            self._tables.lasting[id(value)] = value, description
+        if _is_lasting(value):
+            self._tables.lasting[id(value)] = value, description, self.has_met_strangers
+        self.has_met_strangers |= had_met
         return description
 
     def store_class_variables(self) -> None:
@@ -183,10 +192,7 @@ class ObjectBinding:
                 member = self._class_variables.setdefault((owner, name), variable)[0]
             attributes[tables.names[name]] = member
         self._note_layout(number, class_)
-        description = head_for(layout.CLASS, type), (number, *attributes)
-        if library_name(class_):
-            tables.lasting[id(class_)] = class_, description
-        return description
+        return head_for(layout.CLASS, type), (number, *attributes)
 
     def _note_layout(self, number: int, class_: type) -> None:
         fields, slots = self._program.classes[number].fields, slots_of(class_)
@@ -229,8 +235,9 @@ class ObjectBinding:
 
 
 def _is_lasting(value: object) -> bool:
-    function = function_for(value)
-    return bool(library_name(value)) and (function is None or function is not value)
+    if type(value) is FunctionType and function_for(value) is value:
+        return is_own(value) and not value.__closure__
+    return bool(library_name(value))
 
 
 def _has_usual_globals(function: FunctionType) -> bool:

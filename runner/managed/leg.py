@@ -12,7 +12,6 @@ from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
 from runner.cpython.depth import remaining_calls, stack_end
-from runner.cpython.layouts import BYTES_DATA
 from runner.cpython.sets import removed_key
 from runner.isolation import unseen
 from runner.managed import iterators, purity
@@ -35,7 +34,7 @@ _SPARE_CALLS, _SPARE_STACK = 50, 2**19
 """Left for calls that are not counted, and for CPython when it is asked something."""
 _MOST_CROSSINGS = 250
 """From 3.12 calls through C have a limit of their own. It is never as low as this."""
-RESULT, ITSELF = "what the loop returns", "the module"
+RESULT, ITSELF, CONTENTS = "what the loop returns", "the module", "its dict"
 _CONSTANTS = (None, False, True, NotImplemented, UNUSABLE)
 
 
@@ -85,6 +84,8 @@ def global_in(namespace: dict[str, Any], name: str) -> object:
         return namespace[name]
     if name == ITSELF:
         return sys.modules[namespace["__name__"]]
+    if name == CONTENTS:
+        return namespace
     builtins = namespace.get("__builtins__", {})
     return (builtins if isinstance(builtins, dict) else vars(builtins)).get(name, ABSENT)
 
@@ -152,16 +153,16 @@ class Leg:
     def become_worker(self) -> None:
         self._machine.become_worker(0, 0)
 
-    def run_early(self, rounds: int) -> bytes | None:
-        """Run the early code of up to so many rounds, and give its tape."""
+    def run_early(self, rounds: int) -> memoryview | None:
+        """Run the early code of up to so many rounds, and give its tape, until the next call."""
         state = self.state
         state.loop, state.round, state.last_round = self._linked.parts["early"], 0, rounds
         tape = self._machine.run_early(0, 0)
-        return ctypes.string_at(tape, state.tape_bytes) if tape else None
+        return memoryview((ctypes.c_char * state.tape_bytes).from_address(tape)) if tape else None
 
-    def merge(self, tape: bytes) -> bool:
+    def merge(self, tape: memoryview) -> bool:
         self.state.loop = self._linked.parts["merge"]
-        return bool(self._machine.merge_tape(id(tape) + BYTES_DATA, 0))
+        return bool(self._machine.merge_tape(ctypes.addressof(ctypes.c_char.from_buffer(tape)), 0))
 
     def check_apart(self) -> bool:
         """Whether all that this process has changed was claimed."""

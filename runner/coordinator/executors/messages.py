@@ -39,7 +39,8 @@ class RoundsAnswer(NamedTuple):
     pid: int
     rounds: int = 0
     """Those that ran to their end."""
-    recording: bytes = b""
+    recording: Any = b""
+    """A pickle, or a view of the tape of managed code."""
     obstacle: Reason | None = None
     """Why Python must run the next round, or, if the batch is void, any of them."""
     is_void: bool = False

@@ -57,6 +57,7 @@ class RecursionSite(Enclosing):
             outcome = self._run(frame, session.service(Ancestors).before(order, self, frame))
             policy.heard(outcome, now := session.clock())
             self.tally.seconds += now - began
+            session.forecast.lost += max(0.0, now - began - getattr(outcome, "useful_seconds", 0.0))
             if isinstance(outcome, Stay) and outcome.way_out:
                 self.exits.append(outcome.way_out)
 

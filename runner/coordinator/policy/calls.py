@@ -63,11 +63,13 @@ class CallPolicy:
             outcome.is_last,
         )
         self._seconds += outcome.useful_seconds
-        stake = thresholds.RECURSION_STAKE * (self._seconds + thresholds.HOT_RECURSION)
+        stake = thresholds.RECURSION_STAKE + thresholds.STAKED_SHARE * self._seconds
         if outcome.rounds and (self._eager or self._balance > -stake):
             self.interval = 1
         else:
             self._waits_until = now + thresholds.DEBT_FACTOR * outcome.seconds
+            # Counting calls slows them, so a function whose calls are all small is left alone.
+            self.is_closed |= self._stays > thresholds.MOST_SMALL_CALLS
 
     def record(self) -> LoopRecord | None:
         seconds = max(self._seconds, 2 * thresholds.WORTH_PLANNING * self._is_hot)

@@ -46,7 +46,8 @@ class Legs:
     def next(self, glance: Glance, order: Order, *, may_pause: bool) -> Next:
         now = glance.now
         if not self._loaded:
-            return Next.GIVE_UP if now - self._began > order.most_overhead / 2 else Next.GO_ON
+            most = (order.most_overhead + 2 * thresholds.LEAST_COPYING) * thresholds.COPYING_IN
+            return Next.GIVE_UP if now - self._began > most else Next.GO_ON
         self._output_since = self._output_since or (now if glance.has_output else None)
         self._signal_since = self._signal_since or (now if glance.has_signal else None)
         if self._signal_since:
@@ -71,8 +72,8 @@ class Legs:
 class Spreading:
     """Decides whether a leg's rounds run in batches, and for how long."""
 
-    def __init__(self, *, has_workers: bool) -> None:
-        self.is_open = has_workers
+    def __init__(self, workers: int, *, may_fork: bool) -> None:
+        self.is_open, self._workers = may_fork, workers
         self.has_had_prelude = False
         """Whether a first round has given the loop's new globals their places."""
         self.owed_rounds = 0
@@ -84,13 +85,26 @@ class Spreading:
         return self.is_open and (self._insists or order.expected > thresholds.WORTH_BATCHING)
 
     def begin(self, now: float) -> None:
-        self._began, self._saved, self._batches, self._legs = now, 0.0, 0, self._legs + 1
+        self._began, self._batches, self._legs = now, 0, self._legs + 1
+        self._early = self._late = self._handing = 0.0
         self._output_since: float | None = None
 
-    def merged(self, seconds: float, tape_bytes: int) -> None:
-        """`seconds` is the processor's time for a batch, in its worker and in its merge."""
-        self._saved += seconds - tape_bytes * thresholds.HANDING_OVER_A_BYTE
+    def merged(self, early: float, late: float, tape_bytes: int) -> None:
+        """The times are the processor's for one batch, in its worker and in its merge."""
+        self._early, self._late = self._early + early, self._late + late
+        self._handing += tape_bytes * thresholds.HANDING_OVER_A_BYTE
         self._batches += 1
+        is_telling = self._early + self._late > thresholds.TELLING_WORK
+        if is_telling and self._batches > thresholds.BATCHES_TO_TELL and not self._insists:
+            shared = (self._early + self._late + self._handing) / self._workers
+            self.is_open &= (
+                max(shared, self._late) < thresholds.LEAST_BATCHING_GAIN * self._in_order
+            )
+
+    @property
+    def _in_order(self) -> float:
+        """The time that the merged rounds would have taken with no batches."""
+        return self._early + self._late - self._handing
 
     def next(self, glance: Glance, *, is_full: bool) -> Next:
         """A pause lets the batches in flight finish."""
@@ -100,17 +114,18 @@ class Spreading:
         if glance.has_signal or waited > thresholds.MOST_OUTPUT_WAIT:
             return Next.GIVE_UP
         can_tell = self._batches > thresholds.BATCHES_TO_TELL
-        is_losing = (
-            can_tell and now > self._began + thresholds.BATCHING_TRIAL and self._is_behind(now)
-        )
-        return Next.PAUSE if is_full or is_losing or waited > thresholds.LONGEST_LEG else Next.GO_ON
+        can_tell &= now > self._began + thresholds.BATCHING_TRIAL
+        if not self.is_open or (can_tell and self._is_behind(now)):
+            return Next.GIVE_UP
+        return Next.PAUSE if is_full or waited > thresholds.LONGEST_LEG else Next.GO_ON
 
-    def ended(self, now: float, rounds: int, *, has_stopped: bool) -> None:
+    def ended(self, now: float, rounds: int, *, has_stopped: bool, is_hopeless: bool) -> None:
         is_fruitless = has_stopped and rounds < thresholds.FEW_ROUNDS
         has_lost = is_fruitless if self._insists else self._is_behind(now)
         self._losses = self._losses + 1 if has_lost else self._losses // 2
-        self.is_open &= self._losses < thresholds.MOST_BATCHING_LOSSES
-        self.owed_rounds = thresholds.DETOUR_GROWTH**self._losses if has_stopped else 0
+        self.is_open &= self._losses < thresholds.MOST_BATCHING_LOSSES and not is_hopeless
+        if has_stopped and self.is_open:
+            self.owed_rounds = thresholds.DETOUR_GROWTH**self._losses
 
     def _is_behind(self, now: float) -> bool:
-        return not self._insists and now - self._began > self._saved
+        return not self._insists and now - self._began > self._in_order

@@ -57,7 +57,7 @@ class LoopPolicy:
         self._leans_on_kernels = self._leans_on_python = False
         self._stretch = 1
         self._began, self._is_compilable = 0.0, True
-        self._sums, self._fork_costs = (0.0, 0.0, 0.0), 1.0
+        self._sums, self._fork_costs = (0.0, 0.0, 0.0, 0.0), 1.0
         self._entries = self._short_entries = self._rounds_outside = 0
         self._seconds_saved = 0.0
         """The time that Python would have spent on the rounds that executors ran."""
@@ -145,6 +145,7 @@ class LoopPolicy:
                 # Inner loops get a round in which to be planned, or every worker would do that.
                 forecast.plans_wait, self.forks.replays = False, 1
             forecast.outside_python += seconds
+            forecast.lost += seconds
             return
         forecast.outside_python += seconds - outcome.overhead
         if account is self.kernels:
@@ -153,6 +154,7 @@ class LoopPolicy:
             forecast.in_batches += outcome.seconds - outcome.overhead
         in_python = max(outcome.rounds * self._pace.round_seconds, outcome.useful_seconds)
         self._last_stay = in_python
+        forecast.lost += max(0.0, seconds - in_python)
         if account is self.managed:
             self.kernels.python_ran(outcome.rounds, outcome.seconds)
             self._leans_on_python = outcome.asking > thresholds.MOST_ASKING * outcome.seconds
@@ -171,14 +173,20 @@ class LoopPolicy:
         expected = self._expected(outlook)
         following = 0 if left is None else left / self._stretch - 1
         forecast.under_way[self._loop] = Stretch(outlook.now, expected, following)
-        self._sums = forecast.outside_python, forecast.in_batches, forecast.in_kernels
+        self._sums = (
+            forecast.outside_python,
+            forecast.in_batches,
+            forecast.in_kernels,
+            forecast.lost,
+        )
         return self._stretch
 
     def python_ran(self, rounds: int, seconds: float) -> None:
-        forecast, (outside, in_batches, in_kernels) = self._forecast, self._sums
+        forecast, (outside, in_batches, in_kernels, lost) = self._forecast, self._sums
         forecast.under_way.pop(self._loop, None)
         outside, in_batches = forecast.outside_python - outside, forecast.in_batches - in_batches
-        self._pace.ran(rounds, seconds, outside, in_batches)
+        lost = min(forecast.lost - lost, seconds)
+        self._pace.ran(rounds, seconds - lost, max(0.0, outside - lost), in_batches)
         if seconds > thresholds.FIRST_STRETCH:
             self._leans_on_kernels = (
                 forecast.in_kernels - in_kernels > thresholds.KERNELS_SHARE * seconds
@@ -239,7 +247,7 @@ class LoopPolicy:
             return None
         if self._eager and account.stays < thresholds.EAGER_KERNEL_STAYS:
             return Order(Tier.KERNELS, insists=True)
-        most_overhead = thresholds.KERNEL_OVERHEAD_SHARE * expected
+        most_overhead = self._most_copying(account, expected)
         if account.overhead > most_overhead:
             return None
         if not account.stays and not (
@@ -267,7 +275,15 @@ class LoopPolicy:
             return True
         if self._eager and account.stays < thresholds.EAGER_KERNEL_STAYS:
             return account.losses > thresholds.FREE_LOSSES
-        return account.is_losing or account.overhead > thresholds.KERNEL_OVERHEAD_SHARE * expected
+        return account.is_losing or account.overhead > self._most_copying(account, expected)
+
+    def _most_copying(self, account: Account, expected: float) -> float:
+        """Managed code copies far faster, so kernels have less leeway while it may be had."""
+        has_rival = account is self.kernels and not (
+            self.managed.is_unable or self.managed.is_losing
+        )
+        share = thresholds.RIVALLED_SHARE if has_rival else thresholds.KERNEL_OVERHEAD_SHARE
+        return share * expected
 
     @property
     def _prefers_forks(self) -> bool:
@@ -325,7 +341,7 @@ class LoopPolicy:
         )
         if (
             (is_uncompiled or is_slow)
-            and not (outlook.planning or pace.inner_loops_do_well)
+            and not (outlook.planning or outlook.compiling or pace.inner_loops_do_well)
             and self._suits_forks(expected)
             and self._is_worth(thresholds.WORTH_FORKING, outlook.now, expected)
         ):

@@ -30,6 +30,8 @@ class Forecast:
         self.in_batches = 0.0
         """The part of that time in which long stays kept more than one worker busy."""
         self.in_kernels = 0.0
+        self.lost = 0.0
+        """The seconds by which executors have been slower than Python. No pace includes them."""
         self.has_stayed = False
         """Whether any loop's rounds have run outside Python."""
         self.plans_wait = False

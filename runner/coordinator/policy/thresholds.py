@@ -43,12 +43,16 @@ KERNELS_SHARE = 0.1
 """A loop that spends this share of its time in inner kernels would lose by running them itself."""
 MANY_WORKERS, LONG_ROUND = 8, 1e-3
 """With this many, rounds this long go to Python batches first, which compile their inner loops."""
+RIVALLED_SHARE = 0.1
+"""If kernels would spend this share of Python's time on copying, managed code is tried first."""
 LEAST_SPEEDUP = 2
 """Managed code is taken to gain at least this, on the work that it does itself."""
 MOST_ASKING = 0.6
 """If it has CPython do this share of the work, Python batches are tried."""
 LEAST_COPYING = 0.02
 """Copying in may always take this long, since a first leg also loads the library."""
+COPYING_IN = 0.25
+"""The share of the time allowed for copying after which copying in gives up, and is wasted."""
 FIRST_LEG, LONGEST_LEG, WORK_PER_COPY = 0.02, 1.0, 30
 """A halt costs its leg again, so legs start short. Each lasts this many times its copying."""
 COPYING_A_BYTE = 3e-9
@@ -61,16 +65,20 @@ BETWEEN_ANCESTORS = 0.03
 """The stack is searched this often for a hook around a hot one."""
 HOT_RECURSION, CALLS_BETWEEN_LOOKS, SLOWEST_CALL = 0.03, 4000, 5e-6
 """A function is compiled once its calls have taken this long, none counting for more than this."""
-RECURSION_STAKE = 0.3
-"""The share of a function's time in Python that small calls may lose, on the way to large ones."""
+MOST_SMALL_CALLS = 32
+"""A function that is past its stake after so many stays is not tried again."""
+RECURSION_STAKE, STAKED_SHARE = 0.08, 0.03
+"""Small calls may lose this, and this share of a function's time, on the way to large ones."""
 
 # Managed batches.
 WORTH_BATCHING = 0.5
 """The rest of an entry must take Python this long, since forking takes about 10 ms."""
-HANDING_OVER_A_BYTE = 0.5e-9
-"""What writing and reading a tape adds to the work that the rounds would have been in order."""
-BATCHING_TRIAL, BATCHES_TO_TELL = 0.15, 8
-"""After both, batches that are behind that work end their leg."""
+HANDING_OVER_A_BYTE = 1.5e-9
+"""Writing and reading a tape takes this long, and carrying it between processes as long again."""
+BATCHES_TO_TELL, TELLING_WORK, LEAST_BATCHING_GAIN = 4, 0.01, 0.85
+"""After so many batches and so much work, they must promise this share of the time in order."""
+BATCHING_TRIAL = 0.15
+"""After this, batches that the clock shows to be behind end their leg."""
 MOST_BATCHING_LOSSES, EAGER_BATCHED_LEGS = 3, 24
 """Legs run in order after this many have lost. So do those of an eager run, after so many."""
 

@@ -3,6 +3,7 @@
 import ast
 import functools
 import itertools
+import math
 import sys
 from collections.abc import Callable
 from types import FunctionType
@@ -35,10 +36,12 @@ from runner.managed.compiler.targets import get_attribute
 from runner.managed.compiler.translator import is_routine
 from runner.managed.compiler.world import ClassShape, LeftOut, Unit
 from runner.managed.identity import key_of_class, library_name, method_parts, stand_in_for
+from runner.managed.leg import CONTENTS
 from runner.managed.runtime import (
     arithmetic,
     attributes,
     calls,
+    control,
     dicts,
     layout,
     operators,
@@ -376,6 +379,9 @@ def _by_name(e: UnitEmitter, name: str, given: list[ast.expr]) -> Operand | None
             return Operand(
                 e.call(attributes.attribute_by_name, *first, e.value(*default) if default else 0)
             )
+        case [owner, named] if name == "getattr" and e.is_library(owner, math):
+            table = e.known_value(Known(vars(math), vars(math), CONTENTS))
+            return Operand(e.call(control.bound, e.call(dicts.get, table, e.value(named), 0)))
     return None
 
 

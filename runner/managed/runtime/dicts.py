@@ -43,6 +43,7 @@ from runner.managed.runtime.subset import (
 from runner.managed.runtime.vocabulary import ITEMS, KEYS, VALUES, Halt, number_of
 
 MOST_UNINDEXED = 8
+_HALF = 2**32 - 1
 
 
 @inline
@@ -103,9 +104,10 @@ def find(table: Dict, key: Value, hashed: int) -> Entry:
                 return entry_at(table, number)
         return Entry(0)
     slot, perturbation = hashed & mask, hashed
-    while number := table.index[slot]:
-        if holds(entry_at(table, number - 1), key, hashed):
-            return entry_at(table, number - 1)
+    while noted := table.index[slot]:
+        entry = entry_at(table, (noted & mask) - 1)
+        if not (noted ^ hashed) & ~mask & _HALF and holds(entry, key, hashed):
+            return entry
         perturbation = shift_down(perturbation, 5)
         slot = (slot * 5 + perturbation + 1) & mask
     return Entry(0)
@@ -113,11 +115,12 @@ def find(table: Dict, key: Value, hashed: int) -> Entry:
 
 @inline
 def note_in_index(table: Dict, hashed: int, number: int) -> None:
+    """The bits that the number leaves free get those of the hash, which spares most comparisons."""
     slot, perturbation = hashed & table.mask, hashed
     while table.index[slot]:
         perturbation = shift_down(perturbation, 5)
         slot = (slot * 5 + perturbation + 1) & table.mask
-    table.index[slot] = number + 1
+    table.index[slot] = hashed & ~table.mask | number + 1
 
 
 def make_index(table: Dict, capacity: int) -> None:

@@ -85,8 +85,7 @@ class ManagedBatches:
             number & number - 1 or self._leg.check_apart()
         ):
             return False
-        working = answer.working_seconds + thread_time() - began
-        self._spreading.merged(working, len(answer.recording))
+        self._spreading.merged(answer.working_seconds, thread_time() - began, len(answer.recording))
         self._leg.state.round = self.rounds = self.rounds + answer.rounds
         self.pids.append(answer.pid)
         if batch.most_rounds:

@@ -18,7 +18,7 @@ from runner.coordinator.session.signals import Signals, held_signals
 from runner.coordinator.session.tallies import LoopTally
 from runner.cpython import frames
 from runner.cpython.cells import cells_of
-from runner.isolation import uncollected
+from runner.isolation import age_new_objects, uncollected
 from runner.managed.binding import Fragile, Outdated
 from runner.managed.leg import LinkedProgram, ScriptSide
 from runner.managed.machine import machine
@@ -34,7 +34,7 @@ class ManagedExecutor:
         self._programs, self._legs = LoopPrograms(session, loop, tally), Legs()
         self._names = loop.local_names - loop.own
         self._fruitless = 0
-        self._spreading = Spreading(has_workers=session.rules.may_fork)
+        self._spreading = Spreading(session.local_workers, may_fork=session.rules.may_fork)
 
     def run(self, turn: Turn, order: Order) -> Stay | Declined:
         if self._programs.is_waiting(order):
@@ -55,6 +55,7 @@ class ManagedExecutor:
             except Exception as error:
                 return failed(error, self._tally)
             if stay:
+                age_new_objects()
                 stay.write_output()
             return outcome
 

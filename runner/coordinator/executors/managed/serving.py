@@ -13,7 +13,7 @@ from runner.managed.runtime.vocabulary import Halt
 from runner.managed.storage import ManagedProgram
 from runner.reasons import Why
 
-_FULL_TAPE = 2**21
+_FULL_TAPE = 2**20
 
 
 class EarlyServer:

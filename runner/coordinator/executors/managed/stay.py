@@ -1,7 +1,7 @@
 """One stay in managed code. A round that halts is undone by running the rounds before it again."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from runner.coordinator.executors.executor import Turn
@@ -102,7 +102,8 @@ class ManagedStay:
     def _leg(self, most: int) -> Stay | int:
         """Run and keep up to so many rounds. A number says that only so many could be run."""
         entry, clock = self._entry, self._session.clock
-        began, self._overhead, self._batches = clock(), 0.0, None
+        began, self._batches = clock(), None
+        self._overhead = self._working = 0.0
         entry.items.rewind()
         leg = self._current = Leg(self._machine, self._linked, entry.around, self._tick)
         self._legs.begin(began)
@@ -110,14 +111,13 @@ class ManagedStay:
             if not leg.load(entry.items.skipped, self._session.settings.max_memory):
                 self.is_costly = leg.state.halt == Halt.CANCELLED
                 return self._halted(leg, 0)
-            self._legs.loaded(loaded := clock())
+            self._legs.loaded(clock())
             if self._begins_batches(most):
                 if (last_round := self._run_batches(leg, most)) is None:
                     return Stay(0, 0.0, replays=0)
                 most = last_round
             while True:
                 ending = self._run(leg, most)
-                self._working = clock() - loaded
                 if ending is Ending.HALTED:
                     return self._halted(leg, leg.state.round)
                 if (
@@ -130,7 +130,7 @@ class ManagedStay:
                     )  # Only Python's own test leads to the `else` clause.
                 if stay := self._keep(leg, ending):
                     return stay
-                if self._batches:  # A variable may have been left with no value that can travel.
+                if self._batches and leg.state.has_stale:  # A variable may lack its last value.
                     self._spreading.is_open = False
                     return Stay(0, 0.0, replays=0)
                 if ending is not Ending.PAUSED or leg.state.round >= most or entry.signals:
@@ -159,28 +159,44 @@ class ManagedStay:
         if leg.state.has_unborn and not spreading.has_had_prelude:
             spreading.has_had_prelude = self._is_prelude = True
             return 1
-        spreading.begin(self._session.clock())
+        spreading.begin(began := self._session.clock())
         self._batches = batches = ManagedBatches(
             self._session, leg, program, entry.items, spreading
         )
         leg.state.last_round, end = most, entry.turn.start + min(most, entry.turn.rounds_left)
         leg.on_tick, self.has_batched = lambda: None, True
-        with _strict_warnings():
+        with self._at_work():
             is_sound = batches.run(
                 end, lambda: spreading.next(self._glance(), is_full=not leg.state.last_round)
             )
         leg.on_tick = self._tick
         why = batches.obstacle if is_sound else reason_for(leg, program) or Why.ENTANGLED()
-        spreading.ended(self._session.clock(), batches.rounds, has_stopped=why is not None)
-        spreading.is_open &= is_sound and not (why and why.why is Why.SHARES_STATE)
+        is_hopeless = not is_sound or (why is not None and why.why is Why.SHARES_STATE)
+        spreading.ended(
+            self._session.clock(), batches.rounds, has_stopped=bool(why), is_hopeless=is_hopeless
+        )
         if why:
             self._tally.replayed += 1
-            self._tally.serial_reason = None if spreading.is_open else why
-        return (most if batches.last_round is None else batches.last_round) if is_sound else None
+        if not spreading.is_open:
+            self._tally.serial_reason = why or Why.NO_FASTER()
+        if not is_sound:
+            return None
+        # A halt would cost the rounds that batches have run, so those are kept first.
+        is_slight = self._session.clock() - began < thresholds.BATCHING_TRIAL
+        goes_on = not spreading.is_open and is_slight and not entry.order.insists
+        return most if goes_on or batches.last_round is None else batches.last_round
 
     def _run(self, leg: Leg, most: int) -> Ending:
-        with _strict_warnings():
+        with self._at_work():
             return leg.run(most)
+
+    @contextmanager
+    def _at_work(self) -> Iterator[None]:
+        # A warning from CPython, when it is asked something, must come from the script's own line.
+        with filtered_unnoticed(("error", None, Warning, None, 0)):
+            began = self._session.clock()
+            yield
+            self._working += self._session.clock() - began
 
     def _keep(self, leg: Leg, ending: Ending) -> Stay | None:
         entry, loop = self._entry, self._loop
@@ -227,8 +243,3 @@ class ManagedStay:
                 self._current.pause()
             case Next.GIVE_UP:
                 self._current.state.halt = Halt.CANCELLED
-
-
-def _strict_warnings() -> AbstractContextManager[None]:
-    """A warning from CPython, when it is asked something, must come from the script's own line."""
-    return filtered_unnoticed(("error", None, Warning, None, 0))
