@@ -310,7 +310,12 @@ def _finished_generator(function: FunctionType) -> object:
 
 
 def _purity_of(value: object) -> object:
-    """True if that holds for its whole class, and None if it holds for this object."""
+    """True if that holds for its whole class, and `ABSENT` if for those that have no time zone.
+
+    None if it holds for this object.
+    """
+    if purity.may_hold_code(type(value)) and purity.is_pure(value):
+        return ABSENT
     if type(value).__name__ == "callable_iterator":
         return NotImplemented
     return purity.has_pure_class(value) or (None if purity.is_pure_result(value) else False)

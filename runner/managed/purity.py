@@ -55,12 +55,12 @@ _LIGHT = (
 def has_pure_class(value: Any) -> bool:
     """Whether every object of its class is pure."""
     class_ = type(value)
-    return library_name(class_) in _CLASSES and not _may_hold_code(class_)
+    return library_name(class_) in _CLASSES and not may_hold_code(class_)
 
 
 def is_pure(value: Any) -> bool:
     if library_name(type(value)) in _CLASSES:
-        zone = value.tzinfo if _may_hold_code(type(value)) else None
+        zone = value.tzinfo if may_hold_code(type(value)) else None
         return zone is None or has_pure_class(zone)
     if parts := method_parts(value):
         return is_pure(parts[1])
@@ -84,6 +84,6 @@ _NOT_THE_SCRIPTS = (Warning, RecursionError, MemoryError, TypeError, AttributeEr
 """CPython might not have raised these, had it been given the script's own objects."""
 
 
-def _may_hold_code(class_: type) -> bool:
+def may_hold_code(class_: type) -> bool:
     datetime = sys.modules.get("datetime")
     return datetime is not None and class_ in (datetime.datetime, datetime.time)

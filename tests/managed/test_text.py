@@ -1,5 +1,7 @@
 """`str` and `bytes`, in all widths of character and with lone surrogates."""
 
+import os
+
 from tests.managed.driver import same_as_python
 from tests.managed.operations import check_table
 
@@ -64,5 +66,20 @@ for code in range(0x180):
     c = chr(code)
     print(c.isalpha(), c.isalnum(), c.isdigit(), c.isspace(), c.islower(), c.isupper())
     print(c.lower(), c.upper(), c.casefold(), c.capitalize())
+"""
+    )
+
+
+def test_floats_are_written_to_the_last_digit():
+    count = 20_000 * int(os.environ.get("RUNNER_FUZZ_SCALE", "1"))
+    same_as_python(
+        f"""
+import math, random
+_rng, check = random.Random(1), []
+for i in range({count}):
+    x = _rng.choice((1, -1)) * _rng.random() * 10.0 ** (i % 19 - 3)
+    near = math.nextafter(round(x, i % 7), i % 2 * x * 2), 2.0 ** (i % 60 - 9), 10.0 ** (i % 18 - 3)
+    for y in (x, round(x, i % 17), int(x * 64) / 64, math.nextafter(near[2], 0), *near):
+        check.append(f"{{y!r}} {{y:.{{i % 18}}e}} {{y:+14e}}")
 """
     )

@@ -25,12 +25,13 @@ class Enclosing:
 class Ancestors:
     def __init__(self, session: Session) -> None:
         self._clock, self._looks_at, self._is_preparing = session.clock, 0.0, False
+        self._forecast = session.forecast
 
     def before(self, order: Order, hook: Enclosing, frame: FrameType) -> Order:
         """An inner hook's order. It makes no program while an outer one is being made."""
-        if order.tier is not Tier.MANAGED or order.insists:
+        if order.tier is not Tier.MANAGED or order.insists or not order.may_plan:
             return order
-        if self._clock() > self._looks_at:
+        if (now := self._clock()) > self._looks_at and not self._forecast.favours_kernels(now):
             self._is_preparing = _prepare_outermost(hook, frame)
             self._looks_at = self._clock() + thresholds.BETWEEN_ANCESTORS
         return order._replace(may_plan=order.may_plan and not self._is_preparing)

@@ -53,7 +53,7 @@ class RecursionSite(Enclosing):
         session, policy, began = self._session, self._policy, self._session.clock()
         session.look_around(began)
         has_room = len(session.being_compiled()) < thresholds.MOST_PLANS_AT_ONCE
-        if order := policy.order(began, may_plan=has_room):
+        if order := policy.order(began, may_plan=has_room and not session.planning()):
             outcome = self._run(frame, session.service(Ancestors).before(order, self, frame))
             policy.heard(outcome, now := session.clock())
             self.tally.seconds += now - began

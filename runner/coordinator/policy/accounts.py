@@ -24,6 +24,7 @@ class Account:
         self.owed_rounds = 0
         self.owed_seconds = 0.0
         self._remembered = remembered
+        self._short_stays, self._next_audit = 0, thresholds.FIRST_AUDIT
         self._losing_pace: float | None = None
 
     @property
@@ -89,6 +90,9 @@ class Account:
         self.balance += gain
         if stay.is_prelude:
             return
+        self._short_stays += stay.seconds < thresholds.SHORT_STAY and not insists
+        if self._short_stays == self._next_audit:
+            self.owed_seconds, self._next_audit = thresholds.FIRST_STRETCH, 2 * self._next_audit
         is_early = stay.rounds < thresholds.FEW_ROUNDS and stay.replays > 0 and not stay.ran_to_end
         if not (is_early if insists else gain < 0):
             self.losses //= 2

@@ -56,7 +56,7 @@ class LoopPolicy:
         self._has_cluster = rules.has_cluster
         self._leans_on_kernels = self._leans_on_python = False
         self._stretch = 1
-        self._began, self._is_compilable = 0.0, True
+        self._began, self._asked, self._is_compilable = 0.0, 0.0, True
         self._sums, self._fork_costs = (0.0, 0.0, 0.0, 0.0), 1.0
         self._entries = self._short_entries = self._rounds_outside = 0
         self._seconds_saved = 0.0
@@ -124,7 +124,7 @@ class LoopPolicy:
 
     def order(self, outlook: Outlook) -> Order | None:
         """The order for an executor, or None if Python should run the next rounds."""
-        expected = self._expected(outlook)
+        expected, self._asked = self._expected(outlook), outlook.now
         order = (
             self._for_kernels(outlook, expected)
             or self._for_managed(outlook, expected)
@@ -148,13 +148,16 @@ class LoopPolicy:
             forecast.lost += seconds
             return
         forecast.outside_python += seconds - outcome.overhead
-        if account is self.kernels:
-            forecast.in_kernels += outcome.seconds - outcome.overhead
         if thresholds.LONG_STAY < outcome.seconds - outcome.overhead < outcome.workers_seconds:
             forecast.in_batches += outcome.seconds - outcome.overhead
         in_python = max(outcome.rounds * self._pace.round_seconds, outcome.useful_seconds)
         self._last_stay = in_python
         forecast.lost += max(0.0, seconds - in_python)
+        self._pace.aged(outcome.seconds)
+        if account is self.kernels:
+            forecast.kernels_lead += in_python / thresholds.USUAL_SPEEDUP - outcome.seconds
+            if outcome.seconds < thresholds.CLEAR_WIN * in_python:
+                forecast.kernels_won = self._asked + seconds
         if account is self.managed:
             self.kernels.python_ran(outcome.rounds, outcome.seconds)
             self._leans_on_python = outcome.asking > thresholds.MOST_ASKING * outcome.seconds
@@ -176,21 +179,21 @@ class LoopPolicy:
         self._sums = (
             forecast.outside_python,
             forecast.in_batches,
-            forecast.in_kernels,
+            forecast.kernels_lead,
             forecast.lost,
         )
         return self._stretch
 
     def python_ran(self, rounds: int, seconds: float) -> None:
-        forecast, (outside, in_batches, in_kernels, lost) = self._forecast, self._sums
+        forecast, (outside, in_batches, lead, lost) = self._forecast, self._sums
         forecast.under_way.pop(self._loop, None)
         outside, in_batches = forecast.outside_python - outside, forecast.in_batches - in_batches
         lost = min(forecast.lost - lost, seconds)
         self._pace.ran(rounds, seconds - lost, max(0.0, outside - lost), in_batches)
         if seconds > thresholds.FIRST_STRETCH:
-            self._leans_on_kernels = (
-                forecast.in_kernels - in_kernels > thresholds.KERNELS_SHARE * seconds
-            )
+            # Until they had kernels, inner loops ran in Python, which is no work of this loop's.
+            share = 1.0 if self._leans_on_kernels else thresholds.FIRST_LEAD
+            self._leans_on_kernels = forecast.kernels_lead - lead > share * (seconds - outside)
         for account in self._accounts.values():
             account.python_ran(rounds, seconds)
         if self._pace.seconds > thresholds.RECENT and not self._eager:
@@ -302,7 +305,7 @@ class LoopPolicy:
         account, pace, may_fork = self.managed, self._pace, self._may_fork(expected)
         if not account.is_due or (self._prefers_forks and may_fork):
             return None
-        # It also runs while kernels are being made, and they take over between two legs.
+        # Once made, it also runs while kernels are being made, until the end of a leg.
         if not (self._passes_on(self.kernels, expected) or self.kernels.is_preparing):
             return None
         if self._eager and account.stays < thresholds.EAGER_KERNEL_STAYS:
@@ -314,9 +317,12 @@ class LoopPolicy:
         )
         if not (account.stays or is_hot):
             return None
+        # Kernels are the faster, and a refusal comes soon, so they have the compiler's core first.
+        is_refused = self.kernels.is_refused and not self.kernels.overhead
+        awaits_kernels = bool(outlook.planning) and self._is_compilable and not is_refused
         return Order(
             Tier.MANAGED,
-            may_plan=len(outlook.compiling) < thresholds.MOST_PLANS_AT_ONCE,
+            may_plan=len(outlook.compiling) < thresholds.MOST_PLANS_AT_ONCE and not awaits_kernels,
             most_overhead=thresholds.KERNEL_OVERHEAD_SHARE * expected
             + 2 * thresholds.LEAST_COPYING,
             expected=expected,

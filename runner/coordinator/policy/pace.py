@@ -29,7 +29,10 @@ class Forecast:
         """The seconds spent in executors."""
         self.in_batches = 0.0
         """The part of that time in which long stays kept more than one worker busy."""
-        self.in_kernels = 0.0
+        self.kernels_lead = 0.0
+        """The seconds by which kernels are likely to have been faster than managed code."""
+        self.kernels_won = float("-inf")
+        """When they last clearly beat Python."""
         self.lost = 0.0
         """The seconds by which executors have been slower than Python. No pace includes them."""
         self.has_stayed = False
@@ -37,6 +40,10 @@ class Forecast:
         self.plans_wait = False
         """Whether an inner loop has been held back while the loop around it was planned."""
         self.under_way: dict[object, Stretch] = {}
+
+    def favours_kernels(self, now: float) -> bool:
+        """Whether outer loops should wait to see if their inner ones get kernels too."""
+        return now < self.kernels_won + thresholds.KERNELS_GRACE
 
     def to_come(self, now: float, seconds_so_far: float) -> float:
         """Estimate a loop's future seconds, if it keeps its share of the enclosing loops' time."""
@@ -58,6 +65,14 @@ class Pace:
         """Whether inner loops spent most of the last stretch in batches, or just began to batch."""
         self._recent_rounds = self._recent_seconds = 0.0
         self._has_seen_batches = False
+
+    def aged(self, seconds: float) -> None:
+        """Executors have run for so long, so the next measurement counts for more."""
+        kept = thresholds.RECENT / (thresholds.RECENT + seconds)
+        self._recent_rounds, self._recent_seconds = (
+            self._recent_rounds * kept,
+            self._recent_seconds * kept,
+        )
 
     def ran(self, rounds: int, seconds: float, outside_python: float, in_batches: float) -> None:
         own = seconds - outside_python

@@ -39,8 +39,12 @@ Only the batches of stays longer than `LONG_STAY` count.
 """
 
 # Managed code.
-KERNELS_SHARE = 0.1
-"""A loop that spends this share of its time in inner kernels would lose by running them itself."""
+USUAL_SPEEDUP = 8
+"""Of managed code over Python. Inner kernels that do better have a lead, which it would lose."""
+CLEAR_WIN, KERNELS_GRACE = 0.5, 1.0
+"""After kernels have taken this share of Python's time, no outer loop is compiled for so long."""
+FIRST_LEAD = 0.01
+"""A loop is left to its inner kernels once their lead is this share of its time in Python."""
 MANY_WORKERS, LONG_ROUND = 8, 1e-3
 """With this many, rounds this long go to Python batches first, which compile their inner loops."""
 RIVALLED_SHARE = 0.1
@@ -63,7 +67,7 @@ WORTH_WAITING, WAITING_SHARE = 0.5, 0.7
 """Before a round this long, the script waits for its program for up to this share of one."""
 BETWEEN_ANCESTORS = 0.03
 """The stack is searched this often for a hook around a hot one."""
-HOT_RECURSION, CALLS_BETWEEN_LOOKS, SLOWEST_CALL = 0.03, 4000, 5e-6
+HOT_RECURSION, CALLS_BETWEEN_LOOKS, SLOWEST_CALL = 0.1, 4000, 5e-6
 """A function is compiled once its calls have taken this long, none counting for more than this."""
 MOST_SMALL_CALLS = 32
 """A function that is past its stake after so many stays is not tried again."""
@@ -115,6 +119,8 @@ MISJUDGED = 1.5
 """A loss is forgiven if Python's next rounds take this many times as long as the stay's did."""
 OVERHEAD_DECAY = 0.98
 """Each entry multiplies the known overhead by this, since copying may have become cheaper."""
+SHORT_STAY, FIRST_AUDIT = 0.005, 16
+"""After so many stays this short, and at each doubling, Python's pace is measured again."""
 TRIAL, ROUNDS_TO_COMPARE = 0.05, 64
 """A first stay that is still behind Python after this long ends, if so many rounds are left."""
 STAKE = 0.02

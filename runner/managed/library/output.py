@@ -6,7 +6,7 @@ import io
 import sys
 from typing import Any
 
-from runner.managed.library.native import add_output, unsupported
+from runner.managed.library.native import add_output, cell_text, unsupported
 from runner.managed.marks import stands_for
 
 _STANDARD_ERROR = 2
@@ -14,9 +14,9 @@ _STANDARD_ERROR = 2
 
 @stands_for("_io.TextIOWrapper")
 class TextFile:
-    __slots__ = ("_encoding", "_is_private")
+    __slots__ = ("_encoding", "_may_join")
     _encoding: Any
-    _is_private: Any
+    _may_join: Any
     """Where a standard stream's buffer fills up can show, so its writes are kept apart."""
 
     @stands_for("_io.TextIOWrapper.write", "_io.StringIO.write")
@@ -28,7 +28,7 @@ class TextFile:
                 text.encode(self._encoding)
             except ValueError:
                 unsupported(text)
-        add_output(self, text, self._is_private)
+        add_output(self, text, self._may_join)
         return len(text)
 
     def writelines(self, lines: Any, /) -> None:
@@ -45,7 +45,9 @@ class TextFile:
         is_plain = type(beneath) in (io.FileIO, io.BytesIO) and "write" not in vars(real)
         if not is_plain or real.closed or not real.writable():
             return None
-        return real.encoding, type(beneath) is io.BytesIO or beneath.fileno() > _STANDARD_ERROR
+        is_unbuffered = real.write_through and beneath is real.buffer
+        is_own = type(beneath) is io.BytesIO or beneath.fileno() > _STANDARD_ERROR
+        return real.encoding, is_own or is_unbuffered
 
     @staticmethod
     def host_restore(real: object, *_: object) -> None:
@@ -54,7 +56,7 @@ class TextFile:
 
 @stands_for("_io.StringIO")
 class TextInMemory(TextFile):
-    __slots__ = ("_encoding", "_is_private")
+    __slots__ = ("_encoding", "_may_join")
 
     def __init__(self, *_: Any) -> None:
         unsupported(self)
@@ -100,7 +102,7 @@ class RowWriter:
     _write: Any
 
     def writerow(self, row: Any, /) -> Any:
-        cells = [self._cell(value) for value in row]
+        cells = [cell_text("" if value is None else str(value), self._delimiter) for value in row]
         if len(cells) == 1 and not cells[0]:
             unsupported(row)
         return self._write(self._delimiter.join(cells) + self._ending)
@@ -108,14 +110,6 @@ class RowWriter:
     def writerows(self, rows: Any, /) -> None:
         for row in rows:
             self.writerow(row)
-
-    def _cell(self, value: Any) -> Any:
-        text = "" if value is None else str(value)
-        if "\n" in text or "\r" in text or "\0" in text:
-            unsupported(text)
-        if self._delimiter in text or '"' in text:
-            return '"' + text.replace('"', '""') + '"'
-        return text
 
     @staticmethod
     def host_fields(real: Any) -> tuple[object, ...] | None:

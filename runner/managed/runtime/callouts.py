@@ -7,7 +7,16 @@ from collections import Counter, defaultdict
 from typing import NoReturn
 
 from runner.managed.runtime import capi
-from runner.managed.runtime.capi import Py_DecRef, PyFloat, PyList, PyObject, PySet, PySized, PyText
+from runner.managed.runtime.capi import (
+    Py_DecRef,
+    PyFloat,
+    PyList,
+    PyMoment,
+    PyObject,
+    PySet,
+    PySized,
+    PyText,
+)
 from runner.managed.runtime.control import ascend, descend, halt, now, refuse, request, throw
 from runner.managed.runtime.dicts import entry_at, new_dict, store
 from runner.managed.runtime.heap import from_float, new_handle, new_record
@@ -72,8 +81,10 @@ from runner.managed.runtime.subset import (
 from runner.managed.runtime.vocabulary import Halt, Request, number_of
 
 _ALL_TIMED, _SAMPLING = 1000, 17
-_REMEMBERED = 16
+_REMEMBERED = 61
 pure_classes = static(Words, _REMEMBERED)
+naive_classes = static(Words, _REMEMBERED)
+"""`datetime` and `time`, whose objects are pure if they have no zone."""
 
 
 def check_plain(value: Value) -> None:
@@ -176,7 +187,8 @@ def adopted(object_: PyObject) -> Value:
         ascend(depth)
         return table
     place = class_ // 16 % _REMEMBERED
-    if pure_classes[place] != class_:
+    is_naive = naive_classes[place] == class_ and not PyMoment(object_).has_zone & 0xFF
+    if pure_classes[place] != class_ and not is_naive:
         answer = request(Request.IS_PURE, object_, 0, 0)
         Py_DecRef(answer)
         if answer == state.constants[FALSE // WORD]:
@@ -189,6 +201,8 @@ def adopted(object_: PyObject) -> Value:
             return iterator
         if answer == state.constants[TRUE // WORD]:
             pure_classes[place] = class_
+        elif answer == state.missing:
+            naive_classes[place] = class_
     return new_handle(head_for(OPAQUE) | PURE, held(object_))
 
 

@@ -12,6 +12,12 @@ class PyFloat(PyObject):
     number: float
 
 
+class PyMoment(PyObject):
+    hash: int
+    has_zone: int
+    """In its low byte."""
+
+
 class PyCell(PyObject):
     content: int
 

@@ -70,10 +70,11 @@ class Spec(Struct):
 
 @inline
 def power_of_ten(exponent: int) -> int:
-    power = 1
-    for _ in range(exponent):
-        power *= 10
-    return power
+    """Up to the eighteenth."""
+    low = (
+        (10 if exponent & 1 else 1) * (100 if exponent & 2 else 1) * (10**4 if exponent & 4 else 1)
+    )
+    return low * (10**8 if exponent & 8 else 1) * (10**16 if exponent & 16 else 1)
 
 
 @inline
@@ -138,7 +139,50 @@ def float_text(value: Value) -> Value:
                 units, places = units // 10, places - 1
             sign = ord("-") * int(bits_of(x) < 0)
             return signed_text(put_fixed(end, units, places, 0), end, sign)
+    if 0.01 <= abs(x) < 1e14 and (start := put_shortest(end, x)):
+        return signed_text(start, end, ord("-") * int(x < 0.0))
     return ask(helper(repr), value, MISSING)
+
+
+def magnitude_of(x: float) -> int:
+    """The exponent of its first digit, if that is at least -2."""
+    exponent, bound = -2, 0.1
+    while abs(x) >= bound:
+        exponent += 1
+        bound = float(power_of_ten(exponent + 1))
+    return exponent
+
+
+def put_shortest(end: int, x: float) -> int:
+    """The first of its roundings to 15, 16 and 17 digits that is within half a unit of it.
+
+    Gives 0 for a tie, and for a power of two, whose lower neighbour is nearer.
+    """
+    digits, shift = bits_of(x) & 2**52 - 1 | 2**52, 1075 - (bits_of(x) >> 52 & 0x7FF)
+    least = 14 - magnitude_of(x)
+    for places in range(least, least + 3 * int(digits != 2**52)):
+        power, whole = power_of_ten(places), 1 << shift
+        rest = digits * power & whole - 1
+        error = 2 * min(rest, whole - rest)
+        if error in (whole, power):
+            return 0
+        if error < power:
+            units = high_product(digits, power) << (64 - shift) | shift_down(digits * power, shift)
+            units, kept = units + int(2 * rest > whole), places
+            while kept > 1 and not units % 10:
+                units, kept = units // 10, kept - 1
+            return put_fixed(end, units, kept, 0)
+    return 0
+
+
+def put_scientific(end: int, x: float, precision: int) -> int:
+    exponent = magnitude_of(x) if 0.01 <= abs(x) < 1e14 else ROOM
+    units = scaled(x, precision - exponent) if below(precision - exponent, MOST_PLACES + 1) else 0
+    if not 0 < units < power_of_ten(min(precision, 17) + 1):
+        return 0
+    end = put_digits(end, abs(exponent), 10, 2, 0) - 2
+    Bytes(end)[0], Bytes(end)[1] = ord("e"), ord("-") if exponent < 0 else ord("+")
+    return put_fixed(end, units, precision, 0)
 
 
 def from_method(name: int, value: Value, argument: Value) -> Value:
@@ -231,6 +275,14 @@ def number_text(value: Value, spec: Spec) -> Text:
         if units < 0:
             return Text(MISSING)
         start, negative = put_fixed(end, units, places, spec.comma), bits_of(x) < 0
+    elif spec.type == ord("e") and is_float(value) and not spec.comma:
+        x = float_in(value)
+        start, negative = (
+            put_scientific(end, x, 6 if spec.precision < 0 else spec.precision),
+            x < 0.0,
+        )
+        if not start:
+            return Text(MISSING)
     elif not is_small(value) or spec.precision >= 0:
         return Text(MISSING)
     elif spec.type in (0, ord("d")):
@@ -342,5 +394,5 @@ def parsed(text: Text, as_float: bool) -> Value:
         return MISSING
     if not as_float:
         return from_signed(-units if negative else units)
-    number = float(units) / float(power_of_ten(places))
+    number = float(units) / float(power_of_ten(max(places, 0)))
     return from_float(-number if negative else number)

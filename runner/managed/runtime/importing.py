@@ -1,7 +1,7 @@
 """Copies the script's objects into two arenas, one of which is for those that can change.
 
 An arena is also the queue of objects whose parts are still to be copied. A shadow of the mutable
-one shows later what has changed. Text stays where it is.
+one shows later what has changed. Long text stays where it is.
 """
 
 from types import CellType
@@ -85,9 +85,10 @@ from runner.managed.runtime.state import (
     state,
     traits_of,
 )
-from runner.managed.runtime.strings import ascii_character
+from runner.managed.runtime.strings import ascii_character, copy_bytes, shift_of
 from runner.managed.runtime.subset import (
     WORD,
+    Bytes,
     Struct,
     Value,
     Words,
@@ -98,6 +99,7 @@ from runner.managed.runtime.subset import (
 )
 from runner.managed.runtime.vocabulary import CLASSES, MODULE_KEY, Halt, Request, helper, number_of
 
+_SHORT_TEXT = 24
 ALIAS, BY_CLASS = -1, -2
 """Answers of the host in place of a head: another object will do, or its class says it all."""
 
@@ -212,6 +214,17 @@ def settle_sequence(object_: PyObject, head: int) -> Value:
     return sequence
 
 
+def settle_text(object_: PyText) -> Text:
+    """Short text is copied, since a key is then compared with one miss of the cache less."""
+    room = object_.size + WORD - 1 & -WORD if object_.size <= _SHORT_TEXT else 0
+    text = Text(settle(object_, 0, size_of(Text) + room, False))
+    view_text(text, object_)
+    if room and not shift_of(text):
+        copy_bytes(text + size_of(Text), text.data, text.size)
+        text.data = Bytes(text + size_of(Text))
+    return text
+
+
 def settle_dict(object_: PyObject, head: int) -> Value:
     size = size_of(Dict) + capi.PyDict_Size(object_) * size_of(Entry)
     table = settle(object_, head, size, True)
@@ -256,8 +269,7 @@ def imported(object_: PyObject) -> Value:
     if class_ == real_class(number_of(tuple)):
         return settle_sequence(object_, TUPLE_HEAD)
     if class_ in (real_class(number_of(str)), real_class(number_of(bytes))):
-        text = Text(settle(object_, 0, size_of(Text), False))
-        view_text(text, PyText(object_))
+        text = settle_text(PyText(object_))
         if text.size == 1 and text.head == STR_HEAD and object_.references > 2:
             return remember(object_, ascii_character(text.data[0]))
         return text

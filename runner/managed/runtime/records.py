@@ -1,5 +1,9 @@
-"""Cuts a piece of a file into its lines or its CSV rows. The piece ends with a line feed."""
+"""Cuts a piece of a file into its lines or its CSV rows, and quotes cells for writing.
 
+A piece ends with a line feed.
+"""
+
+from runner.managed.runtime.control import refuse
 from runner.managed.runtime.dicts import entry_at
 from runner.managed.runtime.heap import allocate
 from runner.managed.runtime.layout import (
@@ -110,3 +114,17 @@ def record_like(blank: Dict, cells: Sequence) -> Value:
         old, new = entry_at(blank, at), entry_at(record, at)
         new.key, new.value, new.hash = old.key, cells.items[at], old.hash
     return record
+
+
+def cell_text(text: Text, delimiter: Text) -> Value:
+    """As `csv.writer` writes it. Versions differ over some of the lowest codes."""
+    must_quote, mark = False, ascii_character(ord('"'))
+    for at in range(text.size):
+        code = code_at(text, at)
+        if code in (0, FEED, RETURN):
+            refuse(text)
+        must_quote = must_quote or code in (ord('"'), code_at(delimiter, 0))
+    if not must_quote:
+        return text
+    doubled = Text(replace(text, mark, concatenated(mark, mark), -1))
+    return concatenated(concatenated(mark, doubled), mark)

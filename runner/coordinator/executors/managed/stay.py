@@ -82,7 +82,9 @@ class ManagedStay:
         self._count(outcome.rounds)
         asking = min(self._machine.state.asking / 1e9, self._working) * (not self._is_prelude)
         useful = (
-            asking + thresholds.LEAST_SPEEDUP * (self._working - asking) if outcome.rounds else 0.0
+            thresholds.LEAST_SPEEDUP * max(0.0, self._working - 2 * asking)
+            if outcome.rounds
+            else 0.0
         )
         outcome = outcome._replace(
             seconds=seconds, overhead=self._overhead, useful_seconds=useful, asking=asking
