@@ -45,10 +45,11 @@ class Site(Enclosing):
     def __init__(self, session: Session, loop: LoopSource) -> None:
         self._session, self._loop = session, loop
         self.tally = session.tally(loop.file, loop.node.lineno)
-        rules = session.rules
+        record, rules = session.recall(loop), session.rules
+        rules = rules._replace(has_inner_kernels=session.has_inner_kernels(loop))
         if isinstance(loop.node, ast.While):
             rules = rules._replace(may_fork=False)
-        self._policy = LoopPolicy(id(loop), session.forecast, rules, session.recall(loop))
+        self._policy = LoopPolicy(id(loop), session.forecast, rules, record)
         self._executors: dict[Tier, Executor] = {}
         self.exits: list[tuple[object, ...]] = []
         """How managed code has just left the loop: with what it returned, or with nothing."""

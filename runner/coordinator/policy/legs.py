@@ -63,6 +63,9 @@ class Legs:
         is_due = is_due and (
             spent > thresholds.WORK_PER_COPY * copying or waited > thresholds.LONGEST_LEG
         )
+        # A trial learns early what writing back costs, while that is still little.
+        is_first = order.is_trial and self._length == thresholds.FIRST_LEG
+        is_due |= is_first and spent > self._length > 2 * (self._loaded - self._began)
         if self._asked or not (may_pause and is_due):
             return Next.GO_ON
         self._asked, self._length = glance, min(2 * self._length, thresholds.LONGEST_LEG)

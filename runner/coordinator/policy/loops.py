@@ -30,6 +30,8 @@ class Rules(NamedTuple):
     """Whether it is eager only for the sake of checkpoints, which no stream has."""
     may_manage: bool = False
     may_use_kernels: bool = True
+    has_inner_kernels: bool = False
+    """Whether kernels have won, in an earlier run, on a loop that stands inside this one."""
     has_cluster: bool = False
     """Whether there are other machines, on which managed code runs only inside Python batches."""
 
@@ -54,7 +56,8 @@ class LoopPolicy:
         self.managed.is_closed |= not rules.may_manage
         self._accounts = dict(zip(Tier, (self.kernels, self.forks, self.managed), strict=True))
         self._has_cluster = rules.has_cluster
-        self._leans_on_kernels = self._leans_on_python = False
+        self._leans_on_kernels = rules.has_inner_kernels and not self.managed.is_proven
+        self._leans_on_python = False
         self._stretch = 1
         self._began, self._asked, self._is_compilable = 0.0, 0.0, True
         self._sums, self._fork_costs = (0.0, 0.0, 0.0, 0.0), 1.0
@@ -108,6 +111,8 @@ class LoopPolicy:
 
     def left(self, seconds: float) -> None:
         self._forecast.under_way.pop(self._loop, None)
+        if not self._forecast.under_way:
+            self._forecast.copying = 0.0
         self._short_entries = self._short_entries + 1 if seconds < thresholds.SHORT_ENTRY else 0
 
     def woken(self) -> None:
@@ -141,6 +146,8 @@ class LoopPolicy:
         forecast.under_way.pop(self._loop, None)
         if isinstance(outcome, Declined):
             account.declined(outcome)
+            if account is self.kernels and outcome.setback is Setback.COSTLY:
+                forecast.copying = max(forecast.copying, outcome.seconds)
             if forecast.plans_wait and outcome.setback is not Setback.PREPARING:
                 # Inner loops get a round in which to be planned, or every worker would do that.
                 forecast.plans_wait, self.forks.replays = False, 1
@@ -190,7 +197,7 @@ class LoopPolicy:
         outside, in_batches = forecast.outside_python - outside, forecast.in_batches - in_batches
         lost = min(forecast.lost - lost, seconds)
         self._pace.ran(rounds, seconds - lost, max(0.0, outside - lost), in_batches)
-        if seconds > thresholds.FIRST_STRETCH:
+        if seconds > (thresholds.RECENT if self._leans_on_kernels else thresholds.FIRST_STRETCH):
             # Until they had kernels, inner loops ran in Python, which is no work of this loop's.
             share = 1.0 if self._leans_on_kernels else thresholds.FIRST_LEAD
             self._leans_on_kernels = forecast.kernels_lead - lead > share * (seconds - outside)
@@ -306,11 +313,15 @@ class LoopPolicy:
         if not account.is_due or (self._prefers_forks and may_fork):
             return None
         # Once made, it also runs while kernels are being made, until the end of a leg.
-        if not (self._passes_on(self.kernels, expected) or self.kernels.is_preparing):
+        is_stopgap = self.kernels.is_preparing and not self.kernels.is_proven
+        if not (self._passes_on(self.kernels, expected) or is_stopgap):
             return None
         if self._eager and account.stays < thresholds.EAGER_KERNEL_STAYS:
             return Order(Tier.MANAGED, insists=True, spares_libraries=may_fork)
-        if account.overhead > thresholds.KERNEL_OVERHEAD_SHARE * expected or self._leans_on_kernels:
+        if self._would_mostly_copy(expected):
+            account.is_refused |= not account.stays and expected > thresholds.WORTH_PLANNING
+            return None
+        if self._leans_on_kernels:
             return None
         is_hot = expected > thresholds.SHORT_ENTRY and self._is_worth(
             thresholds.WORTH_PLANNING, outlook.now, expected
@@ -320,6 +331,10 @@ class LoopPolicy:
         # Kernels are the faster, and a refusal comes soon, so they have the compiler's core first.
         is_refused = self.kernels.is_refused and not self.kernels.overhead
         awaits_kernels = bool(outlook.planning) and self._is_compilable and not is_refused
+        if awaits_kernels and self._record is _NO_RECORD:
+            return None
+        if outlook.planning and self._forecast.has_had_kernels and not account.is_proven:
+            return None
         return Order(
             Tier.MANAGED,
             may_plan=len(outlook.compiling) < thresholds.MOST_PLANS_AT_ONCE and not awaits_kernels,
@@ -328,7 +343,16 @@ class LoopPolicy:
             expected=expected,
             round_seconds=pace.round_seconds,
             is_trial=not account.is_proven,
+            waits=pace.round_seconds > thresholds.WORTH_WAITING[self._record is _NO_RECORD],
         )
+
+    def _would_mostly_copy(self, expected: float) -> bool:
+        """Until managed code has run, what kernels would have copied is the best guide."""
+        account, most = self.managed, self._most_copying(self.managed, expected)
+        if account.overhead > most or account.stays:
+            return account.overhead > most
+        is_bare = self._pace.round_seconds < thresholds.BARE_ROUND
+        return self._forecast.copying > most or (is_bare and self.kernels.overhead > 0)
 
     def _for_forks(self, outlook: Outlook, expected: float) -> Order | None:
         account, kernels, pace = self.forks, self.kernels, self._pace
@@ -348,6 +372,7 @@ class LoopPolicy:
         if (
             (is_uncompiled or is_slow)
             and not (outlook.planning or outlook.compiling or pace.inner_loops_do_well)
+            and not (self._leans_on_kernels and pace.seconds < thresholds.RECENT)
             and self._suits_forks(expected)
             and self._is_worth(thresholds.WORTH_FORKING, outlook.now, expected)
         ):

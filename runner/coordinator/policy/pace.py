@@ -33,6 +33,8 @@ class Forecast:
         """The seconds by which kernels are likely to have been faster than managed code."""
         self.kernels_won = float("-inf")
         """When they last clearly beat Python."""
+        self.copying = 0.0
+        """The most that kernels would have spent on copying, within the present outermost loop."""
         self.lost = 0.0
         """The seconds by which executors have been slower than Python. No pace includes them."""
         self.has_stayed = False
@@ -40,6 +42,10 @@ class Forecast:
         self.plans_wait = False
         """Whether an inner loop has been held back while the loop around it was planned."""
         self.under_way: dict[object, Stretch] = {}
+
+    @property
+    def has_had_kernels(self) -> bool:
+        return self.kernels_won > self.began
 
     def favours_kernels(self, now: float) -> bool:
         """Whether outer loops should wait to see if their inner ones get kernels too."""

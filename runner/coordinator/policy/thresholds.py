@@ -49,6 +49,8 @@ MANY_WORKERS, LONG_ROUND = 8, 1e-3
 """With this many, rounds this long go to Python batches first, which compile their inner loops."""
 RIVALLED_SHARE = 0.1
 """If kernels would spend this share of Python's time on copying, managed code is tried first."""
+BARE_ROUND = 0.4e-6
+"""If kernels would copy too much for rounds this quick, so would managed code."""
 LEAST_SPEEDUP = 2
 """Managed code is taken to gain at least this, on the work that it does itself."""
 MOST_ASKING = 0.6
@@ -63,8 +65,11 @@ COPYING_A_BYTE = 3e-9
 """In and out, for what managed code has made."""
 OUTPUT_WAIT, MOST_OUTPUT_WAIT, SIGNAL_WAIT = 0.1, 2.0, 0.1
 """Output ends a leg after the first. A round that outlasts the others is left to Python."""
-WORTH_WAITING, WAITING_SHARE = 0.5, 0.7
-"""Before a round this long, the script waits for its program for up to this share of one."""
+WORTH_WAITING, WAITING_SHARE = (0.5, 3.0), 0.7
+"""Before a round this long, the script waits for its program for up to this share of one.
+
+The second is for a first run. In a later one, the last run's compiler may be about to finish.
+"""
 BETWEEN_ANCESTORS = 0.03
 """The stack is searched this often for a hook around a hot one."""
 HOT_RECURSION, CALLS_BETWEEN_LOOKS, SLOWEST_CALL = 0.1, 4000, 5e-6

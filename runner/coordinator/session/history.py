@@ -36,6 +36,12 @@ class History:
             return None
         return LoopRecord(*stored[:-1], tuple(map(Verdict, stored[-1])))
 
+    def inner_verdicts(self, loop: LoopSource) -> list[Verdict]:
+        """Those on kernels, for the loops that stand inside one that has been recalled."""
+        lines = range(loop.node.lineno + 1, (loop.node.end_lineno or 0) + 1)
+        stored = self._files[loop.file].loops.items()
+        return [Verdict(verdicts[0]) for (line, _), (*_, verdicts) in stored if line in lines]
+
     def note(self, loop: LoopSource, record: LoopRecord) -> None:
         verdicts = tuple(verdict.value for verdict in record.verdicts)
         self._files[loop.file].loops[_place(loop)] = *record[:-1], verdicts

@@ -107,6 +107,9 @@ class Session:
             return record._replace(verdicts=tuple(hopeful))
         return record
 
+    def has_inner_kernels(self, loop: LoopSource) -> bool:
+        return not self.rules.eager and Verdict.WON in self._history.inner_verdicts(loop)
+
     def remember(self, loop: LoopSource, record: LoopRecord) -> None:
         if not self.rules.eager:
             self._history.note(loop, record)

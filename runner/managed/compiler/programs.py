@@ -5,6 +5,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from importlib import import_module
 from types import CodeType, FunctionType
 
 from runner import cache
@@ -19,7 +20,7 @@ from runner.managed.compiler.machine_code import object_code
 from runner.managed.compiler.rounds import define_rounds
 from runner.managed.compiler.routines import routine_of
 from runner.managed.compiler.world import ClassShape, Unit, World
-from runner.managed.identity import key_of_class, key_of_code, library_name
+from runner.managed.identity import OWN, key_of_class, key_of_code, library_name
 from runner.managed.leg import ScriptSide
 from runner.managed.runtime import layout, state
 from runner.managed.runtime.vocabulary import CLASSES, Unknown
@@ -52,11 +53,15 @@ class Uncompilable(Exception):
 
 
 def program_text(
-    loop: LoopSource, code: CodeType, around: ScriptSide, sources: Sources, *, folds: bool
+    loop: LoopSource,
+    code: CodeType,
+    around: ScriptSide,
+    sources: Sources,
+    earlier: ManagedProgram | None,
 ) -> tuple[str, World]:
     """`code` is that of the loop's frame."""
     world, node = (
-        World(sources, around.namespace, folds=folds),
+        World(sources, around.namespace, folds=earlier is None),
         ast.parse("lambda: 0", mode="eval").body,
     )
     assert isinstance(node, ast.Lambda)
@@ -64,14 +69,16 @@ def program_text(
         key_of_code(code, around.namespace), node, around.namespace, code=code, is_users=True
     )
     unit.hints = hints_in(code)
-    if not folds:  # An earlier program has met something that it did not know.
+    if earlier:  # It has met something that it did not know. This one should know both.
+        keys = (f.key for f in earlier.functions if f.key[0].startswith(f"{OWN}.library."))
+        world.meet(vars(import_module(module)).get(name) for module, name, *_ in keys)
         own = (v for v in around.namespace.values() if isinstance(v, FunctionType | type))
         world.meet(value for value in own if value.__module__ == around.namespace.get("__name__"))
     cut = cut_for(loop, around)
     for _ in range(_MOST_PASSES):
         world.settle()
         before, done = world.growth, set[Unit]()
-        unit.blocker = None
+        blocker, unit.blocker = unit.blocker, None
         functions = [define_rounds(world, unit, _PLACEHOLDER, loop, around)]
         if cut and _may_batch(world):
             functions += define_batches(world, unit, _PLACEHOLDER, loop, around, cut)
@@ -81,7 +88,7 @@ def program_text(
                 function for each in pending for function in define(world, each, _PLACEHOLDER)
             )
         world.settle()
-        if world.growth == before:
+        if world.growth == before or (blocker is not None and blocker == unit.blocker):
             break
     else:
         raise Uncompilable("0:a program of this size")
@@ -125,9 +132,13 @@ def _inlining(functions: list[str]) -> Iterator[str]:
 
 
 def compile_loop(
-    loop: LoopSource, code: CodeType, around: ScriptSide, sources: Sources, *, folds: bool
+    loop: LoopSource,
+    code: CodeType,
+    around: ScriptSide,
+    sources: Sources,
+    earlier: ManagedProgram | None,
 ) -> ManagedProgram:
-    text, world = program_text(loop, code, around, sources, folds=folds)
+    text, world = program_text(loop, code, around, sources, earlier)
     if text.count("\n") > _MOST_LINES:
         raise Uncompilable("0:a program of this size")
     name = f"p{cache.digest(text)}"

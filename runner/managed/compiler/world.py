@@ -8,9 +8,10 @@ import ast
 import gc
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, islice
 from types import CellType, CodeType, FunctionType, GeneratorType
 from typing import Any
 
@@ -254,7 +255,7 @@ class World:
         if class_ in _CONTAINERS:
             if class_ not in (IteratorCall, CellType):
                 self.shape_for(class_)
-            return gc.get_referents(*alike)
+            return gc.get_referents(*map(_sample, alike))
         shape = None if class_ in CLASSES else self.shape_for(class_)
         if shape is None:
             return [part for value in alike for part in self._parts_of_other(value)]
@@ -375,6 +376,16 @@ class World:
                 first = size_of(layout.Sequence) if is_tuple else WORD
                 found[shape.number] = first + WORD * shape.fields.index(field_name)
         return found
+
+
+def _sample(container: Any) -> object:
+    """Touching all the items of a large one would make the fork copy every page."""
+    if not isinstance(container, Sized) or len(container) <= _MOST_ALIKE:
+        return container
+    values = container.values() if isinstance(container, dict) else ()
+    latest = reversed(container) if isinstance(container, list) else ()
+    parts = (islice(part, _MOST_ALIKE) for part in (container, values, latest))
+    return [getattr(container, "default_factory", None), *chain(*parts)]
 
 
 def mangled(name: str, prefix: str) -> str:

@@ -339,6 +339,7 @@ def fill_dict(table: Dict, object_: int, parts: int) -> None:
         entry.key, entry.value = imported(PyObject(found[1])), imported(PyObject(found[2]))
         entry.hash = stored_hash(PyDict(source).keys, found[0] - 1, entry.key)
         table.size = table.used = table.used + 1
+        poll()
     if table.used > MOST_UNINDEXED:
         make_index(table, table.used)
 
@@ -396,6 +397,7 @@ def fill(value: Value) -> None:
         )
         for at in range(Sequence(value).size):
             items[at] = imported(PyObject(source[at]))
+            poll()
     elif kind == DICT:
         fill_dict(Dict(value), object_, parts)
     elif kind == SET:

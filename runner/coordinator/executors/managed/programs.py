@@ -31,7 +31,7 @@ class LoopPrograms:
         self._in_hand: dict[str, LinkedProgram] = {}
         self._jobs: dict[int, SideJob[tuple[str, ManagedProgram | str]]] = {}
         """By process, since a worker cannot hear from the job of the process that forked it."""
-        self._dropped: set[str] = set()
+        self._dropped: dict[str, ManagedProgram] = {}
         self._made, self._wanted, self._looks_at = 0, "", 0.0
 
     @property
@@ -41,8 +41,7 @@ class LoopPrograms:
     def is_waiting(self, order: Order) -> bool:
         """Whether there can be no program yet. An earlier run's compiler may still leave one."""
         is_coming = not self._job.wait() if self._job else not order.may_plan
-        is_patient = order.insists or order.round_seconds > thresholds.WORTH_WAITING
-        if self._in_hand or is_patient or not is_coming:
+        if self._in_hand or order.insists or order.waits or not is_coming:
             return False
         if self._session.clock() < self._looks_at:
             return True
@@ -61,7 +60,7 @@ class LoopPrograms:
                 return Declined(Setback.HOPELESS)
             if order.may_plan:
                 self._start(key, code, around)
-        if self._job and not self._in_hand and order.round_seconds > thresholds.WORTH_WAITING:
+        if self._job and not self._in_hand and order.waits:
             self._wait(key, self._job, thresholds.WAITING_SHARE * order.round_seconds, signals)
         if self._job and (signals.wait_for(self._job.wait) if order.insists else self._job.wait()):
             made_for, answer = self._jobs.pop(os.getpid()).result()
@@ -84,7 +83,7 @@ class LoopPrograms:
     def drop(self, linked: LinkedProgram) -> None:
         """Have another made, for the values that this one did not fit."""
         for key in [key for key, held in self._in_hand.items() if held is linked]:
-            self._dropped.add(key)
+            self._dropped[key] = linked.program
             del self._in_hand[key]
 
     def _adopt(self, key: str, program: ManagedProgram | None) -> None:
@@ -92,18 +91,20 @@ class LoopPrograms:
             self._in_hand[key] = LinkedProgram(program, runtime)
 
     def _start(self, key: str, code: CodeType, around: ScriptSide) -> None:
-        folds, self._made = key not in self._dropped, self._made + 1
-        job = SideJob(partial(self._compile, key, code, around, folds=folds))
+        self._made += 1
+        job = SideJob(partial(self._compile, key, code, around))
         self._jobs[os.getpid()], self._session.compiling[id(self._loop)] = job, job.wait
 
     def _compile(
-        self, key: str, code: CodeType, around: ScriptSide, *, folds: bool
+        self, key: str, code: CodeType, around: ScriptSide
     ) -> tuple[str, ManagedProgram | str]:
         with unseen(), deeper():
             from runner.managed.compiler.programs import Uncompilable, compile_loop
 
             try:
-                program = compile_loop(self._loop, code, around, self._session.sources, folds=folds)
+                program = compile_loop(
+                    self._loop, code, around, self._session.sources, self._dropped.get(key)
+                )
             except Uncompilable as refusal:
                 return key, str(refusal)
         keep_program(key, program)
