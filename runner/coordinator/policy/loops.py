@@ -147,7 +147,8 @@ class LoopPolicy:
         if isinstance(outcome, Declined):
             account.declined(outcome)
             if account is self.kernels and outcome.setback is Setback.COSTLY:
-                forecast.copying = max(forecast.copying, outcome.seconds)
+                weight = thresholds.BARE_WEIGHT if self._is_bare else 1
+                forecast.copying = max(forecast.copying, weight * outcome.seconds)
             if forecast.plans_wait and outcome.setback is not Setback.PREPARING:
                 # Inner loops get a round in which to be planned, or every worker would do that.
                 forecast.plans_wait, self.forks.replays = False, 1
@@ -351,8 +352,11 @@ class LoopPolicy:
         account, most = self.managed, self._most_copying(self.managed, expected)
         if account.overhead > most or account.stays:
             return account.overhead > most
-        is_bare = self._pace.round_seconds < thresholds.BARE_ROUND
-        return self._forecast.copying > most or (is_bare and self.kernels.overhead > 0)
+        return self._forecast.copying > most or (self._is_bare and self.kernels.overhead > 0)
+
+    @property
+    def _is_bare(self) -> bool:
+        return self._pace.round_seconds < thresholds.BARE_ROUND
 
     def _for_forks(self, outlook: Outlook, expected: float) -> Order | None:
         account, kernels, pace = self.forks, self.kernels, self._pace

@@ -49,8 +49,11 @@ MANY_WORKERS, LONG_ROUND = 8, 1e-3
 """With this many, rounds this long go to Python batches first, which compile their inner loops."""
 RIVALLED_SHARE = 0.1
 """If kernels would spend this share of Python's time on copying, managed code is tried first."""
-BARE_ROUND = 0.4e-6
-"""If kernels would copy too much for rounds this quick, so would managed code."""
+BARE_ROUND, BARE_WEIGHT = 0.4e-6, 4
+"""If kernels would copy too much for rounds this quick, so would managed code.
+
+Such rounds do little but change what is copied, so for the loops around them it weighs more.
+"""
 LEAST_SPEEDUP = 2
 """Managed code is taken to gain at least this, on the work that it does itself."""
 MOST_ASKING = 0.6
