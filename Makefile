@@ -65,6 +65,7 @@ bench: install
 bench-streams: install
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python benchmarks/streams.py
+	$(BIN)/python benchmarks/big_csv.py
 
 fuzz: install
 	RUNNER_FUZZ_PROGRAMS=5000 $(BIN)/pytest tests/fuzz

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 HERE = Path(__file__).parent
 WORKLOADS = sorted((HERE / "workloads").glob("*.py"))
-EVERYDAY = sorted((HERE / "everyday").glob("*.py"))
 PYTHON = [sys.executable]
 SMALL = 0.02
 """The scale at which CPython runs a workload."""

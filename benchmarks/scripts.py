@@ -5,14 +5,13 @@
 With --steady each time is the best of three.
 """
 
-import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import geometric_mean
 
-from measuring import EVERYDAY, PYTHON, chosen, heading, process, row, runner
+from measuring import HERE, PYTHON, chosen, heading, process, row, runner
 
 START_UP = {
     "no loop": ("print(1)", ()),
@@ -36,23 +35,34 @@ def seconds(script: Path, *flags: str) -> list[float]:
     return [min(times) for times in zip(*tries, strict=True)]
 
 
-def under_pypy(script: Path, python_seconds: float) -> str:
+def seconds_in_pypy(script: Path) -> float | None:
+    """None if it is not installed, or lacks the script's syntax or libraries."""
     try:
-        return f"{python_seconds / process(['pypy3', str(script)]).seconds:.1f}"
-    except subprocess.CalledProcessError:
-        return "fails"
+        return process(["pypy3", str(script)]).seconds
+    except (FileNotFoundError, subprocess.CalledProcessError):
+        return None
+
+
+def compare(scripts: list[Path]) -> None:
+    heading("script", "Python, s", "empty cache", "cached", "PyPy")
+    ours, theirs = {}, {}
+    for script in scripts:
+        python, first, second = seconds(script)
+        ours[script] = python / second
+        if pypy := seconds_in_pypy(script):
+            theirs[script] = python / pypy
+        ratios = (f"{python / time:.2f}" if time else "" for time in (first, second, pypy))
+        row(script.stem, f"{python:.1f}", *ratios)
+    print(f"\nGeometric mean {geometric_mean(ours.values()):.2f}")
+    if theirs:
+        means = geometric_mean(map(ours.get, theirs)), geometric_mean(theirs.values())
+        print("Of those that PyPy runs: runner {:.2f}, PyPy {:.2f}".format(*means))
 
 
 def main() -> None:
-    heading("script", "Python, s", "empty cache", "cached", "PyPy")
-    ratios = []
-    for script in chosen(EVERYDAY):
-        python, first, second = seconds(script)
-        pypy = under_pypy(script, python) if shutil.which("pypy3") else ""
-        row(script.stem, f"{python:.1f}", f"{python / first:.2f}", f"{python / second:.2f}", pypy)
-        ratios.append(python / second)
-    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}")
-
+    for folder in ("everyday", "objects", "text"):
+        if scripts := chosen(sorted((HERE / folder).glob("*.py"))):
+            compare(scripts)
     heading("seconds added to", "empty cache", "cached")
     with tempfile.TemporaryDirectory() as folder:
         for title, (source, flags) in START_UP.items():

@@ -70,7 +70,15 @@ if __name__ == "__main__":
 """
 
 
-def make_data(folder: Path, ending: str, size: float) -> None:
+def make_data(folder: Path, ending: str, size: float, files: int = FILES) -> None:
+    """A child's peak memory starts at its parent's, so a fork does this."""
+    if (maker := os.fork()) == 0:
+        _write_data(folder, ending, size, files)
+        os._exit(0)
+    os.waitpid(maker, 0)
+
+
+def _write_data(folder: Path, ending: str, size: float, files: int) -> None:
     import numpy as np
     import pyarrow as pa
     import pyarrow.compute as pc
@@ -94,12 +102,12 @@ def make_data(folder: Path, ending: str, size: float) -> None:
         )
 
     folder.mkdir(parents=True)
-    for number in range(FILES):
+    for number in range(files):
         path, first = folder / f"part-{number}.{ending}", group()
         kind = pyarrow.csv.CSVWriter if ending == "csv" else pyarrow.parquet.ParquetWriter
         with kind(path, first.schema) as writer:
             writer.write_table(first)
-            while path.stat().st_size < size / FILES:
+            while path.stat().st_size < size / files:
                 writer.write_table(group())
 
 
@@ -127,11 +135,7 @@ def compare(folder: Path, gigabytes: float) -> None:
     heading("format", "engine", "seconds", "largest process, MB")
     for ending in ("parquet", "csv"):
         if not (folder / ending).exists():
-            # A child's peak memory starts at its parent's, so this process stays small.
-            if (maker := os.fork()) == 0:
-                make_data(folder / ending, ending, gigabytes * 1e9)
-                os._exit(0)
-            os.waitpid(maker, 0)
+            make_data(folder / ending, ending, gigabytes * 1e9)
         (folder / "job.toml").write_text(SPEC.format(ending))
         shutil.rmtree(folder / "cache", ignore_errors=True)
         engines = {

@@ -28,11 +28,11 @@ HOPELESS = declining(Setback.HOPELESS)
 class Run:
     """Plays a loop's entries against the policy, as the hook does."""
 
-    def __init__(self, kernels=HOPELESS, forks=HOPELESS, record=None, **rules):
+    def __init__(self, kernels=HOPELESS, forks=HOPELESS, record=None, managed=HOPELESS, **rules):
         self.now, self.orders, self.in_python = 0.0, [], 0
         self.forecast = Forecast(0.0)
         self.policy = LoopPolicy("loop", self.forecast, Rules(**rules), record)
-        self._executors = {Tier.KERNELS: kernels, Tier.PYTHON_BATCHES: forks}
+        self._executors = {Tier.KERNELS: kernels, Tier.PYTHON_BATCHES: forks, Tier.MANAGED: managed}
 
     @property
     def tiers(self):

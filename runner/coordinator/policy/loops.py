@@ -111,8 +111,6 @@ class LoopPolicy:
 
     def left(self, seconds: float) -> None:
         self._forecast.under_way.pop(self._loop, None)
-        if not self._forecast.under_way:
-            self._forecast.copying = 0.0
         self._short_entries = self._short_entries + 1 if seconds < thresholds.SHORT_ENTRY else 0
 
     def woken(self) -> None:
@@ -148,7 +146,8 @@ class LoopPolicy:
             account.declined(outcome)
             if account is self.kernels and outcome.setback is Setback.COSTLY:
                 weight = thresholds.BARE_WEIGHT if self._is_bare else 1
-                forecast.copying = max(forecast.copying, weight * outcome.seconds)
+                loops = *forecast.under_way, self._loop
+                forecast.copying |= dict.fromkeys(loops, weight * outcome.seconds)
             if forecast.plans_wait and outcome.setback is not Setback.PREPARING:
                 # Inner loops get a round in which to be planned, or every worker would do that.
                 forecast.plans_wait, self.forks.replays = False, 1
@@ -262,7 +261,7 @@ class LoopPolicy:
         if account.overhead > most_overhead:
             return None
         if not account.stays and not (
-            expected > thresholds.SHORT_ENTRY
+            expected > max(thresholds.SHORT_ENTRY, self._foreseen_copying)
             and self._is_worth(thresholds.WORTH_PLANNING, outlook.now, expected)
         ):
             return None
@@ -352,7 +351,11 @@ class LoopPolicy:
         account, most = self.managed, self._most_copying(self.managed, expected)
         if account.overhead > most or account.stays:
             return account.overhead > most
-        return self._forecast.copying > most or (self._is_bare and self.kernels.overhead > 0)
+        return self._foreseen_copying > most or (self._is_bare and self.kernels.overhead > 0)
+
+    @property
+    def _foreseen_copying(self) -> float:
+        return self._forecast.copying.get(self._loop, 0.0)
 
     @property
     def _is_bare(self) -> bool:
@@ -377,7 +380,7 @@ class LoopPolicy:
             (is_uncompiled or is_slow)
             and not (outlook.planning or outlook.compiling or pace.inner_loops_do_well)
             and not (self._leans_on_kernels and pace.seconds < thresholds.RECENT)
-            and self._suits_forks(expected)
+            and self._suits_forks(expected - self._foreseen_copying)
             and self._is_worth(thresholds.WORTH_FORKING, outlook.now, expected)
         ):
             return Order(

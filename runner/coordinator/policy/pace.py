@@ -33,8 +33,8 @@ class Forecast:
         """The seconds by which kernels are likely to have been faster than managed code."""
         self.kernels_won = float("-inf")
         """When they last clearly beat Python."""
-        self.copying = 0.0
-        """The most that kernels would have spent on copying, within the present outermost loop."""
+        self.copying: dict[object, float] = {}
+        """For each loop, what kernels would last have spent on copying, for it or one inside it."""
         self.lost = 0.0
         """The seconds by which executors have been slower than Python. No pace includes them."""
         self.has_stayed = False

@@ -1,0 +1,91 @@
+"""The policy's decisions on managed code, its legs and its batches, as lists of events."""
+
+from runner.coordinator.policy import thresholds
+from runner.coordinator.policy.calls import CallPolicy
+from runner.coordinator.policy.events import Order, Setback, Stay, Tier, Verdict
+from runner.coordinator.policy.legs import Glance, Legs, Next, Spreading
+from tests.coordinator.test_policy import HOPELESS, Run, declining, taking
+
+LONG = Order(Tier.MANAGED, expected=10.0)
+
+
+def run_with(managed, kernels=HOPELESS, **settings):
+    return Run(kernels, managed=managed, may_manage=True, **settings)
+
+
+def test_managed_code_takes_what_kernels_refuse_and_starts_at_once_in_the_next_run():
+    run = run_with(taking(1e-7)).enter(10**7, 1e-6)
+    assert run.tiers == [Tier.KERNELS, Tier.MANAGED]
+    again = run_with(taking(1e-7), record=run.policy.record()).enter(10**7, 1e-6)
+    assert (again.tiers, again.in_python) == ([Tier.MANAGED], 0)
+
+
+def test_no_program_is_made_while_kernels_are_planned():
+    run = run_with(taking(1e-7), declining(Setback.PREPARING))
+    assert set(run.enter(10**6, 1e-6, planning=("loop",)).tiers) == {Tier.KERNELS}
+
+
+def test_a_loop_whose_inner_kernels_have_won_is_left_to_them():
+    assert Tier.MANAGED not in run_with(taking(1e-7), has_inner_kernels=True).enter(50, 0.05).tiers
+
+
+def test_bare_rounds_over_large_state_stay_in_python_and_are_remembered():
+    costly = declining(Setback.COSTLY, seconds=5.0)
+    run = run_with(taking(1e-8), costly).enter(10**7, 1e-7)
+    assert Tier.MANAGED not in run.tiers
+    assert run.policy.record().verdicts[-1] is Verdict.LOST
+
+
+def test_a_prelude_is_no_loss():
+    stays = iter([lambda left: Stay(1, 0.1, replays=0, is_prelude=True), taking(1e-7)])
+    run = run_with(lambda left: next(stays)(left), forks=taking(1e-4)).enter(10**4, 1e-3)
+    assert run.tiers == [Tier.KERNELS, Tier.MANAGED, Tier.MANAGED]
+
+
+def test_short_stays_that_only_seemed_to_win_are_found_out():
+    run = run_with(taking(1e-5, overhead=1e-3)).enter(20, 1e-3, times=14)
+    assert Tier.MANAGED in run.tiers
+    assert len(run.enter(20, 1e-5, times=2000).orders) < 300
+
+
+def glance(now, *, has_output=False, has_signal=False):
+    return Glance(now, 1, 0, has_output, has_signal)
+
+
+def test_a_leg_outlasts_its_copying_unless_a_signal_comes():
+    legs = Legs()
+    legs.begin(0.0)
+    legs.loaded(0.01)
+    assert legs.next(glance(0.1), LONG, may_pause=True) is Next.GO_ON
+    assert legs.next(glance(1.0), LONG, may_pause=True) is Next.PAUSE
+    assert legs.next(glance(1.0, has_signal=True), LONG, may_pause=True) is Next.PAUSE
+    assert legs.next(glance(1.2, has_signal=True), LONG, may_pause=True) is Next.GIVE_UP
+
+
+def spread(early, late, tape_bytes):
+    spreading = Spreading(2, may_fork=True)
+    assert spreading.is_worth_it(LONG)
+    spreading.begin(0.0)
+    for _ in range(8):
+        spreading.merged(early, late, tape_bytes)
+    return spreading.next(glance(0.05), is_full=False)
+
+
+def test_batches_end_if_merging_or_the_tape_takes_most_of_the_time():
+    assert spread(0.01, 0.001, 1000) is Next.GO_ON
+    assert spread(0.0001, 0.01, 1000) is Next.GIVE_UP
+    assert spread(0.006, 0.004, 4_000_000) is Next.GIVE_UP
+
+
+def test_a_short_loop_is_not_worth_forks():
+    assert not Spreading(2, may_fork=True).is_worth_it(LONG._replace(expected=0.1))
+
+
+def test_a_function_whose_calls_are_all_small_loses_its_hook():
+    policy, now = CallPolicy(None, eager=False), 0.0
+    while not policy.is_closed and now < 5:
+        now += policy.interval * 1e-6
+        if policy.order(now, may_plan=True):
+            policy.heard(Stay(1, 1e-3, useful_seconds=1e-5), now := now + 1e-3)
+    assert now < 3 * (thresholds.HOT_RECURSION + thresholds.RECURSION_STAKE)
+    assert policy.record().verdicts[-1] is Verdict.LOST
