@@ -8,6 +8,7 @@ from types import BuiltinFunctionType, CellType, FunctionType, GenericAlias, Mem
 from typing import Any, Generic, NamedTuple
 
 from runner import cache
+from runner.isolation import unseen
 from runner.managed.identity import (
     ABSENT,
     DESCRIPTORS,
@@ -21,7 +22,17 @@ from runner.managed.identity import (
     token_of,
 )
 from runner.managed.runtime import layout
-from runner.managed.runtime.state import ABSTRACT, CODED, ENUM, EXCEPTION, FILE, HAS_DICT, INT_LIKE
+from runner.managed.runtime.state import (
+    ABSTRACT,
+    CODED,
+    DICT_LIKE,
+    ENUM,
+    EXCEPTION,
+    FILE,
+    HAS_DICT,
+    INT_LIKE,
+    LIST_LIKE,
+)
 from runner.managed.runtime.vocabulary import CLASSES, SPECIAL_NAMES
 
 AFTER = " after "
@@ -120,6 +131,8 @@ def _form_of_plain(class_: Any) -> ClassForm | None:
             if is_named and is_plain and is_bare
             else None
         )
+    if others in ({dict}, {list}):
+        return _form_of_container(class_, others.pop(), hooks)
     is_frozen = type(setter := hooks.get("__setattr__")) is FunctionType and is_generated(setter)
     allowed = {"__setattr__", "__delattr__", "__getstate__", "__setstate__"} if is_frozen else set()
     if hooks.keys() - allowed or not others <= _PLAIN_ERRORS:
@@ -129,6 +142,15 @@ def _form_of_plain(class_: Any) -> ClassForm | None:
     return ClassForm(
         layout.INSTANCE, flags, ("args",) if others else (), not flags & HAS_DICT, is_frozen
     )
+
+
+def _form_of_container(class_: type, base: type, hooks: Collection[str]) -> ClassForm | None:
+    """CPython goes past a subclass's own methods in many places, so it may replace only a few."""
+    replaced = {name for own in _own_bases(class_) for name in vars(own).keys() & vars(base)}
+    if {*hooks, *replaced} - {"__missing__", "__init__", "__repr__", "__doc__"}:
+        return None
+    flags = HAS_DICT * bool(class_.__dictoffset__) | (DICT_LIKE if base is dict else LIST_LIKE)
+    return ClassForm(layout.INSTANCE, flags, ("_plain_contents",), not flags & HAS_DICT)
 
 
 def slots_of(class_: type) -> dict[str, MemberDescriptorType]:
@@ -168,6 +190,8 @@ def members_of(class_: Any, names: Collection[str]) -> dict[str, tuple[type, obj
 def _own_members(
     class_: type, base: type, names: Collection[str], *, is_super: bool = False
 ) -> dict[str, tuple[type, object]]:
+    if base in (dict, list) and is_written_in_python(class_) and _may_be_compiled(class_):
+        return _inherited_by_container(base, names)
     members: dict[str, object] = {}
     is_compiled = is_written_in_python(base) and _may_be_compiled(base)
     stand_in = None if is_compiled else stand_in_for(base)
@@ -194,6 +218,15 @@ def _own_members(
     if base is object and not is_super:
         members = {name: value for name, value in members.items() if name not in _SPECIAL}
     return {name: (base, value) for name, value in members.items()}
+
+
+def _inherited_by_container(base: type, names: Collection[str]) -> dict[str, tuple[type, object]]:
+    with unseen():
+        from runner.managed.library.subclasses import DictBase, ListBase
+    parts = (DictBase if base is dict else ListBase).__mro__[-2::-1]
+    ours = {name: found for part in parts for name, found in vars(part).items() if callable(found)}
+    members = dict.fromkeys(vars(base), UNUSABLE) | ours
+    return {name: (base, members[name]) for name in members.keys() & names}
 
 
 def _meaning(value: object) -> object:

@@ -76,6 +76,9 @@ def call_behind(iterator: Any) -> IteratorCall | None:
     if class_ in _STATELESS:
         _, arguments, *is_strict = iterator.__reduce__()
         return None if is_strict else IteratorCall(class_, arguments)
+    if class_ is itertools.groupby:  # It holds only its source and its key until it has begun.
+        parts = [part for part in gc.get_referents(iterator) if part is not class_]
+        return IteratorCall(class_, tuple(parts)) if len(parts) == 2 else None
     if class_ in (itertools.pairwise, itertools.accumulate):
         # Each holds only its source until it has begun, and `accumulate` a None for `initial`.
         parts = [part for part in gc.get_referents(iterator) if part not in (None, class_)]

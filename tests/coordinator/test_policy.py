@@ -3,8 +3,9 @@
 import pytest
 
 from runner.coordinator.policy import thresholds
+from runner.coordinator.policy.choices import Rules
 from runner.coordinator.policy.events import Declined, Outlook, Setback, Stay, Tier, Verdict
-from runner.coordinator.policy.loops import LoopPolicy, Rules
+from runner.coordinator.policy.loops import LoopPolicy
 from runner.coordinator.policy.pace import Forecast, Pace, Stretch
 
 

@@ -8,7 +8,7 @@ from itertools import repeat
 from pathlib import Path
 from textwrap import dedent
 
-from runner.coordinator.policy.loops import Rules
+from runner.coordinator.policy.choices import Rules
 from runner.coordinator.session.budget import Budget
 from runner.loader import compile_hooked
 from runner.source import Sources

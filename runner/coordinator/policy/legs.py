@@ -29,6 +29,7 @@ class Legs:
     def __init__(self) -> None:
         self.has_held_output = False
         self._length = thresholds.FIRST_LEG
+        self.begin(0.0)
 
     def begin(self, now: float) -> None:
         self._began, self._loaded = now, 0.0
@@ -81,14 +82,15 @@ class Spreading:
         """Whether a first round has given the loop's new globals their places."""
         self.owed_rounds = 0
         """Those that the next leg must run in order, since a batch has stopped at them."""
-        self._legs = self._losses = 0
+        self._legs, self._losses, self._insists = 0, 0, False
+        self.begin(0.0)
 
     def is_worth_it(self, order: Order) -> bool:
         self._insists = order.insists and self._legs < thresholds.EAGER_BATCHED_LEGS
         return self.is_open and (self._insists or order.expected > thresholds.WORTH_BATCHING)
 
     def begin(self, now: float) -> None:
-        self._began, self._batches, self._legs = now, 0, self._legs + 1
+        self._began, self._batches = now, 0
         self._early = self._late = self._handing = 0.0
         self._output_since: float | None = None
 
@@ -123,6 +125,7 @@ class Spreading:
         return Next.PAUSE if is_full or waited > thresholds.LONGEST_LEG else Next.GO_ON
 
     def ended(self, now: float, rounds: int, *, has_stopped: bool, is_hopeless: bool) -> None:
+        self._legs += 1
         is_fruitless = has_stopped and rounds < thresholds.FEW_ROUNDS
         has_lost = is_fruitless if self._insists else self._is_behind(now)
         self._losses = self._losses + 1 if has_lost else self._losses // 2

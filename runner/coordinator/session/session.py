@@ -8,8 +8,8 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from runner.coordinator.policy import thresholds
+from runner.coordinator.policy.choices import Rules
 from runner.coordinator.policy.events import LoopRecord, Verdict
-from runner.coordinator.policy.loops import Rules
 from runner.coordinator.policy.pace import Forecast
 from runner.coordinator.session import observers
 from runner.coordinator.session.budget import Budget

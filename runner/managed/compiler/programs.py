@@ -188,7 +188,7 @@ def _function_entry(world: World, unit: Unit) -> FunctionEntry:
 
 def _class_entry(world: World, shape: ClassShape) -> ClassEntry:
     form, real = shape.form, shape.real
-    kind = layout.DICT if issubclass(real, dict) else form.kind
+    kind = layout.DICT if issubclass(real, dict) and real in CLASSES else form.kind
     methods = (shape.members.get(name, (None, None)) for name in ("__hash__", "__eq__"))
     is_loud = real.__hash__ is None or not all(_is_quiet(world, member, 4) for _, member in methods)
     flags = form.flags | state.LOUD_KEYS * (is_loud and form.kind == layout.INSTANCE)

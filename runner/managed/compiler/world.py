@@ -8,7 +8,7 @@ import ast
 import gc
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
@@ -273,7 +273,7 @@ class World:
             self.facts |= {
                 ("real field", name) for name, part in own.items() if type(part) is float
             }
-        if issubclass(class_, tuple) or slots_of(class_):
+        if issubclass(class_, tuple | dict | list) or slots_of(class_):
             return [part for part in gc.get_referents(*alike) if part is not class_]
         return [part for table in tables for name, part in table.items() if name != "__objclass__"]
 
@@ -380,7 +380,7 @@ class World:
 
 def _sample(container: Any) -> object:
     """Touching all the items of a large one would make the fork copy every page."""
-    if not isinstance(container, Sized) or len(container) <= _MOST_ALIKE:
+    if not isinstance(container, Collection) or len(container) <= _MOST_ALIKE:
         return container
     values = container.values() if isinstance(container, dict) else ()
     latest = reversed(container) if isinstance(container, list) else ()

@@ -18,7 +18,15 @@ from runner.managed.runtime.layout import (
     tag,
 )
 from runner.managed.runtime.sequences import append, new_list, pair
-from runner.managed.runtime.state import CODED, ENUM, EXCEPTION, flags_of, traits_of
+from runner.managed.runtime.state import (
+    CODED,
+    DICT_LIKE,
+    ENUM,
+    EXCEPTION,
+    LIST_LIKE,
+    flags_of,
+    traits_of,
+)
 from runner.managed.runtime.subset import Value, Words, scratch
 
 
@@ -34,7 +42,9 @@ def address_of_value(value: Value) -> Value:
 
 def shallow_copy(instance: Value) -> Value:
     """Its fields, in a new instance of its class."""
-    if Object(instance).head & INCOMPLETE or flags_of(instance) & (CODED | EXCEPTION):
+    if Object(instance).head & INCOMPLETE or flags_of(instance) & (
+        CODED | EXCEPTION | LIST_LIKE | DICT_LIKE
+    ):
         refuse(instance)
     fields = traits_of(class_in(instance)).fields
     copy = Words(new_instance(Object(instance).head, fields))

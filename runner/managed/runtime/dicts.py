@@ -92,10 +92,6 @@ def blank_dict(class_: Class, factory: Value) -> Value:
     return table
 
 
-def factory_of(table: Dict) -> Value:
-    return table.factory
-
-
 def find(table: Dict, key: Value, hashed: int) -> Entry:
     mask = table.mask
     if not mask:

@@ -69,7 +69,9 @@ from runner.managed.runtime.scalars import (
 from runner.managed.runtime.sets import resize, slot_at
 from runner.managed.runtime.state import (
     CODED,
+    DICT_LIKE,
     EXCEPTION,
+    LIST_LIKE,
     flags_of,
     is_imported,
     origin,
@@ -195,11 +197,11 @@ def shell_for(value: Value) -> int:
         return held(Opaque(value).object)
     if kind == DICT or (kind == INSTANCE and not flags_of(value) & (CODED | EXCEPTION)):
         nothing = made(capi.PyTuple_New(0))
-        maker = capi.PyType_GetSlot(
-            class_ if kind == DICT else real_class(number_of(object)), _NEW_SLOT
-        )
-        shell = jump(maker, class_, nothing, 0, 0, 0, 0)
+        base = class_ if kind == DICT or has_contents(value) else real_class(number_of(object))
+        shell = jump(capi.PyType_GetSlot(base, _NEW_SLOT), class_, nothing, 0, 0, 0, 0)
         Py_DecRef(nothing)
+        if has_contents(value):
+            share_shell(Words(value)[1], made(shell))
         return made(shell)
     if not is_converted(value) or (kind == GENERATOR and Generator(value).point != FINISHED):
         halt_over(Halt.UNEXPORTABLE, value, 0)
@@ -213,6 +215,23 @@ def shell_for(value: Value) -> int:
         Py_DecRef(shell)
         halt_over(Halt.UNEXPORTABLE, value, 0)
     return shell
+
+
+@inline
+def has_contents(value: Value) -> bool:
+    return flags_of(value) & (LIST_LIKE | DICT_LIKE) != 0
+
+
+def share_shell(contents: Value, shell: int) -> None:
+    """A subclass's instance and its contents become one object."""
+    if exported_as(contents)[0]:
+        halt_over(Halt.UNEXPORTABLE, contents, 0)
+    exported_as(contents)[0] = held(shell)
+    enqueue(contents)
+    if kind_of(contents) == LIST:
+        blanks = made(capi.PyList_New(Sequence(contents).size))
+        check(capi.PyList_SetSlice(shell, 0, 0, blanks))
+        Py_DecRef(blanks)
 
 
 def has_run_out(iterator: Value) -> bool:
@@ -332,7 +351,7 @@ def write_list(list_: Sequence, target: PyList) -> None:
 
 def write_instance(instance: Value, target: int) -> None:
     order, names = scratch(MOST_FIELDS), traits_of(class_in(instance)).field_names
-    for at in range(fields_in_order(instance, order)):
+    for at in range(int(has_contents(instance)), fields_in_order(instance, order)):
         value = Words(instance)[order[at] + 1]
         if not is_imported(instance) or value != Words(instance + shadow())[order[at] + 1]:
             object_ = exported(value)

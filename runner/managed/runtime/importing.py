@@ -78,7 +78,9 @@ from runner.managed.runtime.scalars import (
 from runner.managed.runtime.sequences import MOST_ITEMS
 from runner.managed.runtime.sets import REMOVED, SLOT
 from runner.managed.runtime.state import (
+    DICT_LIKE,
     HAS_DICT,
+    LIST_LIKE,
     classes,
     origin,
     shadow,
@@ -100,8 +102,8 @@ from runner.managed.runtime.subset import (
 from runner.managed.runtime.vocabulary import CLASSES, MODULE_KEY, Halt, Request, helper, number_of
 
 _SHORT_TEXT = 24
-ALIAS, BY_CLASS = -1, -2
-"""Answers of the host in place of a head: another object will do, or its class says it all."""
+BY_CLASS = -1
+"""The host's answer in place of a head, if an object's class says it all."""
 
 
 class Label(Struct):
@@ -299,10 +301,6 @@ def described(object_: PyObject) -> Value:
         answer = request(Request.DESCRIBE, object_, 0, 0)
         sort, parts = untag(int_from(tuple_items(answer)[0])), held(tuple_items(answer)[1])
         Py_DecRef(answer)
-        if sort == ALIAS:
-            value = imported(PyObject(tuple_items(parts)[0]))
-            Py_DecRef(parts)
-            return value
         head = sort
         if sort == BY_CLASS:
             head = remember(object_.type + 1, untag(int_from(tuple_items(parts)[0])))
@@ -366,6 +364,13 @@ def fill_instance(instance: Value, object_: int) -> None:
     if traits.weak_offset and Words(object_ + traits.weak_offset)[0]:
         state.culprit = class_in(instance)
         halt(Halt.FRAGILE, 0)
+    if traits.flags & (LIST_LIKE | DICT_LIKE):
+        contents = (
+            settle_dict(PyObject(object_), DICT_HEAD)
+            if traits.flags & DICT_LIKE
+            else settle_sequence(PyObject(object_), LIST_HEAD)
+        )
+        put_field(remember(object_, instance), WORD, contents)
     for field in range(traits.fields):
         offset = traits.slot_offsets[field]
         if offset and (slot := PyObject(Words(object_ + offset)[0])):

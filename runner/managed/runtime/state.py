@@ -18,8 +18,10 @@ LARGEST_REGION = 2**35
 MOST_CLASSES = 1024
 
 # What a class allows.
-ENUM, INT_LIKE, CODED, ABSTRACT, EXCEPTION, LOUD_KEYS, HAS_DICT, FILE = (1 << n for n in range(8))
+ENUM, INT_LIKE, CODED, ABSTRACT, EXCEPTION, LOUD_KEYS, HAS_DICT = (1 << n for n in range(7))
 """The host converts a coded instance. Loud keys have a `__hash__` or `__eq__` with effects."""
+FILE, LIST_LIKE, DICT_LIKE = (1 << n for n in range(7, 10))
+"""The last two are of subclasses. An instance's first field is its contents, as a plain one."""
 NO, YES, UNSURE = range(3)
 
 
