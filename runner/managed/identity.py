@@ -210,3 +210,9 @@ def token_of(value: object) -> object:
     if type(value) is int:
         return "int", value
     return None
+
+
+def is_data(value: object) -> bool:
+    """Whether a round might change it."""
+    is_code = isinstance(value, ModuleType | type | FunctionType) or library_name(value)
+    return not (is_code or value is None or type(value) in (bool, int, float, str, bytes, Marker))

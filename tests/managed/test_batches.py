@@ -32,6 +32,23 @@ def test_rounds_that_depend_on_each_other_run_in_order(title):
     assert batched_share(loops) < 0.5
 
 
+def test_a_helper_that_assigns_a_variable_of_the_loop_rules_batches_out():
+    source = """
+def main():
+    def reset():
+        nonlocal total
+        total = 0
+    total = 0
+    for i in range(60):  # managed
+        if str(i) == "58":
+            reset()
+        total += i
+    return total
+result = main()
+"""
+    assert not batched_share(same_as_python(source, **IN_BATCHES))
+
+
 @pytest.mark.parametrize("deaths", [1, 100])
 def test_a_worker_dies(deaths, tmp_path, monkeypatch):
     serve = EarlyServer.__call__

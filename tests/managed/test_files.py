@@ -1,5 +1,8 @@
 """Loops that read files, and rounds that write them."""
 
+import os
+from random import Random
+
 import pytest
 
 from tests.managed.driver import same_as_python
@@ -62,6 +65,65 @@ for read in (
 def test_reading(name, newline, tmp_path):
     (path := tmp_path / "rows.csv").write_bytes(CONTENTS[name])
     same_as_python(READING.format(path=str(path), newline=newline), share=0.5)
+
+
+@pytest.mark.parametrize("last", ["299", None])
+def test_blank_lines_after_the_last_row_stay_unread(last, tmp_path):
+    (path := tmp_path / "rows.csv").write_text("\n".join(["id,name,price", *ROWS[:300], "\n\n"]))
+    source = f"""
+import csv
+with open({str(path)!r}, newline="") as _file:
+    _rows = csv.DictReader(_file)
+    _rows.fieldnames
+    for row in _rows:  # managed
+        if row["id"] == {last!r}:
+            break
+    print(_rows.line_num, repr(_file.read()))
+"""
+    same_as_python(source)
+
+
+_CELLS = (
+    "",
+    "a",
+    "\xe9\u20ac",
+    '"a,b"',
+    '"a""b"',
+    '""',
+    'a"b',
+    '"two\nlines"',
+    "\t ",
+    "long cell" * 3,
+)
+_ODD_CELLS = '"a"b', '"c\r\nd"', "e\rf", "\0"
+
+
+@pytest.mark.parametrize("seed", range(3 * int(os.environ.get("RUNNER_FUZZ_SCALE", "1"))))
+def test_random_tables_in_batches(seed, tmp_path):
+    rng, lines, newline = Random(seed), [], ["", None, "\n"][seed % 3]
+    for _ in range(900):
+        cells = rng.choices(
+            _CELLS if rng.random() < 0.998 else _ODD_CELLS, k=rng.choice([3] * 99 + [0, 4])
+        )
+        lines.append(",".join(cells) + rng.choice(["\n", "\r\n"][: 1 + seed % 2]))
+    (path := tmp_path / "rows.csv").write_bytes("".join(lines).encode())
+    source = f"""
+import csv
+def read(rows):
+    items = []
+    try:
+        for item in rows:  # managed
+            items.append(item)
+    except csv.Error as error:
+        print(error)
+    return items
+for _make in (iter, csv.reader, csv.DictReader, lambda f: csv.reader(f, quoting=csv.QUOTE_NONE)):
+    with open({str(path)!r}, encoding="utf-8", newline={newline!r}) as _file:
+        print(read(_rows := _make(_file)), getattr(_rows, "line_num", 0), repr(_file.newlines))
+del _file
+"""
+    loops = same_as_python(source, share=0, python_batches=True, workers=2, batch_rounds=50)
+    assert loops.rounds("batched") > 900
 
 
 @pytest.mark.parametrize("stressed", [False, True])

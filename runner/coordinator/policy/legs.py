@@ -83,9 +83,11 @@ class Spreading:
         self.owed_rounds = 0
         """Those that the next leg must run in order, since a batch has stopped at them."""
         self._legs, self._losses, self._insists = 0, 0, False
+        self._patience = thresholds.LEAST_PATIENCE
         self.begin(0.0)
 
     def is_worth_it(self, order: Order) -> bool:
+        self._patience = max(self._patience, thresholds.ROUNDS_OF_PATIENCE * order.round_seconds)
         self._insists = order.insists and self._legs < thresholds.EAGER_BATCHED_LEGS
         return self.is_open and (self._insists or order.expected > thresholds.WORTH_BATCHING)
 
@@ -93,6 +95,7 @@ class Spreading:
         self._began, self._batches = now, 0
         self._early = self._late = self._handing = 0.0
         self._output_since: float | None = None
+        self._latest, self._is_stuck = (0, now), False
 
     def merged(self, early: float, late: float, tape_bytes: int) -> None:
         """The times are the processor's for one batch, in its worker and in its merge."""
@@ -116,7 +119,10 @@ class Spreading:
         now = glance.now
         self._output_since = self._output_since or (now if glance.has_output else None)
         waited = now - (self._output_since or now)
-        if glance.has_signal or waited > thresholds.MOST_OUTPUT_WAIT:
+        self._latest = self._latest if self._latest[0] == self._batches else (self._batches, now)
+        # A worker may wait for ever for a change that a late statement should have made.
+        self._is_stuck = now > self._latest[1] + self._patience
+        if glance.has_signal or self._is_stuck or waited > thresholds.MOST_OUTPUT_WAIT:
             return Next.GIVE_UP
         can_tell = self._batches > thresholds.BATCHES_TO_TELL
         can_tell &= now > self._began + thresholds.BATCHING_TRIAL
@@ -126,6 +132,8 @@ class Spreading:
 
     def ended(self, now: float, rounds: int, *, has_stopped: bool, is_hopeless: bool) -> None:
         self._legs += 1
+        if self._is_stuck:
+            has_stopped, self._patience = True, thresholds.ROUNDS_OF_PATIENCE * self._patience
         is_fruitless = has_stopped and rounds < thresholds.FEW_ROUNDS
         has_lost = is_fruitless if self._insists else self._is_behind(now)
         self._losses = self._losses + 1 if has_lost else self._losses // 2

@@ -89,6 +89,12 @@ HANDING_OVER_A_BYTE = 1.5e-9
 """Writing and reading a tape takes this long, and carrying it between processes as long again."""
 BATCHES_TO_TELL, TELLING_WORK, LEAST_BATCHING_GAIN = 4, 0.01, 0.85
 """After so many batches and so much work, they must promise this share of the time in order."""
+MANAGED_BATCH, FULL_TAPE = 0.015, 2**20
+"""A batch aims at this time, and ends at so many bytes, which stay in the processor's cache."""
+LEAST_PATIENCE, ROUNDS_OF_PATIENCE = 2.0, 4
+"""A batch that takes longer than this, and than so many of Python's rounds, runs in order."""
+LONGEST_TAIL, TAIL_SHARE = 64, 64
+"""A tail has at most so many rounds, and one for so many that have been batched."""
 BATCHING_TRIAL = 0.15
 """After this, batches that the clock shows to be behind end their leg."""
 MOST_BATCHING_LOSSES, EAGER_BATCHED_LEGS = 3, 24

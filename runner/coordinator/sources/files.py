@@ -227,12 +227,14 @@ def _offset_of(ahead: ReadAhead, decoding: Decoding, descriptor: int) -> int:
 
 
 def _after_last_line(descriptor: int, first: int) -> int:
-    """A last line with no ending is left to Python, which must find the file's end in any case."""
+    """Python must find the file's end in any case. It also gets the blank lines just before that,
+    and a last line with no ending."""
     end = os.fstat(descriptor).st_size
     while end > first:
         start = max(first, end - _SAMPLE)
-        if (at := os.pread(descriptor, end - start, start).rfind(b"\n")) >= 0:
-            return start + at + 1
+        data = os.pread(descriptor, end - start, start)
+        if filled := len(data[: data.rfind(b"\n") + 1].rstrip(b"\r\n")):
+            return start + data.index(b"\n", filled) + 1
         end = start
     return first
 

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from types import ModuleType
 
@@ -12,29 +13,36 @@ from runner.managed.compiler.cutting import Handover, LateStatement, ManagedCut,
 from runner.managed.compiler.emitter import Exit, Operand, UnitEmitter, Variable, emits, small
 from runner.managed.compiler.rounds import LoopEmitter
 from runner.managed.compiler.world import Unit, World
+from runner.managed.identity import is_data
 from runner.managed.iterators import Feeder, IteratorCall
 from runner.managed.leg import ScriptSide, global_in
 from runner.managed.runtime import claims, control, dicts, entries, layout, subscripts, tape
 from runner.managed.runtime.vocabulary import Ending, Halt
 from runner.managed.storage import ProgramWord
-from runner.source import LoopSource
+from runner.source import LoopSource, mentioned_names
 
-_FIRST_STEP = tape.ENDING + 2
 _NO_NEWS = layout.UNSUPPORTED
 """In place of the last value of a variable that a batch has not assigned."""
 
 
 def cut_for(loop: LoopSource, around: ScriptSide) -> ManagedCut | None:
-    def is_output(name: str) -> bool:
-        value = around.variables.get(name, global_in(around.namespace, name))
-        value = getattr(around.cells[name], "cell_contents", 0) if name in around.cells else value
-        return type(value) is ModuleType or is_file(type(value))
+    def value_of(name: str) -> object:
+        if name not in around.cells:
+            return around.variables.get(name, global_in(around.namespace, name))
+        with suppress(ValueError):
+            return around.cells[name].cell_contents
+        return None
 
+    if not isinstance(loop.node, ast.For):
+        return None
+    values = {name: value_of(name) for name in mentioned_names([loop.node])}
+    outputs = {n for n, v in values.items() if type(v) is ModuleType or is_file(type(v))}
+    data = {name for name, value in values.items() if is_data(value)} - outputs
     source = around.source
     reads = isinstance(source, IteratorCall) and any(
         type(part) is Feeder for part in source.arguments
     )
-    return cut_of(loop.node, is_output, reads=reads) if isinstance(loop.node, ast.For) else None
+    return cut_of(loop.node, outputs, data, reads=reads)
 
 
 def define_batches(
@@ -55,7 +63,11 @@ class _Part(LoopEmitter):
         return [name for name in self.cut.private if name not in self.loop.own]
 
     def note(self, name: str) -> str:
-        """A word in which claiming leaves something about a name, for the other two parts."""
+        """A word that claiming fills in for the other two parts.
+
+        For a late name, it says whether that is counted. For a private one, it is the last value
+        that a batch starts with: `_NO_NEWS`, or 0 if assigning the variable must stop the batch.
+        """
         return self.word_pointer(self.world.word(("note", name), ProgramWord("note", name)))
 
     def is_counted(self, name: str) -> str:
@@ -146,16 +158,16 @@ class _Early(_Part):
 
     def _put_ending(self, last: list[str]) -> None:
         """The sums go as steps, between two records that end the rounds and the batch."""
-        self.call(tape.put_word, tape.ENDING)
+        self.call(tape.put_word, tape.SUMS)
         for name, number in self.cut.counters.items():
             self.text.unless(self.is_counted(name), skip := self.text.label())
             if self.has_key(number):
-                self.call(tape.put_counts, _FIRST_STEP + number, self.load(self.sums[name]))
+                self.call(tape.put_counts, tape.FIRST_STEP + number, self.load(self.sums[name]))
             else:
-                self.call(tape.put_word, _FIRST_STEP + number)
+                self.call(tape.put_word, tape.FIRST_STEP + number)
                 self.call(tape.put_value, self.load(self.sums[name]))
             self.text.begin(skip)
-        self.call(tape.put_word, tape.ENDING + 1)
+        self.call(tape.put_word, tape.LAST_VALUES)
         for slot in last:
             self.call(tape.put_last_value, self.load(slot))
 
@@ -173,9 +185,9 @@ class _Early(_Part):
 def _hand_over(e: _Early, node: Handover) -> None:
     text, counter, after = e.text, e.cut.steps[node.number].counter, e.text.label()
     words = [e.operand(operand, is_in_record=False) for _, operand in node.first]
-    others = (e.operand(operand, is_in_record=True) for _, operand in node.others)
+    others = [operand for _, operand in node.others]
     if counter:
-        words += others
+        words, others = words + [e.operand(each, is_in_record=True) for each in others], []
         text.unless(e.is_counted(counter), singly := text.label())
         if e.has_key(node.number):
             e.call(tape.count_under, e.load(e.sums[counter]), *words)
@@ -183,11 +195,11 @@ def _hand_over(e: _Early, node: Handover) -> None:
             e.store(e.sums[counter], e.call(tape.summed, e.load(e.sums[counter]), *words))
         text.jump(after)
         text.begin(singly)
-    e.call(tape.put_word, _FIRST_STEP + node.number)
+    e.call(tape.put_word, tape.FIRST_STEP + node.number)
     for word in words:
         e.call(tape.put_value, word)
-    for word in others:
-        e.call(tape.put_value, word)
+    for each in others:  # It may run only once those before it have been handed over.
+        e.call(tape.put_value, e.operand(each, is_in_record=True))
     text.begin(after)
 
 
@@ -198,21 +210,21 @@ class _Merge(_Part):
         hidden = {name: self._hide(name, number) for name, number in cut.counters.items()}
         text.begin(head := text.label())
         self.call(control.poll)
-        labels = [text.label() for _ in range(_FIRST_STEP + len(cut.steps))]
+        labels = [text.label() for _ in range(tape.FIRST_STEP + len(cut.steps))]
         text.switch(self.call(tape.take_word), labels[0], enumerate(labels))
         text.begin(labels[tape.OUTPUT])
         self.call(entries.take_output)
         text.jump(head)
-        text.begin(labels[tape.ENDING])
+        text.begin(labels[tape.SUMS])
         for name, slot in hidden.items():
             self._reveal(name, cut.counters[name], slot)
         text.jump(head)
         for number, step in enumerate(cut.steps):
-            text.begin(labels[_FIRST_STEP + number])
+            text.begin(labels[tape.FIRST_STEP + number])
             with self.perhaps():
                 self._step(number, step)
             text.jump(head)
-        text.begin(labels[tape.ENDING + 1])
+        text.begin(labels[tape.LAST_VALUES])
         for name, slot in before.items():
             self.poke(name, _latest(text, self.call(tape.take_value), self.load(slot)))
         self.put_home()
@@ -248,6 +260,9 @@ class _Merge(_Part):
         for name, word in zip(step.names, words, strict=True):
             self.write(variable := self.declare(name, number), Operand(word))
             self.bound.discard(variable)
+        if step.receiver:
+            is_own = self.call(layout.is_kind, self.peek(step.receiver), layout.INSTANCE)
+            self.expect(self.text.let(f"xor i1 {is_own}, true"))
         self.block([step.statement])
         self.scopes.pop()
         if step.counter and self.has_key(number) and self.text.is_open:

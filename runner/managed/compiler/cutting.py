@@ -5,7 +5,7 @@ The cut is a guess from the syntax. The runtime halts a batch that proves it wro
 
 import ast
 import copy
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -38,6 +38,8 @@ class LateStatement(NamedTuple):
 
     statement: ast.stmt
     names: tuple[str, ...]
+    receiver: str | None = None
+    """The name of what gets a list in place of a generator. It must be a builtin container."""
     counter: str | None = None
     """The late name that it only adds to, itself or under a key, as do all its other steps."""
 
@@ -65,14 +67,14 @@ class ManagedCut(NamedTuple):
         return {step.counter: at for at, step in enumerate(self.steps) if step.counter}
 
 
-def cut_of(loop: ast.For, is_output: Callable[[str], bool], *, reads: bool) -> ManagedCut | None:
-    """`is_output` tells a module or a file by name. If the loop `reads` a file, that is work."""
+def cut_of(loop: ast.For, outputs: set[str], data: set[str], *, reads: bool) -> ManagedCut | None:
+    """`outputs` names modules and files, and `data` what can change. To read a file is work."""
     assigned = syntax.bound_names([loop.target, *loop.body])
-    late = _carried(loop, assigned) | {n for n in _changed(loop, assigned) if not is_output(n)}
+    late = _carried(loop, assigned) | _changed(loop, assigned) - outputs
     while not (reached := set(syntax.bound_names(_late_statements(loop.body, late)))) <= late:
         late |= reached
     private = [name for name in assigned if name not in late]
-    cutter = _Cutter(late, set(private))
+    cutter = _Cutter(late, {*private, *data} - late)
     try:
         early = cutter.block(loop.body)
     except Uncuttable:
@@ -92,11 +94,10 @@ def _in_order(node: ast.AST) -> Iterator[ast.Name]:
     children = list(ast.iter_child_nodes(node))
     if isinstance(node, ast.Assign | ast.AnnAssign | ast.NamedExpr):
         children.sort(key=lambda child: child is not node.value)
+    own = mentioned_names(clause.target for clause in getattr(node, "generators", ()))
+    if isinstance(node, ast.Lambda | ast.FunctionDef):
+        own.update(syntax.local_names(node))
     for child in children:
-        own = mentioned_names(clause.target for clause in getattr(node, "generators", ()))
-        own |= (
-            set(syntax.local_names(node)) if isinstance(node, ast.Lambda | ast.FunctionDef) else own
-        )
         yield from (name for name in _in_order(child) if name.id not in own)
 
 
@@ -191,7 +192,9 @@ def _check_late(node: ast.AST, private: set[str], *, is_in_loop: bool = False) -
 
 class _Cutter:
     def __init__(self, late: set[str], private: set[str]) -> None:
+        """Late statements get the values of `private` names only as operands."""
         self._late, self._private = late, private
+        self._receiver: str | None = None
         self.steps: list[LateStatement] = []
 
     def block(self, nodes: list[Any]) -> list[Any]:
@@ -208,11 +211,11 @@ class _Cutter:
 
     def _handover(self, node: ast.stmt) -> Handover:
         self._made = made = ast.copy_location(Handover(len(self.steps), []), node)
-        self._operands = made.first
+        self._operands, self._receiver = made.first, None
         statement = self._as_count(node) or self._without_operands(node)
         _check_late(statement, self._private)
         names = tuple(name for name, _ in made.first + made.others)
-        self.steps.append(LateStatement(statement, names))
+        self.steps.append(LateStatement(statement, names, self._receiver))
         return made
 
     def _as_count(self, node: ast.stmt) -> ast.stmt | None:
@@ -271,9 +274,10 @@ class _Cutter:
                     ast.copy_location(ast.Name(name, ast.Load()), part)
                 )
                 return part
-            case ast.Call(ast.Attribute(attr="extend" | "update")), [
+            case ast.Call(ast.Attribute(ast.Name(name), "extend" | "update")), [
                 ast.GeneratorExp() as items
-            ] if not self._late & mentioned_names([items]):
+            ] if name in self._late and not self._late & mentioned_names([items]):
+                self._receiver = name
                 listed = ast.copy_location(ast.ListComp(items.elt, items.generators), items)
                 return [self._operand(self._begun(listed))]
             case _, list():

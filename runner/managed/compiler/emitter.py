@@ -18,7 +18,7 @@ from runner.managed.compiler.builder import (
 from runner.managed.compiler.hints import span_of
 from runner.managed.compiler.routines import routine_of
 from runner.managed.compiler.world import LeftOut, Unit, World, mangled
-from runner.managed.identity import ABSENT, OWN, UNUSABLE, token_of
+from runner.managed.identity import ABSENT, OWN, UNUSABLE, is_data, token_of
 from runner.managed.leg import global_in
 from runner.managed.runtime import calls, control, layout, operators, sequences
 from runner.managed.runtime.comparing import is_true
@@ -352,14 +352,26 @@ class UnitEmitter:
         if type(value) is int and known.name.isupper() and self.world.folds:
             self.assume(known)
             return self.literal(value)
+        if is_data(value):
+            self._reach_out()
         self.world.meet([value])
         word = self.fixed_word(self.global_variable(known.name, known.namespace))
         return Operand(self.call(control.bound, word), seems_real=type(value) is float)
 
+    def _reach_out(self) -> None:
+        """Note that the function may use more than it is given, which no late statement may."""
+        if self.unit.is_users and self.unit.number >= 0:
+            self.world.learn("reaches out", self.unit.key)
+
     def variable(self, name: str, *, to_assign: bool = False) -> Variable:
         if name.startswith("__") and name != self.attribute_name(name) and self.unit.is_users:
             raise LeftOut(f"the private name `{name}`")
-        if variable := self.local(name):
+        variable = self.local(name)
+        if variable is None or name in self.unit.free:
+            self._reach_out()
+        if to_assign and name in self.unit.free:
+            self.world.learn("a function assigns", name)
+        if variable:
             return variable
         namespace = self.unit.namespace
         if to_assign:

@@ -52,6 +52,8 @@ def _define(e: UnitEmitter) -> list[tuple[str, UnitEmitter]]:
 
 def _body(e: UnitEmitter, function: str, arguments: list[str]) -> None:
     unit = e.unit
+    if e.world.knows("reaches out", unit.key):
+        e.set_state("has_reached_out", "1")
     for at, name in enumerate(unit.free):
         e.declare(name, cell=e.get(function, _FIRST_CELL + at))
     for name in syntax.local_names(unit.node):

@@ -80,7 +80,7 @@ def program_text(
         before, done = world.growth, set[Unit]()
         blocker, unit.blocker = unit.blocker, None
         functions = [define_rounds(world, unit, _PLACEHOLDER, loop, around)]
-        if cut and _may_batch(world):
+        if cut and _may_batch(world, around):
             functions += define_batches(world, unit, _PLACEHOLDER, loop, around, cut)
         while pending := [u for u in world.units.values() if u.is_called and u not in done]:
             done.update(pending)
@@ -104,8 +104,9 @@ def program_text(
     return "\n".join([*lines, *_tables(world), METADATA]), world
 
 
-def _may_batch(world: World) -> bool:
-    return not world.knows("a function assigns a global")
+def _may_batch(world: World, around: ScriptSide) -> bool:
+    assigns_cell = any(world.knows("a function assigns", name) for name in around.cells)
+    return not (assigns_cell or world.knows("a function assigns a global"))
 
 
 def _inlining(functions: list[str]) -> Iterator[str]:

@@ -7,7 +7,7 @@ poison that. Afterwards both check that nothing else has changed, so a poor clai
 from runner.managed.runtime.control import halt, halt_over
 from runner.managed.runtime.dicts import entry_at
 from runner.managed.runtime.heap import allocate_leaf, space
-from runner.managed.runtime.importing import Label, arenas
+from runner.managed.runtime.importing import Label, arenas, label_of
 from runner.managed.runtime.layout import (
     CELL,
     DICT,
@@ -29,9 +29,9 @@ from runner.managed.runtime.layout import (
     kind_of,
 )
 from runner.managed.runtime.libc import memcmp, memset
-from runner.managed.runtime.state import ENUM, FILE, flags_of, shadow, state, traits_of
+from runner.managed.runtime.state import ENUM, FILE, classes, flags_of, shadow, state, traits_of
 from runner.managed.runtime.subset import Bytes, Value, Words, below, inline, size_of
-from runner.managed.runtime.vocabulary import Halt
+from runner.managed.runtime.vocabulary import Halt, number_of
 
 UNCLAIMED, LATE, SHARED = range(3)
 """Both parts may change what is shared, and neither reads what the other has put there."""
@@ -99,8 +99,10 @@ def claim_counts(table: Value) -> bool:
     """Claim a dict. Gives whether it seems to hold ints, and nothing else has led to it."""
     is_own = is_claimable(table) and is_kind(table, DICT) and not claim_on(table)[0]
     claim_all(table)
-    used = Dict(table).used if is_own else 0
-    return is_own and (not used or is_int(entry_at(Dict(table), used - 1).value))
+    if not is_own or Dict(table).factory not in (NONE, classes[number_of(int)]):
+        return False
+    used = Dict(table).used
+    return not used or is_int(entry_at(Dict(table), used - 1).value)
 
 
 @inline
@@ -127,14 +129,19 @@ def poison_claimed() -> None:
         label = Label(label + label.size)
 
 
+@inline
+def check_claim(value: Value) -> None:
+    size = label_of(value).size - size_of(Label)
+    if not claim_on(value)[0] and memcmp(value, value + shadow(), size):
+        halt_over(Halt.UNCLAIMED, value, 0)
+
+
 def check_claims() -> None:
     label = Label(state.arenas)
     while label < arenas.mutable_end:
         value = label + size_of(Label)
-        is_source = kind_of(value) == LAZY and Lazy(value).is_loops_own == NONE
-        is_fixed = not (is_source or claim_on(value)[0])
-        if is_fixed and memcmp(value, value + shadow(), label.size - size_of(Label)):
-            halt_over(Halt.UNCLAIMED, value, 0)
+        if not (kind_of(value) == LAZY and Lazy(value).is_loops_own == NONE):
+            check_claim(value)
         label = Label(label + label.size)
 
 

@@ -1,7 +1,7 @@
 """The routines that the host calls. Each gives 0 if it halted."""
 
 from runner.managed.runtime.capi import PyObject
-from runner.managed.runtime.claims import check_claims, poison_claimed
+from runner.managed.runtime.claims import check_claims, expect_apart, poison_claimed
 from runner.managed.runtime.control import JUMP_WORDS
 from runner.managed.runtime.exporting import empty_queue, finish_export, prepare_export, queue
 from runner.managed.runtime.heap import clear_heap, open_heap, space
@@ -135,7 +135,10 @@ def merge_tape(words: int) -> int:
 
 def merge_unguarded(words: Words) -> int:
     begin_reading(words)
-    return jump(state.loop, 0, 0, 0, 0, 0, 0)
+    state.has_reached_out = 0
+    jump(state.loop, 0, 0, 0, 0, 0, 0)
+    expect_apart(not state.has_reached_out)
+    return 1
 
 
 def check_apart() -> int:
@@ -191,7 +194,8 @@ def add_output(file: Value, text: Value, may_join: bool) -> None:
         if Text(last[-1]).size < LONGEST_JOINED:
             last[-1] = concatenated(Text(last[-1]), Text(text))
             return
-        state.last_round *= int(output.size < MOST_JOINED)
+        if output.size >= MOST_JOINED:
+            state.last_round = 0
     append(output, file)
     append(output, text)
     state.output_pieces = output.size

@@ -92,9 +92,10 @@ class State(Struct):
     claims: int
     tape_bytes: int
     received: Value
-    """The objects from the present tape that may come again."""
+    """The objects on the present tape, by the number under which they may come again."""
     has_stale: int
     has_unborn: int
+    has_reached_out: int
     # The program.
     loop: int
     words: Words

@@ -11,11 +11,11 @@ from runner.managed.runtime.attributes import (
     put_field,
     untouchable,
 )
-from runner.managed.runtime.claims import expect_apart
+from runner.managed.runtime.claims import check_claim, expect_apart, is_claimable, poison
 from runner.managed.runtime.comparing import check_lasting_hash
 from runner.managed.runtime.control import ascend, descend, halt, halt_over
 from runner.managed.runtime.dicts import add_entry, entry_at, find, new_dict, quick_hash
-from runner.managed.runtime.heap import allocate, allocate_leaf, reserve
+from runner.managed.runtime.heap import allocate, allocate_leaf, exported_as, reserve
 from runner.managed.runtime.layout import (
     BIG,
     BOXED,
@@ -25,7 +25,6 @@ from runner.managed.runtime.layout import (
     GROWING,
     INSTANCE,
     LIST,
-    POISON_HEAD,
     SET,
     STR,
     TUPLE,
@@ -37,7 +36,6 @@ from runner.managed.runtime.layout import (
     Sequence,
     Set,
     Text,
-    extra_of,
     is_int,
     is_object,
     kind_of,
@@ -63,9 +61,9 @@ from runner.managed.runtime.subset import (
 from runner.managed.runtime.vocabulary import ADD, Halt
 
 NEW, AGAIN, STALE = 44, 52, 60
-"""These end as constants do, and are none. A stale value is a variable's that cannot travel."""
-OUTPUT, ENDING = 0, 1
-"""The first numbers of records. Those of the loop's own steps follow."""
+"""Marks that no value's word can equal. A stale value is a variable's that cannot travel."""
+OUTPUT, SUMS, LAST_VALUES, FIRST_STEP = range(4)
+"""The numbers of records. The second ends the rounds, and the third the batch."""
 MOST_BYTES, LAST_VALUE_BYTES = 2**27, 2**16
 _LOW = 0xFFFFFFFF
 _DEEPEST_LAST_VALUE = 50
@@ -77,7 +75,6 @@ class Tape(Struct):
     patience: int
     """While a variable's last value is written, the address past which its parts are stale."""
     least_depth: int
-    handed: int
     is_in_record: int
 
 
@@ -87,8 +84,10 @@ tape = static(Tape)
 def rewind_tape() -> None:
     if not tape.start:
         tape.start = Words(reserve(MOST_BYTES))
-    tape.at = tape.start
-    tape.patience = tape.handed = tape.is_in_record = state.output_pieces = 0
+    for at in range(List(state.received).size if state.received else 0):
+        exported_as(List(state.received).items[at])[0] = 0
+    tape.at, state.received = tape.start, new_list()
+    tape.patience = tape.is_in_record = state.output_pieces = 0
 
 
 @inline
@@ -109,22 +108,24 @@ def put_word(word: int) -> None:
 def put_value(value: Value) -> None:
     if is_object(value) and below(value - state.heap, state.region):
         put_object(value)
-    else:
-        put_word(value)
+        return
+    if is_claimable(value):  # The round may have changed it, and may change it back.
+        check_claim(value)
+    put_word(value)
 
 
 def put_object(value: Value) -> None:
     head, kind = Object(value).head, kind_of(value)
-    if head & _LOW == POISON_HEAD:
-        put_word(AGAIN)
-        put_word(extra_of(value))
-    elif kind in (STR, BYTES):
+    if kind in (STR, BYTES):
         words = tape_room(4 * WORD + bytes_in(Text(value)))
         words[0], words[1], words[2], words[3] = NEW, head, Text(value).size, Text(value).hash
         copy_bytes(words + 4 * WORD, Text(value).data, bytes_in(Text(value)))
     elif kind in (BIG, BOXED):
         put_word(NEW)
         memcpy(tape_room(bytes_of_number(value)), value, bytes_of_number(value))
+    elif number := exported_as(value)[0]:
+        put_word(AGAIN)
+        put_word(number - 1)
     elif may_travel(value):
         put_word(NEW)
         put_word(head & _LOW)
@@ -148,17 +149,14 @@ def may_travel(value: Value) -> bool:
     return kind_of(value) <= INSTANCE and not flags_of(value) & EXCEPTION
 
 
-@inline
-def has_identity(head: int) -> bool:
-    return head & 0xFF != TUPLE and head != FROZEN_HEAD
-
-
 def put_parts(value: Value) -> None:
     head, order = Object(value).head & _LOW, scratch(MOST_FIELDS)
     kind = head & 0xFF
     size = fields_in_order(value, order) if kind == INSTANCE else Sequence(value).size
-    if has_identity(head):
-        Object(value).head, tape.handed = POISON_HEAD | tape.handed << 32, tape.handed + 1
+    append(List(state.received), value)
+    exported_as(value)[0] = List(state.received).size
+    if kind != TUPLE and head != FROZEN_HEAD:
+        poison(value)
     put_word(size)
     if kind in (LIST, TUPLE):
         for at in range(size):
@@ -221,12 +219,20 @@ def summed(total: Value, amount: Value) -> Value:
     return result
 
 
+def is_lasting_key(key: Value) -> bool:
+    """Whether it is sure to be the same when the batch ends."""
+    for at in range(Sequence(key).size if kind_of(key) == TUPLE else 0):
+        if not is_lasting_key(Sequence(key).items[at]):
+            return False
+    return kind_of(key) != INSTANCE or not below(key - state.heap, state.region)
+
+
 def count_under(sums: Dict, key: Value, amount: Value) -> None:
     hashed = quick_hash(key)
     if entry := find(sums, key, hashed):
         entry.value = summed(entry.value, amount)
     else:
-        expect_apart(kind_of(key) != INSTANCE or not below(key - state.heap, state.region))
+        expect_apart(is_lasting_key(key))
         add_entry(sums, key, summed(tag(0), amount), hashed)
 
 
@@ -276,8 +282,7 @@ def take_object(mark: int) -> Value:
         take_bytes(text.data, bytes_in(text))
         return text
     depth, value = descend(1), blank_for(head, size)
-    if has_identity(head):
-        append(List(state.received), value)
+    append(List(state.received), value)
     take_parts(value, size)
     ascend(depth)
     return value

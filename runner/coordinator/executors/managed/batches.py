@@ -8,15 +8,13 @@ from runner.coordinator.executors.flow import BatchFlow, sizing_for
 from runner.coordinator.executors.managed.items import Items, Pieces
 from runner.coordinator.executors.managed.serving import EarlyServer
 from runner.coordinator.executors.messages import RoundsAnswer, RoundsRequest
+from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.legs import Next, Spreading
 from runner.coordinator.session.session import Session
 from runner.managed.leg import Leg
 from runner.managed.storage import ManagedProgram
 from runner.reasons import Reason, Why
 from runner.workers.forks import ForkPlace
-
-_BATCH_SECONDS = 0.015
-_LONGEST_TAIL, _TAIL_SHARE = 64, 64
 
 
 class ManagedBatches:
@@ -51,7 +49,7 @@ class ManagedBatches:
             _, start, end, width, *_ = items.division
         settings, workers = session.settings, session.local_workers
         place = ForkPlace[RoundsRequest, RoundsAnswer](workers, self._server, session.forking)
-        place.batch_seconds = _BATCH_SECONDS
+        place.batch_seconds = thresholds.MANAGED_BATCH
         sizing = sizing_for(settings.batch_rounds, settings.max_memory, workers, int(width) or 1)
         flow = BatchFlow(place, sizing, None, {}, start, end)
         try:
@@ -67,7 +65,9 @@ class ManagedBatches:
 
     @property
     def _tail(self) -> int:
-        return self._leg.state.has_stale and min(1 + self.rounds // _TAIL_SHARE, _LONGEST_TAIL)
+        if not self._leg.state.has_stale:
+            return 0
+        return min(1 + self.rounds // thresholds.TAIL_SHARE, thresholds.LONGEST_TAIL)
 
     def _settle(self, flow: BatchFlow, batch: RoundsRequest, answer: RoundsAnswer | None) -> bool:
         if answer is None or answer.obstacle:
@@ -79,11 +79,9 @@ class ManagedBatches:
             else:
                 flow.stop_at(flow.merged)
             return True
-        began, number = thread_time(), len(self.pids) + 1
         # Merges are checked ever more rarely, since each check looks at all of the state.
-        if not self._leg.merge(answer.recording) or not (
-            number & number - 1 or self._leg.check_apart()
-        ):
+        began, is_checked = thread_time(), len(self.pids).bit_count() <= 1
+        if not self._leg.merge(answer.recording) or (is_checked and not self._leg.check_apart()):
             return False
         self._spreading.merged(answer.working_seconds, thread_time() - began, len(answer.recording))
         self._leg.state.round = self.rounds = self.rounds + answer.rounds

@@ -115,7 +115,8 @@ class Pieces(Items):
     def taken(self, rounds: int, *, has_ended: bool) -> None:
         rest = rounds - sum(count.items for count in self.passed)
         for count in self.counts:
-            if count.items > rest or count.receipt is None:
+            # After a `break`, even blank lines that follow the row must still be unread.
+            if count.items + has_ended > rest or count.receipt is None:
                 break
             self.pass_over([count])
             rest -= count.items

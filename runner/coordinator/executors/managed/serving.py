@@ -13,8 +13,6 @@ from runner.managed.runtime.vocabulary import Halt
 from runner.managed.storage import ManagedProgram
 from runner.reasons import Why
 
-_FULL_TAPE = 2**20
-
 
 class EarlyServer:
     def __init__(self, leg: Leg, program: ManagedProgram, items: Items) -> None:
@@ -62,7 +60,7 @@ class EarlyServer:
         state, seconds = self._leg.state, perf_counter() - self._began
         if state.output_pieces and seconds > thresholds.MOST_OUTPUT_WAIT:
             state.halt = Halt.CANCELLED
-        is_long = seconds > self._request.most_seconds or state.tape_bytes > _FULL_TAPE
+        is_long = seconds > self._request.most_seconds or state.tape_bytes > thresholds.FULL_TAPE
         if not is_long or self._request.most_rounds:
             return
         if isinstance(self._items, Pieces):

@@ -57,7 +57,7 @@ class ManagedStay:
         self._working = self._overhead = 0.0
         self._is_repeating, self._spreading = False, spreading
         self._batches: ManagedBatches | None = None
-        self.has_batched = False
+        self.has_batched = self._may_batch = self._is_prelude = False
 
     def run(self) -> Stay:
         turn, clock = self._entry.turn, self._session.clock
