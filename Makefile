@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTHONS ?= python3.12 python3.13 python3.14
 ON_ALL_CORES := --numprocesses auto --maxprocesses 4 --dist loadfile
+# These fork at every turn, which takes three times as long once the other tests have been imported.
+FORKING := tests/coordinator tests/loader tests/managed tests/python_batches
 # The tests of what differs between versions of Python. None of them starts Ray.
 BY_VERSION := tests/cpython tests/loader tests/snapshots tests/purity/test_obstacles.py \
 	--ignore tests/loader/test_calls.py --ignore tests/loader/test_notebook.py \
@@ -25,7 +27,8 @@ $(VENV)/installed: pyproject.toml setup.py constraints.txt
 	touch $@
 
 test: install
-	$(BIN)/pytest $(ON_ALL_CORES)
+	$(BIN)/pytest $(ON_ALL_CORES) $(FORKING)
+	$(BIN)/pytest $(ON_ALL_CORES) $(addprefix --ignore ,$(FORKING))
 
 # LLVM takes other paths without AVX-512, which a host that has it would never try.
 test-avx2: install

@@ -272,7 +272,10 @@ def test_a_pipe_is_not_read_ahead_of(run, items, spoilt):
 
 
 @pytest.mark.parametrize("is_piped", [False, True])
-def test_standard_input(tmp_path, is_piped):
+@pytest.mark.parametrize(
+    ("without", "count"), [("managed", "in_python_batches"), ("unroll", "in_managed_code")]
+)
+def test_standard_input(tmp_path, is_piped, without, count):
     (tmp_path / "data").write_bytes(EVENTS)
     (tmp_path / "main.py").write_text(
         "import json, sys\nfor line in sys.stdin:\n    print(json.loads(line)['x'])\n"
@@ -284,7 +287,7 @@ def test_standard_input(tmp_path, is_piped):
             given = {"input": EVENTS} if is_piped else {"stdin": data}
             return subprocess.check_output([*command, "main.py"], cwd=tmp_path, **given)
 
-    flags = "--eager", "--workers", "2", "--report", "report.json"
+    flags = "--eager", f"--without={without}", "--workers", "2", "--report", "report.json"
     assert output(RUNNER, "submit", *flags) == output(sys.executable)
     (loop,) = json.loads((tmp_path / "report.json").read_text())["loops"]
-    assert loop["in_python_batches"] > 240
+    assert loop[count] > 240

@@ -60,7 +60,7 @@ def test_a_late_statement_that_raises_ends_the_script_with_pythons_traceback(tmp
         "main()\n"
     )
     report = tmp_path / "report.json"
-    runner = "-m", "runner", "submit", "--eager", "--report", report
+    runner = "-m", "runner", "submit", "--eager", "--without=managed", "--report", report
     theirs, ours = (
         subprocess.run([sys.executable, *words, script], capture_output=True)
         for words in ((), runner)

@@ -54,7 +54,7 @@ def test_a_scripts_loops_run_in_python_batches(tmp_path):
         from runner.coordinator.session.settings import Settings
         from runner.loader.decorating import coordinator_for
 
-        coordinator = coordinator_for(Settings(workers=2))
+        coordinator = coordinator_for(Settings(workers=2, managed=False))
         coordinator.rules = coordinator.rules._replace(eager=True)
         def price(n):
             return Decimal(n) / 7

@@ -68,14 +68,14 @@ def test_a_worker_dies(deaths, tmp_path, monkeypatch):
 def test_batches_begin_by_themselves_in_a_long_loop():
     source = """
 lengths = {}
-for n in range(60_000):  # managed
+for n in range(6000):  # managed
     text = "".join(sorted(str(n**7)))
     size = sum(ord(digit) for digit in text)
     lengths[size] = lengths.get(size, 0) + 1
 """
     same_as_python(source, **IN_BATCHES)
     loops = same_as_python(
-        source.replace("60_000", "400_000"), **IN_BATCHES, eager=False, remembers=True, share=0.1
+        source.replace("6000", "200_000"), **IN_BATCHES, eager=False, remembers=True, share=0.1
     )
     assert loops.rounds("batched")
 

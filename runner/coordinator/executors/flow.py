@@ -57,7 +57,7 @@ class BatchFlow:
         self.aim = place.batch_seconds
         self.answered_rounds = 0
         self.working_seconds = self.busy_seconds = self.set_up_seconds = 0.0
-        self._is_lean = False
+        self._is_lean, self._limit = False, end
         self._place, self._sizing, self._budget = place, sizing, budget
         self._schedule = Schedule[RoundsRequest, RoundsAnswer | None](start, end)
         self._saved, self._saved_starts = saved, sorted(saved)
@@ -97,12 +97,15 @@ class BatchFlow:
         with self._lock:
             for batch in self._schedule.replay(end):
                 self._place.cancel(batch)
-            self._is_doomed = False
+            self._is_doomed, self._limit = False, min(self._limit, end)
 
     def end_at(self, end: int) -> None:
-        """Let the batches in flight finish, and open none past `end` but to fill their gaps."""
+        """Let the batches in flight finish, and open none past `end` but to fill their gaps.
+
+        Unlike `stop_at`, this can be taken back.
+        """
         with self._lock:
-            self._schedule.stop_at(min(self._schedule.end, max(end, self._schedule.issued)))
+            self._schedule.stop_at(min(self._limit, max(end, self._schedule.issued)))
 
     def run_first(self, batch: RoundsRequest, rounds: int) -> None:
         """Run so many rounds of the batch that was to be merged next, and no others."""

@@ -54,7 +54,9 @@ class ManagedBatches:
         flow = BatchFlow(place, sizing, None, {}, start, end)
         try:
             while not flow.is_over and (move := next_move()) is not Next.GIVE_UP:
-                flow.end_at(start if move is Next.PAUSE else end - int(self._tail * width))
+                # Only a merged batch can show that no tail is needed.
+                spared = self._tail if self.pids else 1
+                flow.end_at(start if move is Next.PAUSE else end - int(spared * width))
                 if (answered := flow.next_answer()) and not self._settle(flow, *answered):
                     return False
         finally:
