@@ -25,15 +25,15 @@ def transposed(monkeypatch):
 @pytest.mark.parametrize("table", TABLES)
 @pytest.mark.parametrize("rows", [40, 41])
 def test_rows_that_are_read_again_and_again_are_transposed(table, rows, transposed):
-    """The innermost loop is a recurrence, so on any processor the lanes go to the next one."""
+    """The innermost loop is too short for lanes, so on any processor they go to the next one."""
     source = f"""
         import numpy as np
         a, out = {table}, []
         for i in range({rows}):
             for j in range(1, 40):
                 s = 0.0
-                for k in range(1, 30):
-                    s = s * 0.5 + a[i, k] * a[j, k] - a[j - 1][k - 1] * 0.5
+                for k in range(27, 30):
+                    s += a[i, k] * a[j, k] - a[j - 1][k - 1] * 0.5
                 out.append(s)
     """
     same_as_python(source)

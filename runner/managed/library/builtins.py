@@ -222,6 +222,8 @@ def _compensated_sum(iterable: Any, total: Any) -> Any:
                 break
             if not (is_small(total) and (is_small(item) or type(item) is bool)):
                 return _sum_of_no_floats(items, total)
+        else:
+            return total
     if type(total) is float:
         error = 0.0
         for item in items:
