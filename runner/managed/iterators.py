@@ -1,7 +1,6 @@
 """Iterators that Python has made, as calls that make their like."""
 
 import gc
-import inspect
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -14,6 +13,8 @@ from runner.source import Recipe
 
 _EXAMPLES: tuple[Any, ...] = ([], (), "", "\u20ac", range(0))
 _SEQUENCE_ITERATORS = {type(iter(example)) for example in _EXAMPLES}
+_HAS_STAR, _HAS_DOUBLE_STAR = 4, 8
+"""Flags of code. `inspect` has them too, and takes long to import."""
 _STATELESS = (map, filter, zip, enumerate)
 _VIEWS = {"keys": dict.keys, "values": dict.values, "items": dict.items}
 
@@ -87,18 +88,18 @@ def call_behind(iterator: Any) -> IteratorCall | None:
 
 
 def _is_unstarted(generator: Any) -> bool:
-    return inspect.getgeneratorstate(generator) == inspect.GEN_CREATED
+    return bool(generator.gi_frame) and not (generator.gi_suspended or generator.gi_running)
 
 
 def generator_call(generator: Any) -> IteratorCall | None:
     code = generator.gi_code
     functions = (part for part in gc.get_referents(generator) if type(part) is FunctionType)
     function = next((each for each in functions if each.__code__ is code), None)
-    if not function or code.co_kwonlyargcount or code.co_flags & inspect.CO_VARKEYWORDS:
+    if not function or code.co_kwonlyargcount or code.co_flags & _HAS_DOUBLE_STAR:
         return None
     values = read_locals(generator.gi_frame, code.co_varnames)
     arguments = tuple(values.get(name) for name in code.co_varnames[: code.co_argcount])
-    has_star = code.co_flags & inspect.CO_VARARGS
+    has_star = code.co_flags & _HAS_STAR
     starred: Any = values.get(code.co_varnames[code.co_argcount], ()) if has_star else ()
     return IteratorCall(function, (*arguments, *starred))
 

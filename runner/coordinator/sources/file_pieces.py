@@ -4,7 +4,6 @@ import codecs
 import io
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
@@ -64,19 +63,14 @@ class FileReceipt(NamedTuple):
     """That `enumerate` was taken to give the first item."""
 
 
-@dataclass
 class FileReader(PieceReader):
     """A mark is an offset. Records begin at `first`, and lines at `end`."""
 
-    descriptor: int
-    first: int
-    end: int
-    decoding: Decoding | None
-    cells: CsvFormat | None = None
-    number: int | None = None
-    """That `enumerate` gives the item at `first`."""
-
-    def __post_init__(self) -> None:
+    def __init__(self, descriptor: int, first: int, end: int, decoding: Decoding | None) -> None:
+        self.descriptor, self.first, self.end, self.decoding = descriptor, first, end, decoding
+        self.cells: CsvFormat | None = None
+        self.number: int | None = None
+        """That `enumerate` gives the item at `first`."""
         self._counted, self._found = (self.first, 0), (self.first, self.first)
 
     def enter_worker(self) -> None:

@@ -6,19 +6,20 @@ file's bytes, and the rounds between two marks are a *piece*.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from runner.source import LoopSource
 
 
-@dataclass
 class Piece:
-    items: Iterator[Any]
-    receipt: Any = None
-    """What the source needs to pass over all the items."""
-    trouble: str | None = None
-    """Why the items have ended early, once they have. Python meets the cause in its turn."""
+    def __init__(
+        self, items: Iterator[Any], receipt: Any = None, trouble: str | None = None
+    ) -> None:
+        self.items = items
+        self.receipt = receipt
+        """What the source needs to pass over all the items."""
+        self.trouble = trouble
+        """Why the items have ended early, once they have. Python meets the cause in its turn."""
 
 
 class TextPiece(NamedTuple):

@@ -70,6 +70,7 @@ from runner.managed.runtime.sequences import ENUM_NAME, steps_between
 from runner.managed.runtime.sets import is_within, slot_at
 from runner.managed.runtime.state import (
     ENUM,
+    INT_LIKE,
     LOUD_KEYS,
     YES,
     flags_of,
@@ -261,11 +262,18 @@ def derives(value: Value, other: Value) -> bool:
     return own != base and state.subclasses[base * state.class_count + own] == YES
 
 
+@inline
+def compares_by_identity(a: Value, b: Value) -> bool:
+    return class_in(a) == class_in(b) and not (member(a, EQ) or flags_of(a) & INT_LIKE)
+
+
 @rare
 def compare(operator: int, a: Value, b: Value) -> Value:
     kind, other_kind = kind_of(a), kind_of(b)
     if kind == other_kind and 0 < kind <= SET:
         return compare_containers(operator, a, b)
+    if kind == INSTANCE == other_kind and operator == EQ and compares_by_identity(a, b):
+        return as_bool(a == b)
     if INSTANCE in (kind, other_kind) and OPAQUE not in (kind, other_kind):
         reflection = operator if operator in (EQ, NE) else LT + GT - operator
         goes_first = derives(b, a)

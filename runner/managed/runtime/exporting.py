@@ -13,9 +13,10 @@ from runner.managed.runtime.capi import Py_DecRef, PyList, PySet
 from runner.managed.runtime.comparing import hash_of
 from runner.managed.runtime.control import ascend, descend, halt, halt_over, request
 from runner.managed.runtime.dicts import entry_at
-from runner.managed.runtime.heap import exported_as, give_back, reserve
+from runner.managed.runtime.heap import GRAIN, exported_as, give_back, heap_bytes, reserve
 from runner.managed.runtime.importing import Label, arenas
 from runner.managed.runtime.layout import (
+    BYTES,
     CELL,
     DICT,
     FINISHED,
@@ -94,6 +95,10 @@ from runner.managed.runtime.subset import (
 from runner.managed.runtime.vocabulary import Halt, Request, number_of
 
 TO_BE_CLEARED = -1
+PENDING = 1
+"""In place of the Python object for a plain value, until all of those are known."""
+_NOT_PLAIN = CODED | EXCEPTION | LIST_LIKE | DICT_LIKE
+_BYTES_TO_SCAN = 1024
 _NEW_SLOT = 65
 """`Py_tp_new`."""
 
@@ -117,7 +122,7 @@ def enqueue(value: Value) -> None:
 def empty_queue() -> None:
     for at in range(queue.count):
         if not is_imported(value := queue.values[at]):
-            Py_DecRef(exported_as(value)[0])
+            Py_DecRef(exported_as(value)[0] & ~PENDING)
             exported_as(value)[0] = 0
     give_back(queue.values, queue.count * WORD)
     queue.count = 0
@@ -144,8 +149,35 @@ def exported(value: Value) -> int:
     if is_object(value) and is_imported(value):
         return held(origin(value))
     if is_object(value) and below(value - state.heap, state.region):
-        return held(exported_as(value)[0])
+        return held(shell_of(value))
     return scalar_object(value)
+
+
+def shell_of(value: Value) -> int:
+    if exported_as(value)[0] == PENDING:
+        shell = shell_for(value)
+        exported_as(value)[0] = shell
+    return exported_as(value)[0]
+
+
+def make_pending_shells() -> None:
+    """In the order of their addresses, which is about that in which Python would have made them.
+
+    The script and its collector then find them as close together as they would have been.
+    """
+    kept, count = 0, queue.count
+    if count * _BYTES_TO_SCAN > heap_bytes():
+        for at in range(count):
+            value = queue.values[at]
+            if is_imported(value) or exported_as(value)[0] != PENDING:
+                queue.values[kept], kept = value, kept + 1
+        queue.count = kept
+        for value in range(state.heap, state.heap + heap_bytes(), GRAIN):
+            if exported_as(value)[0] == PENDING:
+                enqueue(value)
+    for at in range(kept, count):
+        if not is_imported(queue.values[at]):
+            shell_of(queue.values[at])
 
 
 def fields_as_tuple(value: Value) -> int:
@@ -170,7 +202,9 @@ def visit(value: Value) -> None:
             halt_over(Halt.UNEXPORTABLE, value, 0)
     elif below(value - state.heap, state.region):
         if not exported_as(value)[0]:
-            object_ = shell_for(value)
+            kind = kind_of(value)
+            is_plain = kind == INSTANCE and not flags_of(value) & _NOT_PLAIN
+            object_ = PENDING if kind <= BYTES or is_plain else shell_for(value)
             exported_as(value)[0] = object_
             enqueue(value)
     elif queue.dying_count and is_imported(value):
@@ -331,6 +365,7 @@ def prepare_export() -> None:
     while at < queue.count:
         visit_parts(queue.values[at])
         at += 1
+    make_pending_shells()
     for at in range(queue.count):
         if kind_of(queue.values[at]) == SET:
             rehash(Set(queue.values[at]))

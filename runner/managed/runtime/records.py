@@ -10,6 +10,7 @@ from runner.managed.runtime.layout import (
     DICT_HEAD,
     LIST_HEAD,
     NONE,
+    STR_HEAD,
     WIDTH_BITS,
     Dict,
     Entry,
@@ -25,6 +26,9 @@ from runner.managed.runtime.strings import (
     character,
     code_at,
     concatenated,
+    copy_bytes,
+    is_ascii,
+    new_text,
     search,
     substring,
 )
@@ -45,33 +49,43 @@ def lines_of(text: Text) -> Value:
 
 
 @inline
-def end_of_cell(text: Text, at: int, delimiter: int) -> int:
-    """Narrow text is searched a word at a time, for the delimiter or any code up to a return's."""
+def next_mark(text: Text, at: int, mark: int) -> int:
+    """Where it or a line's end comes next. Narrow text is searched a word at a time."""
     while True:
         if not text.head & WIDTH_BITS:
             word = Words(text.data + at)[0]
-            other = word ^ delimiter * _LOW_BITS
+            other = word ^ mark * _LOW_BITS
             lows = word - (RETURN + 1) * _LOW_BITS & ~word
             found = (lows | other - _LOW_BITS & ~other) & _HIGH_BITS
             at += ones(found - 1 & ~found) // WORD
             if not found:
                 continue
-        if code_at(text, at) in (delimiter, FEED, RETURN):
+        if code_at(text, at) in (mark, FEED, RETURN):
             return at
         at += 1
 
 
+@inline
+def cell_between(text: Text, start: int, stop: int) -> Text:
+    if stop - start < 2 or not is_ascii(text):
+        return substring(text, start, stop)
+    cell = new_text(STR_HEAD, stop - start)
+    copy_bytes(cell.data, text.data + start, stop - start)
+    return cell
+
+
+@inline
 def quoted_cell(text: Text, start: int, quote: int, row: List, counts: Words) -> int:
     """Add the cell that opens at `start`. Gives where it ends, or -1 if it is unusual."""
     has_doubles, at = False, start + 1
-    while at < text.size and (code := code_at(text, at)) != RETURN:
+    while at < text.size and (code := code_at(text, at := next_mark(text, at, quote))) != RETURN:
         at += 1
         if code == FEED:
             counts[0], counts[1] = counts[0] + 1, counts[1] | SAW_FEED
         elif code == quote and code_at(text, at) == quote:
             has_doubles, at = True, at + 1
         elif code == quote:
-            cell, mark = substring(text, start + 1, at - 1), character(quote)
+            cell, mark = cell_between(text, start + 1, at - 1), character(quote)
             append(row, replace(cell, concatenated(mark, mark), mark, -1) if has_doubles else cell)
             return at
     return -1
@@ -89,8 +103,8 @@ def rows_of(text: Text, delimiter: int, quote: int, longest: int, report: List) 
             if code_at(text, start := at) == quote:
                 at = quoted_cell(text, start, quote, row, counts)
             else:
-                at = end_of_cell(text, start, delimiter)
-                append(row, substring(text, start, at))
+                at = next_mark(text, start, delimiter)
+                append(row, cell_between(text, start, at))
             if at < 0 or at - start > longest:
                 return NONE
             code, at = code_at(text, at), at + 1

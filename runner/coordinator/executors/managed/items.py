@@ -11,7 +11,7 @@ from runner.managed.library.feeding import fed_by
 from runner.managed.runtime.records import SAW_FEED
 from runner.source import LoopSource
 
-_PIECE_MARKS = 2**16
+_PIECE_MARKS = 2**17
 
 
 class Items:
