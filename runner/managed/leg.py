@@ -153,16 +153,15 @@ class Leg:
     def become_worker(self) -> None:
         self._machine.become_worker(0, 0)
 
-    def run_early(self, rounds: int) -> memoryview | None:
-        """Run the early code of up to so many rounds, and give its tape, until the next call."""
+    def run_early(self, rounds: int, tape: int) -> bool:
+        """Run the early code of up to so many rounds, and write their tape at that address."""
         state = self.state
         state.loop, state.round, state.last_round = self._linked.parts["early"], 0, rounds
-        tape = self._machine.run_early(0, 0)
-        return memoryview((ctypes.c_char * state.tape_bytes).from_address(tape)) if tape else None
+        return bool(self._machine.run_early(tape, 0))
 
-    def merge(self, tape: memoryview) -> bool:
+    def merge(self, tape: int) -> bool:
         self.state.loop = self._linked.parts["merge"]
-        return bool(self._machine.merge_tape(ctypes.addressof(ctypes.c_char.from_buffer(tape)), 0))
+        return bool(self._machine.merge_tape(tape, 0))
 
     def check_apart(self) -> bool:
         """Whether all that this process has changed was claimed."""

@@ -74,7 +74,7 @@ def spread(early, late, tape_bytes):
 def test_batches_end_if_merging_or_the_tape_takes_most_of_the_time():
     assert spread(0.01, 0.001, 1000) is Next.GO_ON
     assert spread(0.0001, 0.01, 1000) is Next.GIVE_UP
-    assert spread(0.006, 0.004, 4_000_000) is Next.GIVE_UP
+    assert spread(0.006, 0.004, 8_000_000) is Next.GIVE_UP
 
 
 def test_a_short_loop_is_not_worth_forks():

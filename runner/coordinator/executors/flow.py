@@ -17,8 +17,8 @@ from runner.coordinator.session.budget import Budget
 from runner.workers.cores import usable_cores
 from runner.workers.place import Place
 
-_WAITING_PER_WORKER = 8
-"""Batches that may have answered while an earlier one takes long."""
+_WAITING_PER_WORKER, MOST_PER_WORKER = 8, 16
+"""Batches that may have answered while an earlier one takes long, and with those that fill gaps."""
 _RUN_PER_CHECK = 16
 _OVERRUN = 3
 """A batch that takes this many times its aim hands its other rounds back, to be shared out."""
@@ -139,7 +139,8 @@ class BatchFlow:
             dear = max(_DEAR_SECONDS, _DEAR_SHARE * answer.working_seconds)
             self._is_lean |= answer.packing_seconds > dear
             self._cores_per_batch = (self._cores_per_batch + answer.cores) / 2
-            self._sizing.observe(answer.positions, answer.seconds, self.aim, len(answer.recording))
+            size = len(answer.recording) + answer.tape_bytes
+            self._sizing.observe(answer.positions, answer.seconds, self.aim, size)
 
     def _fill(self) -> None:
         schedule, workers = self._schedule, self._workers()
@@ -148,6 +149,8 @@ class BatchFlow:
             if not (schedule.has_gaps or (has_room and not self._is_doomed)):
                 return
             start, end = schedule.next_rounds()
+            if start > schedule.merged and schedule.in_flight >= MOST_PER_WORKER * workers:
+                return
             if self._saved.get(start, end + 1) <= end:
                 self._open_saved(start)
                 continue

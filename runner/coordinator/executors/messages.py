@@ -33,14 +33,15 @@ class RoundsRequest(NamedTuple):
     """Whether to watch the batch as a whole, and not each round."""
     most_rounds: int | None = None
     """Of a piece, if not all are to run."""
+    shelf: int = 0
+    """The address at which managed code writes its tape."""
 
 
 class RoundsAnswer(NamedTuple):
     pid: int
     rounds: int = 0
     """Those that ran to their end."""
-    recording: Any = b""
-    """A pickle, or a view of the tape of managed code."""
+    recording: bytes = b""
     obstacle: Reason | None = None
     """Why Python must run the next round, or, if the batch is void, any of them."""
     is_void: bool = False
@@ -77,6 +78,8 @@ class RoundsAnswer(NamedTuple):
     """Whether it is void because a round has changed its own item."""
     spent: int = 0
     inner_loops: tuple[LoopTally, ...] = ()
+    tape_bytes: int = 0
+    """That managed code has written to its request's shelf."""
     failure: str | None = None
     """The traceback, if runner itself failed."""
 

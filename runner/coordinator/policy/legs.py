@@ -104,7 +104,7 @@ class Spreading:
         self._batches += 1
         is_telling = self._early + self._late > thresholds.TELLING_WORK
         if is_telling and self._batches > thresholds.BATCHES_TO_TELL and not self._insists:
-            shared = (self._early + self._late + self._handing) / self._workers
+            shared = (self._early + self._late) / self._workers
             self.is_open &= (
                 max(shared, self._late) < thresholds.LEAST_BATCHING_GAIN * self._in_order
             )

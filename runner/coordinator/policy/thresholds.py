@@ -85,12 +85,12 @@ RECURSION_STAKE, STAKED_SHARE = 0.08, 0.03
 # Managed batches.
 WORTH_BATCHING = 0.5
 """The rest of an entry must take Python this long, since forking takes about 10 ms."""
-HANDING_OVER_A_BYTE = 1.5e-9
-"""Writing and reading a tape takes this long, and carrying it between processes as long again."""
+HANDING_OVER_A_BYTE = 0.7e-9
+"""Writing and reading a tape adds this to the work that the rounds would have been in order."""
 BATCHES_TO_TELL, TELLING_WORK, LEAST_BATCHING_GAIN = 4, 0.01, 0.85
 """After so many batches and so much work, they must promise this share of the time in order."""
-MANAGED_BATCH, FULL_TAPE = 0.015, 2**20
-"""A batch aims at this time, and ends at so many bytes, which stay in the processor's cache."""
+MANAGED_BATCH, FULL_TAPE = 0.02, 2**23
+"""A batch aims at this time. Past so many bytes, it hands its other rounds back."""
 LEAST_PATIENCE, ROUNDS_OF_PATIENCE = 2.0, 4
 """A batch that takes longer than this, and than so many of Python's rounds, runs in order."""
 LONGEST_TAIL, TAIL_SHARE = 64, 64

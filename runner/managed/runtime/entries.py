@@ -42,11 +42,10 @@ from runner.managed.runtime.subset import (
 )
 from runner.managed.runtime.tape import (
     begin_reading,
+    begin_writing,
     put_output,
-    rewind_tape,
     take_value,
     take_word,
-    tape,
 )
 
 MOST_PIECES = 2**18
@@ -118,15 +117,13 @@ def become_worker() -> int:
     return 1
 
 
-def run_early() -> int:
-    """Gives the address of the tape."""
-    return guarded(address_of(run_early_unguarded), 0, 0)
+def run_early(words: int) -> int:
+    return guarded(address_of(run_early_unguarded), words, 0)
 
 
-def run_early_unguarded() -> int:
-    rewind_tape()
-    jump(state.loop, 0, 0, 0, 0, 0, 0)
-    return tape.start
+def run_early_unguarded(words: Words) -> int:
+    begin_writing(words)
+    return jump(state.loop, 0, 0, 0, 0, 0, 0)
 
 
 def merge_tape(words: int) -> int:

@@ -39,7 +39,7 @@ SPARE_FACTOR, MOST_SPARE = 5, 2**26
 KEPT_BYTES = 2**23
 HANDLE_BYTES = 256
 """The guess at the memory behind an opaque object."""
-_NO_RESERVE, _STRESS_PATTERN = 0x4000, 0x5A
+NO_RESERVE, _STRESS_PATTERN = 0x4000, 0x5A
 
 
 class Block(Struct):
@@ -80,7 +80,7 @@ runs = static(Words, 2 * LEAF * size_of(Run) // WORD)
 
 
 def reserve(size: int) -> int:
-    flags = constants.MAP_PRIVATE | constants.MAP_ANONYMOUS | _NO_RESERVE
+    flags = constants.MAP_PRIVATE | constants.MAP_ANONYMOUS | NO_RESERVE
     address = mmap(0, size, constants.PROT_READ | constants.PROT_WRITE, flags, -1, 0)
     if address == -1:
         halt(Halt.MEMORY, 0)

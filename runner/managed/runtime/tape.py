@@ -15,7 +15,7 @@ from runner.managed.runtime.claims import check_claim, expect_apart, is_claimabl
 from runner.managed.runtime.comparing import check_lasting_hash
 from runner.managed.runtime.control import ascend, descend, halt, halt_over
 from runner.managed.runtime.dicts import add_entry, entry_at, find, new_dict, quick_hash
-from runner.managed.runtime.heap import allocate, allocate_leaf, exported_as, reserve
+from runner.managed.runtime.heap import allocate, allocate_leaf, exported_as
 from runner.managed.runtime.layout import (
     BIG,
     BOXED,
@@ -64,7 +64,7 @@ NEW, AGAIN, STALE = 44, 52, 60
 """Marks that no value's word can equal. A stale value is a variable's that cannot travel."""
 OUTPUT, SUMS, LAST_VALUES, FIRST_STEP = range(4)
 """The numbers of records. The second ends the rounds, and the third the batch."""
-MOST_BYTES, LAST_VALUE_BYTES = 2**27, 2**16
+MOST_BYTES, LAST_VALUE_BYTES = 2**26, 2**16
 _LOW = 0xFFFFFFFF
 _DEEPEST_LAST_VALUE = 50
 
@@ -81,12 +81,10 @@ class Tape(Struct):
 tape = static(Tape)
 
 
-def rewind_tape() -> None:
-    if not tape.start:
-        tape.start = Words(reserve(MOST_BYTES))
+def begin_writing(words: Words) -> None:
     for at in range(List(state.received).size if state.received else 0):
         exported_as(List(state.received).items[at])[0] = 0
-    tape.at, state.received = tape.start, new_list()
+    tape.start, tape.at, state.received = words, words, new_list()
     tape.patience = tape.is_in_record = state.output_pieces = 0
 
 

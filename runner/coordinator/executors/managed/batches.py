@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from time import thread_time
 
-from runner.coordinator.executors.flow import BatchFlow, sizing_for
+from runner.coordinator.executors.flow import MOST_PER_WORKER, BatchFlow, sizing_for
 from runner.coordinator.executors.managed.items import Items, Pieces
 from runner.coordinator.executors.managed.serving import EarlyServer
+from runner.coordinator.executors.managed.shelves import Shelves
 from runner.coordinator.executors.messages import RoundsAnswer, RoundsRequest
 from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.legs import Next, Spreading
@@ -15,6 +16,13 @@ from runner.managed.leg import Leg
 from runner.managed.storage import ManagedProgram
 from runner.reasons import Reason, Why
 from runner.workers.forks import ForkPlace
+
+
+class _TapeFlow(BatchFlow):
+    shelves: Shelves
+
+    def _submit(self, batch: RoundsRequest) -> None:
+        super()._submit(batch._replace(shelf=self.shelves.take()))
 
 
 class ManagedBatches:
@@ -51,7 +59,9 @@ class ManagedBatches:
         place = ForkPlace[RoundsRequest, RoundsAnswer](workers, self._server, session.forking)
         place.batch_seconds = thresholds.MANAGED_BATCH
         sizing = sizing_for(settings.batch_rounds, settings.max_memory, workers, int(width) or 1)
-        flow = BatchFlow(place, sizing, None, {}, start, end)
+        flow = _TapeFlow(place, sizing, None, {}, start, end)
+        # A stop abandons all that are in flight, and needs one more.
+        flow.shelves = Shelves(MOST_PER_WORKER * workers + 3)
         try:
             while not flow.is_over and (move := next_move()) is not Next.GIVE_UP:
                 # Only a merged batch can show that no tail is needed.
@@ -71,7 +81,7 @@ class ManagedBatches:
             return 0
         return min(1 + self.rounds // thresholds.TAIL_SHARE, thresholds.LONGEST_TAIL)
 
-    def _settle(self, flow: BatchFlow, batch: RoundsRequest, answer: RoundsAnswer | None) -> bool:
+    def _settle(self, flow: _TapeFlow, batch: RoundsRequest, answer: RoundsAnswer | None) -> bool:
         if answer is None or answer.obstacle:
             self.obstacle = answer.obstacle if answer else Why.WORKER_LOST("its process ended")
             clean = answer.rounds if answer and not (answer.is_void or batch.most_rounds) else 0
@@ -83,9 +93,10 @@ class ManagedBatches:
             return True
         # Merges are checked ever more rarely, since each check looks at all of the state.
         began, is_checked = thread_time(), len(self.pids).bit_count() <= 1
-        if not self._leg.merge(answer.recording) or (is_checked and not self._leg.check_apart()):
+        if not self._leg.merge(batch.shelf) or (is_checked and not self._leg.check_apart()):
             return False
-        self._spreading.merged(answer.working_seconds, thread_time() - began, len(answer.recording))
+        self._spreading.merged(answer.working_seconds, thread_time() - began, answer.tape_bytes)
+        flow.shelves.give_back(batch.shelf)
         self._leg.state.round = self.rounds = self.rounds + answer.rounds
         self.pids.append(answer.pid)
         if batch.most_rounds:

@@ -27,7 +27,9 @@ class EarlyServer:
         leg, items = self._leg, self._items
         rounds = ENDLESS if isinstance(items, Pieces) else request.stop - request.start
         leg.state.round = 0
-        tape = leg.run_early(request.most_rounds or rounds) if self._seek(request) else None
+        has_run = self._seek(request) and leg.run_early(
+            request.most_rounds or rounds, request.shelf
+        )
         self._position, ran = request.start + leg.state.round, perf_counter()
         answer = RoundsAnswer(
             os.getpid(),
@@ -35,11 +37,13 @@ class EarlyServer:
             seconds=ran - self._began,
             working_seconds=thread_time() - began,
         )
-        if tape is None or not leg.check_apart():
+        if not (has_run and leg.check_apart()):
             why = reason_for(leg, self._program) or Why.ENTANGLED()
             is_void = leg.state.halt == Halt.UNCLAIMED
             return answer._replace(obstacle=why, is_void=is_void, is_last=True)
-        answer = answer._replace(recording=tape, check_seconds=perf_counter() - ran)
+        answer = answer._replace(
+            tape_bytes=leg.state.tape_bytes, check_seconds=perf_counter() - ran
+        )
         if not isinstance(items, Pieces) or request.most_rounds:
             return answer
         if items.trouble:
