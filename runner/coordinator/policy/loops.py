@@ -122,7 +122,7 @@ class LoopPolicy(TierChooser):
         if thresholds.LONG_STAY < outcome.seconds - outcome.overhead < outcome.workers_seconds:
             forecast.in_batches += outcome.seconds - outcome.overhead
         in_python = max(outcome.rounds * self._pace.round_seconds, outcome.useful_seconds)
-        self._last_stay = in_python
+        self._last_stay = self._last_stay if outcome.is_prelude else in_python
         forecast.lost += max(0.0, seconds - in_python)
         self._pace.aged(outcome.seconds)
         if account is self.kernels:

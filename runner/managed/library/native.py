@@ -13,6 +13,7 @@ from runner.managed.runtime import (
     dicts,
     entries,
     formatting,
+    hashing,
     iteration,
     layout,
     operators,
@@ -28,7 +29,7 @@ from runner.managed.runtime import (
 _MODULES = (
     *(arithmetic, attributes, callouts, calls, comparing, copying, dicts, entries, formatting),
     *(iteration, layout, operators, sequences, sets, sorting, string_methods, subscripts, twister),
-    records,
+    *(hashing, records),
 )
 _NAMES = {
     name: value for module in _MODULES for name, value in vars(module).items() if name[0] != "_"

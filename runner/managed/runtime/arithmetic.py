@@ -6,7 +6,7 @@ from runner.managed.marks import speeds_up, stands_for
 from runner.managed.runtime import libc
 from runner.managed.runtime.bigints import big_divide, bits_in, from_signed, is_negative, limbs_of
 from runner.managed.runtime.control import refuse
-from runner.managed.runtime.formatting import MOST_PLACES, parsed, power_of_ten, scaled
+from runner.managed.runtime.decimals import MOST_PLACES, parsed, power_of_ten, scaled
 from runner.managed.runtime.forward import ask, call_special
 from runner.managed.runtime.heap import from_float
 from runner.managed.runtime.layout import (

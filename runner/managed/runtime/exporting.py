@@ -10,9 +10,9 @@ from collections import OrderedDict
 from runner.managed.runtime import capi
 from runner.managed.runtime.attributes import MOST_FIELDS, fields_in_order
 from runner.managed.runtime.capi import Py_DecRef, PyList, PySet
-from runner.managed.runtime.comparing import hash_of
 from runner.managed.runtime.control import ascend, descend, halt, halt_over, request
 from runner.managed.runtime.dicts import entry_at
+from runner.managed.runtime.hashing import hash_of
 from runner.managed.runtime.heap import GRAIN, exported_as, give_back, heap_bytes, reserve
 from runner.managed.runtime.importing import Label, arenas
 from runner.managed.runtime.layout import (

@@ -20,9 +20,9 @@ from runner.managed.runtime.capi import (
     PySized,
     PyText,
 )
-from runner.managed.runtime.comparing import hash_of
 from runner.managed.runtime.control import halt, poll, refuse, request
 from runner.managed.runtime.dicts import MOST_UNINDEXED, entry_at, make_index
+from runner.managed.runtime.hashing import hash_of
 from runner.managed.runtime.heap import give_back, reserve, space
 from runner.managed.runtime.layout import (
     BOXED_HEAD,

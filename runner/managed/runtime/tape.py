@@ -12,9 +12,9 @@ from runner.managed.runtime.attributes import (
     untouchable,
 )
 from runner.managed.runtime.claims import check_claim, expect_apart, is_claimable, poison
-from runner.managed.runtime.comparing import check_lasting_hash
 from runner.managed.runtime.control import ascend, descend, halt, halt_over
 from runner.managed.runtime.dicts import add_entry, entry_at, find, new_dict, quick_hash
+from runner.managed.runtime.hashing import check_lasting_hash
 from runner.managed.runtime.heap import allocate, allocate_leaf, exported_as
 from runner.managed.runtime.layout import (
     BIG,
