@@ -39,11 +39,11 @@ _LIBRARY = {
     "dataclasses": "copy",
     "numpy": "vectors",
     "_csv": "output",
-    "_io": "output",
+    "csv": "output",
     "statistics": "statistics",
 }
 """For a real module, the one of ours that has its stand-ins."""
-_BUILTINS = ("builtins", "output", "arrays", "complex_numbers", "enum")
+_BUILTINS = ("builtins", "files", "output", "arrays", "complex_numbers", "enum")
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 _loaded: set[str] = set()
 _fingerprints: dict[int, tuple[CodeType, str]] = {}

@@ -25,12 +25,12 @@ class IteratorCall(NamedTuple):
 
 
 class Feeder:
-    """What `library.feeding` calls."""
+    """Lets the library call the host: `read` with no arguments, or `hear` with a tuple of them."""
 
     def __init__(self, read: Callable[[], object], hear: Callable[..., object]) -> None:
         self._read, self._hear = read, hear
 
-    def __call__(self, report: tuple[int, ...] | None = None) -> object:
+    def __call__(self, report: tuple[object, ...] | None = None) -> Any:
         return self._read() if report is None else self._hear(*report)
 
 

@@ -33,6 +33,7 @@ _FUNCTIONS = frozenset(
     | {f"time.{name}" for name in ("time", "perf_counter", "monotonic", "process_time")}
     | {f"_hashlib.openssl_{name}" for name in ("md5", "sha1", "sha256", "sha512")}
     | {f"statistics.{name}" for name in ("mean", "stdev", "pstdev", "variance", "pvariance")}
+    | {f"posixpath.{name}" for name in ("join", "basename", "dirname")}
     | {"statistics.quantiles", "statistics.mode", "calendar.isleap", "calendar.monthrange"}
 )
 _PRIVATE_CLASSES = frozenset({"_hashlib.HASH"})

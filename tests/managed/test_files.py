@@ -126,6 +126,67 @@ del _file
     assert loops.rounds("batched") > 900
 
 
+GENERATORS = """
+import csv
+from pathlib import Path
+
+def fields(path):
+    with open(path, encoding="utf-8-sig") as file:
+        file.readline()
+        for line in file:
+            yield line.split(",")[0], line[-2:]
+
+def records(path):
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        for record in csv.DictReader(file):
+            yield record["name"], float(record["price"])
+
+def lengths(file):
+    next(file)
+    for row in csv.reader(file):
+        yield len(row)
+
+def gathered(make, source, most=None):
+    items = []
+    try:
+        for item in make(source):  # managed
+            items.append(item)
+            if len(items) == most:
+                break
+    except UnicodeDecodeError as error:
+        print(error)
+    return items
+
+_path = Path({path!r})
+print(gathered(fields, str(_path)), gathered(fields, _path, 3), gathered(records, _path))
+for most in (None, 4000):
+    with open(_path, encoding="utf-8") as _file:
+        print(gathered(lengths, _file, most), _file.newlines, _file.buffer.tell())
+for i in range(3):  # managed
+    with open(_path, encoding="latin-1") as file:
+        sizes = len(file.read()), len(_path.read_text("cp1252"))
+    print(sizes, f"{{_path}}"[-8:])
+"""
+
+
+@pytest.mark.parametrize("name", CONTENTS)
+def test_files_that_generators_and_rounds_read(name, tmp_path):
+    (path := tmp_path / "rows.csv").write_bytes(CONTENTS[name])
+    share = {"plain": 0.95, "windows": 0.95}.get(name, 0.0001)
+    same_as_python(GENERATORS.format(path=str(path)), share=share)
+
+
+def test_a_file_that_rounds_write_is_read_by_python(tmp_path):
+    source = f"""
+with open({str(tmp_path / "log")!r}, "w") as _log:
+    for i in range(5):  # managed
+        print(i, file=_log, flush=True)
+        with open({str(tmp_path / "log")!r}) as _file:
+            print(_file.readlines())
+"""
+    assert all(loop["managed_reason"] for loop in same_as_python(source, share=0).values())
+
+
 @pytest.mark.parametrize("stressed", [False, True])
 def test_writing(stressed, tmp_path):
     same_as_python(

@@ -27,6 +27,7 @@ from runner.coordinator.sources.pieces import Cutting, Divisible, Division
 from runner.coordinator.sources.record_ends import Quoting, is_divisible_encoding
 from runner.coordinator.sources.streams import StreamSource
 from runner.cpython.text_files import ReadAhead, count_lines, read_ahead_of
+from runner.hidden.descriptors import is_written_elsewhere
 from runner.source import LoopSource
 
 _BUFFERED = (io.BufferedReader, io.BufferedRandom)
@@ -108,7 +109,7 @@ class FileSource(StreamSource):
             return None
 
     def _divide(self, layers: Layers) -> Division:
-        require_divisible(not _is_written_elsewhere(layers.binary.fileno()))
+        require_divisible(not is_written_elsewhere(layers.binary.fileno()))
         reader = self._reader(layers)
         reader.cells, reader.number = _cells_of(layers), self._next_number
         reader.cutting = _cutting_of(layers, reader.cells)
@@ -183,16 +184,6 @@ def _is_dict_reader(value: object) -> bool:
     methods = (getattr(csv.DictReader, name, None) for name in ("__iter__", "__next__"))
     is_own = all(getattr(method, "__globals__", None) is vars(csv) for method in methods)
     return is_own and os.path.dirname(csv.__file__) == os.path.dirname(os.__file__)
-
-
-def _is_written_elsewhere(descriptor: int) -> bool:
-    """Late statements might then change what is still to be read."""
-    for other in map(int, os.listdir("/proc/self/fd")):
-        with suppress(OSError):
-            is_writable = os.lstat(f"/proc/self/fd/{other}").st_mode & stat.S_IWUSR
-            if other != descriptor and is_writable and os.path.sameopenfile(other, descriptor):
-                return True
-    return False
 
 
 def decoding_of(text: Any, ahead: ReadAhead, read_to: int) -> Decoding:

@@ -96,6 +96,8 @@ class Exit(NamedTuple):
     catches_at: str | None = None
     catches_all: bool = False
     cleanup: Callable[[], None] | None = None
+    manager: str | None = None
+    """For a `with`, a pointer to what it has entered."""
 
 
 class UnitEmitter:

@@ -130,6 +130,7 @@ def _with(e: UnitEmitter, node: ast.With) -> None:
     """`__exit__` gets no traceback that it can use."""
     (item, *others), text, after = node.items, e.text, e.text.label()
     manager = Operand(e.call(attributes.as_instance, e.value(item.context_expr)))
+    e.store(managing := e.slot(), manager.word)
     enter = get_attribute(e, manager, "__enter__")
     e.store(leave := e.slot(), get_attribute(e, manager, "__exit__").word)
     entered = call_any(e, enter.word, Arguments([], {}))
@@ -142,7 +143,7 @@ def _with(e: UnitEmitter, node: ast.With) -> None:
     def cleanup() -> None:
         call_any(e, e.load(leave), Arguments([NONE] * 3, {}))
 
-    raised = _guarded(e, body, Exit(cleanup=cleanup))
+    raised = _guarded(e, body, Exit(cleanup=cleanup, manager=managing))
     cleanup()
     text.jump(after)
     error = Operand(e.load(held := _caught(e, raised)))

@@ -4,7 +4,7 @@ import ast
 
 from runner.managed.compiler.emitter import Exit, Operand, UnitEmitter
 from runner.managed.compiler.world import LeftOut
-from runner.managed.runtime import control, iteration, libc
+from runner.managed.runtime import attributes, control, iteration, libc
 from runner.managed.runtime.layout import NONE, Generator
 from runner.managed.runtime.subset import fields_of
 
@@ -21,10 +21,13 @@ def statement_value(e: UnitEmitter, node: ast.expr) -> Operand:
 
 def _suspend(e: UnitEmitter, item: str) -> str:
     """Gives what is sent in."""
-    if e.handled or any(way.cleanup or way.catches_all for way in e.exits):
+    if e.handled or any((way.cleanup and not way.manager) or way.catches_all for way in e.exits):
         raise LeftOut("a `yield` that has something to do if the generator is dropped")
     text, handlers = e.text, [way for way in e.exits if way.handler]
-    e.leave(0)
+    for way in reversed(handlers):
+        if way.manager:
+            e.call(attributes.expect_file, e.load(way.manager))
+        e.call(control.close_handler, way.handler or "")
     e.resumptions.append(resumed := text.label())
     e.put(GENERATOR, _POINT, str(len(e.resumptions)))
     e.call(control.ascend, "%depth")

@@ -1,69 +1,18 @@
-"""`print`, and writing to text files. What is written waits until its rounds are kept."""
+"""`print`, and the readers and writers of `csv`."""
 
 import _csv
 import gc
 import io
 import sys
+from collections.abc import Iterator
 from typing import Any
 
-from runner.managed.library.native import add_output, cell_text, unsupported
+from runner.managed.iterators import Feeder
+from runner.managed.library.native import cell_text, record_like, rows_of, unsupported
 from runner.managed.marks import stands_for
 
-_STANDARD_ERROR = 2
-
-
-@stands_for("_io.TextIOWrapper")
-class TextFile:
-    __slots__ = ("_encoding", "_may_join")
-    _encoding: Any
-    _may_join: Any
-    """Where a standard stream's buffer fills up can show, so its writes are kept apart."""
-
-    @stands_for("_io.TextIOWrapper.write", "_io.StringIO.write")
-    def write(self, text: Any, /) -> Any:
-        if not isinstance(text, str):
-            unsupported(text)
-        if not text.isascii():
-            try:
-                text.encode(self._encoding)
-            except ValueError:
-                unsupported(text)
-        add_output(self, text, self._may_join)
-        return len(text)
-
-    def writelines(self, lines: Any, /) -> None:
-        for line in lines:
-            self.write(line)
-
-    def flush(self) -> None:
-        add_output(self, None, False)
-
-    @staticmethod
-    def host_fields(real: Any) -> tuple[object, ...] | None:
-        """Only for a file that is written straight to the system, or to memory."""
-        beneath = getattr(real.buffer, "raw", real.buffer)
-        is_plain = type(beneath) in (io.FileIO, io.BytesIO) and "write" not in vars(real)
-        if not is_plain or real.closed or not real.writable():
-            return None
-        is_unbuffered = real.write_through and beneath is real.buffer
-        is_own = type(beneath) is io.BytesIO or beneath.fileno() > _STANDARD_ERROR
-        return real.encoding, is_own or is_unbuffered
-
-    @staticmethod
-    def host_restore(real: object, *_: object) -> None:
-        pass
-
-
-@stands_for("_io.StringIO")
-class TextInMemory(TextFile):
-    __slots__ = ("_encoding", "_may_join")
-
-    def __init__(self, *_: Any) -> None:
-        unsupported(self)
-
-    @staticmethod
-    def host_fields(real: Any) -> tuple[object, ...] | None:
-        return None if real.closed else ("utf-8", True)
+QUOTE = ord('"')
+_field_limit = Feeder(_csv.field_size_limit, list)
 
 
 @stands_for("print")
@@ -133,3 +82,35 @@ def cells_in_order(self: Any, rowdict: Any) -> Any:
     if self.extrasaction == "raise" and not all(key in names for key in rowdict):
         unsupported(rowdict)
     return [rowdict.get(name, self.restval) for name in names]
+
+
+@stands_for("_csv.reader")
+def reader(lines: Any, /, *, delimiter: Any = ",") -> Any:
+    if delimiter not in (",", "\t", ";", "|"):
+        unsupported(delimiter)
+    return _rows(iter(lines), ord(delimiter), min(_field_limit(), 2**40))
+
+
+def _rows(lines: Any, delimiter: Any, longest: Any) -> Iterator[Any]:
+    """A row that is not one line is left to Python."""
+    for line in lines:
+        rows: Any = rows_of(
+            line if line.endswith("\n") else line + "\n", delimiter, QUOTE, longest, []
+        )
+        yield rows[0] if rows and len(rows) == 1 else unsupported(line)
+
+
+@stands_for("csv.DictReader")
+def records(f: Any, *, delimiter: Any = ",") -> Any:
+    return _records(reader(f, delimiter=delimiter))
+
+
+def _records(rows: Any) -> Iterator[Any]:
+    blank = None
+    for row in rows:
+        if blank is None:
+            blank = dict.fromkeys(row)
+            if not 0 < len(blank) == len(row):
+                unsupported(row)
+        elif row:
+            yield record_like(blank, row) if len(row) == len(blank) else unsupported(row)

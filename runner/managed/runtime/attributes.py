@@ -75,6 +75,7 @@ from runner.managed.runtime.state import (
     CODED,
     ENUM,
     EXCEPTION,
+    FILE,
     UNSURE,
     YES,
     class_member,
@@ -428,9 +429,15 @@ def raise_error(error: Value) -> NoReturn:
 
 
 def as_instance(value: Value) -> Value:
-    if not is_kind(value, INSTANCE) or flags_of(value) & CODED:
+    if not is_kind(value, INSTANCE) or flags_of(value) & (CODED | FILE) == CODED:
         refuse(value)
     return value
+
+
+def expect_file(manager: Value) -> None:
+    """Before a `yield` inside a `with`. Nothing shows if a file that is read is never closed."""
+    if not flags_of(manager) & FILE:
+        refuse(manager)
 
 
 def untouchable() -> Value:

@@ -1,6 +1,5 @@
 """Hashes, which are CPython's own, and `id`."""
 
-
 from runner.managed.marks import stands_for
 from runner.managed.runtime.bigints import from_signed, hash_of_int, low_bits
 from runner.managed.runtime.capi import PyObject_Hash

@@ -1,6 +1,6 @@
 """Cuts a piece of a file into its lines or its CSV rows, and quotes cells for writing.
 
-A piece ends with a line feed.
+A piece of rows ends with a line feed.
 """
 
 from runner.managed.runtime.control import refuse
@@ -43,6 +43,7 @@ def lines_of(text: Text) -> Value:
     lines, start = new_list(), 0
     while start < text.size:
         stop = search(text, ascii_character(FEED), start, text.size) + 1
+        stop = stop if stop else text.size
         append(lines, substring(text, start, stop))
         start = stop
     return lines

@@ -1,0 +1,190 @@
+"""Text files. What is written waits until its rounds are kept, and so does moving a file on."""
+
+import io
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from runner.managed import reading
+from runner.managed.iterators import Feeder
+from runner.managed.library.native import add_output, lines_of, unsupported
+from runner.managed.marks import stands_for
+
+_STANDARD_ERROR = 2
+_opened, _piece_at = Feeder(list, reading.opened), Feeder(list, reading.piece_at)
+TextIOWrapper: Any = io.TextIOWrapper
+
+
+class _Writable:
+    __slots__ = ()
+    _encoding: Any
+    """None if it is being read."""
+    _may_join: Any
+    """Where a standard stream's buffer fills up can show, so its writes are kept apart."""
+
+    @stands_for("_io.TextIOWrapper.write", "_io.StringIO.write")
+    def write(self, text: Any, /) -> Any:
+        if self._encoding is None or not isinstance(text, str):
+            unsupported(text)
+        if not text.isascii():
+            try:
+                text.encode(self._encoding)
+            except ValueError:
+                unsupported(text)
+        add_output(self, text, self._may_join)
+        return len(text)
+
+    def writelines(self, lines: Any, /) -> None:
+        for line in lines:
+            self.write(line)
+
+    def flush(self) -> None:
+        add_output(self if self._encoding else unsupported(self), None, False)
+
+
+@stands_for("_io.TextIOWrapper")
+class TextFile(_Writable):
+    """A file that is read has the lines of one piece, a place among those, and the next offset."""
+
+    __slots__ = (
+        *("_encoding", "_may_join"),
+        *("_reading", "_lines", "_at", "_offset", "_taken", "_given"),
+    )
+
+    def __init__(self, marker: Any, how: Any, given: Any) -> None:
+        self._encoding, self._may_join = None if marker is _opened else unsupported(self), False
+        self._reading, self._given = how or unsupported(self), given
+        self._lines: Any = []
+        self._at = self._offset = self._taken = 0
+
+    def _line(self) -> Any:
+        """Counts the end too, since a file that has met it can `tell` again."""
+        if self._at == len(self._lines):
+            if self._reading is None:
+                unsupported(self)
+            text, self._offset = _piece_at((self._offset, *self._reading)) or unsupported(self)
+            self._lines, self._at = lines_of(text) or [""], 0
+        self._at += 1
+        self._taken += 1
+        return self._lines[self._at - 1]
+
+    def __iter__(self) -> Any:
+        return _lines(self)
+
+    def __next__(self) -> Any:
+        if line := self._line():
+            return line
+        raise StopIteration
+
+    def readline(self) -> Any:
+        return self._line() if self._given else unsupported(self)
+
+    def readlines(self) -> Any:
+        return list(self) if self._given else unsupported(self)
+
+    def read(self) -> Any:
+        return "".join(self.readlines())
+
+    def __enter__(self) -> Any:
+        return self if self._given and self._reading else unsupported(self)
+
+    def __exit__(self, *_: Any) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Only a file that managed code has opened has been `_given` the arguments for that."""
+        self._reading, self._lines, self._at = None if self._given else unsupported(self), [], 0
+
+    @staticmethod
+    def host_fields(real: Any) -> tuple[object, ...] | None:
+        """Only for a file that goes straight to the system, or is written to memory."""
+        beneath = getattr(real.buffer, "raw", real.buffer)
+        if type(beneath) not in (io.FileIO, io.BytesIO) or "write" in vars(real) or real.closed:
+            return None
+        if not real.writable():
+            how = type(beneath) is io.FileIO and reading.reading_of(
+                real, f"/proc/self/fd/{real.fileno()}"
+            )
+            return (None, False, how, [], 0, 0, 0, None) if how else None
+        is_unbuffered = real.write_through and beneath is real.buffer
+        is_own = type(beneath) is io.BytesIO or beneath.fileno() > _STANDARD_ERROR
+        return real.encoding, is_own or is_unbuffered, None, (), 0, 0, 0, None
+
+    @staticmethod
+    def host_object(*fields: Any) -> object:
+        _, _, how, *_, given = fields
+        if how:
+            return None
+        with open(given[0], given[1], encoding=given[2]) as closed:
+            return closed
+
+    @staticmethod
+    def host_restore(real: Any, *fields: Any) -> None:
+        *_, taken, given = fields
+        if taken and not given:
+            deque(islice(real, taken), 0)
+
+
+def _lines(file: Any) -> Iterator[Any]:
+    while line := file._line():
+        yield line
+
+
+@stands_for("_io.open", "io.open")
+def open_(file: Any, mode: Any = "r", *, encoding: Any = None, newline: Any = None) -> Any:
+    path = file if isinstance(file, str) else file.__fspath__()
+    if mode not in ("r", "rt"):
+        unsupported(mode)
+    return TextIOWrapper(_opened, _opened((path, encoding, newline)), (path, mode, encoding))
+
+
+@stands_for("_io.StringIO")
+class TextInMemory(_Writable):
+    __slots__ = ("_encoding", "_may_join")
+
+    def __init__(self, *_: Any) -> None:
+        unsupported(self)
+
+    @staticmethod
+    def host_fields(real: Any) -> tuple[object, ...] | None:
+        return None if real.closed else ("utf-8", True)
+
+    @staticmethod
+    def host_restore(real: object, *_: object) -> None:
+        pass
+
+
+@stands_for("pathlib.PosixPath", "pathlib._local.PosixPath")
+class FilePath:
+    """Only for reading the file, and for its text."""
+
+    __slots__ = ("_text",)
+    _text: Any
+
+    def __init__(self, *_: Any) -> None:
+        unsupported(self)
+
+    def __fspath__(self) -> Any:
+        return self._text
+
+    __str__ = __fspath__
+
+    def open(self, mode: Any = "r", *, encoding: Any = None, newline: Any = None) -> Any:
+        return open_(self._text, mode, encoding=encoding, newline=newline)
+
+    def read_text(self, encoding: Any = None) -> Any:
+        return open_(self._text, encoding=encoding).read()
+
+    def __eq__(self, other: Any = None) -> Any:
+        return unsupported(self)
+
+    __ne__ = __hash__ = __repr__ = __eq__
+
+    @staticmethod
+    def host_fields(real: object) -> tuple[str]:
+        return (str(real),)
+
+    @staticmethod
+    def host_restore(real: object, *_: object) -> None:
+        pass
