@@ -49,12 +49,14 @@ class TextFile(_Writable):
 
     __slots__ = (
         *("_encoding", "_may_join"),
-        *("_reading", "_lines", "_at", "_offset", "_taken", "_given"),
+        *("_reading", "_lines", "_at", "_offset", "_taken"),
+        *("_given", "_mode", "_named_encoding"),
     )
 
-    def __init__(self, marker: Any, how: Any, given: Any) -> None:
+    def __init__(self, marker: Any, how: Any, path: Any, mode: Any, encoding: Any) -> None:
         self._encoding, self._may_join = None if marker is _opened else unsupported(self), False
-        self._reading, self._given = how or unsupported(self), given
+        self._reading = how or unsupported(self)
+        self._given, self._mode, self._named_encoding = path, mode, encoding
         self._lines: Any = []
         self._at = self._offset = self._taken = 0
 
@@ -93,7 +95,7 @@ class TextFile(_Writable):
         self.close()
 
     def close(self) -> None:
-        """Only a file that managed code has opened has been `_given` the arguments for that."""
+        """Only a file that managed code has opened has been `_given` a path."""
         self._reading, self._lines, self._at = None if self._given else unsupported(self), [], 0
 
     @staticmethod
@@ -106,22 +108,22 @@ class TextFile(_Writable):
             how = type(beneath) is io.FileIO and reading.reading_of(
                 real, f"/proc/self/fd/{real.fileno()}"
             )
-            return (None, False, how, [], 0, 0, 0, None) if how else None
+            return (None, False, how, [], 0, 0, 0, *[None] * 3) if how else None
         is_unbuffered = real.write_through and beneath is real.buffer
         is_own = type(beneath) is io.BytesIO or beneath.fileno() > _STANDARD_ERROR
-        return real.encoding, is_own or is_unbuffered, None, (), 0, 0, 0, None
+        return real.encoding, is_own or is_unbuffered, None, (), 0, 0, 0, *[None] * 3
 
     @staticmethod
     def host_object(*fields: Any) -> object:
-        _, _, how, *_, given = fields
+        _, _, how, *_, path, mode, encoding = fields
         if how:
             return None
-        with open(given[0], given[1], encoding=given[2]) as closed:
+        with open(path, mode, encoding=encoding) as closed:
             return closed
 
     @staticmethod
     def host_restore(real: Any, *fields: Any) -> None:
-        *_, taken, given = fields
+        *_, taken, given, _, _ = fields
         if taken and not given:
             deque(islice(real, taken), 0)
 
@@ -136,7 +138,7 @@ def open_(file: Any, mode: Any = "r", *, encoding: Any = None, newline: Any = No
     path = file if isinstance(file, str) else file.__fspath__()
     if mode not in ("r", "rt"):
         unsupported(mode)
-    return TextIOWrapper(_opened, _opened((path, encoding, newline)), (path, mode, encoding))
+    return TextIOWrapper(_opened, _opened((path, encoding, newline)), path, mode, encoding)
 
 
 @stands_for("_io.StringIO")
