@@ -54,8 +54,8 @@ def test_a_scripts_loops_run_in_python_batches(tmp_path):
         from runner.coordinator.session.settings import Settings
         from runner.loader.decorating import coordinator_for
 
-        coordinator = coordinator_for(Settings(workers=2, managed=False))
-        coordinator.rules = coordinator.rules._replace(eager=True)
+        coordinator = coordinator_for(Settings(workers=2))
+        coordinator.rules = coordinator.rules._replace(eager=True, may_manage=False)
         def price(n):
             return Decimal(n) / 7
         def totals(count):

@@ -15,9 +15,11 @@ def is_behind(
 
 
 def has_insisted_enough(order: Order, rounds: int, seconds: float) -> bool:
-    """Whether an eager stay in Python batches has gone on for long over rounds that are tiny."""
+    """Whether an eager stay in Python batches has gone on for too long to go on unweighed."""
     is_long = seconds > thresholds.EAGER_SECONDS and rounds > thresholds.EAGER_ROUNDS
-    return order.insists and is_long and seconds < rounds * thresholds.EAGER_ROUND
+    is_tiny = seconds < rounds * thresholds.EAGER_ROUND
+    is_very_long = seconds > thresholds.MOST_EAGER_SECONDS and rounds > thresholds.MANY_ROUNDS
+    return order.insists and ((is_long and is_tiny) or is_very_long)
 
 
 def useful_seconds(rounds: int, working: float) -> float:

@@ -143,6 +143,8 @@ TRIAL_BYTES, TRIAL_GROWTH = 4 * 2**20, 2
 """A stay on trial also ends once it has allocated these bytes plus this many times its mirror."""
 EAGER_SECONDS, EAGER_ROUNDS, EAGER_ROUND = 6, 20_000, 400e-6
 """Past this time and these rounds, if each is this quick, an eager run asks whether workers pay."""
+MOST_EAGER_SECONDS = 20
+"""Past this it asks in any case, unless the rounds are few."""
 EAGER_KERNEL_STAYS, EAGER_FORKED_STAYS = 512, 6
 """After so many stays, even an eager run asks whether they pay."""
 
