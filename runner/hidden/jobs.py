@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from time import monotonic
 from typing import Any, Generic, TypeVar
@@ -95,6 +96,9 @@ def _serve(work: Callable[[], T], channel: Channel[tuple[T] | str, None]) -> Non
     gc.freeze()  # The script's garbage may have finalizers, which must run only once.
     _let_go_of_descriptors()
     os.nice(_NICENESS)
+    # The fork has a session of its own, which Linux may schedule as one group with its own weight.
+    with suppress(OSError), open("/proc/self/autogroup", "w") as group:
+        group.write(str(_NICENESS))
     try:
         channel.send((work(),))
     except Exception:

@@ -15,7 +15,7 @@ NEST = """
 
 @pytest.mark.parametrize("settings", [{}, {"workers": 3, "batch_rounds": 17}, {"lanes": 1}])
 def test_the_budget_ends_at_the_same_round_on_every_tier(settings):
-    in_python, untouched = under_runner(NEST, eager=False, max_rounds=5000)
+    in_python, untouched = under_runner(NEST, kernels=False, max_rounds=5000)
     outcome, loops = under_runner(NEST, max_rounds=5000, **settings)
     assert untouched.native_share == 0
     assert loops.native_share > 0.99

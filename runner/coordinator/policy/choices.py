@@ -80,15 +80,18 @@ class TierChooser:
         most_overhead = self._most_copying(account, expected)
         if account.overhead > most_overhead:
             return None
+        if not account.stays and expected < self._foreseen_copying:
+            account.is_refused |= expected > thresholds.WORTH_PLANNING
+            return None
         if not account.stays and not (
-            expected > max(thresholds.SHORT_ENTRY, self._foreseen_copying)
+            expected > thresholds.SHORT_ENTRY
             and self._is_worth(thresholds.WORTH_PLANNING, outlook.now, expected)
         ):
             return None
         # If an enclosing loop is being planned, its plan will cover this loop too.
         is_enclosed = not self._forecast.under_way.keys().isdisjoint(outlook.planning)
         self._forecast.plans_wait |= is_enclosed
-        has_room = len(outlook.planning) + bool(outlook.compiling) < thresholds.MOST_PLANS_AT_ONCE
+        has_room = len(outlook.planning) + len(outlook.compiling) < thresholds.MOST_PLANS_AT_ONCE
         return Order(
             Tier.KERNELS,
             may_plan=has_room and not is_enclosed,
@@ -119,9 +122,8 @@ class TierChooser:
     def _prefers_forks(self) -> bool:
         """Whether Python batches are likely to gain more than managed code does on one core."""
         is_long = self._pace.round_seconds > thresholds.LONG_ROUND and not self._eager
-        has_won = self.forks.is_proven and self.managed.verdict is not Verdict.WON
         is_wide = self._has_cluster or (is_long and self._workers >= thresholds.MANY_WORKERS)
-        return is_wide or has_won or self._leans_on_python
+        return is_wide or self._leans_on_python
 
     def _may_fork(self, expected: float) -> bool:
         forks = self.forks
@@ -186,7 +188,12 @@ class TierChooser:
         # A round in Python lets lazy imports and caches settle, which a check would see change.
         if not (account.is_due and pace.rounds and outlook.rounds_left not in (0, 1)):
             return None
-        if not (self._passes_on(self.managed, expected) or self._prefers_forks):
+        # A short loop does not wait for its program, which the next run will find.
+        is_brief = not self._eager and expected < thresholds.WORTH_AWAITING
+        is_passed = self._passes_on(self.managed, expected) or (
+            is_brief and self.managed.is_preparing
+        )
+        if not (is_passed or self._prefers_forks):
             return None
         is_uncompiled = kernels.is_closed or kernels.is_refused or not self._is_compilable
         is_eager = self._eager and (self._is_compilable or not self._only_to_save)
@@ -198,7 +205,9 @@ class TierChooser:
         )
         if (
             (is_uncompiled or is_slow)
-            and not (outlook.planning or outlook.compiling or pace.inner_loops_do_well)
+            and not (
+                outlook.planning or (outlook.compiling and not is_brief) or pace.inner_loops_do_well
+            )
             and not (self._leans_on_kernels and pace.seconds < thresholds.RECENT)
             and self._suits_forks(expected - self._foreseen_copying)
             and self._is_worth(thresholds.WORTH_FORKING, outlook.now, expected)

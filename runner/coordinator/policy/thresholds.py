@@ -73,6 +73,8 @@ WORTH_WAITING, WAITING_SHARE = (0.5, 3.0), 0.7
 
 The second is for a first run. In a later one, the last run's compiler may be about to finish.
 """
+LASTING_WORKER = 1.0
+"""A worker of Python batches makes no managed code until it has lived this long."""
 BETWEEN_ANCESTORS = 0.03
 """The stack is searched this often for a hook around a hot one."""
 HOT_RECURSION, CALLS_BETWEEN_LOOKS, SLOWEST_CALL = 0.1, 4000, 5e-6
@@ -103,6 +105,8 @@ MOST_BATCHING_LOSSES, EAGER_BATCHED_LEGS = 3, 24
 # Python batches.
 WORTH_FORKING = 0.5
 """A loop must take this long to get workers, since a first attempt costs 0.1 s and may fail."""
+WORTH_AWAITING = 8.0
+"""A loop that will take this long gets no workers while managed code is being made."""
 WATCHING_A_ROUND, MERGING_A_ROUND = 14e-6, 4e-6
 """What Python batches add to each round, in the worker and in the script's process."""
 QUICK_ROUND = 200e-6
@@ -133,7 +137,7 @@ MISJUDGED = 1.5
 """A loss is forgiven if Python's next rounds take this many times as long as the stay's did."""
 OVERHEAD_DECAY = 0.98
 """Each entry multiplies the known overhead by this, since copying may have become cheaper."""
-SHORT_STAY, FIRST_AUDIT = 0.005, 16
+SHORT_STAY, FIRST_AUDIT = 0.03, 16
 """After so many stays this short, and at each doubling, Python's pace is measured again."""
 TRIAL, ROUNDS_TO_COMPARE = 0.05, 64
 """A first stay that is still behind Python after this long ends, if so many rounds are left."""

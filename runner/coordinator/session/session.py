@@ -62,6 +62,8 @@ class Session:
         """Whether a fork that is made just now is a worker of ours, and not the script's."""
         self.is_in_worker = False
         """Whether this process is a fork that runs Python batches."""
+        self.compiles_from = float("-inf")
+        """The time before which managed code is made only for an order that insists."""
         self.sources = Sources()
         self.budget = None if settings.max_rounds is None else Budget(settings.max_rounds)
         self.progress, self.notices = Progress(), Notices()
@@ -159,6 +161,7 @@ class Session:
     def become_worker(self) -> None:
         """Set up a fork that runs Python batches. It uses one core, and saves and shows nothing."""
         self.is_in_worker, self.workers = True, 1
+        self.compiles_from = self.clock() + thresholds.LASTING_WORKER
         self.checkpoints = self.cluster = None
         self.progress, self.preparing, self._services = Progress(visible=False), {}, {}
         self.compiling = {}

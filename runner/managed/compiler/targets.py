@@ -5,7 +5,7 @@ import ast
 from runner.managed.compiler.constants import constant_int
 from runner.managed.compiler.emitter import Operand, UnitEmitter, emits
 from runner.managed.compiler.world import LeftOut
-from runner.managed.runtime import attributes, sequences, subscripts
+from runner.managed.runtime import attributes, calls, sequences, subscripts
 
 _SHORT = 2
 _READS = attributes.field_of_class, attributes.field_at, attributes.field_anywhere
@@ -64,6 +64,8 @@ def _attribute(e: UnitEmitter, node: ast.Attribute) -> Operand:
             return Operand(
                 e.call(attributes.name_of_class, e.value(value), e.world.name("__name__"))
             )
+        case ast.Attribute(value, "__name__"):
+            return Operand(e.call(calls.name_of_any, e.value(value), e.world.name("__name__")))
     return get_attribute(e, e.value(node.value), e.attribute_name(node.attr))
 
 

@@ -11,8 +11,16 @@ from runner.managed.runtime.attributes import (
     may_ask_about,
     own_attribute,
 )
-from runner.managed.runtime.callouts import call_in_python, call_method_in_python
-from runner.managed.runtime.control import ascend, descend_through_c, halt_over, poll, refuse
+from runner.managed.runtime.callouts import adopted, call_in_python, call_method_in_python
+from runner.managed.runtime.capi import Py_DecRef, PyObject
+from runner.managed.runtime.control import (
+    ascend,
+    descend_through_c,
+    halt_over,
+    poll,
+    refuse,
+    request,
+)
 from runner.managed.runtime.dicts import entry_at, find, get, new_dict, store
 from runner.managed.runtime.heap import allocate, new_record
 from runner.managed.runtime.layout import (
@@ -44,13 +52,16 @@ from runner.managed.runtime.layout import (
     kind_of,
     untag,
 )
+from runner.managed.runtime.scalars import tuple_items
 from runner.managed.runtime.sequences import append, copy_of, tuple_of
 from runner.managed.runtime.state import (
     ABSTRACT,
     EXCEPTION,
     class_member,
     code_of,
+    is_imported,
     member,
+    origin,
     state,
     traits_of,
 )
@@ -67,7 +78,7 @@ from runner.managed.runtime.subset import (
     scratch,
     size_of,
 )
-from runner.managed.runtime.vocabulary import Halt, special
+from runner.managed.runtime.vocabulary import Halt, helper, special
 
 IN_REGISTERS = 5
 
@@ -288,3 +299,13 @@ def call_spread(callee: Value, arguments: List, keywords: Value) -> Value:
         for number in range(Dict(keywords).used):
             append(arguments, entry_at(Dict(keywords), number).value)
     return call(callee, arguments.items, count, names)
+
+
+def name_of_any(value: Value, name: int) -> Value:
+    """`value.__name__`. That of a function from the script is read off the function itself."""
+    if not (is_kind(value, FUNCTION) and is_imported(value)):
+        return attribute(value, name)
+    text = request(helper(getattr), origin(value), tuple_items(origin(state.names))[name], 0)
+    result = adopted(PyObject(text))
+    Py_DecRef(text)
+    return result

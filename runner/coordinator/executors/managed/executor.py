@@ -37,6 +37,8 @@ class ManagedExecutor:
         self._spreading = Spreading(session.local_workers, may_fork=session.rules.may_fork)
 
     def run(self, turn: Turn, order: Order) -> Stay | Declined:
+        if self._session.clock() < self._session.compiles_from and not order.insists:
+            order = order._replace(may_plan=False, waits=False)
         if self._programs.is_waiting(order):
             return Declined(Setback.PREPARING)
         if obstacle := self._session.obstacle():

@@ -23,6 +23,8 @@ from runner.reasons import Reason, Why
 from runner.source import LoopSource
 
 _MOST_PROGRAMS = 4
+_REFUSALS = "programs"
+"""They are kept beside programs, under other keys."""
 
 
 class LoopPrograms:
@@ -56,6 +58,8 @@ class LoopPrograms:
         if key not in self._in_hand and key not in self._dropped:
             self._adopt(key, stored_program(key))
         if key not in self._in_hand and self._job is None:
+            if refusal := cache.fetch(_REFUSALS, self._refusal_key(key)):
+                return self._refused(refusal.decode())
             if self._made >= _MOST_PROGRAMS:
                 return Declined(Setback.HOPELESS)
             if order.may_plan:
@@ -65,11 +69,19 @@ class LoopPrograms:
         if self._job and (signals.wait_for(self._job.wait) if order.insists else self._job.wait()):
             made_for, answer = self._jobs.pop(os.getpid()).result()
             if isinstance(answer, str):
-                self._tally.reason = self._tally.reason or construct_reason(answer)
-                self._tally.managed_reason = construct_reason(answer)
-                return Declined(Setback.HOPELESS)
+                return self._refused(answer)
             self._adopt(made_for, answer)
         return self._in_hand.get(key) or Declined(Setback.PREPARING)
+
+    def _refused(self, construct: str) -> Declined:
+        self._tally.managed_reason = construct_reason(construct)
+        self._tally.reason = self._tally.reason or self._tally.managed_reason
+        return Declined(Setback.HOPELESS)
+
+    def _refusal_key(self, key: str) -> str:
+        """An edit of any function may remove the cause."""
+        functions = self._session.sources.all()
+        return cache.digest(key, *sorted(fingerprint(function.code) for function in functions))
 
     def _wait(self, key: str, job: SideJob[Any], seconds: float, signals: Signals) -> None:
         """For this run's compiler or the last run's, whichever is first."""
@@ -106,6 +118,7 @@ class LoopPrograms:
                     self._loop, code, around, self._session.sources, self._dropped.get(key)
                 )
             except Uncompilable as refusal:
+                cache.keep(_REFUSALS, self._refusal_key(key), str(refusal).encode())
                 return key, str(refusal)
         keep_program(key, program)
         return key, program
