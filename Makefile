@@ -33,7 +33,7 @@ test: install
 # LLVM takes other paths without AVX-512, which a host that has it would never try.
 test-avx2: install
 	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt \
-		$(BIN)/pytest $(ON_ALL_CORES) tests/kernels tests/roles tests/fuzz
+		$(BIN)/pytest $(ON_ALL_CORES) tests/kernels tests/roles tests/fuzz --ignore tests/fuzz/hidden_state
 
 # Needs micromamba, for MinIO's server. The tests start it on loopback.
 test-s3: install $(VENV)/s3

@@ -189,7 +189,8 @@ class LoopPolicy(TierChooser):
                 return None
             kernels = Verdict.LOST
         if forks is Verdict.UNTRIED and not (
-            seconds > thresholds.WORTH_FORKING and self._suits_forks(seconds / self._entries)
+            seconds > thresholds.WORTH_FORKING
+            and self._suits_forks(seconds / self._entries - self._foreseen_copying)
         ):
             forks = Verdict.LOST
         managed = self.managed.verdict

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from runner.managed.library.native import is_float, is_small, modulus_of, unsupported
+from runner.managed.library.native import hash_of_parts, is_float, is_small, modulus_of, unsupported
 from runner.managed.marks import stands_for
 
 MIXES_MODES = sys.version_info >= (3, 14)
@@ -95,7 +95,7 @@ class Complex:
         return is_equal if is_equal is NotImplemented else not is_equal
 
     def __hash__(self) -> Any:
-        return (hash(self.real) + 1000003 * hash(self.imag) + 2**63) % 2**64 - 2**63
+        return hash_of_parts(self.real, self.imag)
 
     def conjugate(self) -> Any:
         return complex(self.real, -self.imag)

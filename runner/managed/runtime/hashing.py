@@ -1,5 +1,7 @@
 """Hashes, which are CPython's own, and `id`."""
 
+import sys
+
 from runner.managed.marks import stands_for
 from runner.managed.runtime.bigints import from_signed, hash_of_int, low_bits
 from runner.managed.runtime.capi import PyObject_Hash
@@ -167,6 +169,10 @@ def check_lasting_hash(value: Value) -> int:
 @stands_for("hash")
 def hash_as_value(value: Value, /) -> Value:
     return from_signed(check_lasting_hash(value))
+
+
+def hash_of_parts(real: Value, imaginary: Value) -> Value:
+    return from_signed(hash_of(real) + sys.hash_info.imag * hash_of(imaginary))
 
 
 def hash_of_any(value: Value) -> Value:
