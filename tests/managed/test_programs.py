@@ -84,26 +84,33 @@ def test_recursion_ends_at_the_same_depth(is_in_a_loop):
     "heading", ["for _ in range(10**12)", "while not rounds < 0", "for _ in iter(range(10**12))"]
 )
 def test_a_signal_handler_runs_between_whole_rounds(heading):
+    """The handler raises only once, and into a function, so the `try` is sure to catch it."""
     same_as_python(
         f"""
 import signal
 
 def stop(*_):
     if len(pairs) > 1:
+        pairs.clear()
         raise TimeoutError
 
-_before, pairs, rounds = signal.signal(signal.SIGVTALRM, stop), [], 0
-try:
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.03, 0.03)
+def spin():
+    global pairs, rounds
     {heading}:
         pairs = [[rounds], (rounds,)]
         rounds += 1
+        firsts[0] = pairs[0]
+
+_before, pairs, rounds, firsts = signal.signal(signal.SIGVTALRM, stop), [], 0, [[0]]
+try:
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.03, 0.03)
+    spin()
 except TimeoutError:
-    print(rounds - pairs[0][0] in (0, 1))
+    print(rounds - firsts[0][0] in (0, 1, 2))
 finally:
     signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     signal.signal(signal.SIGVTALRM, _before)
-    del pairs, rounds
+    del pairs, rounds, firsts
 """,
         share=0.5,
     )
