@@ -28,7 +28,7 @@ ENGINES = {
     "DuckDB": [*PYTHON, "-c", DUCKDB, "csv"],
 }
 
-heading("GB", "engine", "seconds", "largest process, MB")
+heading("GB", "engine", "seconds", "peak memory, MB")
 for gigabytes in sys.argv[1:] or ["0.1", "1"]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
