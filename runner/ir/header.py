@@ -29,7 +29,11 @@ DEPTH = Var(Kind.INT, "depth")
 """How many nested calls Python would allow from the loop's frame."""
 FRAME = Var(Kind.INT, "frame")
 """The address of the frame itself, whose slots may be used as memory."""
+TEAM = Var(Kind.INT, "team")
+"""The address of the board of the threads that help a kernel which has no log, or zero."""
+NARROW = Var(Kind.BOOL, "narrow")
+"""Whether inner loops do without those of their lanes that may be slower than scalar code."""
 HEADER = (
     *(START, STOP, REACHED, FLAG, POLLS, LOG, LOG_END),
-    *(SCRATCH, SPARE, EFFECTS, CULPRIT, ALLOWANCE, DEPTH, FRAME),
+    *(SCRATCH, SPARE, EFFECTS, CULPRIT, ALLOWANCE, DEPTH, FRAME, TEAM, NARROW),
 )

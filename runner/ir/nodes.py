@@ -140,6 +140,21 @@ class Call:
     writes: frozenset[int] = frozenset()
 
 
+@immutable(slots=True)
+class Spread:
+    """Run a loop in strips on the kernel's team, unless the function `proof` stops.
+
+    The arguments are the number of rounds, the size of a strip, and those that both functions take
+    after their first two. `proof` is given the two numbers, and `strip` its first round and its
+    end. Nothing is logged, so if a strip stops, the kernel's caller must put all memory back.
+    """
+
+    done: Var
+    proof: str
+    strip: str
+    args: tuple[Atom, ...]
+
+
 class Buffer(NamedTuple):
     """A buffer of records, a column for each field. Its variables are slots of the frame."""
 
@@ -223,6 +238,7 @@ class Lanes:
     body: Body
     border: Atom | None = None
     """A round that must be the first of its group."""
+    place: SourceLine | None = None
 
 
 @immutable(slots=True)
@@ -236,7 +252,7 @@ class InOrder:
     body: Body
 
 
-Simple = Let | Check | Load | Store | Access | Call | Emit | Leave
+Simple = Let | Check | Load | Store | Access | Call | Spread | Emit | Leave
 Compound = If | Block | Loop | For | Lanes | InOrder
 Statement = Simple | Compound
 Body = tuple[Statement, ...]

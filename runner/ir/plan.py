@@ -80,6 +80,8 @@ class KernelSet:
 
     slots: tuple[Var, ...]
     programs: tuple[Program, ...]
+    has_rivals: bool = False
+    """Whether some of its lanes may be slower than scalar code, which the slot NARROW asks for."""
 
     @cached_property
     def text(self) -> str:
@@ -103,7 +105,8 @@ class KernelSet:
 
     def __getstate__(self) -> dict[str, object]:
         """The programs stay packed until they are read, which a cached kernel never needs."""
-        return {name: getattr(self, name) for name in ("slots", "digest", "widths", "_packed")}
+        kept = "slots", "has_rivals", "digest", "widths", "_packed"
+        return {name: getattr(self, name) for name in kept}
 
     if not TYPE_CHECKING:
 
@@ -188,12 +191,15 @@ class Batching:
     """The estimated cycles of a round outside its batch: ahead and in the merge."""
     words: int
     """The words that every round puts on the tape and in records, a float sum's terms aside."""
+    narrow_lanes: int = 1
+    """The widest lanes that a narrow batch still has."""
 
 
 class Tally(NamedTuple):
-    """A slot that counts the rounds of an inner loop that ran in lanes under a serial one."""
+    """A slot that counts the rounds that a loop ran in strips, or in lanes under a serial loop."""
 
-    place: SourceLine
+    place: SourceLine | None
+    """None for the plan's own loop."""
     slot: Var
     width: int
 
@@ -216,6 +222,8 @@ class Plan:
     transposed: tuple[Transposed, ...]
     serial: KernelSet
     tallies: tuple[Tally, ...]
+    spread: tuple[Tally, ...]
+    """For the loops that the serial kernels may run in strips."""
     batching: Batching | None
     prefers_batches: bool
     roles: tuple[tuple[str, str], ...]

@@ -24,6 +24,7 @@ from runner.ir.nodes import (
     Load,
     Loop,
     Region,
+    Spread,
     Statement,
     Store,
     Var,
@@ -81,6 +82,8 @@ class Printer:
                 return f"{names(targets) or '_'} = {op} @{space}({names(args)})"
             case Call(targets, function, args):
                 return f"{names(targets) or '_'} = call {function}({names(args)})"
+            case Spread(done, proof, strip, args):
+                return f"{name(done)} = spread {strip} if {proof}({names(args)})"
             case Emit(buffer, values):
                 return f"emit {name(buffer.start)}/{buffer.columns}({names(values)})"
             case If(test):

@@ -26,6 +26,7 @@ from runner.ir.nodes import (
     Load,
     Loop,
     Simple,
+    Spread,
     Statement,
     Store,
     Var,
@@ -84,7 +85,7 @@ def operands(statement: Statement) -> tuple[Atom, ...]:
     if type(statement) is Let:
         return statement.args
     match statement:
-        case Access() | Call():
+        case Access() | Call() | Spread():
             return statement.args
         case Check():
             return (statement.failed,)
@@ -118,6 +119,8 @@ def targets(statement: Statement) -> tuple[Var, ...]:
             return (statement.target,)
         case Access() | Call():
             return statement.targets
+        case Spread():
+            return (statement.done,)
         case For():
             return (statement.index,)
         case Lanes():
@@ -172,10 +175,16 @@ def called(body: Body, available: Iterable[Function]) -> tuple[Function, ...]:
     work = [body]
     while work and waiting:
         for statement in walk(work.pop()):
-            if isinstance(statement, Call) and statement.function in waiting:
-                found.append(waiting.pop(statement.function))
+            for name in filter(waiting.__contains__, _callees(statement)):
+                found.append(waiting.pop(name))
                 work.append(found[-1].body)
     return tuple(found)
+
+
+def _callees(statement: Statement) -> tuple[str, ...]:
+    if isinstance(statement, Spread):
+        return statement.proof, statement.strip
+    return (statement.function,) if isinstance(statement, Call) else ()
 
 
 def has_effect(statement: Statement) -> bool:
@@ -222,16 +231,18 @@ def substitute(
         case Access() | Call():
             results, args = tuple(map(write, statement.targets)), tuple(map(read, statement.args))
             return replace(statement, targets=results, args=args)
+        case Spread(done, proof, strip, args):
+            return Spread(write(done), proof, strip, tuple(map(read, args)))
         case Emit(buffer, values):
             return Emit(buffer, tuple(map(read, values)))
         case If(test, then, orelse):
             return If(read(test), then, orelse)
         case For(index, count, body, place):
             return For(write(index), read(count), body, place)
-        case Lanes(index, count, cap, width, folds, body, border):
+        case Lanes(index, count, cap, width, folds, body, border, place):
             folds = tuple(Fold(write(f.total), write(f.partial), f.op) for f in folds)
             border = border and read(border)
-            return Lanes(write(index), read(count), read(cap), width, folds, body, border)
+            return Lanes(write(index), read(count), read(cap), width, folds, body, border, place)
         case InOrder(shared, body):
             return InOrder(tuple(map(write, shared)), body)
     return statement

@@ -4,6 +4,7 @@ from _thread import _local
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
+from time import thread_time
 from typing import NamedTuple
 
 from runner.ir import header, layout
@@ -25,6 +26,7 @@ LOG_BYTES = 2**26
 """Of each half of the log: the cells' addresses, then what they held."""
 _SCRATCH_BYTES = reservable(2**31, share=1 / 128)
 """Of each half of a thread's scratch."""
+_BACKUP_BYTES = reservable(2**29, share=1 / 32)
 
 
 def symbol(key: str, program: str) -> str:
@@ -69,6 +71,10 @@ class Frame:
         return self.words.buffer_info()[0]
 
 
+def batch_kernel(kernels: Kernels, frame: Frame) -> Kernel:
+    return kernels["narrow" if frame[header.NARROW] and "narrow" in kernels else "batch"]
+
+
 class Flag:
     """A word that cancels the kernels that were given its address, once it is set."""
 
@@ -93,6 +99,7 @@ class Limits(NamedTuple):
 
     log: int = LOG_BYTES
     scratch: int = _SCRATCH_BYTES
+    backup: int = _BACKUP_BYTES
     logs: bool = True
 
 
@@ -109,6 +116,8 @@ class Ran(NamedTuple):
     why: Stop
     reached: int
     scratch_copy: ScratchCopy | None
+    seconds: float
+    """Of the calling thread's processor, which other work on the machine hardly changes."""
 
 
 def run_kernel(kernel: Kernel, base: int, frame: Frame, flag: int, limits: Limits) -> Ran:
@@ -122,11 +131,13 @@ def run_kernel(kernel: Kernel, base: int, frame: Frame, flag: int, limits: Limit
     for arena in (0, _SCRATCH_BYTES):
         scratch.words[(arena + layout.TOP) // WORD] = origin + arena
         scratch.words[(arena + layout.LIMIT) // WORD] = origin + arena + limits.scratch
+    began = thread_time()
     why = Stop(kernel(base, words.buffer_info()[0]))
+    seconds = thread_time() - began
     arena = frame[header.SCRATCH] - origin
     top = scratch.words[(arena + layout.TOP) // WORD] - origin
     kept = ScratchCopy(origin + arena, bytes(scratch.bytes[arena:top])) if top > arena else None
-    return Ran(why, frame[header.REACHED], kept)
+    return Ran(why, frame[header.REACHED], kept, seconds)
 
 
 def buffer_words(columns: int, capacity: int) -> int:

@@ -5,12 +5,12 @@ and leaves in REACHED the first that did not happen. A group with a fault is tak
 again with only the lanes before the fault, so the good prefix is exact.
 """
 
-from runner.ir import header
-from runner.ir.nodes import WORD, Const, Emit, For, Function, Kind, Lanes, Var
+from runner.ir import board, header
+from runner.ir.nodes import WORD, Const, Emit, For, Function, Kind, Lanes, Spread, Var
 from runner.ir.plan import KernelSet, Program
 from runner.ir.stops import Stop
 from runner.ir.walk import assigned, used, walk
-from runner.kernels import support
+from runner.kernels import support, teams
 from runner.kernels.convention import symbol
 from runner.kernels.emitter import Emitter
 from runner.kernels.groups import Groups
@@ -22,10 +22,18 @@ def module_text(kernel_set: KernelSet, key: str) -> str:
     module = LlvmModule()
     found = {f.name: f for program in kernel_set.programs for f in program.round.functions}
     functions = [support.undo(), support.reorder(), *found.values()]
+    callable_ = [*functions, teams.HELP]
+    spreads = []
     for program in kernel_set.programs:
-        _Kernel(Machine(module, functions), kernel_set, program).write(symbol(key, program.name))
+        _Kernel(Machine(module, callable_), kernel_set, program).write(symbol(key, program.name))
+        spreads += [s for s in walk(program.prologue + program.round.body) if isinstance(s, Spread)]
+    if on_board := {name for spread in spreads for name in (spread.proof, spread.strip)}:
+        teams.write_routines(module)
+    compacts = any(program.compacts for program in kernel_set.programs)
     for function in functions:
-        if (
+        if function.name in on_board:
+            _function_on_board(Machine(module, functions), function, compacts=compacts)
+        elif (
             any(f'@"{function.name}"(' in text for text in module.functions)
             or function.name in found
         ):
@@ -57,6 +65,26 @@ def _function(m: Machine, function: Function, undone: frozenset[int]) -> None:
     w.line(f"ret {w.get(m.why)}")
     listed = ", ".join(["ptr %base", "ptr %area", *map(str, params)])
     w.finish(f'internal i64 @"{function.name}"({listed})' + " noinline" * (not function.users))
+
+
+def _function_on_board(m: Machine, function: Function, *, compacts: bool) -> None:
+    """The strip or the proof of a spread loop."""
+    w, (one, other, *rest) = m.w, function.params
+    m.write(one, Reg("%a0", "i64"))
+    m.write(other, Reg("%a1", "i64"))
+    for number, var in enumerate(rest):
+        place = teams.word(w, board.ARGUMENTS + WORD * number, element=ELEMENTS[var.kind])
+        m.write(var, w.get(place))
+    for name, offset in (("flag", board.FLAG), ("polls", board.POLLS)):
+        w.put(m.shared[name], w.get(teams.word(w, offset)))
+    w.put(m.shared["fuel"], FUEL)
+    Emitter(m, function.body, (), polls=True, compacts=compacts).body(function.body)
+    for number, var in enumerate(function.results):
+        value = w.cast("zext", m.read(var), "i64") if var.kind is Kind.BOOL else m.read(var)
+        w.put(teams.word(w, WORD * number, Reg("%results", "ptr"), value.element), value)
+    w.start(m.abort)
+    w.line(f"ret {w.get(m.why)}")
+    w.finish(f'internal i64 @"{function.name}"({teams.STRIP_PARAMETERS})')
 
 
 class _Kernel:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from runner.ir import board
+from runner.ir.header import TEAM
 from runner.ir.nodes import (
     WORD,
     Access,
@@ -16,6 +18,7 @@ from runner.ir.nodes import (
     Let,
     Load,
     Loop,
+    Spread,
     Statement,
     Store,
 )
@@ -23,6 +26,7 @@ from runner.ir.ranges import Ranges
 from runner.ir.shapes import UNIFORM
 from runner.ir.stops import Stop
 from runner.ir.walk import assignment_counts, bodies, walk
+from runner.kernels import teams
 from runner.kernels.convention import SLACK
 from runner.kernels.instructions import Operands, Outcome, instruction
 from runner.kernels.machine import Machine
@@ -63,12 +67,34 @@ class SimpleEmitter:
                 self._store(statement)
             case Emit():
                 self._emit(statement)
+            case Spread():
+                self._spread(statement)
             case Call(targets, name, args):
                 why, results = m.call(name, [m.read(arg) for arg in args])
                 with w.when(w.compare("ne", why, 0), rare=True):
                     m.stop(why, None)
                 for target, result in zip(targets, results, strict=True):
                     m.write(target, result)
+
+    def _spread(self, spread: Spread) -> None:
+        m, w = self.m, self.w
+        on = m.memory.pointer(m.read(TEAM))
+        count, size, *rest = map(m.read, spread.args)
+        posted = {
+            board.FUNCTION: Reg(f'@"{spread.strip}"', "ptr"),
+            board.COUNT: count,
+            board.SIZE: size,
+            board.FLAG: w.get(m.shared["flag"]),
+            board.POLLS: w.get(m.shared["polls"]),
+            **{board.ARGUMENTS + WORD * number: value for number, value in enumerate(rest)},
+        }
+        for offset, value in posted.items():
+            w.put(teams.word(w, offset, on, value.element), value)
+        why = w.value(count, f'call i64 @lead(ptr %base, {on}, ptr @"{spread.proof}")')
+        with w.when(w.compare("sgt", why, 0), rare=True):
+            w.end(f"ret {literal(int(Stop.UNLOGGED))}")
+        m.write(spread.done, done := w.compare("ne", why, teams.UNPROVED))
+        w.put(m.shared["log"], w.select(done, literal(0), w.get(m.shared["log"])))
 
     def _is_masked(self, statement: Statement) -> bool:
         return bool(self.m.group and self.m.width and self.m.group.shapes.is_masked(statement))

@@ -70,6 +70,7 @@ class Draft:
     """The variables of a batch that each of its lanes may keep a copy of."""
     roles: tuple[tuple[str, str], ...] = ()
     tallies: tuple[Tally, ...] = ()
+    spread: tuple[Tally, ...] = ()
     prefers_batches: bool = False
     lanes: int = 1
     reason: Reason | None = None

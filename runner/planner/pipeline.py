@@ -22,6 +22,7 @@ from runner.planner.optimise.short_loops import write_out
 from runner.planner.optimise.simplify import simplify
 from runner.planner.parallel.batching import add_batches
 from runner.planner.parallel.programs import add_lanes, allow_compaction, serial_program
+from runner.planner.spreading.strips import spread
 from runner.source import LoopSource
 
 VERIFIES_EACH = False
@@ -77,7 +78,8 @@ PASSES = (
     Pass("schedule", _on_round(schedule, simplifies=False)),
     Pass("serial", serial_program, is_required=True),
     Pass("batches", add_batches, is_required=True),
-    Pass("lanes", add_lanes, is_required=True, options=("gathers", "unroll")),
+    Pass("lanes", add_lanes, is_required=True, options=("gathers", "unroll", "rivals")),
+    Pass("spread", spread),
     Pass("ends", check_at_ends),
     Pass("finish", finish, is_required=True),
     Pass("compaction", allow_compaction),

@@ -35,6 +35,7 @@ def make_plan(
         _copies_read(draft),
         draft.in_place,
         draft.tallies,
+        draft.spread,
         draft.batching,
         draft.prefers_batches,
         roles=draft.roles,

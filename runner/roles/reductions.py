@@ -10,7 +10,7 @@ from runner.ir.stops import Stop
 from runner.roles.cut import BatchCut, LaneCut, Role, RoundCut
 
 _SUMS = {"add": 1, "add!": 1, "add~": 1, "sub": -1, "sub!": -1}
-_LARGEST_START = 2**61
+LARGEST_START = 2**61
 """A total below this cannot overflow on the way, whatever order its partials are added in."""
 
 
@@ -72,7 +72,7 @@ def _gather(cut: RoundCut, var: Var, op: str, partial: Var, high: Var | None = N
 def _split_in_lanes(cut: LaneCut, var: Var) -> None:
     op, partial = str(_operation(cut, var)), Var(var.kind, var.name)
     if op == "sum":
-        cut.before.check(cut.before.term(var).outside(-_LARGEST_START, _LARGEST_START), Stop.LARGE)
+        cut.before.check(cut.before.term(var).outside(-LARGEST_START, LARGEST_START), Stop.LARGE)
     cut.folds.append(Fold(var, partial, "wadd" if op == "sum" else op))
     _gather(cut, var, op, partial)
 
@@ -87,7 +87,7 @@ def _split_in_batches(cut: BatchCut, var: Var) -> None:
         cut.totals.append(kept := Total(var, cut.partial(0, var.name), cut.partial(0, var.name)))
         _gather(cut, var, op, kept.low, None if Stop.LARGE in cut.hopes else kept.high)
     else:
-        cut.merge.check(total.outside(-_LARGEST_START, _LARGEST_START), Stop.LARGE)
+        cut.merge.check(total.outside(-LARGEST_START, LARGEST_START), Stop.LARGE)
         total.set(total + cut.returned(partial := cut.partial(0, var.name)))
         _gather(cut, var, op, partial)
 

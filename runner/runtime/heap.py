@@ -52,6 +52,7 @@ class Heap(Memory):
     def __init__(self, size: int) -> None:
         super().__init__(max(size, layout.ARENA_HEADER))
         self._capacity = size
+        self._backup: Memory | None = None
         self.clear()
         if hasattr(mmap, "MADV_HUGEPAGE"):
             # Tables are probed at random, and would otherwise miss the TLB at every probe.
@@ -64,8 +65,16 @@ class Heap(Memory):
 
     def clear(self) -> None:
         self.shed(self.top)
+        if self._backup and self._backup.size > _KEPT_RESIDENT:
+            self._backup = None
         self.words[layout.TOP // WORD] = layout.ARENA_HEADER
         self.words[layout.LIMIT // WORD] = self._capacity
+
+    def room_for_backup(self, size: int) -> int:
+        """The address of memory beside the heap, which is used again by the next backup."""
+        if not self._backup or self._backup.size < size:
+            self._backup = Memory(max(WORD, size + size // 4))
+        return self._backup.base
 
     def allow(self, size: int) -> None:
         """Limit further allocation to `size` bytes, until the heap is cleared."""

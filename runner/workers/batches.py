@@ -6,7 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from runner.kernels.convention import BatchMemory, Flag, Frame, Kernel, Limits, Ran, run_kernel
+from runner.kernels.convention import (
+    BatchMemory,
+    Flag,
+    Frame,
+    Kernels,
+    Limits,
+    Ran,
+    batch_kernel,
+    run_kernel,
+)
 from runner.workers.place import Place
 
 
@@ -38,7 +47,7 @@ class KernelPlace(Place[Batch, Effects], Protocol):
         """Let later batches see the heap as it is, if that is cheap or urgent. Tells whether."""
 
 
-def run_batch(kernel: Kernel, base: int, frame: Frame, flag: int, limits: Limits) -> Effects:
+def run_batch(kernels: Kernels, base: int, frame: Frame, flag: int, limits: Limits) -> Effects:
     began = time.perf_counter()
-    ran = run_kernel(kernel, base, frame, flag, limits)
+    ran = run_kernel(batch_kernel(kernels, frame), base, frame, flag, limits)
     return Effects(ran, time.perf_counter() - began, os.getpid())

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from runner.ir.packing import pack, unpack
 from runner.ir.plan import Batching
-from runner.kernels.convention import BatchMemory, Frame, Kernel, Limits
+from runner.kernels.convention import BatchMemory, Frame, Kernels, Limits
 from runner.kernels.library import LIBRARY
 from runner.runtime.heap import Heap, Memory
 from runner.workers.batches import Batch, Done, Effects, run_batch
@@ -151,7 +151,7 @@ class _KeptLoop:
 
     handle: int
     batching: Batching
-    kernel: Kernel
+    kernels: Kernels
     frame: Frame
     memory: BatchMemory | None = None
     copy: Memory | None = None
@@ -181,9 +181,9 @@ def run(order: _BatchOrder, shared: Mapping[int, memoryview], stop: ctypes.c_int
     """On a worker."""
     if not _last or _last[0].handle != order.batching:
         batching = unpack(shared[order.batching])
-        kernel = LIBRARY.kernels(batching.kernel_set, here=True).result()["batch"]
+        kernels = LIBRARY.kernels(batching.kernel_set, here=True).result()
         _last[:] = [
-            _KeptLoop(order.batching, batching, kernel, Frame.of(batching.kernel_set.slots))
+            _KeptLoop(order.batching, batching, kernels, Frame.of(batching.kernel_set.slots))
         ]
     loop = _last[0]
     base, frame, batching = (
@@ -198,7 +198,7 @@ def run(order: _BatchOrder, shared: Mapping[int, memoryview], stop: ctypes.c_int
     loop.memory.attach(frame, base)
     if batching.tape and order.tape:
         loop.memory.unpack(batching.tape, order.tape)
-    effects = run_batch(loop.kernel, base, frame, ctypes.addressof(stop), order.limits)
+    effects = run_batch(loop.kernels, base, frame, ctypes.addressof(stop), order.limits)
     return _BatchAnswer(
         effects, frame.words, [loop.memory.pack(c, frame) for c in batching.buffers]
     )

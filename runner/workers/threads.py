@@ -4,7 +4,7 @@ import queue
 from collections.abc import Callable
 
 from runner.hidden.threads import HiddenThread, resume_threads
-from runner.kernels.convention import Kernel, Limits
+from runner.kernels.convention import Kernels, Limits
 from runner.workers.batches import Batch, Done, run_batch
 from runner.workers.cores import usable_cores
 
@@ -48,10 +48,10 @@ class ThreadWorkers:
     bytes_returned = 0
     trouble: str | None = None
 
-    def __init__(self, pool: Pool, kernel: Kernel, base: int, limits: Limits) -> None:
+    def __init__(self, pool: Pool, kernels: Kernels, base: int, limits: Limits) -> None:
         self.count = pool.size
         self._pool = pool
-        self._kernel = kernel
+        self._kernels = kernels
         self._base = base
         self._limits = limits
 
@@ -64,7 +64,7 @@ class ThreadWorkers:
             try:
                 if not batch.flag:
                     flag = batch.flag.address
-                    effects = run_batch(self._kernel, self._base, batch.frame, flag, self._limits)
+                    effects = run_batch(self._kernels, self._base, batch.frame, flag, self._limits)
             except OSError:
                 pass  # There is no memory for this thread's scratch. The pool must not lose it.
             finally:

@@ -7,7 +7,7 @@ from runner.reasons import Reason
 
 _COUNTS = (
     *("batched", "scalar", "python", "in_python_batches", "in_managed_code"),
-    "in_managed_batches",
+    *("in_managed_batches", "in_strips"),
     *("merged", "replayed", "seconds", "bytes_returned"),
 )
 
@@ -20,6 +20,8 @@ class LoopTally:
         """Those of Python's rounds that ran in workers."""
         self.in_managed_code = self.in_managed_batches = 0
         """Those of the compiled rounds that no kernel ran, and those of them that were batched."""
+        self.in_strips = 0
+        """Those of the batched rounds that ran in place, on a team of threads."""
         self.resumed = 0
         """Rounds that a checkpoint made needless."""
         self.merged = self.replayed = self.bytes_returned = 0
@@ -84,6 +86,7 @@ class LoopTally:
             "rounds": {"batched": self.batched, "scalar": self.scalar, "python": self.python},
             "in_python_batches": self.in_python_batches,
             "in_managed_code": self.in_managed_code,
+            "in_strips": self.in_strips,
             "batches": {"merged": self.merged, "replayed": self.replayed},
             "resumed": self.resumed,
             "seconds": self.seconds,

@@ -29,7 +29,10 @@ def _checked_at_ends(program: Program) -> Program:
     def changed(s: Statement) -> Body:
         return _Ends(s).statements() if isinstance(s, (For, Lanes)) and not escapes((s,)) else (s,)
 
-    return replace(program, round=replace(program.round, body=rewrite(program.round.body, changed)))
+    round_ = program.round
+    functions = tuple(replace(f, body=rewrite(f.body, changed)) for f in round_.functions)
+    round_ = replace(round_, body=rewrite(round_.body, changed), functions=functions)
+    return replace(program, round=round_)
 
 
 class _Ends:

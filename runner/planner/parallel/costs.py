@@ -42,13 +42,16 @@ def scalar(body: Body) -> float:
     return sum(map(_scalar, body))
 
 
+def has_twin(branch: If) -> bool:
+    """Whether one arm has lanes, so that the other is their scalar twin, which seldom runs."""
+    return any(isinstance(s, Lanes) for s in branch.then)
+
+
 def _scalar(statement: Statement) -> float:
     match statement:
         case If(_, then, orelse):
             arms = [scalar(then), scalar(orelse)]
-            # If this arm has lanes, the other is their scalar fallback, which seldom runs.
-            twin = any(isinstance(s, Lanes) for s in then)
-            return arms[0] if twin else _MISPREDICTION + sum(arms) / 2
+            return arms[0] if has_twin(statement) else _MISPREDICTION + sum(arms) / 2
         case Loop(body) | For(body=body):
             return _ROUNDS * (1 + scalar(body))
         case Lanes(index, _, _, width, folds, body):
@@ -99,6 +102,24 @@ def is_gather(access: Load | Store, shapes: Shapes) -> bool:
     if access.region == WINDOW and step:
         return step > SPARSEST_WINDOW * WORD
     return step not in (UNIFORM, WORD, -WORD, 4, 1)
+
+
+def is_doubtful(body: Body, shapes: Shapes) -> bool:
+    """Whether lanes may lose to scalar code, on some data or on some processor."""
+
+    def goes_lane_by_lane(statement: Statement) -> bool:
+        match statement:
+            case Load() | Store():
+                return is_gather(statement, shapes)
+            case For(_, count):
+                return shapes.step(count) != UNIFORM
+            case Block(label, inner):
+                return shapes.parts_ways(label) and any(isinstance(s, Loop | For) for s in inner)
+            case Let(op=op):
+                return PRIMITIVES[op].manner is Manner.LIBM
+        return isinstance(statement, InOrder | Access)
+
+    return any(map(goes_lane_by_lane, walk(body)))
 
 
 def _waits_for_memory(statement: Statement, shapes: Shapes) -> bool:

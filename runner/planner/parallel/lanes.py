@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from runner.ir.builder import Builder, Term
-from runner.ir.header import START, STOP
+from runner.ir.header import NARROW, START, STOP
 from runner.ir.liveness import Liveness, live_across_rounds
 from runner.ir.nodes import (
     Access,
@@ -17,6 +17,7 @@ from runner.ir.nodes import (
     InOrder,
     Kind,
     Lanes,
+    Let,
     Loop,
     Statement,
     Var,
@@ -60,6 +61,8 @@ class LoopInLanes(NamedTuple):
     cap: Term | None
     border: Term | None
     cost: float
+    is_doubtful: bool
+    """Whether scalar code may be faster, so that both must be timed."""
 
 
 class Vectoriser:
@@ -72,6 +75,8 @@ class Vectoriser:
         self._target = planning.target
         self._program = program
         self._tallies = tallies
+        self.doubts_own_lanes = False
+        """Whether the program with its own rounds as lanes may be the slower of the two."""
         matrices = draft.matrices if planning.is_on("gathers") else ()
         self._transposer = Transposer(program.round, matrices, planning.target.rounds)
 
@@ -94,6 +99,7 @@ class Vectoriser:
             or outer.cost * (_FEW_PENALTY if has_lanes and self._target.rounds < _MANY else 1) > bar
         ):
             return serial, None
+        self.doubts_own_lanes = outer.is_doubtful
         b.add(*outer.before)
         if outer.cap is not None:
             b.check(b.term(outer.cap) < _FEWEST_LANES, Stop.CONFLICT)
@@ -116,7 +122,7 @@ class Vectoriser:
                     and laned
                     and costs.looped(laned.cost) < costs.scalar((new,))
                 ):
-                    yield from self._in_place_of(old, laned)
+                    yield from self._in_place_of(old, laned, new)
                 else:
                     yield new
 
@@ -132,21 +138,23 @@ class Vectoriser:
             loop.index, loop.body, liveness.at_head(loop), b.term(0), b.term(loop.count)
         )
 
-    def _in_place_of(self, loop: For, laned: LoopInLanes) -> Body:
+    def _in_place_of(self, loop: For, laned: LoopInLanes, rival: Statement) -> Body:
         b = Builder()
         b.add(*laned.before)
         cap = b.term(laned.width if laned.cap is None else laned.cap)
-        with b.when(laned.cap is None or cap >= _FEWEST_LANES):
-            lanes = Lanes(laned.round, loop.count, cap.atom, laned.width, laned.folds, laned.body)
-            b.add(lanes if laned.border is None else replace(lanes, border=laned.border.atom))
+        is_wide = b.term(laned.cap is None or cap >= _FEWEST_LANES)
+        with b.when(b.term(NARROW).choose(False, is_wide) if laned.is_doubtful else is_wide):
+            border = None if laned.border is None else laned.border.atom
+            shape = cap.atom, laned.width, laned.folds
+            b.add(Lanes(laned.round, loop.count, *shape, laned.body, border, loop.place))
             if self._tallies is not None and loop.place:
                 self._tallies.append(
                     tally := Tally(loop.place, Var(Kind.INT, "tally"), laned.width)
                 )
-                b.term(tally.slot).set(b.term(loop.count).op("max", 0) + tally.slot)
-        if laned.cap is not None:
+                b.add(Let(tally.slot, "wadd", (tally.slot, b.op("max", loop.count, 0).atom)))
+        if laned.is_doubtful or laned.cap is not None:
             with b.otherwise():
-                b.add(loop)
+                b.add(rival if laned.is_doubtful else loop)
         return b.body
 
     def _laned(
@@ -180,7 +188,10 @@ class Vectoriser:
         hardware = self._target.hardware
         cost = costs.in_lanes(rest, shapes, hardware) + len(cut.folds) / hardware
         laned = gathers.made_once(laned, invariant) if invariant else laned
-        return LoopInLanes(names[index], laned, width, tuple(cut.folds), b.body, cap, border, cost)
+        may_choose = self._planning.is_on("rivals") and not self._target.lanes
+        doubt = may_choose and costs.is_doubtful(rest, shapes)
+        folds = tuple(cut.folds)
+        return LoopInLanes(names[index], laned, width, folds, b.body, cap, border, cost, doubt)
 
     def _cut(self, index: Var, body: Body, crossing: frozenset[Var]) -> LaneCut:
         spaces, hopes = self._draft.lowered.spaces, self._planning.assumptions.hopes

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from runner.ir.header import NARROW
 from runner.ir.nodes import Lanes, Var
 from runner.ir.plan import KernelSet, Program, Tally
-from runner.ir.walk import assigned, walk
+from runner.ir.walk import assigned, used, walk
 from runner.planner.draft import Draft, Lowered, Planning
 from runner.planner.parallel import transposing
 from runner.planner.parallel.lanes import Vectoriser
@@ -39,14 +40,16 @@ def add_lanes(draft: Draft, planning: Planning) -> Draft:
 
 def _lanes_in_place(draft: Draft, planning: Planning) -> Draft:
     (program,), tried = draft.in_place.programs, list[Tally]()
-    serial, laned = Vectoriser(draft, planning, program, tried).programs()
+    vectoriser = Vectoriser(draft, planning, program, tried)
+    serial, laned = vectoriser.programs()
     tallies = tuple(tally for tally in tried if tally.slot in assigned(serial.round.body))
     counted = [tally.slot for tally in tallies]
     serial = replace(
         serial, round=replace(serial.round, outputs=serial.round.outputs.union(counted))
     )
     programs = (serial, replace(laned, name="lanes")) if laned else (serial,)
-    in_place = KernelSet((*draft.in_place.slots, *counted), programs)
+    has_rivals = vectoriser.doubts_own_lanes if laned else _has_rivals(serial)
+    in_place = KernelSet((*draft.in_place.slots, *counted), programs, has_rivals)
     return replace(draft, in_place=in_place, tallies=tallies)
 
 
@@ -54,9 +57,19 @@ def _lanes_in_batch(draft: Draft, planning: Planning) -> Draft:
     if not (batching := draft.batching):
         return draft
     batch, *others = batching.kernel_set.programs
-    inner, outer = Vectoriser(draft, planning, batch, None).programs()
-    kernel_set = replace(batching.kernel_set, programs=(outer or inner, *others))
-    return replace(draft, batching=replace(batching, kernel_set=kernel_set))
+    vectoriser = Vectoriser(draft, planning, batch, None)
+    inner, outer = vectoriser.programs()
+    if vectoriser.doubts_own_lanes:
+        others.append(replace(inner, name="narrow"))
+    has_rivals = vectoriser.doubts_own_lanes if outer else _has_rivals(inner)
+    kernel_set = KernelSet(batching.kernel_set.slots, (outer or inner, *others), has_rivals)
+    narrow_lanes = 1 if _has_rivals(inner) else _widest(inner)
+    batching = replace(batching, kernel_set=kernel_set, narrow_lanes=narrow_lanes)
+    return replace(draft, batching=batching)
+
+
+def _has_rivals(program: Program) -> bool:
+    return NARROW in used(program.round.body)
 
 
 def _inner_lanes(program: Program) -> list[Lanes]:

@@ -4,40 +4,61 @@ import ctypes
 from collections.abc import Callable
 from time import perf_counter
 
+from runner.ir import header
 from runner.ir.stops import Stop
 from runner.kernels.convention import Frame, Limits, Ran
 from runner.marshal.mirror import Mirror
 
 _BYTES_PER_SECOND = 3e8
 """Copying this much for each second of a kernel's time adds some 4% to it."""
+_CACHED_BYTES, _FOR_A_TEAM, _FOR_A_TEAM_IN_CACHE = 2**23, 5, 25
+"""So many times more is worth copying for a call that can then be spread over threads."""
 _CAUTION = 8
 """After a call has been wasted, calls keep their log for this many times as long."""
 
 
 class Backups:
-    """Chooses between a copy and the undo log for each call, by the last call's time."""
+    """Chooses between a copy and the undo log for each call, by the time that it should take."""
 
     def __init__(self) -> None:
-        self._last_seconds = self._owed_seconds = 0.0
+        self._owed_seconds = 0.0
 
     def run(
-        self, call: Callable[[Limits], Ran], frame: Frame, mirror: Mirror, limits: Limits
+        self,
+        call: Callable[[Limits], Ran],
+        frame: Frame,
+        mirror: Mirror,
+        limits: Limits,
+        seconds: float,
+        *,
+        has_team: bool = False,
     ) -> Ran:
-        """As `call(limits)`. A call that stops in mid-round is undone whole, and made again."""
+        """As `call(limits)`. If that says `Stop.UNLOGGED`, it has been undone whole.
+
+        The next call then has a log, unless this one is forgiven.
+        """
         if mirror.arrays.writes_shared_memory:  # Putting a copy back would undo others' stores too.
             return call(limits)
         spans, began = mirror.written_memory(), perf_counter()
-        affordable = min(self._last_seconds * _BYTES_PER_SECOND, limits.log)
-        if self._owed_seconds > 0 or not 0 < sum(size for _, size in spans) <= affordable:
+        total, affordable = sum(size for _, size in spans), seconds * _BYTES_PER_SECOND
+        if has_team:
+            affordable *= _FOR_A_TEAM if total > _CACHED_BYTES else _FOR_A_TEAM_IN_CACHE
+        is_worthwhile = (total or has_team) and total <= min(affordable, limits.backup)
+        if self._owed_seconds > 0 or not is_worthwhile:
             ran = call(limits)
             self._owed_seconds = max(0.0, self._owed_seconds - (perf_counter() - began))
-        else:
-            words, copies = frame.words[:], [ctypes.string_at(*span) for span in spans]
-            if (ran := call(limits._replace(logs=False))).why is Stop.UNLOGGED:
-                self._owed_seconds = _CAUTION * (perf_counter() - began)
-                frame.words[:] = words
-                for (address, size), copy in zip(spans, copies, strict=True):
-                    ctypes.memmove(address, copy, size)
-                ran = call(limits)
-        self._last_seconds = perf_counter() - began
-        return ran
+            return ran
+        words, copies, place = frame.words[:], [], mirror.heap.room_for_backup(total)
+        for address, size in spans:
+            copies.append((address, ctypes.memmove(place, address, size), size))
+            place += size
+        if (ran := call(limits._replace(logs=False))).why is not Stop.UNLOGGED:
+            return ran
+        self._owed_seconds = _CAUTION * (perf_counter() - began)
+        frame.words[:] = words
+        for copy in copies:
+            ctypes.memmove(*copy)
+        return Ran(Stop.UNLOGGED, frame[header.START], None, ran.seconds)
+
+    def forgive(self) -> None:
+        self._owed_seconds = 0.0

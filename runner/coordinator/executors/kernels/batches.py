@@ -14,6 +14,7 @@ from time import perf_counter
 from runner.coordinator.execute.schedule import Schedule
 from runner.coordinator.execute.sizing import Sizing
 from runner.coordinator.executors.kernels.backups import Backups
+from runner.coordinator.executors.kernels.contests import Contest
 from runner.coordinator.executors.kernels.guesses import Guesser
 from runner.coordinator.policy.stays import Trials
 from runner.coordinator.session.tallies import LoopTally
@@ -67,6 +68,7 @@ class BatchRun:
         mirror: Mirror,
         place: KernelPlace,
         sizing: Sizing,
+        contest: Contest,
         trials: Trials,
         limits: Limits,
         tally: LoopTally,
@@ -82,11 +84,12 @@ class BatchRun:
         self._mirror = mirror
         self._place = place
         self._sizing = sizing
+        self._contest = contest
         self._trials = trials
         self._limits = limits
         self._tally = tally
         self._spare = spare
-        self._backups = Backups()
+        self._backups, self._merge_seconds = Backups(), 0.0
         self._turn = threading.Lock()
         self._over = threading.Event()
         self._inbox: deque[tuple[_Opened, Effects | None] | None] = deque()
@@ -165,6 +168,8 @@ class BatchRun:
         schedule, batching, sizing = self._schedule, self._batching, self._sizing
         (start, end), heap = schedule.next_rounds(), self._mirror.heap
         size = schedule.limit(start, sizing.next_size(end - start, self._count))
+        if not sizing.fixed:
+            size = min(size, max(sizing.width, self._contest.limit(size)))
         if batching.guesses and not sizing.fixed:
             # A sum crosses binades most often while it is young, and a guess is good only so far.
             size = min(size, max(_YOUNG_SUM, (start - self._start) // 8))
@@ -189,6 +194,7 @@ class BatchRun:
             if stop == start:
                 return
         frame.aim(start, stop, sizing.polls)
+        frame[header.NARROW] = self._contest.pick()
         self._guesser.fill(frame, start - schedule.merged)
         current = published and start == schedule.merged
         batch = _Opened(start, stop, frame, memory, current=current, after=self._ahead)
@@ -218,14 +224,17 @@ class BatchRun:
         merge = partial(self._call, "merge", self._state)
         if self._batching.reads_changes:  # A worker might see a copy that is half put back.
             return merge(self._limits).why
-        return self._backups.run(merge, self._state, self._mirror, self._limits).why
+        ran = self._backups.run(merge, self._state, self._mirror, self._limits, self._merge_seconds)
+        self._merge_seconds = ran.seconds
+        return (merge(self._limits) if ran.why is Stop.UNLOGGED else ran).why
 
     def _settle(self, batch: _Opened, effects: Effects | None) -> None:
         if effects is None:
             self.unrunnable = batch.stop - batch.start
             self._halt(Stop.CONFLICT)
             return
-        why, reached, _ = effects.ran
+        why, reached, _, seconds = effects.ran
+        self._contest.ran(reached - batch.start, seconds, narrow=bool(batch.frame[header.NARROW]))
         if reached > batch.start and not self._merge(batch, effects):
             return
         if reached == batch.stop:

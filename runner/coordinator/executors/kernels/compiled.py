@@ -2,10 +2,11 @@
 
 from runner.coordinator.execute.sizing import Sizing
 from runner.coordinator.executors.kernels.backups import Backups
+from runner.coordinator.executors.kernels.contests import Contest
 from runner.coordinator.executors.kernels.footprints import footprint_of
 from runner.ir.plan import KernelSet, Plan
 from runner.kernels.convention import BatchMemory, Frame
-from runner.kernels.library import LIBRARY, Compilation
+from runner.kernels.library import LIBRARY, Compilation, key_of
 from runner.marshal.remembered import Remembered
 
 
@@ -20,15 +21,26 @@ class CompiledLoop:
         self.frame = Frame.of(plan.serial.slots)
         self.slice = 1
         """The rounds that the serial kernel runs in one call."""
+        self.pace = 0.0
+        """The seconds that it would take for one round, on one thread."""
+        self.lone_calls = 0
+        """How many more of its calls are made without a team."""
         self.round_seconds = 0.0
         self.copying_factor = 1.0
         """The measured time of the last mirroring and write-back, divided by its estimate."""
         self._kernels: dict[int, Compilation] = {}
+        self._contests: dict[int, Contest] = {}
 
     def kernels(self, kernel_set: KernelSet) -> Compilation:
         if id(kernel_set) not in self._kernels:
             self._kernels[id(kernel_set)] = LIBRARY.kernels(kernel_set)
         return self._kernels[id(kernel_set)]
+
+    def contest(self, kernel_set: KernelSet) -> Contest:
+        if id(kernel_set) not in self._contests:
+            key = key_of(kernel_set) if kernel_set.has_rivals else None
+            self._contests[id(kernel_set)] = Contest(key)
+        return self._contests[id(kernel_set)]
 
     def has_arrived(self) -> bool:
         """Whether all the kernels that were asked for have been compiled."""

@@ -10,7 +10,7 @@ from runner.coordinator.session.session import Session
 from runner.ir.nodes import WORD
 from runner.ir.plan import Batching, Plan
 from runner.isolation import unseen
-from runner.kernels.convention import Kernel, Limits
+from runner.kernels.convention import Kernels, Limits
 from runner.runtime.heap import Heap, largest_heap
 from runner.workers.batches import KernelPlace
 from runner.workers.threads import Pool, ThreadWorkers
@@ -29,7 +29,8 @@ class Engine:
             self._heap_bytes = int(most * _FOR_MIRRORS)
             self.effects_bytes = int(most * _FOR_EFFECTS)
             log, scratch = int(most * _FOR_LOG / 2), int(most * _FOR_SCRATCH / 2 / session.workers)
-            self._limits = Limits(min(log, self._limits.log), min(scratch, self._limits.scratch))
+            log = min(log, self._limits.log)
+            self._limits = Limits(log, min(scratch, self._limits.scratch), backup=log)
         self._heaps: list[Heap] = []
         session.cleanups.append(self._heaps.clear)
 
@@ -85,9 +86,11 @@ class Engine:
         cluster.size()
         return True
 
-    def place(self, batching: Batching, kernel: Kernel, heap: Heap, *, remote: bool) -> KernelPlace:
+    def place(
+        self, batching: Batching, kernels: Kernels, heap: Heap, *, remote: bool
+    ) -> KernelPlace:
         if remote and (cluster := self.session.live_cluster()):
             with unseen():
                 from runner.workers.remote import RemoteWorkers
             return RemoteWorkers(cluster, batching, heap, self.limits)
-        return ThreadWorkers(self.pool, kernel, heap.base, self.limits)
+        return ThreadWorkers(self.pool, kernels, heap.base, self.limits)

@@ -1,4 +1,4 @@
-"""The scalar executor: a kernel that runs rounds in order, with whatever lanes it has."""
+"""The scalar executor: a kernel that runs rounds in order, with any lanes and strips it has."""
 
 import threading
 from array import array
@@ -9,15 +9,20 @@ from time import perf_counter
 from runner.coordinator.execute.sizing import FIRST_POLLS
 from runner.coordinator.executors.kernels.compiled import CompiledLoop
 from runner.coordinator.executors.kernels.engine import Engine
+from runner.coordinator.policy.thresholds import WORTH_THREADS
 from runner.coordinator.session.signals import Signals
 from runner.coordinator.session.tallies import LoopTally
+from runner.ir import header
 from runner.ir.stops import Stop
 from runner.ir.types import fits_int
-from runner.kernels.convention import FOREVER, Flag, Kernels, Ran, run_kernel
+from runner.kernels.convention import FOREVER, Flag, Frame, Kernels, Limits, Ran, run_kernel
 from runner.marshal.mirror import Mirror
+from runner.workers.team import Team
 
 _SLICE_SECONDS = 0.02
 """A serial kernel returns this often, so that signals are seen."""
+_CALLS_WITHOUT_A_TEAM = 7
+"""After a call that had no use for its team."""
 
 
 class SerialRun:
@@ -31,7 +36,10 @@ class SerialRun:
     ) -> None:
         self._engine, self._compiled, self._mirror = engine, compiled, mirror
         self._tally, self._signals = tally, signals
-        self._program = "lanes" if "lanes" in compiled.plan.serial.widths else "serial"
+        self._has_lanes = "lanes" in compiled.plan.serial.widths
+        """Whether the loop's own rounds can run as lanes, as far as is known."""
+        self.workers_seconds = 0.0
+        """The time of the calls that were spread, for each member of their teams."""
 
     def run(
         self, kernels: Kernels, position: int, end: int, go_on: Callable[[int], bool]
@@ -42,42 +50,102 @@ class SerialRun:
             return position, Stop.FAULT
         frame, why, polls = compiled.frame.copy(), Stop.DONE, FIRST_POLLS
         frame.words[: len(mirror.slots)] = array("q", mirror.slots.values())
+        contest = compiled.contest(compiled.plan.serial)
         try:
             while position < end and why is Stop.DONE:
-                frame.aim(position, min(end, position + compiled.slice), polls)
-                began, kernel, flag = perf_counter(), kernels[self._program], Flag()
-                bare = partial(run_kernel, kernel, mirror.heap.base, frame, flag.address)
-                call = partial(compiled.backups.run, bare, frame, mirror, self._engine.limits)
-                watched = partial(self._watched, call, flag, partial(go_on, position))
-                why, reached, scratch_copy = call() if polls == FIRST_POLLS else watched()
-                self._count(reached - position)
-                mirror.scratch_copy = scratch_copy if reached > position else mirror.scratch_copy
-                if reached - position == compiled.slice and perf_counter() - began < _SLICE_SECONDS:
-                    compiled.slice *= 4
-                elif perf_counter() - began > 8 * _SLICE_SECONDS:
-                    compiled.slice = max(1, (reached - position) // 4)
+                frame.aim(position, min(end, position + contest.limit(compiled.slice)), polls)
+                frame[header.NARROW] = is_narrow = contest.pick()
+                program = "lanes" if self._has_lanes and not is_narrow else "serial"
+                why, reached, _, seconds = self._call(kernels, program, frame, go_on)
+                contest.ran(reached - position, seconds, narrow=is_narrow)
+                self._count(frame, program, reached - position)
                 position = reached
                 if why is Stop.FUEL:
-                    why, polls = (
-                        Stop.DONE,
-                        FOREVER if self._program == "serial" else polls * 16,
-                    )
+                    why, polls = Stop.DONE, FOREVER if program == "serial" else polls * 16
                 elif why is Stop.CONFLICT:
-                    why, self._program = Stop.DONE, "serial"
+                    why, self._has_lanes = Stop.DONE, False
+                elif why is Stop.UNLOGGED:
+                    why = Stop.DONE
                 if why is Stop.DONE and position < end and not go_on(position):
                     why = Stop.CANCELLED
         finally:
             mirror.slots.update(zip(compiled.plan.slots, frame.words, strict=False))
-            for place, slot, width in compiled.plan.tallies:
-                inner = self._engine.session.tally(*place)
-                inner.batched, inner.lanes = inner.batched + frame[slot], max(inner.lanes, width)
+            self._count_inner_loops(frame)
+            contest.save()
         return position, why
 
-    def _count(self, rounds: int) -> None:
-        if self._program == "lanes":
+    def _call(
+        self, kernels: Kernels, program: str, frame: Frame, go_on: Callable[[int], bool]
+    ) -> Ran:
+        compiled, mirror, flag, began = self._compiled, self._mirror, Flag(), perf_counter()
+        start, rounds = frame[header.START], frame[header.STOP] - frame[header.START]
+        expected = rounds * compiled.pace
+        team = self._team(kernels, frame) if expected >= WORTH_THREADS else None
+
+        def bare(limits: Limits) -> Ran:
+            call = partial(run_kernel, kernels[program], mirror.heap.base, frame, flag.address)
+            if limits.logs or not team:
+                return call(limits)
+            with team:
+                return call(limits)
+
+        limits, backups = self._engine.limits, compiled.backups
+        call = partial(backups.run, bare, frame, mirror, limits, expected, has_team=bool(team))
+        is_long = frame[header.POLLS] > FIRST_POLLS
+        ran = self._watched(call, flag, partial(go_on, start)) if is_long else call()
+        if team and team.why is Stop.FUEL:
+            backups.forgive()
+            return ran._replace(why=Stop.FUEL)
+        if ran.reached > start:
+            mirror.scratch_copy = ran.scratch_copy
+            self._learn(ran.reached - start, perf_counter() - began, team)
+        return ran
+
+    def _team(self, kernels: Kernels, frame: Frame) -> Team | None:
+        compiled, session = self._compiled, self._engine.session
+        if not compiled.plan.spread or session.local_workers < 2 or session.settings.max_memory:
+            return None
+        if compiled.contest(compiled.plan.serial).is_on:  # Its help would blur the timing.
+            return None
+        if compiled.lone_calls:
+            compiled.lone_calls -= 1
+            return None
+        return Team(self._engine.pool, kernels["help"], self._mirror.heap.base, frame)
+
+    def _learn(self, rounds: int, seconds: float, team: Team | None) -> None:
+        compiled = self._compiled
+        compiled.pace = seconds / rounds
+        if team and team.has_worked:
+            compiled.pace *= team.members
+            self.workers_seconds += seconds * team.members
+        elif team and team.was_called:
+            compiled.lone_calls = _CALLS_WITHOUT_A_TEAM
+        if rounds == compiled.slice and seconds < _SLICE_SECONDS:
+            compiled.slice *= 4
+        elif seconds > 8 * _SLICE_SECONDS:
+            compiled.slice = max(1, rounds // 4)
+
+    def _count(self, frame: Frame, program: str, rounds: int) -> None:
+        in_strips = 0
+        for slot in (tally.slot for tally in self._compiled.plan.spread if not tally.place):
+            in_strips, frame[slot] = in_strips + frame[slot], 0
+        self._tally.in_strips += in_strips
+        if program == "lanes" or in_strips:
             self._tally.batched += rounds
         else:
             self._tally.scalar += rounds
+
+    def _count_inner_loops(self, frame: Frame) -> None:
+        plan, session = self._compiled.plan, self._engine.session
+        for place, slot, width in plan.tallies:
+            if place and frame[slot]:
+                inner = session.tally(*place)
+                inner.batched, inner.lanes = inner.batched + frame[slot], max(inner.lanes, width)
+        for place, slot, width in plan.spread:
+            if place and frame[slot]:
+                inner = session.tally(*place)
+                inner.in_strips += frame[slot]
+                inner.batched += frame[slot] if width == 1 else 0  # Lanes have been counted.
 
     def _watched(self, call: Callable[[], Ran], flag: Flag, go_on: Callable[[], bool]) -> Ran:
         """A long round runs on another thread, so that this one can see signals."""

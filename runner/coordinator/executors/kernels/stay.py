@@ -103,7 +103,8 @@ class KernelStay:
         resumer.end(reached, overhead, may_go_on=may_go_on and not signals)
         is_collected = why is Stop.MEMORY and not self._session.settings.max_memory
         replays = 0 if reached > start and (resumer.is_paused or is_collected) else 1
-        stay = Stay(reached - start, seconds, overhead, self._workers_seconds, has_ended)
+        on_workers = self._workers_seconds + self._serial.workers_seconds
+        stay = Stay(reached - start, seconds, overhead, on_workers, has_ended)
         if self._windows and (column := self._windows.unfit):
             self._tally.reason = Why.FOREIGN_FORM(f"row[{column!r}]", "of several types")
             stay = stay._replace(is_last=True)
@@ -181,17 +182,21 @@ class KernelStay:
         engine, compiled, batching = self._engine, self._compiled, self._plan.batching
         assert batching is not None
         is_remote = self._entry.route is Route.CLUSTER
-        place = engine.place(batching, self._kernels["batch"], self._mirror.heap, remote=is_remote)
+        place = engine.place(batching, self._kernels, self._mirror.heap, remote=is_remote)
         if compiled.sizing is None:
             fixed = self._session.settings.batch_rounds
             compiled.sizing = sizing_for(batching, fixed, engine.effects_bytes, place.count)
-        parts = compiled.sizing, trials, engine.limits, self._tally, compiled.spare
+        contest = compiled.contest(batching.kernel_set)
+        parts = compiled.sizing, contest, trials, engine.limits, self._tally, compiled.spare
         try:
             run = BatchRun(self._plan, self._kernels, self._mirror, place, *parts)
             reached, why = run.run(start, end, go_on)
         finally:
             place.close()
+            contest.save()
             self._tally.bytes_returned += place.bytes_returned
+        if batching.kernel_set.has_rivals:
+            self._tally.lanes = batching.narrow_lanes if contest.is_narrow else self._plan.lanes
         self._workers_seconds += run.workers_seconds
         if place.trouble:
             self._session.tell_of(place.trouble)

@@ -1,0 +1,224 @@
+"""The proof, made as a loop begins, that no strip of its rounds stores where another has business.
+
+It finds the least and the greatest address that each load and store can have in some consecutive
+rounds. A store and another access to its region are apart if the two never meet at all, or if the
+memory that they cover together moves on, up or down, from each strip to the next.
+
+The proof is a function that stops wherever it is in doubt, as at an overflow of its own arithmetic.
+It ignores branches, so it may work out nonsense for an access that is never made, and harmlessly.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import reduce
+from itertools import product
+from typing import NamedTuple
+
+from runner.ir import layout
+from runner.ir.affine import can_precompute
+from runner.ir.builder import Builder, Operand, Term, atom_of
+from runner.ir.nodes import (
+    INT_MAX,
+    INT_MIN,
+    WORD,
+    Atom,
+    Body,
+    Check,
+    For,
+    Kind,
+    Let,
+    Load,
+    Statement,
+    Store,
+    Var,
+)
+from runner.ir.primitives import WRAPPING
+from runner.ir.ranges import settled
+from runner.ir.types import Space
+from runner.ir.walk import assigned, bodies, targets, walk
+from runner.roles.staging import Changes
+
+_MOST_PAIRS, _DEEPEST = 64, 40
+_CELL_BYTES = {**dict.fromkeys("?bB", 1), **dict.fromkeys("hH", 2), **dict.fromkeys("iIf", 4)}
+
+Lengths = Mapping[Atom, Atom]
+"""The indexes that have been checked, each with the length that it is below."""
+
+
+class Extent(NamedTuple):
+    """The least and the greatest that a value can be."""
+
+    low: Atom
+    high: Atom
+    moves: bool = False
+    """Whether they depend on which rounds are meant."""
+
+    @property
+    def is_point(self) -> bool:
+        return self.low == self.high
+
+
+class Proof(NamedTuple):
+    body: Body
+    is_by_rounds: bool
+    """Whether it looks at each round and not each strip, as it must if rounds look up rows."""
+
+
+def prove(loop: For, spaces: tuple[Space, ...], count: Var, size: Var) -> Proof | None:
+    """For `count` rounds in strips of `size`. None if there could be no proof."""
+    for is_by_rounds in (False, True):
+        b = Builder()
+        if _scan(b, loop, spaces, b.term(count), None if is_by_rounds else b.term(size)):
+            return Proof(b.body, is_by_rounds)
+    return None
+
+
+def _scan(b: Builder, loop: For, spaces: tuple[Space, ...], count: Term, size: Term | None) -> bool:
+    steps, number = Builder(), Var(Kind.INT)
+    first = last = steps.term(number)
+    if size is not None:
+        first = first * size
+        last = (first + size).op("min", count) - 1
+    rounds = Extent(first.atom, last.atom, moves=True)
+    if (pairs := _Finder(steps, loop, spaces, rounds).pairs()) is None:
+        return False
+    hulls = {extent: _hull(b, steps, extent) for pair in pairs for extent in pair}
+    in_step = [_moves_on(b, steps, *pair) for pair in pairs]
+    total = count if size is None else (count + size - 1).op("floordiv", size)
+    b.add(For(number, total.atom, steps.body))
+    for (one, other), moves_on in zip(pairs, in_step, strict=True):
+        (low, high), (other_low, other_high) = hulls[one], hulls[other]
+        b.check(~(moves_on[0] | moves_on[1] | (high < other_low) | (other_high < low)))
+    return True
+
+
+def _hull(b: Builder, steps: Builder, extent: Extent) -> tuple[Term, Term]:
+    low, high = b.variable(INT_MAX), b.variable(INT_MIN)
+    steps.add(Let(low.var, "min", (low.var, extent.low)))
+    steps.add(Let(high.var, "max", (high.var, extent.high)))
+    return low, high
+
+
+def _moves_on(b: Builder, steps: Builder, one: Extent, other: Extent) -> tuple[Term, Term]:
+    """Whether what the two cover lies above all that they covered before, and whether below."""
+    rises, falls = b.variable(True), b.variable(True)
+    lowest, highest = b.variable(INT_MAX), b.variable(INT_MIN)
+    low, high = steps.op("min", one.low, other.low), steps.op("max", one.high, other.high)
+    for var, op, value in (
+        (rises, "and", low > highest),
+        (falls, "and", high < lowest),
+        (lowest, "min", low),
+        (highest, "max", high),
+    ):
+        steps.add(Let(var.var, op, (var.var, value.atom)))
+    return rises, falls
+
+
+class _Finder:
+    def __init__(self, b: Builder, loop: For, spaces: tuple[Space, ...], rounds: Extent) -> None:
+        self._b, self._loop, self._spaces, self._rounds = b, loop, spaces, rounds
+        self._changing, self._changes = assigned((loop,)), Changes(loop.body)
+        lasting = settled(loop.body)
+        self._writers: dict[Atom, Statement] = {
+            var: s for s in walk(loop.body) for var in targets(s) if var in lasting
+        }
+        self._lengths: Lengths = {}
+        self._known: dict[Atom, Extent | None] = {}
+        self._made: dict[tuple[object, ...], Atom] = {}
+
+    def pairs(self) -> list[tuple[Extent, Extent]] | None:
+        """The bytes of each store, with those of each access that it might meet."""
+        found: dict[tuple[object, Extent], bool] = {}
+        for access, lengths in self._accesses(self._loop.body, {}):
+            self._known, self._lengths, stores = {}, lengths, isinstance(access, Store)
+            if not (cells := self._of(access.address, _DEEPEST)) or (stores and not cells.moves):
+                return None
+            last = self._op("add", cells.high, _CELL_BYTES.get(access.element, WORD) - 1)
+            key = access.region, cells._replace(high=last)
+            found[key] = found.get(key, False) or stores
+        pairs = [(a[1], z[1]) for a, z in product(found, found) if found[a] and a[0] == z[0]]
+        return pairs if len(pairs) <= _MOST_PAIRS else None
+
+    def _accesses(self, body: Body, lengths: Lengths) -> Iterator[tuple[Load | Store, Lengths]]:
+        for statement in body:
+            if isinstance(statement, Check):
+                match self._writers.get(statement.failed):
+                    case Let(_, "ule", (length, index)) if {length, index}.isdisjoint(
+                        self._changing - self._writers.keys() - {self._loop.index}
+                    ):
+                        lengths = {**lengths, index: length}
+            elif isinstance(statement, (Load, Store)) and self._changes.reach(statement):
+                yield statement, lengths
+            for inner in bodies(statement):
+                yield from self._accesses(inner, lengths)
+
+    def _op(self, name: str, *operands: Operand) -> Atom:
+        if (key := (name, *map(atom_of, operands))) not in self._made:
+            self._made[key] = self._b.op(name, *operands).atom
+        return self._made[key]
+
+    def _of(self, atom: Atom, depth: int) -> Extent | None:
+        if atom not in self._changing:
+            return Extent(atom, atom)
+        if atom not in self._known:
+            self._known[atom] = None
+            found = self._computed(atom, depth - 1) if depth else None
+            self._known[atom] = found if found and found.is_point else self._checked(atom, found)
+        return self._known[atom]
+
+    def _checked(self, index: Atom, found: Extent | None) -> Extent | None:
+        """An index lies within its sequence, wherever it has come from."""
+        if not (index in self._lengths and (length := self._of(self._lengths[index], _DEEPEST))):
+            return found
+        if not self._made.get(key := ("is a length", length.low)):
+            self._made[key] = length.low
+            self._b.check(self._b.term(length.low) < 0)  # The check takes it for unsigned.
+        zero, last = atom_of(0), self._op("sub", length.high, 1)
+        if not found:
+            return Extent(zero, last)
+        return Extent(self._op("max", found.low, 0), self._op("min", found.high, last), found.moves)
+
+    def _computed(self, atom: Atom, depth: int) -> Extent | None:
+        if atom is self._loop.index:
+            return self._rounds
+        match self._writers.get(atom):
+            case For(_, count) if rounds := self._of(count, depth):
+                return Extent(atom_of(0), self._op("sub", self._op("max", rounds.high, 1), 1))
+            case Let(_, "copy" | "within", (source, *_)):
+                return self._of(source, depth)
+            case Let(args=args) as let:
+                found = [extent for arg in args if (extent := self._of(arg, depth))]
+                return self._result(let, found) if len(found) == len(args) else None
+            case Load(_, region, address, "q") as load if not self._changes.reach(load):
+                where = None if self._spaces[region.space].is_array else self._of(address, depth)
+                return self._loaded(load, where) if where and where.is_point else None
+        return None
+
+    def _result(self, let: Let, args: list[Extent]) -> Extent | None:
+        op, moves = WRAPPING.get(let.op, let.op), any(arg.moves for arg in args)
+        if all(arg.is_point for arg in args):
+            if not can_precompute(let):
+                return None
+            return Extent(value := self._op(op, *(arg.low for arg in args)), value, moves)
+        one, other = args[0], args[-1]
+        match op:
+            case "wadd" | "min" | "max":
+                ends = [(one.low, other.low), (one.high, other.high)]
+            case "wsub":
+                ends = [(one.low, other.high), (one.high, other.low)]
+            case "wmul":
+                ends = list(product(one[:2], other[:2]))
+            case _:
+                return None
+        values = list(dict.fromkeys(self._op(op.removeprefix("w"), *pair) for pair in ends))
+        if op != "wmul":
+            return Extent(values[0], values[-1], moves)
+        low, high = (reduce(lambda a, z: self._op(end, a, z), values) for end in ("min", "max"))
+        return Extent(low, high, moves)
+
+    def _loaded(self, load: Load, where: Extent) -> Extent:
+        """A word of a container. Anywhere in the heap is safe to read, whatever guards the load."""
+        if (key := (load.region, where.low)) not in self._made:
+            b = self._b
+            b.check(b.op("ule", b.load(layout.ARENA, layout.HEAP + layout.TOP), where.low))
+            self._made[key] = b.load(load.region, where.low).atom
+        return Extent(self._made[key], self._made[key], where.moves)
