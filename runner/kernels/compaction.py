@@ -10,7 +10,7 @@ from runner.ir.primitives import PRIMITIVES
 from runner.ir.shapes import UNIFORM
 from runner.ir.walk import assigned, escapes, used, walk, weight
 from runner.kernels.machine import Group, Machine
-from runner.kernels.text import PIECE, Reg, Writer, literal, vector
+from runner.kernels.text import Reg, Writer, literal, vector
 
 _HEAVY, _MOST_STATEMENTS = 60, 200
 _CALL_COST = 40
@@ -42,7 +42,7 @@ def _from(loop: Statement, body: Body) -> Body:
 
 
 def is_worthwhile(m: Machine, body: Body) -> bool:
-    if not (m.group and m.width > PIECE) or escapes(body):
+    if not (m.group and m.width > m.w.piece) or escapes(body):
         return False
     inside = walk(body)
     keeps_order = any(
@@ -57,7 +57,7 @@ def is_worthwhile(m: Machine, body: Body) -> bool:
 
 
 def are_few(m: Machine) -> Reg:
-    return m.w.compare("ule", m.w.count(m.mask), PIECE)
+    return m.w.compare("ule", m.w.count(m.mask), m.w.piece)
 
 
 @contextmanager
@@ -69,8 +69,8 @@ def compacted(m: Machine, body: Body, entering: Live, leaving: Live) -> Iterator
     inputs = sorted(var for var in used(body) & entering if m.step(var) != UNIFORM)
     wide = {var: m.read_wide(var) for var in (*inputs, *results)}
     kept = {var: m.read(var) for var in sorted(assigned(body)) if m.step(var) == UNIFORM}
-    mask = w.compare("ult", vector(range(PIECE)), w.count(chosen))
-    m.group = Group(PIECE, whole.shapes, w.spill(mask), whole=(whole, chosen))
+    mask = w.compare("slt", vector(range(w.piece)), w.count(chosen))
+    m.group = Group(w.piece, whole.shapes, w.spill(mask), whole=(whole, chosen))
     for var, value in wide.items():
         m.write(var, _narrowed(w, value, chosen))
     yield
@@ -83,9 +83,9 @@ def compacted(m: Machine, body: Body, entering: Live, leaving: Live) -> Iterator
 def _narrowed(w: Writer, wide: Reg, chosen: Reg) -> Reg:
     if wide.element == "i1":
         return w.compare("ne", _narrowed(w, w.cast("zext", wide, "i64"), chosen), 0)
-    room, taken = w.cell(Reg("", wide.element, 2 * PIECE)), literal(0)
+    room, taken = w.cell(Reg("", wide.element, 2 * w.piece)), literal(0)
     for (piece,), count in w.packed([wide], chosen):
         w.line(f"store {piece}, ptr {w.lane_cell(room, taken).pointer}, align 8")
         taken = w.op("add", taken, count)
-    narrow = Reg("", wide.element, PIECE)
+    narrow = Reg("", wide.element, w.piece)
     return w.value(narrow, f"load {narrow.type}, ptr {room.pointer}")

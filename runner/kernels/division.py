@@ -13,17 +13,16 @@ class Bounded(NamedTuple):
     reg: Reg
     bounds: Bounds = FULL
 
+    @property
+    def is_small(self) -> bool:
+        return -_SMALL < self.bounds[0] <= self.bounds[1] < _SMALL
 
-def to_float(w: Writer, a: Reg) -> Reg:
-    return w.cast("sitofp", a, "double")
-
-
-def to_int(w: Writer, a: Reg) -> Reg:
-    return w.freeze(w.cast("fptosi", a, "i64"))
+    def as_float(self, w: Writer) -> Reg:
+        return w.to_float(self.reg, is_small=self.is_small)
 
 
 def inverse_of(w: Writer, divisor: Reg) -> Reg:
-    return w.op("fdiv", literal(1.0, divisor.width), to_float(w, divisor))
+    return w.op("fdiv", literal(1.0, divisor.width), w.to_float(divisor))
 
 
 def divide(w: Writer, mask: Reg, a: Bounded, b: Bounded, inverse: Reg | None) -> list[Reg]:
@@ -32,7 +31,9 @@ def divide(w: Writer, mask: Reg, a: Bounded, b: Bounded, inverse: Reg | None) ->
         return _scalar(w, a, b)
 
     def estimated() -> list[Reg]:
-        return _estimated(w, mask, a, b.reg, inverse or inverse_of(w, b.reg))
+        return _estimated(
+            w, mask, a, b, inverse or w.op("fdiv", literal(1.0, b.reg.width), b.as_float(w))
+        )
 
     if b.bounds[0] >= 0 and b.bounds[1] <= _LARGEST_DIVISOR:
         return estimated()
@@ -72,22 +73,26 @@ def _scalar(w: Writer, a: Bounded, b: Bounded) -> list[Reg]:
     return w.either(w.compare("slt", w.op("or", x, y), 0), signed, unsigned)
 
 
-def _estimated(w: Writer, mask: Reg, a: Bounded, b: Reg, inverse: Reg) -> list[Reg]:
+def _estimated(w: Writer, mask: Reg, a: Bounded, divisor: Bounded, inverse: Reg) -> list[Reg]:
+    b = divisor.reg
+
     def nearest(dividend: Reg) -> Reg:
-        return w.intrinsic("rint", w.op("fmul", to_float(w, dividend), inverse))
+        return w.intrinsic("rint", w.op("fmul", dividend, inverse))
 
     def in_doubles() -> list[Reg]:
         # Exact: the product is zero, or at most twice the dividend.
-        product = w.op("fmul", near := nearest(a.reg), to_float(w, b))
-        return [to_int(w, near), to_int(w, w.op("fsub", to_float(w, a.reg), product))]
+        near = nearest(dividend := w.to_float(a.reg, is_small=True))
+        rest = w.op("fsub", dividend, w.op("fmul", near, divisor.as_float(w)))
+        return [w.to_int(near, is_small=True), w.to_int(rest, is_small=True)]
 
     def in_two_steps() -> list[Reg]:
         # The first estimate is slightly low, so that it fits. Its remainder has a small quotient.
-        most = to_int(w, w.op("fmul", to_float(w, a.reg), w.op("fmul", inverse, 1 - 2.0**-50)))
-        near = to_int(w, nearest(rest := w.op("sub", a.reg, w.op("mul", most, b))))
+        most = w.to_int(w.op("fmul", w.to_float(a.reg), w.op("fmul", inverse, 1 - 2.0**-50)))
+        rest = w.op("sub", a.reg, w.op("mul", most, b))
+        near = w.to_int(nearest(w.to_float(rest)), is_small=True)
         return [w.op("add", most, near), w.op("sub", rest, w.op("mul", near, b))]
 
-    if -_SMALL < a.bounds[0] <= a.bounds[1] < _SMALL:
+    if a.is_small:
         near, rest = in_doubles()
     else:
         large = w.compare("uge", w.op("add", a.reg, _SMALL), 2 * _SMALL)
@@ -105,8 +110,8 @@ def wide_remainder(w: Writer, mask: Reg, a: Reg, b: Reg, modulus: Reg) -> Reg:
         return w.op("add", rest, w.op("and", modulus, w.op("ashr", rest, 63)))
 
     def times(x: Reg, piece: Reg) -> Reg:
-        estimate = w.op("fmul", w.op("fmul", to_float(w, x), to_float(w, piece)), inverse)
-        near = to_int(w, w.intrinsic("rint", estimate))
+        estimate = w.op("fmul", w.op("fmul", w.to_float(x), w.to_float(piece)), inverse)
+        near = w.to_int(w.intrinsic("rint", estimate), is_small=True)
         return lifted(w.op("sub", w.op("mul", x, piece), w.op("mul", near, modulus)))
 
     high = times(times(a, w.op("lshr", b, 31)), literal(2**31, a.width))

@@ -250,8 +250,7 @@ class Emitter:
         w, body = self.w, groups.lanes.body
         with groups.one(first, size), self._draining(w.label()):
             if _is_small(body) and not self._simple.may_log:
-                with w.when(w.compare("eq", size, groups.lanes.width)):
-                    groups.fill(first)
+                with w.when(w.compare("eq", size, groups.lanes.width)), groups.full(first):
                     self.body(body)
                     w.jump(self._drain)
             self.body(body)

@@ -49,6 +49,7 @@ class Groups:
         if self._is_reversed:
             shapes = Shapes(lanes.body, lanes.index, partials, step=-1)
         shares = quotients.can_share(lanes.width)
+        dense = list(takewhile(lambda s: not escapes((s,)), lanes.body))
         self._group = Group(
             lanes.width,
             shapes,
@@ -56,7 +57,8 @@ class Groups:
             flags={stop: w.cell(none) for stop in sorted(stops)},
             assigned={fold.partial: w.cell(none) for fold in lanes.folds if fold.op == "latest"},
             unordered=_unordered(lanes.body),
-            dense=frozenset(map(id, takewhile(lambda s: not escapes((s,)), lanes.body))),
+            dense=frozenset(map(id, dense)),
+            read_by_all=frozenset((s.address, s.element) for s in dense if isinstance(s, Load)),
             divider_bound=frozenset(quotients.divider_bound(lanes.body, shapes) if shares else ()),
         )
         with self._inside():
@@ -75,9 +77,7 @@ class Groups:
         m, w, group = self._m, self._m.w, self._group
         marks = {buffer: m.read(buffer.cursor) for buffer in sorted(group.unordered)}
         with self._inside():
-            active = w.op("lshr", literal(-1), w.op("sub", literal(64), size))
-            packed = active if group.width == 64 else w.cast("trunc", active, f"i{group.width}")
-            m.set_mask(w.value(group.mask.holds, f"bitcast {packed} to {group.mask.holds.type}"))
+            m.set_mask(w.first_lanes(size, group.width))
             for cell in (*group.flags.values(), *group.assigned.values()):
                 w.put(cell, False)
             self._number(first, size)
@@ -93,10 +93,14 @@ class Groups:
                 start, capacity = m.read(buffer.start), m.read(buffer.capacity)
                 m.call("reorder", (start, capacity, literal(buffer.columns), mark, end))
 
-    def fill(self, first: Reg) -> None:
+    @contextmanager
+    def full(self, first: Reg) -> Iterator[None]:
         """Inside `one`: tell LLVM that every lane is active."""
         self._m.set_mask(True)
         self._number(first, literal(self.lanes.width))
+        self._group.is_full = True
+        yield
+        self._group.is_full = False
 
     def _number(self, first: Reg, size: Reg) -> None:
         w = self._m.w

@@ -1,21 +1,25 @@
 """The processor that kernels are compiled for. numba's variables can name another."""
 
 import os
-from functools import cache
-from typing import NamedTuple
+from functools import cache, cached_property
 
 from runner.kernels import linker
 
 
-class Host(NamedTuple):
-    cpu: str
-    features: str
+class Host:
+    def __init__(self, cpu: str, features: str) -> None:
+        self.cpu, self.features = cpu, features
 
     @property
     def doubles(self) -> int:
         """In one vector."""
         features = self.features.split(",")
         return 8 if "+avx512f" in features else 4 if "+avx2" in features else 2
+
+    @cached_property
+    def is_avx2(self) -> bool:
+        """Whether that is its best, so that it has no registers for masks."""
+        return self.doubles == 4
 
     @property
     def has_slow_divider(self) -> bool:
@@ -32,4 +36,4 @@ def host() -> Host:
 
 def toolchain() -> str:
     """All that decides a kernel's machine code, besides its programs and runner's source."""
-    return f"{host()} {linker.llvm_build()}"
+    return f"{host().cpu} {host().features} {linker.llvm_build()}"

@@ -9,7 +9,7 @@ from runner.ir.primitives import PRIMITIVES, Manner
 from runner.ir.ranges import Bounds
 from runner.ir.stops import Stop
 from runner.kernels import division, quotients
-from runner.kernels.division import Bounded, to_float, to_int
+from runner.kernels.division import Bounded
 from runner.kernels.text import Reg, Writer, literal
 
 _LIBM = "nobuiltin nounwind willreturn memory(none)"
@@ -70,7 +70,7 @@ _PLAIN: dict[str, Callable[..., Reg]] = {
     **{name: _binary(name) for name in ("and", "or", "xor", "fadd", "fsub", "fmul")},
     **{"w" + name: _binary(name) for name in ("add", "sub", "mul")},
     **{n: _intrinsic(n) for n in ("fabs", "copysign", "sqrt", "floor", "ceil", "trunc", "rint")},
-    "select": Writer.select,
+    "select": lambda w, test, a, b: w.select(test, a, b),
     "not": Writer.invert,
     "eq": partial(_comparison, "eq", "oeq"),
     "ne": partial(_comparison, "ne", "une"),
@@ -92,9 +92,8 @@ _PLAIN: dict[str, Callable[..., Reg]] = {
     "fneg": lambda w, a: w.value(a, f"fneg {a}"),
     "finite": _finite,
     "widen": _cast("zext", "i64"),
-    "to_float": to_float,
     "uto_float": _cast("uitofp", "double"),
-    "to_int": to_int,
+    "to_int": lambda w, a: w.to_int(a),
     "to_single": lambda w, a: w.cast("fpext", w.cast("fptrunc", a, "float"), "double"),
     "to_bits": _cast("bitcast", "i64"),
     "from_bits": _cast("bitcast", "double"),
@@ -127,7 +126,7 @@ def _product_overflows(o: Operands) -> Reg:
         if low == high and abs(low) > 1:
             limit = INT_MAX // abs(low)
             return w.compare("ugt", w.op("add", other, limit), 2 * limit)
-    estimate = w.op("fmul", to_float(w, o.args[0]), to_float(w, o.args[1]))
+    estimate = w.op("fmul", o.bounded(0).as_float(w), o.bounded(1).as_float(w))
     return w.compare("oge", w.intrinsic("fabs", estimate), -INT_MIN * (1 - 2.0**-50))
 
 
@@ -196,6 +195,7 @@ _OTHERS: dict[str, Callable[[Operands], Outcome]] = {
     **dict.fromkeys(("floordiv", "floordiv_by"), partial(_division, 0)),
     **dict.fromkeys(("mod", "mod_by"), partial(_division, 1)),
     **{n: partial(_libm, n) for n, known in PRIMITIVES.items() if known.manner is Manner.LIBM},
+    "to_float": lambda o: Outcome(o.bounded(0).as_float(o.w)),
     "fdiv": _quotient,
     "shl": _shift_left,
     "add~": _partial_sum,

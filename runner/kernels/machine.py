@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from runner.ir.nodes import Atom, Buffer, Const, Function, Var
 from runner.ir.shapes import UNIFORM, LaneStep, Shapes
 from runner.ir.stops import Stop
+from runner.kernels.avx2 import Avx2Writer
+from runner.kernels.host import host
 from runner.kernels.memory import MemoryWriter
 from runner.kernels.text import (
     ELEMENTS,
@@ -37,10 +39,14 @@ class Group:
     unordered: frozenset[Buffer] = frozenset()
     dense: frozenset[int] = frozenset()
     """The statements that every lane of the group runs."""
+    read_by_all: frozenset[tuple[Atom, str]] = frozenset()
+    """The address and the element of each cell that those statements load."""
     divider_bound: frozenset[int] = frozenset()
     """The divisions of which half the lanes are computed by multiplying: see `quotients`."""
     whole: "tuple[Group, Reg] | None" = None
     """For compacted lanes: the group that they came from, and their mask in it."""
+    is_full: bool = False
+    """Whether every lane began the group active."""
     lane: Reg | None = None
     """Inside `InOrder`: the one lane that runs."""
     taken: dict[Var, Reg] = field(default_factory=dict)
@@ -49,7 +55,7 @@ class Group:
 
 class Machine:
     def __init__(self, module: LlvmModule, functions: Sequence[Function]) -> None:
-        self.w = w = Writer(module)
+        self.w = w = Avx2Writer(module) if host().is_avx2 else Writer(module)
         self.memory = MemoryWriter(w)
         self.group: Group | None = None
         self.shared = {name: w.cell(literal(0)) for name in SHARED}
@@ -148,9 +154,7 @@ class Machine:
         if narrow.element == "i1":
             words = (w.cast("zext", reg, "i64") for reg in (narrow, others))
             return w.compare("ne", self.spread(*words), 0)
-        others = w.splat(others, chosen.width)
-        pointer = Reg(w.spill(narrow).pointer, "ptr")
-        return w.call(others, f"llvm.masked.expandload.{others.suffix}", pointer, chosen, others)
+        return w.expanded(narrow, chosen, w.splat(others, chosen.width))
 
     def test_flags(self) -> None:
         w = self.w

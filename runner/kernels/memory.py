@@ -56,7 +56,9 @@ class MemoryWriter:
         pointer, mask, backwards = self._span(where, where.mask, element)
         name = f"llvm.masked.{'scatter' if pointer.width else 'store'}.{value.suffix}"
         value = self._reversed(value) if backwards else value
-        w.call(None, f"{name}.{pointer.suffix}", value, pointer, alignment, mask, after=tag)
+        w.call(
+            None, f"{name}.{pointer.suffix}", value, pointer, alignment, w.bools(mask), after=tag
+        )
 
     def _load_cells(self, region: Region, where: Where, element: str) -> Reg:
         w, tag = self._w, self._w.module.tag(region)
@@ -73,7 +75,9 @@ class MemoryWriter:
             return self._gather(self.addresses(where), mask, element, tag)
         zero = Reg("zeroinitializer", element, mask.width)
         name = f"llvm.masked.load.{zero.suffix}.{pointer.suffix}"
-        cells = w.call(zero, name, pointer, literal(1, element="i32"), mask, zero, after=tag)
+        cells = w.call(
+            zero, name, pointer, literal(1, element="i32"), w.bools(mask), zero, after=tag
+        )
         return self._reversed(cells) if backwards else cells
 
     def _gather(self, addresses: Reg, mask: Reg, element: str, tag: str) -> Reg:

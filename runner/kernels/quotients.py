@@ -10,8 +10,9 @@ from runner.ir.nodes import Body, Const, For, Lanes, Let, Loop, Statement
 from runner.ir.shapes import UNIFORM, Shapes
 from runner.ir.walk import bodies, targets
 from runner.kernels.host import host
-from runner.kernels.text import PIECE, Reg, Writer, literal
+from runner.kernels.text import Reg, Writer, literal
 
+_PIECE = Writer.piece
 _HAIR = 2.0**-36
 _TINY = Const.of(2.0**-800).bits
 """The error of an estimate for a smaller dividend might underflow."""
@@ -20,7 +21,7 @@ _STATEMENTS_IN_SHADOW = 16
 
 
 def can_share(width: int) -> bool:
-    return width in (2 * PIECE, 4 * PIECE, 8 * PIECE) and host().has_slow_divider
+    return width in (2 * _PIECE, 4 * _PIECE, 8 * _PIECE) and host().has_slow_divider
 
 
 def divider_bound(body: Body, shapes: Shapes) -> set[int]:
@@ -66,6 +67,6 @@ def _refined(w: Writer, a: Reg, b: Reg) -> tuple[Reg, Reg]:
 
 
 def _estimated_inverse(w: Writer, b: Reg) -> Reg:
-    pieces = (w.shuffle(b, range(first, first + PIECE)) for first in range(0, b.width, PIECE))
+    pieces = (w.shuffle(b, range(first, first + _PIECE)) for first in range(0, b.width, _PIECE))
     every = literal(-1, element="i8")
     return w.joined([w.call(p, "llvm.x86.avx512.rcp14.pd.512", p, p, every) for p in pieces])

@@ -28,6 +28,7 @@ from runner.ir.stops import Stop
 from runner.ir.walk import assignment_counts, bodies, walk
 from runner.kernels import teams
 from runner.kernels.convention import SLACK
+from runner.kernels.host import host
 from runner.kernels.instructions import Operands, Outcome, instruction
 from runner.kernels.machine import Machine
 from runner.kernels.memory import Where
@@ -167,7 +168,24 @@ class SimpleEmitter:
                 w.put(m.shared["log"], cursor)
                 m.fail(w.compare("sgt", cursor, end), Stop.FULL, at_once=True)
                 w.put(m.shared["log"], m.memory.log(cursor, store.region, where, store.element))
-        m.memory.store(store.region, where, m.read_wide(store.value), store.element)
+        value = m.read_wide(store.value)
+        if self._may_rewrite(store):
+            whole = where._replace(mask=literal(True, m.width))
+            value = w.select(m.mask, value, m.memory.load(store.region, whole, store.element))
+            where = whole
+        m.memory.store(store.region, where, value, store.element)
+
+    def _may_rewrite(self, store: Store) -> bool:
+        """Whether idle lanes should store what their cells hold, since AVX2 is slow to skip them.
+
+        Every lane must have read its cell. Memory that another process may share is always logged.
+        """
+        group, is_bare = self.m.group, self.may_log is False or not self._undone
+        if not (group and group.is_full and self.m.width and is_bare and host().is_avx2):
+            return False
+        is_in_a_row = self.m.step(store.address) in (WORD, -WORD) and store.element in "qd"
+        is_read = (store.address, store.element) in group.read_by_all
+        return is_in_a_row and is_read and id(store) not in group.dense
 
     def _emit(self, emit: Emit) -> None:
         m, w, buffer = self.m, self.w, emit.buffer

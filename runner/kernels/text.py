@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 from runner.ir.layout import ARENA
 from runner.ir.nodes import Const, Kind, Region
+from runner.kernels.host import host
 from runner.runtime.arenas import ANYWHERE
 
 ELEMENTS = {Kind.BOOL: "i1", Kind.INT: "i64", Kind.FLOAT: "double"}
-SCALAR, PIECE = 0, 8
+SCALAR = 0
+BIT = "bit"
+"""The element of a vector that LLVM sees as bools, even where masks are words."""
 _SUFFIXES = {"double": "f64", "float": "f32", "ptr": "p0"}
 
 
@@ -23,7 +26,7 @@ class Reg(NamedTuple):
 
     @property
     def type(self) -> str:
-        return f"<{self.width} x {self.element}>" if self.width else self.element
+        return f"<{self.width} x {_spelt(self.element)}>" if self.width else self.element
 
     @property
     def suffix(self) -> str:
@@ -37,12 +40,19 @@ class Reg(NamedTuple):
         return f"{self.type} {self.name}"
 
 
+def _spelt(element: str) -> str:
+    """As the element of a vector."""
+    return "i64" if element == "i1" and host().is_avx2 else "i1" if element == BIT else element
+
+
 def literal(value: float | Const, width: int = SCALAR, element: str = "") -> Reg:
     constant = value if isinstance(value, Const) else Const.of(value)
     floating = constant.kind is Kind.FLOAT
     name = f"0x{constant.bits % 2**64:016X}" if floating else str(constant.bits)
     element = element or ELEMENTS[constant.kind]
-    return Reg(f"splat ({element} {name})" if width else name, element, width)
+    if width and element == "i1":
+        name = str(-constant.bits)
+    return Reg(f"splat ({_spelt(element)} {name})" if width else name, element, width)
 
 
 def vector(values: Sequence[int], element: str = "i64") -> Reg:
@@ -81,6 +91,9 @@ class StackCell(NamedTuple):
 class Writer:
     """One function."""
 
+    piece = 8
+    """The lanes that are compressed or expanded at a time."""
+
     def __init__(self, module: LlvmModule) -> None:
         self.module = module
         self._cells: list[str] = []
@@ -114,7 +127,7 @@ class Writer:
         return self.value(a.like("i1"), f"{name} {how} {a}, {self._beside(a, b).name}")
 
     def select(self, test: Reg, a: Reg, b: Reg | float) -> Reg:
-        return self.value(a, f"select {test}, {a}, {self._beside(a, b)}")
+        return self.value(a, f"select {self.bools(test)}, {a}, {self._beside(a, b)}")
 
     def invert(self, test: Reg) -> Reg:
         return self.op("xor", test, True)
@@ -122,8 +135,14 @@ class Writer:
     def cast(self, how: str, a: Reg, element: str) -> Reg:
         return self.value(a.like(element), f"{how} {a} to {a.like(element).type}")
 
-    def freeze(self, a: Reg) -> Reg:
-        return self.value(a, f"freeze {a}")
+    def to_float(self, a: Reg, *, is_small: bool = False) -> Reg:
+        """`is_small` promises that every active lane lies within 2**51 of zero."""
+        return self.cast("sitofp", a, "double")
+
+    def to_int(self, a: Reg, *, is_small: bool = False) -> Reg:
+        """`is_small` promises that too, and whole numbers."""
+        word = self.cast("fptosi", a, "i64")
+        return self.value(word, f"freeze {word}")
 
     def call(
         self, like: Reg | None, name: str, *args: Reg, after: str = "", declared: str = ""
@@ -142,6 +161,16 @@ class Writer:
         return self.call(first, f"llvm.{name}.{first.suffix}", first, *rest)
 
     # Vectors and masks
+
+    def bools(self, mask: Reg) -> Reg:
+        """The mask as LLVM's own operations take it."""
+        return mask
+
+    def first_lanes(self, count: Reg, width: int) -> Reg:
+        """A mask of so many lanes, which are at least one."""
+        active = self.op("lshr", literal(-1), self.op("sub", literal(64), count))
+        packed = active if width == 64 else self.cast("trunc", active, f"i{width}")
+        return self.value(mask := Reg("", "i1", width), f"bitcast {packed} to {mask.type}")
 
     def splat(self, a: Reg, width: int) -> Reg:
         if a.width or not width:
@@ -182,17 +211,22 @@ class Writer:
 
         LLVM would split a wider vector itself, but with aligned stores to unaligned addresses.
         """
-        for first in range(0, mask.width, PIECE):
-            lanes = range(first, min(first + PIECE, mask.width))
+        for first in range(0, mask.width, self.piece):
+            lanes = range(first, min(first + self.piece, mask.width))
             part, pieces = self.shuffle(mask, lanes), (self.shuffle(v, lanes) for v in values)
-            yield [self._compressed(piece, part) for piece in pieces], self.count(part)
+            yield [self.compressed(piece, part) for piece in pieces], self.count(part)
 
-    def _compressed(self, a: Reg, mask: Reg) -> Reg:
+    def compressed(self, a: Reg, mask: Reg) -> Reg:
         if a.element == "double":  # Without AVX-512, LLVM may abort on a filler of floats.
-            words = self._compressed(self.cast("bitcast", a, "i64"), mask)
+            words = self.compressed(self.cast("bitcast", a, "i64"), mask)
             return self.cast("bitcast", words, "double")
         zeros = a._replace(name="zeroinitializer")
-        return self.intrinsic("experimental.vector.compress", a, mask, zeros)
+        return self.intrinsic("experimental.vector.compress", a, self.bools(mask), zeros)
+
+    def expanded(self, narrow: Reg, mask: Reg, others: Reg) -> Reg:
+        """The first lanes of one piece, moved to the active lanes of a wider vector."""
+        pointer = Reg(self.spill(narrow).pointer, "ptr")
+        return self.call(others, f"llvm.masked.expandload.{others.suffix}", pointer, mask, others)
 
     def lowest(self, bits: Reg) -> Reg:
         return self.intrinsic("cttz", bits, literal(False))

@@ -121,12 +121,11 @@ def _summarise() -> Function:
     b.store(RECORDS, stretch + _BINADE, 0)
     with b.when(guess.eq(guess) & (count > 0)):
         binade = guess.as_word() & _EXPONENT
-        steps, largest, error = _round_terms(b, stretch, count, binade)
+        steps, largest = _round_terms(b, stretch, count, binade)
         reach = largest * count
-        ordinary = ~binade.outside(64 << 52, 1984 << 52) & (largest < 2**50)
+        ordinary = ~binade.outside(64 << 52, 1984 << 52) & largest.op("ult", 2**50)
         modest = largest.op("to_float") * count.op("to_float") < 2.0**50
-        tie = error.eq(binade - (53 << 52))
-        with b.when(ordinary & modest & ~tie & _stays_inside(guess, binade, reach * 2)):
+        with b.when(ordinary & modest & _stays_inside(guess, binade, reach * 2)):
             for field, word in ((_BINADE, binade), (_STEPS, steps), (_REACH, reach)):
                 b.store(RECORDS, stretch + field, word)
             kept.set(0)
@@ -137,23 +136,25 @@ def _summarise() -> Function:
     return arenas.function(b, "summarise", [stretch, count, guess], kept, onward)
 
 
-def _round_terms(b: Builder, stretch: Term, count: Term, binade: Term) -> tuple[Term, Term, Term]:
-    """The terms' sum and the largest, in steps of the spacing; then the worst error's bits."""
-    middle = (binade | 1 << 51).op("from_bits")
-    totals = [b.variable(first) for first in (0, middle.as_word(), middle.as_word(), 0)]
-    ops = "wadd", "min", "max", "max"
-    folds = tuple(Fold(t.var, Var(Kind.INT), op) for t, op in zip(totals, ops, strict=True))
+def _round_terms(b: Builder, stretch: Term, count: Term, binade: Term) -> tuple[Term, Term]:
+    """The terms' sum in steps of the spacing, and a bound on each that a tie makes all ones.
+
+    Added to the middle of the binade, a term's size shows in the low bits of the sum. One that is
+    too large changes the exponent, and so sets a high bit that the middle lacks.
+    """
+    middle, half_step = ((binade | 1 << 51).op("from_bits"), (binade - (53 << 52)).op("from_bits"))
+    total, sizes = b.variable(0), b.variable(middle.as_word())
+    folds = Fold(total.var, Var(Kind.INT), "wadd"), Fold(sizes.var, Var(Kind.INT), "or")
     index = Var(Kind.INT)
     with b.into([]) as body:
         term = b.load(RECORDS, stretch + (b.term(index) + _HEAD) * WORD, "d")
-        bits = (rounded := term + middle).as_word()
-        error = abs(term - (rounded - middle)).as_word()
-        for fold, value in zip(folds, (bits, bits, bits, error), strict=True):
+        rounded = (size := abs(term)) + middle
+        is_tie = abs(size - (rounded - middle)).eq(half_step)
+        values = (term + middle).as_word(), rounded.as_word() | is_tie.choose(-1, 0)
+        for fold, value in zip(folds, values, strict=True):
             b.add(Let(fold.partial, fold.op, (fold.partial, value.atom)))
     b.add(Lanes(index, count.atom, Const.of(_WIDTH), _WIDTH, folds, tuple(body)))
-    total, least, greatest, worst = totals
-    below = middle.as_word() - least.op("max", 0)
-    return total - middle.as_word() * count, below.op("max", greatest - middle.as_word()), worst
+    return total - middle.as_word() * count, sizes ^ middle.as_word()
 
 
 ROLE = Role("float sum", claim_in_batches=_claim, split_in_batches=_split_in_batches)
