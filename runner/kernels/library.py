@@ -64,6 +64,11 @@ class Compilation:
                     self._collect(self._job)
         return self._outcome is not None
 
+    @property
+    def is_usable(self) -> bool:
+        """Whether the kernels have come, and the compiler has not failed."""
+        return self.wait() and isinstance(self._outcome, dict)
+
     def result(self) -> Kernels:
         """Wait for the kernels. Raises CompilerError if there are none."""
         while not self.wait(_POLL_SECONDS):

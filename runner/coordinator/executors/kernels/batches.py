@@ -39,6 +39,7 @@ BATCHES_PER_WORKER = 2
 _MERGE_POLLS = 2**14
 """Nothing can cancel a merge, so one that takes longer is left to the scalar executor."""
 _LOOK_UP_SECONDS = 0.05
+_SLIGHT_SHARE = 0.3
 _YOUNG_SUM = 2**16
 _USUAL_CAPACITY = 2**19
 """A batch's room, in records. Less would fit a core's cache, but cost more in hand-overs."""
@@ -79,6 +80,7 @@ class BatchRun:
         """The rounds of the batch that ended the run, if no worker could run it."""
         self.workers_seconds = 0.0
         """The time that workers spent on the batches that were merged."""
+        self._in_order = self._side_by_side = 0.0
         self._plan, self._batching = loop, loop.batching
         self._kernels = kernels
         self._mirror = mirror
@@ -104,10 +106,25 @@ class BatchRun:
         self._guesser = Guesser(self._batching.guesses, self._state)
         self._why = Stop.DONE
 
-    def run(self, start: int, end: int, go_on: Callable[[int], bool]) -> tuple[int, Stop]:
-        """The first round that did not happen, and why. `go_on` is asked now and then."""
+    @property
+    def least_seconds(self) -> float:
+        """What its kernels would have taken on workers that had nothing else to do."""
+        return max(self._in_order, (self._in_order + self._side_by_side) / self._count)
+
+    @property
+    def is_held_up(self) -> bool:
+        """Whether so much runs in order that running everything so might be quicker."""
+        return self._in_order > _SLIGHT_SHARE * self.least_seconds
+
+    def run(
+        self, start: int, end: int, go_on: Callable[[int], bool], patience: float
+    ) -> tuple[int, Stop]:
+        """The first round that did not happen, and why. `go_on` is asked now and then.
+
+        A run that is held up ends early, once it has taken `patience` seconds.
+        """
         self._schedule: Schedule[_Opened, Effects | None] = Schedule(start, end)
-        self._start = start
+        self._start, self._patience = start, patience
         self._trials.begin(perf_counter())
         self._count = self._place.count
         try:
@@ -159,6 +176,9 @@ class BatchRun:
             if ready := schedule.take_next():
                 self._settle(*ready)
                 self._spare.append(ready[0].memory)
+                is_due = self.least_seconds > self._patience and self.is_held_up
+                if is_due and self._why is Stop.DONE:
+                    schedule.stop_at(min(schedule.end, schedule.issued))
             elif schedule.has_rounds and schedule.in_flight < BATCHES_PER_WORKER * self._count:
                 self._open()
             else:
@@ -211,7 +231,9 @@ class BatchRun:
         return BatchMemory(buffers, room)
 
     def _call(self, name: str, frame: Frame, limits: Limits) -> Ran:
-        return run_kernel(self._kernels[name], self._mirror.heap.base, frame, NEVER, limits)
+        ran = run_kernel(self._kernels[name], self._mirror.heap.base, frame, NEVER, limits)
+        self._in_order += ran.seconds
+        return ran
 
     def _run_ahead(self, frame: Frame, start: int, stop: int) -> Ran:
         if self._batching.tape:
@@ -234,7 +256,8 @@ class BatchRun:
             self._halt(Stop.CONFLICT)
             return
         why, reached, _, seconds = effects.ran
-        self._contest.ran(reached - batch.start, seconds, narrow=bool(batch.frame[header.NARROW]))
+        self._contest.ran(reached - batch.start, seconds, by_rival=bool(batch.frame[header.NARROW]))
+        self._side_by_side += seconds
         if reached > batch.start and not self._merge(batch, effects):
             return
         if reached == batch.stop:

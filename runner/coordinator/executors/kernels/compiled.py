@@ -1,6 +1,9 @@
 """A plan, its kernels as they arrive, and what has been learnt from running them."""
 
+from functools import cached_property
+
 from runner.coordinator.execute.sizing import Sizing
+from runner.coordinator.executors.kernels import contests
 from runner.coordinator.executors.kernels.backups import Backups
 from runner.coordinator.executors.kernels.contests import Contest
 from runner.coordinator.executors.kernels.footprints import footprint_of
@@ -25,6 +28,8 @@ class CompiledLoop:
         """The seconds that it would take for one round, on one thread."""
         self.lone_calls = 0
         """How many more of its calls are made without a team."""
+        self.is_held_up = False
+        """Whether the last batches waited much for their merges."""
         self.round_seconds = 0.0
         self.copying_factor = 1.0
         """The measured time of the last mirroring and write-back, divided by its estimate."""
@@ -36,10 +41,16 @@ class CompiledLoop:
             self._kernels[id(kernel_set)] = LIBRARY.kernels(kernel_set)
         return self._kernels[id(kernel_set)]
 
+    @cached_property
+    def routes(self) -> Contest:
+        """Between batches on threads and the scalar executor."""
+        return Contest(key_of(self.plan.serial) + " or batches", contests.BATCHES)
+
     def contest(self, kernel_set: KernelSet) -> Contest:
+        """Between the set's lanes and scalar code."""
         if id(kernel_set) not in self._contests:
             key = key_of(kernel_set) if kernel_set.has_rivals else None
-            self._contests[id(kernel_set)] = Contest(key)
+            self._contests[id(kernel_set)] = Contest(key, contests.LANES)
         return self._contests[id(kernel_set)]
 
     def has_arrived(self) -> bool:

@@ -1,35 +1,43 @@
-"""Choosing between lanes and scalar code by timing both, where the planner cannot tell.
+"""Choosing between two ways to run a loop by timing both, where the planner cannot tell.
 
-Either is exact, so a trial costs only what the slower loses. Calls go challenger, leader, leader,
-challenger, which is fair to both if rounds grow steadily dearer.
+The planner's favourite has a rival: lanes have scalar code, and batches have the scalar executor.
+Either is exact, so a trial costs only what the slower loses. Its heats go challenger, leader,
+leader, challenger, which is fair to both if rounds grow steadily dearer.
 """
 
 import marshal
 import math
+from typing import NamedTuple
 
 from runner import cache
 
-WARMING_UP = 0.002
-"""The seconds for which a loop runs before its first trial."""
-_HEAT = 0.001
-"""The seconds that one call of a trial aims at, and the least that each side is timed for."""
-_LONG_ROUND, _CLEAR_RATIO = 0.005, 2.0
-"""With rounds this long, one call that is so much faster or slower decides."""
+
+class Heats(NamedTuple):
+    seconds: float
+    """What one aims at."""
+    warming_up: float
+    """How long the favourite runs before the first trial."""
+
+
+LANES = Heats(0.001, warming_up=0.002)
+BATCHES = Heats(0.006, warming_up=0.1)
+"""Their rival has yet to be compiled, which takes a core."""
+_LONG_ROUND, _CLEAR_RATIO = 5, 2.0
+"""With rounds of so many heats, one that is so much faster or slower decides."""
 _MARGIN = 0.95
-_LEAST_PAUSE, _PAUSE_PER_LOSS = 0.25, 50
-"""Data change, so trials are repeated, but only after this many times what the last one lost."""
+_LEAST_PAUSE, _PAUSE_PER_LOSS = 250, 50
+"""Data change, so a trial is repeated: after so many heats, and so many times what it lost."""
 _KIND = "plans"
 
 
 class Contest:
-    def __init__(self, key: str | None) -> None:
-        """The verdict is kept in the cache under the `key`. With none, lanes have no rival."""
-        self.is_narrow = False
-        """Whether scalar code leads."""
-        self._key = key and cache.digest(key, "contest")
-        self._pause = WARMING_UP if key else math.inf
+    def __init__(self, key: str | None, heats: Heats) -> None:
+        """The verdict is kept in the cache under the `key`. With none, there is no rival."""
+        self.rival_leads = False
+        self._key, self._heat = key and cache.digest(key, "contest"), heats.seconds
+        self._pause = heats.warming_up if key else math.inf
         if self._key and (stored := cache.fetch(_KIND, self._key)):
-            self.is_narrow, self._pause = marshal.loads(stored)
+            self.rival_leads, self._pause = marshal.loads(stored)
         self._is_unsaved = False
         self._led = self._pace = 0.0
         self._picks = 0
@@ -37,47 +45,56 @@ class Contest:
 
     @property
     def is_on(self) -> bool:
-        return self._led >= self._pause
+        """Whether a trial is due, or under way."""
+        return self._led > self._pause
+
+    @property
+    def patience(self) -> float:
+        """For how long whoever is picked next should run."""
+        return self._heat if self.is_on else max(self._heat, self._pause - self._led)
 
     def limit(self, rounds: int) -> int:
-        """How many of the rounds the next call should have."""
-        return min(rounds, 1 + int(_HEAT / self._pace)) if self.is_on and self._pace else rounds
+        """How many of the rounds the next call of a kernel should have."""
+        return min(rounds, 1 + int(self._heat / self._pace)) if self.is_on else rounds
 
     def pick(self) -> bool:
-        """Whether the next call is to be narrow."""
+        """Whether the rival is to run next."""
         if not self.is_on:
-            return self.is_narrow
+            return self.rival_leads
         self._picks += 1
-        return self.is_narrow != (self._picks % 4 < 2)
+        return self.rival_leads != (self._picks % 4 < 2)
 
-    def ran(self, rounds: int, seconds: float, *, narrow: bool) -> None:
-        if not rounds:
+    def ran(self, rounds: int, seconds: float, *, by_rival: bool) -> None:
+        if not (rounds and seconds):
             return
         if self._picks:
-            self._heats[narrow].append((rounds, seconds))
+            self._heats[by_rival].append((rounds, seconds))
             self._judge()
-        elif narrow == self.is_narrow:
+        elif by_rival == self.rival_leads:
             self._led, self._pace = self._led + seconds, seconds / rounds
 
     def save(self) -> None:
         """Only the script's own thread may open files."""
         if self._key and self._is_unsaved:
-            cache.keep(_KIND, self._key, marshal.dumps((self.is_narrow, self._pause)))
+            cache.keep(_KIND, self._key, marshal.dumps((self.rival_leads, self._pause)))
             self._is_unsaved = False
 
     def _judge(self) -> None:
-        leader, challenger = self._heats[self.is_narrow], self._heats[not self.is_narrow]
+        sides = leader, challenger = (
+            self._heats[self.rival_leads],
+            self._heats[not self.rival_leads],
+        )
         if not challenger:
             return
         ours, theirs = _pace(leader) if leader else self._pace, _pace(challenger)
         quick, slow = sorted((ours, theirs))
-        is_clear = slow > max(_LONG_ROUND, _CLEAR_RATIO * quick)
-        is_timed = all(len(side) > 1 and _seconds(side) >= _HEAT for side in (leader, challenger))
+        is_clear = slow > max(_LONG_ROUND * self._heat, _CLEAR_RATIO * quick)
+        is_timed = min(map(len, sides)) > 1 and max(map(_seconds, sides)) >= self._heat
         if not (is_clear or is_timed):
             return
         lost = (slow - quick) * sum(rounds for rounds, _ in challenger)
-        self.is_narrow ^= theirs < _MARGIN * ours
-        self._pause = max(_LEAST_PAUSE, _PAUSE_PER_LOSS * lost)
+        self.rival_leads ^= theirs < _MARGIN * ours
+        self._pause = max(_LEAST_PAUSE * self._heat, _PAUSE_PER_LOSS * lost)
         self._led, self._picks, self._is_unsaved = 0.0, 0, True
         self._heats = {False: [], True: []}
 

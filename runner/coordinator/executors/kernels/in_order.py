@@ -1,5 +1,6 @@
 """The scalar executor: a kernel that runs rounds in order, with any lanes and strips it has."""
 
+import math
 import threading
 from array import array
 from collections.abc import Callable
@@ -40,24 +41,41 @@ class SerialRun:
         """Whether the loop's own rounds can run as lanes, as far as is known."""
         self.workers_seconds = 0.0
         """The time of the calls that were spread, for each member of their teams."""
+        self.kernels_seconds = 0.0
+        """The processor's time for all calls, on the thread that made them."""
+
+    @property
+    def can_run(self) -> bool:
+        """Only batches can add to a total that has outgrown a word."""
+        return all(map(fits_int, self._mirror.slots.values()))
 
     def run(
-        self, kernels: Kernels, position: int, end: int, go_on: Callable[[int], bool]
+        self,
+        kernels: Kernels,
+        position: int,
+        end: int,
+        go_on: Callable[[int], bool],
+        patience: float = math.inf,
     ) -> tuple[int, Stop]:
-        """The first round that did not happen, and why. `go_on` is asked now and then."""
+        """The first round that did not happen, and why. `go_on` is asked now and then.
+
+        It ends early once it has taken about `patience` seconds.
+        """
         compiled, mirror = self._compiled, self._mirror
-        if not all(map(fits_int, mirror.slots.values())):
+        if not self.can_run:
             return position, Stop.FAULT
         frame, why, polls = compiled.frame.copy(), Stop.DONE, FIRST_POLLS
         frame.words[: len(mirror.slots)] = array("q", mirror.slots.values())
-        contest = compiled.contest(compiled.plan.serial)
+        contest, due = compiled.contest(compiled.plan.serial), self.kernels_seconds + patience
         try:
-            while position < end and why is Stop.DONE:
-                frame.aim(position, min(end, position + contest.limit(compiled.slice)), polls)
+            while position < end and why is Stop.DONE and self.kernels_seconds < due:
+                most = 1 + int(min(compiled.slice - 1, patience / (compiled.pace or 1)))
+                frame.aim(position, min(end, position + contest.limit(most)), polls)
                 frame[header.NARROW] = is_narrow = contest.pick()
                 program = "lanes" if self._has_lanes and not is_narrow else "serial"
                 why, reached, _, seconds = self._call(kernels, program, frame, go_on)
-                contest.ran(reached - position, seconds, narrow=is_narrow)
+                contest.ran(reached - position, seconds, by_rival=is_narrow)
+                self.kernels_seconds += seconds
                 self._count(frame, program, reached - position)
                 position = reached
                 if why is Stop.FUEL:

@@ -1,5 +1,6 @@
 """One stay of a loop in kernels: batches where they go well, the scalar executor between."""
 
+import math
 from array import array
 from collections.abc import Callable, Collection
 from enum import IntEnum
@@ -34,6 +35,8 @@ GoOn = Callable[[int], bool]
 _SETBACKS = {Stop.CONFLICT: Why.CONFLICTS, Stop.FULL: Why.LARGE_EFFECTS}
 _LEAST_OVERHEAD = 60e-6
 """The seconds that go into an entry before anything is timed."""
+_PATIENCE = 0.1
+"""Batches that are held up run this long between two looks at a serial kernel on its way."""
 _MOST_MISJUDGED = 2
 """The cap on the copying factor. More overhead than that comes from data that rounds added."""
 
@@ -76,7 +79,7 @@ class KernelStay:
         self._compiled, self._plan = compiled, compiled.plan
         self._mirror, self._kernels, self._entry = mirror, kernels, entry
         self._serial = SerialRun(engine, compiled, mirror, tally, entry.signals)
-        self._workers_seconds = 0.0
+        self._workers_seconds = self._batches_seconds = 0.0
         self._windows: Windows | None = None
 
     def run(self) -> tuple[Stay, Stop]:
@@ -163,20 +166,51 @@ class KernelStay:
         if not (self._entry.route and self._plan.batching):
             return self._serial.run(self._kernels, position, end, go_on)
         trials = Trials(self._plan.batching.work, insists=self._entry.order.insists)
+        if self._entry.route is Route.CLUSTER or self._session.rules.eager:
+            return self._with_detours(position, end, go_on, trials, math.inf)
+        return self._by_the_quicker(position, end, go_on, trials)
+
+    def _by_the_quicker(
+        self, position: int, end: int, go_on: GoOn, trials: Trials
+    ) -> tuple[int, Stop]:
+        """Batches that are held up by their merges are timed against the scalar executor."""
+        routes, why = self._compiled.routes, Stop.DONE
+        while why is Stop.DONE and position < end:
+            is_wanted = routes.rival_leads or (routes.is_on and self._compiled.is_held_up)
+            is_ready = is_wanted and self._compiled.kernels(self._plan.serial).is_usable
+            is_ready = is_ready and self._serial.can_run
+            patience = _PATIENCE if is_wanted and not is_ready else routes.patience
+            began = self._batches_seconds + self._serial.kernels_seconds
+            if in_order := is_ready and routes.pick():
+                reached, why = self._in_order(position, end, go_on, patience)
+            else:
+                reached, why = self._with_detours(position, end, go_on, trials, patience)
+            seconds = self._batches_seconds + self._serial.kernels_seconds - began
+            routes.ran(reached - position, seconds, by_rival=in_order)
+            if (position := reached) < end and why is Stop.DONE and not go_on(position):
+                why = Stop.CANCELLED
+        routes.save()
+        if routes.rival_leads:
+            self._tally.reason = Why.MOSTLY_IN_ORDER()
+        return position, why
+
+    def _with_detours(
+        self, position: int, end: int, go_on: GoOn, trials: Trials, patience: float
+    ) -> tuple[int, Stop]:
         while True:
-            reached, why, unrunnable = self._in_batches(position, end, go_on, trials)
+            reached, why, unrunnable = self._in_batches(position, end, go_on, trials, patience)
             if why not in _SETBACKS:
                 return reached, why
             # Any part of a batch that no worker could run might kill more of them.
             detour = max(trials.detour(reached - position), unrunnable)
             if not (unrunnable or trials.went_well or self._plan.reason):
                 self._tally.reason = _SETBACKS[why]()
-            position, why = self._in_order(reached, min(end, reached + detour), go_on)
+            position, why = self._in_order(reached, min(end, reached + detour), go_on, math.inf)
             if why is not Stop.DONE or position == end:
                 return position, why
 
     def _in_batches(
-        self, start: int, end: int, go_on: GoOn, trials: Trials
+        self, start: int, end: int, go_on: GoOn, trials: Trials, patience: float
     ) -> tuple[int, Stop, int]:
         """The round reached, why batches stopped, and how many more rounds no worker could run."""
         engine, compiled, batching = self._engine, self._compiled, self._plan.batching
@@ -190,25 +224,27 @@ class KernelStay:
         parts = compiled.sizing, contest, trials, engine.limits, self._tally, compiled.spare
         try:
             run = BatchRun(self._plan, self._kernels, self._mirror, place, *parts)
-            reached, why = run.run(start, end, go_on)
+            reached, why = run.run(start, end, go_on, patience)
         finally:
             place.close()
             contest.save()
             self._tally.bytes_returned += place.bytes_returned
         if batching.kernel_set.has_rivals:
-            self._tally.lanes = batching.narrow_lanes if contest.is_narrow else self._plan.lanes
+            self._tally.lanes = batching.narrow_lanes if contest.rival_leads else self._plan.lanes
         self._workers_seconds += run.workers_seconds
+        self._batches_seconds += run.least_seconds
+        compiled.is_held_up = run.is_held_up
         if place.trouble:
             self._session.tell_of(place.trouble)
         return reached, why, run.unrunnable
 
-    def _in_order(self, position: int, end: int, go_on: GoOn) -> tuple[int, Stop]:
+    def _in_order(self, position: int, end: int, go_on: GoOn, patience: float) -> tuple[int, Stop]:
         """Unless the run is eager, Python goes on while the serial kernel is compiled."""
         wanted, entry = self._compiled.kernels(self._plan.serial), self._entry
         if not (entry.signals.wait_for(wanted.wait) if entry.order.insists else wanted.wait()):
             return position, Stop.CANCELLED
         try:
-            return self._serial.run(wanted.result(), position, end, go_on)
+            return self._serial.run(wanted.result(), position, end, go_on, patience)
         except CompilerError as error:
             self.failure = error
             return position, Stop.FAULT
