@@ -262,6 +262,12 @@ def settled(body: Body) -> set[Var]:
     return seen - unsettled
 
 
+def settled_lets(body: Body) -> dict[Atom, Let]:
+    """The operations that give those variables their values."""
+    lasting = settled(body)
+    return {s.target: s for s in walk(body) if isinstance(s, Let) and s.target in lasting}
+
+
 class Ranges:
     """Bounds that hold wherever a body reads a variable, in any lane that is active."""
 

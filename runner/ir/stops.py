@@ -37,6 +37,8 @@ class Stop(IntEnum):
     """A partial sum of integers grew past `PARTIAL_LIMIT`."""
     ABSENT = 21
     """A defaultdict that the loop only reads lacked a key."""
+    UNGUARDED = 23
+    """An index was out of bounds in an arm that runs whether or not it is taken."""
 
 
-HOPES = frozenset({Stop.ABSENT, Stop.INDEX, Stop.NONFINITE, Stop.STALE, Stop.LARGE})
+HOPES = frozenset({Stop.ABSENT, Stop.INDEX, Stop.NONFINITE, Stop.STALE, Stop.LARGE, Stop.UNGUARDED})

@@ -144,6 +144,14 @@ def use_counts(body: Body) -> Counter[Var]:
     return Counter(var for statement in walk(body) for var in uses(statement))
 
 
+def derived(sources: set[Atom], body: Body) -> set[Atom]:
+    """The sources, and all that the body computes from them without going through memory."""
+    lets = [s for s in walk(body) if isinstance(s, Let)]
+    while more := {s.target for s in lets if not sources.isdisjoint(s.args)} - sources:
+        sources = sources | more
+    return sources
+
+
 def spaces_touched(statement: Statement) -> frozenset[int]:
     match statement:
         case Load() | Store():

@@ -3,14 +3,27 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import takewhile
+from itertools import permutations, takewhile
 
-from runner.ir.nodes import Body, Buffer, Check, Emit, For, InOrder, Lanes, Load, Loop, Store
+from runner.ir.nodes import (
+    Atom,
+    Body,
+    Buffer,
+    Check,
+    Emit,
+    For,
+    InOrder,
+    Lanes,
+    Let,
+    Load,
+    Loop,
+    Store,
+)
 from runner.ir.primitives import identity
-from runner.ir.ranges import FULL
-from runner.ir.shapes import Shapes
+from runner.ir.ranges import FULL, settled
+from runner.ir.shapes import UNIFORM, Shapes
 from runner.ir.stops import Stop
-from runner.ir.walk import escapes, walk
+from runner.ir.walk import assigned, escapes, walk
 from runner.kernels import quotients
 from runner.kernels.instructions import Operands, instruction
 from runner.kernels.machine import Group, Machine
@@ -33,6 +46,20 @@ def _is_better_reversed(lanes: Lanes, shapes: Shapes) -> bool:
     ordered = any(isinstance(s, (InOrder, Emit)) for s in inside)
     ordered |= any(fold.op in ("latest", "firstprivate") for fold in lanes.folds)
     return not ordered and sum(step < 0 for step in steps) > sum(step > 0 for step in steps)
+
+
+def _in_step(body: Body, shapes: Shapes) -> Iterator[tuple[Atom, tuple[Atom, Atom]]]:
+    """In loops that keep all their lanes: the sums of a part for each lane and a uniform one."""
+    lasting = settled(body)
+    for loop in walk(body):
+        if isinstance(loop, For) and shapes.step(loop.count) == UNIFORM and not escapes((loop,)):
+            changing = assigned((loop,))
+            for let in (s for s in loop.body if isinstance(s, Let) and s.op == "wadd"):
+                for start, shift in permutations(let.args):
+                    is_fixed = start not in changing and shapes.step(start) is None
+                    is_shared = shapes.step(shift) == UNIFORM and shift in lasting
+                    if is_fixed and is_shared and let.target in lasting:
+                        yield let.target, (start, shift)
 
 
 class Groups:
@@ -59,6 +86,7 @@ class Groups:
             unordered=_unordered(lanes.body),
             dense=frozenset(map(id, dense)),
             read_by_all=frozenset((s.address, s.element) for s in dense if isinstance(s, Load)),
+            in_step=dict(_in_step(lanes.body, shapes)),
             divider_bound=frozenset(quotients.divider_bound(lanes.body, shapes) if shares else ()),
         )
         with self._inside():
@@ -86,8 +114,7 @@ class Groups:
         for (total, partial, op), cell in zip(self.lanes.folds, self.partials, strict=True):
             if op == "latest":
                 with w.when(w.compare("ne", lanes := w.bits(w.get(group.assigned[partial])), 0)):
-                    last = w.op("xor", w.intrinsic("ctlz", lanes, literal(True)), 63)
-                    m.write(total, w.lane(w.get(cell), last))
+                    m.write(total, w.lane(w.get(cell), w.highest(lanes)))
         for buffer, mark in marks.items():
             with w.when(w.compare("sgt", end := m.read(buffer.cursor), w.op("add", mark, 1))):
                 start, capacity = m.read(buffer.start), m.read(buffer.capacity)

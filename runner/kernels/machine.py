@@ -41,6 +41,8 @@ class Group:
     """The statements that every lane of the group runs."""
     read_by_all: frozenset[tuple[Atom, str]] = frozenset()
     """The address and the element of each cell that those statements load."""
+    in_step: dict[Atom, tuple[Atom, Atom]] = field(default_factory=dict)
+    """The addresses that move in step through a loop: where each lane starts, and a shift."""
     divider_bound: frozenset[int] = frozenset()
     """The divisions of which half the lanes are computed by multiplying: see `quotients`."""
     whole: "tuple[Group, Reg] | None" = None

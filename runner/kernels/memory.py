@@ -6,6 +6,7 @@ from typing import NamedTuple
 from runner.ir.layout import NOWHERE, SPARSEST_WINDOW, WINDOW
 from runner.ir.nodes import RECORDS, RUNTIME, WORD, Region
 from runner.kernels.convention import LOG_BYTES
+from runner.kernels.host import host
 from runner.kernels.text import Reg, Writer, literal, vector
 
 LOG = Region(RUNTIME, "log")
@@ -13,6 +14,8 @@ SIZE_BITS = 4
 """A logged address is shifted left by these, and holds the cell's size. 0 is no cell."""
 _CELLS = {"d": "double", "f": "float", "q": "i64", "i": "i32", "h": "i16", "b": "i8", "?": "i8"}
 _SIZES = {"double": 8, "float": 4, "i64": 8, "i32": 4, "i16": 2, "i8": 1}
+_FOR_READING = 0, 3, 1
+"""A prefetch's hints: for a read, into the nearest cache, of data."""
 
 
 class Where(NamedTuple):
@@ -22,6 +25,8 @@ class Where(NamedTuple):
     """A scalar if `step` is not None: the first lane's."""
     step: int | None = 0
     mask: Reg | None = None
+    shift: Reg | None = None
+    """A scalar to add to each lane's address, where those stay the same throughout a loop."""
 
 
 class MemoryWriter:
@@ -33,7 +38,7 @@ class MemoryWriter:
 
     def addresses(self, where: Where) -> Reg:
         if where.mask is None or where.step is None:
-            return where.address
+            return self._w.op("add", where.address, where.shift) if where.shift else where.address
         steps = vector([where.step * lane for lane in range(where.mask.width)])
         return self._w.op("add", steps, where.address)
 
@@ -54,6 +59,9 @@ class MemoryWriter:
             w.line(f"store {value}, {self.pointer(where.address)}, align 1{tag}")
             return
         pointer, mask, backwards = self._span(where, where.mask, element)
+        if pointer.width and host().is_avx2:
+            self._scatter(where, mask, value, tag)
+            return
         name = f"llvm.masked.{'scatter' if pointer.width else 'store'}.{value.suffix}"
         value = self._reversed(value) if backwards else value
         w.call(
@@ -72,7 +80,7 @@ class MemoryWriter:
             return w.shuffle(w.value(whole, text), range(0, whole.width, apart))
         pointer, mask, backwards = self._span(where, where.mask, element)
         if pointer.width:
-            return self._gather(self.addresses(where), mask, element, tag)
+            return self._gather(where, mask, element, tag)
         zero = Reg("zeroinitializer", element, mask.width)
         name = f"llvm.masked.load.{zero.suffix}.{pointer.suffix}"
         cells = w.call(
@@ -80,16 +88,35 @@ class MemoryWriter:
         )
         return self._reversed(cells) if backwards else cells
 
-    def _gather(self, addresses: Reg, mask: Reg, element: str, tag: str) -> Reg:
+    def _gather(self, where: Where, mask: Reg, element: str, tag: str) -> Reg:
         """Load lane by lane, which overlaps cache misses better than a gather instruction does."""
         w = self._w
 
         def load(address: Reg) -> Reg:
-            return w.value(
-                Reg("", element), f"load {element}, {self.pointer(address)}, align 1{tag}"
-            )
+            pointer = self._shifted(address, where.shift)
+            return w.value(Reg("", element), f"load {element}, {pointer}, align 1{tag}")
 
-        return w.every_lane([w.select(mask, addresses, NOWHERE)], load)
+        if where.shift:
+            return w.every_lane([self._filled(where.address, mask)], load)
+        return w.every_lane([w.select(mask, self.addresses(where), NOWHERE)], load)
+
+    def _scatter(self, where: Where, mask: Reg, value: Reg, tag: str) -> None:
+        """Idle lanes repeat the store of the last active one, which needs no branch."""
+        w = self._w
+        addresses = self._filled(where.address if where.shift else self.addresses(where), mask)
+        value = self._filled(value, mask)
+        for lane in map(literal, range(mask.width)):
+            pointer = self._shifted(w.lane(addresses, lane), where.shift)
+            w.line(f"store {w.lane(value, lane)}, {pointer}, align 1{tag}")
+
+    def _filled(self, a: Reg, mask: Reg) -> Reg:
+        """With the last active lane's value in the idle lanes."""
+        w = self._w
+        return w.select(mask, a, w.lane(a, w.highest(w.bits(mask))))
+
+    def _shifted(self, address: Reg, shift: Reg | None) -> Reg:
+        start = self.pointer(shift) if shift else Reg("%base", "ptr")
+        return self._w.value(start, f"getelementptr i8, {start}, {address}")
 
     def scan(self, row: Reg, word: Reg, mask: Reg) -> Reg:
         """Which of eight words equal the one given, then which are zero, as sixteen bits."""
@@ -100,11 +127,13 @@ class MemoryWriter:
             same, vacant = (w.bits(w.compare("eq", cells, other)) for other in (word, 0))
             return w.op("or", same, w.op("shl", vacant, 8))
 
-        return (
-            w.every_lane([w.select(mask, row, NOWHERE), word], scan)
-            if row.width
-            else scan(row, word)
-        )
+        if not row.width:
+            return scan(row, word)
+        rows = w.select(mask, row, NOWHERE)
+        for lane in map(literal, range(row.width)):  # All the misses of the cache begin at once.
+            hints = (literal(hint, element="i32") for hint in _FOR_READING)
+            w.call(None, "llvm.prefetch.p0", self.pointer(w.lane(rows, lane)), *hints)
+        return w.every_lane([rows, word], scan)
 
     def _span(self, where: Where, mask: Reg, element: str) -> tuple[Reg, Reg, bool]:
         """One pointer if the cells lie side by side, and whether they do so backwards."""

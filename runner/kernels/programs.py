@@ -77,8 +77,10 @@ def _function_on_board(m: Machine, function: Function, *, compacts: bool) -> Non
         m.write(var, w.get(place))
     for name, offset in (("flag", board.FLAG), ("polls", board.POLLS)):
         w.put(m.shared[name], w.get(teams.word(w, offset)))
-    w.put(m.shared["fuel"], FUEL)
+    # With no fuel it polls at once, so that even short strips are cancelled. That poll is free.
+    w.put(m.shared["waited"], -1)
     Emitter(m, function.body, (), polls=True, compacts=compacts).body(function.body)
+    teams.add_polls(w, w.get(m.shared["waited"]))
     for number, var in enumerate(function.results):
         value = w.cast("zext", m.read(var), "i64") if var.kind is Kind.BOOL else m.read(var)
         w.put(teams.word(w, WORD * number, Reg("%results", "ptr"), value.element), value)

@@ -81,12 +81,14 @@ class SimpleEmitter:
         m, w = self.m, self.w
         on = m.memory.pointer(m.read(TEAM))
         count, size, *rest = map(m.read, spread.args)
+        waited = w.get(m.shared["waited"])
         posted = {
             board.FUNCTION: Reg(f'@"{spread.strip}"', "ptr"),
             board.COUNT: count,
             board.SIZE: size,
             board.FLAG: w.get(m.shared["flag"]),
-            board.POLLS: w.get(m.shared["polls"]),
+            board.POLLS: w.op("sub", w.get(m.shared["polls"]), waited),
+            board.WAITED: literal(1),
             **{board.ARGUMENTS + WORD * number: value for number, value in enumerate(rest)},
         }
         for offset, value in posted.items():
@@ -94,6 +96,7 @@ class SimpleEmitter:
         why = w.value(count, f'call i64 @lead(ptr %base, {on}, ptr @"{spread.proof}")')
         with w.when(w.compare("sgt", why, 0), rare=True):
             w.end(f"ret {literal(int(Stop.UNLOGGED))}")
+        w.put(m.shared["waited"], w.op("add", waited, w.get(teams.word(w, board.WAITED, on))))
         m.write(spread.done, done := w.compare("ne", why, teams.UNPROVED))
         w.put(m.shared["log"], w.select(done, literal(0), w.get(m.shared["log"])))
 
@@ -155,8 +158,11 @@ class SimpleEmitter:
             self._may_hold[test] = w.compare("ule", m.read(length), w.intrinsic("umax", *ends))
 
     def _where(self, address: Atom) -> Where:
-        step = self.m.step(address)
-        return Where(self.m.read(address), step, None if step == UNIFORM else self.m.mask)
+        m, step = self.m, self.m.step(address)
+        if step is None and m.group and not m.group.whole and address in m.group.in_step:
+            start, shift = map(m.read, m.group.in_step[address])
+            return Where(start, None, m.mask, shift)
+        return Where(m.read(address), step, None if step == UNIFORM else m.mask)
 
     def _store(self, store: Store) -> None:
         m, w = self.m, self.w

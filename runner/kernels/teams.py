@@ -22,6 +22,7 @@ UNPROVED = -1
 """From `lead`, which otherwise gives why a strip stopped, or 0."""
 
 _BASE, _BOARD = Reg("%base", "ptr"), Reg("%board", "ptr")
+_LEADER = 0
 _SPINS, _YIELDS = 2**13, 2**9
 """An idle thread looks this often at once, then after letting others run, then between naps."""
 _LONGEST_NAP = 1000
@@ -31,6 +32,11 @@ _LONGEST_NAP = 1000
 def word(w: Writer, offset: Reg | int, on: Reg = _BOARD, element: str = "i64") -> StackCell:
     at = offset if isinstance(offset, Reg) else literal(offset)
     return StackCell(w.value(on, f"getelementptr i8, {on}, {at}").name, Reg("", element))
+
+
+def add_polls(w: Writer, polls: Reg) -> None:
+    with w.when(w.compare("sgt", polls, 0)):
+        w.value(polls, f"atomicrmw add ptr {word(w, board.WAITED).pointer}, {polls} monotonic")
 
 
 def write_routines(module: LlvmModule) -> None:
@@ -121,7 +127,7 @@ def _lead(w: Writer) -> None:
     with _counting(w, strips) as strip:
         _publish(w, _nth(w, board.OPEN, strip), literal(1))
     _publish(w, posted := word(w, board.POSTED), w.op("add", w.get(posted), 1))
-    w.line(f"call void @take({_BASE}, {_BOARD}, i64 0)")
+    w.line(f"call void @take({_BASE}, {_BOARD}, i64 {_LEADER})")
     _wait(w, lambda: w.compare("eq", _peek(w, word(w, board.UNFINISHED)), 0))
     w.line(f"ret {_peek(w, word(w, board.WHY))}")
     w.finish("internal i64 @lead(ptr %base, ptr %board, ptr %proof) noinline")

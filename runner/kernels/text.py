@@ -228,6 +228,9 @@ class Writer:
         pointer = Reg(self.spill(narrow).pointer, "ptr")
         return self.call(others, f"llvm.masked.expandload.{others.suffix}", pointer, mask, others)
 
+    def highest(self, bits: Reg) -> Reg:
+        return self.op("xor", self.intrinsic("ctlz", bits, literal(True)), 63)
+
     def lowest(self, bits: Reg) -> Reg:
         return self.intrinsic("cttz", bits, literal(False))
 

@@ -7,17 +7,20 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from runner.ir.plan import Round
+from runner.ir.stops import Stop
 from runner.ir.verifier import verify
 from runner.ops.spaces import Unsupported
 from runner.planner.draft import Draft, Lowered, Planning
 from runner.planner.finish.ends import check_at_ends
 from runner.planner.finish.finishing import finish, verify_programs
 from runner.planner.lowering.rounds import lower
+from runner.planner.optimise.forwarding import forward
 from runner.planner.optimise.lookups import share_lookups
 from runner.planner.optimise.promotion import promote
 from runner.planner.optimise.saturation import saturate
 from runner.planner.optimise.saturation.counting import unchecked_counting
 from runner.planner.optimise.schedule import schedule
+from runner.planner.optimise.selects import choose_values
 from runner.planner.optimise.short_loops import write_out
 from runner.planner.optimise.simplify import simplify
 from runner.planner.parallel.batching import add_batches
@@ -70,11 +73,18 @@ def _on_round(
     return run
 
 
+def _select(lowered: Lowered, planning: Planning) -> Lowered:
+    is_hopeful = Stop.UNGUARDED in planning.assumptions.hopes
+    return _on_round(choose_values)(lowered, planning) if is_hopeful else lowered
+
+
 PASSES = (
     Pass("lowering", _lower, is_required=True, options=("static-arguments",)),
     Pass("short-loops", _on_round(write_out)),
     Pass("saturation", _saturate),
+    Pass("selects", _select),
     Pass("promotion", _on_round(promote)),
+    Pass("forwarding", _on_round(forward, simplifies=False)),
     Pass("schedule", _on_round(schedule, simplifies=False)),
     Pass("serial", serial_program, is_required=True),
     Pass("batches", add_batches, is_required=True),

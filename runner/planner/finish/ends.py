@@ -1,8 +1,9 @@
 """Moves a bounds or overflow check out of an inner loop, to its first and last rounds.
 
 That is enough for a value that moves by a fixed step. The loop must have no early exit, so that a
-round which fails is sure to be reached. This pass comes after the roles, which look for checks
-beside loads.
+round which fails is sure to be reached. A float sum that has met an infinity or a NaN never
+recovers, so it is checked once, after the loop. This pass comes after the roles, which look for
+checks beside loads.
 """
 
 from collections.abc import Iterator
@@ -14,7 +15,8 @@ from runner.ir.nodes import Atom, Body, Check, For, Lanes, Let, Statement, Var
 from runner.ir.plan import Program
 from runner.ir.primitives import WRAPPING
 from runner.ir.ranges import settled
-from runner.ir.walk import assigned, escapes, rewrite
+from runner.ir.stops import Stop
+from runner.ir.walk import assigned, assignment_counts, escapes, rewrite, use_counts
 from runner.planner.draft import Draft, Planning
 
 _LONGEST_STEP = 2**10
@@ -27,7 +29,10 @@ def check_at_ends(draft: Draft, planning: Planning) -> Draft:
 
 def _checked_at_ends(program: Program) -> Program:
     def changed(s: Statement) -> Body:
-        return _Ends(s).statements() if isinstance(s, (For, Lanes)) and not escapes((s,)) else (s,)
+        if not isinstance(s, (For, Lanes)) or escapes((s,)):
+            return (s,)
+        # A merge must stop at the record that is at fault.
+        return _Ends(s, defers=isinstance(s, For) and program.name != "merge").statements()
 
     round_ = program.round
     functions = tuple(replace(f, body=rewrite(f.body, changed)) for f in round_.functions)
@@ -36,8 +41,9 @@ def _checked_at_ends(program: Program) -> Program:
 
 
 class _Ends:
-    def __init__(self, loop: For | Lanes) -> None:
-        self._loop = loop
+    def __init__(self, loop: For | Lanes, *, defers: bool) -> None:
+        """It `defers` the checks of float sums, or leaves them."""
+        self._loop, self._defers = loop, defers
         self._changing = assigned((loop,))
         lasting = settled(loop.body)
         self._lets: dict[Atom, Let] = {
@@ -45,12 +51,16 @@ class _Ends:
         }
         self._steps = AffineSteps(loop.index, self._definition, _LONGEST_STEP)
         self._moved: list[Let | Check] = []
+        self._sums: list[Var] = []
+        self._counts = assignment_counts(loop.body) + use_counts(loop.body)
 
     def statements(self) -> Body:
         loop, b = self._loop, Builder()
-        body = tuple(self._unchecked())
+        body, after = tuple(self._unchecked()), Builder()
+        for total in self._sums:
+            after.check(~after.op("finite", total) & (after.term(loop.count) > 0), Stop.NONFINITE)
         if not self._moved:
-            return (loop,)
+            return replace(loop, body=body), *after.body
         with b.when(b.term(loop.count) > 0):
             for round_ in (b.term(0), b.term(loop.count) - 1):
                 known: dict[Atom, Term] = {loop.index: round_}
@@ -59,7 +69,7 @@ class _Ends:
                         b.check(self._at(b, moved.failed, known), moved.stop)
                     else:
                         self._at(b, moved.target, known)
-        return *b.body, replace(loop, body=body)
+        return *b.body, replace(loop, body=body), *after.body
 
     def _unchecked(self) -> Iterator[Statement]:
         for statement in self._loop.body:
@@ -68,8 +78,15 @@ class _Ends:
             elif isinstance(statement, Let) and self._overflows_only_at_ends(statement):
                 self._moved.append(statement)
                 yield replace(statement, op=WRAPPING[statement.op])
+            elif isinstance(statement, Let) and self._is_loud_sum(statement):
+                self._sums.append(statement.target)
+                yield replace(statement, op=statement.op.removesuffix("!"))
             else:
                 yield statement
+
+    def _is_loud_sum(self, let: Let) -> bool:
+        is_update = let.target in let.args and self._counts[let.target] == 2
+        return self._defers and let.op in ("fadd!", "fsub!") and is_update
 
     def _definition(self, var: Var) -> Let | int | None:
         if var not in self._changing:

@@ -19,6 +19,7 @@ from runner.ir.nodes import (
     Lanes,
     Let,
     Loop,
+    Region,
     Statement,
     Var,
 )
@@ -37,7 +38,8 @@ from runner.ir.walk import (
     walk,
 )
 from runner.planner.draft import Draft, Planning
-from runner.planner.parallel import costs, gathers
+from runner.planner.optimise.simplify import without_dead
+from runner.planner.parallel import costs, extents, gathers
 from runner.planner.parallel.transposing import Transposer
 from runner.roles import firstprivates
 from runner.roles.cut import LaneCut
@@ -168,9 +170,11 @@ class Vectoriser:
         distances = Distances(cut)
         # The cap is worked out from the body as it stands, once the width is known.
         original = self._cut(index, body, cut.crossing)
-        cut.changes.regions -= distances.cleared.keys()
+        proof = self._proof(original, first, count) if _is_uncleared(cut, distances) else None
+        cleared = set(distances.cleared if proof is None else cut.changes.regions)
+        cut.changes.regions -= cleared
         _apply_roles(cut)
-        if (laned := _with_sites_in_order(cut, distances)) is None:
+        if (laned := _with_sites_in_order(cut, cleared)) is None:
             return None
         partials = [fold.partial for fold in cut.folds]
         names = fresh_names({index} | assigned(laned) - cut.crossing - set(partials))
@@ -180,7 +184,10 @@ class Vectoriser:
             return None
         b = cut.before
         cap = border = None
-        if distances.cleared:
+        if proof is not None:
+            b.add(*proof.builder.body)
+            cap = b.term(proof.atom).choose(width, 1)
+        elif distances.cleared:
             cap, border = Distances(original).limits(b, b.term(first), b.term(count), width)
         invariant = gathers.invariant(laned, shapes) if self._planning.is_on("gathers") else {}
         spared = {id(load) for loads in invariant.values() for load in loads}
@@ -192,6 +199,20 @@ class Vectoriser:
         doubt = may_choose and costs.is_doubtful(rest, shapes)
         folds = tuple(cut.folds)
         return LoopInLanes(names[index], laned, width, folds, b.body, cap, border, cost, doubt)
+
+    def _proof(self, cut: LaneCut, first: Term, count: Term) -> Term | None:
+        """Whether each round has cells of its own, in a builder that holds the code for that."""
+        b = Builder()
+        holds = b.variable(False, "apart")
+        with b.block("unproved") as unproved:
+            loop, spaces = For(cut.index, count.atom, cut.body), cut.spaces
+            proof = extents.prove(loop, spaces, first, None, lambda b, t: b.leave(unproved, t))
+            if proof is None:
+                return None
+            b.add(*proof)
+            holds.set(True)
+        b.statements = list(without_dead(b.body, frozenset({holds.var})))
+        return holds
 
     def _cut(self, index: Var, body: Body, crossing: frozenset[Var]) -> LaneCut:
         spaces, hopes = self._draft.lowered.spaces, self._planning.assumptions.hopes
@@ -209,6 +230,14 @@ def _needs_one_lane(statement: Statement) -> bool:
     return makes or isinstance(statement, Call)
 
 
+def _is_uncleared(cut: LaneCut, distances: Distances) -> bool:
+    """Whether only a proof could let the rounds of a nest store side by side."""
+    is_nest = any(isinstance(s, For) for s in walk(cut.body))
+    return (
+        is_nest and not cut.changes.whole and bool(cut.changes.regions - distances.cleared.keys())
+    )
+
+
 def _apply_roles(cut: LaneCut) -> None:
     for role in ROLES:
         role.claim_in_lanes(cut)
@@ -221,7 +250,7 @@ def _apply_roles(cut: LaneCut) -> None:
             role.split_in_lanes(cut, var)
 
 
-def _with_sites_in_order(cut: LaneCut, distances: Distances) -> Body | None:
+def _with_sites_in_order(cut: LaneCut, cleared: set[Region]) -> Body | None:
     """The body with its late statements run lane by lane, or None if that would reorder them.
 
     Each site runs for a whole group of lanes before the next site does. So no two sites may share
@@ -231,7 +260,7 @@ def _with_sites_in_order(cut: LaneCut, distances: Distances) -> Body | None:
     owned: list[Var | int] = []
     for site in staging.sites(cut.body):
         inside = walk(site)
-        if any(getattr(s, "region", None) in distances.cleared for s in inside):
+        if any(getattr(s, "region", None) in cleared for s in inside):
             return None
         owned += (used(site) | assigned(site)) & staging.variables
         owned += {space for s in inside if cut.changes.reach(s) for space in spaces_touched(s)}

@@ -48,7 +48,8 @@ def _lanes_in_place(draft: Draft, planning: Planning) -> Draft:
         serial, round=replace(serial.round, outputs=serial.round.outputs.union(counted))
     )
     programs = (serial, replace(laned, name="lanes")) if laned else (serial,)
-    has_rivals = vectoriser.doubts_own_lanes if laned else _has_rivals(serial)
+    is_needed = laned is None or laned.cap is not None
+    has_rivals = vectoriser.doubts_own_lanes or (is_needed and _has_rivals(serial))
     in_place = KernelSet((*draft.in_place.slots, *counted), programs, has_rivals)
     return replace(draft, in_place=in_place, tallies=tallies)
 

@@ -12,7 +12,7 @@ from runner.ir.nodes import Atom, Body, For, Kind, Let, Load, Loop, Statement, V
 from runner.ir.plan import Round, Transposed
 from runner.ir.ranges import settled
 from runner.ir.types import Array
-from runner.ir.walk import assigned, bodies, rewrite, walk
+from runner.ir.walk import assigned, bodies, derived, rewrite, walk
 from runner.marshal.paths import follow_or_absent
 from runner.planner.draft import Lowered, Matrix, Planning
 
@@ -44,9 +44,7 @@ class Transposer:
         self._lets: dict[Atom, Let] = {
             s.target: s for s in walk(round_.body) if isinstance(s, Let) and s.target in lasting
         }
-        self._derived = {
-            t: _made_from({t.address, t.row_stride}, round_.body) for t in self._matrices
-        }
+        self._derived = {t: derived({t.address, t.row_stride}, round_.body) for t in self._matrices}
         self._depths = dict(_depths(round_.body, 1, changing)) if self._matrices else {}
 
     def along(self, index: Var, body: Body) -> Body:
@@ -96,13 +94,6 @@ class Transposer:
                 if factor not in self._derived[matrix]:
                     return b.term(0), self._parts(b, matrix, factor)[2], b.term(0)
         raise _NotByRows
-
-
-def _made_from(sources: set[Atom], body: Body) -> set[Atom]:
-    lets = [s for s in walk(body) if isinstance(s, Let)]
-    while more := {s.target for s in lets if not sources.isdisjoint(s.args)} - sources:
-        sources = sources | more
-    return sources
 
 
 def _depths(body: Body, depth: int, changing: set[Var]) -> Iterator[tuple[int, int]]:

@@ -27,7 +27,7 @@ from runner.ir.nodes import (
     Statement,
     Var,
 )
-from runner.ir.primitives import IDENTITIES, identity
+from runner.ir.primitives import IDENTITIES, LOUD, identity
 from runner.ir.stops import Stop
 from runner.ir.walk import assigned, rename, rewrite, targets, uses, walk
 from runner.planner.optimise.simplify import without_dead
@@ -106,11 +106,14 @@ class Carried:
                 b.term(var).set(result(var))
 
     def add_terms(self, b: Builder) -> None:
+        """The strips have made their stores, so a sum that stops must have the call undone."""
         if self._float_sums:
             with b.count(self.loop.count) as at:
                 for number, (total, op) in enumerate((s.target, s.op) for s in self._float_sums):
                     term = b.load(RECORDS, self._term(b, number, at), "d")
-                    b.add(Let(total, op, (total, term.atom)))
+                    b.add(Let(total, op.removesuffix("!"), (total, term.atom)))
+        for total in (s.target for s in self._float_sums if s.op in LOUD):
+            b.check(~b.op("finite", total), Stop.UNLOGGED)
 
     def _term(self, b: Builder, number: int, at: Term) -> Term:
         return (b.term(self.loop.count) * number + at) * WORD + LOG

@@ -33,16 +33,17 @@ from runner.ir.ranges import FULL, Ranges
 from runner.ir.stops import Stop
 from runner.ir.walk import ASSUMED_ROUNDS, assigned, escapes, map_bodies, rename, uses, walk, weight
 from runner.planner.draft import Draft, Planning
+from runner.planner.optimise.simplify import without_dead
 from runner.planner.parallel import costs
+from runner.planner.parallel.extents import prove
 from runner.planner.spreading.carried import Carried, as_scalar
-from runner.planner.spreading.extents import prove
 from runner.planner.spreading.work import round_cycles
 
 LEAST_CYCLES, STRIP_CYCLES = 30_000.0, 6_000.0
 """Handing a loop over takes a few microseconds, and each strip a part of one."""
 CLEAR_GAIN = 3.0
 """A round must take this many times as long as what the leader does for it alone."""
-_ADDITION_CYCLES, _MOST_ROUNDS = 3, 2**48
+_ADDITION_CYCLES, _PER_CYCLE, _MOST_ROUNDS = 3, 2, 2**48
 _MOST_STATEMENTS = 800
 """Of all the loops of a program that are written out a second time."""
 
@@ -50,8 +51,8 @@ _MOST_STATEMENTS = 800
 def spread(draft: Draft, planning: Planning) -> Draft:
     tallies: list[Tally] = []
     programs = list(draft.in_place.programs)
-    for number, program in enumerate(() if draft.prefers_batches else programs):
-        if program is programs[-1] or draft.in_place.has_rivals:  # The other seldom runs.
+    for number, program in enumerate(programs[:]):
+        if number == len(programs) - 1 or draft.in_place.has_rivals:  # The other seldom runs.
             programs[number] = _Spreader(draft, planning, program, tallies).program()
     if not tallies:
         return draft
@@ -128,15 +129,18 @@ class _Spreader:
         if not (carried := Carried.of(loop, live)):
             return None
         count, size = Var(Kind.INT, "count"), Var(Kind.INT, "size")
-        if not (proof := prove(as_scalar(loop), self._spaces, count, size)):
+        plain = replace(as_scalar(loop), count=count)
+        if is_by_rounds := (proof := prove(plain, self._spaces, 0, size, Builder.check)) is None:
+            proof = prove(plain, self._spaces, 0, None, Builder.check)
+        if proof is None:
             return None
         strip = self._strip(carried)
-        proving = self._function("proof", (count, size), proof.body, ())
+        proving = self._function("proof", (count, size), without_dead(proof, frozenset()), ())
         extra = sorted({*strip.params[2:], *proving.params[2:]})
         if len(extra) > board.MOST_ARGUMENTS or len(strip.results) > board.MOST_RESULTS:
             return None
         alone = _ADDITION_CYCLES * carried.in_order
-        alone += weight(walk(proof.body)) / ASSUMED_ROUNDS * proof.is_by_rounds
+        alone += weight(proving.body) / ASSUMED_ROUNDS / _PER_CYCLE * is_by_rounds
         each = round_cycles(b, loop, self._hardware)
         if each.constant is not None and each.constant < CLEAR_GAIN * alone:
             return None

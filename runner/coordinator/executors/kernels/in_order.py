@@ -37,8 +37,8 @@ class SerialRun:
     ) -> None:
         self._engine, self._compiled, self._mirror = engine, compiled, mirror
         self._tally, self._signals = tally, signals
-        self._has_lanes = "lanes" in compiled.plan.serial.widths
-        """Whether the loop's own rounds can run as lanes, as far as is known."""
+        self._width = compiled.plan.serial.widths.get("lanes", 1)
+        """How many of the loop's own rounds can run as lanes, as far as is known."""
         self.workers_seconds = 0.0
         """The time of the calls that were spread, for each member of their teams."""
         self.kernels_seconds = 0.0
@@ -70,9 +70,10 @@ class SerialRun:
         try:
             while position < end and why is Stop.DONE and self.kernels_seconds < due:
                 most = 1 + int(min(compiled.slice - 1, patience / (compiled.pace or 1)))
-                frame.aim(position, min(end, position + contest.limit(most)), polls)
+                most = -(-contest.limit(most) // self._width) * self._width
+                frame.aim(position, min(end, position + most), polls)
                 frame[header.NARROW] = is_narrow = contest.pick()
-                program = "lanes" if self._has_lanes and not is_narrow else "serial"
+                program = "lanes" if self._width > 1 and not is_narrow else "serial"
                 why, reached, _, seconds = self._call(kernels, program, frame, go_on)
                 contest.ran(reached - position, seconds, by_rival=is_narrow)
                 self.kernels_seconds += seconds
@@ -80,8 +81,8 @@ class SerialRun:
                 position = reached
                 if why is Stop.FUEL:
                     why, polls = Stop.DONE, FOREVER if program == "serial" else polls * 16
-                elif why is Stop.CONFLICT:
-                    why, self._has_lanes = Stop.DONE, False
+                elif why in (Stop.CONFLICT, Stop.FULL) and program == "lanes":
+                    why, self._width = Stop.DONE, 1
                 elif why is Stop.UNLOGGED:
                     why = Stop.DONE
                 if why is Stop.DONE and position < end and not go_on(position):
@@ -138,7 +139,7 @@ class SerialRun:
             self.workers_seconds += seconds * team.members
         elif team and team.was_called:
             compiled.lone_calls = _CALLS_WITHOUT_A_TEAM
-        if rounds == compiled.slice and seconds < _SLICE_SECONDS:
+        if rounds >= compiled.slice and seconds < _SLICE_SECONDS:
             compiled.slice *= 4
         elif seconds > 8 * _SLICE_SECONDS:
             compiled.slice = max(1, rounds // 4)

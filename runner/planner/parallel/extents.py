@@ -1,16 +1,16 @@
-"""The proof, made as a loop begins, that no strip of its rounds stores where another has business.
+"""The proof, made as a loop begins, that no part of its rounds stores where another has business.
 
 It finds the least and the greatest address that each load and store can have in some consecutive
 rounds. A store and another access to its region are apart if the two never meet at all, or if the
 memory that they cover together moves on, up or down, from each strip to the next.
 
-The proof is a function that stops wherever it is in doubt, as at an overflow of its own arithmetic.
-It ignores branches, so it may work out nonsense for an access that is never made, and harmlessly.
+The proof stops like any round if its own arithmetic overflows. It ignores branches, so it may work
+out nonsense for an access that is never made, and harmlessly.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 from runner.ir import layout
@@ -19,6 +19,7 @@ from runner.ir.builder import Builder, Operand, Term, atom_of
 from runner.ir.nodes import (
     INT_MAX,
     INT_MIN,
+    RUNTIME,
     WORD,
     Atom,
     Body,
@@ -40,6 +41,8 @@ from runner.roles.staging import Changes
 _MOST_PAIRS, _DEEPEST = 64, 40
 _CELL_BYTES = {**dict.fromkeys("?bB", 1), **dict.fromkeys("hH", 2), **dict.fromkeys("iIf", 4)}
 
+Doubt = Callable[[Builder, Term], None]
+"""Writes the code that gives the proof up, if a test holds."""
 Lengths = Mapping[Atom, Atom]
 """The indexes that have been checked, each with the length that it is below."""
 
@@ -57,38 +60,31 @@ class Extent(NamedTuple):
         return self.low == self.high
 
 
-class Proof(NamedTuple):
-    body: Body
-    is_by_rounds: bool
-    """Whether it looks at each round and not each strip, as it must if rounds look up rows."""
+def prove(
+    loop: For, spaces: Sequence[Space], first: Operand, size: Operand | None, doubt: Doubt
+) -> Body | None:
+    """For the loop's rounds from `first` on, in strips of `size` or one by one.
 
-
-def prove(loop: For, spaces: tuple[Space, ...], count: Var, size: Var) -> Proof | None:
-    """For `count` rounds in strips of `size`. None if there could be no proof."""
-    for is_by_rounds in (False, True):
-        b = Builder()
-        if _scan(b, loop, spaces, b.term(count), None if is_by_rounds else b.term(size)):
-            return Proof(b.body, is_by_rounds)
-    return None
-
-
-def _scan(b: Builder, loop: For, spaces: tuple[Space, ...], count: Term, size: Term | None) -> bool:
-    steps, number = Builder(), Var(Kind.INT)
-    first = last = steps.term(number)
+    None if there could be no proof. A round that looks up its row needs the second kind.
+    """
+    b, steps, number = Builder(), Builder(), Var(Kind.INT)
+    count = b.term(loop.count)
+    low = high = steps.term(number)
     if size is not None:
-        first = first * size
-        last = (first + size).op("min", count) - 1
-    rounds = Extent(first.atom, last.atom, moves=True)
-    if (pairs := _Finder(steps, loop, spaces, rounds).pairs()) is None:
-        return False
-    hulls = {extent: _hull(b, steps, extent) for pair in pairs for extent in pair}
+        low = low * size
+        high = (low + size).op("min", count) - 1 + first
+        count = (count + size - 1).op("floordiv", size)
+    low += first
+    rounds = Extent(low.atom, (low if size is None else high).atom, moves=True)
+    if (pairs := _Finder(steps, loop, spaces, rounds, doubt).pairs()) is None:
+        return None
+    hulls = {extent: _hull(b, steps, extent) for extent in dict.fromkeys(chain(*pairs))}
     in_step = [_moves_on(b, steps, *pair) for pair in pairs]
-    total = count if size is None else (count + size - 1).op("floordiv", size)
-    b.add(For(number, total.atom, steps.body))
-    for (one, other), moves_on in zip(pairs, in_step, strict=True):
+    b.add(For(number, count.atom, steps.body))
+    for (one, other), (rises, falls) in zip(pairs, in_step, strict=True):
         (low, high), (other_low, other_high) = hulls[one], hulls[other]
-        b.check(~(moves_on[0] | moves_on[1] | (high < other_low) | (other_high < low)))
-    return True
+        doubt(b, ~(rises | falls | (high < other_low) | (other_high < low)))
+    return b.body
 
 
 def _hull(b: Builder, steps: Builder, extent: Extent) -> tuple[Term, Term]:
@@ -114,7 +110,10 @@ def _moves_on(b: Builder, steps: Builder, one: Extent, other: Extent) -> tuple[T
 
 
 class _Finder:
-    def __init__(self, b: Builder, loop: For, spaces: tuple[Space, ...], rounds: Extent) -> None:
+    def __init__(
+        self, b: Builder, loop: For, spaces: Sequence[Space], rounds: Extent, doubt: Doubt
+    ) -> None:
+        self._doubt = doubt
         self._b, self._loop, self._spaces, self._rounds = b, loop, spaces, rounds
         self._changing, self._changes = assigned((loop,)), Changes(loop.body)
         lasting = settled(loop.body)
@@ -171,7 +170,7 @@ class _Finder:
             return found
         if not self._made.get(key := ("is a length", length.low)):
             self._made[key] = length.low
-            self._b.check(self._b.term(length.low) < 0)  # The check takes it for unsigned.
+            self._doubt(self._b, self._b.term(length.low) < 0)  # The check takes it for unsigned.
         zero, last = atom_of(0), self._op("sub", length.high, 1)
         if not found:
             return Extent(zero, last)
@@ -189,7 +188,8 @@ class _Finder:
                 found = [extent for arg in args if (extent := self._of(arg, depth))]
                 return self._result(let, found) if len(found) == len(args) else None
             case Load(_, region, address, "q") as load if not self._changes.reach(load):
-                where = None if self._spaces[region.space].is_array else self._of(address, depth)
+                is_in_heap = region.space != RUNTIME and not self._spaces[region.space].is_array
+                where = self._of(address, depth) if is_in_heap else None
                 return self._loaded(load, where) if where and where.is_point else None
         return None
 
@@ -219,6 +219,6 @@ class _Finder:
         """A word of a container. Anywhere in the heap is safe to read, whatever guards the load."""
         if (key := (load.region, where.low)) not in self._made:
             b = self._b
-            b.check(b.op("ule", b.load(layout.ARENA, layout.HEAP + layout.TOP), where.low))
+            self._doubt(b, b.op("ule", b.load(layout.ARENA, layout.HEAP + layout.TOP), where.low))
             self._made[key] = b.load(load.region, where.low).atom
         return Extent(self._made[key], self._made[key], where.moves)

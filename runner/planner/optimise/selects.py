@@ -1,0 +1,90 @@
+"""A branch on the data whose two arms store to one cell becomes a choice between two values.
+
+A processor cannot predict such a branch, which is the heart of many dynamic programs. Both arms
+now run in every round, so the plan hopes that their indexes are always within bounds.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from runner.ir.builder import Builder, Term
+from runner.ir.linear import linear_sum
+from runner.ir.nodes import Atom, Body, Check, Const, If, Kind, Let, Load, Statement, Store
+from runner.ir.plan import Round
+from runner.ir.primitives import PRIMITIVES, Manner
+from runner.ir.ranges import settled, settled_lets
+from runner.ir.stops import Stop
+from runner.ir.walk import assigned, derived, operands, rewrite, walk, weight
+
+_HEAVIEST_ARMS, _DEAREST_OPERATION = 40, 3
+
+
+def choose_values(round_: Round) -> Round:
+    return replace(round_, body=rewrite(round_.body, _Selector(round_).changed))
+
+
+class _Selector:
+    def __init__(self, round_: Round) -> None:
+        self._body = body = round_.body
+        self._lasting, self._lets = settled(body).difference(round_.given), settled_lets(body)
+        self._unsettled = assigned(body) - self._lasting
+        self._tests = {operands(s)[0] for s in walk(body) if isinstance(s, (If, Check))}
+        loads = (s for s in walk(body) if isinstance(s, Load) and s.region.part != "header")
+        self._cells: set[Atom] = {load.target for load in loads} & self._lasting
+
+    def changed(self, branch: Statement) -> Iterable[Statement]:
+        match branch:
+            case If(test, (*then, Store() as one), (*orelse, Store() as other)) if (
+                self._is_same_cell(one, other) and self._may_run_both(test, (*then, *orelse))
+            ):
+                b = Builder()
+                self._run(b, then, b.term(test))
+                self._run(b, orelse, ~b.term(test))
+                value = b.term(test).choose(one.value, other.value)
+                return *b.body, replace(one, value=value.atom)
+        return (branch,)
+
+    def _is_same_cell(self, one: Store, other: Store) -> bool:
+        address, others = (linear_sum(store.address, self._lets) for store in (one, other))
+        is_steady = self._unsettled.isdisjoint(var for var, _ in address.multiples)
+        is_alike = (one.region, one.element) == (other.region, other.element)
+        return is_alike and address == others and is_steady
+
+    def _may_run_both(self, test: Atom, arms: Body) -> bool:
+        """The test must tell nothing about an address, or it might have made a check needless."""
+        let = self._lets.get(test)
+        if not (let and let.op in ("eq", "ne", "lt", "le") and assigned(arms) <= self._lasting):
+            return False
+        told = derived({arg for arg in let.args if not isinstance(arg, Const)}, self._body)
+        # Another test of the same integers might have related them to an index.
+        is_alone = self._cells.issuperset(let.args) and told & self._tests == {test}
+        if let.args[0].kind is not Kind.FLOAT and not is_alone:
+            return False
+
+        def is_harmless(statement: Statement) -> bool:
+            match statement:
+                case Let(target, op):
+                    is_promise = op == "within" and target in told
+                    return PRIMITIVES[op].cost <= _DEAREST_OPERATION and not is_promise
+                case Load(_, _, address):
+                    return address not in told
+                case Check(failed, Stop.INDEX):
+                    return failed not in told
+            return False
+
+        return weight(arms) <= _HEAVIEST_ARMS and all(map(is_harmless, arms))
+
+    def _run(self, b: Builder, arm: list[Statement], is_taken: Term) -> None:
+        """An arm that is not taken computes with zeros where a cell might make it overflow."""
+
+        def tamed(atom: Atom) -> Atom:
+            return is_taken.choose(atom, Const(atom.kind, 0)).atom if atom in self._cells else atom
+
+        for statement in arm:
+            match statement:
+                case Check():
+                    b.add(replace(statement, stop=Stop.UNGUARDED))
+                case Let(_, op, args) if PRIMITIVES[op].manner is not Manner.PLAIN:
+                    b.add(replace(statement, args=tuple(map(tamed, args))))
+                case _:
+                    b.add(statement)
