@@ -122,6 +122,8 @@ class Segment:
 def _acquire(semaphore: Any, seconds: float) -> bool:
     if libc_with_gil.sem_trywait(semaphore) == 0:
         return True
+    if not seconds:  # Even a wait that is already over gives up the processor.
+        return False
     until = (ctypes.c_int64 * 2)(*divmod(time_ns() + int(seconds * 1e9), 10**9))
     return bool(libc.sem_timedwait(semaphore, until) == 0)
 

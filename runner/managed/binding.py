@@ -224,7 +224,7 @@ class ObjectBinding:
         return (BY_CLASS, (entry.head,)) if is_plain else None
 
     def _opaque(self, value: object) -> Description:
-        if purity.has_pure_class(value):
+        if purity.has_pure_class(value) and not stand_in_for(type(value)):
             return BY_CLASS, (_OPAQUE | layout.PURE,)
         if purity.is_pure(value):
             return _OPAQUE | layout.PURE, ()

@@ -14,6 +14,7 @@ from runner.managed.identity import (
     DESCRIPTORS,
     UNUSABLE,
     function_for,
+    is_from_plain_module,
     is_generated,
     is_written_in_python,
     key_of_class,
@@ -32,6 +33,8 @@ from runner.managed.runtime.state import (
     HAS_DICT,
     INT_LIKE,
     LIST_LIKE,
+    UNCHANGING,
+    VALUE_LIKE,
 )
 from runner.managed.runtime.vocabulary import CLASSES, SPECIAL_NAMES
 
@@ -81,9 +84,11 @@ def form_of(class_: type) -> ClassForm | None:
     if class_ in CLASSES:
         return ClassForm(0)
     if isinstance(stand_in := stand_in_for(class_), type) and "__slots__" in vars(stand_in):
-        return ClassForm(
-            layout.INSTANCE, CODED | FILE * is_file(class_), vars(stand_in)["__slots__"]
+        flags = (
+            CODED | FILE * is_file(class_) | UNCHANGING * (not hasattr(stand_in, "host_restore"))
         )
+        flags |= VALUE_LIKE * hasattr(stand_in, "IS_VALUE")
+        return ClassForm(layout.INSTANCE, flags, vars(stand_in)["__slots__"])
     if not is_written_in_python(class_) or not _may_be_compiled(class_):
         return None
     if metaclass == "enum.EnumType":
@@ -99,7 +104,7 @@ def is_file(class_: type) -> bool:
 
 def _may_be_compiled(class_: type) -> bool:
     name = library_name(class_)
-    return name is None or name in ("csv.DictWriter", "functools.CacheInfo")
+    return name in (None, "csv.DictWriter", "functools.CacheInfo") or is_from_plain_module(class_)
 
 
 def _form_of_enum(class_: Any) -> ClassForm | None:
@@ -198,7 +203,8 @@ def _own_members(
     is_converted = isinstance(stand_in, type) and "__slots__" in vars(stand_in)
     for name in vars(base).keys() & names:
         value = vars(base)[name]
-        if is_compiled or (is_converted and type(value) is FunctionType and name not in _SPECIAL):
+        is_method = is_converted and type(value) is FunctionType and name not in _SPECIAL
+        if is_compiled or (is_method and not hasattr(stand_in, "IS_VALUE")):
             members[name] = _meaning(value)
         elif (
             stand_in_for(value)

@@ -1,5 +1,6 @@
 """Names for functions and classes that hold between runs, and the stand-ins of CPython's own."""
 
+import functools
 import os
 import sys
 from importlib import import_module
@@ -27,6 +28,7 @@ STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 DESCRIPTORS = (MethodDescriptorType, WrapperDescriptorType, ClassMethodDescriptorType)
 _LIBRARY = {
     **{name: name for name in ("collections", "itertools", "functools", "random", "enum", "copy")},
+    **{name: name for name in ("fractions", "json", "statistics")},
     "_functools": "functools",
     "operator": "functools",
     "_operator": "operator",
@@ -40,10 +42,14 @@ _LIBRARY = {
     "numpy": "vectors",
     "_csv": "output",
     "csv": "output",
-    "statistics": "statistics",
+    "re": "patterns",
 }
 """For a real module, the one of ours that has its stand-ins."""
-_BUILTINS = ("builtins", "files", "output", "arrays", "complex_numbers", "enum")
+_BUILTINS = ("builtins", "files", "buffers", "output", "arrays", "complex_numbers", "enum")
+_PLAIN_MODULES = ("colorsys", "difflib", "heapq", "urllib.parse")
+"""These are compiled from their own source, classes and all."""
+_PLAIN_FUNCTIONS = ("csv.", "functools.", "html.escape", "random.", "statistics.")
+_CACHE = type(functools.cache(print))
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 _loaded: set[str] = set()
 _fingerprints: dict[int, tuple[CodeType, str]] = {}
@@ -86,6 +92,15 @@ def library_name(value: Any) -> str | None:
     return name if module == "builtins" else f"{module}.{name}"
 
 
+def is_from_plain_module(value: object) -> bool:
+    return (library_name(value) or "").startswith(tuple(f"{name}." for name in _PLAIN_MODULES))
+
+
+def has_plain_source(function: FunctionType) -> bool:
+    name = library_name(function) or ""
+    return name.startswith(_PLAIN_FUNCTIONS) or is_from_plain_module(function)
+
+
 def _comes_with_python(class_: type) -> bool:
     module = str(class_.__module__)  # It may be a descriptor that serves the instances.
     file = getattr(sys.modules.get(module), "__file__", None) or ""
@@ -108,13 +123,15 @@ def stand_in_for(value: object) -> Any:
 def function_for(value: object) -> FunctionType | None:
     """The Python function or routine that runs when this is called."""
     stand_in = stand_in_for(value) or value
+    if type(value) is _CACHE and is_from_plain_module(inner := vars(value).get("__wrapped__")):
+        stand_in = inner  # A library's own cache only saves time.
     return stand_in if type(stand_in) is FunctionType else None
 
 
 def method_parts(value: Any) -> tuple[object, object] | None:
     if type(value) is MethodType:
         return value.__func__, value.__self__
-    if type(value) is BuiltinFunctionType and not isinstance(
+    if issubclass(type(value), BuiltinFunctionType) and not isinstance(
         value.__self__, ModuleType | type | None
     ):
         bases = (vars(base).get(value.__name__) for base in type(value.__self__).__mro__)

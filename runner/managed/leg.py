@@ -35,6 +35,13 @@ _SPARE_CALLS, _SPARE_STACK = 50, 2**19
 _MOST_CROSSINGS = 250
 """From 3.12 calls through C have a limit of their own. It is never as low as this."""
 RESULT, ITSELF, CONTENTS = "what the loop returns", "the module", "its dict"
+_LIBRARY_CLASSES = {
+    "date_class": ("_datetime", "date"),
+    "datetime_class": ("_datetime", "datetime"),
+    "zone_class": ("_datetime", "timezone"),
+    "delta_class": ("_datetime", "timedelta"),
+    "decimal_class": ("_decimal", "Decimal"),
+}
 _CONSTANTS = (None, False, True, NotImplemented, UNUSABLE)
 
 
@@ -111,7 +118,7 @@ class Leg:
         """For each global that has been given a value while it had none, when that last was."""
         # These are in the order of `Request`.
         requests = self._tick, self.binding.describe, self._make, self._restore, _purity_of, _order
-        self._helpers = (*HELPERS, *requests, _members, _is_subclass)
+        self._helpers = (*HELPERS, *requests, _members, _is_subclass, _is_in_class, _fields)
         self._pointers = array("q", map(id, (*_CONSTANTS, *self._helpers)))
 
     def load(self, skipped: int, most_bytes: int | None) -> bool:
@@ -130,6 +137,8 @@ class Leg:
         state.depth = remaining_calls().value - _SPARE_CALLS
         state.crossing = max(2, state.depth // _MOST_CROSSINGS * (sys.version_info >= (3, 12)))
         state.stack_limit = stack_end() + _SPARE_STACK
+        for field, (module, name) in _LIBRARY_CLASSES.items():
+            setattr(state, field, id(getattr(sys.modules.get(module), name, None)))
         state.births = self._births.buffer_info()[0]
         state.steady, state.steady_count = self._steady.buffer_info()
         state.callouts = state.asking = state.round = state.has_ended = state.line = 0
@@ -326,6 +335,14 @@ def _order(compare: Callable[[int, int], int], count: int) -> list[int]:
 
 def _members(iterable: Any) -> list[object]:
     return list(iterable)
+
+
+def _fields(value: object) -> object:
+    return stand_in_for(type(value)).host_fields(value)
+
+
+def _is_in_class(source: bytes, code: int) -> bool:
+    return bool(sys.modules[f"{OWN}.patterns"].is_in_class(source, code))
 
 
 def _is_subclass(real: Any, class_: Any) -> bool | None:

@@ -5,12 +5,11 @@ from typing import Any
 
 from runner.managed.identity import library_name, method_parts
 
-_MODULES = ("math", "cmath", "unicodedata", "binascii", "base64", "colorsys", "textwrap")
+_MODULES = ("math", "cmath", "unicodedata", "binascii", "base64", "textwrap")
 _CLASSES = frozenset(
     {"str", "bytes", "int", "float", "re.Pattern", "re.Match", "re.RegexFlag", "ellipsis", "object"}
     | {f"datetime.{name}" for name in ("date", "time", "datetime", "timedelta", "timezone")}
     | {
-        "fractions.Fraction",
         "decimal.Decimal",
         "_struct.Struct",
         "types.UnionType",
@@ -18,17 +17,8 @@ _CLASSES = frozenset(
     }
 )
 _FUNCTIONS = frozenset(
-    {"bin", "hex", "oct", "ascii", "json.loads", "json.dumps", "zlib.crc32", "zlib.adler32"}
-    | {f"re.{name}" for name in ("compile", "match", "fullmatch", "search", "findall", "finditer")}
-    | {
-        "re.sub",
-        "re.subn",
-        "re.split",
-        "re.escape",
-        "string.capwords",
-        "html.escape",
-        "html.unescape",
-    }
+    {"bin", "hex", "oct", "ascii", "zlib.crc32", "zlib.adler32"}
+    | {"re.escape", "string.capwords", "html.unescape"}
     | {f"_struct.{name}" for name in ("pack", "unpack", "unpack_from", "calcsize")}
     | {f"time.{name}" for name in ("time", "perf_counter", "monotonic", "process_time")}
     | {f"_hashlib.openssl_{name}" for name in ("md5", "sha1", "sha256", "sha512")}

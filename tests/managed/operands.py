@@ -1,9 +1,13 @@
 """Makers of operands, which favour the edges. Each takes a `Random`."""
 
+import json
 import math
+import re
 import struct
 from array import array
 from collections import Counter, OrderedDict, defaultdict, deque
+from datetime import UTC, datetime, timedelta, timezone
+from fractions import Fraction
 
 import numpy as np
 
@@ -282,3 +286,75 @@ def buffer(rng):
 
 def packed(rng):
     return array(rng.choice("bhilqd"), ints(rng))
+
+
+def _atom(rng, depth):
+    if depth and rng.random() < 0.35:
+        opening = rng.choice(("(", "(", "(", "(?:", "(?:", "(?i:", f"(?P<g{rng.randrange(999)}>"))
+        return f"{opening}{_choices(rng, depth - 1)})"
+    classes = (r"\w", r"\d", r"\s", r"\W", "[ab]", "[^a]", r"[^\W1]", "[a-z\u0100-\u0400]", ".")
+    return rng.choice(("a", "a", "b", "b", "1", " ", "K", "\xe9", "\u03c3", *classes))
+
+
+def _term(rng, depth):
+    if rng.random() < 0.15:
+        look = rng.choice(("(?=", "(?!", "(?<=", "(?<!")) + _atom(rng, 0) + rng.choice(("a)", ")"))
+        return rng.choice(("^", "$", r"\b", r"\B", r"\A", r"\Z", look, look))
+    repeat = rng.choice(("*", "+", "?", "{2}", "{1,3}", "{2,}")) + rng.choice(("", "", "?"))
+    return _atom(rng, depth) + rng.choice(("", repeat))
+
+
+def _choices(rng, depth):
+    lengths = [rng.choice((0, 1, 1, 2, 2, 3, 4)) for _ in range(rng.choice((1, 1, 1, 2, 3)))]
+    return "|".join("".join(_term(rng, depth) for _ in range(length)) for length in lengths)
+
+
+def pattern(rng):
+    source = rng.choice(("", "", "", "(?i)", "(?m)", "(?s)", "(?a)")) + _choices(rng, 2)
+    return source + r"\1" * (rng.random() < 0.1 and re.compile(source).groups > 0)
+
+
+def compiled(rng):
+    return re.compile(pattern(rng))
+
+
+def subject(rng):
+    letters = rng.choice(("ab", "ab 1", "aAb\n", "ab1 k\xe9\xc9", "a1 \u03c3\u03a3\u212a\u0661"))
+    return "".join(rng.choices(letters, k=rng.randrange(11)))
+
+
+def replacement(rng):
+    return rng.choice(("", "-", r"<\g<0>>", r"\n\g<0>\g<0>", "\u20ac"))
+
+
+def document(rng, depth=3):
+    if not depth or rng.random() < 0.4:
+        return rng.choice((text, part, whole, finite, finite, flag, lambda _: None))(rng)
+    items = [document(rng, depth - 1) for _ in range(count(rng))]
+    return rng.choice((items, {part(rng): item for item in items}, dict(enumerate(items))))
+
+
+def json_text(rng):
+    written = json.dumps(document(rng), ensure_ascii=flag(rng), indent=rng.choice((None, 1)))
+    at = rng.randrange(len(written))
+    damage = rng.choice(("", ",", "\\", '"', "0", ".", "e5", "E-400", "-", "\t", "\\/", r"\uD83d"))
+    return rng.choice((written, f" {written}\n", written[:at] + damage + written[at + flag(rng) :]))
+
+
+def moment(rng):
+    day = datetime.min + timedelta(rng.choice((rng.randrange(3_650_000), 738_000 + tiny(rng))))
+    zone = rng.choice((None, None, UTC, timezone(timedelta(minutes=rng.randint(-900, 900)))))
+    return (day + timedelta(seconds=rng.uniform(0, 86_400))).replace(tzinfo=zone)
+
+
+def directives(rng):
+    clock = rng.choice(("", " %H:%M", "T%H:%M:%S", "%H%M%S", ":%H:%M:%S %z", " %S.%f", " %I%p %%"))
+    return rng.choice(("%Y-%m-%d", "%d/%b/%Y", "%Y%m%d", "%m/%Y", "%y %B %j")) + clock
+
+
+def ratio(rng):
+    return Fraction(rng.choice((tiny, whole))(rng), rng.choice((positive, whole))(rng) or 1)
+
+
+def beside_ratio(rng):
+    return rng.choice((ratio, ratio, whole, finite, lambda _: -math.inf))(rng)

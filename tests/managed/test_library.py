@@ -8,6 +8,7 @@ sorted(a, key=lambda x: x % 3, reverse=b), sorted(a, key=lambda x: (-x // 4, str
 sorted(a, key=cmp_to_key(lambda x, y: x % 4 - y % 5))  | ints
 sorted(a, key=lambda x: Noisy(x, b), reverse=c), b  | ints few flag
 sorted(enumerate(a), key=itemgetter(1)), sorted(frozenset({x, 1}) for x in a)  | ints
+sorted(range(len(a)), key=a.__getitem__), [*filter({1, 2}.__contains__, a)]  | ints
 heapq.heapify(a); [heapq.heappop(a) for _ in range(len(a) // 2)]  | sortable
 [heapq.heappush(a, x * 1.0) for x in b]  | ordered ints
 heapq.heapreplace(a, b), heapq.heappushpop(a, b)  | ordered tiny

@@ -59,11 +59,12 @@ def _file_source(held: list[Any]) -> RoundSource | None:
         return None
     if layers is None:
         return None
-    if layers.binary.seekable():
+    if layers.is_seekable:
         return FileSource(held.pop(), layers, number)
     with unseen():
+        from runner.coordinator.sources.memory import MemorySource
         from runner.coordinator.sources.pipes import PipeSource
-    return PipeSource(held.pop(), layers, number)
+    return (PipeSource if layers.binary else MemorySource)(held.pop(), layers, number)
 
 
 def why_not(iterable: Any) -> Reason:

@@ -155,6 +155,20 @@ class FileReader(PieceReader):
         return lines
 
 
+class CopyReader(FileReader):
+    """Reads a copy of what is to come, which a fork has too."""
+
+    def __init__(self, data: bytes, end: int, decoding: Decoding) -> None:
+        super().__init__(-1, 0, end, decoding)
+        self._data = data
+
+    def enter_worker(self) -> None:
+        pass
+
+    def bytes_at(self, offset: int, size: int) -> bytes:
+        return self._data[offset : offset + size]
+
+
 def _rows(reader: Iterator[list[Any]], piece: Piece) -> Iterator[list[list[Any]]]:
     """The reader's last line is an added blank one: an empty row, unless a cell is still open."""
     rows: list[list[Any]] = []

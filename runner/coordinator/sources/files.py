@@ -31,6 +31,8 @@ from runner.hidden.descriptors import is_written_elsewhere
 from runner.source import LoopSource
 
 _BUFFERED = (io.BufferedReader, io.BufferedRandom)
+_LINES = (io.TextIOWrapper, io.StringIO, type(iter([])))
+"""What a CSV reader may draw on."""
 _ERRORS = ("strict", "replace", "ignore", "surrogateescape", "surrogatepass", "backslashreplace")
 _DIALECT = "delimiter doublequote escapechar quotechar quoting skipinitialspace strict"
 _SAMPLE, _LARGEST_PIECE = 2**16, 2**21
@@ -40,6 +42,7 @@ class Layers(NamedTuple):
     """What stands between a file's bytes and the loop's items."""
 
     binary: Any
+    """None if the lines are in memory."""
     text: Any = None
     rows: Any = None
     records: Any = None
@@ -50,8 +53,13 @@ class Layers(NamedTuple):
         if _is_dict_reader(iterable):
             records, iterable = iterable, vars(iterable).get("reader")
         if type(iterable) is getattr(sys.modules.get("_csv"), "Reader", None):
-            files = (part for part in gc.get_referents(iterable) if type(part) is io.TextIOWrapper)
+            files = (part for part in gc.get_referents(iterable) if type(part) in _LINES)
             rows, iterable = iterable, next(files, None)
+        is_listed = rows is not None and type(iterable) is _LINES[-1]
+        if (is_listed or type(iterable) is io.StringIO) and (rows or not records):
+            return (
+                None if getattr(iterable, "closed", False) else cls(None, iterable, rows, records)
+            )
         if type(iterable) is io.TextIOWrapper:
             text, iterable = iterable, iterable.buffer
         if type(iterable) not in _BUFFERED or type(iterable.raw) is not io.FileIO:
@@ -61,6 +69,10 @@ class Layers(NamedTuple):
         mode = os.fstat(iterable.fileno()).st_mode
         is_known = stat.S_ISREG(mode) or (text and stat.S_ISFIFO(mode))
         return cls(iterable, text, rows, records) if is_known else None
+
+    @property
+    def is_seekable(self) -> bool:
+        return self.binary is not None and self.binary.seekable()
 
     @property
     def outermost(self) -> Any:
@@ -73,7 +85,7 @@ class FileSource(StreamSource):
         super().__init__(iterator)
         self._layers: Layers | None = layers
         self._number = number
-        self._origin = layers.binary.raw.tell() if layers.binary.seekable() else 0
+        self._origin = layers.binary.raw.tell() if layers.is_seekable else 0
         self._decoding: Decoding | None = None
         self._offset = 0
         """Of the next item, while the rest of the loop is divided."""
@@ -109,7 +121,6 @@ class FileSource(StreamSource):
             return None
 
     def _divide(self, layers: Layers) -> Division:
-        require_divisible(not is_written_elsewhere(layers.binary.fileno()))
         reader = self._reader(layers)
         reader.cells, reader.number = _cells_of(layers), self._next_number
         reader.cutting = _cutting_of(layers, reader.cells)
@@ -121,12 +132,16 @@ class FileSource(StreamSource):
             reader.end,
             len(sample) / max(1, sample.count(b"\n")) or 1,
             _LARGEST_PIECE,
-            own=[layer for layer in (*layers, layers.binary.raw) if layer is not None],
+            own=self._own(layers),
             steady=[layers.records.fieldnames] if layers.records else [],
         )
 
+    def _own(self, layers: Layers) -> list[object]:
+        return [part for part in (*layers, getattr(layers.binary, "raw", None)) if part is not None]
+
     def _reader(self, layers: Layers) -> FileReader:
         descriptor, first, decoding = layers.binary.fileno(), layers.binary.tell(), None
+        require_divisible(not is_written_elsewhere(descriptor))
         if layers.text:
             require_divisible(layers.binary.raw.tell() == first)
             ahead = read_ahead_of(layers.text)
@@ -165,6 +180,13 @@ class FileSource(StreamSource):
     def pass_items(self, rounds: int) -> None:
         deque(islice(self._iterator, rounds), maxlen=0)
         self._stop += rounds
+
+
+class CopiedSource(FileSource):
+    """Workers read a copy. The real lines are taken once their rounds are done."""
+
+    def _pass_lines(self, layers: Layers, receipt: FileReceipt) -> None:
+        deque(islice(layers.text, receipt.lines), maxlen=0)
 
 
 class _Indivisible(Exception):

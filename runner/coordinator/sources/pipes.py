@@ -8,13 +8,12 @@ import fcntl
 import io
 import os
 import select
-from collections import deque
 from contextlib import ExitStack, suppress
-from itertools import islice
 
-from runner.coordinator.sources.file_pieces import FileReader, FileReceipt
-from runner.coordinator.sources.files import FileSource, Layers, decoding_of, require_divisible
+from runner.coordinator.sources.file_pieces import CopyReader, FileReader
+from runner.coordinator.sources.files import CopiedSource, Layers, decoding_of, require_divisible
 from runner.cpython.text_files import read_ahead_of
+from runner.hidden.descriptors import is_written_elsewhere
 from runner.hidden.libc import checked, libc
 
 _CAPACITY = 2**20
@@ -22,22 +21,13 @@ _CAPACITY = 2**20
 _WITHOUT_WAITING = 2
 
 
-class _CopyReader(FileReader):
-    data = b""
-
-    def enter_worker(self) -> None:
-        """A fork has the copy."""
-
-    def bytes_at(self, offset: int, size: int) -> bytes:
-        return self.data[offset : offset + size]
-
-
-class PipeSource(FileSource):
+class PipeSource(CopiedSource):
     def likely_left(self, position: int) -> int | None:
         return None
 
     def _reader(self, layers: Layers) -> FileReader:
         ahead, descriptor = read_ahead_of(layers.text), layers.binary.fileno()
+        require_divisible(not is_written_elsewhere(descriptor))
         decoding = decoding_of(layers.text, ahead, 0)
         data = ahead.pending.encode(decoding.encoding, decoding.errors)
         require_divisible(data.decode(decoding.encoding, decoding.errors) == ahead.pending)
@@ -49,12 +39,7 @@ class PipeSource(FileSource):
         # Python decodes whole chunks, and what is still to come in the last one may be invalid.
         known = len(data) + len(waiting) - (0 if is_complete else len(waiting) % decoding.chunk)
         decoding, data = decoding._replace(read_to=len(data)), data + waiting
-        reader = _CopyReader(descriptor, 0, data.rfind(b"\n", 0, known) + 1, decoding)
-        reader.data = data
-        return reader
-
-    def _pass_lines(self, layers: Layers, receipt: FileReceipt) -> None:
-        deque(islice(layers.text, receipt.lines), maxlen=0)
+        return CopyReader(data, data.rfind(b"\n", 0, known) + 1, decoding)
 
 
 def _is_buffered(binary: io.BufferedReader) -> bool:

@@ -33,6 +33,7 @@ from runner.managed.compiler.invocations import (
 )
 from runner.managed.compiler.loops import comprehend, gathered, listed
 from runner.managed.compiler.targets import get_attribute
+from runner.managed.compiler.templates import filled_in
 from runner.managed.compiler.translator import is_routine
 from runner.managed.compiler.world import ClassShape, LeftOut, Unit
 from runner.managed.identity import key_of_class, library_name, method_parts, stand_in_for
@@ -65,6 +66,9 @@ def _call(e: UnitEmitter, node: ast.Call) -> Operand:
         case ast.Attribute(owner, "from_iterable") if e.is_library(owner, itertools.chain):
             module = sys.modules[stand_in_for(itertools.chain).__module__]
             return _call_known(e, Known(module.from_iterable, vars(module), "from_iterable"), node)
+        case ast.Attribute(ast.Constant(str(template)), "format") if not is_spread:
+            if text := filled_in(e, template, node):
+                return text
     if is_spread:
         return _spread(e, e.word_of(function), node)
     if known := e.known(function):

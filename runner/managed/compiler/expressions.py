@@ -25,7 +25,7 @@ from runner.source import FunctionNode, walk_code
 
 SOURCE = "the source"
 """The parameter of the function that a generator expression becomes."""
-_CONVERSIONS = {ord("s"): formatting.text_of, ord("r"): formatting.repr_of}
+_CONVERSIONS = {"s": formatting.text_of, "r": formatting.repr_of}
 
 
 @emits(ast.Constant)
@@ -146,17 +146,19 @@ def _joined(e: UnitEmitter, node: ast.JoinedStr) -> Operand:
 
 @emits(ast.FormattedValue)
 def _formatted(e: UnitEmitter, node: ast.FormattedValue) -> Operand:
-    e.world.learn("shows")
     if node.conversion == ord("a"):
         raise LeftOut("the conversion `!a`")
     value, spec = e.word_of(node.value), e.word_of(node.format_spec) if node.format_spec else None
-    if node.conversion in _CONVERSIONS:
-        value = e.call(_CONVERSIONS[node.conversion], value)
-    return Operand(
-        e.call(formatting.formatted, value, spec)
-        if spec
-        else e.call(formatting.plainly_formatted, value)
-    )
+    return Operand(shown(e, value, chr(node.conversion) if node.conversion > 0 else None, spec))
+
+
+def shown(e: UnitEmitter, value: str, conversion: str | None, spec: str | None) -> str:
+    e.world.learn("shows")
+    if conversion:
+        value = e.call(_CONVERSIONS[conversion], value)
+    if spec:
+        return e.call(formatting.formatted, value, spec)
+    return e.call(formatting.plainly_formatted, value)
 
 
 def _nested_unit(e: UnitEmitter, node: FunctionNode, at: ast.AST) -> Unit:

@@ -8,18 +8,15 @@ from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
-from runner.managed.identity import STANDARD_LIBRARY, is_own
+from runner.managed.identity import has_plain_source, is_own
 from runner.source import FunctionNode
 
-_COMPILED_MODULES = ("random.py", "statistics.py", "csv.py", "functools.py")
 _ORDERINGS = {"__lt__": "<", "__le__": "<=", "__gt__": ">", "__ge__": ">=", "__eq__": "=="}
 
 
 def library_syntax(function: FunctionType) -> FunctionNode | None:
     code = function.__code__
-    if not (
-        is_own(function) or code.co_filename.removeprefix(STANDARD_LIBRARY) in _COMPILED_MODULES
-    ):
+    if not (is_own(function) or has_plain_source(function)):
         return None
     return _definitions(code.co_filename).get((code.co_name, code.co_firstlineno))
 

@@ -3,8 +3,9 @@
 import ast
 
 from runner.managed.compiler.constants import constant_int
-from runner.managed.compiler.emitter import Operand, UnitEmitter, emits
+from runner.managed.compiler.emitter import Known, Operand, UnitEmitter, emits
 from runner.managed.compiler.world import LeftOut
+from runner.managed.library import builtins as own_builtins
 from runner.managed.runtime import attributes, calls, sequences, subscripts
 
 _SHORT = 2
@@ -64,6 +65,10 @@ def _attribute(e: UnitEmitter, node: ast.Attribute) -> Operand:
             return Operand(
                 e.call(attributes.name_of_class, e.value(value), e.world.name("__name__"))
             )
+        case ast.Attribute(value, "__contains__" | "__getitem__" as name):
+            owner, ours = e.word_of(value), vars(own_builtins)
+            function = e.known_value(Known(ours[name], ours, name))
+            return Operand(e.call(attributes.container_method, owner, function, e.world.name(name)))
         case ast.Attribute(value, "__name__"):
             return Operand(e.call(calls.name_of_any, e.value(value), e.world.name("__name__")))
     return get_attribute(e, e.value(node.value), e.attribute_name(node.attr))

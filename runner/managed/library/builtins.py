@@ -189,6 +189,16 @@ class MissingKey(Error):
         return repr(args[0] if len(args) == 1 else args) if args else ""
 
 
+@stands_for("set.__contains__", "frozenset.__contains__", "dict.__contains__")
+def __contains__(container: Any, item: Any, /) -> Any:  # noqa: N807
+    return item in container
+
+
+@stands_for("list.__getitem__", "dict.__getitem__")
+def __getitem__(container: Any, key: Any, /) -> Any:  # noqa: N807
+    return container[key]
+
+
 @stands_for("format")
 def format_(value: Any, spec: Any = "", /) -> Any:
     return formatted(value, spec)

@@ -280,6 +280,17 @@ def _items(queue: Any, positions: Any, changes: int) -> Iterator[Any]:
         unsupported(queue)
 
 
+@stands_for("collections.namedtuple.<locals>._make")
+def made_of(cls: Any, iterable: Any) -> Any:
+    items = list(iterable)
+    return retyped_tuple(cls, items) if len(items) == len(cls._fields) else unsupported(cls)
+
+
+@stands_for("collections.namedtuple.<locals>._asdict")
+def as_dict(self: Any) -> Any:
+    return dict(zip(self._fields, self))  # noqa: B905
+
+
 @stands_for("collections.namedtuple.<locals>._replace")
 def replaced_fields(self: Any, /, **changes: Any) -> Any:
     items = [changes.pop(name, item) for name, item in zip(self._fields, self)]  # noqa: B905

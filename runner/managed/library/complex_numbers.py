@@ -21,6 +21,7 @@ def _real(other: Any) -> Any:
 @stands_for("complex")
 class Complex:
     __slots__ = ("real", "imag")  # noqa: RUF023
+    IS_VALUE = True
 
     def __init__(self, real: Any = 0.0, imag: Any = 0.0) -> None:
         self.real = real if is_float(real) else _real(real)
@@ -107,7 +108,3 @@ class Complex:
     @staticmethod
     def host_object(real: float, imag: float) -> complex:
         return complex(real, imag)
-
-    @staticmethod
-    def host_restore(*_: object) -> None:
-        pass

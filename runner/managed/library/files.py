@@ -16,14 +16,14 @@ _opened, _piece_at = Feeder(list, reading.opened), Feeder(list, reading.piece_at
 TextIOWrapper: Any = io.TextIOWrapper
 
 
-class _Writable:
+class Writable:
     __slots__ = ()
     _encoding: Any
     """None if it is being read."""
     _may_join: Any
     """Where a standard stream's buffer fills up can show, so its writes are kept apart."""
 
-    @stands_for("_io.TextIOWrapper.write", "_io.StringIO.write")
+    @stands_for("_io.TextIOWrapper.write")
     def write(self, text: Any, /) -> Any:
         if self._encoding is None or not isinstance(text, str):
             unsupported(text)
@@ -44,7 +44,7 @@ class _Writable:
 
 
 @stands_for("_io.TextIOWrapper")
-class TextFile(_Writable):
+class TextFile(Writable):
     """A file that is read has the lines of one piece, a place among those, and the next offset."""
 
     __slots__ = (
@@ -141,22 +141,6 @@ def open_(file: Any, mode: Any = "r", *, encoding: Any = None, newline: Any = No
     return TextIOWrapper(_opened, _opened((path, encoding, newline)), path, mode, encoding)
 
 
-@stands_for("_io.StringIO")
-class TextInMemory(_Writable):
-    __slots__ = ("_encoding", "_may_join")
-
-    def __init__(self, *_: Any) -> None:
-        unsupported(self)
-
-    @staticmethod
-    def host_fields(real: Any) -> tuple[object, ...] | None:
-        return None if real.closed else ("utf-8", True)
-
-    @staticmethod
-    def host_restore(real: object, *_: object) -> None:
-        pass
-
-
 @stands_for("pathlib.PosixPath", "pathlib._local.PosixPath")
 class FilePath:
     """Only for reading the file, and for its text."""
@@ -186,7 +170,3 @@ class FilePath:
     @staticmethod
     def host_fields(real: object) -> tuple[str]:
         return (str(real),)
-
-    @staticmethod
-    def host_restore(real: object, *_: object) -> None:
-        pass

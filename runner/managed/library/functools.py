@@ -150,10 +150,6 @@ class _Getter:
     def host_object(keys: object) -> None:
         return None
 
-    @staticmethod
-    def host_restore(real: object, keys: object) -> None:
-        pass
-
 
 @stands_for("operator.itemgetter")
 class ItemGetter(_Getter):

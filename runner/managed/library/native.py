@@ -6,6 +6,7 @@ from typing import Any
 from runner.managed.runtime import (
     arithmetic,
     attributes,
+    byte_methods,
     callouts,
     calls,
     comparing,
@@ -15,9 +16,11 @@ from runner.managed.runtime import (
     formatting,
     hashing,
     iteration,
+    json_text,
     layout,
     operators,
     records,
+    scanning,
     sequences,
     sets,
     sorting,
@@ -29,7 +32,7 @@ from runner.managed.runtime import (
 _MODULES = (
     *(arithmetic, attributes, callouts, calls, comparing, copying, dicts, entries, formatting),
     *(iteration, layout, operators, sequences, sets, sorting, string_methods, subscripts, twister),
-    *(hashing, records),
+    *(byte_methods, hashing, json_text, records, scanning),
 )
 _NAMES = {
     name: value for module in _MODULES for name, value in vars(module).items() if name[0] != "_"

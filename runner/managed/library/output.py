@@ -71,10 +71,6 @@ class RowWriter:
         is_usual &= dialect.lineterminator in ("\n", "\r\n")
         return (dialect.delimiter, dialect.lineterminator, write) if is_usual else None
 
-    @staticmethod
-    def host_restore(real: object, *_: object) -> None:
-        pass
-
 
 @stands_for("csv.DictWriter._dict_to_list")
 def cells_in_order(self: Any, rowdict: Any) -> Any:

@@ -102,10 +102,6 @@ class Truth:
     def host_object(holds: bool) -> object:
         return np.bool(holds)
 
-    @staticmethod
-    def host_restore(*_: object) -> None:
-        pass
-
 
 @stands_for("numpy.float64")
 class Scalar(_Arithmetic):
@@ -148,10 +144,6 @@ class Scalar(_Arithmetic):
     @staticmethod
     def host_object(number: float) -> object:
         return np.float64(number)
-
-    @staticmethod
-    def host_restore(*_: object) -> None:
-        pass
 
 
 @stands_for("numpy.ndarray")

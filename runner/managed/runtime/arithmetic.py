@@ -10,6 +10,7 @@ from runner.managed.runtime.decimals import MOST_PLACES, parsed, power_of_ten, s
 from runner.managed.runtime.forward import ask, call_special
 from runner.managed.runtime.heap import from_float
 from runner.managed.runtime.layout import (
+    BYTES,
     INSTANCE,
     MISSING,
     NONE,
@@ -23,6 +24,7 @@ from runner.managed.runtime.layout import (
     is_int,
     is_kind,
     is_small,
+    kind_of,
     tag,
     untag,
 )
@@ -68,7 +70,7 @@ def int_of(value: Value) -> Value:
 def other_int(value: Value) -> Value:
     if is_float(value) and abs(float_in(value)) < _WHOLE:
         return tag(int(float_in(value)))
-    if is_kind(value, STR) and (number := parsed(Text(value), False)):
+    if kind_of(value) in (STR, BYTES) and (number := parsed(Text(value), False)):
         return number
     if is_kind(value, INSTANCE) and member(value, special("__int__")):
         value = call_special(special("__int__"), value, MISSING, MISSING)
@@ -79,7 +81,7 @@ def other_int(value: Value) -> Value:
 
 
 def float_of(value: Value) -> Value:
-    if is_kind(value, STR) and (number := parsed(Text(value), True)):
+    if kind_of(value) in (STR, BYTES) and (number := parsed(Text(value), True)):
         return number
     if is_kind(value, INSTANCE) and member(value, special("__float__")):
         value = call_special(special("__float__"), value, MISSING, MISSING)

@@ -31,6 +31,7 @@ from runner.managed.runtime.layout import (
     CELL,
     CLASS,
     CLASS_METHOD,
+    DICT,
     FUNCTION,
     GENERATOR,
     INCOMPLETE,
@@ -43,6 +44,7 @@ from runner.managed.runtime.layout import (
     OPAQUE,
     PROPERTY,
     RANGE,
+    SET,
     STATIC_METHOD,
     STR,
     TRANSIENT,
@@ -77,6 +79,7 @@ from runner.managed.runtime.state import (
     EXCEPTION,
     FILE,
     UNSURE,
+    VALUE_LIKE,
     YES,
     class_member,
     classes,
@@ -231,6 +234,12 @@ def bound_method(function: Value, receiver: Value) -> Value:
     return method
 
 
+def container_method(value: Value, function: Value, name: int) -> Value:
+    """`__contains__` or `__getitem__`, which the builtin classes do not list here."""
+    has_it = name == special("__contains__") if is_kind(value, SET) else 0 < kind_of(value) <= DICT
+    return bound_method(function, value) if has_it else attribute(value, name)
+
+
 def attribute_or_missing(value: Value, name: int) -> Value:
     if found := own_attribute(value, name):
         return found
@@ -275,7 +284,8 @@ def attribute_or_missing(value: Value, name: int) -> Value:
 @inline
 def may_ask_about(value: Value) -> bool:
     """Whether no attribute of it can change anything."""
-    return kind_of(value) in (0, STR, BYTES, BIG, BOXED, OPAQUE, RANGE)
+    is_value = is_kind(value, INSTANCE) and flags_of(value) & VALUE_LIKE != 0
+    return is_value or kind_of(value) in (0, STR, BYTES, BIG, BOXED, OPAQUE, RANGE)
 
 
 @rare

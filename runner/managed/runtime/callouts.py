@@ -17,7 +17,16 @@ from runner.managed.runtime.capi import (
     PySized,
     PyText,
 )
-from runner.managed.runtime.control import ascend, descend, halt, now, refuse, request, throw
+from runner.managed.runtime.control import (
+    ascend,
+    descend,
+    halt,
+    now,
+    object_in,
+    refuse,
+    request,
+    throw,
+)
 from runner.managed.runtime.dicts import entry_at, new_dict, store
 from runner.managed.runtime.heap import from_float, new_handle, new_record
 from runner.managed.runtime.layout import (
@@ -27,10 +36,12 @@ from runner.managed.runtime.layout import (
     DICT,
     DICT_HEAD,
     FALSE,
+    INSTANCE,
     ITERATOR,
     LIST,
     LIST_HEAD,
     MISSING,
+    NONE,
     NOT_IMPLEMENTED,
     OPAQUE,
     PURE,
@@ -50,9 +61,12 @@ from runner.managed.runtime.layout import (
     Text,
     class_in,
     head_for,
+    is_kind,
     kind_of,
     tag,
 )
+from runner.managed.runtime.libc import memcpy
+from runner.managed.runtime.moments import in_iso_form, moment_text
 from runner.managed.runtime.scalars import (
     constant_for,
     empty_set_like,
@@ -65,26 +79,36 @@ from runner.managed.runtime.scalars import (
     tuple_items,
     view_text,
 )
-from runner.managed.runtime.sequences import sized
+from runner.managed.runtime.sequences import copy_of, sized
 from runner.managed.runtime.sets import slot_at
-from runner.managed.runtime.state import origin, state
-from runner.managed.runtime.strings import ascii_text, bytes_in, copy_bytes, new_text
+from runner.managed.runtime.state import (
+    VALUE_LIKE,
+    classes,
+    flags_of,
+    is_imported,
+    origin,
+    state,
+    traits_of,
+)
+from runner.managed.runtime.strings import ascii_text, bytes_in, copy_bytes, new_text, same_bytes
 from runner.managed.runtime.subset import (
     MOST_PARAMETERS,
     WORD,
+    Bytes,
     Value,
     Words,
+    inline,
     scratch,
     size_of,
     static,
 )
-from runner.managed.runtime.vocabulary import Halt, Request, number_of
+from runner.managed.runtime.vocabulary import FROM_ISO, Halt, Request, helper, number_of, reduced
 
 _ALL_TIMED, _SAMPLING = 1000, 17
 _REMEMBERED = 61
 pure_classes = static(Words, _REMEMBERED)
 naive_classes = static(Words, _REMEMBERED)
-"""`datetime` and `time`, whose objects are pure if they have no zone."""
+"""Those whose objects are pure if they have no zone."""
 
 
 def check_plain(value: Value) -> None:
@@ -92,7 +116,7 @@ def check_plain(value: Value) -> None:
     kind = kind_of(value)
     if kind == OPAQUE and not Object(value).head & PURE:
         refuse(value)
-    if kind in (0, STR, BYTES, BIG, BOXED, OPAQUE, RANGE):
+    if kind in (0, STR, BYTES, BIG, BOXED, OPAQUE, RANGE) or flags_of(value) & VALUE_LIKE:
         return
     if kind > SET or not has_plain_class(value):
         refuse(value)
@@ -124,6 +148,8 @@ def copied(value: Value) -> int:
     kind = kind_of(value)
     if kind == OPAQUE:
         return held(Opaque(value).object)
+    if kind == INSTANCE:
+        return held(origin(value)) if is_imported(value) else object_like(value)
     if kind == RANGE:
         parts = scratch(3)
         for at in range(3):
@@ -152,6 +178,31 @@ def copied(value: Value) -> int:
     for at in range(size):
         items[at] = copied(Sequence(value).items[at])
     return result
+
+
+def object_like(value: Value) -> int:
+    fields = copied(copy_of(TUPLE_HEAD, value + WORD, traits_of(class_in(value)).fields))
+    head = made(capi.PyLong_FromLongLong(Object(value).head))
+    object_ = request(Request.MAKE, head, fields, 0)
+    Py_DecRef(head)
+    Py_DecRef(fields)
+    return object_
+
+
+def instance_like(object_: PyObject) -> Value:
+    """`MISSING` unless the program has a stand-in for its class that is a value."""
+    for number in range(state.class_count):
+        traits = traits_of(number)
+        if traits.real == object_.type and traits.flags & VALUE_LIKE and classes[number]:
+            found = request(Request.FIELDS, object_, 0, 0)
+            fields = Sequence(adopted(PyObject(found)))
+            Py_DecRef(found)
+            if fields == NONE:
+                halt(Halt.OPAQUE, 0)
+            instance = new_record(traits.head | traits.fields << 32, traits.fields)
+            memcpy(instance + WORD, fields.items, traits.fields * WORD)
+            return instance
+    return MISSING
 
 
 def adopted(object_: PyObject) -> Value:
@@ -187,8 +238,9 @@ def adopted(object_: PyObject) -> Value:
         ascend(depth)
         return table
     place = class_ // 16 % _REMEMBERED
-    is_naive = naive_classes[place] == class_ and not PyMoment(object_).has_zone & 0xFF
-    if pure_classes[place] != class_ and not is_naive:
+    if not is_known_pure(object_):
+        if instance := instance_like(object_):
+            return instance
         answer = request(Request.IS_PURE, object_, 0, 0)
         Py_DecRef(answer)
         if answer == state.constants[FALSE // WORD]:
@@ -204,6 +256,36 @@ def adopted(object_: PyObject) -> Value:
         elif answer == state.missing:
             naive_classes[place] = class_
     return new_handle(head_for(OPAQUE) | PURE, held(object_))
+
+
+@inline
+def is_known_pure(object_: PyObject) -> bool:
+    class_, moment = object_.type, PyMoment(object_)
+    if class_ == state.datetime_class:
+        return not moment.has_zone & 0xFF or moment.zone.type == state.zone_class
+    place = class_ // 16 % _REMEMBERED
+    is_naive = naive_classes[place] == class_ and not moment.has_zone & 0xFF
+    return is_naive or pure_classes[place] == class_
+
+
+def can_be_remade(value: Value) -> bool:
+    """Whether it is a date, a time with no zone, a duration or a `Decimal`."""
+    if not (is_kind(value, OPAQUE) and Object(value).head & PURE):
+        return False
+    moment = PyMoment(Opaque(value).object)
+    if moment.type == state.datetime_class:
+        return not moment.has_zone & 0xFF
+    return moment.type in (state.date_class, state.delta_class, state.decimal_class)
+
+
+def remaking_arguments(value: Value) -> Value:
+    """What its class must be called with, as `pickle` has it."""
+    objects = scratch(1)
+    objects[0] = held(Opaque(value).object)
+    recipe = made(call_and_release(state.helpers[helper(reduced)], objects, 1, 0, False))
+    arguments = adopted(PyObject(tuple_items(recipe)[1]))
+    Py_DecRef(recipe)
+    return arguments
 
 
 def call_and_release(callee: int, objects: Words, count: int, names: int, is_method: bool) -> int:
@@ -253,10 +335,10 @@ def pass_on_error() -> NoReturn:
     throw(error)
 
 
-def ask(helper: int, a: Value, b: Value) -> Value:
+def ask(number: int, a: Value, b: Value) -> Value:
     arguments = scratch(2)
     arguments[0], arguments[1] = a, b
-    return answer_of(state.helpers[helper], arguments, 2 if b else 1, MISSING, False)
+    return answer_of(state.helpers[number], arguments, 2 if b else 1, MISSING, False)
 
 
 def call_in_python(callee: Value, arguments: Words, count: int, names: Value) -> Value:
@@ -277,4 +359,22 @@ def in_python(stand_in: Value, arguments: Sequence) -> Value:
 
 
 def call_method_in_python(name: int, arguments: Words, count: int, names: Value) -> Value:
+    if count > 1 and not names and is_kind(arguments[0], OPAQUE):
+        word = Text(Sequence(state.names).items[name])
+        if word.size == WORD and (result := by_directives(word.data, arguments, count)):
+            return result
     return answer_of(tuple_items(origin(state.names))[name], arguments, count, names, True)
+
+
+def by_directives(method: Bytes, arguments: Words, count: int) -> Value:
+    """The two methods of dates that are far slower in CPython than they need be."""
+    if count == 2 and same_bytes(method, Bytes("strftime"), WORD):
+        return moment_text(arguments[0], arguments[1])
+    is_reading = count == 3 and same_bytes(method, Bytes("strptime"), WORD)
+    if not is_reading or object_in(arguments[0]) != state.datetime_class:
+        return MISSING
+    given = scratch(2)
+    given[0], given[1] = arguments[0], in_iso_form(arguments[1], arguments[2])
+    if not given[1]:
+        return MISSING
+    return answer_of(state.helpers[helper(FROM_ISO)], given, 2, MISSING, True)

@@ -16,6 +16,9 @@ class PyMoment(PyObject):
     hash: int
     has_zone: int
     """In its low byte."""
+    clock: int
+    zone: PyObject
+    """Of a `datetime` that has one."""
 
 
 class PyCell(PyObject):
@@ -92,6 +95,8 @@ def _PyLong_AsByteArray(
 
 @foreign
 def PyFloat_FromDouble(number: float) -> int: ...
+@foreign
+def PyOS_string_to_double(text: int, end: int, overflow_error: int) -> float: ...
 @foreign
 def PyUnicode_FromKindAndData(width: CInt, data: int, size: int) -> int: ...
 @foreign

@@ -1,15 +1,18 @@
 """Numbers to their digits and back, with CPython's rounding. It is asked for the rare cases."""
 
 from runner.managed.runtime.bigints import from_signed
+from runner.managed.runtime.capi import PyOS_string_to_double
 from runner.managed.runtime.forward import ask
 from runner.managed.runtime.heap import from_float
 from runner.managed.runtime.layout import (
     MISSING,
+    STR_HEAD,
     Text,
     float_in,
 )
 from runner.managed.runtime.strings import (
     ascii_text,
+    copied_text,
     is_ascii,
 )
 from runner.managed.runtime.subset import (
@@ -172,3 +175,12 @@ def parsed(text: Text, as_float: bool) -> Value:
         return from_signed(-units if negative else units)
     number = float(units) / float(power_of_ten(max(places, 0)))
     return from_float(-number if negative else number)
+
+
+def decimal_value(text: Text) -> float:
+    """For a numeral that is known to be well formed."""
+    if number := parsed(text, True):
+        return float_in(number)
+    ended = copied_text(STR_HEAD, text.data, text.size)
+    ended.data[text.size] = 0
+    return PyOS_string_to_double(ended.data, 0, 0)

@@ -3,6 +3,7 @@
 from runner.managed.runtime.capi import PyObject
 from runner.managed.runtime.claims import check_claims, expect_apart, poison_claimed
 from runner.managed.runtime.control import JUMP_WORDS
+from runner.managed.runtime.dicts import new_dict
 from runner.managed.runtime.exporting import empty_queue, finish_export, prepare_export, queue
 from runner.managed.runtime.heap import clear_heap, open_heap, space
 from runner.managed.runtime.importing import (
@@ -15,6 +16,7 @@ from runner.managed.runtime.importing import (
 )
 from runner.managed.runtime.iteration import advance, opened
 from runner.managed.runtime.layout import (
+    DICT_HEAD,
     LAZY,
     LIST,
     NONE,
@@ -170,11 +172,25 @@ def keep_unguarded() -> int:
 
 def unload() -> int:
     space.roots_end = state.source = state.raised = state.output_pieces = 0
-    state.claims = state.received = 0
+    state.claims = state.received = state.notes = 0
     if state.heap:
         clear_heap()
     close_arenas()
     return 1
+
+
+def notes() -> Value:
+    if not state.notes:
+        state.notes = new_dict(DICT_HEAD, 8)
+    return state.notes
+
+
+def has_output_for(file: Value) -> bool:
+    output = List(state.output)
+    for at in range(0, output.size, 2):
+        if output.items[at] == file:
+            return True
+    return False
 
 
 def take_output() -> None:

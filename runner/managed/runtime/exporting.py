@@ -73,6 +73,7 @@ from runner.managed.runtime.state import (
     DICT_LIKE,
     EXCEPTION,
     LIST_LIKE,
+    UNCHANGING,
     flags_of,
     is_imported,
     origin,
@@ -132,6 +133,11 @@ def empty_queue() -> None:
 def is_converted(value: Value) -> bool:
     kind = kind_of(value)
     return kind >= GENERATOR or (kind == INSTANCE and flags_of(value) & CODED != 0)
+
+
+@inline
+def may_change(coded: Value) -> bool:
+    return not flags_of(coded) & UNCHANGING
 
 
 def field_count(value: Value) -> int:
@@ -357,7 +363,7 @@ def prepare_export() -> None:
             # The loop's own iterator could not find its place again.
             if state.steady[at] == label.origin and (kind_of(value) == SET or Dict(value).version):
                 halt_over(Halt.UNEXPORTABLE, value, 0)
-        is_coded = kind_of(value) == INSTANCE and label.parts != 0
+        is_coded = kind_of(value) == INSTANCE and label.parts != 0 and may_change(value)
         if (has_changed or is_coded) and not is_dying:
             enqueue(value)
         label = Label(label + label.size)
@@ -472,7 +478,8 @@ def restore_converted() -> None:
         value = queue.values[at]
         is_used_up = kind_of(value) == LAZY and has_run_out(Lazy(value).running)
         is_moved = kind_of(value) == ITERATOR and is_imported(value)
-        if is_used_up or is_moved or (kind_of(value) == INSTANCE and is_converted(value)):
+        is_coded = kind_of(value) == INSTANCE and is_converted(value) and may_change(value)
+        if is_used_up or is_moved or is_coded:
             Py_DecRef(tell_host(Request.RESTORE, value, target_of(value)))
 
 

@@ -33,6 +33,7 @@ from runner.managed.runtime.layout import (
     kind_of,
     untag,
 )
+from runner.managed.runtime.moments import moment_text
 from runner.managed.runtime.numbers import double_of, is_exact_in_float
 from runner.managed.runtime.sequences import append, new_list, sequence_of
 from runner.managed.runtime.state import member
@@ -211,6 +212,8 @@ def formatted(value: Value, text: Text) -> Value:
         return from_method(special("__format__"), value, text)
     if not text.size and kind_of(value) != OPAQUE:
         return text_of(value)
+    if text.size and is_kind(value, OPAQUE) and (written := moment_text(value, text)):
+        return written
     spec = Spec(scratch(size_of(Spec) // WORD))
     if text.size and is_ascii(text) and read_spec(spec, text) and (result := by_spec(value, spec)):
         return result

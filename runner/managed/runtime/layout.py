@@ -85,9 +85,13 @@ class List(Sequence):
 class Text(Sized):
     """Its characters are as narrow as they can be, as in CPython, so equal text has equal bytes."""
 
-    KINDS = (STR,)
+    KINDS: ClassVar[tuple[int, ...]] = (STR,)
     hash: int
     data: Bytes
+
+
+class Data(Text):
+    KINDS = (BYTES,)
 
 
 class Entry(Struct):

@@ -22,6 +22,8 @@ ENUM, INT_LIKE, CODED, ABSTRACT, EXCEPTION, LOUD_KEYS, HAS_DICT = (1 << n for n 
 """The host converts a coded instance. Loud keys have a `__hash__` or `__eq__` with effects."""
 FILE, LIST_LIKE, DICT_LIKE = (1 << n for n in range(7, 10))
 """The last two are of subclasses. An instance's first field is its contents, as a plain one."""
+UNCHANGING, VALUE_LIKE = 1 << 10, 1 << 11
+"""The host is told of the first only once. CPython may be asked about a copy of the second."""
 NO, YES, UNSURE = range(3)
 
 
@@ -86,6 +88,8 @@ class State(Struct):
     callouts: int
     asking: int
     """The nanoseconds spent on asking CPython. Past the first few, callouts are sampled."""
+    notes: Value
+    """What the library has learnt from the host in this leg."""
     # Batches.
     is_early: int
     """Whether this process is a worker."""
@@ -123,6 +127,11 @@ class State(Struct):
     removed_key: int
     hash_of_none: int
     infinity: int
+    date_class: int
+    datetime_class: int
+    zone_class: int
+    delta_class: int
+    decimal_class: int
     # The heap.
     region: int
     heap: int

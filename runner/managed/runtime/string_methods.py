@@ -17,16 +17,16 @@ from runner.managed.runtime.layout import (
     as_bool,
     is_kind,
     is_small,
+    kind_of,
     tag,
     untag,
 )
-from runner.managed.runtime.sequences import append, as_index, new_list, sized
+from runner.managed.runtime.sequences import append, as_index, new_list, sized, turn_round
 from runner.managed.runtime.strings import (
     ascii_character,
     character,
     code_at,
     concatenated,
-    empty_text,
     is_ascii,
     joined,
     new_text,
@@ -141,10 +141,28 @@ def capitalized(text: Text) -> Value:
     return result
 
 
+@speeds_up("str.title")
+def in_title_case(text: Text) -> Value:
+    result, is_in_word = Text(in_lower_case(text)), False
+    for at in range(result.size if result else 0):
+        is_letter = is_lower(result.data[at])
+        result.data[at] -= _CASE if is_letter and not is_in_word else 0
+        is_in_word = is_letter
+    return result
+
+
 @inline
-def is_stripped(code: int, characters: Value) -> bool:
+def is_space_at(text: Text, at: int) -> bool:
+    """`bytes` have fewer kinds of it."""
+    code = code_at(text, at)
+    return is_space(code) and (code <= ord("\r") or code == ord(" ") or kind_of(text) == STR)
+
+
+@inline
+def is_stripped(text: Text, place: int, characters: Value) -> bool:
     if characters == NONE:
-        return is_space(code)
+        return is_space_at(text, place)
+    code = code_at(text, place)
     for at in range(Text(characters).size):
         if code_at(Text(characters), at) == code:
             return True
@@ -152,12 +170,12 @@ def is_stripped(code: int, characters: Value) -> bool:
 
 
 def stripped(text: Text, characters: Value, left: bool, right: bool) -> Value:
-    if characters != NONE and not is_kind(characters, STR):
+    if characters != NONE and kind_of(characters) != kind_of(text):
         return MISSING
     start, stop = 0, text.size
-    while left and start < stop and is_stripped(code_at(text, start), characters):
+    while left and start < stop and is_stripped(text, start, characters):
         start += 1
-    while right and start < stop and is_stripped(code_at(text, stop - 1), characters):
+    while right and start < stop and is_stripped(text, stop - 1, characters):
         stop -= 1
     return substring(text, start, stop)
 
@@ -182,16 +200,16 @@ def split(text: Text, sep: Value = NONE, maxsplit: int = -1) -> Value:
     parts, start, size = new_list(), 0, text.size
     if sep == NONE:
         while True:
-            while start < size and is_space(code_at(text, start)):
+            while start < size and is_space_at(text, start):
                 start += 1
             if start == size:
                 return parts
             stop = size if parts.size == maxsplit else start
-            while stop < size and not is_space(code_at(text, stop)):
+            while stop < size and not is_space_at(text, stop):
                 stop += 1
             append(parts, substring(text, start, stop))
             start = stop
-    if not (is_kind(sep, STR) and Text(sep).size):
+    if not (kind_of(sep) == kind_of(text) and Text(sep).size):
         return MISSING
     while parts.size != maxsplit and (stop := search(text, Text(sep), start, size)) >= 0:
         append(parts, substring(text, start, stop))
@@ -200,8 +218,54 @@ def split(text: Text, sep: Value = NONE, maxsplit: int = -1) -> Value:
     return parts
 
 
+@speeds_up("str.rsplit")
+def split_from_right(text: Text, sep: Value = NONE, maxsplit: int = -1) -> Value:
+    if not (is_kind(sep, STR) and Text(sep).size):
+        return MISSING
+    parts, stop = new_list(), text.size
+    while parts.size != maxsplit and (start := search_back(text, Text(sep), 0, stop)) >= 0:
+        append(parts, substring(text, start + Text(sep).size, stop))
+        stop = start
+    append(parts, substring(text, 0, stop))
+    turn_round(parts)
+    return parts
+
+
+@speeds_up("str.splitlines")
+def split_lines(text: Text, keepends: bool = False) -> Value:
+    lines, start = new_list(), 0
+    while start < text.size:
+        stop = start
+        while stop < text.size and not ends_line(code_at(text, stop)):
+            stop += 1
+        is_pair = stop + 1 < text.size and code_at(text, stop) == ord("\r")
+        after = min(stop + 1 + int(is_pair and code_at(text, stop + 1) == ord("\n")), text.size)
+        append(lines, substring(text, start, after if keepends else stop))
+        start = after
+    return lines
+
+
+@inline
+def ends_line(code: int) -> bool:
+    return 0x0A <= code <= 0x0D or 0x1C <= code <= 0x1E or code in (0x85, 0x2028, 0x2029)
+
+
+@speeds_up("str.removeprefix")
+def without_prefix(text: Text, part: Text, /) -> Value:
+    is_there = has_at_end(text, part, 0, text.size, False) == TRUE
+    return substring(text, part.size if is_there else 0, text.size)
+
+
+@speeds_up("str.removesuffix")
+def without_suffix(text: Text, part: Text, /) -> Value:
+    is_there = has_at_end(text, part, 0, text.size, True) == TRUE
+    return substring(text, 0, text.size - (part.size if is_there else 0))
+
+
 @speeds_up("str.replace")
 def replace(text: Text, old: Text, new: Text, most: int = -1, /) -> Value:
+    if search(text, old, 0, text.size) < 0:
+        return text
     parts = Sequence(split(text, old, most))
     return joined(new, parts.items, parts.size) if parts else MISSING
 
@@ -211,7 +275,7 @@ def parted(text: Text, separator: Text, at: int, whole: int) -> Value:
         return MISSING
     parts = sized(TUPLE_HEAD, 3)
     for place in range(3):
-        parts.items[place] = text if place == whole else empty_text()
+        parts.items[place] = text if place == whole else substring(text, 0, 0)
     if at >= 0:
         parts.items[0], parts.items[1] = substring(text, 0, at), separator
         parts.items[2] = substring(text, at + separator.size, text.size)

@@ -153,7 +153,12 @@ def put_text(target: Text, at: int, piece: Text) -> None:
 def ascii_text(data: int, size: int) -> Text:
     if size <= 1:
         return ascii_character(Bytes(data)[0]) if size else empty_text()
-    text = new_text(STR_HEAD, size)
+    return copied_text(STR_HEAD, data, size)
+
+
+@inline
+def copied_text(head: int, data: int, size: int) -> Text:
+    text = new_text(head, size)
     copy_bytes(text.data, data, size)
     return text
 
@@ -174,6 +179,8 @@ def substring(text: Text, start: int, stop: int) -> Text:
         return text
     if text.head & (FORM | 0xFF) == STR:
         return ascii_text(text.data + start, stop - start)
+    if kind_of(text) == BYTES:
+        return copied_text(BYTES_HEAD, text.data + start, stop - start)
     return picked(text, start, 1, stop - start)
 
 

@@ -11,6 +11,8 @@ from runner.managed.runtime.attributes import (
     put_field,
     untouchable,
 )
+from runner.managed.runtime.callouts import answer_of, can_be_remade, remaking_arguments
+from runner.managed.runtime.capi import PyObject
 from runner.managed.runtime.claims import check_claim, expect_apart, is_claimable, poison
 from runner.managed.runtime.control import ascend, descend, halt, halt_over
 from runner.managed.runtime.dicts import add_entry, entry_at, find, new_dict, quick_hash
@@ -25,6 +27,7 @@ from runner.managed.runtime.layout import (
     GROWING,
     INSTANCE,
     LIST,
+    MISSING,
     SET,
     STR,
     TUPLE,
@@ -33,6 +36,7 @@ from runner.managed.runtime.layout import (
     Dict,
     List,
     Object,
+    Opaque,
     Sequence,
     Set,
     Text,
@@ -60,7 +64,7 @@ from runner.managed.runtime.subset import (
 )
 from runner.managed.runtime.vocabulary import ADD, Halt
 
-NEW, AGAIN, STALE = 44, 52, 60
+NEW, AGAIN, STALE, REMADE = 44, 52, 60, 68
 """Marks that no value's word can equal. A stale value is a variable's that cannot travel."""
 OUTPUT, SUMS, LAST_VALUES, FIRST_STEP = range(4)
 """The numbers of records. The second ends the rounds, and the third the batch."""
@@ -124,6 +128,11 @@ def put_object(value: Value) -> None:
     elif number := exported_as(value)[0]:
         put_word(AGAIN)
         put_word(number - 1)
+    elif can_be_remade(value):
+        put_word(REMADE)
+        put_word(PyObject(Opaque(value).object).type)
+        put_value(remaking_arguments(value))
+        note_received(value)
     elif may_travel(value):
         put_word(NEW)
         put_word(head & _LOW)
@@ -147,12 +156,16 @@ def may_travel(value: Value) -> bool:
     return kind_of(value) <= INSTANCE and not flags_of(value) & EXCEPTION
 
 
+def note_received(value: Value) -> None:
+    append(List(state.received), value)
+    exported_as(value)[0] = List(state.received).size
+
+
 def put_parts(value: Value) -> None:
     head, order = Object(value).head & _LOW, scratch(MOST_FIELDS)
     kind = head & 0xFF
     size = fields_in_order(value, order) if kind == INSTANCE else Sequence(value).size
-    append(List(state.received), value)
-    exported_as(value)[0] = List(state.received).size
+    note_received(value)
     if kind != TUPLE and head != FROZEN_HEAD:
         poison(value)
     put_word(size)
@@ -254,7 +267,7 @@ def take_word() -> int:
 @inline
 def take_value() -> Value:
     word = take_word()
-    return take_object(word) if word in (NEW, AGAIN, STALE) else word
+    return take_object(word) if word in (NEW, AGAIN, STALE, REMADE) else word
 
 
 @inline
@@ -269,6 +282,13 @@ def take_object(mark: int) -> Value:
     if mark == STALE:
         state.has_stale = 1
         return untouchable()
+    if mark == REMADE:
+        class_, arguments = take_word(), Sequence(take_value())
+        append(
+            List(state.received),
+            value := answer_of(class_, arguments.items, arguments.size, MISSING, False),
+        )
+        return value
     if kind_of(tape.at) in (BIG, BOXED):
         size = bytes_of_number(tape.at)
         take_bytes(number := allocate_leaf(size), size)

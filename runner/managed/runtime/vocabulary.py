@@ -54,11 +54,13 @@ def _special_function(name: str) -> Any:
 
 
 class_name = operator.attrgetter("__class__.__name__")
-MODULE_KEY = "__builtins__"
+reduced = operator.methodcaller("__reduce_ex__", 4)
+MODULE_KEY, FROM_ISO = "__builtins__", "fromisoformat"
 HELPERS: tuple[Any, ...] = (
     *map(_special_function, SPECIAL_NAMES[: special("__abs__") + 1]),
     *(operator.getitem, operator.contains, getattr, format, repr, str, int, float, bool, len),
     *(divmod, round, list, hash, math.fsum, class_name, MODULE_KEY),
+    *(reduced, FROM_ISO),
 )
 """What the runtime leaves rare cases to. An operator's helper has the number of its name."""
 
@@ -78,6 +80,8 @@ class Request(IntEnum):
     ORDER = TICK + 5
     MEMBERS = TICK + 6
     IS_SUBCLASS = TICK + 7
+    IS_IN_CLASS = TICK + 8
+    FIELDS = TICK + 9
 
 
 class Halt(IntEnum):
