@@ -31,7 +31,7 @@ from runner.hidden.descriptors import is_written_elsewhere
 from runner.source import LoopSource
 
 _BUFFERED = (io.BufferedReader, io.BufferedRandom)
-_LINES = (io.TextIOWrapper, io.StringIO, type(iter([])))
+_LINES: tuple[type, ...] = (io.TextIOWrapper, io.StringIO, type(iter([])))
 """What a CSV reader may draw on."""
 _ERRORS = ("strict", "replace", "ignore", "surrogateescape", "surrogatepass", "backslashreplace")
 _DIALECT = "delimiter doublequote escapechar quotechar quoting skipinitialspace strict"

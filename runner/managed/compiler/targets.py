@@ -66,9 +66,11 @@ def _attribute(e: UnitEmitter, node: ast.Attribute) -> Operand:
                 e.call(attributes.name_of_class, e.value(value), e.world.name("__name__"))
             )
         case ast.Attribute(value, "__contains__" | "__getitem__" as name):
-            owner, ours = e.word_of(value), vars(own_builtins)
-            function = e.known_value(Known(ours[name], ours, name))
-            return Operand(e.call(attributes.container_method, owner, function, e.world.name(name)))
+            container, ours = e.word_of(value), vars(own_builtins)
+            method = e.known_value(Known(ours[name], ours, name))
+            return Operand(
+                e.call(attributes.container_method, container, method, e.world.name(name))
+            )
         case ast.Attribute(value, "__name__"):
             return Operand(e.call(calls.name_of_any, e.value(value), e.world.name("__name__")))
     return get_attribute(e, e.value(node.value), e.attribute_name(node.attr))

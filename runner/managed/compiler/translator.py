@@ -300,8 +300,9 @@ class _Translator:
                 return self._choose(test, body, orelse)
             case ast.Compare(left, operators, comparators):
                 return self._compare(self._value(left), operators, comparators)
-            case ast.Call(function, arguments):
-                return self._call(self._evaluate(function), arguments)
+            case ast.Call(function, arguments, keywords):  # Keywords come in their own order.
+                given = [*arguments, *(keyword.value for keyword in keywords)]
+                return self._call(self._evaluate(function), given)
         raise TypeError(f"not in the subset: {ast.unparse(node)}")
 
     def _choose(self, test: ast.expr, body: ast.expr, orelse: ast.expr) -> Typed:

@@ -19,7 +19,8 @@ class TextInMemory(Writable):
     __slots__ = ("_encoding", "_may_join", "_source", "_text", "_at")  # noqa: RUF023
 
     def __init__(self, initial_value: Any = "") -> None:
-        self._encoding, self._may_join, self._source, self._at = "utf-8", True, None, 0
+        self._encoding, self._may_join, self._at = "utf-8", True, 0
+        self._source: Any = None
         self._text = initial_value if isinstance(initial_value, str) else unsupported(initial_value)
 
     @stands_for("_io.StringIO.write")

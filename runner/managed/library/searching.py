@@ -1,7 +1,10 @@
 """`bisect`, and the parts of `heapq` that the runtime does not have."""
 
+from collections.abc import Iterator
+from heapq import heapify, heappop, heapreplace
 from typing import Any
 
+from runner.managed.library.builtins import NOTHING
 from runner.managed.library.native import expect_true, is_plainly_ordered, unsupported
 from runner.managed.marks import stands_for
 
@@ -57,6 +60,28 @@ def nsmallest(n: Any, iterable: Any, key: Any = None) -> Any:
 @stands_for("heapq.nlargest")
 def nlargest(n: Any, iterable: Any, key: Any = None) -> Any:
     return _best(n, iterable, key, True)
+
+
+@stands_for("heapq.merge")
+def merge(*iterables: Any, key: Any = None) -> Iterator[Any]:
+    """Its entries compare as CPython's do, and the last source left needs no keys."""
+    heap: list[Any] = []
+    for order, iterable in enumerate(iterables):
+        rest = iter(iterable)
+        if (item := next(rest, NOTHING)) is not NOTHING:
+            heap.append([item if key is None else key(item), order, item, rest])
+    heapify(heap)
+    while len(heap) > 1:
+        entry = heap[0]
+        yield entry[2]
+        if (item := next(entry[3], NOTHING)) is NOTHING:
+            heappop(heap)
+        else:
+            entry[0], entry[2] = item if key is None else key(item), item
+            heapreplace(heap, entry)
+    if heap:
+        yield heap[0][2]
+        yield from heap[0][3]
 
 
 def _best(count: Any, iterable: Any, key: Any, is_largest: bool) -> Any:

@@ -62,6 +62,7 @@ from runner.managed.runtime.state import (
     INT_LIKE,
     YES,
     flags_of,
+    is_imported,
     member,
     state,
 )
@@ -329,6 +330,7 @@ def identical_slowly(a: Value, b: Value) -> bool:
         if kind == OPAQUE:
             return object_in(a) == object_in(b)
         is_constant = kind in (TUPLE, STR, BYTES, BIG, BOXED)
-        if is_constant and not (a == b and kind == TUPLE) and equal(a, b):
+        is_sure = (a == b and kind == TUPLE) or (is_imported(a) and is_imported(b))
+        if is_constant and not is_sure and equal(a, b):
             halt(Halt.IDENTITY, 0)
     return a == b

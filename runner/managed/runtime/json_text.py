@@ -278,7 +278,7 @@ def write_container(style: Style, value: Value, margin: Text) -> bool:
         return False
     members = Sequence(list_of(value) if is_table else value)
     if is_table and style.sorts:
-        sort(List(members), NONE, FALSE)
+        sort(List(members), key=NONE, reverse=FALSE)
     inner = concatenated(margin, Text(style.indent)) if has_lines else margin
     append(style.pieces, ascii_character(ord("{") if is_table else ord("[")))
     for at in range(members.size):
