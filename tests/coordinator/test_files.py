@@ -248,6 +248,45 @@ def test_a_loop_that_adds_to_its_own_file(run):
     run(b"", program, foretold=True, forked=None)
 
 
+IN_MEMORY = {
+    "lines": "(file := io.StringIO(text))",
+    "rows": "csv.reader(file := io.StringIO(text, newline=''))",
+    "translated": "csv.DictReader(file := io.StringIO(text, newline=None))",
+    "listed": "csv.reader(file := iter(text.replace('\"', '').splitlines()))",
+    "listed whole": "csv.DictReader(file := iter(text.splitlines(True)))",
+}
+
+
+@pytest.mark.parametrize("name", IN_MEMORY)
+def test_text_in_memory_is_divided_like_a_file(run, name):
+    program = f"""
+    import io
+    text = {table(6, range(400))!r}
+    items = {IN_MEMORY[name]}
+    for item in items:
+        found.append(repr(item))
+        if len(found) == 350:
+            break
+    after = getattr(items, "line_num", 0), list(file)
+    del items, file
+    """
+    assert run(b"", program, batch_rounds=9).in_python_batches > 330
+
+
+@pytest.mark.parametrize(
+    "change", ["lines.append('9,9')", "lines[150] = 'new'", "del lines[120:]", "lines.reverse()"]
+)
+def test_a_loop_that_changes_the_lines_under_its_reader(run, change):
+    program = f"""
+    lines = [f"{{n}},x" for n in range(200)]
+    for row in csv.reader(lines):
+        found.append("-".join(row))
+        if len(found) == 100:
+            {change}
+    """
+    run(b"", program, foretold=True, forked=None, batch_rounds=9)
+
+
 @pytest.mark.parametrize("items", ["file", "enumerate(csv.DictReader(file))"])
 @pytest.mark.parametrize("spoilt", [b"", b"\xff"])
 def test_a_pipe_is_not_read_ahead_of(run, items, spoilt):

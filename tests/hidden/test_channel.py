@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from runner.hidden.libc import libc
 from runner.hidden.processes import HiddenProcess
 from runner.hidden.segment import CHUNK
 from runner.hidden.status import FreezeWatch
@@ -39,6 +40,11 @@ def test_messages_arrive_in_order_however_much_is_sent_before_any_is_received(he
         helper.channel.send(message)
     received = iter(helper.channel)
     assert [next(received) for _ in messages] == messages
+
+
+def test_a_look_for_a_message_never_sleeps(helper, monkeypatch):
+    monkeypatch.setattr(libc, "sem_timedwait", None)
+    assert helper.channel.receive(0) == []
 
 
 def test_a_helper_gets_what_it_is_given_and_nothing_else(helper):

@@ -176,6 +176,25 @@ def test_files_that_generators_and_rounds_read(name, tmp_path):
     same_as_python(GENERATORS.format(path=str(path)), share=share)
 
 
+@pytest.mark.parametrize("in_batches", [False, True])
+def test_the_scripts_own_text_in_memory(in_batches):
+    source = """
+import csv, io
+text = "".join(f"{n},caf\xe9 {n % 7}\\n" for n in range(900))
+found, first, second, log = [], io.StringIO(text), io.StringIO(text), io.StringIO()
+for row in csv.reader(first):  # managed
+    print(row[1], file=log)
+    if row[0] == "800":
+        break
+for n in range(40):  # managed
+    found.append(second.readline())
+    if n == 20:
+        eval("0")
+after = first.read(), second.tell(), log.getvalue(), log.tell()
+"""
+    same_as_python(source, python_batches=in_batches, workers=2)
+
+
 def test_a_file_that_rounds_write_is_read_by_python(tmp_path):
     source = f"""
 with open({str(tmp_path / "log")!r}, "w") as _log:
