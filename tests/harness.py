@@ -50,6 +50,10 @@ class Loops(dict):
         return sum(loop["in_python_batches"] for loop in self.values())
 
     @property
+    def in_strips(self):
+        return sum(loop["in_strips"] for loop in self.values())
+
+    @property
     def serial_reasons(self):
         return "\n".join(loop["serial_reason"] or "" for loop in self.values())
 

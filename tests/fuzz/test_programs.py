@@ -12,9 +12,9 @@ import hypothesis
 import pytest
 
 from runner.planner import planning
-from runner.planner.parallel import batching
 from runner.planner.planning import make_plan
-from runner.reasons import Why
+from tests import teams
+from tests.fuzz.nests import NESTS
 from tests.fuzz.oracle import expected
 from tests.fuzz.programs import RUNS_PER_TEXT, TEXTS
 from tests.harness import under_runner
@@ -34,7 +34,8 @@ def check(run, *, replan):
 
     with pytest.MonkeyPatch.context() as patch:
         if run.in_place:
-            patch.setattr(batching, "cut_into_batches", lambda *_: Why.NO_FASTER())
+            teams.in_place(patch)
+            teams.spread_whatever_it_costs(patch)
         if replan:
             patch.setattr(planning, "make_plan", plan_twice)
         outcome, loops = under_runner(run.source, **run.settings)
@@ -45,17 +46,28 @@ def check(run, *, replan):
 
 
 def test_random_programs(tmp_path, compiles_here, capsys):
+    counts = check_all(TEXTS, PROGRAMS, tmp_path, capsys)
+    assert counts["batched"] > counts["runs"] / 2
+
+
+def test_random_nests(tmp_path, compiles_here, capsys, monkeypatch):
+    teams.lead_from_the_middle(monkeypatch)
+    counts = check_all(NESTS, PROGRAMS // 2, tmp_path, capsys)
+    assert counts["spread"] > counts["runs"] / 8
+
+
+def check_all(texts, total, tmp_path, capsys):
     counts = Counter()
 
     @hypothesis.seed(SEED)
     @hypothesis.settings(
-        max_examples=-(-PROGRAMS // RUNS_PER_TEXT),
+        max_examples=-(-total // RUNS_PER_TEXT),
         phases=[hypothesis.Phase.generate],
         database=None,
         deadline=None,
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    @hypothesis.given(TEXTS)
+    @hypothesis.given(texts)
     def check_text(runs):
         counts["texts"] += 1
         for run in runs:
@@ -67,6 +79,7 @@ def test_random_programs(tmp_path, compiles_here, capsys):
             counts["runs"] += 1
             counts["compiled"] += bool(loops.rounds("batched") + loops.rounds("scalar"))
             counts["batched"] += bool(loops.rounds("batched"))
+            counts["spread"] += bool(loops.in_strips)
 
     try:
         check_text()
@@ -74,4 +87,4 @@ def test_random_programs(tmp_path, compiles_here, capsys):
         faulthandler.cancel_dump_traceback_later()
     with capsys.disabled():
         print(f"\nseed {SEED}:", ", ".join(f"{count} {what}" for what, count in counts.items()))
-    assert counts["batched"] > counts["runs"] / 2
+    return counts

@@ -1,0 +1,31 @@
+"""Having small loops run in strips, and in an order that shows a wrong proof."""
+
+import math
+
+from runner.coordinator.executors.kernels import backups, in_order
+from runner.kernels import teams
+from runner.planner.parallel import batching
+from runner.planner.spreading import strips
+from runner.reasons import Why
+
+
+def in_place(patch):
+    """Do without batches. An eager run would seldom choose lanes in place itself."""
+    patch.setattr(batching, "cut_into_batches", lambda *_: Why.NO_FASTER())
+
+
+def spread_whatever_it_costs(patch):
+    patch.setattr(strips, "LEAST_CYCLES", 0.0)
+    patch.setattr(strips, "STRIP_CYCLES", 1.0)
+    patch.setattr(strips, "CLEAR_GAIN", 0.0)
+    patch.setattr(in_order, "WORTH_THREADS", 0.0)
+    patch.setattr(in_order, "_CALLS_WITHOUT_A_TEAM", 0)
+    patch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
+
+
+def lead_from_the_middle(patch):
+    """Helpers come too late for a small loop, so its leader would run the strips in order.
+
+    Kernels must be compiled afresh, since the cache cannot tell.
+    """
+    patch.setattr(teams, "_LEADER", 1)
