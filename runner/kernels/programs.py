@@ -27,12 +27,14 @@ def module_text(kernel_set: KernelSet, key: str) -> str:
     for program in kernel_set.programs:
         _Kernel(Machine(module, callable_), kernel_set, program).write(symbol(key, program.name))
         spreads += [s for s in walk(program.prologue + program.round.body) if isinstance(s, Spread)]
-    if on_board := {name for spread in spreads for name in (spread.proof, spread.strip)}:
+    strips, proofs = {s.strip for s in spreads}, {s.proof for s in spreads}
+    if spreads:
         teams.write_routines(module)
     compacts = any(program.compacts for program in kernel_set.programs)
     for function in functions:
-        if function.name in on_board:
-            _function_on_board(Machine(module, functions), function, compacts=compacts)
+        if function.name in strips | proofs:
+            m, polls = Machine(module, functions), function.name in strips
+            _function_on_board(m, function, polls=polls, compacts=compacts)
         elif (
             any(f'@"{function.name}"(' in text for text in module.functions)
             or function.name in found
@@ -67,7 +69,7 @@ def _function(m: Machine, function: Function, undone: frozenset[int]) -> None:
     w.finish(f'internal i64 @"{function.name}"({listed})' + " noinline" * (not function.users))
 
 
-def _function_on_board(m: Machine, function: Function, *, compacts: bool) -> None:
+def _function_on_board(m: Machine, function: Function, *, polls: bool, compacts: bool) -> None:
     """The strip or the proof of a spread loop."""
     w, (one, other, *rest) = m.w, function.params
     m.write(one, Reg("%a0", "i64"))
@@ -79,7 +81,7 @@ def _function_on_board(m: Machine, function: Function, *, compacts: bool) -> Non
         w.put(m.shared[name], w.get(teams.word(w, offset)))
     # With no fuel it polls at once, so that even short strips are cancelled. That poll is free.
     w.put(m.shared["waited"], -1)
-    Emitter(m, function.body, (), polls=True, compacts=compacts).body(function.body)
+    Emitter(m, function.body, (), polls=polls, compacts=compacts).body(function.body)
     teams.add_polls(w, w.get(m.shared["waited"]))
     for number, var in enumerate(function.results):
         value = w.cast("zext", m.read(var), "i64") if var.kind is Kind.BOOL else m.read(var)

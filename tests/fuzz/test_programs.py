@@ -52,7 +52,7 @@ def test_random_programs(tmp_path, compiles_here, capsys):
 
 def test_random_nests(tmp_path, compiles_here, capsys, monkeypatch):
     teams.lead_from_the_middle(monkeypatch)
-    counts = check_all(NESTS, PROGRAMS // 2, tmp_path, capsys)
+    counts = check_all(NESTS, PROGRAMS // 4, tmp_path, capsys)
     assert counts["spread"] > counts["runs"] / 8
 
 

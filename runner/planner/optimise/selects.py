@@ -27,7 +27,9 @@ class _Selector:
     def __init__(self, round_: Round) -> None:
         self._body = body = round_.body
         self._lasting, self._lets = settled(body).difference(round_.given), settled_lets(body)
-        self._unsettled = assigned(body) - self._lasting
+        unsettled = assigned(body) - self._lasting
+        self._steady = {t: let for t, let in self._lets.items() if unsettled.isdisjoint(let.args)}
+        """The operations whose operands are the same wherever their results are read."""
         self._tests = {operands(s)[0] for s in walk(body) if isinstance(s, (If, Check))}
         loads = (s for s in walk(body) if isinstance(s, Load) and s.region.part != "header")
         self._cells: set[Atom] = {load.target for load in loads} & self._lasting
@@ -35,7 +37,8 @@ class _Selector:
     def changed(self, branch: Statement) -> Iterable[Statement]:
         match branch:
             case If(test, (*then, Store() as one), (*orelse, Store() as other)) if (
-                self._is_same_cell(one, other) and self._may_run_both(test, (*then, *orelse))
+                self._may_run_both(test, arms := (*then, *orelse))
+                and self._is_same_cell(one, other, arms)
             ):
                 b = Builder()
                 self._run(b, then, b.term(test))
@@ -44,11 +47,9 @@ class _Selector:
                 return *b.body, replace(one, value=value.atom)
         return (branch,)
 
-    def _is_same_cell(self, one: Store, other: Store) -> bool:
-        address, others = (linear_sum(store.address, self._lets) for store in (one, other))
-        is_steady = self._unsettled.isdisjoint(var for var, _ in address.multiples)
-        is_alike = (one.region, one.element) == (other.region, other.element)
-        return is_alike and address == others and is_steady
+    def _is_same_cell(self, one: Store, other: Store, arms: Body) -> bool:
+        lets = self._steady | {s.target: s for s in arms if isinstance(s, Let)}
+        return len({(s.region, s.element, linear_sum(s.address, lets)) for s in (one, other)}) == 1
 
     def _may_run_both(self, test: Atom, arms: Body) -> bool:
         """The test must tell nothing about an address, or it might have made a check needless."""
