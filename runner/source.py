@@ -49,6 +49,8 @@ class LoopSource(NamedTuple):
     """Those whose calls `node` makes in its body, from the outermost. It is given bare items."""
     asks_way_out: bool = False
     """Whether the code after its rounds asks the hook how they ended."""
+    measured: frozenset[str] = frozenset()
+    """Plain locals that its test, and all that follows it, can only pass to `len`."""
 
 
 class Recipe(NamedTuple):

@@ -6,6 +6,7 @@ each comparison from the optimiser, which would otherwise turn the words back in
 """
 
 from collections.abc import Sequence
+from functools import partial, reduce
 
 from runner.ir.nodes import Const
 from runner.kernels.text import BIT, Reg, Writer, literal, vector
@@ -82,9 +83,7 @@ class Avx2Writer(Writer):
             return super().reduce(how, a)
         if how == "and":
             return self.invert(self.any(self.invert(a)))
-        while a.width > _LANES:
-            half = a.width // 2
-            a = self.op(how, self.shuffle(a, range(half)), self.shuffle(a, range(half, a.width)))
+        a = reduce(partial(self.op, how), self._pieces(a))
         found = self.op("and", self.count(a), 1) if how == "xor" else self.bits(a)
         return self.compare("ne", found, 0)
 

@@ -42,7 +42,7 @@ def _from(loop: Statement, body: Body) -> Body:
 
 
 def is_worthwhile(m: Machine, body: Body) -> bool:
-    if not (m.group and m.width > m.w.piece) or escapes(body):
+    if not (m.group and m.width > m.w.piece and m.width.bit_count() == 1) or escapes(body):
         return False
     inside = walk(body)
     keeps_order = any(

@@ -163,6 +163,7 @@ class Emitter:
         if self._is_worth_compacting((rest,)):
             live = m.group.shapes.liveness
             with self.w.when(compaction.are_few(m)):
+                m.test_residue()
                 m.test_flags()
                 self._resumed[id(loop)] = at or literal(0)
                 self._compacted((rest,), live.at_head(loop), live.at_label(rest.label))
@@ -231,25 +232,41 @@ class Emitter:
 
     def _lanes(self, lanes: Lanes) -> None:
         m, w = self.m, self.w
-        count, cap = m.read(lanes.count), m.read(lanes.cap)
-        groups, step = (
-            Groups(m, lanes, is_inner=True),
-            w.intrinsic("smin", cap, literal(lanes.width)),
-        )
+        count, width = m.read(lanes.count), lanes.width
+        groups = Groups(m, lanes, is_inner=True)
+        step = w.intrinsic("smin", m.read(lanes.cap), literal(width))
         start, end = w.spill(literal(0)), w.spill(m.read(lanes.border or lanes.count))
         w.start(head := w.label())
-        with self._counting(w.get(start), last := w.get(end), step) as first:
-            self.group(groups, first, w.intrinsic("smin", w.op("sub", last, first), step))
+        rest, last = w.get(start), w.get(end)
+        if self._has_full_copy(lanes):
+            left = w.intrinsic("smax", w.op("sub", last, rest), literal(0))
+            whole = w.op("sub", left, w.op("urem", left, width))
+            whole = w.select(w.compare("eq", step, width), whole, 0)
+            with (
+                self._counting(rest, rest := w.op("add", rest, whole), literal(width)) as first,
+                groups.one(first, literal(width)),
+                self._draining(w.label()),
+                groups.full(first),
+            ):
+                self.body(lanes.body)
+        with self._counting(rest, last, step) as first:
+            size = w.intrinsic("smin", w.op("sub", last, first), step)
+            with groups.one(first, size), self._draining(w.label()):
+                self.body(lanes.body)
         if lanes.border:
             w.put(start, last)
             w.put(end, count)
             w.jump_if(w.compare("slt", last, count), head)
         groups.fold()
 
+    def _has_full_copy(self, lanes: Lanes) -> bool:
+        """Whether full groups get code of their own, which needs no masks."""
+        return _is_small(lanes.body) and not self._simple.may_log
+
     def group(self, groups: Groups, first: Reg, size: Reg) -> None:
         w, body = self.w, groups.lanes.body
         with groups.one(first, size), self._draining(w.label()):
-            if _is_small(body) and not self._simple.may_log:
+            if self._has_full_copy(groups.lanes):
                 with w.when(w.compare("eq", size, groups.lanes.width)), groups.full(first):
                     self.body(body)
                     w.jump(self._drain)

@@ -66,6 +66,7 @@ class Groups:
     def __init__(self, machine: Machine, lanes: Lanes, *, is_inner: bool) -> None:
         """With `is_inner`, a fault in any lane takes back the whole round around the loop."""
         self.lanes = lanes
+        self._is_inner = is_inner
         self._m = m = machine
         w, none = m.w, literal(False, lanes.width)
         stops = {Stop.FAULT, Stop.NONFINITE, Stop.LARGE}
@@ -82,6 +83,7 @@ class Groups:
             shapes,
             w.cell(none),
             flags={stop: w.cell(none) for stop in sorted(stops)},
+            residue=w.spill(literal(0, min(lanes.width, w.piece))),
             assigned={fold.partial: w.cell(none) for fold in lanes.folds if fold.op == "latest"},
             unordered=_unordered(lanes.body),
             dense=frozenset(map(id, dense)),
@@ -109,7 +111,11 @@ class Groups:
             for cell in (*group.flags.values(), *group.assigned.values()):
                 w.put(cell, False)
             self._number(first, size)
+            if group.residue and not self._is_inner:
+                w.put(group.residue, 0)
             yield
+            if not self._is_inner:
+                m.test_residue()
             m.test_flags()
         for (total, partial, op), cell in zip(self.lanes.folds, self.partials, strict=True):
             if op == "latest":
@@ -136,6 +142,9 @@ class Groups:
 
     def fold(self) -> None:
         m, w = self._m, self._m.w
+        if self._is_inner:
+            with self._inside():
+                m.test_residue()
         for (total, _, op), cell in zip(self.lanes.folds, self.partials, strict=True):
             if op in _REDUCTIONS:
                 args = m.read(total), w.reduce(_REDUCTIONS[op], w.get(cell))

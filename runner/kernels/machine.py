@@ -34,6 +34,8 @@ class Group:
     shapes: Shapes
     mask: StackCell
     flags: dict[Stop, StackCell] = field(default_factory=dict)
+    residue: StackCell | None = None
+    """The bits of `x - x`, or-ed together, for each float that must be finite. One vector wide."""
     assigned: dict[Var, StackCell] = field(default_factory=dict)
     """For each partial that keeps the latest value: the lanes that have assigned it."""
     unordered: frozenset[Buffer] = frozenset()
@@ -158,6 +160,23 @@ class Machine:
             return w.compare("ne", self.spread(*words), 0)
         return w.expanded(narrow, chosen, w.splat(others, chosen.width))
 
+    def require_finite(self, value: Reg) -> None:
+        """This costs two operations and no test, which matters in the lightest loops."""
+        assert self.group is not None
+        assert self.group.residue is not None
+        w, cell = self.w, self.group.residue
+        bits = w.select(self.mask, w.cast("bitcast", w.op("fsub", value, value), "i64"), 0)
+        for first in range(0, bits.width, size := cell.holds.width):
+            piece = w.shuffle(bits, [lane % bits.width for lane in range(first, first + size)])
+            w.put(cell, w.op("or", w.get(cell), piece))
+
+    def test_residue(self) -> None:
+        """The first lane is blamed. A broken hope ends the plan, so little is lost by that."""
+        if self.group and self.group.residue and self.width:
+            w = self.w
+            with w.when(w.any(w.compare("ne", w.get(self.group.residue), 0)), rare=True):
+                self.stop(literal(int(Stop.NONFINITE)), None)
+
     def test_flags(self) -> None:
         w = self.w
         for stop, flag in self.group.flags.items() if self.group and self.width else ():
@@ -175,6 +194,7 @@ class Machine:
                 w.put(self.why, int(Stop.CANCELLED))
                 w.put(self.culprits, 1)
                 w.jump(self.abort)
+            self.test_residue()
             self.test_flags()
             w.put(shared["waited"], waited := w.op("add", w.get(shared["waited"]), 1))
             with w.when(w.compare("sgt", waited, w.get(shared["polls"])), rare=True):

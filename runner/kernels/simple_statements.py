@@ -133,7 +133,9 @@ class SimpleEmitter:
 
     def _checked(self, let: Let, mask: Reg, args: list[Reg]) -> Reg:
         value, failed, stop = self._instruction(let, mask, args)
-        if failed:
+        if stop is Stop.NONFINITE and value.width and self.m.group and self.m.group.residue:
+            self.m.require_finite(value)
+        elif failed:
             self.m.fail(failed, stop, at_once=id(let) in self._guards and stop is Stop.FAULT)
         return value
 

@@ -1,6 +1,7 @@
 """Finds, for each loop of a function, the names that may be read after the loop has been left.
 
-This is backward liveness on the syntax tree. Where it errs, it calls a dead name live.
+This is backward liveness on the syntax tree. Where it errs, it calls a dead name live. A name that
+is read only for its length is live under another name, which `length_of` gives.
 """
 
 import ast
@@ -32,11 +33,15 @@ def live_after_loops(function: Function) -> dict[ast.stmt, Names]:
     return liveness.after_loop
 
 
+def length_of(name: str) -> str:
+    return f"len({name})"
+
+
 class _NameLiveness:
     def __init__(self) -> None:
         self.after_loop: dict[ast.stmt, Names] = {}
         self._read_first: dict[ast.stmt, Names] = {}
-        self._reads: dict[ast.AST, Names] = {}
+        self._reads: dict[ast.AST | None, Names] = {}
 
     def block(self, statements: list[ast.stmt], after: Names, exits: _Exits) -> Names:
         """What is live before the statements, given what is live after them."""
@@ -105,31 +110,38 @@ class _NameLiveness:
         return self.block(node.body, self.block(node.orelse, after, exits), exits.raising(caught))
 
     def _read_by(self, node: ast.AST | None) -> Names:
-        if node is None:
-            return _NONE
         if node not in self._reads:
-            self._reads[node] = frozenset(_read_by(node))
+            self._reads[node] = read_by(node)
         return self._reads[node]
 
 
-def _read_by(root: ast.AST) -> set[str]:
+def read_by(root: ast.AST | None) -> Names:
     """The variables of this frame that are loaded or deleted anywhere in `root`."""
     names: set[str] = set()
-    pending = [root]
+    pending = [root] if root else []
     while pending:
         node = pending.pop()
         if isinstance(node, ast.Name):
             if not isinstance(node.ctx, ast.Store):
                 names.add(node.id)
+        elif name := _measured(node):
+            names |= {"len", length_of(name)}
         elif isinstance(node, Comprehension):
-            inside = set().union(*map(_read_by, ast.iter_child_nodes(node)))
+            inside = set().union(*map(read_by, ast.iter_child_nodes(node)))
             names |= inside.difference(*(_bound_by(clause.target) for clause in node.generators))
             pending.append(node.generators[0].iter)
         elif not isinstance(node, ast.Constant):
             if isinstance(node, ast.AugAssign):
                 names |= _bound_by(node.target)
             pending.extend(children_in_frame(node))
-    return names
+    return frozenset(names)
+
+
+def _measured(node: ast.AST) -> str | None:
+    match node:
+        case ast.Call(ast.Name("len"), [ast.Name(name)], []):
+            return name
+    return None
 
 
 def _bound_by(target: ast.expr) -> Names:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from types import CodeType
 
 from runner.cpython.bytecode import also_global, returns_generator
-from runner.loader.liveness import live_after_loops
+from runner.loader.liveness import length_of, live_after_loops, read_by
 from runner.loader.recursion import recursive_names
 from runner.loader.syntax import Comprehension, Function, Loop, walk_frame
 from runner.reasons import Reason, Why
@@ -17,6 +17,7 @@ _FRAME_READERS = frozenset(
     | {"_getframe", "currentframe", "settrace", "setprofile", "inspect", "pdb", "ipdb", "cgitb"}
     | {"IPython", "numexpr", "query"}
 )
+_REBINDERS = frozenset({"builtins", "__builtins__", "globals", "__globals__", "modules", "mock"})
 
 _SUSPENDING = 0x20 | 0x80 | 0x200  # the code flags of generators, coroutines and async generators
 _live_after = lru_cache(16)(live_after_loops)
@@ -32,6 +33,7 @@ class SourceModule:
         self.recursive = recursive_names(original)
         self.imports_numba = "numba" in mentioned
         self.reads_frames = not mentioned.isdisjoint(_FRAME_READERS)
+        self.may_rebind_builtins = not mentioned.isdisjoint(_REBINDERS)
         self.suspending = {code.co_name for code in codes if code.co_flags & _SUSPENDING}
         """The names of the functions that can yield or await."""
         self.lazy = self.suspending | {code.co_name for code in codes if returns_generator(code)}
@@ -134,8 +136,15 @@ class SourceScope:
         cells = frozenset(code.co_cellvars + code.co_freevars)
         local = self.local_names(code)
         is_open = self.module.reads_frames or is_statement
-        observed = local if is_open else cells | _live_after(self._node)[loop]
-        return LoopSource(loop, self.module.file, local, local - observed)
+        if is_open:
+            return LoopSource(loop, self.module.file, local, frozenset())
+        live = _live_after(self._node)[loop]
+        unread, tested = local - cells - live, read_by(getattr(loop, "test", None))
+        measured = {name for name in unread - tested if length_of(name) in live | tested}
+        unobserved = frozenset(name for name in unread if length_of(name) not in live)
+        is_len_usual = not (self.module.may_rebind_builtins or "len" in local)
+        described = LoopSource(loop, self.module.file, local, unobserved)
+        return described._replace(measured=frozenset(measured)) if is_len_usual else described
 
 
 def _suspends(node: ast.AST) -> bool:

@@ -1,11 +1,13 @@
 """A loop's state in native memory: made from the script's values, and turned back into them."""
 
 from array import array
-from collections.abc import Collection, Sequence
+from collections import deque
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from runner.ir.nodes import Var
+from runner.ir import layout
+from runner.ir.nodes import WORD, Var
 from runner.ir.plan import Input, Output, Plan
 from runner.ir.types import (
     INTEGER,
@@ -114,15 +116,21 @@ class Mirror:
             return [w for pair in zip(value, type_.items, strict=True) for w in self._words(*pair)]
         return words_of(self._encoder.columns([value], type_))
 
-    def write_back(self, finished_with: Collection[int] = ()) -> dict[str, object]:
+    def write_back(
+        self, finished_with: Collection[int], measured: Mapping[str, int]
+    ) -> dict[str, object]:
         """Bring the script's containers up to date, and give the variables to be assigned.
 
         `finished_with` has the ids of containers that the script itself can never reach again.
+        The variables in `measured` have others, of which it can ask only the length. Each may get a
+        range in place of its container.
         """
         spaces = self._plan.spaces
         held = [output.type for output in self._plan.outputs] + [space.item for space in spaces]
         reachable = {number for type_ in held for number in spaces_in(type_)}
         decoder = Decoder(self._read, spaces, self._encoder, codec_of)
+        lengths = self._lengths(measured, reachable)
+        finished_with = {*finished_with, *(measured[name] for name in lengths)}
         with uncollected():
             for group in self._encoder.groups:
                 if (space := spaces[group.space]).written:
@@ -134,7 +142,25 @@ class Mirror:
             changed = filter(self._was_assigned, self._plan.outputs)
             variables = {o.name: self._value(decoder, o.type, o.slots) for o in changed}
             decoder.finish()
-        return variables
+        return variables | {name: range(length) for name, length in lengths.items()}
+
+    def _lengths(self, measured: Mapping[str, int], reachable: Collection[int]) -> dict[str, int]:
+        """Of those containers that have grown, and that hold nothing whose end could be seen."""
+        names = {number: name for name, number in measured.items()}
+        assigned, found = {output.name for output in self._plan.outputs}, {}
+        for group in self._encoder.groups if names else ():
+            space, container = self._plan.spaces[group.space], group.containers[0]
+            name = names.get(id(container))
+            if not (name and space.resized) or name in assigned or group.space in reachable:
+                continue
+            is_plain = not (spaces_in(space.item) or spaces_in(space.key))
+            if (
+                is_plain
+                and space.maker in (list, set, dict, deque)
+                and (space.read or not container)
+            ):
+                found[name] = self.heap.words[(group.addresses[0] + layout.LENGTH) // WORD]
+        return found
 
     def _was_assigned(self, output: Output) -> bool:
         if output.assigned:

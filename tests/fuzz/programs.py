@@ -15,7 +15,7 @@ from tests.fuzz.expressions import HELPERS, Scope
 from tests.fuzz.statements import block
 
 RUNS_PER_TEXT = 8
-WIDTHS = (1, 2, 4, 8, 16, 32)
+WIDTHS = (1, 2, 4, 7, 8, 16, 32)
 _LONGEST_BODY = 360
 """Characters. The time that a text takes to compile grows faster than its length."""
 

@@ -12,7 +12,7 @@ EDGES = """
 """
 
 
-@pytest.mark.parametrize("lanes", [2, 4, 16])
+@pytest.mark.parametrize("lanes", [2, 7, 16])
 def test_conversions_and_quotients_of_whole_words(lanes):
     loops = same_as_python(
         f"""{EDGES}

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from runner.ir.header import CULPRIT
 from runner.ir.liveness import live_across_rounds
-from runner.ir.nodes import Body, Emit, Var
+from runner.ir.nodes import Body, Buffer, Emit, For, Var
 from runner.ir.plan import Batching, KernelSet, Program, Round
 from runner.ir.stops import Stop
-from runner.ir.walk import assigned, spaces_touched, used, walk, weight
+from runner.ir.walk import ASSUMED_ROUNDS, assigned, spaces_touched, used, walk, weight
 from runner.planner.draft import Draft, Lowered, Planning
 from runner.planner.optimise.simplify import without_dead
 from runner.reasons import Reason, Why
@@ -22,7 +22,8 @@ _RARITY = 0.1
 """The share of rounds that are expected to get past a filter, or to beat the best so far."""
 _LEAST_SHARE = 0.2
 """The least share of a round's work that must run side by side."""
-
+_RECORD_CYCLES, _WORD_CYCLES = 6, 3
+"""To write a record, put it in round order, and read it on another core."""
 
 _CLEAR_GAIN = 4
 """How many times lighter the merge must be without the tentative roles, to do without them."""
@@ -93,7 +94,8 @@ def _batches(lowered: Lowered, cut: BatchCut) -> Batches | Reason:
     is_selective = any(use.role.is_selective for use in cut.found)
     merging = weight(cut.ahead) + in_order * (_RARITY if is_selective else 1)
     blocked = any(cut.private_spaces & spaces_touched(s) for site in sites for s in walk(site))
-    if blocked or weight(body) < _LEAST_SHARE * (weight(body) + merging):
+    is_chatty = bool(sites) and _passing(body, cut.buffers[-1]) > weight(body) / 2
+    if blocked or is_chatty or weight(body) < _LEAST_SHARE * (weight(body) + merging):
         names = {var.name for var in carried if var.name}
         names |= {cut.spaces[r.space].name for r in cut.changes.regions}
         names |= {cut.spaces[space].name for space in cut.changes.whole}
@@ -116,6 +118,17 @@ def _batches(lowered: Lowered, cut: BatchCut) -> Batches | Reason:
     )
     roles = [*cut.found, *(RoleUse(var, records.IN_ORDER) for var in carried)]
     return Batches(batching, frozenset(cut.firstprivate), roles)
+
+
+def _passing(body: Body, records: Buffer, rounds: int = 1) -> float:
+    """The cycles that go to the records which every round of an inner loop makes."""
+    total = 0.0
+    for statement in body:
+        if isinstance(statement, For):
+            total += _passing(statement.body, records, rounds * ASSUMED_ROUNDS)
+        elif isinstance(statement, Emit) and statement.buffer is records and rounds > 1:
+            total += rounds * (_RECORD_CYCLES + _WORD_CYCLES * len(statement.values))
+    return total
 
 
 def _advanced(round_: Round, cut: BatchCut) -> frozenset[Var]:

@@ -78,7 +78,10 @@ class Entrance:
             return Declined(Setback.PREPARING)
         self._note(compiled)
         dying = set() if droppable.has_weak_references else values.dying
-        entry = KernelStay.Arrival(turn, order, signals, route, dying, overhead, estimate)
+        # A checkpoint holds what rounds did, and no round rebinds a variable that is measured.
+        measured = {} if self._session.settings.checkpoint else values.measured
+        ending = KernelStay.Ending(dying, measured)
+        entry = KernelStay.Arrival(turn, order, signals, route, ending, overhead, estimate)
         return KernelStay(
             self._engine, self._loop, self._tally, compiled, mirror, first.result(), entry
         )

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from enum import IntEnum
 from functools import partial
 from itertools import chain
@@ -50,13 +50,20 @@ class Route(IntEnum):
 
 
 class KernelStay:
+    class Ending(NamedTuple):
+        """What need not be written back if the loop ends."""
+
+        dying: Collection[int]
+        """The ids of containers that nothing will read."""
+        measured: Mapping[str, int]
+        """Those of which only the length will be read, by their variables."""
+
     class Arrival(NamedTuple):
         turn: Turn
         order: Order
         signals: Signals
         route: Route
-        dying: Collection[int]
-        """The ids of containers that need not be written back if the loop ends."""
+        ending: "KernelStay.Ending"
         overhead: float
         """The seconds that mirroring took."""
         estimate: float
@@ -95,7 +102,7 @@ class KernelStay:
             has_ended = (ran_out or why is Stop.OVER) and not signals
         finally:
             working = clock() - began
-            self._write_back(entry.dying if has_ended else ())
+            self._write_back(entry.ending if has_ended else self.Ending((), {}))
         seconds = entry.overhead + clock() - began + _LEAST_OVERHEAD
         overhead = seconds - working
         if reached > start:
@@ -147,10 +154,10 @@ class KernelStay:
         self._windows = Windows(self._engine.readers, table, self._plan, self._mirror)
         return partial(self._windows.run, self._alternate)
 
-    def _write_back(self, finished_with: Collection[int]) -> None:
+    def _write_back(self, ending: Ending) -> None:
         if self._session.budget and self._plan.budget:
             self._session.budget.left -= self._mirror.slots[self._plan.budget]
-        frames.write(self._entry.turn.frame, self._loop, self._mirror.write_back(finished_with))
+        frames.write(self._entry.turn.frame, self._loop, self._mirror.write_back(*ending))
         self._engine.give_back(self._mirror.heap)
 
     def _index_tables(self) -> bool:
