@@ -38,7 +38,7 @@ class Stop(IntEnum):
     ABSENT = 21
     """A defaultdict that the loop only reads lacked a key."""
     UNGUARDED = 23
-    """An index was out of bounds in an arm that runs whether or not it is taken."""
+    """An index or a sum went wrong in an arm that runs whether or not it is taken."""
 
 
 HOPES = frozenset({Stop.ABSENT, Stop.INDEX, Stop.NONFINITE, Stop.STALE, Stop.LARGE, Stop.UNGUARDED})

@@ -1,22 +1,23 @@
 """A branch on the data whose two arms store to one cell becomes a choice between two values.
 
 A processor cannot predict such a branch, which is the heart of many dynamic programs. Both arms
-now run in every round, so the plan hopes that their indexes are always within bounds.
+now run in every round, so the plan hopes that their indexes stay in bounds and their sums fit.
 """
 
 from collections.abc import Iterable
 from dataclasses import replace
 
-from runner.ir.builder import Builder, Term
+from runner.ir.builder import Builder
 from runner.ir.linear import linear_sum
 from runner.ir.nodes import Atom, Body, Check, Const, If, Kind, Let, Load, Statement, Store
 from runner.ir.plan import Round
-from runner.ir.primitives import PRIMITIVES, Manner
+from runner.ir.primitives import PRIMITIVES, SIGNS, WRAPPING
 from runner.ir.ranges import settled, settled_lets
 from runner.ir.stops import Stop
 from runner.ir.walk import assigned, derived, operands, rewrite, walk, weight
 
 _HEAVIEST_ARMS, _DEAREST_OPERATION = 40, 3
+_CHECKED_SUMS = ("add", "add!", "sub", "sub!")
 
 
 def choose_values(round_: Round) -> Round:
@@ -41,8 +42,7 @@ class _Selector:
                 and self._is_same_cell(one, other, arms)
             ):
                 b = Builder()
-                self._run(b, then, b.term(test))
-                self._run(b, orelse, ~b.term(test))
+                b.add(*rewrite(arms, _unguarded))
                 value = b.term(test).choose(one.value, other.value)
                 return *b.body, replace(one, value=value.atom)
         return (branch,)
@@ -75,17 +75,18 @@ class _Selector:
 
         return weight(arms) <= _HEAVIEST_ARMS and all(map(is_harmless, arms))
 
-    def _run(self, b: Builder, arm: list[Statement], is_taken: Term) -> None:
-        """An arm that is not taken computes with zeros where a cell might make it overflow."""
 
-        def tamed(atom: Atom) -> Atom:
-            return is_taken.choose(atom, Const(atom.kind, 0)).atom if atom in self._cells else atom
-
-        for statement in arm:
-            match statement:
-                case Check():
-                    b.add(replace(statement, stop=Stop.UNGUARDED))
-                case Let(_, op, args) if PRIMITIVES[op].manner is not Manner.PLAIN:
-                    b.add(replace(statement, args=tuple(map(tamed, args))))
-                case _:
-                    b.add(statement)
+def _unguarded(statement: Statement) -> Body:
+    """Whatever may stop an arm that is not taken breaks the hope, and so does it only once."""
+    b = Builder()
+    match statement:
+        case Check():
+            b.add(replace(statement, stop=Stop.UNGUARDED))
+        case Let(target, op, (one, other)) if op in _CHECKED_SUMS:
+            b.add(Let(target, WRAPPING[op], (one, other)))
+            result = b.term(target)
+            signs = result ^ other if SIGNS[op] > 0 else b.term(one) ^ other
+            b.check((result ^ one) & signs < 0, Stop.UNGUARDED)
+        case _:
+            b.add(statement)
+    return b.body
