@@ -2,7 +2,7 @@
 
 import math
 
-from runner.coordinator.executors.kernels import backups, in_order
+from runner.coordinator.executors.kernels import backups, contests, in_order
 from runner.kernels import teams
 from runner.planner.parallel import batching
 from runner.planner.spreading import strips
@@ -20,6 +20,7 @@ def spread_whatever_it_costs(patch):
     patch.setattr(strips, "CLEAR_GAIN", 0.0)
     patch.setattr(in_order, "WORTH_THREADS", 0.0)
     patch.setattr(in_order, "_CALLS_WITHOUT_A_TEAM", 0)
+    patch.setattr(contests, "TEAMS", contests.Heats(0.0, warming_up=math.inf))
     patch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
 
 

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from runner.coordinator.executors.kernels import backups, batches, entering, in_order
+from runner.coordinator.executors.kernels.engine import Engine
 from runner.ir.stops import Stop
+from runner.kernels.convention import Limits
 from runner.marshal.mirror import Mirror
-from runner.planner.parallel import batching
-from runner.reasons import Why
+from tests import teams
 from tests.harness import FILE, outcome_of, same_as_python, under_runner
 
 LOOPS = {
@@ -32,7 +33,7 @@ LOOPS = {
 def test_a_fault_after_stores_that_were_not_logged(kernel, cells, monkeypatch):
     monkeypatch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
     if kernel == "serial":
-        monkeypatch.setattr(batching, "cut_into_batches", lambda *_: Why.NO_FASTER())
+        teams.in_place(monkeypatch)
     stops, run_kernel = [], in_order.run_kernel
 
     def watched(*arguments):
@@ -46,13 +47,22 @@ def test_a_fault_after_stores_that_were_not_logged(kernel, cells, monkeypatch):
     assert Stop.UNLOGGED in stops
 
 
+@pytest.mark.parametrize(("backup", "is_copied"), [(2**20, True), (0, False)])
+def test_a_round_that_outgrows_the_log_gets_a_copy_if_one_fits(backup, is_copied, monkeypatch):
+    teams.in_place(monkeypatch)
+    monkeypatch.setattr(backups, "_BYTES_PER_SECOND", 1.0)
+    monkeypatch.setattr(Engine, "limits", Limits(log=1024, backup=backup))
+    source = f"\n        import numpy as np\n        cells = np.zeros(200, int){LOOPS['serial']}"
+    assert (same_as_python(source)[4]["rounds"]["scalar"] > 50) == is_copied
+
+
 @pytest.mark.parametrize("copied", [False, True])
 @pytest.mark.parametrize("kernel", LOOPS)
 def test_what_another_process_stores_meanwhile_is_kept(kernel, copied, monkeypatch, tmp_path):
     """On a cluster, kernels work on a copy of the array."""
     monkeypatch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
     if kernel == "serial":
-        monkeypatch.setattr(batching, "cut_into_batches", lambda *_: Why.NO_FASTER())
+        teams.in_place(monkeypatch)
     theirs = np.memmap(tmp_path / "cells", int, "w+", shape=400)
     calls, run_kernel = [], in_order.run_kernel
 

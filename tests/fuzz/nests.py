@@ -40,6 +40,8 @@ _STATEMENTS = (
     "if <test>:\n    count += 1",
     "if <test>:\n    last = j",
     "bits ^= i * j",
+    "k = j\nwhile k > 0 and a[i][k - 1] > <cell>:\n    a[i][k] = a[i][k - 1]\n    k -= 1",
+    "k = i\nfor c in range(2):\n    b[k][j] += 1\n    k += p",
 )
 _ENDINGS = (
     *["<row> = s"] * 3,
@@ -97,7 +99,7 @@ def _data(random, *, in_arrays, may_overlap):
         return cells(f"(np.arange(n * m) * 1.75 % {modulus}).reshape(n, m)")
 
     views = ["whole[:n]", "whole[1 : n + 1]", "whole[n - 1 :: -1]", "whole[n - 4 : -4]"]
-    folded = "np.lib.stride_tricks.as_strided(whole, (n, m), (8 * {}, 8))"
+    folded = "np.ndarray((n, m), float, whole, 0, (8 * {}, 8))"
     views += [folded.format(0), folded.format(m - 5)] if in_arrays else ["[whole[0]] * n"]
     return {
         "n": n,

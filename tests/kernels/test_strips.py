@@ -9,6 +9,11 @@ from runner.coordinator.executors.kernels import in_order
 from runner.ir import header
 from runner.ir.stops import Stop
 from tests import teams
+from tests.coordinator.test_default_mode import (  # noqa: F401
+    _rounds_move_the_clock,
+    _side_jobs_end_at_the_first_look,
+    slowly,
+)
 from tests.harness import same_as_python, under_runner
 
 
@@ -37,7 +42,6 @@ def rows(a="whole[:90]", b="whole[90:]", shift=0, divisor=2.0, lanes=1):
     return same_as_python(
         f"""
         import numpy as np
-        from numpy.lib.stride_tricks import as_strided
         whole = (np.arange(180 * 12) % 17.0).reshape(180, 12)
         a, b, shift, divisors = whole[:90], whole[:90], {shift}, [2.0] * 90
         a, b, divisors[70] = {a}, {b}, {divisor}
@@ -58,14 +62,14 @@ def rows(a="whole[:90]", b="whole[90:]", shift=0, divisor=2.0, lanes=1):
         ({"a": "whole[89::-1]", "b": "whole[89::-1]"}, True),
         ({"b": "a", "shift": -1}, False),
         ({"b": "whole[1:91]"}, False),
-        ({"a": "as_strided(whole, (90, 12), (88, 8))", "b": "whole[89:]"}, False),
+        ({"a": "np.ndarray((90, 12), float, whole, 0, (88, 8))", "b": "whole[89:]"}, False),
     ],
     ids=["separate", "in place", "upside down", "the row before", "a view", "rows that overlap"],
 )
-def test_rows_are_spread_only_if_their_cells_are_apart(data, is_apart, lanes):
+def test_rows_are_spread_only_if_their_cells_are_apart(data, is_apart, lanes, stops):
     loops = rows(**data, lanes=lanes)
-    assert loops[7]["rounds"]["python"] == 0
-    assert (loops[7]["in_strips"] > 60) if is_apart else not loops[7]["in_strips"]
+    assert set(stops) - {Stop.CONFLICT} == {Stop.DONE}
+    assert (loops[6]["in_strips"] > 60) if is_apart else not loops[6]["in_strips"]
 
 
 def test_a_negative_index_in_a_strip_is_planned_for_again():
@@ -86,6 +90,25 @@ def test_a_list_may_hold_one_row_many_times(grid, is_apart):
         for i in range(90):
             for j in range(9):
                 grid[i][j] = grid[i][j] / 2 + order[i]
+        """,
+        lanes=1,
+    )
+    assert bool(loops[4]["in_strips"]) == is_apart
+
+
+@pytest.mark.parametrize(("row", "is_apart"), [(9, True), (8, False)])
+def test_an_index_that_cannot_be_followed_is_bounded_by_its_check(row, is_apart):
+    loops = same_as_python(
+        f"""
+        import numpy as np
+        a = np.ndarray((90, 9), int, np.arange(900) * 37 % 101, 0, (8 * {row}, 8))
+        for r in range(90):
+            for i in range(1, 9):
+                item, j = a[r, i], i - 1
+                while j >= 0 and a[r, j] > item:
+                    a[r, j + 1] = a[r, j]
+                    j -= 1
+                a[r, j + 1] = item
         """,
         lanes=1,
     )
@@ -142,6 +165,11 @@ def test_a_round_that_stops_after_its_inner_loop_was_spread_is_taken_back(stops)
 @pytest.mark.parametrize("settings", [{"workers": 1}, {"max_memory": 2**26}], ids=str)
 def test_some_runs_have_no_team(settings):
     assert not same_as_python(SWEEPS, **settings).in_strips
+
+
+def test_a_team_is_used_without_eager_too():
+    source = SWEEPS.replace("range(30)", "range(21, 4000)")
+    assert slowly(source)[5]["in_strips"]
 
 
 def test_a_fork_between_two_teams_gets_a_team_of_its_own(stops):

@@ -10,8 +10,9 @@ from dataclasses import replace
 from runner.ir.builder import Builder
 from runner.ir.linear import linear_sum
 from runner.ir.nodes import Atom, Body, Check, Const, If, Kind, Let, Load, Statement, Store
+from runner.ir.overflow import wrapped
 from runner.ir.plan import Round
-from runner.ir.primitives import PRIMITIVES, SIGNS, WRAPPING
+from runner.ir.primitives import PRIMITIVES
 from runner.ir.ranges import settled, settled_lets
 from runner.ir.stops import Stop
 from runner.ir.walk import assigned, derived, operands, rewrite, walk, weight
@@ -33,7 +34,7 @@ class _Selector:
         """The operations whose operands are the same wherever their results are read."""
         self._tests = {operands(s)[0] for s in walk(body) if isinstance(s, (If, Check))}
         loads = (s for s in walk(body) if isinstance(s, Load) and s.region.part != "header")
-        self._cells: set[Atom] = {load.target for load in loads} & self._lasting
+        self._cells: set[Atom] = {load.target for load in loads if load.target in self._lasting}
 
     def changed(self, branch: Statement) -> Iterable[Statement]:
         match branch:
@@ -83,10 +84,9 @@ def _unguarded(statement: Statement) -> Body:
         case Check():
             b.add(replace(statement, stop=Stop.UNGUARDED))
         case Let(target, op, (one, other)) if op in _CHECKED_SUMS:
-            b.add(Let(target, WRAPPING[op], (one, other)))
-            result = b.term(target)
-            signs = result ^ other if SIGNS[op] > 0 else b.term(one) ^ other
-            b.check((result ^ one) & signs < 0, Stop.UNGUARDED)
+            result, overflows = wrapped(b, op, one, other)
+            b.check(overflows, Stop.UNGUARDED)
+            b.term(target).set(result)
         case _:
             b.add(statement)
     return b.body

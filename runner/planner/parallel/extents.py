@@ -4,11 +4,12 @@ It finds the least and the greatest address that each load and store can have in
 rounds. A store and another access to its region are apart if the two never meet at all, or if the
 memory that they cover together moves on, up or down, from each strip to the next.
 
-The proof stops like any round if its own arithmetic overflows. It ignores branches, so it may work
+The proof is given up if its own arithmetic overflows. It ignores branches, so it may work
 out nonsense for an access that is never made, and harmlessly.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 from itertools import chain, product
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from runner.ir.nodes import (
     Atom,
     Body,
     Check,
+    Const,
     For,
     Kind,
     Let,
@@ -32,19 +34,20 @@ from runner.ir.nodes import (
     Store,
     Var,
 )
-from runner.ir.primitives import WRAPPING
+from runner.ir.overflow import wrapped
+from runner.ir.primitives import SIGNS, WRAPPING
 from runner.ir.ranges import settled
 from runner.ir.types import Space
-from runner.ir.walk import assigned, bodies, targets, walk
+from runner.ir.walk import assigned, bodies, map_bodies, substitute, targets, uses, walk
 from runner.roles.staging import Changes
 
-_MOST_PAIRS, _DEEPEST = 64, 40
+_MOST_PAIRS, _DEEPEST, _NEAR = 64, 40, 2**10
 _CELL_BYTES = {**dict.fromkeys("?bB", 1), **dict.fromkeys("hH", 2), **dict.fromkeys("iIf", 4)}
 
 Doubt = Callable[[Builder, Term], None]
 """Writes the code that gives the proof up, if a test holds."""
-Lengths = Mapping[Atom, Atom]
-"""The indexes that have been checked, each with the length that it is below."""
+Lengths = Mapping[Atom, tuple[tuple[Atom, int], ...]]
+"""For each value, the checks that it has passed: the length, and what was added to it first."""
 
 
 class Extent(NamedTuple):
@@ -79,19 +82,18 @@ def prove(
     if (pairs := _Finder(steps, loop, spaces, rounds, doubt).pairs()) is None:
         return None
     hulls = {extent: _hull(b, steps, extent) for extent in dict.fromkeys(chain(*pairs))}
-    in_step = [_moves_on(b, steps, *pair) for pair in pairs]
-    b.add(For(number, count.atom, steps.body))
-    for (one, other), (rises, falls) in zip(pairs, in_step, strict=True):
+    for one, other in pairs:
+        rises, falls = _moves_on(b, steps, one, other)
         (low, high), (other_low, other_high) = hulls[one], hulls[other]
-        doubt(b, ~(rises | falls | (high < other_low) | (other_high < low)))
-    return b.body
+        doubt(steps, ~(rises | falls | (high < other_low) | (other_high < low)))
+    return *b.body, For(number, count.atom, steps.body)
 
 
 def _hull(b: Builder, steps: Builder, extent: Extent) -> tuple[Term, Term]:
     low, high = b.variable(INT_MAX), b.variable(INT_MIN)
     steps.add(Let(low.var, "min", (low.var, extent.low)))
     steps.add(Let(high.var, "max", (high.var, extent.high)))
-    return low, high
+    return steps.term(low), steps.term(high)
 
 
 def _moves_on(b: Builder, steps: Builder, one: Extent, other: Extent) -> tuple[Term, Term]:
@@ -106,7 +108,19 @@ def _moves_on(b: Builder, steps: Builder, one: Extent, other: Extent) -> tuple[T
         (highest, "max", high),
     ):
         steps.add(Let(var.var, op, (var.var, value.atom)))
-    return rises, falls
+    return steps.term(rises), steps.term(falls)
+
+
+def _with_copies(body: Body, changing: set[Var], copies: dict[Var, Var]) -> Iterator[Statement]:
+    """Each value of a changing variable gets a name of its own, which a check can then bound."""
+    for statement in body:
+        for var in sorted(changing.intersection(uses(statement)) - copies.keys()):
+            copies[var] = Var(var.kind)
+            yield Let(copies[var], "copy", (var,))
+        renamed = substitute(statement, copies)
+        for var in assigned((statement,)):
+            copies.pop(var, None)
+        yield map_bodies(renamed, lambda inner: tuple(_with_copies(inner, changing, dict(copies))))
 
 
 class _Finder:
@@ -114,6 +128,8 @@ class _Finder:
         self, b: Builder, loop: For, spaces: Sequence[Space], rounds: Extent, doubt: Doubt
     ) -> None:
         self._doubt = doubt
+        changing = {var for var in assigned(loop.body) - settled(loop.body) if var.kind is Kind.INT}
+        loop = replace(loop, body=tuple(_with_copies(loop.body, changing, {})))
         self._b, self._loop, self._spaces, self._rounds = b, loop, spaces, rounds
         self._changing, self._changes = assigned((loop,)), Changes(loop.body)
         lasting = settled(loop.body)
@@ -144,15 +160,28 @@ class _Finder:
                     case Let(_, "ule", (length, index)) if {length, index}.isdisjoint(
                         self._changing - self._writers.keys() - {self._loop.index}
                     ):
-                        lengths = {**lengths, index: length}
+                        for value, added in self._offsets(index):
+                            lengths = {**lengths, value: (*lengths.get(value, ()), (length, added))}
             elif isinstance(statement, (Load, Store)) and self._changes.reach(statement):
                 yield statement, lengths
             for inner in bodies(statement):
                 yield from self._accesses(inner, lengths)
 
+    def _offsets(self, index: Atom) -> Iterator[tuple[Atom, int]]:
+        """The address of `a[j + 1]` may have been made from `j`."""
+        yield index, 0
+        match self._writers.get(index):
+            case Let(_, op, (value, Const(bits=bits))) if op in SIGNS and abs(bits) < _NEAR:
+                yield value, SIGNS[op] * bits
+
     def _op(self, name: str, *operands: Operand) -> Atom:
         if (key := (name, *map(atom_of, operands))) not in self._made:
-            self._made[key] = self._b.op(name, *operands).atom
+            if name in ("add", "sub", "mul"):
+                result, overflows = wrapped(self._b, name, *operands)
+                self._doubt(self._b, overflows)
+            else:
+                result = self._b.op(name, *operands)
+            self._made[key] = result.atom
         return self._made[key]
 
     def _of(self, atom: Atom, depth: int) -> Extent | None:
@@ -166,15 +195,17 @@ class _Finder:
 
     def _checked(self, index: Atom, found: Extent | None) -> Extent | None:
         """An index lies within its sequence, wherever it has come from."""
-        if not (index in self._lengths and (length := self._of(self._lengths[index], _DEEPEST))):
-            return found
-        if not self._made.get(key := ("is a length", length.low)):
-            self._made[key] = length.low
-            self._doubt(self._b, self._b.term(length.low) < 0)  # The check takes it for unsigned.
-        zero, last = atom_of(0), self._op("sub", length.high, 1)
-        if not found:
-            return Extent(zero, last)
-        return Extent(self._op("max", found.low, 0), self._op("min", found.high, last), found.moves)
+        for atom, added in self._lengths.get(index, ()):
+            if not (length := self._of(atom, _DEEPEST)):
+                continue
+            if not self._made.get(key := ("is a length", length.low)):
+                self._made[key] = length.low
+                self._doubt(self._b, self._b.term(length.low) < 0)  # The check is unsigned.
+            low, high = atom_of(-added), self._op("sub", length.high, 1 + added)
+            if found:
+                low, high = self._op("max", found.low, low), self._op("min", found.high, high)
+            found = Extent(low, high, bool(found and found.moves))
+        return found
 
     def _computed(self, atom: Atom, depth: int) -> Extent | None:
         if atom is self._loop.index:
@@ -182,8 +213,8 @@ class _Finder:
         match self._writers.get(atom):
             case For(_, count) if rounds := self._of(count, depth):
                 return Extent(atom_of(0), self._op("sub", self._op("max", rounds.high, 1), 1))
-            case Let(_, "copy" | "within", (source, *_)):
-                return self._of(source, depth)
+            case Let(_, "copy" | "within", (source, *bounds)):
+                return self._of(source, depth) or self._promised(bounds, depth)
             case Let(args=args) as let:
                 found = [extent for arg in args if (extent := self._of(arg, depth))]
                 return self._result(let, found) if len(found) == len(args) else None
@@ -191,6 +222,12 @@ class _Finder:
                 is_in_heap = region.space != RUNTIME and not self._spaces[region.space].is_array
                 where = self._of(address, depth) if is_in_heap else None
                 return self._loaded(load, where) if where and where.is_point else None
+        return None
+
+    def _promised(self, bounds: list[Atom], depth: int) -> Extent | None:
+        match [self._of(bound, depth) for bound in bounds]:
+            case [Extent() as least, Extent() as greatest]:
+                return Extent(least.low, greatest.high, least.moves or greatest.moves)
         return None
 
     def _result(self, let: Let, args: list[Extent]) -> Extent | None:

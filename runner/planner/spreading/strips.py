@@ -139,7 +139,7 @@ class _Spreader:
         extra = sorted({*strip.params[2:], *proving.params[2:]})
         if len(extra) > board.MOST_ARGUMENTS or len(strip.results) > board.MOST_RESULTS:
             return None
-        alone = _ADDITION_CYCLES * carried.in_order
+        alone: float = _ADDITION_CYCLES * carried.in_order
         alone += weight(proving.body) / ASSUMED_ROUNDS / _PER_CYCLE * is_by_rounds
         each = round_cycles(b, loop, self._hardware)
         if each.constant is not None and each.constant < CLEAR_GAIN * alone:

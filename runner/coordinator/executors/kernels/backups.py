@@ -21,7 +21,15 @@ class Backups:
     """Chooses between a copy and the undo log for each call, by the time that it should take."""
 
     def __init__(self) -> None:
+        self.least_seconds = 0.0
+        """How long a call should take if it must have a copy, to make up for that."""
         self._owed_seconds = 0.0
+        self._must_copy = self._could_copy = False
+
+    def insist(self) -> bool:
+        """After a round has outgrown the log: whether the next calls will have a copy instead."""
+        self._must_copy |= self._could_copy
+        return self._could_copy
 
     def run(
         self,
@@ -37,17 +45,21 @@ class Backups:
 
         The next call then has a log, unless this one is forgiven.
         """
+        self._could_copy = False
         if mirror.arrays.writes_shared_memory:  # Putting a copy back would undo others' stores too.
             return call(limits)
         spans, began = mirror.written_memory(), perf_counter()
         total, affordable = sum(size for _, size in spans), seconds * _BYTES_PER_SECOND
         if has_team:
             affordable *= _FOR_A_TEAM if total > _CACHED_BYTES else _FOR_A_TEAM_IN_CACHE
-        is_worthwhile = (total or has_team) and total <= min(affordable, limits.backup)
-        if self._owed_seconds > 0 or not is_worthwhile:
+        is_worthwhile = self._must_copy or ((total or has_team) and total <= affordable)
+        may_copy = total <= limits.backup and not self._owed_seconds
+        if not (may_copy and is_worthwhile):
+            self._could_copy = may_copy
             ran = call(limits)
             self._owed_seconds = max(0.0, self._owed_seconds - (perf_counter() - began))
             return ran
+        self.least_seconds = total / _BYTES_PER_SECOND * self._must_copy
         words, copies, place = frame.words[:], [], mirror.heap.room_for_backup(total)
         for address, size in spans:
             copies.append((address, ctypes.memmove(place, address, size), size))

@@ -46,6 +46,12 @@ class CompiledLoop:
         """Between batches on threads and the scalar executor."""
         return Contest(key_of(self.plan.serial) + " or batches", contests.BATCHES)
 
+    @cached_property
+    def teams(self) -> Contest:
+        """Between calls of the serial kernel with a team and without."""
+        key = key_of(self.plan.serial) + " alone" if self.plan.spread else None
+        return Contest(key, contests.TEAMS)
+
     def contest(self, kernel_set: KernelSet) -> Contest:
         """Between the set's lanes and scalar code."""
         if id(kernel_set) not in self._contests:

@@ -1,8 +1,8 @@
 """Choosing between two ways to run a loop by timing both, where the planner cannot tell.
 
-The planner's favourite has a rival: lanes have scalar code, and batches have the scalar executor.
-Either is exact, so a trial costs only what the slower loses. Its heats go challenger, leader,
-leader, challenger, which is fair to both if rounds grow steadily dearer.
+The planner's favourite has a rival: lanes have scalar code, batches have the scalar executor, and a
+team has one thread. Either is exact, so a trial costs only what the slower loses. Its heats go
+challenger, leader, leader, challenger, which is fair to both if rounds grow steadily dearer.
 """
 
 import marshal
@@ -22,6 +22,8 @@ class Heats(NamedTuple):
 LANES = Heats(0.001, warming_up=0.002)
 BATCHES = Heats(0.006, warming_up=0.1)
 """Their rival has yet to be compiled, which takes a core."""
+TEAMS = Heats(0.02, warming_up=0.1)
+"""A call with a team begins with a copy of memory, so it cannot be made short."""
 _LONG_ROUND, _CLEAR_RATIO = 5, 2.0
 """With rounds of so many heats, one that is so much faster or slower decides."""
 _MARGIN = 0.95

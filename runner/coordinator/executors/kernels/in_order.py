@@ -22,8 +22,12 @@ from runner.workers.team import Team
 
 _SLICE_SECONDS = 0.02
 """A serial kernel returns this often, so that signals are seen."""
+_LONG_ROUND, _MORE_POLLS = 0.005, 16
+"""Rounds of this many seconds would soon run out of polls, and have their call made again."""
 _CALLS_WITHOUT_A_TEAM = 7
 """After a call that had no use for its team."""
+_HANDICAP = 1.2
+"""One thread must be clearly faster than a team, since a compiler may have taken a core."""
 
 
 class SerialRun:
@@ -64,7 +68,9 @@ class SerialRun:
         compiled, mirror = self._compiled, self._mirror
         if not self.can_run:
             return position, Stop.FAULT
-        frame, why, polls = compiled.frame.copy(), Stop.DONE, FIRST_POLLS
+        frame, why = compiled.frame.copy(), Stop.DONE
+        is_long = compiled.backups.least_seconds or compiled.pace > _LONG_ROUND
+        polls = FIRST_POLLS * (_MORE_POLLS if is_long else 1)
         frame.words[: len(mirror.slots)] = array("q", mirror.slots.values())
         contest, due = compiled.contest(compiled.plan.serial), self.kernels_seconds + patience
         try:
@@ -79,8 +85,8 @@ class SerialRun:
                 self.kernels_seconds += seconds
                 self._count(frame, program, reached - position)
                 position = reached
-                if why is Stop.FUEL:
-                    why, polls = Stop.DONE, FOREVER if program == "serial" else polls * 16
+                if why is Stop.FUEL or (why is Stop.FULL and compiled.backups.insist()):
+                    why, polls = Stop.DONE, FOREVER if program == "serial" else polls * _MORE_POLLS
                 elif why in (Stop.CONFLICT, Stop.FULL) and program == "lanes":
                     why, self._width = Stop.DONE, 1
                 elif why is Stop.UNLOGGED:
@@ -91,6 +97,7 @@ class SerialRun:
             mirror.slots.update(zip(compiled.plan.slots, frame.words, strict=False))
             self._count_inner_loops(frame)
             contest.save()
+            compiled.teams.save()
         return position, why
 
     def _call(
@@ -99,7 +106,10 @@ class SerialRun:
         compiled, mirror, flag, began = self._compiled, self._mirror, Flag(), perf_counter()
         start, rounds = frame[header.START], frame[header.STOP] - frame[header.START]
         expected = rounds * compiled.pace
-        team = self._team(kernels, frame) if expected >= WORTH_THREADS else None
+        has_choice = expected >= WORTH_THREADS and self._may_have_team()
+        team = None
+        if has_choice and not compiled.teams.pick():
+            team = Team(self._engine.pool, kernels["help"], mirror.heap.base, frame)
 
         def bare(limits: Limits) -> Ran:
             call = partial(run_kernel, kernels[program], mirror.heap.base, frame, flag.address)
@@ -117,21 +127,25 @@ class SerialRun:
             return ran._replace(why=Stop.FUEL)
         if ran.reached > start:
             mirror.scratch_copy = ran.scratch_copy
-            self._learn(ran.reached - start, perf_counter() - began, team)
+            self._learn(ran.reached - start, ran.seconds, team)
+        if has_choice:
+            seconds = (perf_counter() - began) * (1 if team else _HANDICAP)
+            compiled.teams.ran(ran.reached - start, seconds, by_rival=not team)
         return ran
 
-    def _team(self, kernels: Kernels, frame: Frame) -> Team | None:
+    def _may_have_team(self) -> bool:
         compiled, session = self._compiled, self._engine.session
         if not compiled.plan.spread or session.local_workers < 2 or session.settings.max_memory:
-            return None
+            return False
         if compiled.contest(compiled.plan.serial).is_on:  # Its help would blur the timing.
-            return None
+            return False
         if compiled.lone_calls:
             compiled.lone_calls -= 1
-            return None
-        return Team(self._engine.pool, kernels["help"], self._mirror.heap.base, frame)
+            return False
+        return True
 
     def _learn(self, rounds: int, seconds: float, team: Team | None) -> None:
+        """The seconds leave out the backup, which would otherwise seem to pay for itself."""
         compiled = self._compiled
         compiled.pace = seconds / rounds
         if team and team.has_worked:
@@ -139,9 +153,10 @@ class SerialRun:
             self.workers_seconds += seconds * team.members
         elif team and team.was_called:
             compiled.lone_calls = _CALLS_WITHOUT_A_TEAM
-        if rounds >= compiled.slice and seconds < _SLICE_SECONDS:
+        aim = max(_SLICE_SECONDS, compiled.backups.least_seconds)
+        if rounds >= compiled.slice and seconds < aim:
             compiled.slice *= 4
-        elif seconds > 8 * _SLICE_SECONDS:
+        elif seconds > 8 * aim:
             compiled.slice = max(1, rounds // 4)
 
     def _count(self, frame: Frame, program: str, rounds: int) -> None:
