@@ -31,7 +31,7 @@ _MOST_ACCESSES = 24
 _LINE, _WORTH_ALIGNING = 64, 256
 
 
-class _Line(NamedTuple):
+class _Progression(NamedTuple):
     first: Term
     step: Term
     access: Load | Store
@@ -141,7 +141,7 @@ class Distances:
             for found in self.cleared.values():
                 starts = [values.at(s.address, first) for s in found]
                 lines = [
-                    _Line(start, values.at(s.address, second) - start, s)
+                    _Progression(start, values.at(s.address, second) - start, s)
                     for s, start in zip(found, starts, strict=True)
                 ]
                 for line in lines:
@@ -158,13 +158,13 @@ class Distances:
         return GroupLimits(cap, border)
 
 
-def _until_aligned(line: _Line, count: Term) -> Term:
+def _until_aligned(line: _Progression, count: Term) -> Term:
     """The rounds to peel off, so that no vector of those that follow straddles two cache lines."""
     short = (line.step > 0).choose(-line.first, line.first + WORD) & (_LINE - 1)
     return (abs(line.step).eq(WORD) & (count > _WORTH_ALIGNING)).choose(short >> 3, 0)
 
 
-def _distance(earlier: _Line, later: _Line, count: Term, width: int) -> Term:
+def _distance(earlier: _Progression, later: _Progression, count: Term, width: int) -> Term:
     gap, step = later.first - earlier.first, earlier.step
     rounds = gap.op("floordiv", step)
     in_step = (gap.op("mod", step).eq(0) & (rounds > 0)).choose(rounds, width)

@@ -56,7 +56,7 @@ def as_scalar(loop: For | Lanes) -> For:
     return plain
 
 
-class Carried:
+class StripVariables:
     def __init__(self, loop: For | Lanes) -> None:
         self.loop = loop
         """As a strip runs it."""
@@ -68,13 +68,13 @@ class Carried:
         self._float_sums: list[Let] = []
 
     @staticmethod
-    def of(loop: For | Lanes, live: Live) -> "Carried | None":
+    def of(loop: For | Lanes, live: Live) -> "StripVariables | None":
         """None if some round needs what an earlier one has assigned."""
         # What guards a sum against overflow does so for a strip's own sum just as well.
         body = rewrite(as_scalar(loop).body, lambda s: () if _guards_a_sum(s) else (s,))
         body = without_dead(body, live)
         read_first = Liveness(body, frozenset(), every_read=True).at_start
-        carried, statements = Carried(loop), walk(body)
+        carried, statements = StripVariables(loop), walk(body)
         for var in sorted(live & assigned(body)):
             writers = [s for s in statements if var in targets(s)]
             if var not in read_first:

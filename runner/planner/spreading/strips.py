@@ -36,7 +36,7 @@ from runner.planner.draft import Draft, Planning
 from runner.planner.optimise.simplify import without_dead
 from runner.planner.parallel import costs
 from runner.planner.parallel.extents import prove
-from runner.planner.spreading.carried import Carried, as_scalar
+from runner.planner.spreading.carried import StripVariables, as_scalar
 from runner.planner.spreading.work import round_cycles
 
 LEAST_CYCLES, STRIP_CYCLES = 30_000.0, 6_000.0
@@ -126,7 +126,7 @@ class _Spreader:
         inside = walk(loop.body)
         if len(inside) > self._room or escapes((loop,)) or any(map(_needs_the_leader, inside)):
             return None
-        if not (carried := Carried.of(loop, live)):
+        if not (carried := StripVariables.of(loop, live)):
             return None
         count, size = Var(Kind.INT, "count"), Var(Kind.INT, "size")
         plain = replace(as_scalar(loop), count=count)
@@ -157,7 +157,7 @@ class _Spreader:
                 self._join(b, carried, rounds)
         return done
 
-    def _strip(self, carried: Carried) -> Function:
+    def _strip(self, carried: StripVariables) -> Function:
         b, loop = Builder(), carried.loop
         first, stop, index = (Var(Kind.INT, name) for name in ("first", "stop", ""))
         for var, value in carried.first.items():
@@ -186,7 +186,7 @@ class _Spreader:
         name = f"{kind}_{len(self._tallies)}"
         return Function(name, (*own, *read), results, (*promises, *rename(body, known)))
 
-    def _join(self, b: Builder, carried: Carried, size: Term) -> None:
+    def _join(self, b: Builder, carried: StripVariables, size: Term) -> None:
         loop, order = carried.loop, list(carried.first)
         with b.count((size + loop.count - 1).op("floordiv", size) if order else 0) as strip:
             results = strip * board.RESULTS_BYTES + board.RESULTS + TEAM
