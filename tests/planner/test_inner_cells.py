@@ -70,6 +70,18 @@ def test_a_store_is_forwarded_to_the_next_round(body, is_changed, capsys):
     assert changes("forwarding", capsys) == is_changed
 
 
+def test_a_table_that_every_inner_round_updates_has_no_batches_to_send_anywhere(capsys):
+    source = """
+        best = [0] * 201
+        for item in range(1, 60):
+            for room in range(200, item % 9, -1):
+                if (taken := best[room - item % 9 - 1] + item * 7 % 11) > best[room]:
+                    best[room] = taken
+    """
+    assert same_as_python(source, dump=frozenset({"batches"})).native_share == 1
+    assert "program batch" not in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("lanes", [1, 8])
 def test_a_numpy_sum_that_overflows_in_an_inner_loop_warns_as_in_python(lanes):
     loops = same_as_python(

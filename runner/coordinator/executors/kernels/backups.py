@@ -11,8 +11,10 @@ from runner.marshal.mirror import Mirror
 
 _BYTES_PER_SECOND = 3e8
 """Copying this much for each second of a kernel's time adds some 4% to it."""
-_CACHED_BYTES, _FOR_A_TEAM, _FOR_A_TEAM_IN_CACHE = 2**23, 5, 25
-"""So many times more is worth copying for a call that can then be spread over threads."""
+_FOR_A_SWEEP = 5
+"""So many times more is worth copying for a kernel that stores in most of its rounds."""
+_CACHED_BYTES, _FOR_A_TEAM = 2**23, 5
+"""And so many times that, if the cache holds it and the call can then be spread over threads."""
 _CAUTION = 8
 """After a call has been wasted, calls keep their log for this many times as long."""
 
@@ -20,9 +22,10 @@ _CAUTION = 8
 class Backups:
     """Chooses between a copy and the undo log for each call, by the time that it should take."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, sweeps: bool = False) -> None:
         self.least_seconds = 0.0
         """How long a call should take if it must have a copy, to make up for that."""
+        self._gain = _FOR_A_SWEEP if sweeps else 1
         self._owed_seconds = 0.0
         self._must_copy = self._could_copy = False
 
@@ -49,9 +52,9 @@ class Backups:
         if mirror.arrays.writes_shared_memory:  # Putting a copy back would undo others' stores too.
             return call(limits)
         spans, began = mirror.written_memory(), perf_counter()
-        total, affordable = sum(size for _, size in spans), seconds * _BYTES_PER_SECOND
-        if has_team:
-            affordable *= _FOR_A_TEAM if total > _CACHED_BYTES else _FOR_A_TEAM_IN_CACHE
+        total, affordable = sum(size for _, size in spans), seconds * _BYTES_PER_SECOND * self._gain
+        if has_team and total <= _CACHED_BYTES:
+            affordable *= _FOR_A_TEAM
         is_worthwhile = self._must_copy or ((total or has_team) and total <= affordable)
         may_copy = total <= limits.backup and not self._owed_seconds
         if not (may_copy and is_worthwhile):
