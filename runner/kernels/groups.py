@@ -24,7 +24,7 @@ from runner.ir.ranges import FULL, settled
 from runner.ir.shapes import UNIFORM, Shapes
 from runner.ir.stops import Stop
 from runner.ir.walk import assigned, escapes, walk
-from runner.kernels import quotients
+from runner.kernels import quotients, strides
 from runner.kernels.instructions import Operands, instruction
 from runner.kernels.machine import Group, Machine
 from runner.kernels.text import Reg, StackCell, literal
@@ -89,6 +89,7 @@ class Groups:
             dense=frozenset(map(id, dense)),
             read_by_all=frozenset((s.address, s.element) for s in dense if isinstance(s, Load)),
             in_step=dict(_in_step(lanes.body, shapes)),
+            down_columns=dict(strides.down_columns(lanes.body, shapes)),
             divider_bound=frozenset(quotients.divider_bound(lanes.body, shapes) if shares else ()),
         )
         with self._inside():

@@ -45,6 +45,8 @@ class Group:
     """The address and the element of each cell that those statements load."""
     in_step: dict[Atom, tuple[Atom, Atom]] = field(default_factory=dict)
     """The addresses that move in step through a loop: where each lane starts, and a shift."""
+    down_columns: dict[int, Atom] = field(default_factory=dict)
+    """The loads whose later cells are fetched ahead, each with the count of its loop."""
     divider_bound: frozenset[int] = frozenset()
     """The divisions of which half the lanes are computed by multiplying: see `quotients`."""
     whole: "tuple[Group, Reg] | None" = None

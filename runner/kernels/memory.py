@@ -14,6 +14,7 @@ SIZE_BITS = 4
 """A logged address is shifted left by these, and holds the cell's size. 0 is no cell."""
 _CELLS = {"d": "double", "f": "float", "q": "i64", "i": "i32", "h": "i16", "b": "i8", "?": "i8"}
 _SIZES = {"double": 8, "float": 4, "i64": 8, "i32": 4, "i16": 2, "i8": 1}
+_LINE, _ROUNDS_AHEAD = 64, 12
 _FOR_READING = 0, 3, 1
 """A prefetch's hints: for a read, into the nearest cache, of data."""
 
@@ -131,9 +132,20 @@ class MemoryWriter:
             return scan(row, word)
         rows = w.select(mask, row, NOWHERE)
         for lane in map(literal, range(row.width)):  # All the misses of the cache begin at once.
-            hints = (literal(hint, element="i32") for hint in _FOR_READING)
-            w.call(None, "llvm.prefetch.p0", self.pointer(w.lane(rows, lane)), *hints)
+            self._prefetch(w.lane(rows, lane))
         return w.every_lane([rows, word], scan)
+
+    def fetch_ahead(self, address: Reg, size: int) -> None:
+        """Guess where this load will be some rounds from now. A wrong guess does no harm."""
+        w, last = self._w, self._w.cell(address)
+        ahead = w.op("add", address, w.op("mul", w.op("sub", address, w.get(last)), _ROUNDS_AHEAD))
+        w.put(last, address)
+        for offset in (*range(0, size, _LINE), size - 1):
+            self._prefetch(w.op("add", ahead, offset))
+
+    def _prefetch(self, address: Reg) -> None:
+        hints = (literal(hint, element="i32") for hint in _FOR_READING)
+        self._w.call(None, "llvm.prefetch.p0", self.pointer(address), *hints)
 
     def _span(self, where: Where, mask: Reg, element: str) -> tuple[Reg, Reg, bool]:
         """One pointer if the cells lie side by side, and whether they do so backwards."""

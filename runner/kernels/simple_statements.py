@@ -26,7 +26,7 @@ from runner.ir.ranges import Ranges
 from runner.ir.shapes import UNIFORM
 from runner.ir.stops import Stop
 from runner.ir.walk import assignment_counts, bodies, walk
-from runner.kernels import teams
+from runner.kernels import strides, teams
 from runner.kernels.convention import SLACK
 from runner.kernels.host import host
 from runner.kernels.instructions import Operands, Outcome, instruction
@@ -62,6 +62,7 @@ class SimpleEmitter:
                 found = m.memory.scan(read(args[0]), read(args[1]), m.mask)
                 m.write(target, found, masked=self._is_masked(statement))
             case Load(target, region, address, element):
+                self._fetch_ahead(statement)
                 value = m.memory.load(region, self._where(address), element)
                 m.write(target, value, masked=self._is_masked(statement))
             case Store():
@@ -76,6 +77,12 @@ class SimpleEmitter:
                     m.stop(why, None)
                 for target, result in zip(targets, results, strict=True):
                     m.write(target, result)
+
+    def _fetch_ahead(self, load: Load) -> None:
+        m, w = self.m, self.w
+        if m.group and m.width and (count := m.group.down_columns.get(id(load))):
+            with w.when(w.compare("sgt", m.read(count), strides.LONG_COLUMN)):
+                m.memory.fetch_ahead(m.read(load.address), WORD * m.width)
 
     def _spread(self, spread: Spread) -> None:
         m, w = self.m, self.w
