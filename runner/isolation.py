@@ -18,6 +18,7 @@ from runner.cpython.filters import filtered_unnoticed
 _PACKAGE = os.path.dirname(os.path.realpath(__file__))
 _MANY_OBJECTS, _MOST_AGED = 50_000, 3
 _aged: list[int] = []
+_frozen = [0]
 _OWN_DEPTH = 2000
 _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
 
@@ -155,17 +156,28 @@ def uncollected() -> Iterator[None]:
             gc.enable()
 
 
+def freeze_own_objects() -> None:
+    """No collection need look at runner's own modules again, not even at the exit."""
+    gc.freeze()
+    _frozen[0] = gc.get_freeze_count()
+
+
+def has_script_frozen() -> bool:
+    return gc.get_freeze_count() > _frozen[0]
+
+
 def age_new_objects() -> None:
     """Spare the script two collections of many objects that have just been made, and will last.
 
     The collector does not count what it is spared, so only the first few times are.
     """
-    if (count := gc.get_count()[0]) < _MANY_OBJECTS or gc.get_freeze_count():
+    if (count := gc.get_count()[0]) < _MANY_OBJECTS or has_script_frozen():
         return
     _aged.append(count)
     if sum(_aged) <= _MOST_AGED * max(_aged):
         gc.freeze()
         gc.unfreeze()
+        _frozen[0] = 0
 
 
 @contextmanager

@@ -134,6 +134,7 @@ class Why(Enum):
         "compare with `==`, and use no NaN, `id` or `hash` there",
     )
     ITERATOR_STATE = "an iterator is used after its dict or set has changed, or after it has ended"
+    OWN_OBJECTS = "the loop can reach runner's own objects, as through `gc.get_objects()`"
     WATCHED_OBJECT = (
         "the loop can reach {0} with `__del__`, a weak reference or a shared `__dict__`"
     )
@@ -154,6 +155,7 @@ class Why(Enum):
     COPYING = "copying its containers would take longer than its rounds do"
     MAKING_ITEMS = "making its items takes most of its time, and a kernel cannot help"
     SLOWER = "it ran no faster outside Python, with the copying of its state counted"
+    MAKES_OBJECTS = "its rounds run in order and make objects, which managed code hands back faster"
     YIELDED = "its rounds run in order, and its inner loops in batches"
 
     # Entering and running kernels.

@@ -1,6 +1,7 @@
 """The tests share kernels but not plans, and verify the IR after each pass."""
 
 import os
+import signal
 from functools import partial
 
 import pytest
@@ -13,6 +14,9 @@ from tests import caches
 from tests.caches import new_cache
 
 pipeline.VERIFIES_EACH = True
+
+# A shell's background job ignores Ctrl-C, and so would the scripts that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 os.environ["RUNNER_CACHE_DIR"] = cache.FOLDER = new_cache()
 

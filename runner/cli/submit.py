@@ -1,7 +1,6 @@
 """Carries out a command: starts the run, and ends it after everything the script left."""
 
 import atexit
-import gc
 import os
 import sys
 from contextlib import suppress
@@ -12,7 +11,7 @@ from runner.cli.tracking import PROGRESS_FILE, TrackedProgress
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.progress import say
 from runner.errors import RunnerError
-from runner.isolation import unseen
+from runner.isolation import freeze_own_objects, unseen
 from runner.spec.job import Job
 from runner.spec.loading import load_job
 
@@ -51,7 +50,7 @@ def carry_out(words: list[str]) -> int:
     atexit.register(_finish, job, coordinator, report, os.getpid())
     if submission.command == "explain":
         _explain_at_exit(coordinator)
-    gc.freeze()  # No collection need look at runner's own modules again, not even at the exit.
+    freeze_own_objects()
     return job.run(coordinator)
 
 
@@ -108,6 +107,10 @@ def _finish(job: Job, coordinator: Coordinator, report: str | None, pid: int) ->
                 write_report(coordinator.report() | job.report(), report)
         finally:
             coordinator.close()
+    if coordinator.forecast.has_stayed:
+        with unseen():
+            from runner.coordinator.session.teardown import leave_heap_to_system
+        leave_heap_to_system()
     if getattr(sys, "last_type", None) is KeyboardInterrupt:
         # Python dies by SIGINT if the last text that it ran ended in Ctrl-C, and merely importing
         # a module can run some (`namedtuple` does).

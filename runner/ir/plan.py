@@ -232,6 +232,8 @@ class Plan:
     """Whether it reads the slot DEPTH."""
     makes_garbage: bool
     """Whether rounds may leave more dead memory in the heap than live."""
+    makes_objects: bool
+    """Whether rounds make records that outlive them."""
     budget: Var | None
     """The slot that counts the rounds spent, at any depth."""
     notes: tuple[tuple[str, object], ...]

@@ -37,6 +37,7 @@ from runner.managed.runtime.state import CODED, EXCEPTION, ClassTraits
 from runner.managed.runtime.subset import fields_of
 from runner.managed.runtime.vocabulary import CLASSES, ITEMS, KEYS, VALUES
 from runner.managed.storage import ManagedProgram
+from runner.reasons import Why
 
 Description = tuple[int, tuple[Any, ...]]
 """The head that an object's copy has, and the Python objects for its fields."""
@@ -49,10 +50,12 @@ _WRAPPING = {
 }
 _TRAITS = list(fields_of(ClassTraits))
 _MOST_SEARCHED = 200
+_PRIVATE = "runner.coordinator.policy."
+"""Only the collector's list has its objects, beside others that change as they are copied."""
 
 
 class Fragile(Exception):
-    """The script could tell when an object of this class dies."""
+    """The loop can reach what must not be copied. The argument is the reason."""
 
 
 class Outdated(Exception):
@@ -224,13 +227,15 @@ class ObjectBinding:
         return (BY_CLASS, (entry.head,)) if is_plain else None
 
     def _opaque(self, value: object) -> Description:
+        if str(type(value).__module__).startswith(_PRIVATE):
+            raise Fragile(Why.OWN_OBJECTS())
         if purity.has_pure_class(value) and not stand_in_for(type(value)):
             return BY_CLASS, (_OPAQUE | layout.PURE,)
         if purity.is_pure(value):
             return _OPAQUE | layout.PURE, ()
         for part in islice(_reached(value), 0 if type(value) is dict else _MOST_SEARCHED):
             if _is_fragile(part):
-                raise Fragile(type(part).__name__)
+                raise Fragile(Why.WATCHED_OBJECT(f"a `{type(part).__name__}`"))
         return _OPAQUE, ()
 
 

@@ -35,7 +35,7 @@ class _Characters(NamedTuple):
     """A pattern that tells the wide ones. With none, the mask's one bit stands for them all."""
 
 
-class _Line(NamedTuple):
+class _ScriptLine(NamedTuple):
     op: Op
     first: int = 0
     second: int = 0
@@ -51,7 +51,7 @@ def script_for(source: str | bytes, flags: int, groups: int) -> bytes | None:
         writer.sequence(nodes, flags | re.ASCII * isinstance(source, bytes))
     except (_Unusual, RecursionError):
         return None
-    return _packed([*writer.lines, _Line(Op.ACCEPT)], groups)
+    return _packed([*writer.lines, _ScriptLine(Op.ACCEPT)], groups)
 
 
 def is_in_class(source: bytes, code: int) -> bool:
@@ -97,17 +97,17 @@ def _one_character(nodes: list[Node], flags: int) -> _Characters | None:
 
 class _ScriptWriter:
     def __init__(self) -> None:
-        self.lines: list[_Line] = []
+        self.lines: list[_ScriptLine] = []
         self._is_looking = False
 
     def sequence(self, nodes: list[Node], flags: int) -> None:
         for node in nodes:
             if characters := _one_character([node], flags):
-                self._add(_Line(Op.ONE, characters=characters))
+                self._add(_ScriptLine(Op.ONE, characters=characters))
             else:
                 self._compound(node, flags)
 
-    def _add(self, line: _Line) -> int:
+    def _add(self, line: _ScriptLine) -> int:
         if len(self.lines) > _MOST_INSTRUCTIONS:
             raise _Unusual
         self.lines.append(line)
@@ -131,7 +131,7 @@ class _ScriptWriter:
             case "ASSERT" | "ASSERT_NOT" as name, (direction, inner):
                 self._look(inner, flags, direction, Op.REQUIRE if name == "ASSERT" else Op.FORBID)
             case "GROUPREF", group if not (flags & re.IGNORECASE or self._is_looking):
-                self._add(_Line(Op.AGAIN, 2 * group))
+                self._add(_ScriptLine(Op.AGAIN, 2 * group))
             case _:
                 raise _Unusual
 
@@ -141,23 +141,23 @@ class _ScriptWriter:
             return
         if self._is_looking:
             raise _Unusual
-        self._add(_Line(Op.MARK, 2 * group))
+        self._add(_ScriptLine(Op.MARK, 2 * group))
         self.sequence(inner, flags)
-        self._add(_Line(Op.MARK, 2 * group + 1))
+        self._add(_ScriptLine(Op.MARK, 2 * group + 1))
 
     def _choose(self, choices: list[list[Node]], flags: int) -> None:
         exits = []
         for choice in choices[:-1]:
-            fork = self._add(_Line(Op.PREFER_NEXT))
+            fork = self._add(_ScriptLine(Op.PREFER_NEXT))
             self.sequence(choice, flags)
-            exits.append(self._add(_Line(Op.JUMP)))
+            exits.append(self._add(_ScriptLine(Op.JUMP)))
             self._aim_here(fork)
         self.sequence(choices[-1], flags)
         self._aim_here(*exits)
 
     def _repeat(self, inner: Any, flags: int, least: int, most: int, *, is_greedy: bool) -> None:
         if characters := _one_character(inner, flags):
-            self._add(_Line(Op.MOST if is_greedy else Op.FEWEST, least, most, characters))
+            self._add(_ScriptLine(Op.MOST if is_greedy else Op.FEWEST, least, most, characters))
             return
         if most > 1 and not width_of(inner)[0]:  # CPython has rules of its own for empty rounds.
             raise _Unusual
@@ -165,16 +165,16 @@ class _ScriptWriter:
             self.sequence(inner, flags)
         forks = []
         for _ in range(1 if most == _ENDLESS else most - least):
-            forks.append(self._add(_Line(Op.PREFER_NEXT if is_greedy else Op.PREFER_JUMP)))
+            forks.append(self._add(_ScriptLine(Op.PREFER_NEXT if is_greedy else Op.PREFER_JUMP)))
             self.sequence(inner, flags)
         if most == _ENDLESS:
-            self._add(_Line(Op.JUMP, forks[0]))
+            self._add(_ScriptLine(Op.JUMP, forks[0]))
         self._aim_here(*forks)
 
     def _anchor(self, name: str, flags: int) -> None:
         if name.endswith("BOUNDARY"):
             op = Op.BOUNDARY if name == "AT_BOUNDARY" else Op.NO_BOUNDARY
-            self._add(_Line(op, characters=_class_for(r"\w", flags & re.ASCII)))
+            self._add(_ScriptLine(op, characters=_class_for(r"\w", flags & re.ASCII)))
             return
         by_line = flags & re.MULTILINE
         anchor = {
@@ -183,18 +183,18 @@ class _ScriptWriter:
             "AT_END": Anchor.LINE_END if by_line else Anchor.LAST_LINE_END,
             "AT_END_STRING": Anchor.END,
         }[name]
-        self._add(_Line(Op.ANCHOR, anchor))
+        self._add(_ScriptLine(Op.ANCHOR, anchor))
 
     def _look(self, inner: list[Node], flags: int, direction: int, op: Op) -> None:
-        place = self._add(_Line(op, second=width_of(inner)[0] if direction < 0 else 0))
+        place = self._add(_ScriptLine(op, second=width_of(inner)[0] if direction < 0 else 0))
         was_looking, self._is_looking = self._is_looking, True
         self.sequence(inner, flags)
         self._is_looking = was_looking
-        self._add(_Line(Op.ACCEPT))
+        self._add(_ScriptLine(Op.ACCEPT))
         self._aim_here(place)
 
 
-def _openings(lines: list[_Line]) -> list[int]:
+def _openings(lines: list[_ScriptLine]) -> list[int]:
     """For each line, a mask of all that may come first if the match is to succeed from there."""
     masks, is_settled = [0] * len(lines), False
     while not is_settled:
@@ -215,7 +215,7 @@ def _openings(lines: list[_Line]) -> list[int]:
     return masks
 
 
-def _packed(lines: list[_Line], groups: int) -> bytes:
+def _packed(lines: list[_ScriptLine], groups: int) -> bytes:
     """The words of a `Script`, its instructions, and then their tables."""
     openings, tables = _openings(lines), bytearray()
     first_table = size_of(Script) + len(lines) * size_of(Instruction)

@@ -1,7 +1,7 @@
 """From a loop and the values at its entry to a plan."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from runner.ir.header import DEPTH
 from runner.ir.nodes import Access
@@ -45,6 +45,10 @@ def make_plan(
         ends_itself=lowered.ends_itself,
         recurses=DEPTH in used(round_.body),
         makes_garbage=_makes_garbage(round_, lowered.spaces),
+        makes_objects=any(
+            access.op == "new" and lowered.spaces[access.space].is_record
+            for access in _lasting_accesses(round_, lowered.spaces)
+        ),
         budget=lowered.budget,
         notes=tuple(planning.notes.items()),
     )
@@ -62,10 +66,14 @@ def _makes_garbage(round_: Round, spaces: Sequence[Space]) -> bool:
 
     A container that only grows does not count, since it leaves less behind than it holds.
     """
+    return any(
+        access.op == "new" or (access.writes and spaces[access.space].maker is deque)
+        for access in _lasting_accesses(round_, spaces)
+    )
+
+
+def _lasting_accesses(round_: Round, spaces: Sequence[Space]) -> Iterator[Access]:
+    """Those to containers that outlive a round."""
     bodies = round_.body, *(function.body for function in round_.functions)
     accesses = (s for body in bodies for s in walk(body) if isinstance(s, Access))
-    return any(
-        not spaces[access.space].private
-        and (access.op == "new" or (access.writes and spaces[access.space].maker is deque))
-        for access in accesses
-    )
+    return (access for access in accesses if not spaces[access.space].private)

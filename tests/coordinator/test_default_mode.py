@@ -134,3 +134,19 @@ def test_a_loop_that_calls_its_own_function_is_hooked_on_its_outermost_entry_alo
         native=False,
     )
     assert loops[4]["rounds"]["python"] == 3
+
+
+@pytest.mark.parametrize("managed", [False, True])
+def test_a_serial_kernel_leaves_the_making_of_objects_to_managed_code(managed):
+    source = """
+    class Step:
+        def __init__(self, key):
+            self.key = key
+    steps = [Step(1)]
+    for i in range(60_000):
+        steps.append(Step(steps[-1].key * 7 % 1009))
+    steps = [step.key for step in steps[-9:]]
+    """
+    loops = same_as_python(source, eager=False, clock=Clock(1e-5), managed=managed, native=None)
+    assert ("managed code hands back faster" in loops.reasons) == managed
+    assert managed or loops.rounds("scalar")

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests.loader.harness import RUNNER, run
 from tests.managed.driver import same_as_python
 from tests.managed.sections import sections_in
 
@@ -135,3 +136,32 @@ for tick in range(400_000):
 """
     same_as_python(source)
     same_as_python(source, share=0.1, eager=False, remembers=True)
+
+
+def test_a_loop_over_all_that_the_collector_knows():
+    source = """
+import gc
+def count():
+    names, everything = set(), [o for o in gc.get_objects() if "Policy" in type(o).__name__] * 3
+    for at in range(3):  # managed
+        names.add(everything[at:] is None)
+    return names
+seen = count()
+"""
+    (loop,) = same_as_python(source, share=0).values()
+    assert "runner's own objects" in loop["managed_reason"]
+
+
+def test_a_loop_that_reads_the_table_of_modules(tmp_path):
+    """It grows while it is copied in, as the stand-ins for the module's functions are loaded."""
+    (tmp_path / "main.py").write_text(
+        "import fractions, itertools, statistics, sys\n"
+        "table, found = sys.modules, []\n"
+        "tools = [[[fractions.Fraction, itertools.count, statistics.fmean]]]\n"
+        "for name in ['sys', 'nothing'] * 9:\n"
+        "    found.append((name in table, len(tools)))\n"
+        "print(found[-2:])\n"
+    )
+    for _ in range(2):
+        outcome = run(tmp_path, RUNNER, "submit", "--eager", "--workers", "1", "main.py")
+        assert outcome == (0, "[(True, 1), (False, 1)]\n", "")

@@ -100,6 +100,7 @@ class TierChooser:
             round_seconds=pace.round_seconds,
             is_trial=not account.is_proven,
             only_batches=pace.inner_loops_do_well,
+            has_rival=self._may_be_managed,
         )
 
     def _passes_on(self, account: Account, expected: float) -> bool:
@@ -112,11 +113,13 @@ class TierChooser:
 
     def _most_copying(self, account: Account, expected: float) -> float:
         """Managed code copies far faster, so kernels have less leeway while it may be had."""
-        has_rival = account is self.kernels and not (
-            self.managed.is_unable or self.managed.is_losing
-        )
+        has_rival = account is self.kernels and self._may_be_managed
         share = thresholds.RIVALLED_SHARE if has_rival else thresholds.KERNEL_OVERHEAD_SHARE
         return share * expected
+
+    @property
+    def _may_be_managed(self) -> bool:
+        return not (self.managed.is_unable or self.managed.is_losing)
 
     @property
     def _prefers_forks(self) -> bool:

@@ -40,6 +40,8 @@ class Order(NamedTuple):
     """Whether the stay should end early if it seems to be slower than Python."""
     only_batches: bool = False
     """Whether to decline a serial kernel, since the inner loops already use all the cores."""
+    has_rival: bool = False
+    """Whether managed code may take a loop that kernels decline."""
     waits: bool = False
     """Whether to wait for managed code, for part of the time that a round would take."""
     only_prepares: bool = False

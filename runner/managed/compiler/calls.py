@@ -7,6 +7,7 @@ import math
 import sys
 from collections.abc import Callable
 from types import FunctionType
+from typing import NamedTuple
 
 from runner.managed import purity
 from runner.managed.classes import AFTER, OfClass
@@ -147,16 +148,39 @@ def _call_guessing(e: UnitEmitter, callee: str, node: ast.Call) -> Operand:
     return merge.result()
 
 
-def _implementations(e: UnitEmitter, name: str, node: ast.Call) -> dict[Unit, list[ClassShape]]:
+class _Case(NamedTuple):
+    """A function that a method's name stands for in some classes."""
+
+    unit: Unit
+    is_static: bool
+
+    def given(self, arguments: Arguments) -> Arguments:
+        """The receiver is the first of the arguments, and a static method does not get it."""
+        return arguments._replace(positional=arguments.positional[self.is_static :])
+
+
+def _implementations(e: UnitEmitter, name: str, node: ast.Call) -> dict[_Case, list[ClassShape]]:
     arguments = Arguments([NONE] * (len(node.args) + 1), {k.arg or "": NONE for k in node.keywords})
-    found: dict[Unit, list[ClassShape]] = {}
+    found: dict[_Case, list[ClassShape]] = {}
     for shape in e.world.shapes.values():
         member = shape.members.get(name, (None, None))[1]
         if shape.is_met and name not in shape.fields and not isinstance(member, type | OfClass):
-            unit = e.world.unit_for(member)
-            if unit and fits(unit, arguments) and type(member) is not type(len):
-                found.setdefault(unit, []).append(shape)
+            inner = member.__func__ if type(member) is staticmethod else member
+            if (unit := e.world.unit_for(inner)) and type(inner) is not type(len):
+                case = _Case(unit, inner is not member)
+                if fits(unit, case.given(arguments)):
+                    found.setdefault(case, []).append(shape)
     return found if len(found) <= _MOST_CASES else {}
+
+
+def _call_case(
+    e: UnitEmitter, case: _Case, receiver: Operand, name: int, arguments: Arguments
+) -> Operand:
+    def callee() -> str:
+        member = e.call(state.member, receiver, name)
+        return e.get(member, 1) if case.is_static else member
+
+    return call_unit(e, case.unit, callee, case.given(arguments))
 
 
 def _call_method(e: UnitEmitter, function: ast.Attribute, node: ast.Call) -> Operand:
@@ -184,18 +208,18 @@ def _call_method(e: UnitEmitter, function: ast.Attribute, node: ast.Call) -> Ope
             arguments = evaluated(e, node).after(receiver)
     arguments = Arguments([Operand(e.word(a)) for a in arguments.positional], arguments.keywords)
     is_real = bool(cases) and all(
-        u.routine and u.routine.__annotations__["return"] is float for u in cases
+        u.routine and u.routine.__annotations__["return"] is float for u, _ in cases
     )
     merge, other, labels = (
         Confluence(e, is_real=is_real),
         text.label(),
-        {unit: text.label() for unit in cases},
+        {case: text.label() for case in cases},
     )
-    text.switch(class_, other, ((s.number, labels[unit]) for unit in cases for s in cases[unit]))
-    for unit, label in labels.items():
+    text.switch(class_, other, ((s.number, labels[case]) for case in cases for s in cases[case]))
+    for case, label in labels.items():
         text.begin(label)
         with e.perhaps():
-            merge.add(call_unit(e, unit, lambda: e.call(state.member, receiver, number), arguments))
+            merge.add(_call_case(e, case, receiver, number, arguments))
     text.begin(other)
     merge.add(
         Operand(
@@ -256,9 +280,9 @@ def _from_super(e: UnitEmitter, given: list[ast.expr], name: str, node: ast.Call
     if node is None:
         return Operand(e.call(attributes.bound_method, method, receiver))
     arguments, choices = evaluated(e, node).after(receiver), _implementations(e, name, node)
-    if len(choices) != 1:
+    if [case.is_static for case in choices] != [False]:
         return call_any(e, method, arguments)
-    merge, other, target = Confluence(e), e.text.label(), next(iter(choices))
+    merge, other, target = Confluence(e), e.text.label(), next(iter(choices)).unit
     e.text.unless(e.call(calls.has_code, method, small(target.number)), other, is_likely=True)
     merge.add(call_unit(e, target, lambda: method, arguments))
     e.text.begin(other)

@@ -20,6 +20,7 @@ from runner.managed.classes import ClassForm, form_of, functions_in, members_of,
 from runner.managed.compiler import syntax
 from runner.managed.compiler.hints import Span, hints_in
 from runner.managed.compiler.sources import generated_syntax, library_syntax
+from runner.managed.compiler.translator import is_routine
 from runner.managed.identity import (
     UNUSABLE,
     default_names,
@@ -201,6 +202,8 @@ class World:
                 node, namespace = self._generated.get(key), vars(own_builtins)
             else:
                 node = source.node if source else library_syntax(function)
+            if is_routine_module(function) and not is_routine(function):
+                return None
             if node is None or len(syntax.Parameters.of(node).names) > MOST_PARAMETERS:
                 return None
             unit = Unit(key, node, namespace, code.co_freevars, code, function)
@@ -280,7 +283,7 @@ class World:
     def _parts_of_other(self, value: Any) -> Iterable[Any]:
         if unit := self.unit_for(value):
             self.require(unit, as_entry=True)
-        elif isinstance(value, type):
+        elif issubclass(type(value), type):
             self.shape_for(value, is_made=True)
         elif parts := method_parts(value) or iterators.position_of(value):
             return parts
@@ -288,7 +291,7 @@ class World:
             return [iterators.generator_call(value), value.gi_frame.f_locals]
         elif call := iterators.call_behind(value):
             return call
-        elif isinstance(value, Iterator) and function_for(type(value)):
+        elif issubclass(type(value), Iterator) and function_for(type(value)):
             return [type(value), *gc.get_referents(value)]  # A later run may find it unbegun.
         elif (inner := functions_in(value))[0] is not value:
             return inner

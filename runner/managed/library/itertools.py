@@ -232,7 +232,16 @@ def _groups(iterator: Any, key: Any) -> Iterator[Any]:
 @stands_for("itertools.product")
 def product(*iterables: Any, repeat: Any = 1) -> Any:
     expect_true(repeat >= 0)
-    return _products([tuple(iterable) for iterable in iterables] * repeat)
+    pools = [tuple(iterable) for iterable in iterables] * repeat
+    if len(pools) == 2:
+        return _grid(pools[0], pools[1])
+    return _products(pools)
+
+
+def _grid(firsts: Any, seconds: Any) -> Iterator[Any]:
+    for first in firsts:
+        for second in seconds:
+            yield first, second
 
 
 def _products(pools: Any) -> Iterator[Any]:
@@ -254,7 +263,14 @@ def _products(pools: Any) -> Iterator[Any]:
 @stands_for("itertools.combinations")
 def combinations(iterable: Any, r: Any) -> Any:
     expect_true(r >= 0)
-    return _choices(tuple(iterable), r, 1)
+    pool = tuple(iterable)
+    return _pairs(pool) if is_small(r) and r == 2 else _choices(pool, r, 1)
+
+
+def _pairs(pool: Any) -> Iterator[Any]:
+    for first in range(len(pool)):
+        for second in range(first + 1, len(pool)):
+            yield pool[first], pool[second]
 
 
 @stands_for("itertools.combinations_with_replacement")

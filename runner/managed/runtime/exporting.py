@@ -34,6 +34,7 @@ from runner.managed.runtime.layout import (
     SET,
     SLICE,
     SPENT,
+    STR,
     TRANSIENT,
     TRUE,
     TUPLE,
@@ -390,6 +391,17 @@ def write_list(list_: Sequence, target: PyList) -> None:
         Py_DecRef(item)
 
 
+def write_new_sequence(sequence: Sequence, target: int) -> None:
+    """CPython's collector would forget a tuple of numbers and text after its first look."""
+    items = PyList(target).items if kind_of(sequence) == LIST else tuple_items(target)
+    is_atomic = class_in(sequence) == number_of(tuple) and sequence.size > 0
+    for at in range(sequence.size):
+        items[at] = exported(sequence.items[at])
+        is_atomic = is_atomic and kind_of(sequence.items[at]) in (0, STR)
+    if is_atomic:
+        capi.PyObject_GC_UnTrack(target)
+
+
 def write_instance(instance: Value, target: int) -> None:
     order, names = scratch(MOST_FIELDS), traits_of(class_in(instance)).field_names
     for at in range(int(has_contents(instance)), fields_in_order(instance, order)):
@@ -410,9 +422,7 @@ def write(value: Value, target: int) -> None:
     if kind == LIST and is_imported(value):
         write_list(Sequence(value), PyList(target))
     elif kind in (LIST, TUPLE):
-        items = PyList(target).items if kind == LIST else tuple_items(target)
-        for at in range(Sequence(value).size):
-            items[at] = exported(Sequence(value).items[at])
+        write_new_sequence(Sequence(value), target)
     elif kind == SET:
         if is_imported(value):
             capi.PySet_Clear(target)

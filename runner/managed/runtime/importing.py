@@ -332,10 +332,14 @@ def fill_dict(table: Dict, object_: int, parts: int) -> None:
     table.entries, found = Entry(table + size_of(Dict)), scratch(3)
     table.factory = imported(PyObject(tuple_items(parts)[0])) if parts else NONE
     source, found[0] = tuple_items(parts)[1] if parts else object_, 0
+    end = label_of(table) + label_of(table).size
     while capi.PyDict_Next(source, found, found + WORD, found + 2 * WORD):
         entry = entry_at(table, table.used)
-        entry.key, entry.value = imported(PyObject(found[1])), imported(PyObject(found[2]))
+        if entry == end:  # `sys.modules` grows when the host loads a stand-in.
+            halt(Halt.CHANGED, 0)
+        entry.key = imported(PyObject(found[1]))
         entry.hash = stored_hash(PyDict(source).keys, found[0] - 1, entry.key)
+        entry.value = imported(PyObject(found[2]))
         table.size = table.used = table.used + 1
         poll()
     if table.used > MOST_UNINDEXED:

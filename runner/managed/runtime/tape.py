@@ -49,7 +49,7 @@ from runner.managed.runtime.libc import memcpy
 from runner.managed.runtime.operators import add
 from runner.managed.runtime.sequences import append, new_list, sized
 from runner.managed.runtime.sets import SLOT, new_set, slot_at
-from runner.managed.runtime.state import EXCEPTION, flags_of, state, traits_of
+from runner.managed.runtime.state import EXCEPTION, UNCHANGING, flags_of, state, traits_of
 from runner.managed.runtime.strings import bytes_in, copy_bytes, new_text
 from runner.managed.runtime.subset import (
     WORD,
@@ -166,7 +166,7 @@ def put_parts(value: Value) -> None:
     kind = head & 0xFF
     size = fields_in_order(value, order) if kind == INSTANCE else Sequence(value).size
     note_received(value)
-    if kind != TUPLE and head != FROZEN_HEAD:
+    if kind != TUPLE and head != FROZEN_HEAD and not flags_of(value) & UNCHANGING:
         poison(value)
     put_word(size)
     if kind in (LIST, TUPLE):

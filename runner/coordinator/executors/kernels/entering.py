@@ -103,6 +103,9 @@ class Entrance:
         if order.only_batches and route is Route.IN_ORDER:
             self._tally.reason, self._last = Why.YIELDED(), None
             return Declined(Setback.BLOCKED, 1 + turn.start // 2)
+        if order.has_rival and route is Route.IN_ORDER and compiled.plan.makes_objects:
+            self._tally.reason, self._last = Why.MAKES_OBJECTS(), None
+            return Declined(Setback.REFUSED, 1 + turn.start)
         if (cost := estimate * compiled.copying_factor) > order.most_overhead:
             if not self._tally.is_compiled:
                 self._tally.reason, self._last = Why.COPYING(), None

@@ -52,7 +52,7 @@ class ManagedExecutor:
             except RecursionError:
                 raise
             except Fragile as fragile:
-                self._tally.managed_reason = Why.WATCHED_OBJECT(f"a `{fragile}`")
+                self._tally.managed_reason = fragile.args[0]
                 return Declined(Setback.HOPELESS)
             except Exception as error:
                 return failed(error, self._tally)

@@ -1,0 +1,70 @@
+"""Spares a large heap its freeing at the exit, if nothing could tell.
+
+The interpreter goes through every object three times as it ends. That can take longer than the
+compiled loop that made them did.
+"""
+
+import ctypes
+import gc
+import io
+import sys
+import weakref
+from importlib.machinery import EXTENSION_SUFFIXES
+from itertools import compress
+from types import GeneratorType
+from typing import Any
+
+from runner.isolation import has_script_frozen
+
+_MANY_BLOCKS = 400_000
+_CLOSE_AS_THEY_DIE = ("_sqlite3", "_dbm", "_gdbm", "_curses", "_tkinter", "_multiprocessing")
+"""The standard library's extensions whose objects have no `__del__`, and yet act when freed."""
+_BOOKKEEPERS = ("weakref", "_weakrefset", "logging", "importlib._bootstrap", None)
+"""Their callbacks only strike a dead object off a list. None is `abc`'s."""
+_WEAK = (weakref.ref, *weakref.ProxyTypes)
+
+
+def leave_heap_to_system() -> None:
+    if sys.getallocatedblocks() < _MANY_BLOCKS or has_script_frozen():
+        return
+    if any(map(_may_act_when_freed, [*sys.modules])):
+        return
+    objects = gc.get_objects()
+    classes = [*map(type, objects)]
+    watched = {c for c in {*classes} if issubclass(c, _WEAK) or _has_finalizer(c)}
+    if all(map(_dies_unseen, compress(objects, map(watched.__contains__, classes)))):
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(objects))
+        gc.freeze()
+
+
+def _may_act_when_freed(name: str) -> bool:
+    file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+    is_extension = isinstance(file, str) and file.endswith(tuple(EXTENSION_SUFFIXES))
+    is_known = name in sys.stdlib_module_names or name.startswith("numpy.")
+    return name in _CLOSE_AS_THEY_DIE or (is_extension and not is_known)
+
+
+def _has_finalizer(class_: type) -> bool:
+    return any("__del__" in vars(base) for base in class_.__mro__)
+
+
+def _dies_unseen(value: Any) -> bool:
+    class_ = type(value)
+    if issubclass(class_, weakref.ref) and class_ is not weakref.WeakMethod:
+        return getattr(value.__callback__, "__module__", None) in _BOOKKEEPERS
+    if class_ in weakref.ProxyTypes:  # `ctypes` keeps its array types in such.
+        return all(type(call).__name__ == "DictRemover" for call in gc.get_referents(value))
+    if class_ is GeneratorType:
+        return not (value.gi_suspended and value.gi_code.co_exceptiontable)
+    if class_ in (io.TextIOWrapper, io.BufferedReader, io.BufferedWriter, io.FileIO):
+        return bool(value.closed) or _is_standard_stream(value)
+    return class_ in (io.StringIO, io.BytesIO)
+
+
+def _is_standard_stream(file: object) -> bool:
+    """The interpreter flushes those itself."""
+    for stream in filter(None, (sys.__stdin__, sys.stdout, sys.stderr)):
+        buffer = getattr(stream, "buffer", None)
+        if any(file is part for part in (stream, buffer, getattr(buffer, "raw", None))):
+            return True
+    return False
