@@ -108,6 +108,8 @@ class ObjectBinding:
             return head, fields
         if id(value) in self._barred or type(value) is iterators.Feeder:
             return _OPAQUE | layout.PURE * (type(value) is iterators.Feeder), ()
+        if str(type(value).__module__).startswith(_PRIVATE):
+            raise Fragile(Why.OWN_OBJECTS())
         had_met, self.has_met_strangers = self.has_met_strangers, False
         description = self._describe(value) or self._opaque(value)
         if _is_lasting(value):
@@ -227,8 +229,6 @@ class ObjectBinding:
         return (BY_CLASS, (entry.head,)) if is_plain else None
 
     def _opaque(self, value: object) -> Description:
-        if str(type(value).__module__).startswith(_PRIVATE):
-            raise Fragile(Why.OWN_OBJECTS())
         if purity.has_pure_class(value) and not stand_in_for(type(value)):
             return BY_CLASS, (_OPAQUE | layout.PURE,)
         if purity.is_pure(value):

@@ -21,7 +21,7 @@ _CLOSE_AS_THEY_DIE = ("_sqlite3", "_dbm", "_gdbm", "_curses", "_tkinter", "_mult
 """The standard library's extensions whose objects have no `__del__`, and yet act when freed."""
 _BOOKKEEPERS = ("weakref", "_weakrefset", "logging", "importlib._bootstrap", None)
 """Their callbacks only strike a dead object off a list. None is `abc`'s."""
-_WEAK = (weakref.ref, *weakref.ProxyTypes)
+_WEAK: tuple[type, ...] = (weakref.ref, *weakref.ProxyTypes)
 
 
 def leave_heap_to_system() -> None:
