@@ -187,12 +187,25 @@ def clean_environment() -> dict[str, str]:
 
 @contextmanager
 def _path_and_environment_kept() -> Iterator[None]:
-    path, environment = list(sys.path), dict(os.environ)
-    yield
+    path = list(sys.path)
+    with environment_kept():
+        yield
     sys.path[:] = path
-    for name in os.environ.keys() - environment.keys():
-        del os.environ[name]
-    os.environ.update(environment.items() - os.environ.items())
+
+
+@contextmanager
+def environment_kept() -> Iterator[None]:
+    """Put `os.environ` back afterwards. Its own dict is copied fifty times as fast as it is."""
+    mapping = os.environ
+    before = dict(getattr(mapping, "_data", mapping))
+    try:
+        yield
+    finally:
+        if (after := getattr(mapping, "_data", mapping)) != before:
+            for name in after.keys() - before.keys():
+                del mapping[os.fsdecode(name)]
+            for name, value in before.items() - after.items():
+                mapping[os.fsdecode(name)] = os.fsdecode(value)
 
 
 def _names_in(folders: Iterable[str]) -> set[str]:

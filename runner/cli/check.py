@@ -37,7 +37,8 @@ def check(submission: Submission, job: Job, words: list[str]) -> int:
     if len(job.files) > 1 or job.settings.max_rounds is not None:  # a spec, or a budget
         plain = [*_SUBMIT, "--plain", *words]
     bench = _Bench(job)
-    python, batched = bench.run(plain), bench.run([*_SUBMIT, *words])
+    anew = ["--rerun"] if "sweep" in job.report() else []  # Stored points would prove nothing.
+    python, batched = bench.run(plain), bench.run([*_SUBMIT, *anew, *words])
     lines = [f"python  {python.seconds:8.2f} s", f"runner  {batched.seconds:8.2f} s"]
     differences = list(_differences(python, batched))
     if not differences:

@@ -1,14 +1,19 @@
 """The commands and their flags, with their help and their complaints."""
 
 import json
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
+from runner.cli import values
 from runner.cli.hints import hint
+from runner.cli.printing import show
 from runner.cli.submission import COMMANDS, VALUE_READERS, Submission, after_script
 from runner.coordinator.session.settings import Settings
 from runner.errors import RunnerError
+from runner.spec.job import SweepFlags
+from runner.spec.sizes import size
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
 
@@ -27,10 +32,12 @@ def read(words: list[str]) -> Submission | None:
     return outcome
 
 
-def _option(flag: str, metavar: str, summary: str) -> Any:
+def _option(
+    flag: str, metavar: str, summary: str, read: Callable[[str], object] | None = None
+) -> Any:
     def parse(text: object) -> object:
         try:
-            return VALUE_READERS[flag](str(text))
+            return (read or VALUE_READERS[flag])(str(text))
         except ValueError as error:
             raise typer.BadParameter(str(error)) from None
 
@@ -69,6 +76,27 @@ def _submission(
     overrides: Annotated[
         list[str] | None,
         _option("--set", "KEY=VALUE", "Change a spec, as in params.rate=0.2. Repeatable."),
+    ] = None,
+    axes: Annotated[
+        list[str] | None,
+        _option(
+            "--sweep", "NAME=VALUES", "Run for each value: rate=0.1,0.2 or seed=0..9. Repeatable."
+        ),
+    ] = None,
+    results: Annotated[
+        str | None,
+        _option("--results", "FILE", "A swept script's table. Default: SCRIPT.results.csv."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the points that would run, and why.")
+    ] = False,
+    rerun: Annotated[bool, typer.Option("--rerun", help="Run stored points again too.")] = False,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Show what points print as they print it.")
+    ] = False,
+    point: Annotated[
+        int | None,
+        _option("--point", "N", "Run only this point, in the foreground, for debugging."),
     ] = None,
     workers: Annotated[
         int | None, _option("--workers", "N", "How many workers. Default: one for each core.")
@@ -146,7 +174,8 @@ def _submission(
     )
     script, *arguments = positional
     command = str(context.info_name)
-    return Submission(script, arguments, settings, report, overrides or [], command, detach)
+    sweep = SweepFlags(tuple(axes or ()), results, dry_run, rerun, follow, point)
+    return Submission(script, arguments, settings, report, overrides or [], command, detach, sweep)
 
 
 for _name, _summary in COMMANDS.items():
@@ -212,6 +241,31 @@ def upgrade(
     flags += [f"--without={name}" for name in without or ()]
     flags += [] if max_rounds is None else [f"--max-rounds={max_rounds}"]
     upgrade(script, arguments or [], flags, checkpoint, python)
+
+
+@app.command()
+def store(
+    place: Annotated[
+        str, typer.Argument(help="A sweep's script or spec, their folder, or its --checkpoint.")
+    ] = ".",
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Remove all but the last used version of each point.")
+    ] = False,
+    days: Annotated[
+        int | None,
+        _option(
+            "--older-than", "DAYS", "Remove points that have gone unused so long.", values.count
+        ),
+    ] = None,
+    most_bytes: Annotated[
+        int | None,
+        _option("--max-size", "SIZE", "Remove the least recently used, down to this.", size),
+    ] = None,
+) -> None:
+    """Show the size of a store of finished points, or prune it."""
+    from runner.spec.sweep.upkeep import look_after
+
+    show(look_after(place, old_versions=prune, days=days, most_bytes=most_bytes))
 
 
 @app.command()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from runner.cli import values
 from runner.coordinator.session.settings import Settings
-from runner.spec.job import ModuleName
+from runner.spec.job import NO_SWEEP, ModuleName, SweepFlags
 from runner.spec.sizes import size
 
 
@@ -24,6 +24,7 @@ class Submission(NamedTuple):
     """Changes to a spec, each as KEY=VALUE."""
     command: str = "submit"
     detach: bool = False
+    sweep: SweepFlags = NO_SWEEP
 
 
 COMMANDS = {
@@ -45,12 +46,19 @@ VALUE_READERS: dict[str, Callable[[str], object]] = {
     "--checkpoint-every": values.seconds,
     "--trust": values.package,
     "--set": str,
+    "--sweep": str,
+    "--results": str,
+    "--point": values.positive,
     "--lanes": values.positive,
     "--without": values.pass_name,
     "--dump": values.dump_name,
 }
 _REPEATABLE = {"--trust": "trust", "--without": "passes_off", "--dump": "dump"}
-SWITCHES = ("--eager", "--plain", "--detach")
+SWITCHES = ("--eager", "--plain", "--detach", "--dry-run", "--rerun", "--follow")
+_FOR_THE_WHOLE_SWEEP = (
+    *("--workers", "--cluster", "--report", "--checkpoint", "--checkpoint-every"),
+    *("--rerun", "--follow"),
+)
 
 
 class Word(NamedTuple):
@@ -91,6 +99,15 @@ def after_script(words: list[str]) -> list[Word]:
     return list(rest)
 
 
+def command_for_point(words: list[str], number: int) -> str:
+    """The command that runs one point of the sweep that `words` have started."""
+    import shlex
+
+    kept = [word for word in words_of(words[1:]) if word.flag not in _FOR_THE_WHOLE_SWEEP]
+    kept.insert(len(kept) - (kept[-1].flag == "--"), Word(["--point", str(number)]))
+    return shlex.join(["runner", "submit", *(text for word in kept for text in word.typed)])
+
+
 def read_quickly(words: list[str]) -> Submission | None:
     """The submission that typer would make of these words, or None to leave them to typer."""
     if not words or words[0] not in COMMANDS:
@@ -102,7 +119,7 @@ def read_quickly(words: list[str]) -> Submission | None:
         if flag == "--":
             positional += typed[1:]
         elif flag in SWITCHES:
-            fields[flag.removeprefix("--")] = True
+            fields[flag.removeprefix("--").replace("-", "_")] = True
         elif flag is None and not typed[0].startswith("-"):
             positional += typed
         elif flag is None or text is None or (flag == "-m" and positional):
@@ -116,6 +133,8 @@ def read_quickly(words: list[str]) -> Submission | None:
                 positional.append(value)
             elif flag == "--set":
                 overrides.append(str(value))
+            elif flag == "--sweep":
+                fields["axes"] = (*fields.get("axes", ()), value)
             elif field := _REPEATABLE.get(flag):
                 fields[field] = fields.get(field, frozenset()) | {value}
             else:
@@ -123,6 +142,8 @@ def read_quickly(words: list[str]) -> Submission | None:
     if not positional:
         return None
     report, detach = fields.pop("report", None), fields.pop("detach", False)
+    sweep = SweepFlags(**{name: fields.pop(name) for name in SweepFlags._fields if name in fields})
+    script, *arguments = positional
     return Submission(
-        positional[0], positional[1:], Settings(**fields), report, overrides, words[0], detach
+        script, arguments, Settings(**fields), report, overrides, words[0], detach, sweep
     )

@@ -5,9 +5,10 @@ import gc
 import os
 import sys
 from contextlib import suppress
+from functools import partial
 
 from runner.cli.seeding import fix_hash_seed
-from runner.cli.submission import Submission, after_script, read_quickly
+from runner.cli.submission import Submission, after_script, command_for_point, read_quickly
 from runner.cli.tracking import PROGRESS_FILE, TrackedProgress
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.progress import say
@@ -23,6 +24,8 @@ def carry_out(words: list[str]) -> int:
         submission = read_quickly(words) or _read_in_full(words)
         if submission is None:
             return 0
+        if submission.sweep.dry_run and (submission.detach or submission.command != "submit"):
+            raise RunnerError("--dry-run goes with submit, and without --detach")
         if submission.detach:
             from runner.cli.detached.sending import detach
 
@@ -30,8 +33,13 @@ def carry_out(words: list[str]) -> int:
         fix_hash_seed(submission)
         progress_file = os.environ.pop(PROGRESS_FILE, None)
         job = load_job(
-            submission.script, submission.arguments, submission.overrides, submission.settings
+            submission.script,
+            submission.arguments,
+            submission.overrides,
+            submission.settings,
+            submission.sweep,
         )
+        job.command_for_point = partial(command_for_point, words)
         _warn_of_shared_flags(words, submission, job)
         if submission.command == "check":
             from runner.cli.check import check

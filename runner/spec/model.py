@@ -1,6 +1,5 @@
 """What a spec may say. The docstrings become the descriptions in `runner schema`."""
 
-import math
 import os
 from typing import Annotated, Any, Literal, Self
 
@@ -17,11 +16,13 @@ from pydantic import (
 from pydantic.json_schema import GenerateJsonSchema
 
 from runner.errors import RunnerError
+from runner.spec.axes import MOST_POINTS, AxisRange, Swept, axis_of
+from runner.spec.grid import Grid
+from runner.spec.placeholders import names_in
 from runner.spec.sizes import size
 from runner.urls import Url, is_url
 from runner.workers.cluster.address import AUTO, EMBEDDED, split_address
 
-MOST_POINTS = 100_000
 DELIMITED = (".csv", ".tsv")
 JSON = (".jsonl", ".json")
 FORMATS = (*DELIMITED, ".parquet", *JSON, ".npy")
@@ -39,7 +40,6 @@ _DELIMITED_ONLY = (
 )
 
 ColumnType = Literal["int", "float", "bool", "text", "object", "utc"]
-Swept = bool | int | float | str
 
 
 def _file_name(path: str) -> str:
@@ -81,17 +81,10 @@ def _bytes(value: object) -> int:
     return size(str(value))
 
 
-def _axis(values: object) -> list[Swept]:
-    if not isinstance(values, list) or not values:
-        raise ValueError("should be a list of one value or more")
-    kinds = {type(value) for value in values}
-    if not (kinds <= {int, float} or kinds in ({str}, {bool})):
-        raise ValueError("should hold only numbers, only strings or only booleans")
-    return values
-
-
 Path = Annotated[str, AfterValidator(_path)]
-Axis = Annotated[list[Swept], PlainValidator(_axis, json_schema_input_type=list[Swept])]
+Axis = Annotated[
+    list[Swept], PlainValidator(axis_of, json_schema_input_type=list[Swept] | AxisRange)
+]
 
 
 class Section(BaseModel):
@@ -268,7 +261,13 @@ class Spec(Section):
     ] = {}
     """Files for what the entry returns: each a path, or a table with options."""
     sweep: dict[str, Axis] = {}
-    """Lists of values. The entry is called for each combination, the last key changing fastest."""
+    """Lists or ranges of values. Each combination is a point, the last key changing fastest."""
+    points: Annotated[list[dict[str, Any]], Field(min_length=1)] | None = None
+    """Points with the same keys. Each is combined with every point of `sweep`."""
+    store: bool | None = None
+    """Whether finished points are kept in .runner beside the spec, for later runs to take."""
+    param_columns: bool = False
+    """Whether a sweep's results have a column for each of the params too."""
     env: list[Annotated[str, AfterValidator(_variable)]] | None = None
     """Names of environment variables that points or Python batches need. Nodes get their values."""
     files: list[Path] = []
@@ -281,11 +280,16 @@ class Spec(Section):
     budget: BudgetSection = BudgetSection()
 
     @property
+    def grid(self) -> Grid | None:
+        return Grid(self.points or (), self.sweep) if self.points or self.sweep else None
+
+    @property
     def keywords(self) -> dict[str, str]:
         """Each keyword that the entry is called with, and the key that gives it."""
         keywords: dict[str, str] = {}
-        for section in ("params", "inputs", "sweep"):
-            for name in getattr(self, section):
+        sections = {"params": self.params, "inputs": self.inputs, "sweep": self.sweep}
+        for section, names in (sections | {"points": (self.points or [{}])[0]}).items():
+            for name in names:
                 if name in keywords:
                     raise ValueError(f"{section}.{name}: is also given as {keywords[name]}")
                 keywords[name] = f"{section}.{name}"
@@ -294,18 +298,44 @@ class Spec(Section):
     @model_validator(mode="after")
     def _check_entry(self) -> Self:
         keys = [*self.keywords.values(), *(f"outputs.{name}" for name in self.outputs)]
+        if self.points or self.sweep:  # The script itself then gets the values, as flags.
+            keys = [f"inputs.{name}" for name in self.inputs]
         if keys and self.entry is None:
             raise ValueError(f"{keys[0]}: needs `entry`, the name of a function in the script")
         return self
 
+    @field_validator("points")
+    @classmethod
+    def _check_points(cls, points: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        for number, point in enumerate(points, 1):
+            if not point:
+                raise ValueError(f"point {number} has no keys")
+            if odd := sorted(point.keys() ^ points[0].keys()):
+                raise ValueError(f"only one of points 1 and {number} has {odd[0]!r}")
+        for name in points[0]:
+            try:
+                axis_of([point[name] for point in points])
+            except ValueError as error:
+                raise ValueError(f"{name!r} {error}") from None
+        return points
+
     @model_validator(mode="after")
     def _check_sweep(self) -> Self:
-        if math.prod(map(len, self.sweep.values())) > MOST_POINTS:
-            sides = " x ".join(f"{len(values):,}" for values in self.sweep.values())
+        if (grid := self.grid) is None:
+            if self.store or self.param_columns:
+                key = "store" if self.store else "param_columns"
+                raise ValueError(f"{key}: needs `sweep` or `points`")
+            return self
+        if grid.size > MOST_POINTS:
+            sides = " x ".join(f"{side:,}" for side in grid.sides)
             raise ValueError(f"sweep: {sides} points are more than the limit of {MOST_POINTS:,}")
         for name, output in self.outputs.items():
-            if self.sweep and output.format == ".npy":
-                raise ValueError(f"outputs.{name}: .npy has no columns for the swept values")
+            has_own_files = self.entry and grid.values.keys() <= {*names_in(output.path)}
+            if output.format == ".npy" and not has_own_files:
+                advice = "; put each swept key in its path, as {name}" if self.entry else ""
+                raise ValueError(
+                    f"outputs.{name}: .npy has no columns for the swept values{advice}"
+                )
         return self
 
 

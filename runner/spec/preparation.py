@@ -8,44 +8,51 @@ from runner.errors import RunnerError
 from runner.loader import Script
 from runner.spec.complaints import about
 from runner.spec.data.inputs import find_input, load_input
-from runner.spec.data.outputs import Outputs
 from runner.spec.data.places import StoredFile
+from runner.spec.destinations import Destinations
 from runner.spec.entry import EntryJob
-from runner.spec.job import Job
+from runner.spec.job import Job, SweepFlags, is_spec
 from runner.spec.model import ClusterSection, Spec
 from runner.spec.reading import read_spec
 from runner.spec.signature import check_entry
-from runner.spec.sweep.job import SweepJob
+from runner.spec.sweep.making import sweep_job
 from runner.spec.sweep.shipment import Named, files_at
 from runner.urls import is_url
 from runner.workers.cluster.address import AddressWithNeeds, WorkerNeeds
 
 
-def prepare(path: str, arguments: list[str], overrides: Sequence[str], flags: Settings) -> Job:
+def prepare(
+    path: str, arguments: list[str], overrides: Sequence[str], flags: Settings, sweep: SweepFlags
+) -> Job:
     folder = os.path.dirname(path)
     with about(path):
-        spec = read_spec(path, overrides)
+        spec = read_spec(path, overrides, sweep)
+        if (grid := spec.grid) is None:
+            sweep.check_unused()
         settings = _settings(spec, flags)
         with about("script"):
             script = Script.read(os.path.join(folder, spec.script), arguments)
-        outputs = Outputs(spec.outputs, folder)
+        outputs = Destinations(spec.outputs, folder, spec.params, grid)
         files = _files(path, spec, outputs)
         with about("files"):
             named = Named(spec.env, _named_files(spec, folder, files))
         settings = settings._replace(
             sent_variables=tuple(spec.env or ()), sent_files=tuple(named.files)
         )
-        if spec.entry is None:
-            return Job(script, settings, files)
-        check_entry(script, spec.entry, spec.keywords)
+        if spec.entry is not None:
+            check_entry(script, spec.entry, spec.keywords)
         outputs.check_writable()
-        keywords = dict(spec.params)
+        inputs = {}
         for name, source in spec.inputs.items():
             found = find_input(key := f"inputs.{name}", folder, source)
             _add_inputs(key, found, files)
-            keywords[name] = load_input(key, found, source)
-        job = EntryJob(script, settings, files, spec.entry, keywords, outputs)
-        return SweepJob(job, spec.sweep, named) if spec.sweep else job
+            inputs[name] = load_input(key, found, source)
+        job = Job(script, settings, files)
+        if grid is not None:
+            return sweep_job(job, spec, folder, inputs, outputs, named, sweep)
+        if spec.entry is None:
+            return job
+        return EntryJob(script, settings, files, spec.entry, spec.params | inputs, outputs.whole)
 
 
 def _settings(spec: Spec, flags: Settings) -> Settings:
@@ -61,7 +68,7 @@ def _settings(spec: Spec, flags: Settings) -> Settings:
     )
 
 
-def _files(path: str, spec: Spec, outputs: Outputs) -> dict[str, str]:
+def _files(path: str, spec: Spec, outputs: Destinations) -> dict[str, str]:
     """Every file of the job. None that is written may be another as well."""
     read = {spec.script: "the script"} | {
         source.path: f"inputs.{name}"
@@ -70,7 +77,8 @@ def _files(path: str, spec: Spec, outputs: Outputs) -> dict[str, str]:
     }
     folder = os.path.dirname(path)
     files = {os.path.realpath(os.path.join(folder, file)): key for file, key in read.items()}
-    files[os.path.realpath(path)] = "the spec"
+    if is_spec(path):
+        files[os.path.realpath(path)] = "the spec"
     for name, file in outputs.files():
         if file in files:
             raise RunnerError(f"outputs.{name}: {file} would overwrite {files[file]}")

@@ -1,5 +1,6 @@
 """Reads a spec from its file and from `--set`, or says in one message what is wrong with it."""
 
+import os
 import reprlib
 import tomllib
 from collections.abc import Sequence
@@ -11,7 +12,10 @@ from pydantic_core import ErrorDetails
 
 from runner.errors import RunnerError
 from runner.spec.complaints import about, hint
+from runner.spec.job import NO_SWEEP, SweepFlags, is_spec
 from runner.spec.model import BudgetSection, ClusterSection, InputFile, OutputFile, Section, Spec
+from runner.spec.resweeping import is_swept, pin_key, sweep_key
+from runner.urls import is_url
 
 _SECTIONS: dict[object, type[Section]] = {
     "inputs": InputFile,
@@ -22,15 +26,28 @@ _SECTIONS: dict[object, type[Section]] = {
 _Table = dict[str, Any]
 
 
-def read_spec(path: str, overrides: Sequence[str]) -> Spec:
-    """`overrides` are of the form KEY=VALUE."""
-    try:
-        table = tomllib.loads(Path(path).read_text("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise RunnerError(f"not valid TOML: {error}") from None
+def read_spec(path: str, overrides: Sequence[str], sweep: SweepFlags = NO_SWEEP) -> Spec:
+    """`overrides` are of the form KEY=VALUE. A script that is swept stands for a spec of itself."""
+    table: _Table = {"script": os.path.basename(path)}
+    if is_spec(path):
+        try:
+            table = tomllib.loads(Path(path).read_text("utf-8-sig"))
+        except (ValueError, RecursionError) as error:
+            raise RunnerError(f"not valid TOML: {error}") from None
+    for axis in sweep.axes:
+        with about(f"--sweep {axis}"):
+            name, equals, text = axis.partition("=")
+            if not (name.strip() and equals):
+                raise RunnerError("should be NAME=VALUES, as in rate=0.1,0.2 or seed=0..9")
+            sweep_key(table, name.strip(), text)
+            table.setdefault("store", True)
     for override in overrides:
         with about(f"--set {override}"):
             _apply(override, table)
+    if "entry" not in table and (table.get("sweep") or table.get("points")):
+        _name_results(table, path, sweep.results)
+    elif sweep.results is not None:
+        raise RunnerError("--results is for a script's sweep; an entry's go to its `outputs`")
     try:
         return Spec.model_validate(table)
     except ValidationError as error:
@@ -39,11 +56,32 @@ def read_spec(path: str, overrides: Sequence[str]) -> Spec:
         raise RunnerError(_describe(first)) from None
 
 
+def _name_results(table: _Table, path: str, results: str | None) -> None:
+    """A swept script's table is its output. A flag's path starts from the working folder."""
+    if results is None and not table.get("outputs"):
+        results = f"{os.path.splitext(path)[0]}.results.csv"
+    if results and not (is_url(results) or os.path.isabs(results)):
+        results = os.path.relpath(
+            os.path.realpath(results), os.path.realpath(os.path.dirname(path))
+        )
+    if results is not None:
+        table["outputs"] = {"results": results}
+
+
 def _apply(override: str, table: _Table) -> None:
     key, equals, text = override.partition("=")
     *parents, last = key.strip().split(".")
     if not equals or not all([*parents, last]):
         raise RunnerError("should be KEY=VALUE, as in params.rate=0.2")
+    if parents == ["sweep"]:
+        sweep_key(table, last, text)
+    elif parents == ["params"] and is_swept(table, last):
+        pin_key(table, last, text)
+    else:
+        _replace(table, parents, last, text)
+
+
+def _replace(table: _Table, parents: list[str], last: str, text: str) -> None:
     for depth, parent in enumerate(parents):
         if (
             depth == 1

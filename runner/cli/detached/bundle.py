@@ -13,6 +13,7 @@ from runner.errors import RunnerError
 from runner.loader import Script
 from runner.spec.complaints import about
 from runner.spec.job import ModuleName
+from runner.spec.loading import needs_spec
 from runner.spec.reading import read_spec
 from runner.spec.signature import check_entry
 from runner.urls import Url, is_url
@@ -90,9 +91,7 @@ class Bundle:
 
     def _add_job(self, submission: Submission) -> str:
         path = submission.script
-        is_spec = path.lower().endswith(".toml") and not isinstance(path, ModuleName)
-        if submission.overrides and not is_spec:
-            raise RunnerError("--set changes a spec, and this does not end in .toml")
+        is_spec = needs_spec(path, submission.overrides, submission.sweep)
         if isinstance(path, ModuleName):
             self._sources.append(self._start)
             return path
@@ -101,11 +100,12 @@ class Bundle:
         path = os.path.join(folder, name) if is_spec else os.path.realpath(path, strict=True)
         self._sources += [path if os.path.isdir(path) else os.path.dirname(path), path]
         if is_spec:
-            self._add_spec(path, submission.overrides)
+            self._add_spec(path, submission)
         return os.path.relpath(path)
 
-    def _add_spec(self, path: str, overrides: list[str]) -> None:
-        spec, folder = read_spec(path, overrides), os.path.dirname(path)
+    def _add_spec(self, path: str, submission: Submission) -> None:
+        spec = read_spec(path, submission.overrides, submission.sweep)
+        folder = os.path.dirname(path)
         self._variables = {name: os.environ.get(name) for name in spec.env or ()}
         for script in self._add_named("script", folder, spec.script):
             self._sources.append(os.path.dirname(script))

@@ -23,6 +23,8 @@ def detach(submission: Submission, words: list[str]) -> int:
     """`words` follow the command's name. Only the id goes to standard output."""
     if submission.command != "submit":
         raise RunnerError(f"--detach goes with submit, and not with {submission.command}")
+    if submission.sweep.point is not None:
+        raise RunnerError("--point runs in the foreground, so it does not go with --detach")
     bundle = Bundle(submission)
     server = JobServer(submission.settings.cluster)
     job, home = _names(bundle.script, submission.settings.checkpoint)

@@ -91,6 +91,10 @@ class Checkpoints:
             self._write(self._path(name), fingerprint, fields, blobs)
         self._last_saved[name] = time.monotonic()
 
+    def publish(self, name: str) -> None:
+        """Count `name`, a file that its owner has written in the folder, as saved."""
+        self._last_saved[name] = time.monotonic()
+
     def _write(
         self,
         path: str,

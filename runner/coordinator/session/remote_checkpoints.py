@@ -1,6 +1,7 @@
 """Checkpoints at a URL. They are used from a private copy of the folder, which is kept in step."""
 
 import os
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -37,6 +38,10 @@ class RemoteCheckpoints(Checkpoints):
         super().save(name, fingerprint, fields, blobs)
         self._send_changes()
 
+    def publish(self, name: str) -> None:
+        super().publish(name)
+        self._send_changes()
+
     def load(self, name: str, fingerprint: str) -> Saved | None:
         saved = super().load(name, fingerprint)
         self._send_changes()
@@ -54,7 +59,7 @@ class RemoteCheckpoints(Checkpoints):
         system, path = self._url.resolve()
         system.create_dir(path)
         for found in system.get_file_info(pyarrow.fs.FileSelector(path)):
-            if found.is_file and ".checkpoint" in found.base_name:
+            if found.is_file and re.search(r"\.checkpoint|\.sqlite\Z", found.base_name):
                 with (
                     system.open_input_stream(found.path, compression=None) as theirs,
                     open(os.path.join(self.folder, found.base_name), "wb") as ours,

@@ -1,102 +1,153 @@
-"""A job that runs every point of a grid, and writes their rows in the grid's order."""
+"""A job that runs those points of a grid that are not in the store, and writes all the results."""
 
 import itertools
+import json
 import os
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterator
 from contextlib import closing
 
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.progress import say
-from runner.spec.data.outputs import Outputs
-from runner.spec.entry import EntryJob
-from runner.spec.job import Job
-from runner.spec.model import Swept
+from runner.coordinator.session.settings import Settings
+from runner.spec.job import Job, SweepFlags
+from runner.spec.sweep.findings import Finding, list_what_would_run, take_stored
+from runner.spec.sweep.format_1 import points_of_format_1
+from runner.spec.sweep.kinds import SweepKind
 from runner.spec.sweep.ledger import Ledger
 from runner.spec.sweep.loops import add_loops
-from runner.spec.sweep.messages import Work
+from runner.spec.sweep.messages import Answer
 from runner.spec.sweep.parcel import pack
-from runner.spec.sweep.pools import ClusterPool, LocalPool
+from runner.spec.sweep.pools import ClusterPool, LocalPool, Overheard
 from runner.spec.sweep.process import worker_environment
-from runner.spec.sweep.reads import Read, Subject, Surroundings
-from runner.spec.sweep.rows import join_streams
-from runner.spec.sweep.saved import SavedPoints
+from runner.spec.sweep.reads import Surroundings
+from runner.spec.sweep.reuse import Reuse
 from runner.spec.sweep.shipment import Named, gather_shipment
+from runner.spec.sweep.showing import Showing
+from runner.spec.sweep.store import PointStore, own_folder
 from runner.spec.sweep.vetting import Vetting
 from runner.workers.cluster.numerics import pins
 
 MOST_FAILURES_IN_A_ROW = 20
 _UPDATE_SECONDS = 0.1
+_WORTH_STORING_SECONDS = 5
 _INTERRUPTED = 130
 _SALT_BYTES = 16
 
 
 class SweepJob(Job):
-    def __init__(self, job: EntryJob, axes: Mapping[str, Sequence[Swept]], named: Named) -> None:
-        settings = job.settings
+    def __init__(
+        self,
+        kind: SweepKind,
+        settings: Settings,
+        files: dict[str, str],
+        named: Named,
+        flags: SweepFlags,
+        store: str | bool | None,
+    ) -> None:
+        """`store` is the folder for points if there is no checkpoint, or the spec's word on it."""
+        if flags.dry_run:
+            settings = settings._replace(cluster=None)
         if settings.cluster:
             settings = settings._replace(node_variables=tuple(pins(worker_environment()).items()))
-        super().__init__(job.script, settings, job.files)
-        self._job = job
-        self._named = named
-        self._outputs = job.outputs
-        self._points = [
-            dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())
-        ]
-        alone = job.settings._replace(workers=1, cluster=None, checkpoint=None)
-        salt = os.urandom(_SALT_BYTES) if settings.cluster or settings.checkpoint else b""
-        self._work = Work(job.script, job.entry, job.outputs.by_name, alone, salt)
-        self._parcel = pack(job.keywords)
-        self._shipment = gather_shipment(job.script, named) if settings.cluster else None
-        self._ledger = Ledger(self._points)
+        super().__init__(kind.work.script, settings, files)
+        self._kind, self._grid, self._named, self._flags = kind, kind.grid, named, flags
+        self._is_script = kind.work.entry is None
+        self._store_folder = store if isinstance(store, str) and not settings.plain else None
+        self._suggests_store = store is None and not (settings.checkpoint or settings.plain)
+        salt = os.urandom(_SALT_BYTES) if settings.cluster else b""
+        self._work = kind.work._replace(
+            salt=salt, is_followed=kind.work.is_followed or flags.follow
+        )
+        self._parcel = pack({**kind.params, **kind.inputs})
+        self._shipment = gather_shipment(self.script, named) if settings.cluster else None
+        self._ledger = Ledger(self._grid.size)
+        self._showing = Showing(
+            self._grid,
+            lambda number: self.command_for_point(number),
+            echoes=not self._is_script,
+            follows=flags.follow,
+        )
+        self._store: PointStore | None = None
+        self._reuse: Reuse | None = None
         self._resumed = 0
 
     def run(self, coordinator: Coordinator) -> int:
-        saved = self._resume(coordinator)
         interrupted = False
         try:
+            self._open_store(coordinator)
+            if self._flags.dry_run:
+                list_what_would_run(self._findings(coordinator), self._grid, self._why_anew())
+                return 0
+            self._resume(coordinator)
             pool, local = self._pools(coordinator)
             with closing(pool):
-                self._spread(pool, local, coordinator, saved)
+                self._spread(pool, local, coordinator)
         except KeyboardInterrupt:
             interrupted = True
         finally:
-            if saved:
-                saved.save(self._ledger)
-        written = self._write()
-        return _INTERRUPTED if interrupted else 0 if written else 1
+            if self._store:
+                self._store.close()
+        if interrupted and self._flags.dry_run:
+            return _INTERRUPTED
+        if not (is_whole := self._ledger.finished == self._grid.size):
+            say(f"only {self._ledger.finished:,} of {self._grid.size:,} points finished")
+        is_written = self._kind.write(self._ledger)
+        return _INTERRUPTED if interrupted else 0 if is_written and is_whole else 1
 
     def sample(self) -> Job:
         """The first point alone, with nothing written."""
-        say(
-            f"running the first of the sweep's {len(self._points):,} points, and writing no outputs"
-        )
-        keywords = self._job.keywords | self._points[0]
-        settings, entry = self._work.settings, self._work.entry
-        return EntryJob(self.script, settings, self.files, entry, keywords, Outputs({}, ""))
+        say(f"running the first of the sweep's {self._grid.size:,} points, and writing no outputs")
+        return self._kind.alone(0, self.files)
 
     def report(self) -> dict[str, object]:
-        finished = len(self._ledger.finished())
         counts = {
-            "points": len(self._points),
-            "finished": finished,
+            "points": self._grid.size,
+            "finished": self._ledger.finished,
             "resumed": self._resumed,
-            "failed": len(self._ledger.answers) - finished,
+            "failed": self._ledger.failed,
         }
-        return {"sweep": counts}
+        params = json.loads(json.dumps(self._kind.params, default=str), parse_constant=str)
+        return {"sweep": counts, "params": params}
 
-    def _resume(self, coordinator: Coordinator) -> SavedPoints | None:
-        if coordinator.checkpoints is None:
-            return None
-        saved = SavedPoints(coordinator.checkpoints, self._work, self._points, self._parcel)
-        self._work = self._work._replace(salt=saved.salt)
-        home = self._surroundings(self.script.folder)
-        named = [Read(Subject.FILE, home.name_of(path)) for path in self._named.files]
-        named += [Read(Subject.VARIABLE, name) for name in self._named.variables or ()]
-        saved.restore(self._ledger, self._surroundings, named)
-        self._resumed = len(self._ledger.answers)
-        if self._resumed:
-            say(f"resuming with {self._resumed:,} of {len(self._points):,} points finished")
-        return saved
+    def _open_store(self, coordinator: Coordinator) -> None:
+        every, writes = self.settings.checkpoint_every, not self._flags.dry_run
+        folder = coordinator.checkpoints
+        if not folder and (own := self._store_folder) and (writes or os.path.isdir(own)):
+            folder = own_folder(own, every)
+        if folder:
+            self._store = PointStore(folder, every, writes=writes)
+            self._work = self._work._replace(salt=self._store.salt)
+            self._reuse = Reuse(self._store, self._kind, self._named, self._surroundings)
+
+    def _findings(self, coordinator: Coordinator) -> Iterator[Finding]:
+        reuse = None if self._flags.rerun else self._reuse
+        old: dict[int, Answer] = {}
+        if reuse and (folder := coordinator.checkpoints):
+            home = self._surroundings(self.script.folder)
+            old = dict(points_of_format_1(folder, self._work, self._grid, self._parcel, home))
+        for place, point in enumerate(self._grid):
+            found = reuse.find(point) if reuse else frozenset()
+            if reuse and place in old and not isinstance(found, Answer):
+                reuse.add(point, found := old[place])
+            yield place, found
+
+    def _why_anew(self) -> str:
+        if self._flags.rerun:
+            return "--rerun"
+        return "new" if self._store or self._store_folder else "this run has no store"
+
+    def _resume(self, coordinator: Coordinator) -> None:
+        if self._reuse:
+            take_stored(self._findings(coordinator), self._enter)
+        self._resumed = self._ledger.finished
+        counts = f"{self._resumed:,} of {self._grid.size:,} points"
+        if self._resumed and coordinator.checkpoints:
+            say(f"resuming with {counts} finished")
+        elif self._resumed:
+            say(f"taking {counts} from the store; --rerun runs them again")
+        if (first := next(self._ledger.waiting(), None)) is not None:
+            self._kind.announce(first)
 
     def _surroundings(self, folder: str) -> Surroundings:
         """The surroundings of a worker on this machine, for a script in `folder`."""
@@ -115,50 +166,58 @@ class SweepJob(Job):
         return ClusterPool(coordinator.cluster, shipped, self._parcel, local), local
 
     def _spread(
-        self,
-        pool: LocalPool | ClusterPool,
-        local: LocalPool,
-        coordinator: Coordinator,
-        saved: SavedPoints | None,
+        self, pool: LocalPool | ClusterPool, local: LocalPool, coordinator: Coordinator
     ) -> None:
-        ledger, total = self._ledger, len(self._points)
-        waiting = iter([place for place in range(total) if place not in ledger.answers])
-        running = 0
-        home = self._surroundings(self.script.folder)
-        vetting = Vetting(home, names_variables=self._named.variables is not None)
+        ledger, total = self._ledger, self._grid.size
+        waiting, running, began = ledger.waiting(), 0, time.monotonic()
+        vetting = Vetting(
+            self._surroundings(self.script.folder),
+            names_variables=self._named.variables is not None,
+            needs_written=self._is_script,
+        )
         with coordinator.progress.task("sweep", total, "points") as task:
-            while True:
-                while ledger.show_next():
-                    if ledger.failures_in_a_row == MOST_FAILURES_IN_A_ROW:
-                        say(f"giving up after {MOST_FAILURES_IN_A_ROW} failed points in a row")
-                        return
-                if len(ledger.answers) == total:
-                    return
+            while self._show_ended() and ledger.finished + ledger.failed < total:
                 # Enough that no worker waits for us, and that one which joins finds work.
                 for place in itertools.islice(waiting, max(0, 4 * pool.size() + 4 - running)):
-                    pool.submit(place, self._points[place])
+                    pool.submit(place, self._kind.given(place))
                     running += 1
-                if reply := pool.receive(_UPDATE_SECONDS):
-                    if answer := vetting.accept(reply.answer):
-                        running -= 1
-                        ledger.add(reply.place, answer)
-                        add_loops(answer.loops, coordinator)
-                        coordinator.count_worker(reply.pid)
-                    else:
-                        local.submit(reply.place, self._points[reply.place])
-                if saved:
-                    saved.save_if_due(ledger)
-                task.update(done=len(ledger.answers), workers=pool.size())
+                reply = pool.receive(_UPDATE_SECONDS)
+                if isinstance(reply, Overheard):
+                    self._kind.overhear(reply)
+                    self._showing.overhear(reply)
+                elif reply and (answer := vetting.accept(reply.answer)):
+                    running -= 1
+                    self._take_answer(reply.place, answer)
+                    add_loops(answer.loops, coordinator)
+                    coordinator.count_worker(reply.pid)
+                elif reply:
+                    local.submit(reply.place, self._kind.given(reply.place))
+                if self._store:
+                    self._store.save_if_due()
+                elif self._suggests_store and time.monotonic() > began + _WORTH_STORING_SECONDS:
+                    self._suggest_store()
+                task.update(done=ledger.finished + ledger.failed, workers=pool.size())
 
-    def _write(self) -> bool:
-        answers = self._ledger.finished().values()
-        complete = len(answers) == len(self._points)
-        if not complete:
-            say(f"only {len(answers):,} of {len(self._points):,} points finished")
-        names = list(self._work.outputs)
-        return bool(answers) and self._outputs.write(
-            lambda name: join_streams(
-                (answer.tables[names.index(name)] for answer in answers), self._work.outputs[name]
-            ),
-            complete=complete,
-        )
+    def _show_ended(self) -> bool:
+        """Returns whether the sweep is to go on. A script's exit status may be a result."""
+        while self._showing.show_next(self._ledger):
+            may_give_up = not (self._is_script and self._ledger.finished)
+            if may_give_up and self._showing.failures_in_a_row == MOST_FAILURES_IN_A_ROW:
+                say(f"giving up after {MOST_FAILURES_IN_A_ROW} failed points in a row")
+                return False
+        return True
+
+    def _take_answer(self, place: int, answer: Answer) -> None:
+        if self._reuse:
+            self._reuse.add(self._grid.point(place), answer)
+        self._enter(place, answer)
+
+    def _enter(self, place: int, answer: Answer) -> None:
+        self._ledger.add(place, answer)
+        self._kind.ended(place, answer)
+        self._showing.ended(place, answer)
+
+    def _suggest_store(self) -> None:
+        self._suggests_store = False
+        if os.isatty(2):
+            say("`store = true` in the spec would keep finished points for later runs")

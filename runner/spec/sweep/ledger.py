@@ -1,52 +1,53 @@
-"""The answers of a sweep so far, which are shown in the order of the grid."""
+"""The answers of a sweep so far. They wait in a temporary file, so that memory does not grow."""
 
-import sys
+import os
+import pickle
+import tempfile
+from array import array
+from collections.abc import Iterable, Iterator
 
-from runner.coordinator.session.progress import say, wipe
-from runner.spec.sweep.messages import Answer, Point
-from runner.spec.sweep.reads import Read, Record
+from runner.spec.sweep.messages import Answer
+
+_IN_MEMORY_BYTES = 1 << 20
+_WAITING, _FINISHED, _FAILED = range(3)
 
 
 class Ledger:
-    def __init__(self, points: list[Point]) -> None:
-        self._points = points
-        self._shown = 0
-        self._records: dict[Record, Record] = {}
-        self._states: dict[tuple[Read, str], tuple[Read, str]] = {}
-        self.answers: dict[int, Answer] = {}
-        """By place in the grid."""
-        self.failures_in_a_row = 0
-        """Among the last points that were shown."""
+    def __init__(self, size: int) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._offsets = array("q", [0]) * size
+        self._states = bytearray(size)
+        self._end = 0
+        self._last: tuple[int, Answer] | None = None
+        self.finished = self.failed = 0
 
     def add(self, place: int, answer: Answer) -> None:
-        """Points read much the same things, so their records share memory."""
-        if (record := self._records.get(answer.record)) is None:
-            record = frozenset(self._states.setdefault(pair, pair) for pair in answer.record)
-            self._records[record] = record
-        self.answers[place] = answer._replace(record=record, loops=())
+        answer = answer._replace(record=None, loops=())
+        content = pickle.dumps(tuple(answer))
+        if self._file.tell() != self._end:
+            self._file.seek(self._end, os.SEEK_SET)
+        self._file.write(content)
+        self._offsets[place], self._end = self._end, self._end + len(content)
+        self._states[place] = _FAILED if answer.failure else _FINISHED
+        self._last = place, answer
+        self.failed += bool(answer.failure)
+        self.finished += not answer.failure
 
-    def finished(self) -> dict[int, Answer]:
-        """The answers of the points that did not fail, in order."""
-        return {
-            place: answer for place, answer in sorted(self.answers.items()) if not answer.failure
-        }
+    def answer(self, place: int) -> Answer:
+        """Of a point that has ended."""
+        if self._last and self._last[0] == place:
+            return self._last[1]
+        self._file.seek(self._offsets[place])
+        return Answer(*pickle.load(self._file))
 
-    def show_next(self) -> bool:
-        """Print the next point's output, if that point has ended."""
-        answer = self.answers.get(self._shown)
-        if answer is None:
-            return False
-        for stream, printed in ((sys.stdout, answer.stdout), (sys.stderr, answer.stderr)):
-            if printed:
-                wipe()
-                stream.buffer.write(printed)
-                stream.buffer.flush()
-        if answer.failure:
-            say(f"{self._describe(self._shown)} failed:\n{answer.failure}")
-        self.failures_in_a_row = self.failures_in_a_row + 1 if answer.failure else 0
-        self._shown += 1
-        return True
+    def has_ended(self, place: int) -> bool:
+        return place < len(self._states) and self._states[place] != _WAITING
 
-    def _describe(self, place: int) -> str:
-        values = ", ".join(f"{key}={value!r}" for key, value in self._points[place].items())
-        return f"point {place + 1} of {len(self._points)} ({values})"
+    def is_finished(self, place: int) -> bool:
+        return self._states[place] == _FINISHED
+
+    def waiting(self) -> Iterator[int]:
+        return (place for place, state in enumerate(self._states) if state == _WAITING)
+
+    def answers(self, places: Iterable[int]) -> Iterator[Answer]:
+        return map(self.answer, places)

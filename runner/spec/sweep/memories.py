@@ -19,8 +19,11 @@ class Memories:
     def __init__(self) -> None:
         self._kept: defaultdict[str, dict[Read, str]] = defaultdict(dict)
         self._during_calls: dict[str, tuple[list[object] | None, dict[Read, str]]] = {}
+        self.version = 0
+        """Grows whenever `inherited` might give another answer."""
 
     def note_at_import(self, module: str, read: Read, state: str) -> None:
+        self.version += read not in self._kept[module]
         self._kept[module].setdefault(read, state)
 
     def note_in_call(self, module: str, read: Read, state: str) -> None:
@@ -44,9 +47,11 @@ class Memories:
         for module, (before, reads) in self._during_calls.items():
             if module in sys.modules and not _are_same(before, _held_by(module)):
                 self._kept[module] = reads | self._kept[module]
+                self.version += 1
         self._during_calls.clear()
         for module in [module for module in self._kept if module not in sys.modules]:
             del self._kept[module]
+            self.version += 1
 
 
 def _held_by(module: str) -> list[object] | None:

@@ -6,11 +6,12 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import closing
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import IO, NamedTuple
 
 from runner.coordinator.session.progress import Notices
-from runner.spec.sweep.messages import Answer, Point, Work
+from runner.spec.sweep.messages import Answer, Given, Work
 from runner.spec.sweep.process import WorkerProcess, parcel_file
 from runner.workers.cluster.calls import Abandoned, Failed, Finished, Outcome, RemoteCall
 from runner.workers.cluster.client import Cluster
@@ -27,6 +28,15 @@ class Reply(NamedTuple):
     pid: int
 
 
+class Overheard(NamedTuple):
+    """Some of what a point has printed, while it is still running."""
+
+    place: int
+    stream: int
+    offset: int
+    content: bytes
+
+
 class LocalPool:
     """Starts a worker for each point that it is given, until it has as many as it may."""
 
@@ -36,14 +46,14 @@ class LocalPool:
         self._file: IO[bytes] | None = None
         self._limit = workers or usable_cores()
         self._threads: list[threading.Thread] = []
-        self._points = SimpleQueue[tuple[int, Point] | None]()
-        self._replies = SimpleQueue[Reply]()
+        self._points = SimpleQueue[tuple[int, Given] | None]()
+        self._replies = SimpleQueue[Reply | Overheard]()
         self._closed = threading.Event()
 
     def size(self) -> int:
         return len(self._threads)
 
-    def submit(self, place: int, point: Point) -> None:
+    def submit(self, place: int, point: Given) -> None:
         self._points.put((place, point))
         if len(self._threads) < self._limit:
             self._file = self._file or parcel_file(self._parcel)
@@ -51,7 +61,7 @@ class LocalPool:
             self._threads.append(threading.Thread(target=self._serve, args=[worker], daemon=True))
             self._threads[-1].start()
 
-    def receive(self, seconds: float) -> Reply | None:
+    def receive(self, seconds: float) -> Reply | Overheard | None:
         try:
             return self._replies.get(timeout=seconds)
         except Empty:
@@ -70,11 +80,15 @@ class LocalPool:
         with closing(worker):
             while (task := self._points.get()) and not self._closed.is_set():
                 place, point = task
+                overhear = partial(self._overhear, place) if self._work.is_followed else None
                 try:
-                    answer = worker.run(point, self._closed.is_set)
+                    answer = worker.run(point, self._closed.is_set, overhear)
                 except OSError as error:
                     answer = Answer(failure=f"no process could be started for it: {error}")
                 self._replies.put(Reply(place, answer, worker.pid))
+
+    def _overhear(self, place: int, stream: int, offset: int, content: bytes) -> None:
+        self._replies.put(Overheard(place, stream, offset, content))
 
 
 class ClusterPool:
@@ -85,21 +99,21 @@ class ClusterPool:
         self._local = local
         self._shared = cluster.share(pickle.dumps(work)), cluster.share(parcel)
         self._tickets: dict[int, int] = {}
-        self._outcomes = SimpleQueue[tuple[int, Point, Outcome]]()
+        self._outcomes = SimpleQueue[tuple[int, Given, Outcome]]()
         self._notices = Notices()
         self._longest = 0.0
 
     def size(self) -> int:
         return self._cluster.size() + self._local.size()
 
-    def submit(self, place: int, point: Point) -> None:
+    def submit(self, place: int, point: Given) -> None:
         deadline = _LEAST_DEADLINE + _DEADLINE_FACTOR * self._longest
         call = RemoteCall(f"{__name__}:run_on_node", (self._shared, point), self._shared, deadline)
         self._tickets[place] = self._cluster.submit(
             call, lambda outcome: self._outcomes.put((place, point, outcome))
         )
 
-    def receive(self, seconds: float) -> Reply | None:
+    def receive(self, seconds: float) -> Reply | Overheard | None:
         if reply := self._local.receive(0 if self._tickets else seconds):
             return reply
         try:
@@ -131,7 +145,7 @@ _node_workers: dict[tuple[int, int], WorkerProcess] = {}
 
 
 def run_on_node(
-    payload: tuple[tuple[int, int], Point], shared: Mapping[int, memoryview], stop: ctypes.c_int64
+    payload: tuple[tuple[int, int], Given], shared: Mapping[int, memoryview], stop: ctypes.c_int64
 ) -> tuple[Answer, float]:
     """Also gives the seconds taken. The point runs in a child, so the actor can answer pings."""
     began = time.perf_counter()

@@ -15,6 +15,7 @@ from zipimport import zipimporter
 from runner.isolation import is_library
 
 MISSING = "missing"
+STORE_FOLDER = ".runner"
 _LARGE_BYTES = 1 << 20
 _SETTLED_NANOSECONDS = 2 * 10**9
 """A file that is younger than this may change again and keep its times."""
@@ -40,8 +41,17 @@ class Subject(StrEnum):
     """What importing the name would load. An installed library counts as a whole."""
     VARIABLE = "variable"
     ENVIRONMENT = "environment"
+    WRITTEN = "written"
+    """A file as the point left it."""
     PLACE = "place"
     """Where the script's folder or the working folder is."""
+
+
+_NOUNS = {
+    Subject.PATH: "file",
+    Subject.LISTING: "list of files in",
+    Subject.WRITTEN: "written file",
+}
 
 
 class Read(NamedTuple):
@@ -51,15 +61,14 @@ class Read(NamedTuple):
 
     @property
     def is_path(self) -> bool:
-        return self.subject in (Subject.FILE, Subject.PATH, Subject.LISTING)
+        return self.subject in (Subject.FILE, Subject.PATH, Subject.LISTING, Subject.WRITTEN)
 
     def __str__(self) -> str:
-        noun = {Subject.PATH: "file", Subject.LISTING: "list of files in"}.get(self.subject)
         if self.subject is Subject.PLACE:
             return f"the place of {self.name}"
         if self.subject is Subject.ENVIRONMENT:
             return "the environment as a whole"
-        return f"the {noun or self.subject} {self.name!r}"
+        return f"the {_NOUNS.get(self.subject, self.subject)} {self.name!r}"
 
 
 SCRIPT_FOLDER = Read(Subject.PLACE, "the script's folder")
@@ -74,7 +83,7 @@ def describes_session(variable: str) -> bool:
     return variable in _SESSION_VARIABLES or variable.startswith(_SESSION_PREFIXES)
 
 
-def in_words(reads: Iterable[Read]) -> str:
+def in_words(reads: Iterable[Read | str]) -> str:
     names = sorted(set(map(str, reads)))
     rest = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
@@ -109,6 +118,22 @@ class Surroundings:
             self._lasting[read] = self._lasting_state(read)
         return self._lasting[read]
 
+    def costly_states(self) -> dict[Read, str]:
+        """Those that a fork has worked out, and that will hold for the next fork too."""
+        return {
+            read: state
+            for read, state in self._lasting.items()
+            if read.subject is not Subject.MODULE or is_library(self.find(read.name)[0] or "")
+        }
+
+    def learn(self, states: Mapping[Read, str]) -> None:
+        self._lasting |= states
+
+    def left_behind(self, paths: Iterable[str]) -> Record:
+        """The states of the written files that are still there, given their absolute paths."""
+        reads = (Read(Subject.WRITTEN, self.name_of(p)) for p in paths if os.path.isfile(p))
+        return frozenset((read, self.state(read)) for read in reads)
+
     def _lasting_state(self, read: Read) -> str:
         match read.subject:
             case Subject.MODULE:
@@ -133,7 +158,7 @@ class Surroundings:
         try:
             status = os.stat(path)
             if subject is Subject.LISTING:
-                return _digest(sorted(set(os.listdir(path)) - {"__pycache__"}))
+                return _digest(sorted(set(os.listdir(path)) - {"__pycache__", STORE_FOLDER}))
             if not stat.S_ISREG(status.st_mode):
                 return "a folder" if stat.S_ISDIR(status.st_mode) else "a special file"
             if subject is Subject.PATH:

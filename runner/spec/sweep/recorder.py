@@ -11,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec
 
 from runner.isolation import is_library, is_unseen
 from runner.spec.sweep.callers import Callers, callers
+from runner.spec.sweep.fork_notes import ForkNotes
 from runner.spec.sweep.memories import Memories
 from runner.spec.sweep.probes import install_probes
 from runner.spec.sweep.reads import (
@@ -54,24 +55,26 @@ def _heard(
 
 
 class ReadRecorder:
-    def __init__(self, surroundings: Surroundings, at_home: Callable[[str], str]) -> None:
-        """`at_home` gives the submitter's path for one of this worker's."""
+    def __init__(self, surroundings: Surroundings) -> None:
         self._surroundings = surroundings
-        self._at_home = at_home
         self._memories = Memories()
         self._is_on = False
         self._busy: set[int] = set()
         """The threads that are in this recorder, whose own reads do not count."""
         self._reads: dict[Read, str] = {}
         self._mentions: dict[Read, str] = {}
-        self._written: set[str] = set()
+        self.written: set[str] = set()
+        """The absolute paths of the files and folders that the point has made."""
+        self._forks = ForkNotes()
+        self._last: tuple[object, Record] = None, frozenset()
+        """The last record, after what it was made from. Most points have the same."""
         self._imports: set[object] = set()
         install_probes(self)
 
     @contextmanager
     def recording(self) -> Iterator[None]:
         self._memories.settle()
-        self._reads, self._mentions, self._written, self._imports = {}, {}, set(), set()
+        self._reads, self._mentions, self.written, self._imports = {}, {}, set(), set()
         self._is_on = True
         try:
             yield
@@ -79,18 +82,29 @@ class ReadRecorder:
             self._is_on = False
 
     def record(self) -> Record:
-        """What the last point read. A mentioned file that changed meanwhile was written."""
+        """What the last point read."""
+        self._hear_forks()
         state = self._surroundings.state
-        reads = {read: was for read, was in self._mentions.items() if state(read) == was}
-        reads |= self._reads
+        for read, was in self._mentions.items():
+            if state(read) == was:
+                self._reads.setdefault(read, was)
+            elif read not in self._reads:
+                self.written.add(os.path.join(self._surroundings.folder, read.name))
         # A module may have kept an older state of a file than the point itself found.
-        record = {*reads.items(), *self._memories.inherited(reads).items()}
-        if any(read.is_path and os.path.isabs(read.name) for read, _ in record):
-            record.add((SCRIPT_FOLDER, state(SCRIPT_FOLDER)))
-        return frozenset(
-            (read._replace(name=self._at_home(read.name)) if read.is_path else read, was)
-            for read, was in record
-        )
+        if self._last[0] != (news := (self._reads, self._memories.version)):
+            record = {*self._reads.items(), *self._memories.inherited(self._reads).items()}
+            if any(read.is_path and os.path.isabs(read.name) for read, _ in record):
+                record.add((SCRIPT_FOLDER, state(SCRIPT_FOLDER)))
+            self._last = news, frozenset(record)
+        return self._last[1]
+
+    def _hear_forks(self) -> None:
+        """A point's forks, such as those of a process pool, read and write on its behalf."""
+        for read, state in self._forks.take():
+            if read.subject is Subject.WRITTEN:
+                self.written.add(read.name)
+            elif not self._is_written(os.path.join(self._surroundings.folder, read.name)):
+                self._reads.setdefault(read, state)
 
     @_heard
     def path_read(self, by: Callers, subject: Subject, path: object) -> None:
@@ -102,12 +116,14 @@ class ReadRecorder:
         if read := self._read_of(by, Subject.FILE, path):
             self._remember(by, read, state := self._surroundings.state(read))
             self._mentions.setdefault(read, state)
+            self._forks.note(read, state)
 
     @_heard
     def path_written(self, by: Callers, path: object) -> None:
         """What a point makes is not its input, even if it first looked whether it was there."""
         if (absolute := _absolute(path)) and not os.path.isdir(absolute):
-            self._written.add(absolute)
+            self.written.add(absolute)
+            self._forks.note(Read(Subject.WRITTEN, absolute), "")
             name = self._surroundings.name_of(absolute)
             self._reads.pop(Read(Subject.PATH, name), None)
             if self._reads.get(Read(Subject.FILE, name)) == MISSING:
@@ -175,7 +191,7 @@ class ReadRecorder:
         return Read(subject, self._surroundings.name_of(absolute))
 
     def _is_written(self, path: str) -> bool:
-        while path and path not in self._written:
+        while path and path not in self.written:
             path = path.rpartition(os.sep)[0]
         return bool(path)
 
@@ -183,6 +199,7 @@ class ReadRecorder:
         # A point may poll until a file exists, so the last answer is the one that counts.
         if read not in self._reads or read.subject is Subject.PATH:
             self._reads[read] = self._surroundings.state(read)
+            self._forks.note(read, self._reads[read])
         self._remember(by, read, self._reads[read])
 
     def _remember(self, by: Callers, read: Read, state: str) -> None:

@@ -1,38 +1,86 @@
 """Carries a point's rows from its worker into the sweep's table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, islice
+from operator import attrgetter
 
+import numpy as np
 import pyarrow as pa
 
 from runner.errors import RunnerError
 from runner.spec.complaints import about
-from runner.spec.data.columns import cells_of, column_of, join_tables
+from runner.spec.data.columns import ABSENT, cells_of, column_of, join_tables
+from runner.spec.data.formats import encode
+from runner.spec.data.shapes import returned_item, table_of
 from runner.spec.data.values import same
+from runner.spec.grid import Point
 from runner.spec.model import OutputFile
-from runner.spec.sweep.messages import Point
+
+_TABLES_AT_ONCE = 256
 
 
 def rows_depend_on(output: OutputFile) -> object:
-    """What a checkpoint of an output's rows is tied to."""
+    """What stored rows of an output are tied to."""
     return (output.columns, output.types) if output.types else output.columns
 
 
+def streams_of(
+    returned: object, point: Point, outputs: Mapping[str, OutputFile]
+) -> tuple[bytes, ...]:
+    """For each output an Arrow stream, or the whole file if it is an array's."""
+    streams = []
+    for name, output in outputs.items():
+        with about(f"outputs.{name}"):
+            value = returned_item(returned, name)
+            if output.format == ".npy":
+                streams.append(encode(value, name, output))
+            else:
+                streams.append(stream_of(table_of(value, name, output), point, output))
+    return tuple(streams)
+
+
 def stream_of(table: pa.Table, point: Point, output: OutputFile) -> bytes:
-    """The table as an Arrow stream, with the swept values as its first columns."""
-    for place, (name, value) in enumerate(point.items()):
-        swept = column_of(name, [value], output)
-        if name in table.column_names:
-            [written] = cells_of(name, swept)
-            if not all(same(cell, written) for cell in cells_of(name, table[name])):
-                raise RunnerError(f"its column {name!r} differs from the swept value of that name")
-            table = table.drop_columns(name)
-        table = table.add_column(place, name, swept.take(pa.repeat(0, len(table))))
+    """The swept values are added later, since the same point may be in other grids."""
+    for name in point.keys() & table.schema.names:
+        _check_same(name, table[name], column_of(name, [point[name]] * len(table), output))
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
-    return bytes(sink.getvalue())
+    return sink.getvalue().to_pybytes()  # type: ignore[no-any-return]
 
 
-def join_streams(streams: Iterable[bytes], output: OutputFile) -> pa.Table:
+def _check_same(name: str, own: pa.ChunkedArray, swept: pa.Array) -> None:
+    pairs = zip(cells_of(name, own), cells_of(name, swept), strict=True)
+    if not all(cell is None or cell is ABSENT or same(cell, value) for cell, value in pairs):
+        raise RunnerError(f"its column {name!r} differs from the swept value of that name")
+
+
+def join_streams(streams: Iterable[bytes], output: OutputFile) -> tuple[pa.Table, Sequence[int]]:
+    """The rows of all, and how many each stream had."""
+    counts: list[int] = []
+
+    def read(stream: bytes) -> pa.Table:
+        counts.append(len(table := pa.ipc.open_stream(stream).read_all()))
+        return table
+
     with about("the points' columns do not fit together"):
-        return join_tables([pa.ipc.open_stream(stream).read_all() for stream in streams], output)
+        return join_tables(list(_packed(map(read, streams))), output), counts
+
+
+def _packed(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """A table of one row takes a hundred times the room of its cells."""
+    for _, alike in groupby(tables, attrgetter("schema")):
+        while some := list(islice(alike, _TABLES_AT_ONCE)):
+            yield pa.concat_tables(some).combine_chunks()
+
+
+def with_leading(
+    table: pa.Table, swept: Mapping[str, pa.Array], fixed: Mapping[str, pa.Array]
+) -> pa.Table:
+    """The swept columns come first. Each of `fixed` has one cell, and yields to an own column."""
+    own = dict(zip(table.column_names, table.columns, strict=True))
+    for name in swept.keys() & own.keys():
+        _check_same(name, own.pop(name), swept[name])
+    first = np.zeros(len(table), np.int8)
+    repeated = {name: cell.take(first) for name, cell in fixed.items() if name not in own}
+    return pa.table({**swept, **repeated, **own})

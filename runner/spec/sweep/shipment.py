@@ -9,6 +9,7 @@ from runner.errors import RunnerError
 from runner.loader import Script
 from runner.spec.complaints import about
 from runner.spec.sweep.modules import gather_modules
+from runner.spec.sweep.reads import Record
 from runner.spec.sweep.scratch import scratch_folder
 
 
@@ -66,8 +67,30 @@ def files_at(paths: Iterable[str]) -> Iterator[str]:
             yield from filter(os.path.isfile, (os.path.join(parent, f) for f in sorted(files)))
 
 
-def unpack_shipment(shipment: Shipment) -> str:
-    """Copy the files and enter the working folder. Returns the folder that stands for the root."""
+class ShipmentCopy(NamedTuple):
+    """Where a worker finds the submitter's files."""
+
+    script: Script
+    root: str = ""
+    """On a node, the folder that stands for the submitter's root."""
+
+    def at_home(self, text: str) -> str:
+        """With the submitter's paths in place of those of their copies."""
+        return text.replace(self.root, "")
+
+    def record_at_home(self, record: Record) -> Record:
+        if not self.root:
+            return record
+        return frozenset(
+            (read._replace(name=self.at_home(read.name)) if read.is_path else read, state)
+            for read, state in record
+        )
+
+
+def unpack_shipment(script: Script, shipment: Shipment | None) -> ShipmentCopy:
+    """Copy the files and enter the working folder, if this is a node."""
+    if shipment is None:
+        return ShipmentCopy(script)
     root = scratch_folder()
     for name, content in shipment.files.items():
         path = Path(root + name)
@@ -79,4 +102,4 @@ def unpack_shipment(shipment: Shipment) -> str:
     if shipment.copies_working_folder or not os.access(folder, os.X_OK):
         os.makedirs(folder := root + folder, exist_ok=True)
     os.chdir(folder)
-    return root
+    return ShipmentCopy(script._replace(file=root + shipment.script), root)

@@ -13,8 +13,12 @@ from runner.spec.sweep.reads import (
 
 
 class Vetting:
-    def __init__(self, home: Surroundings, *, names_variables: bool) -> None:
-        """`names_variables` is whether the spec has `env`."""
+    def __init__(self, home: Surroundings, *, names_variables: bool, needs_written: bool) -> None:
+        """`names_variables` is whether the spec has `env`.
+
+        `needs_written` is whether the files that a point writes are among its results.
+        """
+        self._needs_written = needs_written
         self._home = home
         self._names_variables = names_variables
         self._said: set[tuple[bool, Subject]] = set()
@@ -23,7 +27,11 @@ class Vetting:
         """The answer with its record in this machine's terms, or None if it must be run here."""
         if not answer.from_node:
             return answer
-        record = answer.record
+        if answer.record is None:  # Its process ended without saying what it had read.
+            return answer if answer.failure else None
+        record = [
+            p for p in answer.record if self._needs_written or p[0].subject != Subject.WRITTEN
+        ]
         here = {read: self._home.state(read) for read, _ in record}
         unlike = {
             read: state
@@ -33,8 +41,8 @@ class Vetting:
         if lacking := [read for read in unlike if not self._is_nodes_own(read, unlike[read])]:
             if self._is_news(lacking, accepted=False):
                 say(
-                    f"a point reads {in_words(lacking)}, which its node lacks or has otherwise, so "
-                    f"such points run here; to keep them on the cluster, {_advice(lacking)}"
+                    f"{_trouble(lacking)}, so such points run here; "
+                    f"to keep them on the cluster, {_advice(lacking)}"
                 )
             return None
         if self._is_news(list(unlike), accepted=True):
@@ -43,6 +51,8 @@ class Vetting:
 
     def _is_nodes_own(self, read: Read, state: str) -> bool:
         """Whether this machine has nothing that the point should have got in its place."""
+        if read.subject is Subject.WRITTEN:
+            return False
         if read.subject is Subject.ENVIRONMENT:
             return self._names_variables
         if read.subject is Subject.VARIABLE and describes_session(read.name) and state != MISSING:
@@ -56,10 +66,18 @@ class Vetting:
         return bool(news)
 
 
+def _trouble(reads: list[Read]) -> str:
+    if lacking := [read for read in reads if read.subject is not Subject.WRITTEN]:
+        return f"a point reads {in_words(lacking)}, which its node lacks or has otherwise"
+    return f"a point leaves {in_words(reads)} on its node"
+
+
 def _advice(reads: list[Read]) -> str:
     steps = set()
     for read in reads:
-        if read.is_path:
+        if read.subject is Subject.WRITTEN:
+            steps.add("print their results, or write them to a shared disk")
+        elif read.is_path:
             steps.add("list the files under `files` and find them by relative paths")
         elif read.subject is Subject.MODULE:
             steps.add("install the same modules on the nodes")

@@ -1,0 +1,88 @@
+"""Calls an entry for one point after another, each on a clean slate, in the same process."""
+
+import os
+import random
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import numpy.random
+
+from runner.coordinator.coordinator import Coordinator
+from runner.errors import RunnerError
+from runner.isolation import environment_kept, unseen
+from runner.loader.module import ScriptModule, scripts_part
+from runner.spec.grid import Point
+from runner.spec.sweep.loops import LoopLog
+from runner.spec.sweep.messages import Answer, Work
+from runner.spec.sweep.parcel import unpack
+from runner.spec.sweep.reads import Surroundings
+from runner.spec.sweep.recorder import ReadRecorder
+from runner.spec.sweep.rows import streams_of
+from runner.spec.sweep.shipment import unpack_shipment
+
+_SEED = 0
+
+
+def seed_generators() -> None:
+    random.seed(_SEED)
+    numpy.random.seed(_SEED)
+
+
+class EntryPoints:
+    def __init__(self, work: Work, parcel: int) -> None:
+        self._work = work
+        self._parcel = parcel
+        self._copy = copy = unpack_shipment(work.script, work.shipment)
+        self._coordinator = Coordinator(work.settings)
+        self._module = ScriptModule(copy.script, self._coordinator)
+        self._loops = LoopLog(self._coordinator, copy.at_home)
+        self._around = Surroundings(copy.script.folder, list(sys.path), os.environ, work.salt)
+        self._recorder = ReadRecorder(self._around) if work.salt else None
+
+    def run(self, point: Point) -> Answer:
+        recorder, record = self._recorder, None
+        with self._clean_slate(), recorder.recording() if recorder else nullcontext():
+            tables, failure = self._outcome(point)
+        if recorder:
+            record = recorder.record()
+            if recorder.written:
+                record |= self._around.left_behind(recorder.written)
+            record = self._copy.record_at_home(record)
+        loops = tuple(self._loops.news())
+        return Answer(tables, failure, record=record, loops=loops, from_node=bool(self._copy.root))
+
+    def _outcome(self, point: Point) -> tuple[tuple[bytes, ...], str | None]:
+        """The point's tables, or why it failed."""
+        assert self._work.entry is not None
+        try:
+            with unseen():
+                keywords = unpack(self._parcel) | point
+            returned = self._module.call(self._work.entry, keywords)
+            with unseen():
+                return streams_of(returned, point, self._work.outputs), None
+        except RunnerError as error:
+            return (), str(error)
+        except BaseException as error:
+            with unseen():
+                frames = scripts_part(error.__traceback__)
+                text = "".join(traceback.format_exception(type(error), error, frames))
+            return (), self._copy.at_home(text).rstrip()
+
+    @contextmanager
+    def _clean_slate(self) -> Iterator[None]:
+        """Keep a point from learning which points this process ran before it."""
+        seed_generators()
+        if budget := self._coordinator.budget:
+            budget.left = self._work.settings.max_rounds or 0
+        folder, path, streams = os.getcwd(), list(sys.path), (sys.stdout, sys.stderr)
+        try:
+            with environment_kept():
+                yield
+        finally:
+            sys.path[:], (sys.stdout, sys.stderr) = path, streams
+            self._module.forget()
+            os.chdir(folder)
+            for stream in streams:
+                stream.flush()
