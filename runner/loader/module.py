@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
+from itertools import takewhile
 from types import CodeType, ModuleType, TracebackType
 
 from runner.coordinator.coordinator import Coordinator
@@ -40,7 +41,11 @@ class ScriptModule:
 
     def forget(self) -> None:
         """Drop the user's modules, so that the next call runs them anew."""
-        new = sys.modules.keys() - self._kept
+        # New modules are nearly always the last, and there may be thousands of others.
+        new = set(takewhile(lambda name: name not in self._kept, reversed(list(sys.modules))))
+        if len(self._kept) + len(new) != len(sys.modules):
+            self._kept &= sys.modules.keys()
+            new = sys.modules.keys() - self._kept
         users = {name for name in new if self._is_users(sys.modules[name])}
         self._kept |= new - users
         for name in users:

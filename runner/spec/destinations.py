@@ -20,8 +20,6 @@ _LONGEST_NAME = 255 - len(".partial")
 
 
 class Destinations:
-    """Without a grid, the paths just get their params."""
-
     def __init__(
         self,
         outputs: Mapping[str, OutputFile],
@@ -29,9 +27,10 @@ class Destinations:
         params: Mapping[str, object],
         grid: Grid | None,
     ) -> None:
+        """Without a grid, the paths are taken as they are."""
         self.by_name = dict(outputs)
         self._folder, self._params, self._grid = folder, dict(params), grid or Grid((), {})
-        known = [*params, *self._grid.values]
+        known = [*params, *self._grid.values] if grid else []
         self._split: list[str] = []
         """The outputs that have several files."""
         whole = {}
@@ -39,12 +38,12 @@ class Destinations:
             with about(f"outputs.{name}"):
                 check_names(output.path, known)
                 names = names_in(output.path)
-                if grid and names and names[0] not in known:
-                    say(f"outputs.{name}: {{{names[0]}}} is no swept key, so it stays in the path")
+                if names and names[0] not in known:
+                    say(f"outputs.{name}: {{{names[0]}}} is not swept, so it stays in the path")
                 if self._grid.values.keys() & names:
                     self._split.append(name)
                 else:
-                    whole[name] = self._output_of(name, 0)
+                    whole[name] = self._output_of(name, 0) if grid else output
         self.whole = Outputs(whole, folder)
         """The outputs that are one file each."""
 

@@ -1,10 +1,11 @@
 """The points of a sweep, in order. None is made until it is asked for."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from runner.spec.axes import Swept
+from runner.spec.axes import Swept, as_word
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -16,7 +17,15 @@ Places = TypeVar("Places", int, "NDArray[Any]")
 class Grid:
     """Each listed point with each combination of the axes, the last of which changes fastest."""
 
-    def __init__(self, listed: Sequence[Point], axes: Mapping[str, Sequence[Swept]]) -> None:
+    def __init__(
+        self,
+        listed: Sequence[Point],
+        axes: Mapping[str, Sequence[Swept]],
+        *,
+        of_words: bool = False,
+    ) -> None:
+        """`of_words` is whether the values are a script's arguments, which have no types."""
+        self._of_words = of_words
         together = {name: [point[name] for point in listed] for name in listed[0]} if listed else {}
         self.values: dict[str, Sequence[Swept]] = {**together, **axes}
         self.sides = ([len(listed)] if listed else []) + [len(axis) for axis in axes.values()]
@@ -37,5 +46,9 @@ class Grid:
         return position
 
     def describe(self, place: int) -> str:
-        values = ", ".join(f"{key}={value!r}" for key, value in self.point(place).items())
+        values = ", ".join(f"{key}={self._shown(v)}" for key, v in self.point(place).items())
         return f"point {place + 1} of {self.size} ({values})"
+
+    def _shown(self, value: Swept) -> str:
+        word = as_word(value)
+        return word if self._of_words and re.fullmatch(r"[\w./+-]+", word) else repr(value)

@@ -1,6 +1,7 @@
 """What a spec may say. The docstrings become the descriptions in `runner schema`."""
 
 import os
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -50,6 +51,7 @@ def compression_of(path: str) -> str | None:
     return COMPRESSIONS.get(os.path.splitext(_file_name(path))[1].lower())
 
 
+@lru_cache
 def format_of(path: str) -> str:
     stem, ending = os.path.splitext(_file_name(path))
     return (os.path.splitext(stem)[1] if compression_of(path) else ending).lower()
@@ -281,7 +283,9 @@ class Spec(Section):
 
     @property
     def grid(self) -> Grid | None:
-        return Grid(self.points or (), self.sweep) if self.points or self.sweep else None
+        if not (self.points or self.sweep):
+            return None
+        return Grid(self.points or (), self.sweep, of_words=self.entry is None)
 
     @property
     def keywords(self) -> dict[str, str]:

@@ -19,18 +19,25 @@ def names_in(text: str) -> list[str]:
 
 
 def check_names(text: str, known: Collection[str]) -> None:
-    """Braces may be just text. They are a mistake if they nearly hold a name, or stand by one."""
-    names = names_in(text)
-    for name in names:
-        if name not in known and (get_close_matches(name, known) or {*names} & {*known}):
-            raise RunnerError(f"{{{name}}} is no swept key or parameter{hint(name, known)}")
+    for name in names_in(text):
+        if name not in known and _is_meant(name, text, known):
+            raise RunnerError(
+                f"{{{name}}} is no swept key or parameter (the text is written {{{{{name}}}}})"
+                + hint(name, known)
+            )
+
+
+def _is_meant(name: str, text: str, known: Collection[str]) -> bool:
+    """Braces may be just text. They are not if they nearly hold a known name, or stand by one."""
+    is_near = get_close_matches(name, known, cutoff=0.7)
+    return bool(is_near) or any(other in known for other in names_in(text))
 
 
 def filled(text: str, values: Mapping[str, object], escape: Callable[[str], str] = str) -> str:
     """`{{name}}` stands for the text `{name}`. Braces around anything else are left alone."""
 
     def value_of(field: re.Match[str]) -> str:
-        if field[1] and field[1].partition(":")[0] in values:
+        if field[1] and _is_meant(field[1].partition(":")[0], text, values):
             return field[0][1:-1]
         if field[2] not in values:
             return field[0]

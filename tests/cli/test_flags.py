@@ -9,6 +9,7 @@ import typer
 from runner.cli import commands
 from runner.cli.submission import VALUE_READERS, read_quickly
 from runner.coordinator.session.settings import Settings
+from runner.spec.job import NO_SWEEP
 from runner.spec.sizes import size
 from tests.loader.harness import RUNNER, lay_out, run
 
@@ -25,6 +26,7 @@ from tests.loader.harness import RUNNER, lay_out, run
         "-- -a.py",
         "--eager -m a.b x --workers 2 -- -m y",
         "-ma.b",
+        "a.py --sweep a=1,2 --sweep=b=0..3 --results r.csv --dry-run --rerun --follow --point 2",
         "--detach a.py --cluster http://head:8265",
     ],
 )
@@ -36,13 +38,21 @@ def test_the_quick_reading_is_typers(line):
 def test_the_quick_reading_knows_every_flag():
     submit = typer.main.get_command(commands.app).commands["submit"]
     flags = {flag for parameter in submit.params for flag in parameter.opts if flag[0] == "-"}
-    assert flags == {*VALUE_READERS, "--eager", "--plain", "--detach"}
+    assert flags == {
+        *VALUE_READERS,
+        "--eager",
+        "--plain",
+        "--detach",
+        "--dry-run",
+        "--rerun",
+        "--follow",
+    }
 
 
 def test_flags_become_settings():
     words = shlex.split("submit a.py --eager --max-memory 2KiB --workers 3 --report r -- x")
     settings = Settings(workers=3, eager=True, max_memory=2048)
-    assert read_quickly(words) == ("a.py", ["x"], settings, "r", [], "submit", False)
+    assert read_quickly(words) == ("a.py", ["x"], settings, "r", [], "submit", False, NO_SWEEP)
 
 
 def test_passes_can_be_named_more_than_once():

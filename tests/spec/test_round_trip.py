@@ -141,7 +141,7 @@ def write(path, cells, swept, **options):
     if swept:
         parts = [table_of({"a": cells[n : n + 1]}, "x", output) for n in range(len(cells))]
         streams = [stream_of(part, {"n": n}, output) for n, part in enumerate(parts)]
-        value = join_streams(streams, output)
+        value = join_streams(streams, output)[0]
     elif output.format == ".json":
         value = [{"a": cell} for cell in cells]
     path.write_bytes(encode(value, "x", output))

@@ -231,7 +231,7 @@ def test_a_detached_job_outlives_its_submitter_and_resumes_after_all_else(site, 
     assert "there is no job" in ask(site, f"status {job}")[2]
 
     home = site.head.home / "runner-jobs" / job.rpartition("-")[0]
-    assert list(home.glob("saved-*/*.checkpoint"))
+    assert list(home.glob("saved-*/*.sqlite" if kind == "sweep" else "saved-*/*.checkpoint"))
     status, log, _ = ask(site, f"logs --follow {detach(site, *flags)}")
     assert status == 0, log
     assert not list(home.glob("saved-*/*.unused-*")), log

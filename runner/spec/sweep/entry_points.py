@@ -13,10 +13,12 @@ from runner.coordinator.coordinator import Coordinator
 from runner.errors import RunnerError
 from runner.isolation import environment_kept, unseen
 from runner.loader.module import ScriptModule, scripts_part
+from runner.spec.axes import Swept
 from runner.spec.grid import Point
 from runner.spec.sweep.loops import LoopLog
 from runner.spec.sweep.messages import Answer, Work
 from runner.spec.sweep.parcel import unpack
+from runner.spec.sweep.plain_rows import plain_rows
 from runner.spec.sweep.reads import Surroundings
 from runner.spec.sweep.recorder import ReadRecorder
 from runner.spec.sweep.rows import streams_of
@@ -34,6 +36,7 @@ class EntryPoints:
     def __init__(self, work: Work, parcel: int) -> None:
         self._work = work
         self._parcel = parcel
+        self._constants: dict[str, object] | None = None
         self._copy = copy = unpack_shipment(work.script, work.shipment)
         self._coordinator = Coordinator(work.settings)
         self._module = ScriptModule(copy.script, self._coordinator)
@@ -57,9 +60,9 @@ class EntryPoints:
         """The point's tables, or why it failed."""
         assert self._work.entry is not None
         try:
-            with unseen():
-                keywords = unpack(self._parcel) | point
-            returned = self._module.call(self._work.entry, keywords)
+            returned = self._module.call(self._work.entry, self._keywords() | point)
+            if (rows := plain_rows(returned, point, self._work.outputs)) is not None:
+                return rows, None
             with unseen():
                 return streams_of(returned, point, self._work.outputs), None
         except RunnerError as error:
@@ -69,6 +72,16 @@ class EntryPoints:
                 frames = scripts_part(error.__traceback__)
                 text = "".join(traceback.format_exception(type(error), error, frames))
             return (), self._copy.at_home(text).rstrip()
+
+    def _keywords(self) -> dict[str, object]:
+        """A private copy, unless no point can change them."""
+        if self._constants is not None:
+            return self._constants
+        with unseen():
+            keywords: dict[str, object] = unpack(self._parcel)
+        if all(isinstance(value, Swept) for value in keywords.values()):
+            self._constants = keywords
+        return keywords
 
     @contextmanager
     def _clean_slate(self) -> Iterator[None]:

@@ -26,11 +26,11 @@ def take_stored(findings: Iterator[Finding], take: Callable[[int, Answer], None]
         say(f"running {stale:,} of the saved points again, after a change in {in_words(causes)}")
 
 
-def list_what_would_run(findings: Iterator[Finding], grid: Grid, without_cause: str) -> None:
+def what_would_run(findings: Iterator[Finding], grid: Grid, without_cause: str) -> Iterator[str]:
     count = 0
     for place, found in findings:
         if not isinstance(found, Answer):
             count += 1
             why = f"a change in {in_words(found)}" if found else without_cause
-            print(f"{grid.describe(place)}: {why}")
-    print(f"{count:,} of {grid.size:,} points would run")
+            yield f"{grid.describe(place)}: {why}"
+    yield f"{count:,} of {grid.size:,} points would run"

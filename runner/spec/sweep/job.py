@@ -10,8 +10,9 @@ from contextlib import closing
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.progress import say
 from runner.coordinator.session.settings import Settings
+from runner.errors import RunnerError
 from runner.spec.job import Job, SweepFlags
-from runner.spec.sweep.findings import Finding, list_what_would_run, take_stored
+from runner.spec.sweep.findings import Finding, take_stored, what_would_run
 from runner.spec.sweep.format_1 import points_of_format_1
 from runner.spec.sweep.kinds import SweepKind
 from runner.spec.sweep.ledger import Ledger
@@ -23,7 +24,7 @@ from runner.spec.sweep.process import worker_environment
 from runner.spec.sweep.reads import Surroundings
 from runner.spec.sweep.reuse import Reuse
 from runner.spec.sweep.shipment import Named, gather_shipment
-from runner.spec.sweep.showing import Showing
+from runner.spec.sweep.showing import Showing, print_lines
 from runner.spec.sweep.store import PointStore, own_folder
 from runner.spec.sweep.vetting import Vetting
 from runner.workers.cluster.numerics import pins
@@ -77,7 +78,9 @@ class SweepJob(Job):
         try:
             self._open_store(coordinator)
             if self._flags.dry_run:
-                list_what_would_run(self._findings(coordinator), self._grid, self._why_anew())
+                print_lines(
+                    what_would_run(self._findings(coordinator), self._grid, self._why_anew())
+                )
                 return 0
             self._resume(coordinator)
             pool, local = self._pools(coordinator)
@@ -85,11 +88,13 @@ class SweepJob(Job):
                 self._spread(pool, local, coordinator)
         except KeyboardInterrupt:
             interrupted = True
+        except RunnerError as error:
+            say(str(error))
         finally:
             if self._store:
                 self._store.close()
-        if interrupted and self._flags.dry_run:
-            return _INTERRUPTED
+        if self._flags.dry_run:
+            return _INTERRUPTED if interrupted else 1
         if not (is_whole := self._ledger.finished == self._grid.size):
             say(f"only {self._ledger.finished:,} of {self._grid.size:,} points finished")
         is_written = self._kind.write(self._ledger)
@@ -177,8 +182,7 @@ class SweepJob(Job):
         )
         with coordinator.progress.task("sweep", total, "points") as task:
             while self._show_ended() and ledger.finished + ledger.failed < total:
-                # Enough that no worker waits for us, and that one which joins finds work.
-                for place in itertools.islice(waiting, max(0, 4 * pool.size() + 4 - running)):
+                for place in itertools.islice(waiting, max(0, pool.room() - running)):
                     pool.submit(place, self._kind.given(place))
                     running += 1
                 reply = pool.receive(_UPDATE_SECONDS)

@@ -1,11 +1,11 @@
 """The answers of a sweep so far. They wait in a temporary file, so that memory does not grow."""
 
-import os
 import pickle
 import tempfile
 from array import array
 from collections.abc import Iterable, Iterator
 
+from runner.spec.complaints import about
 from runner.spec.sweep.messages import Answer
 
 _IN_MEMORY_BYTES = 1 << 20
@@ -24,9 +24,9 @@ class Ledger:
     def add(self, place: int, answer: Answer) -> None:
         answer = answer._replace(record=None, loops=())
         content = pickle.dumps(tuple(answer))
-        if self._file.tell() != self._end:
-            self._file.seek(self._end, os.SEEK_SET)
-        self._file.write(content)
+        with about(f"cannot hold the points' results in {tempfile.gettempdir()}"):
+            self._file.seek(self._end)
+            self._file.write(content)
         self._offsets[place], self._end = self._end, self._end + len(content)
         self._states[place] = _FAILED if answer.failure else _FINISHED
         self._last = place, answer

@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 
 from runner.coordinator.session.progress import Notices
+from runner.errors import RunnerError
 from runner.spec.axes import as_word
 from runner.spec.grid import Grid
 from runner.spec.placeholders import in_a_name
@@ -17,6 +18,8 @@ _LONGEST_STEM = 200
 
 class PointLogs:
     def __init__(self, folder: str, grid: Grid) -> None:
+        if os.path.lexists(folder) and not os.path.isdir(folder):
+            raise RunnerError(f"{folder} is for the points' output, and is not a folder")
         self.folder = folder
         self._grid = grid
         self._notices = Notices()

@@ -46,7 +46,7 @@ def sweep_job(
         raise RunnerError(f"there is no point {flags.point}, since the sweep has {grid.size:,}")
     if flags.dry_run:
         raise RunnerError("--point always runs its point, so it does not go with --dry-run")
-    say(f"running {grid.describe(flags.point - 1)} alone, and writing no outputs")
+    say(f"running {grid.describe(flags.point - 1)} alone; its results will not be kept")
     return kind.alone(flags.point - 1, job.files)
 
 

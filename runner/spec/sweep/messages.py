@@ -35,7 +35,7 @@ class Work(NamedTuple):
 
 class Answer(NamedTuple):
     tables: tuple[bytes, ...] = ()
-    """The point's own rows for each output, as Arrow streams."""
+    """The point's own rows for each output, each as an Arrow stream or as one row of JSON."""
     failure: str | None = None
     stdout: bytes = b""
     stderr: bytes = b""

@@ -7,7 +7,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import suppress
 from multiprocessing import Pipe
 from typing import IO
@@ -16,10 +17,11 @@ from runner.hidden.status import FROZEN_SECONDS, FreezeWatch
 from runner.hidden.threads import signals_blocked
 from runner.isolation import clean_environment
 from runner.spec.sweep.messages import Answer, Given, Work
-from runner.spec.sweep.reads import Record
+from runner.spec.sweep.outbox import Outbox, drain, read_at
 
 _ATTEMPTS = 2
-_POLL_SECONDS = 0.1
+BATCH_SECONDS = 0.05
+_POLL_SECONDS = 2 * BATCH_SECONDS
 _EXIT_SECONDS = 0.5
 # The order of a set of strings, and a sum that BLAS splits, must not depend on the worker.
 SAME_EVERYWHERE = {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8"}
@@ -59,20 +61,32 @@ class WorkerProcess:
         self.pid = 0
 
     def run(
-        self, point: Given, stopped: Callable[[], bool], overhear: Overhear | None = None
-    ) -> Answer:
-        """A worker may die or freeze by no fault of its point, so the point is tried again."""
+        self,
+        points: list[Given],
+        stopped: Callable[[], bool],
+        overhear: Overhear | None = None,
+        give_back: Callable[[int], None] = lambda count: None,
+    ) -> Iterator[Answer]:
+        """Answers the first point, and as many more as can be started within `BATCH_SECONDS`.
+
+        If one takes long, `give_back` is told how many will be answered at most. A worker may die
+        or freeze by no fault of its point, so that point is tried again.
+        """
         for _ in range(_ATTEMPTS):
             child = self._child = self._child or _Child(self._work, self._parcel)
             self.pid = child.pid
-            if answer := child.ask(point, stopped, overhear):
-                return child.with_output(answer)
+            if (count := (yield from child.ask(points, stopped, overhear, give_back))) is None:
+                return
             self._child = None
             death = child.with_output(Answer(failure=child.end()))
             child.close()
+            give_back(count + 1)
+            points, give_back = points[count : count + 1], lambda count: None
+            if not points:
+                return
             if stopped():
                 break
-        return death
+        yield death
 
     def close(self) -> None:
         if self._child:
@@ -83,9 +97,10 @@ class WorkerProcess:
 class _Child:
     def __init__(self, work: Work, parcel: IO[bytes]) -> None:
         self._outputs = [tempfile.TemporaryFile(buffering=0) for _ in range(2)]  # noqa: SIM115
+        self._outbox = Outbox(os.memfd_create("answers"))
         self._connection, theirs = Pipe()
         with theirs, signals_blocked():  # for the threads that the worker's imports start
-            descriptors = [theirs.fileno(), parcel.fileno()]
+            descriptors = [theirs.fileno(), parcel.fileno(), self._outbox.descriptor]
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "runner.spec.sweep.worker", *map(str, descriptors)],
                 env=worker_environment(work.shipment.variables if work.shipment else None),
@@ -97,9 +112,9 @@ class _Child:
                 start_new_session=True,
             )
         self.pid = self._process.pid
-        self._answers = select.poll()
-        self._answers.register(self._connection, select.POLLIN)
-        self._record: Record | None = None
+        self._news = select.poll()
+        self._news.register(self._connection, select.POLLIN)
+        self._is_followed = work.is_followed
         self._was_frozen = False
         self._is_over = threading.Event()
         threading.Thread(target=self._kill_if_frozen, daemon=True).start()
@@ -115,30 +130,46 @@ class _Child:
                 self._process.kill()
 
     def ask(
-        self, point: Given, stopped: Callable[[], bool], overhear: Overhear | None
-    ) -> Answer | None:
-        heard = [0, 0]
+        self,
+        points: list[Given],
+        stopped: Callable[[], bool],
+        overhear: Overhear | None,
+        give_back: Callable[[int], None],
+    ) -> Generator[Answer, None, int | None]:
+        """If the worker is lost, this returns how many points it had answered."""
+        heard, count, is_done = [0, 0], 0, False
         with suppress(EOFError, OSError):
-            self._connection.send(point)
-            while not self._answers.poll(1000 * _POLL_SECONDS):
+            self._connection.send((points, time.monotonic() + BATCH_SECONDS))
+            while not self._news.poll(1000 * _POLL_SECONDS):
                 if stopped() or self._process.poll() is not None:
-                    return None
-                if overhear:
+                    break
+                count += yield from self._answers()
+                # The deadline had passed before we looked, so only one more point can have begun.
+                del points[count + 1 :]
+                give_back(count + 1)
+                if overhear and not count:
                     self._pass_on(heard, overhear)
-            reply: tuple[Answer, bool] = self._connection.recv()
-            answer, has_last_record = reply
-            self._record = self._record if has_last_record else answer.record
-            return answer._replace(record=self._record)
+            else:
+                is_done = not self._connection.recv_bytes()
+        count += yield from self._answers()
+        if not is_done:
+            return count
+        self._outbox.empty()
         return None
+
+    def _answers(self) -> Generator[Answer, None, int]:
+        answers = list(self._outbox.take())
+        yield from map(self.with_output, answers) if self._is_followed else answers
+        return len(answers)
 
     def _pass_on(self, heard: list[int], overhear: Overhear) -> None:
         for n, file in enumerate(self._outputs):
-            if news := os.pread(file.fileno(), max(0, file.tell() - heard[n]), heard[n]):
+            if news := read_at(file.fileno(), heard[n], file.tell()):
                 overhear(n + 1, heard[n], news)
                 heard[n] += len(news)
 
     def with_output(self, answer: Answer) -> Answer:
-        stdout, stderr = map(_drain, self._outputs)
+        stdout, stderr = (drain(file.fileno()) for file in self._outputs)
         return answer._replace(stdout=stdout, stderr=stderr)
 
     def end(self) -> str:
@@ -156,13 +187,4 @@ class _Child:
     def close(self) -> None:
         for file in self._outputs:
             file.close()
-
-
-def _drain(file: IO[bytes]) -> bytes:
-    if not os.fstat(file.fileno()).st_size:
-        return b""
-    file.seek(0)
-    content = file.read()
-    file.seek(0)  # the worker shares this offset
-    file.truncate()
-    return content
+        os.close(self._outbox.descriptor)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
-from operator import attrgetter
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +15,11 @@ from runner.spec.data.shapes import returned_item, table_of
 from runner.spec.data.values import same
 from runner.spec.grid import Point
 from runner.spec.model import OutputFile
+from runner.spec.sweep.plain_rows import row_in
 
 _TABLES_AT_ONCE = 256
+_PLAIN = pa.ipc.IpcWriteOptions()
+"""Without these, Arrow looks through the environment for each stream."""
 
 
 def rows_depend_on(output: OutputFile) -> object:
@@ -44,7 +47,7 @@ def stream_of(table: pa.Table, point: Point, output: OutputFile) -> bytes:
     for name in point.keys() & table.schema.names:
         _check_same(name, table[name], column_of(name, [point[name]] * len(table), output))
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
+    with pa.ipc.new_stream(sink, table.schema, options=_PLAIN) as writer:
         writer.write_table(table)
     return sink.getvalue().to_pybytes()  # type: ignore[no-any-return]
 
@@ -59,19 +62,30 @@ def join_streams(streams: Iterable[bytes], output: OutputFile) -> tuple[pa.Table
     """The rows of all, and how many each stream had."""
     counts: list[int] = []
 
-    def read(stream: bytes) -> pa.Table:
-        counts.append(len(table := pa.ipc.open_stream(stream).read_all()))
-        return table
+    def read(stream: bytes) -> Any:
+        row = row_in(stream)
+        part = row or pa.ipc.open_stream(stream).read_all()
+        counts.append(1 if row else len(part))
+        return part
 
     with about("the points' columns do not fit together"):
-        return join_tables(list(_packed(map(read, streams))), output), counts
+        return join_tables(list(_packed(map(read, streams), output)), output), counts
 
 
-def _packed(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """A table of one row takes a hundred times the room of its cells."""
-    for _, alike in groupby(tables, attrgetter("schema")):
+def _packed(parts: Iterable[Any], output: OutputFile) -> Iterator[pa.Table]:
+    """Joins parts that are alike, since one row alone takes many times the room of its cells."""
+    for _, alike in groupby(parts, _columns_of):
         while some := list(islice(alike, _TABLES_AT_ONCE)):
-            yield pa.concat_tables(some).combine_chunks()
+            if isinstance(some[0], dict):
+                yield table_of(some, "", output)
+            else:
+                yield pa.concat_tables(some).combine_chunks()
+
+
+def _columns_of(part: Any) -> object:
+    if isinstance(part, dict):
+        return "row", [*part, *map(type, part.values())]
+    return "table", part.schema
 
 
 def with_leading(

@@ -17,6 +17,7 @@ from typing import IO, NamedTuple, NoReturn
 
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.tallies import LoopTally
+from runner.cpython.forking import child_handlers
 from runner.hidden.libc import libc
 from runner.hidden.status import FROZEN_SECONDS, FreezeWatch
 from runner.isolation import unseen
@@ -48,6 +49,7 @@ class ScriptPoints:
         self._around = Surroundings(folder, [folder, *sys.path], os.environ, work.salt)
         self._held = ExitStack()
         """What must stay open in a fork until its very end."""
+        child_handlers()  # They are found by a walk of the heap, which misses what is frozen.
         gc.freeze()
 
     def run(self, arguments: list[str]) -> Answer:

@@ -21,6 +21,7 @@ from runner.spec.sweep.messages import Answer, Work
 from runner.spec.sweep.pools import Overheard
 from runner.spec.sweep.printed import results_in, typed_cells
 from runner.spec.sweep.reads import Subject
+from runner.spec.sweep.showing import print_lines
 
 _STATUS, _COMMAND = "exit_status", "command"
 _SHOWN_ROWS, _WIDEST_CELL = 40, 48
@@ -93,9 +94,9 @@ class ScriptSweep:
         if ended := list(filter(ledger.has_ended, range(self.grid.size))):
             columns = self._columns(ledger, ended[:_SHOWN_ROWS])
             del columns[_COMMAND]
-            print(*_aligned(columns), sep="\n", flush=True)
+            print_lines(_aligned(columns))
             if len(ended) > _SHOWN_ROWS:
-                print(f"and {len(ended) - _SHOWN_ROWS:,} more", flush=True)
+                print_lines([f"and {len(ended) - _SHOWN_ROWS:,} more"])
         if is_written:
             tables = ", ".join(self._destinations.shown())
             say(f"the table is in {tables}, and each point's output in {self._logs.folder}{os.sep}")

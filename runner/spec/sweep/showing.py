@@ -1,7 +1,8 @@
 """Shows what points print and how they fail: in the order of the grid, or as it happens."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from runner.coordinator.session.progress import say, wipe
 from runner.spec.axes import as_word
@@ -22,6 +23,7 @@ class Showing:
         self._command_for_point = command_for_point
         self._echoes, self._follows = echoes, follows
         self._shown = 0
+        self._last_failure = ""
         self._followed: dict[tuple[int, int], tuple[int, bytes]] = {}
         """For a running point's stream, how much has come, and the last line if it has no end."""
         self.failures_in_a_row = 0
@@ -59,17 +61,27 @@ class Showing:
         return True
 
     def _tell_of_failure(self, place: int, answer: Answer) -> None:
-        lines = [f"{self._grid.describe(place)} failed:"]
+        text = str(answer.failure)
         if not (self._echoes or self._follows):
             printed = (answer.stderr or answer.stdout).decode(errors="replace")
-            lines += printed.splitlines()[-_LAST_LINES:]
-        say("\n".join([*lines, str(answer.failure)]))
+            text = "\n".join([*printed.splitlines()[-_LAST_LINES:], text])
+            is_repeat, self._last_failure = text == self._last_failure, text
+            if is_repeat:
+                say(f"{self._grid.describe(place)} failed in the same way")
+                return
+        say(f"{self._grid.describe(place)} failed:\n{text}")
         say(f"to run it alone, where breakpoint() works: {self._command_for_point(place + 1)}")
 
     def _label(self, place: int, stream: int, lines: list[bytes]) -> None:
         values = " ".join(f"{k}={as_word(v)}" for k, v in self._grid.point(place).items())
         label = f"[{values if values.isprintable() else ascii(values)}] ".encode()
         _write(stream, b"".join(label + line.rstrip(b"\r\n") + b"\n" for line in lines))
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """A reader such as `head` may leave early."""
+    with suppress(BrokenPipeError), open(1, "w", errors="backslashreplace", closefd=False) as file:
+        file.writelines(f"{line}\n" for line in lines)
 
 
 def _write(stream: int, printed: bytes) -> None:
