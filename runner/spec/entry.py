@@ -1,13 +1,10 @@
 """A job that calls one function of its script once, and writes what it returns."""
 
-from functools import partial
-
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.settings import Settings
 from runner.loader import Script
 from runner.loader.module import ScriptModule, reported_from_script
 from runner.spec.data.outputs import Outputs
-from runner.spec.data.shapes import returned_item
 from runner.spec.data.streams import FileRows
 from runner.spec.job import Job
 
@@ -30,7 +27,7 @@ class EntryJob(Job):
     def run(self, coordinator: Coordinator) -> int:
         try:
             returned = ScriptModule(self.script, coordinator).call(self.entry, self.keywords)
-            written = self.outputs.write(partial(returned_item, returned), check=self._check_inputs)
+            written = self.outputs.write_returned(returned, self._check_inputs)
         except BaseException as error:
             reported_from_script(error)
             raise

@@ -125,6 +125,8 @@ class InputFile(_File):
 
     model_config = ConfigDict(title="Input")
 
+    form: Literal["records", "path"] | None = None
+    """What the entry gets in place of columns: JSON's plain records, or the path of any file."""
     columns: list[str] | None = None
     """The columns that the entry needs. Others are left out."""
     stream: bool = False
@@ -152,8 +154,14 @@ class InputFile(_File):
 
     @property
     def _leaves_format_open(self) -> bool:
-        """A folder's or a glob's files then tell it."""
-        return self.path.endswith("/") or not self.format or "*" in self.format
+        """A folder's or a glob's files then tell it, or it is handed over as a path."""
+        is_many = self.path.endswith("/") or not self.format or "*" in self.format
+        return is_many or self.may_be_path
+
+    @property
+    def may_be_path(self) -> bool:
+        """Whether no option asks for the file to be read."""
+        return self.form == "path" or self.model_fields_set == {"path"}
 
     def of_file(self, name: str) -> Self:
         """The same options, for one of the files that the path stands for."""
@@ -173,6 +181,12 @@ class InputFile(_File):
         for option in _DELIMITED_ONLY:
             if option in self.model_fields_set and self.format in {*FORMATS} - {*DELIMITED}:
                 raise ValueError(f"`{option}` applies only to CSV and TSV files")
+        if self.form == "path" and (others := sorted(self.model_fields_set - {"path", "form"})):
+            raise ValueError(f'`{others[0]}` does not apply, since `form` is "path"')
+        if self.form == "records" and self.format in {*FORMATS} - {*JSON}:
+            raise ValueError('only JSON comes as "records"; for rows of this, set `stream` to true')
+        if self.form == "records" and self.types:
+            raise ValueError("records keep their own types; drop `types`")
         if self.header is False and self.header_line:
             raise ValueError("`header_line` is set, but `header` is false")
         return self

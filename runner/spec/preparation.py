@@ -9,6 +9,7 @@ from runner.loader import Script
 from runner.spec.complaints import about
 from runner.spec.data.inputs import find_input, load_input
 from runner.spec.data.outputs import Outputs
+from runner.spec.data.paths import PathInputs
 from runner.spec.data.places import StoredFile
 from runner.spec.entry import EntryJob
 from runner.spec.job import Job
@@ -30,8 +31,9 @@ def prepare(path: str, arguments: list[str], overrides: Sequence[str], flags: Se
             script = Script.read(os.path.join(folder, spec.script), arguments)
         outputs = Outputs(spec.outputs, folder)
         files = _files(path, spec, outputs)
+        paths = PathInputs(spec.inputs, folder)
         with about("files"):
-            named = Named(spec.env, _named_files(spec, folder, files))
+            named = Named(spec.env, _named_files([*spec.files, *paths.places], folder, files))
         settings = settings._replace(
             sent_variables=tuple(spec.env or ()), sent_files=tuple(named.files)
         )
@@ -39,8 +41,10 @@ def prepare(path: str, arguments: list[str], overrides: Sequence[str], flags: Se
             return Job(script, settings, files)
         check_entry(script, spec.entry, spec.keywords)
         outputs.check_writable()
-        keywords = dict(spec.params)
+        keywords = spec.params | paths.keywords
         for name, source in spec.inputs.items():
+            if name in paths.keywords:
+                continue
             found = find_input(key := f"inputs.{name}", folder, source)
             _add_inputs(key, found, files)
             keywords[name] = load_input(key, found, source)
@@ -86,10 +90,10 @@ def _add_inputs(key: str, found: list[StoredFile], files: dict[str, str]) -> Non
             raise RunnerError(f"{role}: {place} would overwrite {key}")
 
 
-def _named_files(spec: Spec, folder: str, files: dict[str, str]) -> list[str]:
+def _named_files(named: list[str], folder: str, files: dict[str, str]) -> list[str]:
     """Adds them to the job's `files`. A named folder may hold outputs, which are left out."""
     written = {file: key for file, key in files.items() if key.startswith("outputs.")}
-    paths = [os.path.normpath(os.path.join(os.path.realpath(folder), file)) for file in spec.files]
+    paths = [os.path.normpath(os.path.join(os.path.realpath(folder), file)) for file in named]
     for path in paths:
         if key := written.get(os.path.realpath(path)):
             raise RunnerError(f"{key} would overwrite {path}")

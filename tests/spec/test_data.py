@@ -134,14 +134,15 @@ def test_text_is_no_formula_in_a_spreadsheet():
     assert as_csv(["=1+1"], escape_formulas=False) == ["x", "=1+1"]
 
 
-def test_a_full_disk_leaves_every_old_file(tmp_path, monkeypatch, capfd):
+def test_a_full_disk_leaves_every_old_file(tmp_path, tmp_path_factory, monkeypatch, capfd):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     for name in "ab":
         (tmp_path / f"{name}.csv").write_text("old")
     monkeypatch.setattr("os.fsync", full)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path_factory.mktemp("kept")))
     outputs = Outputs({name: OutputFile(path=f"{name}.csv") for name in "ab"}, str(tmp_path))
-    assert not outputs.write(lambda name: [1])
+    assert not outputs.write_returned({"a": [1], "b": [1]}, lambda: None)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old", "old"]
     assert "No space left" in capfd.readouterr().err

@@ -47,7 +47,7 @@ def test_an_export_reads_as_a_clean_file(read, text):
         ('a,b\n"1,2",1.234', "`decimal`", {"columns": ["b"]}, [1.234]),
         ("b\n1\n\n2\nN/A", "row 5, column 'b': 'N/A'.*`missing`", {"missing": ["N/A"]}, GAP),
         ("b\n$1\n$2", "`types`", {"types": {"b": "text"}}, ["$1", "$2"]),
-        ("b\n" + "9" * 20, "over 64 bits", {"types": {"b": "float"}}, [1e20]),
+        ("b\n" + "9" * 20 + ".5", "would change", {"types": {"b": "float"}}, [1e20]),
         ("a,b\nx,1\nTotal,1", "row 3.*`footer_rows`", {"footer_rows": 1}, [1]),
         ("a,b\nx,1\ny,2\nthe end", "row 4 has 1,", {"footer_rows": 1}, [1, 2]),
         ("b,2024\n1,2", "line 1.*`header_line`", {"header_line": 1}, [1]),
@@ -70,7 +70,6 @@ def test_a_doubt_names_the_option_that_settles_it(read, content, cause, options,
         ('a,b\n1,"x\n2,y\n3,z\n', "row 2 opens a quote"),
         ("a,b\nx,1,5\ny,2,5\n", "row 2 has 3,"),
         ("a,b\n1,2\na,b\n3,4\n", "row 3, column 'a'"),
-        ("a,b\ntrue,1\n,2\n", "column 'a'.* some cells are empty"),
     ],
 )
 def test_a_broken_file_is_refused(read, text, cause):

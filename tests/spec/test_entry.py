@@ -1,5 +1,7 @@
 """A spec without a sweep: its script is run, or its entry is called once."""
 
+import pickle
+
 from tests.loader.harness import RUNNER, lay_out, run
 
 SPEC = """
@@ -49,6 +51,9 @@ def test_a_missing_output_does_not_cost_the_others(tmp_path):
     status, _, errors = submit(tmp_path, "def main(sales): return {'doubled': [1], 'counts': 1}")
     assert status == 1
     assert "outputs.count: the entry returned no 'count'; did you mean 'counts'?" in errors
+    kept = tmp_path / "job/out/count.json.kept-1.pickle"
+    assert (str(kept) in errors, pickle.loads(kept.read_bytes())["counts"]) == (True, 1)
+    kept.unlink()
     assert written(tmp_path) == {"doubled.csv": "old", "doubled.partial.csv": "doubled\n1\n"}
 
 

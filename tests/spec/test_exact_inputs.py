@@ -189,6 +189,19 @@ INDIA = datetime(2024, 1, 1, tzinfo=timezone(timedelta(hours=5.5)))
     ("ending", "content", "cells"),
     [
         ("parquet", decimals(BIG, BIG + 1), [BIG, BIG + 1]),
+        ("parquet", decimals(BIG + 1, None), [BIG + 1, None]),
+        ("parquet", decimals(10**30), [10**30]),
+        ("parquet", pa.array([2**63], pa.uint64()), [2**63]),
+        ("parquet", pa.array([2**63, None], pa.uint64()), [2**63, None]),
+        ("parquet", [BIG + 1, None], [BIG + 1, None]),
+        ("parquet", [True, None], [True, None]),
+        ("parquet", pa.array(["a", None], pa.string_view()), ["a", ""]),
+        ("csv", f"a,n\n{BIG + 1},1\n,2\n", [BIG + 1, None]),
+        ("csv", f"a\n{2**64 - 1}\n1\n", [2**64 - 1, 1]),
+        ("csv", f"a\n{2**63}\n-1\n", [2**63, -1]),
+        ("csv", "a,n\nTRUE,1\n,2\n", [True, None]),
+        ("jsonl", f'{{"a": {10**30}}}\n{{}}', [10**30, None]),
+        ("jsonl", '{"a": false}\n{}', [False, None]),
         ("parquet", [PARIS, None], [PARIS, None]),
         ("parquet", [INDIA], [INDIA]),
         ("json", '[{"a": {"x": 1}}, {"a": {"y": 2}}]', [{"x": 1}, {"y": 2}]),
@@ -213,17 +226,11 @@ def test_a_value_is_kept(read, ending, content, cells):
 @pytest.mark.parametrize(
     ("ending", "content", "cells"),
     [
-        ("parquet", decimals(BIG + 1, None), [Decimal(BIG + 1), None]),
-        ("parquet", decimals(10**30), [Decimal(10**30)]),
         ("parquet", decimals("0.100000000000000006", scale=18), [Decimal("0.100000000000000006")]),
-        ("parquet", pa.array([2**63], pa.uint64()), [2**63]),
-        ("parquet", [BIG + 1, None], [BIG + 1, None]),
-        ("parquet", [True, None], [True, None]),
         ("jsonl", '{"a": "42"}\n{"a": 42}', ["42", 42]),
         ("jsonl", f'{{"a": {BIG + 1}}}\n{{"a": 0.5}}', [BIG + 1, 0.5]),
         ("jsonl", f'{{"a": {BIG + 1}.5}}', [Decimal(f"{BIG + 1}.5")]),
         ("csv", f"a\n{BIG + 1}\n0.5\n", [BIG + 1, 0.5]),
-        ("csv", f"a,n\n{BIG + 1},1\n,2\n", [BIG + 1, None]),
         ("csv", "a\n1234567890123456.78\n", [Decimal("1234567890123456.78")]),
         ("csv", "a\n1e999\n", [Decimal("1e999")]),
         ("csv", "a\n1e-999\n", [Decimal("1e-999")]),
@@ -245,20 +252,21 @@ NANOSECOND = pa.array([1], pa.timestamp("ns", "+01:00"))
         ("csv", 'a,"n\nx,1\n', {"quoting": False}, ["x"]),
         ("tsv", 'n\ta\n1\t"Hi"\n', {"quoting": False}, ['"Hi"']),
         ("csv", f"a\n{BIG + 1}\n0.5\n", {"types": {"a": "float"}}, [float(BIG), 0.5]),
-        ("parquet", decimals(10**30), {"types": {"a": "text"}}, [str(10**30)]),
-        ("parquet", NANOSECOND, {"types": {"a": "utc"}}, [1]),
-        (
-            "parquet",
-            pa.array([1], pa.time64("ns")),
-            {"types": {"a": "text"}},
-            ["00:00:00.000000001"],
-        ),
+        ("jsonl", '{"a": "42"}\n{"a": 42}', {"types": {"a": "text"}}, ["42", "42"]),
     ],
 )
 def test_a_refusal_names_the_option_that_settles_it(read, ending, content, options, cells):
     with pytest.raises(RunnerError, match=f"`{next(iter(options))}`"):
         read(ending, content)
     assert read(ending, content, **options)["a"] == cells
+
+
+def test_a_zone_that_nanoseconds_cannot_have_is_pointed_out(read, capfd):
+    assert read("parquet", NANOSECOND)["a"] == [1]
+    assert "in UTC and not in +01:00" in capfd.readouterr().err
+    assert read("parquet", NANOSECOND, types={"a": "utc"})["a"] == [1]
+    [text] = read("parquet", NANOSECOND, types={"a": "text"})["a"]
+    assert (text, capfd.readouterr().err) == ("1970-01-01 01:00:00.000000001+0100", "")
 
 
 def test_spaces_are_text_on_request(read):

@@ -4,7 +4,7 @@ The tests of S3 need MinIO's server on the PATH, which `make test-s3` sees to.
 """
 
 import json
-import os
+import pickle
 import shutil
 import socket
 import subprocess
@@ -166,7 +166,8 @@ def test_the_streamed_example(tmp_path):
 
 
 def write(folder, name, value, **options):
-    return Outputs({"x": OutputFile(path=name, **options)}, str(folder)).write(lambda _: value)
+    outputs = Outputs({"x": OutputFile(path=name, **options)}, str(folder))
+    return outputs.write_returned({"x": value}, lambda: None)
 
 
 @pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet", "json"])
@@ -185,7 +186,8 @@ def test_rows_that_do_not_fit_the_first_leave_the_old_file(tmp_path, monkeypatch
     (tmp_path / "x.parquet").write_text("old")
     assert not write(tmp_path, "x.parquet", iter([1, 2, 2.5]))
     assert 'set `types` to { "x" = "float" }' in capfd.readouterr().err
-    assert os.listdir(tmp_path) == ["x.parquet"]
+    assert pq.read_table(tmp_path / "x.partial.parquet")["x"].to_pylist() == [1, 2]
+    assert pickle.loads((tmp_path / "x.parquet.kept-1.pickle").read_bytes()) == [2.5]
     assert (tmp_path / "x.parquet").read_text() == "old"
     assert write(tmp_path, "x.parquet", iter([None, None, 2, 2.5]), types={"x": "float"})
     assert pq.read_table(tmp_path / "x.parquet")["x"].to_pylist() == [None, None, 2.0, 2.5]

@@ -46,7 +46,7 @@ def load(tmp_path, monkeypatch):
         (MAIN + 'cluster.address = "head"', 'cluster.address: "head" is not a cluster'),
         (MAIN + 'budget.max_memory = "lots"', "budget.max_memory: 'lots' is not a size"),
         (MAIN + 'inputs.sales = "gone.csv"', "inputs.sales: gone.csv: No such file"),
-        (MAIN + 'inputs.sales = "a.xlsx"', "inputs.sales: 'a.xlsx' should end in one of .csv"),
+        (MAIN + 'inputs.sales = "a.xlsx"', "inputs.sales: a.xlsx: No such file"),
         (MAIN + 'inputs.sales = {path = "a.csv", decimals = ","}', "inputs.sales.decimals: unk"),
         (MAIN + 'inputs.sales = {path = "a.csv", encoding = "hex"}', "inputs.sales.encoding: "),
         (MAIN + 'inputs.sales = {path = "a.npy", decimal = ","}', "inputs.sales: `decimal` appl"),

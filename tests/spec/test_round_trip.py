@@ -194,7 +194,8 @@ def test_numbers_are_read_with_no_option_or_refused(tmp_path, ending):
             assert "`types`" in back, cells
             continue
         kept += 1
-        assert meaning(back) == meaning([math.nan if cell is None else cell for cell in cells])
+        gap = None if back.dtype == object else math.nan
+        assert meaning(back) == meaning([gap if cell is None else cell for cell in cells])
     assert TRIALS / 2 < kept < TRIALS
 
 

@@ -7,6 +7,7 @@ import json
 import random
 import textwrap
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -124,14 +125,15 @@ def test_parquets_other_types(tmp_path):
         "tags": [["a"], []],
         "small": pa.array([1, None], pa.int8()),
         "fine": pa.array([1, 2], pa.timestamp("ns")),
+        "view": pa.array(["a", None], pa.string_view()),
     }
     pq.write_table(pa.table(columns), path := tmp_path / "x.parquet")
     assert list(stream(path, columns=["when", "tags", "small"])) == [
         {"when": day, "tags": ["a"], "small": 1},
         {"when": None, "tags": [], "small": None},
     ]
-    with pytest.raises(RunnerError, match=r"column 'fine'.*set `types`"):
-        list(stream(path))
+    assert [row["fine"] for row in stream(path)] == list(np.array([1, 2], "M8[ns]"))
+    assert [row["view"] for row in stream(path)] == ["a", None]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,17 @@ from numpy.typing import NDArray
 
 from runner.coordinator.session.progress import say
 from runner.errors import RunnerError
-from runner.spec.data.arrow import FAILURES, MisfitError, exact_array, is_zoned, python_values
+from runner.spec.data.arrow import (
+    FAILURES,
+    MisfitError,
+    exact_array,
+    has_nanoseconds,
+    in_usual_layout,
+    is_text,
+    is_zoned,
+    numpy_times,
+    python_values,
+)
 from runner.spec.data.values import as_float, as_text, brief, is_number, plain, set_types
 from runner.spec.model import ColumnType
 
@@ -21,9 +31,12 @@ _SURE_DIGITS = 15
 
 
 def to_numpy(name: str, column: Column, kind: ColumnType | None) -> NDArray[Any]:
-    """Numbers become int64 or float64, in which a gap is NaN. In text a gap is ""."""
-    if isinstance(column, pa.ChunkedArray) and pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+    """Numbers become int64 or float64, in which a gap is NaN. In text a gap is "".
+
+    What neither holds exactly becomes uint64, or Python's own values with None for a gap.
+    """
+    if isinstance(column, pa.ChunkedArray):
+        column = in_usual_layout(column)
     try:
         return _asked(column, kind) if kind else _found(name, column)
     except MisfitError as error:
@@ -38,29 +51,52 @@ def _found(name: str, column: Column) -> NDArray[Any]:
     if isinstance(column, list | np.ndarray):
         filled = [cell for cell in column if cell is not None] if isinstance(column, list) else []
         if filled and all(isinstance(cell, list | dict) for cell in filled):
-            return _objects(_values(column))
+            return _objects(values_of(column))
+        if set(map(type, filled)) == {int} and not (
+            min(filled) >= -(2**63) and max(filled) < 2**63
+        ):
+            is_unsigned = len(filled) == len(column) and min(filled) >= 0 and max(filled) < 2**64
+            return np.array(filled, np.uint64) if is_unsigned else _objects(values_of(column))
         column = exact_array(column)
     kind = column.type
+    if has_nanoseconds(column):
+        warn_of_lost_zone(name, kind)
+        return numpy_times(column)
     if pa.types.is_nested(kind) or is_zoned(kind):
-        return _objects(_values(column))
+        return _objects(values_of(column))
     if pa.types.is_decimal(kind):
-        column = _from_decimals(column)
+        try:
+            column = _from_decimals(column)
+        except MisfitError:
+            if kind.scale > 0:
+                raise
+            return _found(name, [None if x is None else int(x) for x in column.to_pylist()])
     elif pa.types.is_integer(kind):
         try:
             column = column.cast(pa.float64() if column.null_count else pa.int64())
-        except pa.ArrowInvalid as error:
-            raise MisfitError(f"has numbers that cannot be held exactly: {error}") from None
+        except pa.ArrowInvalid:
+            if column.null_count:
+                return _objects(values_of(column))
     elif pa.types.is_floating(kind) or pa.types.is_null(kind):
         column = column.cast(pa.float64())
         if column.null_count and pc.any(pc.is_nan(column)).as_py():
             _warn_of_gaps(name, "NaN", "float")
-    elif _is_text(kind):
+    elif is_text(kind):
         if column.null_count and pc.any(pc.equal(column, "")).as_py():
             _warn_of_gaps(name, '""', "text")
         column = column.fill_null("")
     elif pa.types.is_boolean(kind) and column.null_count:
-        raise MisfitError("holds true and false, and some cells are empty")
+        return _objects(values_of(column))
     return _array(column)
+
+
+def warn_of_lost_zone(name: str, kind: pa.DataType) -> None:
+    if is_zoned(kind) and kind.tz not in ("UTC", "Etc/UTC", "+00:00"):
+        say(
+            f"column {name!r} has nanoseconds, which no time with a zone holds, so it is read in "
+            f"UTC and not in {kind.tz}; {set_types(name, 'text')} for the offsets, "
+            'or to "utc" to agree'
+        )
 
 
 def _warn_of_gaps(name: str, filler: str, kind: ColumnType) -> None:
@@ -95,14 +131,14 @@ def _asked(column: Column, kind: ColumnType) -> NDArray[Any]:
             raise RunnerError('it holds no timestamps, so `types` cannot make it "utc"')
         return _array(held)
     if held is not None:
-        if kind == "text" and (_is_text(held.type) or pa.types.is_temporal(held.type)):
+        if kind == "text" and (is_text(held.type) or pa.types.is_temporal(held.type)):
             if not pa.types.is_duration(held.type):
                 return _array(held.cast(pa.large_string()).fill_null(""))
         elif (kind, str(held.type)) in (("int", "int64"), ("bool", "bool")) and not held.null_count:
             return _array(held)
         elif kind == "float" and pa.types.is_floating(held.type):
             return _array(held.cast(pa.float64()))
-    values = _values(column)
+    values = values_of(column)
     match kind:
         case "text":
             return _objects(["" if value is None else as_text(value) for value in values])
@@ -127,11 +163,7 @@ def _bool(value: object) -> bool:
     return value
 
 
-def _is_text(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
-
-
-def _values(column: Column) -> list[Any]:
+def values_of(column: Column) -> list[Any]:
     if isinstance(column, np.ndarray):
         return list(plain(column))
     return column if isinstance(column, list) else python_values(column)

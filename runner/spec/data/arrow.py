@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from runner.errors import RunnerError
-from runner.spec.data.values import brief, plain, same
+from runner.spec.data.values import FRAME_IN_A_CELL, brief, is_frame_class, plain, same
 
 _ARROW_UNITS = ("s", "ms", "us", "ns")
 _UNCHANGED = ({bool}, {str}, {int}, {float}, {int, float})
 """Arrow either keeps these or raises an error, so they need no second look."""
+_WITHOUT_VIEWS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 FAILURES = (pa.ArrowException, TypeError, ValueError, OverflowError)
 
 
@@ -26,6 +28,8 @@ def exact_array(cells: Any) -> pa.Array:
         return pa.array(cells.astype(cells.dtype.newbyteorder("="), copy=False))
     items = [plain(cell) for cell in cells]
     kinds = set(map(type, items)) - {type(None)}
+    if any(map(is_frame_class, kinds)):
+        raise RunnerError(FRAME_IN_A_CELL)
     try:
         array = _ints(items) if kinds == {int} else pa.array(items)
         if kinds in _UNCHANGED:
@@ -34,7 +38,9 @@ def exact_array(cells: Any) -> pa.Array:
         copies = plain(array.to_numpy(zero_copy_only=False)) if from_numpy else python_values(array)
     except FAILURES as error:
         names = " and ".join(sorted(kind.__name__ for kind in kinds))
-        raise MisfitError(f"has no one type that fits its {names} cells ({error})") from None
+        examples = {type(item): item for item in reversed(items) if item is not None}.values()
+        cause = f"such as {' and '.join(map(brief, examples))}" if len(kinds) > 1 else error
+        raise MisfitError(f"has no one type that fits its {names} cells ({cause})") from None
     for item, copy in zip(items, copies, strict=True):
         if not same(item, copy):
             raise MisfitError(f"has no one type that fits: {brief(item)} would be {brief(copy)}")
@@ -98,6 +104,38 @@ def _coarser(kind: pa.DataType) -> pa.DataType:
         case pa.ListType() | pa.LargeListType() | pa.FixedSizeListType():
             return pa.large_list(inner(kind.value_field))
     return kind
+
+
+def in_usual_layout(array: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """The same cells without views, runs or a dictionary, which few of Arrow's functions take."""
+    kind = array.type
+    if pa.types.is_run_end_encoded(kind):
+        return in_usual_layout(pc.run_end_decode(array))
+    if pa.types.is_dictionary(kind):
+        values = _WITHOUT_VIEWS.get(kind.value_type.id, kind.value_type)
+        return array.cast(pa.dictionary(kind.index_type, values)).cast(values)
+    return array.cast(_WITHOUT_VIEWS[kind.id]) if kind.id in _WITHOUT_VIEWS else array
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def has_nanoseconds(array: pa.Array | pa.ChunkedArray) -> bool:
+    """Whether it holds times that are finer than Python's."""
+    try:
+        if pa.types.is_temporal(array.type):
+            in_microseconds(array)
+    except pa.ArrowInvalid:
+        return True
+    return False
+
+
+def numpy_times(array: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
+    """Of nanoseconds. A time with a zone is in UTC, and a time of day counts from midnight."""
+    counts = array.cast(pa.int64()).fill_null(np.iinfo(np.int64).min)  # That is NaT.
+    dtype = "M8[ns]" if pa.types.is_timestamp(array.type) else "m8[ns]"
+    return np.array(counts.to_numpy(zero_copy_only=False)).view(dtype)
 
 
 def is_zoned(kind: pa.DataType) -> bool:

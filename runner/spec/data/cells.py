@@ -128,7 +128,12 @@ class ColumnRules:
         if kind == "bool":
             return _booleans(cells)
         mark = self._marks.get(cells.name) or _decimal_mark(cells, self._evidence, self._separator)
+        if kind == "object":
+            return _numbers(cells, mark, "object")
         numbers: Any = _numbers(cells, mark, asked, may_have_gaps=True)
+        if isinstance(numbers, list):  # Kernels have been promised cells of 64 bits.
+            cause = f"needs over 64 bits, unlike the first rows; {set_types(cells.name, 'object')}"
+            cells.refuse(cells.matches(r"\D*(\d\D*){19,}"), cause)
         if kind == "int" and numbers.type != pa.int64():
             cause = f"is not whole, as the first rows are; {set_types(cells.name, 'float')}"
             cells.refuse(cells.matches(rf".*([{mark}eE]|(?i:n)).*"), cause)
@@ -199,13 +204,15 @@ def _numbers(
     try:
         return plain.cast(pa.int64())
     except pa.ArrowInvalid:
-        sizes = pc.abs(plain.cast(pa.float64()))
-        cells.refuse(pc.equal(sizes, pc.max(sizes)), f"needs over 64 bits; {advice}")
+        if kind == "int":
+            sizes = pc.abs(plain.cast(pa.float64()))
+            cells.refuse(pc.equal(sizes, pc.max(sizes)), f"needs over 64 bits; {advice}")
+        return [None if text is None else _exact(text) for text in plain.to_pylist()]
 
 
 def _exact(text: str) -> int | float | Decimal:
     """An int, or a float that prints as the text does, or else a Decimal."""
     if text.lstrip("-").isdigit():
-        return int(text)
+        return int(Decimal(text))  # `int` limits the digits of a text.
     nearest, written = float(text), Decimal(text)
     return nearest if written.is_nan() or written == Decimal(repr(nearest)) else written

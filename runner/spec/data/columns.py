@@ -10,7 +10,16 @@ import pyarrow as pa
 
 from runner.errors import RunnerError
 from runner.spec.complaints import about
-from runner.spec.data.arrow import FAILURES, MisfitError, exact_array, is_time, python_values
+from runner.spec.data.arrow import (
+    FAILURES,
+    MisfitError,
+    exact_array,
+    has_nanoseconds,
+    is_text,
+    is_time,
+    is_zoned,
+    python_values,
+)
 from runner.spec.data.jsontext import has_other_keys, json_of
 from runner.spec.data.values import as_float, as_text, plain, set_types
 from runner.spec.model import DELIMITED, JSON, OutputFile
@@ -19,9 +28,18 @@ ABSENT = object()
 """The cell of a record that lacks the key. JSON leaves it out, and elsewhere it is a gap."""
 AS_JSON = pa.json_(pa.large_string())
 """For cells of any shape, on their way to a JSON file. Here a null is an absent cell."""
+INDEX = "index"
+"""The title of a pandas index that has no name."""
+_FIRST_NUMBER, _WIDTH = b"first number", b"width"
 
 
 def column_of(title: str, cells: Any, output: OutputFile) -> pa.Array:
+    if isinstance(cells, pa.ChunkedArray):
+        cells = _printable(cells) if output.format != ".parquet" or title in output.types else cells
+        is_for_json = output.format in JSON and pa.types.is_nested(cells.type)
+        if not (is_for_json or title in output.types):
+            return cells
+        cells = cells_of(title, cells)
     if kind := output.types.get(title):
         convert = as_text if kind == "text" else as_float
         with about(f"column {title!r}"):
@@ -41,7 +59,18 @@ def column_of(title: str, cells: Any, output: OutputFile) -> pa.Array:
         items = [plain(cell) for cell in cells]
         if output.format in DELIMITED and all(item is None or is_time(item) for item in items):
             return pa.array([None if item is None else as_text(item) for item in items])
+        # pandas and NumPy mark a missing text with NaN.
+        texts = [None if type(item) is float and item != item else item for item in items]
+        if all(text is None or isinstance(text, str) for text in texts):
+            with suppress(MisfitError):
+                return exact_array(texts)
         raise refusal(title, str(error)) from None
+
+
+def _printable(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Neither Python nor NumPy has a type for nanoseconds with a zone, or in a time of day."""
+    has_no_type = is_zoned(column.type) or pa.types.is_time(column.type)
+    return column.cast(pa.string()) if has_no_type and has_nanoseconds(column) else column
 
 
 def refusal(title: str, cause: str) -> RunnerError:
@@ -68,8 +97,25 @@ def cells_of(title: str, column: pa.Array | pa.ChunkedArray) -> list[Any]:
         raise RunnerError(f"column {title!r} cannot be written: {error}") from None
 
 
+def numbered(table: pa.Table, first: int) -> pa.Table:
+    """Note the index that a frame was spared, in case its rows join some that have one."""
+    return table.replace_schema_metadata(
+        {_FIRST_NUMBER: str(first), _WIDTH: str(table.num_columns)}
+    )
+
+
+def with_index(table: pa.Table) -> pa.Table:
+    first = (table.schema.metadata or {}).get(_FIRST_NUMBER)
+    if first is None or INDEX in table.column_names:
+        return table
+    place = table.num_columns - int(table.schema.metadata[_WIDTH])
+    return table.add_column(place, INDEX, pa.array(np.arange(len(table)) + int(first)))
+
+
 def join_tables(tables: Sequence[pa.Table], output: OutputFile) -> pa.Table:
     """The rows of all. A column that holds ints in some and floats in others becomes floats."""
+    if any(INDEX in table.column_names for table in tables):
+        tables = list(map(with_index, tables))
     if all(table.schema == tables[0].schema for table in tables):
         return pa.concat_tables(tables)
     titles = dict.fromkeys(title for table in tables for title in table.column_names)
@@ -96,6 +142,7 @@ def _widen_safely(kinds: set[pa.DataType]) -> bool:
     return (
         len(kinds) < 2
         or all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in kinds)
+        or all(map(is_text, kinds))
         or all(map(pa.types.is_timestamp, kinds))
         or all(map(pa.types.is_duration, kinds))
     )

@@ -17,9 +17,10 @@ from runner.errors import RunnerError
 from runner.spec.complaints import about
 from runner.spec.data.arrow import FAILURES
 from runner.spec.data.columns import ABSENT, AS_JSON, cells_of, refusal
+from runner.spec.data.frames import is_series
 from runner.spec.data.jsontext import has_other_keys, json_of
 from runner.spec.data.npy import array_of
-from runner.spec.data.shapes import chosen_columns, table_of
+from runner.spec.data.shapes import are_frames, chosen_columns, table_of
 from runner.spec.data.values import plain, set_types
 from runner.spec.model import DELIMITED, SEPARATORS, OutputFile
 
@@ -32,12 +33,18 @@ def encode(value: object, name: str, output: OutputFile) -> bytes:
     with refusing(output):
         if output.format == ".npy":
             np.save(file, array_of(value, name, output), allow_pickle=False)
-        elif isinstance(value, pa.Table):
-            _write_table(value, name, output, file)
-        elif output.format == ".json" and not (output.columns or output.types):
-            file.write(_whole_json(plain(value), name))
+        elif output.format == ".json" and not (output.columns or output.types or are_frames(value)):
+            file.write(_whole_json(plain(value), name, output))
         else:
             _write_table(table_of(value, name, output), name, output, file)
+    return file.getvalue()
+
+
+def encode_table(table: pa.Table, name: str, output: OutputFile) -> bytes:
+    """Of one that `table_of` has laid out for this output."""
+    file = io.BytesIO()
+    with refusing(output):
+        _write_table(table, name, output, file)
     return file.getvalue()
 
 
@@ -49,9 +56,16 @@ def refusing(output: OutputFile) -> Iterator[None]:
         raise RunnerError(f"it cannot be written as {output.format}: {error}") from None
 
 
-def _whole_json(value: object, name: str) -> bytes:
+def _whole_json(value: object, name: str, output: OutputFile) -> bytes:
+    def of_frame(frame: object) -> object:
+        """A list of records, or of cells for a bare column."""
+        records = list(_records(table := table_of(frame, name, output)))
+        if table.num_columns == 1 and is_series(frame):
+            return [cell for record in records for cell in record.values()]
+        return records
+
     try:
-        text = json_of(value, indent=2)
+        text = json_of(value, 2, of_frame)
     except TypeError as error:
         advice = 'make it a str, or write a table and set its column to "text" in `types`'
         raise RunnerError(f"{error}; {advice}") from None
@@ -72,7 +86,7 @@ def check_names(table: pa.Table, output: OutputFile) -> None:
 def _write_table(table: pa.Table, name: str, output: OutputFile, file: io.BytesIO) -> None:
     check_names(table, output)
     if output.format == ".parquet":
-        pq.write_table(table.combine_chunks(), file)
+        pq.write_table(table.combine_chunks().replace_schema_metadata(), file)
     elif output.format == ".json":
         file.write(f"{json_of(list(_records(table)), indent=2)}\n".encode())
     else:

@@ -1,7 +1,7 @@
 """Reads an input file into what the entry is given: for a table, a dict of NumPy columns."""
 
 import io
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,8 @@ from pydantic import ValidationError
 
 from runner.errors import RunnerError
 from runner.spec.complaints import about
-from runner.spec.data.arrays import Column, to_numpy
+from runner.spec.data.arrays import Column, to_numpy, values_of
+from runner.spec.data.arrow import FAILURES
 from runner.spec.data.delimited import read_delimited
 from runner.spec.data.jsontext import read_json, read_json_lines
 from runner.spec.data.places import StoredFile, input_files, shown_path
@@ -36,38 +37,58 @@ def load_input(key: str, files: list[StoredFile], source: InputFile) -> object:
     return open_stream(key, files, source) if source.stream else _read_all(key, files, source)
 
 
+class _Table(NamedTuple):
+    stored: dict[str, Column]
+    arrays: dict[str, NDArray[Any]]
+
+
 def _read_all(key: str, files: list[StoredFile], source: InputFile) -> object:
-    """The tables of several files are joined."""
+    """The tables or records of several files are joined."""
     values: list[Any] = []
     for file in files:
         with about(f"{key}: {file.name}"):
             values.append(_read_file(file, source))
-            if len(files) > 1:
+            if len(files) > 1 and source.form != "records":
                 _require_like(values[0], values[-1], files[0].name)
             if file.size:  # A pipe has none, and changes as it is read.
                 file.check_unchanged()
     if len(values) == 1:
-        return values[0]
+        return values[0].arrays if isinstance(values[0], _Table) else values[0]
+    if source.form == "records":
+        return [row for value in values for row in (value if type(value) is list else [value])]
     with about(key):
-        return {name: _joined(name, [table[name] for table in values]) for name in values[0]}
+        return {name: _joined(name, values, source) for name in values[0].arrays}
 
 
-def _require_like(first: Any, table: Any, origin: str) -> None:
-    if not (isinstance(table, dict) and all(isinstance(c, np.ndarray) for c in table.values())):
+def _require_like(first: _Table, table: object, origin: str) -> None:
+    if not isinstance(table, _Table):
         raise RunnerError("it holds no table, so it cannot be joined with other files")
-    if odd := sorted(table.keys() ^ first.keys()):
+    if odd := sorted(table.arrays.keys() ^ first.arrays.keys()):
         raise RunnerError(f"only one of it and {origin} has {odd[0]!r}; set `columns`")
 
 
-def _joined(name: str, parts: list[NDArray[Any]]) -> NDArray[Any]:
-    parts = [part for part in parts if len(part)] or parts[:1]
-    types = {part.dtype if part.dtype.kind != "U" else np.dtype(str) for part in parts}
-    ints = [part for part in parts if part.dtype == np.int64]
-    is_exact = all(part.min() >= -(2**53) and part.max() <= 2**53 for part in ints if len(part))
-    if len(types) > 1 and not (types == {np.dtype(int), np.dtype(float)} and is_exact):
-        kinds = " and ".join(sorted(map(str, types)))
-        raise RunnerError(f"column {name!r} is {kinds} in its files; {set_types(name, 'text')}")
-    return np.concatenate(parts)
+def _joined(name: str, tables: list[_Table], source: InputFile) -> NDArray[Any]:
+    """The column is what it would be if one file held all the rows."""
+    tables = [table for table in tables if len(table.arrays[name])] or tables[:1]
+    parts, stored = [t.arrays[name] for t in tables], [t.stored[name] for t in tables]
+    types = {part.dtype for part in parts}
+    ints = [part for part in parts if part.dtype == np.int64 and len(part)]
+    is_exact = all(part.min() >= -(2**53) and part.max() <= 2**53 for part in ints)
+    if types == {np.dtype(object)}:
+        kinds = {getattr(column, "type", None) for column in stored}
+        is_alike = name in source.types or (len(kinds) == 1 and None not in kinds)
+    else:
+        is_alike = len(types) == 1 or (types == {np.dtype(int), np.dtype(float)} and is_exact)
+    if is_alike:
+        return np.concatenate(parts)
+    try:
+        cells = [cell for column in stored for cell in values_of(column)]
+        return to_numpy(name, cells, source.types.get(name))
+    except (RunnerError, *FAILURES):
+        names = " and ".join(sorted(map(str, types))) if len(types) > 1 else "of several types"
+        raise RunnerError(
+            f"column {name!r} is {names} in its files; {set_types(name, 'text')}"
+        ) from None
 
 
 def _read_file(file: StoredFile, source: InputFile) -> object:
@@ -110,7 +131,14 @@ def _read(stored: StoredFile, source: InputFile) -> object:
     if not (isinstance(value, list) and all(isinstance(row, dict) for row in value) and value):
         return _no_table(value, source)
     names = _wanted(list(dict.fromkeys(key for row in value for key in row)), source)
-    return _table({name: [row.get(name) for row in value] for name in names}, source)
+    if source.form == "records":
+        if source.columns is None:
+            return value
+        return [{name: row[name] for name in names if name in row} for row in value]
+    try:
+        return _table({name: [row.get(name) for row in value] for name in names}, source)
+    except RunnerError as error:
+        raise RunnerError(f'{error}; or set `form` to "records" for plain dicts') from None
 
 
 def _wanted(present: list[str], source: InputFile) -> list[str]:
@@ -118,12 +146,12 @@ def _wanted(present: list[str], source: InputFile) -> list[str]:
     return chosen_columns(present, source.columns)
 
 
-def _table(columns: dict[str, Column], source: InputFile) -> dict[str, NDArray[Any]]:
+def _table(columns: dict[str, Column], source: InputFile) -> _Table:
     arrays = {}
     for name, column in columns.items():
         with about(f"column {name!r}"):
             arrays[name] = to_numpy(name, column, source.types.get(name))
-    return arrays
+    return _Table(columns, arrays)
 
 
 def _no_table(value: object, source: InputFile) -> object:

@@ -4,12 +4,14 @@ import datetime
 import json
 import sys
 from collections import Counter
+from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
+from functools import partial
 
 import numpy as np
 
 from runner.errors import RunnerError
-from runner.spec.data.values import brief, float_reads
+from runner.spec.data.values import FRAME_IN_A_CELL, brief, float_reads, is_frame
 
 
 def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -47,12 +49,19 @@ def read_json_lines(text: str) -> list[object]:
     return values
 
 
-def json_of(value: object, indent: int | None = None) -> str:
+def json_of(
+    value: object, indent: int | None = None, of_frame: Callable[[object], object] | None = None
+) -> str:
     """Of a plain value. Raises TypeError for one that has no form in JSON."""
-    return json.dumps(value, indent=indent, ensure_ascii=False, default=_date)
+    other = partial(_other, of_frame)
+    return json.dumps(value, indent=indent, ensure_ascii=False, default=other)
 
 
-def _date(value: object) -> str:
+def _other(of_frame: Callable[[object], object] | None, value: object) -> object:
+    if is_frame(value):
+        if of_frame is None:
+            raise RunnerError(FRAME_IN_A_CELL)
+        return of_frame(value)
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if isinstance(value, np.datetime64):

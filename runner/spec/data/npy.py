@@ -10,14 +10,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from runner.errors import RunnerError
+from runner.spec.data.arrow import is_zoned
+from runner.spec.data.columns import cells_of
+from runner.spec.data.frames import frame_columns, is_series
 from runner.spec.data.shapes import chosen_columns
-from runner.spec.data.values import as_float, plain, same, set_types
+from runner.spec.data.values import as_float, is_frame, plain, same, set_types
 from runner.spec.model import OutputFile
 
 
 def array_of(value: object, name: str, output: OutputFile) -> NDArray[Any]:
-    if isinstance(value, pa.Table):
-        raise TypeError("it is a table, not an array")
+    if is_frame(value):
+        value = _cells(value, name)
     if chosen_columns([name], list(output.types)):
         return np.array(_floats(plain(value)), np.float64)
     with warnings.catch_warnings(action="ignore"):  # NumPy warns of a mask, which is refused below.
@@ -34,6 +37,19 @@ def array_of(value: object, name: str, output: OutputFile) -> NDArray[Any]:
         f"it has masked cells, or others that an array of {array.dtype} would change; write it as "
         f".json, or {set_types(name, 'float')} for the nearest floats, with NaN for what is masked"
     )
+
+
+def _cells(frame: object, name: str) -> object:
+    labels, data, _ = frame_columns(frame, name)
+    if labels or not is_series(frame):
+        what = "index" if is_series(frame) else "columns' names"
+        raise RunnerError(
+            f"an array would lose its {what}; write it as .parquet, or return .to_numpy() of it"
+        )
+    [(_, cells)] = data
+    if not isinstance(cells, pa.ChunkedArray):
+        return cells
+    return cells_of(name, cells) if cells.null_count or is_zoned(cells.type) else cells.to_numpy()
 
 
 def _floats(value: object) -> object:

@@ -16,7 +16,10 @@ from runner.errors import RunnerError
 from runner.isolation import unseen
 from runner.spec.complaints import about
 from runner.spec.data import streamed_output
-from runner.spec.data.formats import encode
+from runner.spec.data.formats import encode, encode_table
+from runner.spec.data.keeping import keep_file, keep_value
+from runner.spec.data.shapes import returned_item
+from runner.spec.data.streamed_output import UnwrittenRows, is_streamed
 from runner.spec.model import OutputFile, compression_of
 from runner.urls import Url, is_url, uploading
 
@@ -48,48 +51,100 @@ class Outputs:
                     raise RunnerError("it is read-only")
                 _scratch_file(place).close()
 
-    def write(
-        self,
-        value_of: Callable[[str], object],
-        *,
-        complete: bool = True,
-        check: Callable[[], None] = lambda: None,
-    ) -> bool:
-        """Write the value of each output, and say whether the job's files are now in place.
+    def write_returned(self, returned: object, check: Callable[[], None]) -> bool:
+        """Write what an entry has returned, and say whether the job's files are now in place.
 
         An iterator may raise the script's own exceptions. `check` may refuse all the files.
         """
         with ExitStack() as drafts:
-            contents = {}
+            contents: dict[str, IO[bytes]] = {}
+            complete, lacking = True, []
             for name in self.by_name:
                 try:
-                    contents[name] = self._content(name, value_of, drafts)
+                    value = returned_item(returned, name)
                 except RunnerError as error:
                     say(f"outputs.{name}: {error}")
-                    complete = False
-            places = {n: to if complete else _partial(to) for n, to in self._places.items()}
+                    lacking.append(name)
+                else:
+                    complete &= self._draft(name, value, contents, drafts)
+            if lacking and returned is not None:
+                say(f"what the entry returned {self.keep(lacking[0], _unstreamed(returned))}")
+            return self._finish(contents, drafts, check, complete=complete and not lacking)
+
+    def write(self, table_of: Callable[[str], pa.Table], *, complete: bool = True) -> bool:
+        """The same for tables that have been laid out, such as the rows of a sweep's points."""
+        contents: dict[str, IO[bytes]] = {}
+        for name, output in self.by_name.items():
+            table = None
             try:
+                table = table_of(name)
                 with unseen():
-                    check()
-                    self._put_in_place(contents, places, drafts)
+                    contents[name] = io.BytesIO(encode_table(table, name, output))
+            except RunnerError as error:
+                say(f"outputs.{name}: {error}")
+                if table is not None:
+                    say(f"outputs.{name}: its Arrow table {self.keep(name, table)}")
+                complete = False
+        with ExitStack() as drafts:
+            return self._finish(contents, drafts, lambda: None, complete=complete)
+
+    def keep(self, name: str, value: object) -> str:
+        """Save a value beside the output that it was meant for. The words say where."""
+        folder, file = os.path.split(_path_of(place := self._places[name]))
+        return keep_value(value, None if isinstance(place, Url) else folder, file)
+
+    def _draft(
+        self, name: str, value: Any, contents: dict[str, IO[bytes]], drafts: ExitStack
+    ) -> bool:
+        """Add the output to `contents` as far as it can be written. Returns whether that is all."""
+        output = self.by_name[name]
+        try:
+            if is_streamed(value) and output.format in streamed_output.FORMATS:
+                with about("cannot write it"):
+                    file = drafts.enter_context(_scratch_file(self._places[name]))
+                streamed_output.write_rows(value, name, output, file)
+                contents[name] = file
+            else:
+                value = list(value) if is_streamed(value) else value
+                with unseen():
+                    contents[name] = io.BytesIO(encode(value, name, output))
+        except UnwrittenRows as error:
+            say(f"outputs.{name}: {error}")
+            after = f" after its first {error.rows_written:,} rows" if error.rows_written else ""
+            say(f"outputs.{name}: a list of what it gave{after} {self.keep(name, error.items)}")
+            if error.rows_written:
+                contents[name] = file
+            return False
+        except RunnerError as error:
+            say(f"outputs.{name}: {error}")
+            if not is_streamed(value):
+                say(f"outputs.{name}: its value {self.keep(name, value)}")
+            return False
+        return True
+
+    def _finish(
+        self,
+        contents: dict[str, IO[bytes]],
+        drafts: ExitStack,
+        check: Callable[[], None],
+        *,
+        complete: bool,
+    ) -> bool:
+        places = {name: to if complete else _partial(to) for name, to in self._places.items()}
+        unplaced: dict[str, IO[bytes]] = {}
+        with unseen():
+            try:
+                check()
+                unplaced = contents
+                self._put_in_place(contents, places, drafts)
             except RunnerError as error:
                 say(str(error))
+                for name, content in unplaced.items():
+                    say(f"outputs.{name}: it {keep_file(content, _unpacked_name(places[name]))}")
                 return False
         if contents and not complete:
             say(f"what was finished is in {', '.join(str(places[name]) for name in contents)}")
         return complete
-
-    def _content(self, name: str, value_of: Callable[[str], Any], drafts: ExitStack) -> IO[bytes]:
-        output, value = self.by_name[name], value_of(name)
-        if streamed_output.is_streamed(value):
-            if output.format in streamed_output.FORMATS:
-                with about("cannot write it"):
-                    file = drafts.enter_context(_scratch_file(self._places[name]))
-                streamed_output.write_rows(value, name, output, file)
-                return file
-            value = list(value)
-        with unseen():
-            return io.BytesIO(encode(value, name, output))
 
     def _put_in_place(
         self, contents: dict[str, IO[bytes]], places: dict[str, Destination], drafts: ExitStack
@@ -112,9 +167,24 @@ def _place(folder: str, path: str) -> Destination:
     return Url.parse(path) if is_url(path) else os.path.realpath(os.path.join(folder, path))
 
 
+def _path_of(place: Destination) -> str:
+    return place.path if isinstance(place, Url) else place
+
+
+def _unpacked_name(place: Destination) -> str:
+    name = os.path.basename(_path_of(place))
+    return os.path.splitext(name)[0] if compression_of(name) else name
+
+
+def _unstreamed(returned: object) -> object:
+    """An iterator cannot be pickled, and has computed nothing that is still to be written."""
+    if isinstance(returned, Mapping):
+        return {key: value for key, value in returned.items() if not is_streamed(value)}
+    return returned
+
+
 def _partial(place: Destination) -> Destination:
-    path = place.path if isinstance(place, Url) else place
-    stem, ending = os.path.splitext(path)
+    stem, ending = os.path.splitext(path := _path_of(place))
     if compression_of(path):
         stem, inner = os.path.splitext(stem)
         ending = inner + ending

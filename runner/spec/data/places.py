@@ -82,11 +82,12 @@ def input_files(folder: str, path: str) -> list[StoredFile]:
     files.sort(key=lambda file: file.name)
     if not files:
         raise RunnerError("no file matches it" if _WILD.search(path) else "it holds no files")
+    or_path = "" if is_url(path) else '; to read it yourself, set `form` to "path"'
     for file in files:
         if format_of(file.name) not in FORMATS:
-            raise RunnerError(f"{file.name} does not end in one of {', '.join(FORMATS)}")
+            raise RunnerError(f"{file.name} does not end in one of {', '.join(FORMATS)}{or_path}")
         if format_of(file.name) != format_of(files[0].name):
-            raise RunnerError(f"{file.name} is of another format than {files[0].name}")
+            raise RunnerError(f"{file.name} is of another format than {files[0].name}{or_path}")
     return files
 
 
@@ -95,24 +96,33 @@ def _is_hidden(name: str) -> bool:
     return name.startswith((".", "_"))
 
 
+def is_glob(folder: str, path: str) -> bool:
+    return bool(_WILD.search(path)) and not os.path.lexists(os.path.join(folder, path))
+
+
+def local_matches(folder: str, path: str) -> list[str]:
+    if not is_glob(folder, path):
+        return [os.path.join(folder, path)]
+    matches = glob.glob(path, root_dir=folder or None, recursive=True)
+    return [os.path.join(folder, match) for match in sorted(matches)]
+
+
 def _local(folder: str, path: str) -> Iterator[StoredFile]:
-    names = [os.path.join(folder, path)]
-    if _WILD.search(path) and not os.path.lexists(names[0]):
-        matches = glob.glob(path, root_dir=folder or None, recursive=True)
-        names = [os.path.join(folder, match) for match in matches]
     found = {
-        os.path.normpath(file) if file != name else file for name in names for file in _below(name)
+        os.path.normpath(file) if file != name else file
+        for name in local_matches(folder, path)
+        for file in files_below(name)
     }
     return (_stored(os.path.abspath(name), name) for name in found)
 
 
-def _below(path: str) -> Iterator[str]:
+def files_below(path: str) -> Iterator[str]:
     if not os.path.isdir(path):
         yield path
         return
     for name in os.listdir(path):
         if not _is_hidden(name):
-            yield from _below(os.path.join(path, name))
+            yield from files_below(os.path.join(path, name))
 
 
 def _remote(url: Url) -> Iterator[StoredFile]:

@@ -6,6 +6,7 @@ import json
 import math
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -16,6 +17,33 @@ from runner.errors import RunnerError
 SEQUENCES = (list, tuple, range, np.ndarray)
 COARSE = 2.0**46
 """From here on, floats are more than a cent apart."""
+_OTHER_FRAMES = {"pandas": ("NDFrame", "Index", "ExtensionArray"), "polars": ("LazyFrame",)}
+"""Classes that may lack Arrow's interface."""
+FRAME_IN_A_CELL = "a frame or a series cannot be one cell; give it an output of its own"
+_PANDAS_GAPS = ("NAType", "NaTType")
+
+
+def library_of(value: object) -> str | None:
+    """Whether it is of a class of pandas or Polars, or of a subclass of one."""
+    packages = map(_package, type(value).__mro__)
+    return next((package for package in packages if package in ("pandas", "polars")), None)
+
+
+def is_frame(value: object) -> bool:
+    """Whether it is a table or a column of some library's."""
+    kind: type = type(value)
+    return is_frame_class(kind)
+
+
+@lru_cache(maxsize=256)
+def is_frame_class(kind: type) -> bool:
+    if hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__"):
+        return True
+    return any(base.__name__ in _OTHER_FRAMES.get(_package(base), ()) for base in kind.__mro__)
+
+
+def _package(kind: type) -> str:
+    return str(kind.__module__).partition(".")[0]
 
 
 def fields_of(value: Any) -> Mapping[Any, object] | None:
@@ -38,7 +66,9 @@ def plain(value: object) -> Any:
     if (fields := fields_of(value)) is not None:
         keys = [plain(key) if isinstance(key, np.generic) else key for key in fields]
         return dict(zip(keys, map(plain, fields.values()), strict=True))
-    return [plain(item) for item in value] if isinstance(value, SEQUENCES) else value
+    if isinstance(value, SEQUENCES):
+        return [plain(item) for item in value]
+    return None if type(value).__name__ in _PANDAS_GAPS and library_of(value) else value
 
 
 def _from_numpy(value: Any) -> object:
@@ -85,6 +115,8 @@ def as_text(value: object) -> str:
         return json.dumps(value, ensure_ascii=False, default=as_text)
     if isinstance(value, set | frozenset):
         raise RunnerError("a set has no order; return sorted(...) of it")
+    if is_frame(value):  # It prints only some of its rows.
+        raise RunnerError(FRAME_IN_A_CELL)
     if isinstance(value, bytes | bytearray):
         try:
             return value.decode()

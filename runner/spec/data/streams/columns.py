@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from runner.coordinator.sources.tables import ColumnKind, Row, TablePart, TypedColumn
 from runner.isolation import unseen
+from runner.spec.data.arrow import is_text
 
 _CELLS = {"int": np.int64, "float": np.float64, "text": np.int32}
 
@@ -21,7 +22,7 @@ def kind_of(type_: pa.DataType) -> ColumnKind | None:
         return "int"
     if type_ in (pa.float32(), pa.float64()):
         return "float"
-    if type_ in (pa.string(), pa.large_string()):
+    if is_text(type_):
         return "text"
     return "bool" if type_ == pa.bool_() else None
 

@@ -5,12 +5,14 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from runner.coordinator.sources.tables import ReadPart, TablePart
 from runner.errors import RunnerError
-from runner.spec.data.arrow import in_microseconds
+from runner.spec.data.arrays import warn_of_lost_zone
+from runner.spec.data.arrow import has_nanoseconds, in_microseconds, in_usual_layout, numpy_times
 from runner.spec.data.places import StoredFile
 from runner.spec.data.shapes import chosen_columns
 from runner.spec.data.streams.columns import ArrowPart, kind_of
@@ -37,6 +39,8 @@ class ParquetRows(FileRows):
         self._slices: list[_Slice] = []
         self.weights: list[int] = []
         self.part_bytes = 1
+        self._in_nanoseconds: set[str] = set()
+        """The columns whose times are NumPy's, since Python's cannot hold their first rows."""
         first: dict[str, Any] = {}
         for number, file in enumerate(files):
             with self.reading(file):
@@ -46,6 +50,7 @@ class ParquetRows(FileRows):
                     types = self._types_in(parquet.schema_arrow)
                     _require_alike(types, first := first or types, files[0])
                     self._add_slices(number, parquet.metadata, len(types))
+                    self._note_nanoseconds(parquet, types)
         self._names = list(first)
         self.kinds = {name: kind for name, type_ in first.items() if (kind := kind_of(type_))}
         self._file_of = [each.file for each in self._slices]
@@ -57,6 +62,15 @@ class ParquetRows(FileRows):
             name: _ASKED.get(asked.get(name, ""), schema.field(name).type)
             for name in chosen_columns(schema.names, self._source.columns)
         }
+
+    def _note_nanoseconds(self, parquet: Any, types: dict[str, Any]) -> None:
+        names = [name for name, kind in types.items() if getattr(kind, "unit", "") == "ns"]
+        if names := [name for name in names if name not in self._in_nanoseconds]:
+            for batch in islice(parquet.iter_batches(columns=names, use_threads=False), 1):
+                for name in (name for name in names if has_nanoseconds(batch[name])):
+                    self._in_nanoseconds.add(name)
+                    if name not in self._source.types:
+                        warn_of_lost_zone(name, types[name])
 
     def _add_slices(self, file: int, metadata: Any, width: int) -> None:
         for group in range(metadata.num_row_groups):
@@ -84,7 +98,11 @@ class ParquetRows(FileRows):
 
     def _converted(self, name: str, column: Any) -> Any:
         asked = self._source.types.get(name)
+        if name in self._in_nanoseconds:
+            return [None if np.isnat(time) else time for time in numpy_times(column)]
         try:
+            if not pa.types.is_dictionary(column.type):
+                column = in_usual_layout(column)
             if asked in _ASKED:
                 return column.cast(_ASKED[asked], safe=asked != "float")
             if asked == "utc":
