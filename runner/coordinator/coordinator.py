@@ -12,6 +12,7 @@ from runner.coordinator.resuming.choosing import Resumers
 from runner.coordinator.session.session import Session
 from runner.coordinator.session.settings import Settings
 from runner.cpython.forking import child_handlers
+from runner.isolation import unseen
 from runner.reasons import Reason
 from runner.source import LoopSource
 
@@ -63,8 +64,20 @@ class Coordinator(Session):
         if self.is_forking:
             self.is_forking = False
             self.become_worker()
+        elif self.turns:
+            self._begin_anew()
         else:
             self._unhook()
+
+    def _begin_anew(self) -> None:
+        """Let a fork of the script, such as a pool's worker, run its loops by itself."""
+        with unseen():
+            from runner.hidden.threads import abandon_threads
+        abandon_threads()
+        self.forget_parent()
+        self.cleanups.clear()
+        for site in self._sites:
+            site.begin_anew()
 
     def _unhook(self) -> None:
         self.resting.clear()

@@ -75,6 +75,11 @@ def resume_threads() -> None:
                 _paused.pop()
 
 
+def abandon_threads() -> None:
+    """In a fork that will start threads of its own, and must not resume its parent's."""
+    _paused.clear()
+
+
 def hidden_tasks() -> list[int]:
     """The system's ids of the threads that are running."""
     with _lock:

@@ -4,7 +4,6 @@ import atexit
 import inspect
 import os
 import sys
-import threading
 import warnings
 from functools import cache
 from types import CodeType, FunctionType
@@ -14,6 +13,7 @@ from runner.coordinator.hooks.site import Site
 from runner.coordinator.session.budget import Budget
 from runner.coordinator.session.fallback import must_run_plain
 from runner.coordinator.session.settings import Settings
+from runner.coordinator.session.turns import TURNS
 from runner.isolation import unseen
 from runner.loader.functions import functions_of
 from runner.loader.hooking import hook_tree
@@ -55,11 +55,21 @@ def with_hooks(function: object, settings: Settings) -> FunctionType:
 @cache
 def coordinator_for(settings: Settings) -> Coordinator:
     """One for the life of the process."""
+    if settings.cluster == "embedded" and _is_a_pools_worker():
+        settings = settings._replace(cluster=None)  # Each would start a Ray of its own.
     coordinator = Coordinator(settings, reports=False)
     coordinator.sources = _SOURCES
-    coordinator.own_threads = {threading.main_thread()}
+    coordinator.turns = TURNS
     atexit.register(_close, coordinator, os.getpid())
     return coordinator
+
+
+def _is_a_pools_worker() -> bool:
+    """`multiprocessing` imports the main module under another name before it sets the parent."""
+    if (multiprocessing := sys.modules.get("multiprocessing")) is None:
+        return False
+    is_starting = getattr(multiprocessing.current_process(), "_inheriting", False)
+    return is_starting or multiprocessing.parent_process() is not None
 
 
 def _close(coordinator: Coordinator, pid: int) -> None:

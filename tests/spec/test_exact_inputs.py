@@ -202,6 +202,8 @@ INDIA = datetime(2024, 1, 1, tzinfo=timezone(timedelta(hours=5.5)))
         ("csv", "a,n\nTRUE,1\n,2\n", [True, None]),
         ("jsonl", f'{{"a": {10**30}}}\n{{}}', [10**30, None]),
         ("jsonl", '{"a": false}\n{}', [False, None]),
+        ("jsonl", '{"a": 1}\r{"a": 2}\r', [1, 2]),
+        ("jsonl", '[\n{"a": 1},\n{"a": 2}\n]\n', [1, 2]),
         ("parquet", [PARIS, None], [PARIS, None]),
         ("parquet", [INDIA], [INDIA]),
         ("json", '[{"a": {"x": 1}}, {"a": {"y": 2}}]', [{"x": 1}, {"y": 2}]),
@@ -267,6 +269,19 @@ def test_a_zone_that_nanoseconds_cannot_have_is_pointed_out(read, capfd):
     assert read("parquet", NANOSECOND, types={"a": "utc"})["a"] == [1]
     [text] = read("parquet", NANOSECOND, types={"a": "text"})["a"]
     assert (text, capfd.readouterr().err) == ("1970-01-01 01:00:00.000000001+0100", "")
+
+
+@pytest.mark.parametrize(
+    ("ending", "text", "cause"),
+    [
+        ("json", "// note\n[]", "line 1, .*// note"),
+        ("jsonl", "{}\n```", "line 2, .*```"),
+        ("json", "", "is empty"),
+    ],
+)
+def test_what_is_no_json_is_shown(read, ending, text, cause):
+    with pytest.raises(RunnerError, match=cause):
+        read(ending, text)
 
 
 def test_spaces_are_text_on_request(read):

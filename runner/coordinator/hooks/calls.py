@@ -11,7 +11,7 @@ from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.calls import CallPolicy
 from runner.coordinator.policy.events import Declined, Order, Stay
 from runner.coordinator.resuming.resumer import IDLE
-from runner.coordinator.session.observers import Untraced, is_on_other_thread
+from runner.coordinator.session.observers import Untraced
 from runner.coordinator.session.session import Session
 from runner.coordinator.sources.plain import WhileSource
 from runner.cpython.depth import has_room_for_an_executor
@@ -33,6 +33,7 @@ class RecursionSite(Enclosing):
         self.exits: list[tuple[object, ...]] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
+        self._session.tell_of_copy()
         return SimpleNamespace, (), {"left": 0}
 
     def call(self) -> None:
@@ -40,14 +41,26 @@ class RecursionSite(Enclosing):
         session, policy = self._session, self._policy
         self.tally.python += policy.interval - 1
         try:
-            if has_room_for_an_executor() and not is_on_other_thread(session.own_threads):
-                self._offer(sys._getframe(1))
+            if has_room_for_an_executor() and not session.is_on_other_thread():
+                self._offer_in_turn(sys._getframe(1))
         except BaseException as error:
             drop_runners_frames(error)
             raise
         finally:
             self.tally.python += not self.exits
             self.left = 0 if policy.is_closed else policy.interval
+
+    def _offer_in_turn(self, frame: FrameType) -> None:
+        if (turns := self._session.turns) is None:
+            self._offer(frame)
+        elif turns.take():
+            try:
+                if not (turns.is_staying or turns.lets_all_run):
+                    self.left = self._policy.interval  # Other threads must come here to park.
+                    with turns.staying(self.exits):
+                        self._offer(frame)
+            finally:
+                turns.leave()
 
     def _offer(self, frame: FrameType) -> None:
         session, policy, began = self._session, self._policy, self._session.clock()
@@ -78,6 +91,9 @@ class RecursionSite(Enclosing):
     def remember(self) -> None:
         if record := self._policy.record():
             self._session.remember(self._loop, record)
+
+    def begin_anew(self) -> None:
+        self._executor = None
 
     def close(self) -> None:
         self.left, self._executor = 0, None

@@ -2,8 +2,8 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sized
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
@@ -24,6 +24,7 @@ from runner.workers.cores import usable_cores
 
 if TYPE_CHECKING:
     from runner.coordinator.session.checkpoints import Checkpoints
+    from runner.coordinator.session.turns import ThreadTurns
     from runner.workers.cluster.client import Cluster
 
 T = TypeVar("T")
@@ -78,9 +79,12 @@ class Session:
         """What each hook was made from, by its id, so that a node can make the same hook."""
         self.resting: list[Resting] = []
         self.own_threads = set(threading.enumerate())
+        self.turns: ThreadTurns | None = None
+        """With these any thread's loops may leave Python, and those of a fork of the script."""
         self.cleanups: list[Callable[[], None]] = []
         self._services: dict[object, Any] = {}
         self._woken = 0.0
+        self._told: set[object] = set()
         with unseen():
             self.checkpoints, self.cluster = _checkpoints(settings), _cluster(settings)
 
@@ -118,7 +122,36 @@ class Session:
 
     def obstacle(self) -> Reason | None:
         """What keeps any loop from leaving Python just now."""
-        return observers.obstacle() or observers.other_threads(self.own_threads)
+        if self.turns is None:
+            return observers.obstacle() or observers.other_threads(self.own_threads)
+        if reason := observers.obstacle():
+            return reason
+        if reason := self.turns.obstacle():
+            self._tell_once(reason.why, f"the loops of a batched function stay in Python: {reason}")
+        return reason
+
+    def staying(self, exits: Sized) -> AbstractContextManager[None]:
+        """Around an executor's work. `exits` is where its hook keeps the way out of the loop."""
+        return self.turns.staying(exits) if self.turns else nullcontext()
+
+    def tell_of_copy(self) -> None:
+        """A hook is being pickled, along with its function's code."""
+        if self.turns and not self.turns.is_staying:
+            self._tell_once(
+                "copy",
+                "a batched function is sent to another process by value, and stays in Python "
+                "there; define it at the top of a module that the process can import",
+            )
+
+    def _tell_once(self, topic: object, message: str) -> None:
+        """A decorated function has no report that could say it."""
+        if topic not in self._told:
+            self._told.add(topic)
+            say(message)
+
+    def is_on_other_thread(self) -> bool:
+        """Whether this thread's loops are left to Python."""
+        return self.turns is None and observers.is_on_other_thread(self.own_threads)
 
     def planning(self) -> tuple[object, ...]:
         """The loops whose plans or kernels are on their way."""
@@ -162,11 +195,15 @@ class Session:
         """Set up a fork that runs Python batches. It uses one core, and saves and shows nothing."""
         self.is_in_worker, self.workers = True, 1
         self.compiles_from = self.clock() + thresholds.LASTING_WORKER
+        self.forget_parent()
+        for tally in self.tallies.values():
+            tally.take()
+
+    def forget_parent(self) -> None:
+        """A fork has none of its parent's threads and helper processes."""
         self.checkpoints = self.cluster = None
         self.progress, self.preparing, self._services = Progress(visible=False), {}, {}
         self.compiling = {}
-        for tally in self.tallies.values():
-            tally.take()
 
     def close(self) -> None:
         """Stop every thread and process of the run."""

@@ -1,6 +1,7 @@
 """Reads an input file into what the entry is given: for a table, a dict of NumPy columns."""
 
 import io
+import json
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from runner.spec.complaints import about
 from runner.spec.data.arrays import Column, to_numpy, values_of
 from runner.spec.data.arrow import FAILURES
 from runner.spec.data.delimited import read_delimited
-from runner.spec.data.jsontext import read_json, read_json_lines
+from runner.spec.data.jsontext import fault_in, read_json, read_json_lines
 from runner.spec.data.places import StoredFile, input_files, shown_path
 from runner.spec.data.shapes import chosen_columns
 from runner.spec.data.streams import open_stream
@@ -99,6 +100,9 @@ def _read_file(file: StoredFile, source: InputFile) -> object:
         raise RunnerError(
             f'{error}; save it as UTF-8, or set `encoding`, as in "cp1252" or "utf-16"'
         ) from None
+    except json.JSONDecodeError as error:
+        fault = f"line {error.lineno}, {fault_in(error)}" if error.doc.strip() else "it is empty"
+        raise RunnerError(f"not a valid .json file: {fault}") from None
     except (ValueError, RecursionError, pa.ArrowException) as error:
         raise RunnerError(f"not a valid {source.format} file: {error}") from None
     finally:

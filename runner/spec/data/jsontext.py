@@ -5,8 +5,10 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -37,16 +39,26 @@ def read_json(text: str) -> object:
 
 
 def read_json_lines(text: str) -> list[object]:
+    """Some programs save one array, over several lines, under this format's ending."""
     values = []
-    for number, line in enumerate(text.split("\n"), start=1):
+    for number, line in enumerate(text.split("\n" if "\n" in text else "\r"), start=1):
         try:
             if line.strip():
                 values.append(read_json(line))
         except json.JSONDecodeError as error:
-            raise RunnerError(f"line {number}, column {error.colno}: {error.msg}") from None
+            if not values and line.lstrip().startswith("["):
+                with suppress(json.JSONDecodeError):
+                    return cast(list[object], read_json(text))
+            raise RunnerError(f"line {number}, {fault_in(error)}") from None
         except RunnerError as error:
             raise RunnerError(f"line {number}: {error}") from None
     return values
+
+
+def fault_in(error: json.JSONDecodeError) -> str:
+    """With the text that stands there, which shows a comment or a stray comma for what it is."""
+    rest = error.doc[error.pos : error.pos + 20].partition("\n")[0]
+    return f"column {error.colno}: {error.msg} ({f'at {rest!r}' if rest else 'at the end'})"
 
 
 def json_of(

@@ -11,7 +11,7 @@ import numpy as np
 
 from runner.coordinator.sources.tables import ColumnKind, ReadPart, Row, TablePart, TypedColumn
 from runner.errors import RunnerError
-from runner.spec.data.jsontext import read_json
+from runner.spec.data.jsontext import fault_in, read_json
 from runner.spec.data.places import StoredFile
 from runner.spec.data.shapes import chosen_columns
 from runner.spec.data.streams.text import FileBytes, RangeReader, TextRows
@@ -100,7 +100,7 @@ class JsonRows(TextRows):
                 number = FileBytes(file).lines_before(offset) + lines_since + 1
                 self._decoded(line, number)
                 if isinstance(error, json.JSONDecodeError):
-                    raise RunnerError(f"line {number}, column {error.colno}: {error.msg}") from None
+                    raise RunnerError(f"line {number}, {fault_in(error)}") from None
                 raise RunnerError(f"line {number}: {error}") from None
         names = self._source.columns
         return row if names is None else {name: row[name] for name in names if name in row}
