@@ -4,12 +4,16 @@ import datetime
 import json
 import sys
 from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
+from functools import partial
+from typing import cast
 
 import numpy as np
 
 from runner.errors import RunnerError
-from runner.spec.data.values import brief, float_reads
+from runner.spec.data.values import FRAME_IN_A_CELL, brief, float_reads, is_frame
 
 
 def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -35,24 +39,41 @@ def read_json(text: str) -> object:
 
 
 def read_json_lines(text: str) -> list[object]:
+    """Some programs save one array, over several lines, under this format's ending."""
     values = []
-    for number, line in enumerate(text.split("\n"), start=1):
+    for number, line in enumerate(text.split("\n" if "\n" in text else "\r"), start=1):
         try:
             if line.strip():
                 values.append(read_json(line))
         except json.JSONDecodeError as error:
-            raise RunnerError(f"line {number}, column {error.colno}: {error.msg}") from None
+            if not values and line.lstrip().startswith("["):
+                with suppress(json.JSONDecodeError):
+                    return cast(list[object], read_json(text))
+            raise RunnerError(f"line {number}, {fault_in(error)}") from None
         except RunnerError as error:
             raise RunnerError(f"line {number}: {error}") from None
     return values
 
 
-def json_of(value: object, indent: int | None = None) -> str:
+def fault_in(error: json.JSONDecodeError) -> str:
+    """With the text that stands there, which shows a comment or a stray comma for what it is."""
+    rest = error.doc[error.pos : error.pos + 20].partition("\n")[0]
+    return f"column {error.colno}: {error.msg} ({f'at {rest!r}' if rest else 'at the end'})"
+
+
+def json_of(
+    value: object, indent: int | None = None, of_frame: Callable[[object], object] | None = None
+) -> str:
     """Of a plain value. Raises TypeError for one that has no form in JSON."""
-    return json.dumps(value, indent=indent, ensure_ascii=False, default=_date)
+    other = partial(_other, of_frame)
+    return json.dumps(value, indent=indent, ensure_ascii=False, default=other)
 
 
-def _date(value: object) -> str:
+def _other(of_frame: Callable[[object], object] | None, value: object) -> object:
+    if is_frame(value):
+        if of_frame is None:
+            raise RunnerError(FRAME_IN_A_CELL)
+        return of_frame(value)
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if isinstance(value, np.datetime64):
