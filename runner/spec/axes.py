@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from contextlib import suppress
 from fractions import Fraction
 from typing import Annotated, Self
@@ -122,6 +123,8 @@ def axis_of_text(text: str, *, typed: bool) -> list[Swept]:
             values.append(_typed(bare) if typed else bare)
         if not item[4]:
             break
+    if twice := [value for value, count in Counter(values).items() if count > 1]:
+        raise ValueError(f"{as_word(twice[0])} is there twice; to repeat a point, sweep a seed")
     return values
 
 

@@ -76,8 +76,12 @@ class Destinations:
         for outputs, places in chain([whole], *map(self._parts, self._split)):
             there = list(filter(is_there, places))
             complete = len(there) == len(places)
-            is_whole &= bool(there) and outputs.write(partial(value_of, there), complete=complete)
+            is_whole &= bool(there) and _write(outputs, partial(value_of, there), complete)
         return is_whole
+
+    def keep(self, name: str, place: int, value: object) -> str:
+        """Save a value beside the file that a point's rows were meant for. The words say where."""
+        return Outputs({name: self._output_of(name, place)}, self._folder).keep(name, value)
 
     def _output_of(self, name: str, place: int) -> OutputFile:
         output = self.by_name[name]
@@ -100,3 +104,10 @@ class Destinations:
                     both = " and ".join(map(self._grid.describe, (other, places[0])))
                     raise RunnerError(f"{both} would both be written to {output.path}")
             yield Outputs({name: output}, self._folder), places
+
+
+def _write(outputs: Outputs, value_of: Callable[[str], Any], complete: bool) -> bool:
+    """An array is no table. Its file is that of one point and one output."""
+    if arrays := [name for name, output in outputs.by_name.items() if output.format == ".npy"]:
+        return outputs.write_returned({name: value_of(name) for name in arrays}, lambda: None)
+    return outputs.write(value_of, complete=complete)

@@ -34,18 +34,13 @@ def read_spec(path: str, overrides: Sequence[str], sweep: SweepFlags = NO_SWEEP)
             table = tomllib.loads(Path(path).read_text("utf-8-sig"))
         except (ValueError, RecursionError) as error:
             raise RunnerError(f"not valid TOML: {error}") from None
-    for axis in sweep.axes:
-        with about(f"--sweep {axis}"):
-            name, equals, text = axis.partition("=")
-            if not (name.strip() and equals):
-                raise RunnerError("should be NAME=VALUES, as in rate=0.1,0.2 or seed=0..9")
-            sweep_key(table, name.strip(), text)
-            table.setdefault("store", True)
+    _add_axes(table, sweep.axes)
     for override in overrides:
         with about(f"--set {override}"):
             _apply(override, table)
     if "entry" not in table and (table.get("sweep") or table.get("points")):
         _name_results(table, path, sweep.results)
+        table.setdefault("store", True)
     elif sweep.results is not None:
         raise RunnerError("--results is for a script's sweep; an entry's go to its `outputs`")
     try:
@@ -56,16 +51,33 @@ def read_spec(path: str, overrides: Sequence[str], sweep: SweepFlags = NO_SWEEP)
         raise RunnerError(_describe(first)) from None
 
 
+def _add_axes(table: _Table, axes: Sequence[str]) -> None:
+    names: set[str] = set()
+    for axis in axes:
+        with about(f"--sweep {axis}"):
+            name, equals, text = axis.partition("=")
+            if not ((name := name.strip()) and equals):
+                raise RunnerError("should be NAME=VALUES, as in rate=0.1,0.2 or seed=0..9")
+            if name in names:
+                raise RunnerError(f"{name} is swept twice; put all its values in one, with commas")
+            names.add(name)
+            sweep_key(table, name, text)
+            table.setdefault("store", True)
+
+
 def _name_results(table: _Table, path: str, results: str | None) -> None:
     """A swept script's table is its output. A flag's path starts from the working folder."""
-    if results is None and not table.get("outputs"):
+    outputs = table.get("outputs")
+    own = outputs.get("results") if isinstance(outputs, dict) else None
+    options = own if isinstance(own, dict) else {}
+    if results is None and (not outputs or (options and "path" not in options)):
         results = f"{os.path.splitext(path)[0]}.results.csv"
     if results and not (is_url(results) or os.path.isabs(results)):
         results = os.path.relpath(
             os.path.realpath(results), os.path.realpath(os.path.dirname(path))
         )
     if results is not None:
-        table["outputs"] = {"results": results}
+        table["outputs"] = {"results": options | {"path": results}}
 
 
 def _apply(override: str, table: _Table) -> None:

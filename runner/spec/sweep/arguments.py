@@ -36,6 +36,8 @@ class ScriptArguments:
         reads_own = any(_name_of(node) in _READERS for node in nodes)
         typed = {word.partition("=")[0] for word in self._template}
         self._flags: dict[str, _ScriptFlag] = {}
+        self.guessed: list[str] = []
+        """The keys that become flags although the script shows none at all."""
         for word in self._template:
             check_names(word, names)
         for name in names:
@@ -47,6 +49,7 @@ class ScriptArguments:
             is_given = is_whole if flag is None else flag.word in typed
             if not (places and (is_given or (reads_own and flag is None))):
                 self._flags[name] = flag or _ScriptFlag(words[0])
+                self.guessed += [] if defined else [name]
 
     def of(self, values: Mapping[str, Swept]) -> list[str]:
         """The flags come last, so that they follow a subcommand and override a fixed flag."""

@@ -14,6 +14,7 @@ from runner.errors import RunnerError
 from runner.isolation import environment_kept, unseen
 from runner.loader.module import ScriptModule, scripts_part
 from runner.spec.axes import Swept
+from runner.spec.data.keeping import PICKLE_PROTOCOL
 from runner.spec.grid import Point
 from runner.spec.sweep.loops import LoopLog
 from runner.spec.sweep.messages import Answer, Work
@@ -21,7 +22,7 @@ from runner.spec.sweep.parcel import unpack
 from runner.spec.sweep.plain_rows import plain_rows
 from runner.spec.sweep.reads import Surroundings
 from runner.spec.sweep.recorder import ReadRecorder
-from runner.spec.sweep.rows import streams_of
+from runner.spec.sweep.rows import streams_of, with_iterators_run
 from runner.spec.sweep.shipment import unpack_shipment
 
 _SEED = 0
@@ -30,6 +31,16 @@ _SEED = 0
 def seed_generators() -> None:
     random.seed(_SEED)
     numpy.random.seed(_SEED)
+
+
+def _refused(returned: object, cause: str) -> Answer:
+    import cloudpickle
+
+    try:
+        pickled = b"" if returned is None else cloudpickle.dumps(returned, PICKLE_PROTOCOL)
+    except Exception as error:  # The value's own classes take part in pickling.
+        return Answer(failure=f"{cause}\nwhat it returned could not be kept: {error}")
+    return Answer(failure=cause, unwritten=pickled)
 
 
 class EntryPoints:
@@ -47,31 +58,39 @@ class EntryPoints:
     def run(self, point: Point) -> Answer:
         recorder, record = self._recorder, None
         with self._clean_slate(), recorder.recording() if recorder else nullcontext():
-            tables, failure = self._outcome(point)
+            answer = self._outcome(point)
         if recorder:
             record = recorder.record()
             if recorder.written:
                 record |= self._around.left_behind(recorder.written)
             record = self._copy.record_at_home(record)
         loops = tuple(self._loops.news())
-        return Answer(tables, failure, record=record, loops=loops, from_node=bool(self._copy.root))
+        return answer._replace(record=record, loops=loops, from_node=bool(self._copy.root))
 
-    def _outcome(self, point: Point) -> tuple[tuple[bytes, ...], str | None]:
+    def _outcome(self, point: Point) -> Answer:
         """The point's tables, or why it failed."""
         assert self._work.entry is not None
         try:
             returned = self._module.call(self._work.entry, self._keywords() | point)
-            if (rows := plain_rows(returned, point, self._work.outputs)) is not None:
-                return rows, None
-            with unseen():
-                return streams_of(returned, point, self._work.outputs), None
+            return self._tables(returned, point)
         except RunnerError as error:
-            return (), str(error)
+            return Answer(failure=str(error))
         except BaseException as error:
             with unseen():
                 frames = scripts_part(error.__traceback__)
                 text = "".join(traceback.format_exception(type(error), error, frames))
-            return (), self._copy.at_home(text).rstrip()
+            return Answer(failure=self._copy.at_home(text).rstrip())
+
+    def _tables(self, returned: object, point: Point) -> Answer:
+        outputs = self._work.outputs
+        if (rows := plain_rows(returned, point, outputs)) is not None:
+            return Answer(rows)
+        returned = with_iterators_run(returned, outputs)
+        with unseen():
+            try:
+                return Answer(streams_of(returned, point, outputs))
+            except RunnerError as error:
+                return _refused(returned, str(error))
 
     def _keywords(self) -> dict[str, object]:
         """A private copy, unless no point can change them."""

@@ -1,8 +1,9 @@
 """The sweep of an entry, whose points return the rows of its outputs."""
 
 import io
+import pickle
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 import numpy as np
@@ -23,7 +24,13 @@ from runner.spec.sweep.entry_points import seed_generators
 from runner.spec.sweep.ledger import Ledger
 from runner.spec.sweep.messages import Answer, Work
 from runner.spec.sweep.pools import Overheard
-from runner.spec.sweep.rows import join_streams, streams_of, with_leading
+from runner.spec.sweep.rows import (
+    join_streams,
+    rows_of,
+    streams_of,
+    with_iterators_run,
+    with_leading,
+)
 
 
 class EntrySweep:
@@ -66,22 +73,48 @@ class EntrySweep:
     def overhear(self, news: Overheard) -> None:
         """An entry's output is only shown."""
 
-    def ended(self, place: int, answer: Answer) -> None:
-        """Its rows wait in the ledger."""
+    def ended(self, place: int, answer: Answer) -> Answer:
+        if not answer.unwritten:
+            return answer
+        where = self._destinations.keep(
+            next(iter(self.work.outputs)), place, _Pickled(answer.unwritten)
+        )
+        return answer._replace(failure=f"{answer.failure}\nwhat it returned {where}", unwritten=b"")
 
     def write(self, ledger: Ledger) -> bool:
         return self._destinations.write(partial(self._value_of, ledger), ledger.is_finished)
 
     def _value_of(self, ledger: Ledger, places: list[int], name: str) -> object:
-        number = list(self.work.outputs).index(name)
-        streams = (answer.tables[number] for answer in ledger.answers(places))
         if name not in self._columns:
-            return np.load(io.BytesIO(next(streams)))
-        table, counts = join_streams(streams, self.work.outputs[name])
+            return np.load(io.BytesIO(next(self._streams(ledger, places, name))))
+        try:
+            return self._table(ledger, places, name)
+        except RunnerError as error:
+            parts = map(rows_of, self._streams(ledger, places, name))
+            pairs = list(zip(map(self.grid.point, places), parts, strict=True))
+            where = self._destinations.keep(name, places[0], pairs)
+            raise RunnerError(f"{error}; a list of the points with their rows {where}") from None
+
+    def _streams(self, ledger: Ledger, places: list[int], name: str) -> Iterator[bytes]:
+        number = list(self.work.outputs).index(name)
+        return (answer.tables[number] for answer in ledger.answers(places))
+
+    def _table(self, ledger: Ledger, places: list[int], name: str) -> object:
+        table, counts = join_streams(self._streams(ledger, places, name), self.work.outputs[name])
         axes, fixed = self._columns[name]
         rows = np.repeat(places, counts)
         swept = {key: axis.take(self.grid.position(key, rows)) for key, axis in axes.items()}
         return with_leading(table, swept, fixed)
+
+
+class _Pickled:
+    """Is saved as the value that it holds, whose classes this process need not have."""
+
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+
+    def __reduce__(self) -> tuple[object, tuple[bytes]]:
+        return pickle.loads, (self._content,)
 
 
 class _LonePoint(Job):
@@ -99,6 +132,7 @@ class _LonePoint(Job):
         seed_generators()
         try:
             returned = module.call(self._work.entry, self._keywords | self._point)
+            returned = with_iterators_run(returned, self._work.outputs)
             with unseen():
                 streams_of(returned, self._point, self._work.outputs)
         except RunnerError as error:

@@ -217,8 +217,8 @@ class SweepJob(Job):
         self._enter(place, answer)
 
     def _enter(self, place: int, answer: Answer) -> None:
+        answer = self._kind.ended(place, answer)
         self._ledger.add(place, answer)
-        self._kind.ended(place, answer)
         self._showing.ended(place, answer)
 
     def _suggest_store(self) -> None:

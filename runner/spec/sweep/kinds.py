@@ -26,8 +26,8 @@ class SweepKind(Protocol):
 
     def overhear(self, news: Overheard) -> None: ...
 
-    def ended(self, place: int, answer: Answer) -> None:
-        """Called once for each point, whether it has run or was taken from the store."""
+    def ended(self, place: int, answer: Answer) -> Answer:
+        """Called once for each point, run or stored. Gives the answer as it is to be shown."""
 
     def write(self, ledger: Ledger) -> bool:
         """Whether every output is now in place."""

@@ -45,3 +45,5 @@ class Answer(NamedTuple):
     from_node: bool = False
     status: int | None = None
     """The exit status of a script that has failed, or minus the number of its signal."""
+    unwritten: bytes = b""
+    """A pickle of what an entry has returned, if its outputs could not hold that."""

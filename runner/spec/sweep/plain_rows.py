@@ -24,7 +24,7 @@ def plain_rows(
         value = value[0] if type(value) is list and len(value) == 1 else value
         row = {}
         for key, cell in value.items() if type(value) is dict else [(name, value)]:
-            cell = cell.item() if type(cell) in (np.float64, np.int64) else cell
+            cell = cell.item() if isinstance(cell, np.float64 | np.int64) else cell
             if not (type(key) is str and _is_plain(key) and _is_plain(cell)):
                 return None
             if key in point and not same(cell, point[key]):

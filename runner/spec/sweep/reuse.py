@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from runner.coordinator.sources.tables import StreamedTable
 from runner.spec.axes import as_word
 from runner.spec.grid import Point
 from runner.spec.model import JSON
@@ -111,8 +112,11 @@ class Reuse:
             changed |= {r for r, state in record if r.is_path and original.state(r) != state}
         changed = {read for read in changed if not self._is_overwritten(read)}
         # A named thing that no point was seen to read may have been read by any, from C.
-        if named := {read for read, _ in self._named ^ _record_of(setup.named)}:
-            changed |= named - self._seen
+        before = _record_of(setup.named)
+        if named := {read for read, _ in self._named ^ before}:
+            added = named - {read for read, _ in before}
+            more_data = {read for read in added if self._has_seen_its_like(read)}
+            changed |= named - self._seen - more_data
         return frozenset({*changed, *_differing(setup.given, self._setup.given)})
 
     def _is_overwritten(self, read: Read) -> bool:
@@ -133,8 +137,20 @@ class Reuse:
         digests = self._store.records_of(self._key({}).title)
         return {read for digest in digests for read in self._reads(digest)}
 
+    @cached_property
+    def _seen_series(self) -> set[tuple[str, str]]:
+        return {_series_of(read.name) for read in self._seen if read.subject is Subject.FILE}
+
+    def _has_seen_its_like(self, read: Read) -> bool:
+        """A new file among others that points are seen to open is one more of a data set."""
+        return read.subject is Subject.FILE and _series_of(read.name) in self._seen_series
+
     def _reads(self, digest: bytes) -> list[Read]:
         return [read for read, _ in _record_of(self._store.document(digest) or ())]
+
+
+def _series_of(file: str) -> tuple[str, str]:
+    return os.path.dirname(file), os.path.splitext(file)[1]
 
 
 def _given(work: Work, inputs: Mapping[str, object]) -> dict[str, str]:
@@ -152,6 +168,8 @@ def _given(work: Work, inputs: Mapping[str, object]) -> dict[str, str]:
 
 
 def _value_digest(value: object) -> str:
+    if isinstance(value, StreamedTable):
+        return value.identity
     digest = hashlib.sha256()
     digest.update(pickle.dumps(value, 5, buffer_callback=lambda part: digest.update(part.raw())))
     return digest.hexdigest()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,8 @@ from runner.spec.complaints import about
 from runner.spec.data.columns import ABSENT, cells_of, column_of, join_tables
 from runner.spec.data.formats import encode
 from runner.spec.data.shapes import returned_item, table_of
-from runner.spec.data.values import same
+from runner.spec.data.streamed_output import is_streamed
+from runner.spec.data.values import fields_of, is_frame, same
 from runner.spec.grid import Point
 from runner.spec.model import OutputFile
 from runner.spec.sweep.plain_rows import row_in
@@ -25,6 +26,14 @@ _PLAIN = pa.ipc.IpcWriteOptions()
 def rows_depend_on(output: OutputFile) -> object:
     """What stored rows of an output are tied to."""
     return (output.columns, output.types) if output.types else output.columns
+
+
+def with_iterators_run(returned: object, outputs: Mapping[str, OutputFile]) -> object:
+    """A generator is the point's own code, so what it reads belongs in the point's record."""
+    items = fields_of(returned) or {}
+    lazy = (name for name in outputs if is_streamed(items.get(name)) and not is_frame(items[name]))
+    lists = {name: list(cast(Iterable[object], items[name])) for name in lazy}
+    return {**items, **lists} if lists else returned
 
 
 def streams_of(
@@ -63,13 +72,17 @@ def join_streams(streams: Iterable[bytes], output: OutputFile) -> tuple[pa.Table
     counts: list[int] = []
 
     def read(stream: bytes) -> Any:
-        row = row_in(stream)
-        part = row or pa.ipc.open_stream(stream).read_all()
-        counts.append(1 if row else len(part))
+        part = rows_of(stream)
+        counts.append(1 if isinstance(part, dict) else len(part))
         return part
 
     with about("the points' columns do not fit together"):
         return join_tables(list(_packed(map(read, streams), output)), output), counts
+
+
+def rows_of(stream: bytes) -> Any:
+    """One row as a dict, or any number as a table."""
+    return row_in(stream) or pa.ipc.open_stream(stream).read_all()
 
 
 def _packed(parts: Iterable[Any], output: OutputFile) -> Iterator[pa.Table]:

@@ -7,7 +7,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from runner.coordinator.session.progress import Notices, say
+from runner.coordinator.session.progress import say
 from runner.errors import RunnerError
 from runner.spec.axes import Swept, as_word, number_of
 from runner.spec.data.columns import column_of
@@ -44,8 +44,8 @@ class ScriptSweep:
         self.inputs: Mapping[str, object] = {}
         self._destinations = destinations
         self._logs = PointLogs(logs, grid)
-        self._notices = Notices()
-        self._last_written: set[str] = set()
+        self._writers: dict[str, int] | None = {}
+        """The first point to write each file, until one has been written twice."""
         self._fixed: dict[str, Swept] = {}
         for name, value in params.items():
             if not isinstance(value, Swept):
@@ -78,15 +78,21 @@ class ScriptSweep:
     def overhear(self, news: Overheard) -> None:
         self._logs.extend(news)
 
-    def ended(self, place: int, answer: Answer) -> None:
+    def ended(self, place: int, answer: Answer) -> Answer:
         self._logs.complete(place, answer)
-        written = {r.name for r, _ in answer.record or () if r.subject is Subject.WRITTEN}
-        if shared := [name for name in written & self._last_written if f"{os.sep}." not in name]:
-            self._notices.say(
-                f"warning: several points write {min(shared)!r}; to give each its own, "
-                f"put {{{next(iter(self.grid.values))}}} and so on in the script's arguments"
-            )
-        self._last_written = written
+        written = (r.name for r, _ in answer.record or () if r.subject is Subject.WRITTEN)
+        # Hidden folders hold the caches of libraries, which are meant to be shared.
+        for name in sorted(name for name in written if f"{os.sep}." not in name):
+            if self._writers is not None and self._writers.setdefault(name, place) != place:
+                self._warn_of_sharing(name, self._writers[name], place)
+                self._writers = None
+        return answer
+
+    def _warn_of_sharing(self, file: str, *places: int) -> None:
+        one, other = map(self.grid.point, places)
+        keys = " and ".join(f"{{{key}}}" for key in one if one[key] != other[key])
+        advice = f"; to give each its own, pass a path with {keys} after `--`" if keys else ""
+        say(f"warning: several points write {file!r}{advice}")
 
     def write(self, ledger: Ledger) -> bool:
         """A point that has failed is a row too."""
@@ -97,6 +103,11 @@ class ScriptSweep:
             print_lines(_aligned(columns))
             if len(ended) > _SHOWN_ROWS:
                 print_lines([f"and {len(ended) - _SHOWN_ROWS:,} more"])
+        if ledger.failed and not ledger.finished and (names := self._arguments.guessed):
+            say(
+                f"{names[0]} was passed as a flag; if the script takes it in another form, "
+                f"show where it goes, as in: -- '{{{names[0]}}}'"
+            )
         if is_written:
             tables = ", ".join(self._destinations.shown())
             say(f"the table is in {tables}, and each point's output in {self._logs.folder}{os.sep}")
