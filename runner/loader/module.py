@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
-from itertools import takewhile
+from itertools import islice, takewhile
 from types import CodeType, ModuleType, TracebackType
 
 from runner.coordinator.coordinator import Coordinator
@@ -42,7 +42,8 @@ class ScriptModule:
     def forget(self) -> None:
         """Drop the user's modules, so that the next call runs them anew."""
         # New modules are nearly always the last, and there may be thousands of others.
-        new = set(takewhile(lambda name: name not in self._kept, reversed(list(sys.modules))))
+        last = list(islice(reversed(sys.modules), max(0, len(sys.modules) - len(self._kept)) + 1))
+        new = set(takewhile(lambda name: name not in self._kept, last))
         if len(self._kept) + len(new) != len(sys.modules):
             self._kept &= sys.modules.keys()
             new = sys.modules.keys() - self._kept

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 from typing import Annotated, Self
@@ -54,6 +55,7 @@ class AxisRange(BaseModel):
     def values(self) -> list[Swept]:
         """Worked out in decimal, so that 0.3 is the same float in every grid that holds it."""
         first, last = Fraction(repr(self.first)), Fraction(repr(self.last))
+        exact: Sequence[Fraction | int]
         if self.count is None:
             exact = self._stepped(first, last)
         elif self.log:
@@ -67,7 +69,7 @@ class AxisRange(BaseModel):
             return [float(value) for value in exact]
         return [int(value) for value in exact]
 
-    def _stepped(self, first: Fraction, last: Fraction) -> list[Fraction]:
+    def _stepped(self, first: Fraction, last: Fraction) -> Sequence[Fraction | int]:
         step = Fraction(repr(1 if self.step is None else self.step))
         if not step or (last - first) / step < 0:
             raise ValueError(
@@ -75,6 +77,8 @@ class AxisRange(BaseModel):
             )
         if (count := (last - first) // step + 1) > MOST_POINTS:
             raise ValueError(f"{count:,} values are more than the limit of {MOST_POINTS:,}")
+        if first.denominator == step.denominator == 1:
+            return range(int(first), int(first + step * count), int(step))
         return [first + step * n for n in range(count)]
 
 

@@ -71,6 +71,8 @@ class Reuse:
         self._record_document = remembered(lambda record: StoredDocument.of(_listed(record)))
 
     def find(self, point: Point) -> Answer | Causes:
+        if not self._records:
+            return frozenset()
         key = self._key(point)
         causes: list[Causes] = []
         for version in self._store.versions(key):
@@ -133,9 +135,13 @@ class Reuse:
         return {read for read, count in writers.items() if count > 1}
 
     @cached_property
+    def _records(self) -> list[bytes]:
+        """The digests of all that the store has for this script and entry."""
+        return self._store.records_of(self._key({}).title)
+
+    @cached_property
     def _seen(self) -> set[Read]:
-        digests = self._store.records_of(self._key({}).title)
-        return {read for digest in digests for read in self._reads(digest)}
+        return {read for digest in self._records for read in self._reads(digest)}
 
     @cached_property
     def _seen_series(self) -> set[tuple[str, str]]:
