@@ -16,7 +16,7 @@ MOST_POINTS = 100_000
 Swept = bool | int | float | str
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
-_RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})(?::(?:({_NUMBER})|(lin|log)(\d{{1,9}})))?")
+_RANGE = re.compile(rf"({_NUMBER})\.\.(?!\.)({_NUMBER})(?::(?:({_NUMBER})|(lin|log)(\d{{1,9}})))?")
 _MEANT_AS_RANGE = re.compile(r"[-+]?\.?\d[\d.eE+-]*\.\.(?!/)|[^(]*\([^)]*\Z|range\(")
 _ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]*?))\s*(,|\Z)""")
 _FORMS = "0..9, 0..1:0.25 (a step), 0..1:lin5 or 1e-4..1e-1:log4 (a count)"

@@ -1,13 +1,19 @@
 """Sweeps on local workers: the same for any number of them, through failures and resumes."""
 
 import os
+import pickle
+import re
+import shlex
 import signal
+import subprocess
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from runner.errors import RunnerError
 from runner.spec.sweep import modules
-from tests.loader.harness import lay_out
+from tests.loader.harness import RUNNER, lay_out
 from tests.spec.sweeps import (
     HELD_OUTPUT,
     HELD_ROWS,
@@ -128,3 +134,47 @@ def test_only_what_could_be_imported_is_shipped(tmp_path, monkeypatch):
     monkeypatch.setattr(modules, "MOST_BYTES", 1)
     with pytest.raises(RunnerError, match="a folder of their own"):
         modules.gather_modules(str(tmp_path))
+
+
+def test_paths_with_names_get_the_rows_and_arrays_of_their_points(sweep, tmp_path):
+    script = "def main(data, n, word, k): return {'rows': [n * k], 'array': [[n, k]]}"
+    lay_out_sweep(tmp_path, script)
+    changes = "params.k=10", "param_columns=true", "outputs.rows={word}-{k}.csv"
+    flags = " ".join(f"--set {change}" for change in (*changes, "outputs.array={word}/{n:02d}.npy"))
+    assert sweep(f"job.toml --sweep n=1,2 --sweep word=a,.. --workers 1 {flags}") == (0, "", "")
+    assert (tmp_path / "%2E.-10.csv").read_text() == "n,word,k,rows\n1,..,10,10\n2,..,10,20\n"
+    assert np.load(tmp_path / "a/02.npy").tolist() == [[2, 10]]
+
+
+def test_what_the_outputs_cannot_hold_is_kept(sweep, tmp_path):
+    lay_out_sweep(tmp_path, "def main(data, n): return {'rows': [1, 'a', {3}][n]}")
+    status, _, errors = sweep("job.toml --sweep n=0..2 --workers 1")
+    paths = re.findall(r"is kept in (.+), for `pickle.load`", errors)
+    assert status == 1
+    assert [pickle.loads(Path(path).read_bytes()) for path in paths] == [
+        {"rows": {3}},
+        [({"n": 0}, {"rows": 1}), ({"n": 1}, {"rows": "a"})],
+    ]
+
+
+def test_a_failed_point_is_debugged_by_its_command_as_it_ran(tmp_path):
+    script = """
+        import random
+        def main(data, n):
+            state = hash("text"), random.random(), data["x"][0]
+            print(state)
+            breakpoint()
+            return {"rows": n}
+    """
+    lay_out_sweep(tmp_path, script)
+    status, output, errors = submit(tmp_path, "--set", "params.n=4", "--follow")
+    state = output.splitlines()[0].removeprefix("[n=4] ")
+    assert status == 1
+    words = shlex.split(re.search(r"works: runner (.+)", errors)[1])
+    typed = "p 'state is', state\ncontinue\n"
+    alone = subprocess.run(
+        [RUNNER, *words], cwd=tmp_path, input=typed, capture_output=True, text=True, timeout=120
+    )
+    assert f"(Pdb) ('state is', {state})\n" in alone.stdout
+    assert (alone.returncode, alone.stderr.endswith("it returned {'rows': 4}\n")) == (0, True)
+    assert not (tmp_path / "rows.csv").exists()

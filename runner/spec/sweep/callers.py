@@ -5,6 +5,7 @@ from types import FrameType
 from typing import NamedTuple
 
 from runner.isolation import is_library
+from runner.loader import run_script
 from runner.loader.module import ScriptModule
 
 _PASSING_ON = frozenset({"os", "posixpath", "genericpath", "pathlib", "collections"})
@@ -29,6 +30,8 @@ def callers(frame: FrameType | None) -> Callers | None:
     while frame and frame.f_code is not ScriptModule.call.__code__:
         code, module = frame.f_code, str(frame.f_globals.get("__name__"))
         package = module.partition(".")[0]
+        if code is run_script.__code__:  # The script's own frame is not on the stack.
+            return None
         if package == "runner":
             if not (running or module.startswith(_CALLING_THE_SCRIPT)):
                 return None

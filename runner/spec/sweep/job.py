@@ -88,6 +88,7 @@ class SweepJob(Job):
                 self._spread(pool, local, coordinator)
         except KeyboardInterrupt:
             interrupted = True
+            self._showing.show_waiting_failures(self._ledger)
         except RunnerError as error:
             say(str(error))
         finally:

@@ -28,7 +28,8 @@ from runner.spec.sweep.reads import (
 P = ParamSpec("P")
 
 _NOT_DATA = ("/proc/", "/sys/", "/dev/")
-_SYSTEM = ("/etc/", "/usr/share/", "/usr/lib/", "/usr/bin/", "/bin/")
+_TRANSLATIONS = os.path.join(sys.base_prefix, "share/locale/")  # argparse looks for its own
+_SYSTEM = ("/etc/", "/usr/share/", "/usr/lib/", "/usr/bin/", "/bin/", _TRANSLATIONS)
 """What libraries read here describes the machine."""
 _LONGEST_PATH = 4096
 

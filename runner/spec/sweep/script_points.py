@@ -106,8 +106,8 @@ class ScriptPoints:
                     pickle.dump((loops, record, written, self._around.costly_states()), report)
                     coordinator.close()
 
+        sys.path.insert(0, script.folder)  # A worker is started with -P.
         if recorder:
             self._held.enter_context(recorder.recording())
-        sys.path.insert(0, script.folder)  # A worker is started with -P.
         run_script(script._replace(argv=[script.argv[0], *arguments]), coordinator)
         sys.exit()

@@ -9,7 +9,7 @@ from runner.errors import RunnerError
 from runner.loader import Script
 from runner.spec.complaints import about
 from runner.spec.sweep.modules import gather_modules
-from runner.spec.sweep.reads import Record
+from runner.spec.sweep.reads import STORE_FOLDER, Record
 from runner.spec.sweep.scratch import scratch_folder
 
 
@@ -63,7 +63,7 @@ def files_at(paths: Iterable[str]) -> Iterator[str]:
         for parent, folders, files in os.walk(path, followlinks=True):
             here = Path(parent).resolve()
             onward = (f for f in folders if not here.is_relative_to(Path(parent, f).resolve()))
-            folders[:] = sorted(set(onward) - {"__pycache__"})
+            folders[:] = sorted(set(onward) - {"__pycache__", STORE_FOLDER})
             yield from filter(os.path.isfile, (os.path.join(parent, f) for f in sorted(files)))
 
 

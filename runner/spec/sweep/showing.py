@@ -49,6 +49,18 @@ class Showing:
         """Print the next point's output, if that point has ended."""
         if not ledger.has_ended(place := self._shown):
             return False
+        self._show(place, ledger)
+        self.failures_in_a_row = 0 if ledger.is_finished(place) else self.failures_in_a_row + 1
+        self._shown += 1
+        return True
+
+    def show_waiting_failures(self, ledger: Ledger) -> None:
+        """Those behind a point that will now never end."""
+        for place in range(self._shown, self._grid.size):
+            if ledger.has_ended(place) and not ledger.is_finished(place):
+                self._show(place, ledger)
+
+    def _show(self, place: int, ledger: Ledger) -> None:
         if not self._follows:
             answer = ledger.answer(place)
             if self._echoes:
@@ -56,9 +68,6 @@ class Showing:
                 _write(2, answer.stderr)
             if answer.failure:
                 self._tell_of_failure(place, answer)
-        self.failures_in_a_row = 0 if ledger.is_finished(place) else self.failures_in_a_row + 1
-        self._shown += 1
-        return True
 
     def _tell_of_failure(self, place: int, answer: Answer) -> None:
         text = str(answer.failure)
