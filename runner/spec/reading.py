@@ -71,8 +71,8 @@ def _name_results(table: _Table, path: str, results: str | None) -> None:
     own = outputs.get("results") if isinstance(outputs, dict) else None
     options = own if isinstance(own, dict) else {}
     if results is None and (not outputs or (options and "path" not in options)):
-        results = f"{os.path.splitext(path)[0]}.results.csv"
-    if results and not (is_url(results) or os.path.isabs(results)):
+        results = f"{Path(path).stem}.results.csv"
+    elif results and not (is_url(results) or os.path.isabs(results)):
         results = os.path.relpath(
             os.path.realpath(results), os.path.realpath(os.path.dirname(path))
         )

@@ -97,7 +97,10 @@ def test_what_all_points_depend_on_is_named(sweep, tmp_path):
 
 
 def test_a_scripts_points_are_not_tied_to_where_it_ran(sweep, tmp_path):
-    script = "import argparse\nargparse.ArgumentParser().parse_known_args()"
+    script = """
+        import argparse, sysconfig
+        argparse.ArgumentParser().parse_known_args(), sysconfig.get_paths()
+    """
     lay_out(tmp_path, {"old/job.py": script})
     assert sweep("old/job.py --sweep n=1")[0] == 0
     Path("old").rename("new")

@@ -12,6 +12,8 @@ _PASSING_ON = frozenset({"os", "posixpath", "genericpath", "pathlib", "collectio
 """Packages that read only what their caller asks for."""
 _CALLING_THE_SCRIPT = ("runner.loader.", "runner.coordinator.", "runner.spec.")
 _IMPORT_SYSTEM = ("<frozen importlib._bootstrap>", "<frozen zipimport>")
+_OF_THE_INSTALL = ("importlib.metadata", "sysconfig")
+"""What these read says where Python and its packages are, which differs between machines."""
 
 
 class Callers(NamedTuple):
@@ -35,7 +37,7 @@ def callers(frame: FrameType | None) -> Callers | None:
         if package == "runner":
             if not (running or module.startswith(_CALLING_THE_SCRIPT)):
                 return None
-        elif code.co_filename in _IMPORT_SYSTEM or module.startswith("importlib.metadata"):
+        elif code.co_filename in _IMPORT_SYSTEM or module.startswith(_OF_THE_INSTALL):
             if not running:
                 return None
         elif package not in _PASSING_ON:
