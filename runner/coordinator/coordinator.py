@@ -1,6 +1,7 @@
 """The one object that a run's hooks report to: a session, and the sites of its loops."""
 
 import os
+import threading
 from collections import Counter
 from collections.abc import Callable
 from time import perf_counter
@@ -45,9 +46,12 @@ class Coordinator(Session):
         """The process has run a batch that is no loop's, such as a sweep's point."""
         self._other_batches[pid] += 1
 
-    def report(self) -> dict[str, object]:
+    def sum_up(self) -> None:
         for site in self._sites:
             site.sum_up()
+
+    def report(self) -> dict[str, object]:
+        self.sum_up()
         tallies = self.tallies.values()
         loops = [tally.entry() for tally in tallies if tally.is_worth_reporting]
         batches = sum((tally.workers for tally in tallies), self._other_batches)
@@ -64,7 +68,7 @@ class Coordinator(Session):
         if self.is_forking:
             self.is_forking = False
             self.become_worker()
-        elif self.turns:
+        elif self.serves_decorator and not self.is_any_forking:
             self._begin_anew()
         else:
             self._unhook()
@@ -76,6 +80,7 @@ class Coordinator(Session):
         abandon_threads()
         self.forget_parent()
         self.cleanups.clear()
+        self.own_threads = {threading.current_thread()}
         for site in self._sites:
             site.begin_anew()
 

@@ -4,6 +4,7 @@ import atexit
 import inspect
 import os
 import sys
+import threading
 import warnings
 from functools import cache
 from types import CodeType, FunctionType
@@ -13,7 +14,6 @@ from runner.coordinator.hooks.site import Site
 from runner.coordinator.session.budget import Budget
 from runner.coordinator.session.fallback import must_run_plain
 from runner.coordinator.session.settings import Settings
-from runner.coordinator.session.turns import TURNS
 from runner.isolation import unseen
 from runner.loader.functions import functions_of
 from runner.loader.hooking import hook_tree
@@ -59,7 +59,8 @@ def coordinator_for(settings: Settings) -> Coordinator:
         settings = settings._replace(cluster=None)  # Each would start a Ray of its own.
     coordinator = Coordinator(settings, reports=False)
     coordinator.sources = _SOURCES
-    coordinator.turns = TURNS
+    coordinator.own_threads = {threading.main_thread()}
+    coordinator.serves_decorator = True
     atexit.register(_close, coordinator, os.getpid())
     return coordinator
 

@@ -14,7 +14,6 @@ WORK = """
 
     coordinator = coordinator_for(Settings(workers=2))
     coordinator.rules = coordinator.rules._replace(eager=True, may_manage=False)
-    counts, stop = [0], False
 
     def total(n):
         part = 0.0
@@ -25,31 +24,20 @@ WORK = """
     def prices(n):
         return [Decimal(i) / 7 for i in range(n)]
 
-    def count(n):
-        for i in range(n):
-            counts[0] += 1
+    def halves(n):
+        return n if n < 2 else halves(n // 2) + halves(n - n // 2)
 
-    def spin():
-        n = 0
-        while not stop:
-            n = (n + 1) % 7
+    def rounds(*kinds):
+        return sum(getattr(loop, kind) for loop in coordinator.tallies.values() for kind in kinds)
 
-    def halt():
-        global stop
-        for i in range(99):
-            stop = i > 97
-
-    def rounds(kind):
-        return sum(getattr(loop, kind) for loop in coordinator.tallies.values())
-
-    def compiled():
-        return rounds("batched") + rounds("scalar")
-
-    fast = {f: runner.batched(workers=2)(f) for f in (total, prices, count, spin, halt)}
+    fast = {f: runner.batched(workers=2)(f) for f in (total, prices)}
 
     def task(n):
-        before = compiled()
-        return fast[total](n) == total(n), compiled() - before
+        before = rounds("batched", "scalar")
+        return fast[total](n) == total(n), rounds("batched", "scalar") - before
+
+    def task_in_batches(n):
+        return fast[prices](n) == prices(n), rounds("in_python_batches") > 0
 """
 
 
@@ -58,50 +46,6 @@ def output_of(folder, source):
     status, output, errors = run(folder, sys.executable, "main.py")
     assert status == 0, errors
     return output, errors
-
-
-def test_threads_take_turns_in_kernels_and_in_python_batches(tmp_path):
-    source = """
-        from concurrent.futures import ThreadPoolExecutor
-        from multiprocessing.pool import ThreadPool
-        from work import *
-        sizes = range(300_000, 300_006)
-        expected = list(map(total, sizes))
-        for kind in ThreadPoolExecutor, ThreadPool:
-            before = compiled()
-            with kind(3) as pool:
-                print(list(pool.map(fast[total], sizes)) == expected, compiled() - before > 300_000)
-        before = compiled()
-        with ThreadPoolExecutor(3) as pool:
-            futures = [pool.submit(fast[count], size) for size in sizes]
-        print(counts == [sum(sizes)], compiled() - before > 300_000)
-        with ThreadPoolExecutor(2) as pool:
-            results = list(pool.map(fast[prices], [200, 201]))
-        print(results == [prices(200), prices(201)], rounds("in_python_batches") > 100)
-    """
-    assert output_of(tmp_path, source) == ("True True\n" * 4, "")
-
-
-def test_a_compiled_loop_may_wait_for_a_parked_thread(tmp_path):
-    source = """
-        import threading
-        from runner.coordinator.session.turns import TURNS
-        from work import *
-        import work
-        work.stop = True
-        fast[spin]()
-        work.stop = False
-        def later():
-            while not TURNS._is_closed:
-                pass
-            fast[halt]()
-        (thread := threading.Thread(target=later)).start()
-        TURNS._is_shared = True
-        fast[spin]()
-        thread.join()
-        print(compiled() > 99)
-    """
-    assert output_of(tmp_path, source) == ("True\n", "")
 
 
 def test_each_kind_of_process_pool_compiles(tmp_path):
@@ -117,22 +61,44 @@ def test_each_kind_of_process_pool_compiles(tmp_path):
     assert output_of(tmp_path, source) == ("True 5000\n" * 4, "")
 
 
+def test_a_fork_has_python_batches_of_its_own_whichever_thread_made_it(tmp_path):
+    source = """
+        import multiprocessing, threading
+        from work import task_in_batches
+        def use_pool():
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                print(*pool.apply(task_in_batches, [200]))
+        (thread := threading.Thread(target=use_pool)).start()
+        thread.join()
+    """
+    assert output_of(tmp_path, source)[0] == "True True\n"
+
+
 @pytest.mark.parametrize(
-    ("setting", "notice"),
+    ("call", "notice"),
     [
-        ("threading.Thread(target=busy, name='busy', daemon=True).start()", "and `busy` might"),
-        ("for _ in 'ab': cloudpickle.dumps(fast[total].__code__)", "to another process by value"),
+        ("print(*ThreadPoolExecutor(3).map(task, [5000] * 2))", "from a process pool"),
+        ("print(*ThreadPoolExecutor(3).map(recurse, [50] * 2))", "from a process pool"),
+        ("busy.start(); print(task(5000), task(5000))", "and `busy` might"),
+        ("print(by_value(5000), by_value(5000))", "at the top of a module"),
     ],
 )
-def test_what_keeps_it_in_python_is_said_once(tmp_path, setting, notice):
+def test_what_keeps_it_in_python_is_said_once(tmp_path, call, notice):
     source = f"""
-        import cloudpickle, threading, time
+        import cloudpickle, threading, time, types
+        from concurrent.futures import ThreadPoolExecutor
         from work import *
-        def busy():
-            while counts:
+        def poll():
+            while fast:
                 time.sleep(0.001)
-        {setting}
-        print(task(5000)[0], task(5000)[0])
+        busy = threading.Thread(target=poll, name="busy", daemon=True)
+        def recurse(n):
+            return runner.batched(halves)(n) == n, rounds("scalar")
+        def by_value(n):
+            code = cloudpickle.loads(cloudpickle.dumps(fast[total].__code__))
+            return types.FunctionType(code, globals())(n) == total(n), rounds("batched", "scalar")
+        {call}
     """
     output, errors = output_of(tmp_path, source)
-    assert (output, errors.count("runner: "), notice in errors) == ("True True\n", 1, True)
+    assert output == "(True, 0) (True, 0)\n"
+    assert (errors.count("runner: "), notice in errors) == (1, True)

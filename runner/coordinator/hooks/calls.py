@@ -42,25 +42,13 @@ class RecursionSite(Enclosing):
         self.tally.python += policy.interval - 1
         try:
             if has_room_for_an_executor() and not session.is_on_other_thread():
-                self._offer_in_turn(sys._getframe(1))
+                self._offer(sys._getframe(1))
         except BaseException as error:
             drop_runners_frames(error)
             raise
         finally:
             self.tally.python += not self.exits
             self.left = 0 if policy.is_closed else policy.interval
-
-    def _offer_in_turn(self, frame: FrameType) -> None:
-        if (turns := self._session.turns) is None:
-            self._offer(frame)
-        elif turns.take():
-            try:
-                if not (turns.is_staying or turns.lets_all_run):
-                    self.left = self._policy.interval  # Other threads must come here to park.
-                    with turns.staying(self.exits):
-                        self._offer(frame)
-            finally:
-                turns.leave()
 
     def _offer(self, frame: FrameType) -> None:
         session, policy, began = self._session, self._policy, self._session.clock()

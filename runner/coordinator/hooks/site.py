@@ -5,10 +5,10 @@ This module is light. An executor is imported when the policy first asks for it.
 
 import ast
 import sys
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
 from types import FrameType, SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from runner.coordinator.executors.executor import Executor, Turn
 from runner.coordinator.executors.loading import executor_for
@@ -26,9 +26,6 @@ from runner.cpython.depth import is_near_limit
 from runner.errors import drop_runners_frames
 from runner.reasons import Why
 from runner.source import LoopSource
-
-if TYPE_CHECKING:
-    from runner.coordinator.session.turns import ThreadTurns
 
 
 class Site(Enclosing):
@@ -123,10 +120,10 @@ class Site(Enclosing):
 
     def begin_anew(self) -> None:
         """In a fork. An entry that goes on there has its parent's source, and stays in Python."""
-        if self._under_way and (turns := self._session.turns) and turns.is_mine:
-            self.close()
+        if self._under_way is None:
+            self._executors = {}
         else:
-            self._executors, self._under_way, self.live = {}, None, self._liveness()
+            self.close()
 
     def _liveness(self) -> Untraced | bool:
         has_use = self._session.reports or not self._policy.is_settled
@@ -145,7 +142,6 @@ class Site(Enclosing):
         return None
 
     def _is_on_other_thread(self) -> bool:
-        """Such an entry is not watched, since the session's state belongs to one thread."""
         if is_on_other := self._session.is_on_other_thread():
             self.tally.reason = Why.ON_OTHER_THREAD()
             self._left(0.0)
@@ -165,13 +161,8 @@ class Site(Enclosing):
         Without `frame`, the user's frame is whichever one resumes this generator.
         """
         session, policy, clock = self._session, self._policy, self._session.clock
-        position, since, turns = 0, None, session.turns
-        if turns and not turns.take():
-            if (reached := (yield from self._before_turn(turns, source))) is None:
-                return
-            position = reached
         resumer = session.service(Resumers).for_entry(self._loop, source)
-        self.live, self._under_way = turns.is_elsewhere if turns else False, source
+        position, since, self.live, self._under_way = 0, None, False, source
         policy.entered(
             began := clock(),
             is_compilable=source.is_compilable,
@@ -184,7 +175,6 @@ class Site(Enclosing):
                 left = count - position if count < ENDLESS // 2 else source.likely_left(position)
                 outlook = Outlook(clock(), left, session.planning(), session.being_compiled())
                 may_leave = self._watched and not resumer.needs_python(position)
-                may_leave &= not (turns and turns.lets_all_run)
                 if may_leave and (order := policy.order(outlook)):
                     try:
                         outcome = self._carry_out(
@@ -197,6 +187,8 @@ class Site(Enclosing):
                         position += outcome.rounds
                         source.advanced(position - outcome.has_left)
                         if outcome.has_left:
+                            if outcome.way_out is not None and self._loop.asks_way_out:
+                                self.exits.append(outcome.way_out)
                             return
                     continue
                 most: int | None = policy.stretch(outlook)
@@ -219,31 +211,13 @@ class Site(Enclosing):
             source.close()
             self.live = self._liveness()
             self._left(clock() - began)
-            if turns:
-                turns.leave()
-
-    def _before_turn(
-        self, turns: "ThreadTurns", source: RoundSource
-    ) -> Generator[Iterable[Any], None, int | None]:
-        began, position = self._session.clock(), None
-        try:
-            position = yield from turns.rounds_before_turn(source)
-        finally:
-            if position is None:
-                source.close()
-                if self._under_way is None:
-                    self._left(self._session.clock() - began)
-        return position
 
     def _carry_out(self, order: Order, turn: Turn) -> Stay | Declined:
         session, began = self._session, self._session.clock()
         outcome: Stay | Declined
         try:
-            with session.staying(self.exits):
-                order = session.service(Ancestors).before(order, self, turn.frame)
-                outcome = self._executor(order.tier).run(turn, order)
-                if isinstance(outcome, Stay) and outcome.has_left and self._loop.asks_way_out:
-                    self.exits += [] if outcome.way_out is None else [outcome.way_out]
+            order = session.service(Ancestors).before(order, self, turn.frame)
+            outcome = self._executor(order.tier).run(turn, order)
         except RecursionError:  # Too near the limit for runner's own calls. Python may have room.
             outcome = Declined(Setback.BLOCKED)
         self._policy.heard(order, outcome, session.clock() - began)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import repeat, starmap
-from operator import and_, attrgetter, is_
+from operator import attrgetter, is_
 from os.path import dirname
 from types import FrameType
 
@@ -35,12 +35,10 @@ class Untraced:
     __slots__ = ("_answers", "_ask")
     __bool__ = property(attrgetter("_ask"))
 
-    def __init__(self, also: Iterator[bool] | None = None) -> None:
-        """`also` is a further test, in C too."""
-        answers = _UNTRACED if also is None else map(and_, also, _UNTRACED)
+    def __init__(self) -> None:
         # This maps each flag to itself. It gains the key False the first time a tool is seen.
         self._answers = defaultdict(bool, {True: True})
-        self._ask = map(self._answers.__getitem__, answers).__next__
+        self._ask = map(self._answers.__getitem__, _UNTRACED).__next__
 
     @property
     def has_been_false(self) -> bool:

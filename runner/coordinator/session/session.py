@@ -2,10 +2,10 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sized
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
 
 from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.choices import Rules
@@ -24,10 +24,18 @@ from runner.workers.cores import usable_cores
 
 if TYPE_CHECKING:
     from runner.coordinator.session.checkpoints import Checkpoints
-    from runner.coordinator.session.turns import ThreadTurns
     from runner.workers.cluster.client import Cluster
 
 T = TypeVar("T")
+
+_ON_OTHER_THREAD = (
+    "on any thread but the main one, since other threads could use its variables meanwhile; "
+    "call it from the main thread, where its loops get every core, or from a process pool"
+)
+_SENT_BY_VALUE = (
+    "in a process that is sent its code; define it at the top of a module that the process "
+    "can import"
+)
 
 
 class Resting(Protocol):
@@ -36,6 +44,9 @@ class Resting(Protocol):
 
 class Session:
     """The state that a run's loops share. It imports nothing heavy until that is needed."""
+
+    is_any_forking: ClassVar[bool] = False
+    """Whether any session of the process is making a worker. It stays true in that worker."""
 
     def __init__(
         self, settings: Settings, *, reports: bool = True, clock: Callable[[], float] = perf_counter
@@ -79,12 +90,12 @@ class Session:
         """What each hook was made from, by its id, so that a node can make the same hook."""
         self.resting: list[Resting] = []
         self.own_threads = set(threading.enumerate())
-        self.turns: ThreadTurns | None = None
-        """With these any thread's loops may leave Python, and those of a fork of the script."""
+        self.serves_decorator = False
+        """If so, a fork of the script gets executors of its own, and there is no report to read."""
         self.cleanups: list[Callable[[], None]] = []
         self._services: dict[object, Any] = {}
         self._woken = 0.0
-        self._told: set[object] = set()
+        self._told: set[str] = set()
         with unseen():
             self.checkpoints, self.cluster = _checkpoints(settings), _cluster(settings)
 
@@ -122,36 +133,27 @@ class Session:
 
     def obstacle(self) -> Reason | None:
         """What keeps any loop from leaving Python just now."""
-        if self.turns is None:
-            return observers.obstacle() or observers.other_threads(self.own_threads)
         if reason := observers.obstacle():
             return reason
-        if reason := self.turns.obstacle():
-            self._tell_once(reason.why, f"the loops of a batched function stay in Python: {reason}")
+        if reason := observers.other_threads(self.own_threads):
+            self._tell_once("threads", f"while {reason}; {reason.advice}")
         return reason
 
-    def staying(self, exits: Sized) -> AbstractContextManager[None]:
-        """Around an executor's work. `exits` is where its hook keeps the way out of the loop."""
-        return self.turns.staying(exits) if self.turns else nullcontext()
+    def is_on_other_thread(self) -> bool:
+        """Such a thread's loops are left to Python, since a session belongs to one thread."""
+        if is_on_other := observers.is_on_other_thread(self.own_threads):
+            self._tell_once("threads", _ON_OTHER_THREAD)
+        return is_on_other
 
     def tell_of_copy(self) -> None:
-        """A hook is being pickled, along with its function's code."""
-        if self.turns and not self.turns.is_staying:
-            self._tell_once(
-                "copy",
-                "a batched function is sent to another process by value, and stays in Python "
-                "there; define it at the top of a module that the process can import",
-            )
+        """A hook is being pickled with its function's code. With a cluster, that may be by us."""
+        if not (self.cluster or self.is_in_worker):
+            self._tell_once("copy", _SENT_BY_VALUE)
 
-    def _tell_once(self, topic: object, message: str) -> None:
-        """A decorated function has no report that could say it."""
-        if topic not in self._told:
+    def _tell_once(self, topic: str, cause: str) -> None:
+        if self.serves_decorator and topic not in self._told:
             self._told.add(topic)
-            say(message)
-
-    def is_on_other_thread(self) -> bool:
-        """Whether this thread's loops are left to Python."""
-        return self.turns is None and observers.is_on_other_thread(self.own_threads)
+            say(f"a batched function stays in Python {cause}")
 
     def planning(self) -> tuple[object, ...]:
         """The loops whose plans or kernels are on their way."""
@@ -185,11 +187,11 @@ class Session:
 
     @contextmanager
     def forking(self) -> Iterator[None]:
-        self.is_forking = True
+        self.is_forking = Session.is_any_forking = True
         try:
             yield
         finally:
-            self.is_forking = False
+            self.is_forking = Session.is_any_forking = False
 
     def become_worker(self) -> None:
         """Set up a fork that runs Python batches. It uses one core, and saves and shows nothing."""

@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from types import FrameType
 
-from runner.coordinator.session.turns import TURNS
 from runner.hidden.libc import Opaque, libc_with_gil
 
 _POLL_SECONDS = 0.02
@@ -22,10 +21,6 @@ class Signals(list[int]):
 
     may_interrupt = True
     """While nothing has changed yet, a plain Ctrl-C need not wait."""
-
-    def __bool__(self) -> bool:
-        """Whether the stay should end, as it also should for the sake of other threads."""
-        return len(self) > 0 or TURNS.cuts_stay_short()
 
     def wait_for(self, wait: Callable[[float], bool]) -> bool:
         """Call `wait` with a time limit until it is true, or a signal comes. Gives its answer."""

@@ -47,19 +47,9 @@ def _first_in_the_way(others: list[threading.Thread]) -> threading.Thread | None
     tops = sys._current_frames()
     del tops[threading.get_ident()]  # This frame would keep itself and its callers alive.
     for thread in others:
-        stack = [*_stack(tops.get(thread.ident or 0))]
-        if thread.is_alive() and not (_is_harmless(thread, stack) or _joins_ours(stack, others)):
+        if thread.is_alive() and not _is_harmless(thread, [*_stack(tops.get(thread.ident or 0))]):
             return thread
     return None
-
-
-def _joins_ours(stack: list[FrameType], others: list[threading.Thread]) -> bool:
-    """Whether it waits, with no timeout, for the end of a thread that cannot end just now."""
-    for frame in stack[:2]:
-        if frame.f_code is threading.Thread.join.__code__:
-            awaited, timeout = frame.f_locals["self"], frame.f_locals["timeout"]
-            return timeout is None and awaited not in others and awaited in threading.enumerate()
-    return False
 
 
 def _is_harmless(thread: threading.Thread, stack: list[FrameType]) -> bool:
@@ -81,16 +71,7 @@ def _has_no_tasks(thread: threading.Thread, top: FrameType) -> bool:
 
 def _has_no_jobs(thread: threading.Thread, top: FrameType) -> bool:
     tables = [part for part in _arguments(thread) if isinstance(part, dict)]
-    return (bool(tables) and not any(tables)) or _awaits_pools_threads(thread, top)
-
-
-def _awaits_pools_threads(thread: threading.Thread, top: FrameType) -> bool:
-    """In a `ThreadPool` only other threads fill the queues, and no process does."""
-    queues: list[Any] = [p for p in _arguments(thread) if type(p).__name__ == "SimpleQueue"]
-    own = [queue for queue in queues if type(queue).__module__ == "_queue"]
-    if (name := getattr(_target(thread), "__name__", "")) == "_handle_workers":
-        return len(own) > 1 and top.f_code.co_name == "select"
-    return own == queues and top.f_code.co_name == name and all(queue.empty() for queue in own)
+    return bool(tables) and not any(tables)
 
 
 def _has_no_futures(thread: threading.Thread, top: FrameType) -> bool:
