@@ -53,7 +53,10 @@ class Why(Enum):
         "the script has other threads, and {0} might use the loop's variables",
         "run the loop before the threads start, or after they are joined",
     )
-    ON_OTHER_THREAD = "it runs on one of the script's other threads", "run it on the main thread"
+    ON_OTHER_THREAD = (
+        "it runs on one of the script's other threads",
+        "run it on the main thread, unless its time goes into waiting",
+    )
     COLLECTOR_WATCHED = (
         "the script has a callback in gc.callbacks, and kernels set off no collections"
     )
@@ -138,15 +141,12 @@ class Why(Enum):
         "the loop can reach {0} with `__del__`, a weak reference or a shared `__dict__`"
     )
     ENTANGLED = "a round uses what an earlier one has changed, or what it has already handed over"
-    SHARES_STATE = "its rounds change {0} that they share", "make the object inside the round"
+    SHARES_STATE = "its rounds change {0} that they share"
     OUTDATED = "{0}"
     CANNOT_RETURN = "{0} outlives its round, and cannot be given to Python", _INTO_FUNCTION
 
     # Kernels that run in order.
-    WAITS = (
-        "each round waits for what earlier ones leave in {0}",
-        "compute {0} from the round's own values, if it can be",
-    )
+    WAITS = "each round waits for what earlier ones leave in {0}"
     MOSTLY_IN_ORDER = "most of each round must run in order"
 
     # What the policy has measured.
@@ -167,10 +167,7 @@ class Why(Enum):
         "its containers do not fit in {0}",
         "raise --max-memory, or work through the data in parts",
     )
-    CONFLICTS = (
-        "rounds often need what the rounds just before them store",
-        "write the results to a second list or array",
-    )
+    CONFLICTS = "rounds often need what the rounds just before them store"
     LARGE_EFFECTS = "the effects of a round do not fit in the memory for a batch"
 
     # State that is seen by a second way.
@@ -189,7 +186,7 @@ class Why(Enum):
     NEEDS_FRAME = "{0} works only in the loop's own frame", "move it out of the loop"
     CARRIED = (
         "`{0}` needs `{1}`, which depends on earlier rounds",
-        "work it out from the round's own item, or after the loop",
+        "if the round's own item can tell `{1}`, as it can a count, work it out from that",
     )
     CONDITIONAL = (
         "whether `{0}` runs depends on earlier rounds",
@@ -238,7 +235,7 @@ class Why(Enum):
         "use `{0}` only in the loop's own body",
     )
     HIDDEN = "the round uses `{0}`, whose state cannot be seen", "make it inside the round"
-    CACHE = "the round uses the cache of `{0}`", "remove the cache, or make it inside the round"
+    CACHE = "the round uses the cache of `{0}`", "remove the cache, if it is seldom hit"
     RANDOM = (
         "the round draws from `{0}` where the round before left off",
         "seed a generator at the start of each round",

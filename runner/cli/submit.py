@@ -57,10 +57,9 @@ def carry_out(words: list[str]) -> int:
 
 def _explain_at_exit(coordinator: Coordinator) -> None:
     with unseen():
-        from runner.cli.explain import explanation
+        from runner.cli.explain import explanation, sampler_for
         from runner.cli.printing import show
-        from runner.cli.sampling import Sampler
-    sampler, pid = Sampler(), os.getpid()
+    sampler, pid = sampler_for(coordinator), os.getpid()
 
     @atexit.register
     def explain() -> None:

@@ -27,7 +27,7 @@ SWEEP = {
 }
 
 
-def test_explain_gives_tiers_roles_and_advice_as_plain_text(tmp_path):
+def test_explain_gives_tiers_roles_and_reasons_as_plain_text(tmp_path):
     lay_out(tmp_path, {"main.py": SCRIPT})
     status, output, _ = run(tmp_path, RUNNER, "explain", "main.py", "--eager")
     assert status == 0
@@ -37,9 +37,30 @@ def test_explain_gives_tiers_roles_and_advice_as_plain_text(tmp_path):
         "tier   batched",
         "total: reduction",
         "why    line 6: calling sleep is not compiled",
-        "try    move the call of sleep out of the loop",
     ):
         assert expected in output
+    assert "  try  " not in output  # No edit makes a pause shorter.
+
+
+@pytest.mark.parametrize(
+    ("caller", "advice"),
+    [
+        ("class Table:\n    for n in range(5 * 10**7): pass", "move it into a function"),
+        ("(thread := Thread(target=count)).start(); thread.join()", "run it on the main thread"),
+    ],
+)
+def test_following_explains_advice_brings_a_kernel(tmp_path, caller, advice):
+    source = """
+        from threading import Thread
+        def count(total=0):
+            for n in range(3 * 10**7): total += n
+    """
+    lay_out(tmp_path, {"work.py": source})
+    for script, is_advised in (caller, True), ("count()", False):
+        (tmp_path / "main.py").write_text(f"from work import *\n{script}")
+        status, output, _ = run(tmp_path, RUNNER, "explain", "main.py", "--eager")
+        assert (status, f"try    {advice}" in output) == (0, is_advised)
+        assert ("30,000,000 batched" in output) != is_advised
 
 
 def test_explain_keeps_the_scripts_failure(tmp_path):
