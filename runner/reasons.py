@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 _MOVE_OUT = "move that out of the loop, or under an `if` that few rounds take"
 _ONE_TYPE = "give each variable one type throughout"
+_FROM_ITEM = "work `{1}` out from the round's own item, if it can be, as a count can"
 _INTO_FUNCTION = "move the loop into a function, whose variables end with it"
 
 
@@ -184,10 +185,7 @@ class Why(Enum):
     WHILE = "a `while` loop's rounds are not known ahead", "write it as a `for`"
     ENCLOSED = "the loop around it runs in Python batches"
     NEEDS_FRAME = "{0} works only in the loop's own frame", "move it out of the loop"
-    CARRIED = (
-        "`{0}` needs `{1}`, which depends on earlier rounds",
-        "if the round's own item can tell `{1}`, as it can a count, work it out from that",
-    )
+    CARRIED = "`{0}` needs `{1}`, which depends on earlier rounds", _FROM_ITEM
     CONDITIONAL = (
         "whether `{0}` runs depends on earlier rounds",
         "compute it before the `if`, or filter the items before the loop",
@@ -213,7 +211,7 @@ class Why(Enum):
     )
     SHARED_VARIABLE = "`{0}` is shared with another function", "pass it as an argument"
     FROZEN = "`gc.freeze()` hides the script's functions from runner", "call it after the loop"
-    STALE_HELPER = "`{0}` reads `{1}`, which earlier rounds assign", "pass it as an argument"
+    STALE_HELPER = "`{0}` reads `{1}`, which earlier rounds assign", _FROM_ITEM
 
     # What a round does in a worker.
     UNASSIGNED = "a variable is read before its round assigns it: {0}", "assign it in every round"
@@ -251,7 +249,7 @@ class Why(Enum):
         "the round's result holds {0}, which cannot leave a worker unchanged",
         "return plain data instead",
     )
-    UNPICKLABLE = "a round's result cannot be pickled: {0}", "keep plain values"
+    UNPICKLABLE = "a round's result cannot be pickled: {0}", "return plain data instead"
 
     # Running Python batches.
     SOURCE_CHANGED = "the loop changes {0}, which it goes through", "go through a copy: list(...)"

@@ -13,6 +13,8 @@ _MOST_IN_CALLS = 0.5
 """Compiled code would still make the calls that take this share of a loop's time."""
 _LEAST_ROUND = 5 * (thresholds.WATCHING_A_ROUND + thresholds.MERGING_A_ROUND)
 """Quicker rounds lose to a worker's overhead, and to the edit's, most of what they would gain."""
+_LONGEST_PLAIN_ROUND = 100e-6
+"""A round that takes longer without an inner loop is in C code, which has no frames to sample."""
 _ABOUT_A_LINE = (Why.CONSTRUCT, Why.OPERANDS, Why.CALL, Why.ARGUMENTS)
 """Their advice is to do without what a line does."""
 _NOT_ONLY_FOR_KERNELS = (
@@ -64,7 +66,9 @@ def _would_gain_by_compiling(loop: LoopTiming, why: Reason) -> bool:
     """It would not if the time goes into libraries, or into the very line that is in the way."""
     if (serial := loop.tally.serial_reason) and serial.why in _ALSO_AGAINST_COMPILING:
         return False
-    in_calls = loop.in_libraries
+    in_calls, own = loop.in_libraries, loop.in_python - loop.in_inner_loops
+    if 0 < _LONGEST_PLAIN_ROUND * loop.tally.python < own:
+        in_calls = max(in_calls, own)
     if why.why in _ABOUT_A_LINE:
         name = os.path.basename(why.file or loop.tally.file)
         at_line = (

@@ -30,7 +30,9 @@ class LoopTiming:
     """Python's rounds until compiled code had come."""
     covered: float = 0.0
     """The part of `in_python` inside a loop that a faster tier runs, or will in the next run."""
+    in_inner_loops: float = 0.0
     in_libraries: float = 0.0
+    """This and the one before are parts of `in_python` too."""
     by_line: dict[Place, float] = field(default_factory=lambda: defaultdict(float))
     """`in_python`, by the innermost line of the user's."""
     is_overtaken: bool = False
@@ -119,6 +121,7 @@ def _locate(sample: StackSample, seconds: float, nest: list[LoopTiming]) -> None
     line, is_covered = next(users, None), False
     for loop in nest:
         loop.covered += seconds * is_covered
+        loop.in_inner_loops += seconds * (loop is not nest[-1])
         is_covered |= loop.tier != PYTHON or loop.is_overtaken
         if line:
             loop.by_line[line] += seconds

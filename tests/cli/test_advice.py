@@ -23,7 +23,7 @@ RULES = Rules(False, may_fork=True, workers=2, may_manage=True)
 def timings(seconds, meanwhile=(), **facts):
     """Of a loop on lines 1 to 3. The samples of `meanwhile` come first, while it is compiled."""
     tally = LoopTally(FILE, 1)
-    vars(tally).update({"python": 1000} | facts)
+    vars(tally).update({"python": 10**6} | facts)
     samples = {StackSample(stack, frozenset(["key"])): s for stack, s in dict(meanwhile).items()}
     samples |= {StackSample(stack, frozenset()): s for stack, s in seconds.items()}
     return RunTimings(samples, [tally], lambda _: range(1, 4), {(FILE, 1): {"key"}})
@@ -46,10 +46,11 @@ def advice(run, rules=RULES):
         ({BODY: 2, KERNEL: 2}, {"reason": RARE_HALT, "batched": 10**6}, [RARE_HALT]),
         ({BODY: 0.2, KERNEL: 4}, {"reason": RARE_HALT, "batched": 10**6}, []),
         ({BODY: 2, KERNEL: 2}, {"reason": RARE_HALT, "scalar": 9, "in_managed_code": 9}, []),
-        ({CALL: 4}, {"serial_reason": RANDOM}, [RANDOM]),
-        ({CALL: 4}, {"serial_reason": RANDOM, "python": 10**6}, []),
-        ({CALL: 4}, {"serial_reason": HALT, "managed_reason": HALT}, []),
-        ({BODY: 4}, {"serial_reason": WRITES, "managed_reason": HALT}, [WRITES]),
+        ({BODY: 4}, {"managed_reason": HALT, "python": 1000}, []),
+        ({CALL: 4}, {"serial_reason": RANDOM, "python": 1000}, [RANDOM]),
+        ({CALL: 4}, {"serial_reason": RANDOM}, []),
+        ({CALL: 4}, {"serial_reason": HALT, "managed_reason": HALT, "python": 1000}, []),
+        ({BODY: 4}, {"serial_reason": WRITES, "managed_reason": HALT}, []),
     ],
 )
 def test_advice_is_given_only_where_there_is_time_to_gain(seconds, facts, expected):
@@ -57,7 +58,7 @@ def test_advice_is_given_only_where_there_is_time_to_gain(seconds, facts, expect
 
 
 def test_advice_is_for_the_executors_that_the_run_may_use():
-    run = timings({BODY: 4}, reason=Why.FORMATTING("x"), serial_reason=RANDOM)
+    run = timings({BODY: 4}, reason=Why.FORMATTING("x"), serial_reason=RANDOM, python=42_000)
     assert advice(run) == [RANDOM]
     assert advice(run, RULES._replace(may_manage=False, may_fork=False)) == [Why.FORMATTING("x")]
 
@@ -69,5 +70,5 @@ def test_pythons_rounds_during_compiling_are_set_apart():
 
 
 def test_a_loop_that_outruns_its_compiler_gets_no_advice():
-    run = timings({}, meanwhile={BODY: 5}, serial_reason=RANDOM)
+    run = timings({}, meanwhile={BODY: 5}, serial_reason=RANDOM, python=1000)
     assert (run.loops[0].is_overtaken, run.total, advice(run)) == (True, 5, [])
