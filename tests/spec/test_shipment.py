@@ -5,9 +5,9 @@ import os
 import pytest
 
 from runner.workers.cluster.numerics import numpy_traits, pins
-from tests.loader.harness import lay_out
+from tests.loader.harness import RUNNER, lay_out, run
 from tests.spec.sweeps import report, submit
-from tests.workers.cluster.nodes import Nodes
+from tests.workers.cluster.nodes import ROOT, Nodes
 
 SPEC = """
     script = "job.py"
@@ -42,7 +42,8 @@ def nodes_library(tmp_path_factory):
 @pytest.fixture(scope="module")
 def nodes(nodes_library):
     """One node, whose NumPy is told to use other code than the submitter's."""
-    variables = {"ON_NODE": "node", "NODES_OWN": "7", "PYTHONPATH": str(nodes_library)}
+    path = f"{nodes_library}{os.pathsep}{ROOT}"
+    variables = {"ON_NODE": "node", "NODES_OWN": "7", "PYTHONPATH": path}
     with Nodes(1, **other_numpy(numpy_traits(os.environ)), **variables) as nodes:
         yield nodes
 
@@ -143,3 +144,17 @@ def test_a_mistake_in_what_is_named_is_refused(setting, complaint, tmp_path):
     lay_out(tmp_path, {"job.toml": SPEC, "job.py": WHERE + READER})
     status, _, errors = submit(tmp_path, "--set", setting)
     assert (status, complaint in errors) == (2, True), errors
+
+
+def test_a_scripts_points_stay_on_the_node_and_are_stored_for_home(nodes, tmp_path):
+    script = """
+        import argparse, os, helper
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--n", type=int)
+        os.system(f"echo where=${{ON_NODE:-home}} value={parser.parse_args().n * helper.SCALE}")
+    """
+    lay_out(tmp_path, {"job.py": script, "helper.py": "SCALE = 3"})
+    command = RUNNER, "submit", "job.py", "--workers", "1", "--sweep"
+    assert run(tmp_path, *command, "n=1", "--cluster", nodes.address, **nodes.environment)[0] == 0
+    table = run(tmp_path, *command, "n=1,2", **nodes.environment)[1]
+    assert [row.split()[2:] for row in table.splitlines()[1:]] == [["node", "3"], ["home", "6"]]

@@ -77,7 +77,7 @@ class EntrySweep:
         if not answer.unwritten:
             return answer
         where = self._destinations.keep(
-            next(iter(self.work.outputs)), place, _Pickled(answer.unwritten)
+            next(iter(self.work.outputs)), place, _AlreadyPickled(answer.unwritten)
         )
         return answer._replace(failure=f"{answer.failure}\nwhat it returned {where}", unwritten=b"")
 
@@ -107,7 +107,7 @@ class EntrySweep:
         return with_leading(table, swept, fixed)
 
 
-class _Pickled:
+class _AlreadyPickled:
     """Is saved as the value that it holds, whose classes this process need not have."""
 
     def __init__(self, content: bytes) -> None:
