@@ -30,8 +30,8 @@ def sampler_for(coordinator: Coordinator) -> Sampler:
 def explanation(coordinator: Coordinator, sampler: Sampler) -> Iterator[str]:
     coordinator.sum_up()
     keys = defaultdict[Place, set[object]](set)
-    for source, _ in coordinator.recipes.values():
-        keys[source.file, source.node.lineno].add(id(source))
+    for hooked, _ in coordinator.recipes.values():
+        keys[hooked.file, hooked.node.lineno].add(id(hooked))
     loops = [tally for tally in coordinator.tallies.values() if tally.is_worth_reporting]
     run = RunTimings(sampler.seconds, loops, _lines_of, keys)
     total = max(run.total, 1e-9)
