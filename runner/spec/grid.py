@@ -32,7 +32,7 @@ class Grid:
         self.size = math.prod(self.sides)
         strides = [math.prod(self.sides[n + 1 :]) for n in range(len(self.sides))]
         self._strides = dict(zip(axes, strides[bool(listed) :], strict=True))
-        self._strides |= {name: strides[0] for name in together}
+        self._strides |= dict.fromkeys(together, math.prod(self.sides[1:]))
 
     def __iter__(self) -> Iterator[Point]:
         return map(self.point, range(self.size))
