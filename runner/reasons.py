@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 _MOVE_OUT = "move that out of the loop, or under an `if` that few rounds take"
 _ONE_TYPE = "give each variable one type throughout"
+_FROM_ITEM = "work `{1}` out from the round's own item, if it can be, as a count can"
 _INTO_FUNCTION = "move the loop into a function, whose variables end with it"
 
 
@@ -53,7 +54,10 @@ class Why(Enum):
         "the script has other threads, and {0} might use the loop's variables",
         "run the loop before the threads start, or after they are joined",
     )
-    ON_OTHER_THREAD = "it runs on one of the script's other threads", "run it on the main thread"
+    ON_OTHER_THREAD = (
+        "it runs on one of the script's other threads",
+        "run it on the main thread, unless its time goes into waiting",
+    )
     COLLECTOR_WATCHED = (
         "the script has a callback in gc.callbacks, and kernels set off no collections"
     )
@@ -139,15 +143,12 @@ class Why(Enum):
         "the loop can reach {0} with `__del__`, a weak reference or a shared `__dict__`"
     )
     ENTANGLED = "a round uses what an earlier one has changed, or what it has already handed over"
-    SHARES_STATE = "its rounds change {0} that they share", "make the object inside the round"
+    SHARES_STATE = "its rounds change {0} that they share"
     OUTDATED = "{0}"
     CANNOT_RETURN = "{0} outlives its round, and cannot be given to Python", _INTO_FUNCTION
 
     # Kernels that run in order.
-    WAITS = (
-        "each round waits for what earlier ones leave in {0}",
-        "compute {0} from the round's own values, if it can be",
-    )
+    WAITS = "each round waits for what earlier ones leave in {0}"
     MOSTLY_IN_ORDER = "most of each round must run in order"
 
     # What the policy has measured.
@@ -169,10 +170,7 @@ class Why(Enum):
         "its containers do not fit in {0}",
         "raise --max-memory, or work through the data in parts",
     )
-    CONFLICTS = (
-        "rounds often need what the rounds just before them store",
-        "write the results to a second list or array",
-    )
+    CONFLICTS = "rounds often need what the rounds just before them store"
     LARGE_EFFECTS = "the effects of a round do not fit in the memory for a batch"
 
     # State that is seen by a second way.
@@ -189,10 +187,7 @@ class Why(Enum):
     WHILE = "a `while` loop's rounds are not known ahead", "write it as a `for`"
     ENCLOSED = "the loop around it runs in Python batches"
     NEEDS_FRAME = "{0} works only in the loop's own frame", "move it out of the loop"
-    CARRIED = (
-        "`{0}` needs `{1}`, which depends on earlier rounds",
-        "work it out from the round's own item, or after the loop",
-    )
+    CARRIED = "`{0}` needs `{1}`, which depends on earlier rounds", _FROM_ITEM
     CONDITIONAL = (
         "whether `{0}` runs depends on earlier rounds",
         "compute it before the `if`, or filter the items before the loop",
@@ -218,7 +213,7 @@ class Why(Enum):
     )
     SHARED_VARIABLE = "`{0}` is shared with another function", "pass it as an argument"
     FROZEN = "`gc.freeze()` hides the script's functions from runner", "call it after the loop"
-    STALE_HELPER = "`{0}` reads `{1}`, which earlier rounds assign", "pass it as an argument"
+    STALE_HELPER = "`{0}` reads `{1}`, which earlier rounds assign", _FROM_ITEM
 
     # What a round does in a worker.
     UNASSIGNED = "a variable is read before its round assigns it: {0}", "assign it in every round"
@@ -240,7 +235,7 @@ class Why(Enum):
         "use `{0}` only in the loop's own body",
     )
     HIDDEN = "the round uses `{0}`, whose state cannot be seen", "make it inside the round"
-    CACHE = "the round uses the cache of `{0}`", "remove the cache, or make it inside the round"
+    CACHE = "the round uses the cache of `{0}`", "remove the cache, if it is seldom hit"
     RANDOM = (
         "the round draws from `{0}` where the round before left off",
         "seed a generator at the start of each round",
@@ -256,7 +251,7 @@ class Why(Enum):
         "the round's result holds {0}, which cannot leave a worker unchanged",
         "return plain data instead",
     )
-    UNPICKLABLE = "a round's result cannot be pickled: {0}", "keep plain values"
+    UNPICKLABLE = "a round's result cannot be pickled: {0}", "return plain data instead"
 
     # Running Python batches.
     SOURCE_CHANGED = "the loop changes {0}, which it goes through", "go through a copy: list(...)"

@@ -4,9 +4,10 @@ import atexit
 import os
 import sys
 from contextlib import suppress
+from functools import partial
 
 from runner.cli.seeding import fix_hash_seed
-from runner.cli.submission import Submission, after_script, read_quickly
+from runner.cli.submission import Submission, after_script, command_for_point, read_quickly
 from runner.cli.tracking import PROGRESS_FILE, TrackedProgress
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.progress import say
@@ -22,6 +23,8 @@ def carry_out(words: list[str]) -> int:
         submission = read_quickly(words) or _read_in_full(words)
         if submission is None:
             return 0
+        if submission.sweep.dry_run and (submission.detach or submission.command != "submit"):
+            raise RunnerError("--dry-run goes with submit, and without --detach")
         if submission.detach:
             from runner.cli.detached.sending import detach
 
@@ -29,8 +32,13 @@ def carry_out(words: list[str]) -> int:
         fix_hash_seed(submission)
         progress_file = os.environ.pop(PROGRESS_FILE, None)
         job = load_job(
-            submission.script, submission.arguments, submission.overrides, submission.settings
+            submission.script,
+            submission.arguments,
+            submission.overrides,
+            submission.settings,
+            submission.sweep,
         )
+        job.command_for_point = partial(command_for_point, words)
         _warn_of_shared_flags(words, submission, job)
         if submission.command == "check":
             from runner.cli.check import check
@@ -56,10 +64,9 @@ def carry_out(words: list[str]) -> int:
 
 def _explain_at_exit(coordinator: Coordinator) -> None:
     with unseen():
-        from runner.cli.explain import explanation
+        from runner.cli.explain import explanation, sampler_for
         from runner.cli.printing import show
-        from runner.cli.sampling import Sampler
-    sampler, pid = Sampler(), os.getpid()
+    sampler, pid = sampler_for(coordinator), os.getpid()
 
     @atexit.register
     def explain() -> None:

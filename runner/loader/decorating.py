@@ -55,11 +55,22 @@ def with_hooks(function: object, settings: Settings) -> FunctionType:
 @cache
 def coordinator_for(settings: Settings) -> Coordinator:
     """One for the life of the process."""
+    if settings.cluster == "embedded" and _is_a_pools_worker():
+        settings = settings._replace(cluster=None)  # Each would start a Ray of its own.
     coordinator = Coordinator(settings, reports=False)
     coordinator.sources = _SOURCES
     coordinator.own_threads = {threading.main_thread()}
+    coordinator.serves_decorator = True
     atexit.register(_close, coordinator, os.getpid())
     return coordinator
+
+
+def _is_a_pools_worker() -> bool:
+    """`multiprocessing` imports the main module under another name before it sets the parent."""
+    if (multiprocessing := sys.modules.get("multiprocessing")) is None:
+        return False
+    is_starting = getattr(multiprocessing.current_process(), "_inheriting", False)
+    return is_starting or multiprocessing.parent_process() is not None
 
 
 def _close(coordinator: Coordinator, pid: int) -> None:

@@ -1,7 +1,7 @@
 """What a spec may say. The docstrings become the descriptions in `runner schema`."""
 
-import math
 import os
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -17,11 +17,13 @@ from pydantic import (
 from pydantic.json_schema import GenerateJsonSchema
 
 from runner.errors import RunnerError
+from runner.spec.axes import MOST_POINTS, AxisRange, Swept, axis_of
+from runner.spec.grid import Grid
+from runner.spec.placeholders import names_in
 from runner.spec.sizes import size
 from runner.urls import Url, is_url
 from runner.workers.cluster.address import AUTO, EMBEDDED, split_address
 
-MOST_POINTS = 100_000
 DELIMITED = (".csv", ".tsv")
 JSON = (".jsonl", ".json")
 FORMATS = (*DELIMITED, ".parquet", *JSON, ".npy")
@@ -39,7 +41,6 @@ _DELIMITED_ONLY = (
 )
 
 ColumnType = Literal["int", "float", "bool", "text", "object", "utc"]
-Swept = bool | int | float | str
 
 
 def _file_name(path: str) -> str:
@@ -50,6 +51,7 @@ def compression_of(path: str) -> str | None:
     return COMPRESSIONS.get(os.path.splitext(_file_name(path))[1].lower())
 
 
+@lru_cache
 def format_of(path: str) -> str:
     stem, ending = os.path.splitext(_file_name(path))
     return (os.path.splitext(stem)[1] if compression_of(path) else ending).lower()
@@ -81,17 +83,10 @@ def _bytes(value: object) -> int:
     return size(str(value))
 
 
-def _axis(values: object) -> list[Swept]:
-    if not isinstance(values, list) or not values:
-        raise ValueError("should be a list of one value or more")
-    kinds = {type(value) for value in values}
-    if not (kinds <= {int, float} or kinds in ({str}, {bool})):
-        raise ValueError("should hold only numbers, only strings or only booleans")
-    return values
-
-
 Path = Annotated[str, AfterValidator(_path)]
-Axis = Annotated[list[Swept], PlainValidator(_axis, json_schema_input_type=list[Swept])]
+Axis = Annotated[
+    list[Swept], PlainValidator(axis_of, json_schema_input_type=list[Swept] | AxisRange)
+]
 
 
 class Section(BaseModel):
@@ -125,6 +120,8 @@ class InputFile(_File):
 
     model_config = ConfigDict(title="Input")
 
+    form: Literal["records", "path"] | None = None
+    """What the entry gets in place of columns: JSON's plain records, or the path of any file."""
     columns: list[str] | None = None
     """The columns that the entry needs. Others are left out."""
     stream: bool = False
@@ -152,8 +149,14 @@ class InputFile(_File):
 
     @property
     def _leaves_format_open(self) -> bool:
-        """A folder's or a glob's files then tell it."""
-        return self.path.endswith("/") or not self.format or "*" in self.format
+        """A folder's or a glob's files then tell it, or it is handed over as a path."""
+        is_many = self.path.endswith("/") or not self.format or "*" in self.format
+        return is_many or self.may_be_path
+
+    @property
+    def may_be_path(self) -> bool:
+        """Whether no option asks for the file to be read."""
+        return self.form == "path" or self.model_fields_set == {"path"}
 
     def of_file(self, name: str) -> Self:
         """The same options, for one of the files that the path stands for."""
@@ -173,6 +176,12 @@ class InputFile(_File):
         for option in _DELIMITED_ONLY:
             if option in self.model_fields_set and self.format in {*FORMATS} - {*DELIMITED}:
                 raise ValueError(f"`{option}` applies only to CSV and TSV files")
+        if self.form == "path" and (others := sorted(self.model_fields_set - {"path", "form"})):
+            raise ValueError(f'`{others[0]}` does not apply, since `form` is "path"')
+        if self.form == "records" and self.format in {*FORMATS} - {*JSON}:
+            raise ValueError('only JSON comes as "records"; for rows of this, set `stream` to true')
+        if self.form == "records" and self.types:
+            raise ValueError("records keep their own types; drop `types`")
         if self.header is False and self.header_line:
             raise ValueError("`header_line` is set, but `header` is false")
         return self
@@ -268,7 +277,13 @@ class Spec(Section):
     ] = {}
     """Files for what the entry returns: each a path, or a table with options."""
     sweep: dict[str, Axis] = {}
-    """Lists of values. The entry is called for each combination, the last key changing fastest."""
+    """Lists or ranges of values. Each combination is a point, the last key changing fastest."""
+    points: Annotated[list[dict[str, Any]], Field(min_length=1)] | None = None
+    """Points with the same keys. Each is combined with every point of `sweep`."""
+    store: bool | None = None
+    """Whether finished points are kept in .runner beside the spec, for later runs to take."""
+    param_columns: bool = False
+    """Whether a sweep's results have a column for each of the params too."""
     env: list[Annotated[str, AfterValidator(_variable)]] | None = None
     """Names of environment variables that points or Python batches need. Nodes get their values."""
     files: list[Path] = []
@@ -281,11 +296,18 @@ class Spec(Section):
     budget: BudgetSection = BudgetSection()
 
     @property
+    def grid(self) -> Grid | None:
+        if not (self.points or self.sweep):
+            return None
+        return Grid(self.points or (), self.sweep, of_words=self.entry is None)
+
+    @property
     def keywords(self) -> dict[str, str]:
         """Each keyword that the entry is called with, and the key that gives it."""
         keywords: dict[str, str] = {}
-        for section in ("params", "inputs", "sweep"):
-            for name in getattr(self, section):
+        sections = {"params": self.params, "inputs": self.inputs, "sweep": self.sweep}
+        for section, names in (sections | {"points": (self.points or [{}])[0]}).items():
+            for name in names:
                 if name in keywords:
                     raise ValueError(f"{section}.{name}: is also given as {keywords[name]}")
                 keywords[name] = f"{section}.{name}"
@@ -294,18 +316,44 @@ class Spec(Section):
     @model_validator(mode="after")
     def _check_entry(self) -> Self:
         keys = [*self.keywords.values(), *(f"outputs.{name}" for name in self.outputs)]
+        if self.points or self.sweep:  # The script itself then gets the values, as flags.
+            keys = [f"inputs.{name}" for name in self.inputs]
         if keys and self.entry is None:
             raise ValueError(f"{keys[0]}: needs `entry`, the name of a function in the script")
         return self
 
+    @field_validator("points")
+    @classmethod
+    def _check_points(cls, points: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        for number, point in enumerate(points, 1):
+            if not point:
+                raise ValueError(f"point {number} has no keys")
+            if odd := sorted(point.keys() ^ points[0].keys()):
+                raise ValueError(f"only one of points 1 and {number} has {odd[0]!r}")
+        for name in points[0]:
+            try:
+                axis_of([point[name] for point in points])
+            except ValueError as error:
+                raise ValueError(f"{name!r} {error}") from None
+        return points
+
     @model_validator(mode="after")
     def _check_sweep(self) -> Self:
-        if math.prod(map(len, self.sweep.values())) > MOST_POINTS:
-            sides = " x ".join(f"{len(values):,}" for values in self.sweep.values())
+        if (grid := self.grid) is None:
+            if self.store or self.param_columns:
+                key = "store" if self.store else "param_columns"
+                raise ValueError(f"{key}: needs `sweep` or `points`")
+            return self
+        if grid.size > MOST_POINTS:
+            sides = " x ".join(f"{side:,}" for side in grid.sides)
             raise ValueError(f"sweep: {sides} points are more than the limit of {MOST_POINTS:,}")
         for name, output in self.outputs.items():
-            if self.sweep and output.format == ".npy":
-                raise ValueError(f"outputs.{name}: .npy has no columns for the swept values")
+            has_own_files = self.entry and grid.values.keys() <= {*names_in(output.path)}
+            if output.format == ".npy" and not has_own_files:
+                advice = "; put each swept key in its path, as {name}" if self.entry else ""
+                raise ValueError(
+                    f"outputs.{name}: .npy has no columns for the swept values{advice}"
+                )
         return self
 
 

@@ -141,7 +141,7 @@ def write(path, cells, swept, **options):
     if swept:
         parts = [table_of({"a": cells[n : n + 1]}, "x", output) for n in range(len(cells))]
         streams = [stream_of(part, {"n": n}, output) for n, part in enumerate(parts)]
-        value = join_streams(streams, output)
+        value = join_streams(streams, output)[0]
     elif output.format == ".json":
         value = [{"a": cell} for cell in cells]
     path.write_bytes(encode(value, "x", output))
@@ -194,7 +194,8 @@ def test_numbers_are_read_with_no_option_or_refused(tmp_path, ending):
             assert "`types`" in back, cells
             continue
         kept += 1
-        assert meaning(back) == meaning([math.nan if cell is None else cell for cell in cells])
+        gap = None if back.dtype == object else math.nan
+        assert meaning(back) == meaning([gap if cell is None else cell for cell in cells])
     assert TRIALS / 2 < kept < TRIALS
 
 

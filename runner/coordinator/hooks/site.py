@@ -17,7 +17,7 @@ from runner.coordinator.policy.events import Declined, Order, Outlook, Setback, 
 from runner.coordinator.policy.loops import LoopPolicy
 from runner.coordinator.resuming.choosing import Resumers
 from runner.coordinator.resuming.resumer import IDLE
-from runner.coordinator.session.observers import Untraced, is_on_other_thread
+from runner.coordinator.session.observers import Untraced
 from runner.coordinator.session.session import Session
 from runner.coordinator.sources.choosing import source_of, stream_of, why_not
 from runner.coordinator.sources.plain import WhileSource
@@ -62,6 +62,7 @@ class Site(Enclosing):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A function that is sent to another process runs there as plain Python."""
+        self._session.tell_of_copy()
         return SimpleNamespace, (), {"live": False, "exits": ()}
 
     def enter(self, held: list[Iterable[Any]]) -> Iterable[Any]:
@@ -117,6 +118,13 @@ class Site(Enclosing):
         self.live = self._watched = False
         self._executors.clear()
 
+    def begin_anew(self) -> None:
+        """In a fork. An entry that goes on there has its parent's source, and stays in Python."""
+        if self._under_way is None:
+            self._executors = {}
+        else:
+            self.close()
+
     def _liveness(self) -> Untraced | bool:
         has_use = self._session.reports or not self._policy.is_settled
         return self._watched and has_use and self._untraced
@@ -134,8 +142,7 @@ class Site(Enclosing):
         return None
 
     def _is_on_other_thread(self) -> bool:
-        """Such an entry is not watched, since the session's state belongs to one thread."""
-        if is_on_other := is_on_other_thread(self._session.own_threads):
+        if is_on_other := self._session.is_on_other_thread():
             self.tally.reason = Why.ON_OTHER_THREAD()
             self._left(0.0)
         return is_on_other
@@ -144,7 +151,7 @@ class Site(Enclosing):
         """For what is no other source. No kernel can take it."""
         if not self._watched or self._loop.wrappers or self._policy.takes_no_streams:
             return None
-        return None if is_on_other_thread(self._session.own_threads) else stream_of(held)
+        return None if self._session.is_on_other_thread() else stream_of(held)
 
     def _stretches(
         self, source: RoundSource, frame: FrameType | None = None

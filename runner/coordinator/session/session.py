@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
 
 from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.choices import Rules
@@ -28,6 +28,15 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_ON_OTHER_THREAD = (
+    "on any thread but the main one, since other threads could use its variables meanwhile; "
+    "call it from the main thread, where its loops get every core, or from a process pool"
+)
+_SENT_BY_VALUE = (
+    "in a process that is sent its code; define it at the top of a module that the process "
+    "can import"
+)
+
 
 class Resting(Protocol):
     def watch_again(self) -> None: ...
@@ -35,6 +44,9 @@ class Resting(Protocol):
 
 class Session:
     """The state that a run's loops share. It imports nothing heavy until that is needed."""
+
+    is_any_forking: ClassVar[bool] = False
+    """Whether any session of the process is making a worker. It stays true in that worker."""
 
     def __init__(
         self, settings: Settings, *, reports: bool = True, clock: Callable[[], float] = perf_counter
@@ -78,9 +90,12 @@ class Session:
         """What each hook was made from, by its id, so that a node can make the same hook."""
         self.resting: list[Resting] = []
         self.own_threads = set(threading.enumerate())
+        self.serves_decorator = False
+        """If so, a fork of the script gets executors of its own, and there is no report to read."""
         self.cleanups: list[Callable[[], None]] = []
         self._services: dict[object, Any] = {}
         self._woken = 0.0
+        self._told: set[str] = set()
         with unseen():
             self.checkpoints, self.cluster = _checkpoints(settings), _cluster(settings)
 
@@ -118,7 +133,27 @@ class Session:
 
     def obstacle(self) -> Reason | None:
         """What keeps any loop from leaving Python just now."""
-        return observers.obstacle() or observers.other_threads(self.own_threads)
+        if reason := observers.obstacle():
+            return reason
+        if reason := observers.other_threads(self.own_threads):
+            self._tell_once("threads", f"while {reason}; {reason.advice}")
+        return reason
+
+    def is_on_other_thread(self) -> bool:
+        """Such a thread's loops are left to Python, since a session belongs to one thread."""
+        if is_on_other := observers.is_on_other_thread(self.own_threads):
+            self._tell_once("threads", _ON_OTHER_THREAD)
+        return is_on_other
+
+    def tell_of_copy(self) -> None:
+        """A hook is being pickled with its function's code. With a cluster, that may be by us."""
+        if not (self.cluster or self.is_in_worker):
+            self._tell_once("copy", _SENT_BY_VALUE)
+
+    def _tell_once(self, topic: str, cause: str) -> None:
+        if self.serves_decorator and topic not in self._told:
+            self._told.add(topic)
+            say(f"a batched function stays in Python {cause}")
 
     def planning(self) -> tuple[object, ...]:
         """The loops whose plans or kernels are on their way."""
@@ -152,21 +187,25 @@ class Session:
 
     @contextmanager
     def forking(self) -> Iterator[None]:
-        self.is_forking = True
+        self.is_forking = Session.is_any_forking = True
         try:
             yield
         finally:
-            self.is_forking = False
+            self.is_forking = Session.is_any_forking = False
 
     def become_worker(self) -> None:
         """Set up a fork that runs Python batches. It uses one core, and saves and shows nothing."""
         self.is_in_worker, self.workers = True, 1
         self.compiles_from = self.clock() + thresholds.LASTING_WORKER
+        self.forget_parent()
+        for tally in self.tallies.values():
+            tally.take()
+
+    def forget_parent(self) -> None:
+        """A fork has none of its parent's threads and helper processes."""
         self.checkpoints = self.cluster = None
         self.progress, self.preparing, self._services = Progress(visible=False), {}, {}
         self.compiling = {}
-        for tally in self.tallies.values():
-            tally.take()
 
     def close(self) -> None:
         """Stop every thread and process of the run."""

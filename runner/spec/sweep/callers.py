@@ -5,12 +5,15 @@ from types import FrameType
 from typing import NamedTuple
 
 from runner.isolation import is_library
+from runner.loader import run_script
 from runner.loader.module import ScriptModule
 
 _PASSING_ON = frozenset({"os", "posixpath", "genericpath", "pathlib", "collections"})
 """Packages that read only what their caller asks for."""
 _CALLING_THE_SCRIPT = ("runner.loader.", "runner.coordinator.", "runner.spec.")
 _IMPORT_SYSTEM = ("<frozen importlib._bootstrap>", "<frozen zipimport>")
+_OF_THE_INSTALL = ("importlib.metadata", "sysconfig")
+"""What these read says where Python and its packages are, which differs between machines."""
 
 
 class Callers(NamedTuple):
@@ -29,10 +32,12 @@ def callers(frame: FrameType | None) -> Callers | None:
     while frame and frame.f_code is not ScriptModule.call.__code__:
         code, module = frame.f_code, str(frame.f_globals.get("__name__"))
         package = module.partition(".")[0]
+        if code is run_script.__code__:  # The script's own frame is not on the stack.
+            return None
         if package == "runner":
             if not (running or module.startswith(_CALLING_THE_SCRIPT)):
                 return None
-        elif code.co_filename in _IMPORT_SYSTEM or module.startswith("importlib.metadata"):
+        elif code.co_filename in _IMPORT_SYSTEM or module.startswith(_OF_THE_INSTALL):
             if not running:
                 return None
         elif package not in _PASSING_ON:
