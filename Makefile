@@ -11,7 +11,8 @@ BY_VERSION := tests/cpython tests/loader tests/snapshots tests/purity/test_obsta
 	tests/coordinator/test_own_items.py \
 	tests/coordinator/test_iterators.py tests/coordinator/test_files.py \
 	tests/ops/test_bytearrays.py tests/ops/test_records.py tests/ops/test_random.py \
-	tests/managed/test_programs.py::test_constructs tests/managed/test_containers.py
+	tests/managed/test_programs.py::test_constructs tests/managed/test_containers.py \
+	tests/managed/test_formats.py::test_patterns tests/coordinator/test_teardown.py
 
 .PHONY: install test test-avx2 test-s3 test-versions lint demo fuzz fuzz-managed faults test-elastic test-hosts bench bench-streams
 
