@@ -4,6 +4,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
 
@@ -36,6 +37,8 @@ _SENT_BY_VALUE = (
     "in a process that is sent its code; define it at the top of a module that the process "
     "can import"
 )
+_OCCASIONS = {"threads": count(), "copy": count()}
+"""For the whole process, which may have several sessions. Counting is atomic among threads."""
 
 
 class Resting(Protocol):
@@ -95,7 +98,6 @@ class Session:
         self.cleanups: list[Callable[[], None]] = []
         self._services: dict[object, Any] = {}
         self._woken = 0.0
-        self._told: set[str] = set()
         with unseen():
             self.checkpoints, self.cluster = _checkpoints(settings), _cluster(settings)
 
@@ -151,8 +153,7 @@ class Session:
             self._tell_once("copy", _SENT_BY_VALUE)
 
     def _tell_once(self, topic: str, cause: str) -> None:
-        if self.serves_decorator and topic not in self._told:
-            self._told.add(topic)
+        if self.serves_decorator and next(_OCCASIONS[topic]) == 0:
             say(f"a batched function stays in Python {cause}")
 
     def planning(self) -> tuple[object, ...]:
