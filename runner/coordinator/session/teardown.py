@@ -10,8 +10,8 @@ import io
 import sys
 import weakref
 from importlib.machinery import EXTENSION_SUFFIXES
-from itertools import compress
-from types import GeneratorType
+from itertools import compress, starmap
+from types import GeneratorType, ModuleType
 from typing import Any
 
 from runner.isolation import has_script_frozen
@@ -27,7 +27,7 @@ _WEAK: tuple[type, ...] = (weakref.ref, *weakref.ProxyTypes)
 def leave_heap_to_system() -> None:
     if sys.getallocatedblocks() < _MANY_BLOCKS or has_script_frozen():
         return
-    if any(map(_may_act_when_freed, [*sys.modules])):
+    if any(starmap(_may_act_when_freed, sys.modules.copy().items())):
         return
     objects = gc.get_objects()
     classes = [*map(type, objects)]
@@ -37,8 +37,8 @@ def leave_heap_to_system() -> None:
         gc.freeze()
 
 
-def _may_act_when_freed(name: str) -> bool:
-    file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+def _may_act_when_freed(name: str, module: object) -> bool:
+    file = vars(module).get("__file__") if type(module) is ModuleType else None
     is_extension = isinstance(file, str) and file.endswith(tuple(EXTENSION_SUFFIXES))
     is_known = name in sys.stdlib_module_names or name.startswith("numpy.")
     return name in _CLOSE_AS_THEY_DIE or (is_extension and not is_known)
