@@ -3,10 +3,12 @@
 import pytest
 
 from runner.coordinator.policy import thresholds
+from runner.coordinator.policy.accounts import Account
 from runner.coordinator.policy.choices import Rules
-from runner.coordinator.policy.events import Declined, Outlook, Setback, Stay, Tier, Verdict
+from runner.coordinator.policy.events import Declined, Order, Outlook, Setback, Stay, Tier, Verdict
 from runner.coordinator.policy.loops import LoopPolicy
 from runner.coordinator.policy.pace import Forecast, Pace, Stretch
+from runner.coordinator.policy.stays import is_behind
 
 
 def taking(round_seconds, overhead=0.0, most=2**60):
@@ -202,3 +204,20 @@ def test_one_pause_does_not_set_the_pace_but_lasting_slowness_does():
 def test_an_eager_run_takes_tiny_rounds_back_from_workers_after_a_long_stay():
     run = Run(forks=taking(1e-4, most=10**5), eager=True).enter(10**7, 1e-6)
     assert run.tiers.count(Tier.PYTHON_BATCHES) == 1
+
+
+def test_a_winner_that_falls_far_behind_is_stopped_too():
+    proven = Order(Tier.PYTHON_BATCHES, expected=10.0, round_seconds=1e-3)
+    assert not is_behind(proven, rounds=500, seconds=1.0, rounds_left=9500)
+    assert is_behind(proven._replace(is_trial=True), rounds=500, seconds=1.0, rounds_left=9500)
+    assert is_behind(proven, rounds=50, seconds=2.0, rounds_left=9950)
+    assert not is_behind(proven._replace(insists=True), rounds=50, seconds=2.0, rounds_left=9950)
+
+
+@pytest.mark.parametrize(("later_rounds", "is_forgiven"), [(400, False), (4, True)])
+def test_one_slow_round_after_a_loss_does_not_excuse_it(later_rounds, is_forgiven):
+    account = Account(Verdict.UNTRIED)
+    account.stayed(Stay(100, 0.1), in_python=0.005, insists=False)
+    account.python_ran(1, 0.004)
+    account.python_ran(later_rounds, 0.02)
+    assert account.is_proven == is_forgiven

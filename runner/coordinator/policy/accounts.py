@@ -26,6 +26,8 @@ class Account:
         self._remembered = remembered
         self._short_stays, self._next_audit = 0, thresholds.FIRST_AUDIT
         self._losing_pace: float | None = None
+        self._since_loss = 0, 0.0
+        """The rounds that Python has run since then, and their seconds."""
 
     @property
     def is_due(self) -> bool:
@@ -53,7 +55,13 @@ class Account:
         self.replays -= rounds
         self.owed_rounds -= rounds
         self.owed_seconds -= seconds
-        if self._losing_pace and seconds > thresholds.FIRST_STRETCH:
+        if not self._losing_pace:
+            return
+        rounds, seconds = self._since_loss = (
+            self._since_loss[0] + rounds,
+            self._since_loss[1] + seconds,
+        )
+        if seconds > thresholds.SECOND_LOOK:
             if seconds > thresholds.MISJUDGED * self._losing_pace * rounds:
                 self.owed_seconds, self.is_proven = 0.0, True
                 self.balance = max(self.balance, 0.0)
@@ -104,3 +112,4 @@ class Account:
         if not insists and (excess > 0 or self.balance < -thresholds.SLIGHT_LOSS):
             self.owed_seconds = thresholds.DEBT_FACTOR * -gain * max(1, excess)
             self._losing_pace = stay.seconds / stay.rounds if stay.rounds else None
+            self._since_loss = 0, 0.0

@@ -7,11 +7,13 @@ from runner.coordinator.policy.events import Order
 def is_behind(
     order: Order, rounds: int, seconds: float, rounds_left: int, useful: float = 0.0
 ) -> bool:
-    """Whether a stay on trial should end, since Python would have got further by now."""
-    if not order.is_trial or seconds < thresholds.TRIAL or not rounds:
+    """Whether a stay should end, since Python would have got further by now."""
+    if order.insists or seconds < thresholds.TRIAL or not rounds:
         return False
-    lost = seconds - max(rounds * order.round_seconds, useful)
-    return rounds_left > thresholds.ROUNDS_TO_COMPARE and lost > thresholds.STAKE * order.expected
+    in_python = max(rounds * order.round_seconds, useful)
+    allowed = in_python + thresholds.STAKE * order.expected
+    leeway = 1 if order.is_trial else thresholds.WINNERS_LEEWAY
+    return rounds_left > thresholds.ROUNDS_TO_COMPARE and seconds > leeway * allowed
 
 
 def has_insisted_enough(order: Order, rounds: int, seconds: float) -> bool:

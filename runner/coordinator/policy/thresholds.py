@@ -133,8 +133,11 @@ FREE_LOSSES, DEBT_FACTOR = 2, 20
 """After the free losses, Python runs this many times the time lost, so retries cost 5% at most."""
 SLIGHT_LOSS = 0.002
 """While a tier has lost less than this in all, its free losses bring no wait."""
-MISJUDGED = 1.5
-"""A loss is forgiven if Python's next rounds take this many times as long as the stay's did."""
+MISJUDGED, SECOND_LOOK = 1.5, 0.02
+"""A loss is forgiven if Python's next rounds take this many times as long as the stay's did.
+
+They are timed for so long, since the first after a fork must fault their pages in.
+"""
 OVERHEAD_DECAY = 0.98
 """Each entry multiplies the known overhead by this, since copying may have become cheaper."""
 SHORT_STAY, FIRST_AUDIT = 0.03, 16
@@ -143,6 +146,8 @@ TRIAL, ROUNDS_TO_COMPARE = 0.05, 64
 """A first stay that is still behind Python after this long ends, if so many rounds are left."""
 STAKE = 0.02
 """The share of an entry's time that a first stay may fall behind, since speeds vary."""
+WINNERS_LEEWAY = 4
+"""A tier that has won before may take this many times as long as one on trial may."""
 TRIAL_BYTES, TRIAL_GROWTH = 4 * 2**20, 2
 """A stay on trial also ends once it has allocated these bytes plus this many times its mirror."""
 EAGER_SECONDS, EAGER_ROUNDS, EAGER_ROUND = 6, 20_000, 400e-6
