@@ -1,18 +1,18 @@
 """Carries out a command: starts the run, and ends it after everything the script left."""
 
 import atexit
-import gc
 import os
 import sys
 from contextlib import suppress
+from functools import partial
 
 from runner.cli.seeding import fix_hash_seed
-from runner.cli.submission import Submission, after_script, read_quickly
+from runner.cli.submission import Submission, after_script, command_for_point, read_quickly
 from runner.cli.tracking import PROGRESS_FILE, TrackedProgress
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.progress import say
 from runner.errors import RunnerError
-from runner.isolation import unseen
+from runner.isolation import freeze_own_objects, unseen
 from runner.spec.job import Job
 from runner.spec.loading import load_job
 
@@ -23,6 +23,8 @@ def carry_out(words: list[str]) -> int:
         submission = read_quickly(words) or _read_in_full(words)
         if submission is None:
             return 0
+        if submission.sweep.dry_run and (submission.detach or submission.command != "submit"):
+            raise RunnerError("--dry-run goes with submit, and without --detach")
         if submission.detach:
             from runner.cli.detached.sending import detach
 
@@ -30,8 +32,13 @@ def carry_out(words: list[str]) -> int:
         fix_hash_seed(submission)
         progress_file = os.environ.pop(PROGRESS_FILE, None)
         job = load_job(
-            submission.script, submission.arguments, submission.overrides, submission.settings
+            submission.script,
+            submission.arguments,
+            submission.overrides,
+            submission.settings,
+            submission.sweep,
         )
+        job.command_for_point = partial(command_for_point, words)
         _warn_of_shared_flags(words, submission, job)
         if submission.command == "check":
             from runner.cli.check import check
@@ -51,16 +58,15 @@ def carry_out(words: list[str]) -> int:
     atexit.register(_finish, job, coordinator, report, os.getpid())
     if submission.command == "explain":
         _explain_at_exit(coordinator)
-    gc.freeze()  # No collection need look at runner's own modules again, not even at the exit.
+    freeze_own_objects()
     return job.run(coordinator)
 
 
 def _explain_at_exit(coordinator: Coordinator) -> None:
     with unseen():
-        from runner.cli.explain import explanation
+        from runner.cli.explain import explanation, sampler_for
         from runner.cli.printing import show
-        from runner.cli.sampling import Sampler
-    sampler, pid = Sampler(), os.getpid()
+    sampler, pid = sampler_for(coordinator), os.getpid()
 
     @atexit.register
     def explain() -> None:
@@ -108,6 +114,10 @@ def _finish(job: Job, coordinator: Coordinator, report: str | None, pid: int) ->
                 write_report(coordinator.report() | job.report(), report)
         finally:
             coordinator.close()
+    if coordinator.forecast.has_stayed:
+        with unseen():
+            from runner.coordinator.session.teardown import leave_heap_to_system
+        leave_heap_to_system()
     if getattr(sys, "last_type", None) is KeyboardInterrupt:
         # Python dies by SIGINT if the last text that it ran ended in Ctrl-C, and merely importing
         # a module can run some (`namedtuple` does).

@@ -1,6 +1,7 @@
 """The one object that a run's hooks report to: a session, and the sites of its loops."""
 
 import os
+import threading
 from collections import Counter
 from collections.abc import Callable
 from time import perf_counter
@@ -12,6 +13,7 @@ from runner.coordinator.resuming.choosing import Resumers
 from runner.coordinator.session.session import Session
 from runner.coordinator.session.settings import Settings
 from runner.cpython.forking import child_handlers
+from runner.isolation import unseen
 from runner.reasons import Reason
 from runner.source import LoopSource
 
@@ -44,9 +46,12 @@ class Coordinator(Session):
         """The process has run a batch that is no loop's, such as a sweep's point."""
         self._other_batches[pid] += 1
 
-    def report(self) -> dict[str, object]:
+    def sum_up(self) -> None:
         for site in self._sites:
             site.sum_up()
+
+    def report(self) -> dict[str, object]:
+        self.sum_up()
         tallies = self.tallies.values()
         loops = [tally.entry() for tally in tallies if tally.is_worth_reporting]
         batches = sum((tally.workers for tally in tallies), self._other_batches)
@@ -63,8 +68,21 @@ class Coordinator(Session):
         if self.is_forking:
             self.is_forking = False
             self.become_worker()
+        elif self.serves_decorator and not self.is_any_forking:
+            self._begin_anew()
         else:
             self._unhook()
+
+    def _begin_anew(self) -> None:
+        """Let a fork of the script, such as a pool's worker, run its loops by itself."""
+        with unseen():
+            from runner.hidden.threads import abandon_threads
+        abandon_threads()
+        self.forget_parent()
+        self.cleanups.clear()
+        self.own_threads = {threading.current_thread()}
+        for site in self._sites:
+            site.begin_anew()
 
     def _unhook(self) -> None:
         self.resting.clear()
