@@ -205,6 +205,24 @@ def test_a_fault_ends_a_later_strip_that_never_would(stops):
     assert Stop.UNLOGGED in stops
 
 
+def test_a_fault_is_found_behind_a_later_lane_that_never_ends(stops, monkeypatch):
+    monkeypatch.setattr(in_order, "FIRST_POLLS", 4)
+    loops = same_as_python(
+        """
+        starts, cells = [8] * 600, [0] * 600
+        starts[400], starts[401] = 5, 0
+        for i in range(600):
+            x = starts[i]
+            while x != 1:
+                x //= 2
+            cells[i] += 9 // (starts[i] - 5)
+        """,
+        lanes=8,
+    )
+    assert loops.in_strips
+    assert Stop.UNLOGGED in stops
+
+
 def test_ctrl_c_ends_a_round_that_spreads_for_ever(monkeypatch, stops):
     watched = in_order.SerialRun._watched
 

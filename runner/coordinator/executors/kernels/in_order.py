@@ -123,7 +123,9 @@ class SerialRun:
         is_long = frame[header.POLLS] > FIRST_POLLS
         ran = self._watched(call, flag, partial(go_on, start)) if is_long else call()
         if team and team.why is Stop.FUEL:
-            backups.forgive()
+            # Only a call with a log can find a fault that waits behind a lane which never ends.
+            if not (is_long and program == "lanes"):
+                backups.forgive()
             return ran._replace(why=Stop.FUEL)
         if ran.reached > start:
             mirror.scratch_copy = ran.scratch_copy
