@@ -109,7 +109,7 @@ class Bench:
         while len(found) < len(rows):
             frame[header.START], frame[header.STOP] = len(found), len(rows)
             frame[header.POLLS] = FOREVER
-            why, reached, _ = run_kernel(kernel, base, frame, NEVER, Limits())
+            why, reached, *_ = run_kernel(kernel, base, frame, NEVER, Limits())
             for at in range(len(found), reached):
                 found.append(_decoded(type_, iter(memory[at * _ROW + _RESULT : (at + 1) * _ROW])))
             found += [STOPPED] * (why is not Stop.DONE)
