@@ -1,5 +1,6 @@
 """The tests share kernels but not plans, and verify the IR after each pass."""
 
+import math
 import os
 import signal
 from functools import partial
@@ -8,6 +9,7 @@ import pytest
 
 import runner.kernels.codegen  # noqa: F401 (or each fork that compiles would import it anew)
 from runner import cache
+from runner.coordinator.executors.kernels import contests
 from runner.kernels.library import LIBRARY
 from runner.planner import pipeline
 from tests import caches
@@ -25,6 +27,13 @@ os.environ["RUNNER_CACHE_DIR"] = cache.FOLDER = new_cache()
 def _own_plans(monkeypatch):
     monkeypatch.setattr(cache, "FOLDER", new_cache())
     monkeypatch.setenv("RUNNER_CACHE_DIR", cache.FOLDER)
+
+
+@pytest.fixture(autouse=True)
+def _favourites_win(monkeypatch):
+    """Or what a test finds in the report would depend on the machine's load."""
+    for name in ("LANES", "BATCHES", "TEAMS"):
+        monkeypatch.setattr(contests, name, getattr(contests, name)._replace(warming_up=math.inf))
 
 
 @pytest.fixture

@@ -1,8 +1,11 @@
 """Having small loops run in strips, and in an order that shows a wrong proof."""
 
 import math
+from collections import defaultdict
+from itertools import cycle
 
-from runner.coordinator.executors.kernels import backups, contests, in_order
+from runner.coordinator.executors.kernels import backups, in_order
+from runner.coordinator.executors.kernels.contests import Contest
 from runner.kernels import teams
 from runner.planner.parallel import batching
 from runner.planner.spreading import strips
@@ -20,8 +23,19 @@ def spread_whatever_it_costs(patch):
     patch.setattr(strips, "CLEAR_GAIN", 0.0)
     patch.setattr(in_order, "WORTH_THREADS", 0.0)
     patch.setattr(in_order, "_CALLS_WITHOUT_A_TEAM", 0)
-    patch.setattr(contests, "TEAMS", contests.Heats(0.0, warming_up=math.inf))
     patch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
+
+
+def take_turns(patch):
+    """Each favourite does with its rival. Gives a list of whether each pick was the rival."""
+    turns, picks = defaultdict(lambda: cycle((False, False, True))), []
+
+    def pick(contest):
+        picks.append(bool(contest._key) and next(turns[contest]))
+        return picks[-1]
+
+    patch.setattr(Contest, "pick", pick)
+    return picks
 
 
 def lead_from_the_middle(patch):

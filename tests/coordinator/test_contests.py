@@ -1,7 +1,5 @@
 """Two ways to run a loop are timed against each other, and either gives Python's result."""
 
-from itertools import cycle
-
 import pytest
 
 from runner.coordinator.executors.kernels import contests
@@ -55,15 +53,7 @@ def test_without_a_rival_there_is_no_trial():
 
 @pytest.fixture
 def picks(monkeypatch):
-    """The favourite and the rival take turns."""
-    turns, made = cycle((False, True)), []
-
-    def pick(contest):
-        made.append(bool(contest._key) and next(turns))
-        return made[-1]
-
-    monkeypatch.setattr(Contest, "pick", pick)
-    return made
+    return teams.take_turns(monkeypatch)
 
 
 SPARSE = """

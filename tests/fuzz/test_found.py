@@ -2,8 +2,7 @@
 
 import pytest
 
-from runner.planner.parallel import batching
-from runner.reasons import Why
+from tests import teams
 from tests.harness import same_as_python
 
 
@@ -64,7 +63,7 @@ def test_planning_does_not_set_off_numpys_error_handling():
 
 @pytest.mark.parametrize("test", ["k < len(starts)", "k + j < len(starts)"])
 def test_distances_are_not_measured_by_a_load_that_no_round_makes(test, monkeypatch):
-    monkeypatch.setattr(batching, "cut_into_batches", lambda *_: Why.NO_FASTER())
+    teams.in_place(monkeypatch)
     source = f"""
         import numpy as np
         starts, line = np.arange(4) * 20, np.ones(200)

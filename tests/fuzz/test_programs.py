@@ -33,6 +33,7 @@ def check(run, *, replan):
         return plans[-1][0]
 
     with pytest.MonkeyPatch.context() as patch:
+        teams.take_turns(patch)
         if run.in_place:
             teams.in_place(patch)
             teams.spread_whatever_it_costs(patch)

@@ -70,23 +70,24 @@ class SerialRun:
             return position, Stop.FAULT
         frame, why = compiled.frame.copy(), Stop.DONE
         is_long = compiled.backups.least_seconds or compiled.pace > _LONG_ROUND
-        polls = FIRST_POLLS * (_MORE_POLLS if is_long else 1)
+        polls = dict.fromkeys(("serial", "lanes"), FIRST_POLLS * (_MORE_POLLS if is_long else 1))
         frame.words[: len(mirror.slots)] = array("q", mirror.slots.values())
         contest, due = compiled.contest(compiled.plan.serial), self.kernels_seconds + patience
         try:
             while position < end and why is Stop.DONE and self.kernels_seconds < due:
                 most = 1 + int(min(compiled.slice - 1, patience / (compiled.pace or 1)))
                 most = -(-contest.limit(most) // self._width) * self._width
-                frame.aim(position, min(end, position + most), polls)
                 frame[header.NARROW] = is_narrow = contest.pick()
                 program = "lanes" if self._width > 1 and not is_narrow else "serial"
+                frame.aim(position, min(end, position + most), polls[program])
                 why, reached, _, seconds = self._call(kernels, program, frame, go_on)
                 contest.ran(reached - position, seconds, by_rival=is_narrow)
                 self.kernels_seconds += seconds
                 self._count(frame, program, reached - position)
                 position = reached
                 if why is Stop.FUEL or (why is Stop.FULL and compiled.backups.insist()):
-                    why, polls = Stop.DONE, FOREVER if program == "serial" else polls * _MORE_POLLS
+                    more = FOREVER if program == "serial" else polls[program] * _MORE_POLLS
+                    why, polls[program] = Stop.DONE, min(more, FOREVER)
                 elif why in (Stop.CONFLICT, Stop.FULL) and program == "lanes":
                     why, self._width = Stop.DONE, 1
                 elif why is Stop.UNLOGGED:
