@@ -81,6 +81,8 @@ a.extend(b); a[1:3], a * 2, a.copy(), bytes(a), bytearray(b), bytearray(c)  | bu
 a[::2] = bytes(len(a[::2])); a  | buffer
 a[b] = c; a.append(c); a[b], a.pop(0), a.tolist(), a[1:], a * 2, sum(a)  | packed tiny tiny
 array("i", a), array("d", a), array("B", [abs(x) for x in a])  | ints
+a.decode("latin-1"), a.decode("utf-8", "replace")  | buffer
+a[:2] = a[::-1][:2]; a  | packed  | 0.5
 bytes(a), bytearray(a)  | packed  | 0
 """
 

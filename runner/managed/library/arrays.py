@@ -47,7 +47,7 @@ class _Checked:
     def __setitem__(self, index: Any, item: Any) -> None:
         if is_small(index):
             self._items[index] = self._fit(item)
-        elif isinstance(index, slice) and isinstance(self, bytearray):
+        elif isinstance(index, slice) and self._takes_slice(item):
             items = self._all(item)
             if len(items) != len(self._items[index]):
                 unsupported(item)
@@ -60,6 +60,9 @@ class _Checked:
 
     def _with(self, items: Any) -> Any:
         return unsupported(items)
+
+    def _takes_slice(self, source: Any) -> bool:
+        return True
 
     def _all(self, source: Any) -> Any:
         if isinstance(source, str) or (is_instance(source) and type(source) is not type(self)):
@@ -85,6 +88,10 @@ class ByteArray(_Checked):
 
     def extend(self, source: Any, /) -> None:
         self._items.extend(self._all(source))
+
+    def decode(self, encoding: Any = "utf-8", errors: Any = "strict") -> Any:
+        """The error's `object` is `bytes` in either case."""
+        return bytes(self._items).decode(encoding, errors)
 
     def copy(self) -> Any:
         return self._with(self._items[:])
@@ -124,6 +131,9 @@ class Array(_Checked):
         result: Any = array(self.typecode)
         result._items = items
         return result
+
+    def _takes_slice(self, source: Any) -> bool:
+        return isinstance(source, array) and source.typecode == self.typecode
 
     def tolist(self) -> Any:
         return self._items[:]
