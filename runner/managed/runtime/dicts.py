@@ -44,6 +44,8 @@ from runner.managed.runtime.vocabulary import ITEMS, KEYS, VALUES, Halt, number_
 
 MOST_UNINDEXED = 8
 _HALF = 2**32 - 1
+_NEIGHBOURS = 4
+"""So many slots are tried in one line of the cache before a search jumps."""
 
 
 @inline
@@ -100,23 +102,28 @@ def find(table: Dict, key: Value, hashed: int) -> Entry:
                 return entry_at(table, number)
         return Entry(0)
     slot, perturbation = hashed & mask, hashed
-    while noted := table.index[slot]:
-        entry = entry_at(table, (noted & mask) - 1)
-        if not (noted ^ hashed) & ~mask & _HALF and holds(entry, key, hashed):
-            return entry
+    while True:
+        for near in range(_NEIGHBOURS):
+            if not (noted := table.index[slot ^ near]):
+                return Entry(0)
+            entry = entry_at(table, (noted & mask) - 1)
+            if not (noted ^ hashed) & ~mask & _HALF and holds(entry, key, hashed):
+                return entry
         perturbation = shift_down(perturbation, 5)
         slot = (slot * 5 + perturbation + 1) & mask
-    return Entry(0)
 
 
 @inline
 def note_in_index(table: Dict, hashed: int, number: int) -> None:
     """The bits that the number leaves free get those of the hash, which spares most comparisons."""
     slot, perturbation = hashed & table.mask, hashed
-    while table.index[slot]:
+    while True:
+        for near in range(_NEIGHBOURS):
+            if not table.index[slot ^ near]:
+                table.index[slot ^ near] = hashed & ~table.mask | number + 1
+                return
         perturbation = shift_down(perturbation, 5)
         slot = (slot * 5 + perturbation + 1) & table.mask
-    table.index[slot] = hashed & ~table.mask | number + 1
 
 
 def make_index(table: Dict, capacity: int) -> None:

@@ -9,7 +9,7 @@ from collections import OrderedDict
 
 from runner.managed.runtime import capi
 from runner.managed.runtime.attributes import MOST_FIELDS, fields_in_order
-from runner.managed.runtime.capi import Py_DecRef, PyList, PySet
+from runner.managed.runtime.capi import Py_DecRef, PyDict, PyDictKeys, PyList, PySet
 from runner.managed.runtime.control import ascend, descend, halt, halt_over, request
 from runner.managed.runtime.dicts import entry_at
 from runner.managed.runtime.hashing import hash_of
@@ -90,7 +90,9 @@ from runner.managed.runtime.subset import (
     below,
     inline,
     jump,
+    prefetch,
     scratch,
+    shift_down,
     size_of,
     static,
 )
@@ -100,7 +102,7 @@ TO_BE_CLEARED = -1
 PENDING = 1
 """In place of the Python object for a plain value, until all of those are known."""
 _NOT_PLAIN = CODED | EXCEPTION | LIST_LIKE | DICT_LIKE
-_BYTES_TO_SCAN = 1024
+_BYTES_TO_SCAN, _LOOK_AHEAD = 1024, 4
 _NEW_SLOT = 65
 """`Py_tp_new`."""
 
@@ -448,6 +450,15 @@ def put_entry(target: int, key: Value, value: Value) -> None:
     Py_DecRef(item)
 
 
+@inline
+def prefetch_slots(keys: PyDictKeys, hashed: int) -> None:
+    """The first two that CPython will try for a key. Each would be a miss in a large dict."""
+    bits, index = keys.sizes & 0xFF, keys + size_of(PyDictKeys)
+    mask, width = (1 << bits) - 1, (keys.sizes >> 8 & 0xFF) - bits
+    prefetch(index + ((hashed & mask) << width))
+    prefetch(index + (((hashed & mask) * 5 + shift_down(hashed, 5) + 1 & mask) << width))
+
+
 def write_dict(table: Dict, target: int) -> None:
     """The keys that have stayed come first, in their old order."""
     number = table.first
@@ -464,6 +475,8 @@ def write_dict(table: Dict, target: int) -> None:
             put_entry(target, old.key, entry_at(table, number).value)
         number += 1
     for at in range(number, table.used):
+        if at + _LOOK_AHEAD < table.used:
+            prefetch_slots(PyDict(target).keys, entry_at(table, at + _LOOK_AHEAD).hash)
         if entry_at(table, at).key:
             put_entry(target, entry_at(table, at).key, entry_at(table, at).value)
     if not is_imported(table) and table.factory != NONE:
