@@ -13,6 +13,7 @@ heapq.heapify(a); [heapq.heappop(a) for _ in range(len(a) // 2)]  | sortable
 [heapq.heappush(a, x * 1.0) for x in b]  | ordered ints
 heapq.heapreplace(a, b), heapq.heappushpop(a, b)  | ordered tiny
 heapq.nsmallest(b, a), heapq.nlargest(b, a), heapq.nlargest(b, a, key=abs)  | mixed positive
+x = [n % 2 and n % 4 / 1 or n % 4 for n in a]; heapq.nlargest(b, x)  | ordered positive
 bisect.bisect_left(a, b), bisect.bisect(a, b, c, len(a) // 2)  | ordered modest tiny
 bisect.insort(a, b); bisect.insort_left(a, b * 1.0)  | ordered tiny
 bisect.bisect(a, b), bisect.bisect(a, b, key=lambda x: x // 2)  | ordered tiny

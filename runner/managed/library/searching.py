@@ -1,11 +1,17 @@
 """`bisect`, and the parts of `heapq` that the runtime does not have."""
 
 from collections.abc import Iterator
-from heapq import heapify, heappop, heapreplace
+from heapq import heapify, heappop, heappush, heapreplace
 from typing import Any
 
 from runner.managed.library.builtins import NOTHING
-from runner.managed.library.native import expect_true, is_plainly_ordered, unsupported
+from runner.managed.library.native import (
+    expect_true,
+    is_float,
+    is_plainly_ordered,
+    is_small,
+    unsupported,
+)
 from runner.managed.marks import stands_for
 
 
@@ -92,7 +98,21 @@ def _best(count: Any, iterable: Any, key: Any, is_largest: bool) -> Any:
     for item in iterable:
         items.append(item)
         keys.append(item if key is None else key(item))
-    if not is_plainly_ordered(keys):
+    places = _contenders(keys, count, 1 if is_largest else -1)
+    if not is_plainly_ordered([keys[at] for at in places]):
         unsupported(iterable)
-    order = sorted(range(len(items)), key=lambda at: keys[at], reverse=is_largest)
-    return [items[at] for at in order[:count]]
+    places.sort(key=lambda at: keys[at], reverse=is_largest)
+    return [items[at] for at in places[:count]]
+
+
+def _contenders(keys: Any, count: Any, sign: Any) -> Any:
+    """The places of those that may be among the best. Only numbers are ruled out."""
+    best: list[Any] = []
+    for key in keys:
+        if not (is_small(key) or (is_float(key) and key == key)):
+            return list(range(len(keys)))
+        if len(best) < count:
+            heappush(best, sign * key)
+        elif sign * key > best[0]:
+            heapreplace(best, sign * key)
+    return [at for at in range(len(keys)) if sign * keys[at] >= best[0]]
