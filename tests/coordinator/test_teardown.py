@@ -50,3 +50,28 @@ def test_the_heap_is_left_to_the_system_only_if_nothing_can_tell(name, tmp_path)
     *ours, spared = outcome("ours", RUNNER, "submit", "--eager", "--workers", "1")
     assert (*ours, b"") == outcome("theirs", sys.executable)
     assert spared == (b"spared" if name == "nothing" else b"")
+
+
+RARE_ENDINGS = {
+    "a delegate": "class Source(map):\n    def close(self, say=os.write): say(1, b'x')\n"
+    "def items(): yield from Source(str, 'ab')\nnext(begun := items())",
+    "a reference": "class Loud(weakref.ref):\n    def __del__(self, say=os.write): say(1, b'x')\n"
+    "loud = Loud(Node)",
+    "a detached file": "(text := io.TextIOWrapper(io.BytesIO())).detach(); print(end='x')",
+    "a new stream": "print(end='x'); kept = [sys.stdout]; sys.stdout = sys.stderr",
+}
+
+
+@pytest.mark.parametrize("name", RARE_ENDINGS)
+def test_rare_endings_are_as_in_python(name, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    (tmp_path / "main.py").write_text(f"import io{HEAP}{RARE_ENDINGS[name]}")
+    start = f"""
+import atexit, sys, runner.isolation, runner.coordinator.session.teardown as teardown
+runner.isolation.freeze_own_objects()
+atexit.register(teardown.leave_heap_to_system)
+sys.path.append({str(tmp_path)!r})
+__import__("main")
+"""
+    run = subprocess.run([sys.executable, "-c", start], capture_output=True, check=True)
+    assert (run.stdout, run.stderr) == (b"x", b"")

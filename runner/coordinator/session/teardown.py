@@ -9,6 +9,7 @@ import gc
 import io
 import sys
 import weakref
+from contextlib import suppress
 from importlib.machinery import EXTENSION_SUFFIXES
 from itertools import compress, starmap
 from types import GeneratorType, ModuleType
@@ -28,6 +29,9 @@ def leave_heap_to_system() -> None:
     if sys.getallocatedblocks() < _MANY_BLOCKS or has_script_frozen():
         return
     if any(starmap(_may_act_when_freed, sys.modules.copy().items())):
+        return
+    # The first streams may be frozen, and one that has been replaced is flushed only as it dies.
+    if sys.stdout is not sys.__stdout__ or sys.stderr is not sys.__stderr__:
         return
     objects = gc.get_objects()
     classes = [*map(type, objects)]
@@ -51,13 +55,17 @@ def _has_finalizer(class_: type) -> bool:
 def _dies_unseen(value: Any) -> bool:
     class_ = type(value)
     if issubclass(class_, weakref.ref) and class_ is not weakref.WeakMethod:
+        if _has_finalizer(class_):
+            return False
         return getattr(value.__callback__, "__module__", None) in _BOOKKEEPERS
     if class_ in weakref.ProxyTypes:  # `ctypes` keeps its array types in such.
         return all(type(call).__name__ == "DictRemover" for call in gc.get_referents(value))
     if class_ is GeneratorType:
-        return not (value.gi_suspended and value.gi_code.co_exceptiontable)
+        is_told = value.gi_code.co_exceptiontable or hasattr(type(value.gi_yieldfrom), "close")
+        return not (value.gi_suspended and is_told)
     if class_ in (io.TextIOWrapper, io.BufferedReader, io.BufferedWriter, io.FileIO):
-        return bool(value.closed) or _is_standard_stream(value)
+        with suppress(ValueError):  # One that is detached will not say whether it is closed.
+            return bool(value.closed) or _is_standard_stream(value)
     return class_ in (io.StringIO, io.BytesIO)
 
 
