@@ -114,6 +114,7 @@ class Leg:
         self._before = [self._word(*numbered) for numbered in enumerate(linked.program.words)]
         self._words, self._output = self._before.copy(), list[Any]()
         self._steady = array("q", map(id, iterators.tables_in(around.source)))
+        self._barred = array("q", around.barred)
         self._births = array("q", bytes(8 * len(self._words)))
         """For each global that has been given a value while it had none, when that last was."""
         # These are in the order of `Request`.
@@ -141,6 +142,7 @@ class Leg:
             setattr(state, field, id(getattr(sys.modules.get(module), name, None)))
         state.births = self._births.buffer_info()[0]
         state.steady, state.steady_count = self._steady.buffer_info()
+        state.barred, state.barred_count = self._barred.buffer_info()
         state.callouts = state.asking = state.round = state.has_ended = state.line = 0
         root = self._words, program.names, linked.names, self._output, self._around.source, CLASSES
         return bool(self._machine.load(id(root), skipped))

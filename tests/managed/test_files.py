@@ -234,3 +234,15 @@ with open(_path, "rb") as _file:
 """,
         stressed=stressed,
     )
+
+
+def test_rounds_that_change_the_list_behind_their_reader():
+    source = """
+import csv
+lines, found = [f"{n},a" for n in range(300)], []
+for row in csv.reader(lines):  # managed
+    found.append(row)
+    if len(found) == 100:
+        lines[200] = "changed,b"
+"""
+    same_as_python(source, share=0.1)

@@ -52,6 +52,7 @@ class MemorySource(CopiedSource):
 
 def _ahead_in_list(iterator: Any, dialect: Any) -> str:
     _, (everything,), *position = iterator.__reduce__()
+    require_divisible(type(everything) is list)
     lines = everything[position[0] : position[0] + _MOST_LINES] if position else []
     require_divisible(lines and {str}.issuperset(map(type, lines)))
     text = "".join(lines)

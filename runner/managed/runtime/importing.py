@@ -249,6 +249,14 @@ def note_infinity(object_: PyObject) -> None:
         state.infinity = held(object_)
 
 
+@inline
+def is_barred(object_: PyObject) -> bool:
+    for at in range(state.barred_count):
+        if state.barred[at] == object_:
+            return True
+    return False
+
+
 def imported(object_: PyObject) -> Value:
     class_ = object_.type
     if class_ == real_class(number_of(float)):
@@ -267,7 +275,7 @@ def imported(object_: PyObject) -> Value:
     if object_.references > 1 and (seen := place_in(arenas.seen, arenas.seen_mask, object_)[1]):
         return seen
     if class_ == real_class(number_of(list)):
-        return settle_sequence(object_, LIST_HEAD)
+        return described(object_) if is_barred(object_) else settle_sequence(object_, LIST_HEAD)
     if class_ == real_class(number_of(tuple)):
         return settle_sequence(object_, TUPLE_HEAD)
     if class_ in (real_class(number_of(str)), real_class(number_of(bytes))):

@@ -85,6 +85,9 @@ class State(Struct):
     steady: Words
     """The dicts and sets that the loop goes through."""
     steady_count: int
+    barred: Words
+    """The objects behind the loop's items, which no round may use."""
+    barred_count: int
     callouts: int
     asking: int
     """The nanoseconds spent on asking CPython. Past the first few, callouts are sampled."""
