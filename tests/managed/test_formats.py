@@ -16,6 +16,8 @@ a.split(b, c), a.split(b, maxsplit=2)  | compiled subject tiny | 0.7
 a.sub(lambda m: m[0].upper() + str(m.span()), b), list(a.finditer(b))[1:]  | compiled subject | 0.6
 re.sub(r"(a)|(?P<x>b)", r"\2\g<x>-\1", a, flags=re.I), starts(a), {WORD: 1}[WORD]  | subject
 re.findall(rb"[^ ]\xff?", a), re.compile(rb"(?i)A+").split(a), re.search(b"b", a)  | data
+list(WORD.finditer(a)), list(WORD.finditer(a))[::-1]  | subject
+re.compile(WORD.pattern) is WORD, re.compile("b") is WORD  | tiny | 0
 """
 SHOWING = r"""
 import re
@@ -33,6 +35,18 @@ json.dumps(a), json.dumps(a, sort_keys=True, separators=",:", ensure_ascii=b)  |
 json.dumps(a, indent=b), json.dumps((a, 1e999), indent="\\t")  | document tiny
 json.dumps(a, skipkeys=True)  | document
 f = io.StringIO(); json.dump(a, f); f.seek(0); json.load(f), f.getvalue()  | document
+left_by_dump([a, math.inf])  | tiny | 0
+"""
+DUMPING = """
+import io, json, math
+from datetime import datetime
+
+def left_by_dump(value):
+    file = io.StringIO()
+    try:
+        json.dump(value, file, allow_nan=False)
+    except ValueError:
+        return file.getvalue()
 """
 DATES = """
 a.strftime(b), a.date().strftime(b), f"{a:{b}}"  | moment directives
@@ -55,6 +69,8 @@ a.split(b" "), a.split(), a.strip(), a.rstrip(b"a"), a.partition(b"b"), a.starts
 a.decode("utf-8"), a.decode().encode(), a.decode("latin-1")  | data
 float(a.encode()), int(a.encode())  | numeral
 a.splitlines(True), a.title()  | text
+f = io.StringIO(a); r = iter(f); x = list(r); f.seek(0); r is f, x, list(r)  | text
+a.splitlines(None)  | text | 0
 """
 MODULES = """
 difflib.SequenceMatcher(None, a, b).get_opcodes()  | subject subject
@@ -78,7 +94,7 @@ def test_cpython_keeps_the_patterns_that_have_rules_of_their_own(source):
 
 
 def test_json_and_dates():
-    check_table(JSON + DATES, "import io, json\nfrom datetime import datetime", count=200)
+    check_table(DATES + JSON, DUMPING, count=200)
 
 
 def test_fractions_and_text_in_memory():

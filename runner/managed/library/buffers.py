@@ -1,7 +1,6 @@
 """`StringIO`, for reading from its place on and for writing at its end."""
 
 import io
-from collections.abc import Iterator
 from typing import Any
 
 from runner.managed.iterators import Feeder
@@ -62,7 +61,7 @@ class TextInMemory(Writable):
         return pos
 
     def __iter__(self) -> Any:
-        return _lines(self)
+        return self
 
     def __next__(self) -> Any:
         if line := self.readline():
@@ -88,8 +87,3 @@ class TextInMemory(Writable):
             real.__init__(text)
         if text is not None:
             real.seek(at)
-
-
-def _lines(buffer: Any) -> Iterator[Any]:
-    while line := buffer.readline():
-        yield line

@@ -2,7 +2,6 @@
 
 import io
 from collections import deque
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -72,7 +71,7 @@ class TextFile(Writable):
         return self._lines[self._at - 1]
 
     def __iter__(self) -> Any:
-        return _lines(self)
+        return self
 
     def __next__(self) -> Any:
         if line := self._line():
@@ -126,11 +125,6 @@ class TextFile(Writable):
         *_, taken, given, _, _ = fields
         if taken and not given:
             deque(islice(real, taken), 0)
-
-
-def _lines(file: Any) -> Iterator[Any]:
-    while line := file._line():
-        yield line
 
 
 @stands_for("_io.open", "io.open")

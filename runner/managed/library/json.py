@@ -38,7 +38,11 @@ def dump(obj: Any, fp: Any, **options: Any) -> None:
     """CPython writes many small pieces, which only a standard stream can tell from one."""
     if not fp._may_join:
         unsupported(fp)
-    fp.write(dumps(obj, **options))
+    try:
+        text = dumps(obj, **options)
+    except Exception:  # The pieces before the fault must be written.
+        text = unsupported(obj)
+    fp.write(text)
 
 
 @stands_for("json.load")

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from runner.cpython.patterns import template_parts
@@ -254,13 +255,25 @@ class Found:
     @staticmethod
     def host_object(pattern: Any, string: Any, pos: int, endpos: int, _: Any, way: Any) -> object:
         if type(way) is int:
-            return _all_matches(pattern, string, pos, endpos)[way]
+            return _match_numbered(way, pattern, string, pos, endpos)
         return getattr(pattern, way)(string, pos, endpos)
 
 
 @lru_cache(1)
-def _all_matches(pattern: Any, string: Any, pos: int, endpos: int) -> list[object]:
-    return list(pattern.finditer(string, pos, endpos))
+def _search_of(pattern: Any, *subject: Any) -> tuple[list[object], Iterator[object]]:
+    """The matches that have been found so far, and the rest."""
+    return [], pattern.finditer(*subject)
+
+
+def _match_numbered(number: int, *search: Any) -> object:
+    """Each is given out once, since two searches never share a match."""
+    found, rest = _search_of(*search)
+    found += islice(rest, max(0, number + 1 - len(found)))
+    if (wanted := found[number]) is None:
+        _search_of.cache_clear()
+        return _match_numbered(number, *search)
+    found[number] = None
+    return wanted
 
 
 @stands_for("re.compile")

@@ -60,6 +60,7 @@ from runner.managed.runtime.sequences import steps_between
 from runner.managed.runtime.sets import is_within
 from runner.managed.runtime.state import (
     INT_LIKE,
+    UNCHANGING,
     YES,
     flags_of,
     is_imported,
@@ -311,7 +312,7 @@ def less(a: Value, b: Value) -> bool:
 
 @inline
 def identical(a: Value, b: Value) -> bool:
-    if is_object(a) and kind_of(a) in (INSTANCE, LIST):
+    if is_object(a) and kind_of(a) in (INSTANCE, LIST) and not flags_of(a) & UNCHANGING:
         return a == b
     return identical_slowly(a, b)
 
@@ -326,7 +327,11 @@ def identical_slowly(a: Value, b: Value) -> bool:
     elif is_small(a):
         if a == b and not below(untag(a) + 5, 262):
             halt(Halt.IDENTITY, 0)
-    elif kind == kind_of(b) and kind not in (0, LIST, DICT, INSTANCE, FUNCTION, CLASS):
+    elif kind == INSTANCE:  # CPython may keep one for both, as `re.compile` does.
+        is_sure = a == b or not is_kind(b, INSTANCE) or (is_imported(a) and is_imported(b))
+        if not is_sure and class_in(a) == class_in(b) and equal(a, b):
+            halt(Halt.IDENTITY, 0)
+    elif kind == kind_of(b) and kind not in (0, LIST, DICT, FUNCTION, CLASS):
         if kind == OPAQUE:
             return object_in(a) == object_in(b)
         is_constant = kind in (TUPLE, STR, BYTES, BIG, BOXED)

@@ -232,7 +232,9 @@ def split_from_right(text: Text, sep: Value = NONE, maxsplit: int = -1) -> Value
 
 
 @speeds_up("str.splitlines")
-def split_lines(text: Text, keepends: bool = False) -> Value:
+def split_lines(text: Text, keepends: Value = FALSE) -> Value:
+    if keepends not in (FALSE, TRUE):  # Versions of Python differ in what else they take.
+        return MISSING
     lines, start = new_list(), 0
     while start < text.size:
         stop = start
@@ -240,7 +242,7 @@ def split_lines(text: Text, keepends: bool = False) -> Value:
             stop += 1
         is_pair = stop + 1 < text.size and code_at(text, stop) == ord("\r")
         after = min(stop + 1 + int(is_pair and code_at(text, stop + 1) == ord("\n")), text.size)
-        append(lines, substring(text, start, after if keepends else stop))
+        append(lines, substring(text, start, after if keepends == TRUE else stop))
         start = after
     return lines
 
