@@ -195,6 +195,19 @@ after = first.read(), second.tell(), log.getvalue(), log.tell()
     same_as_python(source, python_batches=in_batches, workers=2)
 
 
+@pytest.mark.parametrize("in_batches", [False, True])
+def test_rounds_that_read_and_change_the_names_of_their_columns(in_batches):
+    source = """
+import csv
+names, found = ["a", "b"], []
+for row in csv.DictReader([f"{n},x" for n in range(300)], names):  # managed
+    found.append((row["a"], names[0]))
+    if len(found) in (280, 282):
+        names.reverse()
+"""
+    same_as_python(source, share=0.8, python_batches=in_batches, workers=2)
+
+
 def test_a_file_that_rounds_write_is_read_by_python(tmp_path):
     source = f"""
 with open({str(tmp_path / "log")!r}, "w") as _log:

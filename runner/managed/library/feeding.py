@@ -3,20 +3,24 @@
 from collections.abc import Iterator
 from typing import Any
 
-from runner.managed.library.native import lines_of, record_like, rows_of
+from runner.managed.library.native import lines_of, record_like, rows_of, unsupported
 
 
-def fed_by(feeder: Any, form: Any, names: Any) -> Iterator[Any]:
+def fed_by(feeder: Any, form: Any, names: Any, *steady: Any) -> Iterator[Any]:
     """A piece is a list of items, or a text and the number of its first item under `enumerate`.
 
     A CSV file has a `form`, which is what `rows_of` takes, and a `DictReader` has `names`.
+    Those are a copy of its `steady` list, which a round must not change.
     """
+    before = tuple([part[:] for part in steady])
     blank = None if names is None else dict.fromkeys(names)
     while (items := feeder()) is not None:
         number = None
         if type(items) is tuple:
             items, number = _cut(feeder, items[0], items[1], form, blank)
         for item in items:
+            if steady and steady != before:
+                unsupported(steady)
             if number is None:
                 yield item
             else:

@@ -62,7 +62,8 @@ class Pieces(Items):
 
     def __init__(self, divisible: Divisible, division: Division) -> None:
         feeder = Feeder(self._read, self._hear)
-        super().__init__(IteratorCall(fed_by, (feeder, *(division.reader.cutting or Cutting()))))
+        cutting = division.reader.cutting or Cutting()
+        super().__init__(IteratorCall(fed_by, (feeder, *cutting, *division.steady)))
         self._divisible, self.division = divisible, division
         self.barred = set(map(id, division.own))
         self.rewind()
