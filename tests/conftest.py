@@ -15,6 +15,7 @@ from runner.planner import pipeline
 from tests import caches
 from tests.caches import new_cache
 
+pytest.register_assert_rewrite("tests.harness", "tests.managed.driver")
 pipeline.VERIFIES_EACH = True
 
 # A shell's background job ignores Ctrl-C, and so would the scripts that tests interrupt.

@@ -72,6 +72,7 @@ def outcome_of(code, given=()):
     variables, output, error = dict(given, __name__="program"), io.StringIO(), None
     with warnings.catch_warnings(record=True) as caught, contextlib.redirect_stdout(output):
         warnings.simplefilter("always")
+        warnings.simplefilter("ignore", ResourceWarning)  # from the garbage of other tests
         try:
             exec(code, variables)
         except Exception as raised:

@@ -104,6 +104,7 @@ def outcome_of(code):
         contextlib.redirect_stdout(output),
     ):
         warnings.simplefilter("always")
+        warnings.simplefilter("ignore", ResourceWarning)  # from the garbage of other tests
         try:
             exec(code, vars(module))
         except Exception as raised:

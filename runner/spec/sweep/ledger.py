@@ -2,6 +2,7 @@
 
 import pickle
 import tempfile
+import weakref
 from array import array
 from collections.abc import Iterable, Iterator
 
@@ -15,6 +16,7 @@ _WAITING, _FINISHED, _FAILED = range(3)
 class Ledger:
     def __init__(self, size: int) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
         self._offsets = array("q", [0]) * size
         self._states = bytearray(size)
         self._end = 0
