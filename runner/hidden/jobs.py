@@ -18,6 +18,8 @@ from runner.hidden.status import FROZEN_SECONDS, FreezeWatch
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.05
+_BETWEEN_LOOKS = 0.002
+"""A look takes some 20 microseconds, and a short loop would take one at every entry."""
 _NICENESS = 5
 """Several jobs at once must not take the script's own core."""
 _LAST_SECONDS = 30
@@ -37,6 +39,7 @@ class SideJob(Generic[T]):
 
     def __init__(self, work: Callable[[], T]) -> None:
         self._answer: tuple[T] | str | None = None
+        self._next_look = 0.0
         try:
             self._process = ForkedProcess[None, tuple[T] | str](
                 partial(_serve, work), _LAST_SECONDS
@@ -49,6 +52,10 @@ class SideJob(Generic[T]):
 
     def wait(self, seconds: float = 0.0) -> bool:
         """Wait for up to about `seconds`, and return whether the job has ended."""
+        if not seconds and self._answer is None:
+            if (now := monotonic()) < self._next_look:
+                return False
+            self._next_look = now + _BETWEEN_LOOKS
         if self._answer is None and (answer := self._fetch(seconds)) is not None:
             self._answer = answer
             self._process.channel.hang_up()

@@ -79,7 +79,12 @@ class LoopPolicy(TierChooser):
 
     def left(self, seconds: float) -> None:
         self._forecast.under_way.pop(self._loop, None)
-        self._short_entries = self._short_entries + 1 if seconds < thresholds.SHORT_ENTRY else 0
+        if seconds < thresholds.SHORT_ENTRY:
+            self._short_entries += 1
+        elif seconds < thresholds.TIME_SLICE:
+            self._short_entries = max(0, self._short_entries - thresholds.LONG_ENTRY_WEIGHT)
+        else:
+            self._short_entries = 0
 
     def woken(self) -> None:
         """Watch a brief loop for a few more entries, in case they have grown longer."""

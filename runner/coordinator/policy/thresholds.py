@@ -13,6 +13,8 @@ FEW_ROUNDS = 8
 """This many rounds are too few to measure a pace, or to justify a stay outside Python."""
 SHORT_ENTRY, SHORT_ENTRIES = 400e-6, 128
 """After this many entries this short, a loop is not watched: watching costs 10 microseconds."""
+TIME_SLICE, LONG_ENTRY_WEIGHT = 0.015, 6
+"""A longer entry offsets so many short ones, if it may only have waited for a busy processor."""
 REST, GLANCES = 0.25, 4
 """A loop that is left alone is watched again after this long, for so many entries."""
 WARMING_UP, MOST_UNPROVEN = 0.03, 8
