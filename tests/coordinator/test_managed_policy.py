@@ -1,7 +1,5 @@
 """The policy's decisions on managed code, its legs and its batches, as lists of events."""
 
-import pytest
-
 from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.calls import CallPolicy
 from runner.coordinator.policy.events import Order, Setback, Stay, Tier, Verdict
@@ -22,15 +20,9 @@ def test_managed_code_takes_what_kernels_refuse_and_starts_at_once_in_the_next_r
     assert (again.tiers, again.in_python) == ([Tier.MANAGED], 0)
 
 
-@pytest.mark.parametrize(
-    ("planned", "seconds", "is_made"),
-    [("loop", 0.5, False), ("loop", 3, True), ("inner", 3, False)],
-)
-def test_a_program_is_made_beside_a_plan_only_if_that_is_its_own_and_slow(
-    planned, seconds, is_made
-):
+def test_no_program_is_made_while_kernels_are_planned():
     run = run_with(taking(1e-7), declining(Setback.PREPARING))
-    assert (Tier.MANAGED in run.enter(10**6, seconds / 10**6, planning=(planned,)).tiers) == is_made
+    assert set(run.enter(10**6, 1e-6, planning=("loop",)).tiers) == {Tier.KERNELS}
 
 
 def test_a_loop_whose_inner_kernels_have_won_is_left_to_them():

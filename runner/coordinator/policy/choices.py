@@ -52,7 +52,6 @@ class TierChooser:
         self._has_cluster = rules.has_cluster
         self._leans_on_kernels = rules.has_inner_kernels and not self.managed.is_proven
         self._leans_on_python = False
-        self._planned_since = float("inf")
         self._is_compilable, self._fork_costs = True, 1.0
 
     def _choose(self, outlook: Outlook, expected: float) -> Order | None:
@@ -154,7 +153,9 @@ class TierChooser:
         )
         if not (account.stays or is_hot):
             return None
-        awaits_kernels = self._awaits_kernels(outlook)
+        # Kernels are the faster, and a refusal comes soon, so they have the compiler's core first.
+        is_refused = self.kernels.is_refused and not self.kernels.overhead
+        awaits_kernels = bool(outlook.planning) and self._is_compilable and not is_refused
         if awaits_kernels and self._record is _NO_RECORD:
             return None
         if outlook.planning and self._forecast.has_had_kernels and not account.is_proven:
@@ -169,15 +170,6 @@ class TierChooser:
             is_trial=not account.is_proven,
             waits=pace.round_seconds > thresholds.WORTH_WAITING[self._record is _NO_RECORD],
         )
-
-    def _awaits_kernels(self, outlook: Outlook) -> bool:
-        """They are the faster, and a refusal comes soon, so they have the compiler's core first."""
-        if self._loop in outlook.planning:
-            self._planned_since = min(self._planned_since, outlook.now)
-            if outlook.now > self._planned_since + thresholds.HEAD_START:
-                return False
-        is_refused = self.kernels.is_refused and not self.kernels.overhead
-        return bool(outlook.planning) and self._is_compilable and not is_refused
 
     def _would_mostly_copy(self, expected: float) -> bool:
         """Until managed code has run, what kernels would have copied is the best guide."""

@@ -45,8 +45,6 @@ USUAL_SPEEDUP = 8
 """Of managed code over Python. Inner kernels that do better have a lead, which it would lose."""
 CLEAR_WIN, KERNELS_GRACE = 0.5, 1.0
 """After kernels have taken this share of Python's time, no outer loop is compiled for so long."""
-HEAD_START = 0.8
-"""A loop's own plan is awaited this long. Most take less, and those that take more take seconds."""
 FIRST_LEAD = 0.01
 """A loop is left to its inner kernels once their lead is this share of its time in Python."""
 MANY_WORKERS, LONG_ROUND = 8, 1e-3
