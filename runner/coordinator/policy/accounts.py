@@ -57,10 +57,8 @@ class Account:
         self.owed_seconds -= seconds
         if not self._losing_pace:
             return
-        rounds, seconds = self._since_loss = (
-            self._since_loss[0] + rounds,
-            self._since_loss[1] + seconds,
-        )
+        rounds, seconds = self._since_loss[0] + rounds, self._since_loss[1] + seconds
+        self._since_loss = rounds, seconds
         if seconds > thresholds.SECOND_LOOK:
             if seconds > thresholds.MISJUDGED * self._losing_pace * rounds:
                 self.owed_seconds, self.is_proven = 0.0, True
