@@ -4,7 +4,7 @@ from runner.managed.runtime.capi import PyObject
 from runner.managed.runtime.claims import check_claims, expect_apart, poison_claimed
 from runner.managed.runtime.control import JUMP_WORDS
 from runner.managed.runtime.dicts import new_dict
-from runner.managed.runtime.exporting import empty_queue, finish_export, prepare_export, queue
+from runner.managed.runtime.exporting import empty_queue, prepare_export, queue
 from runner.managed.runtime.heap import clear_heap, open_heap, space
 from runner.managed.runtime.importing import (
     cast_shadow,
@@ -49,6 +49,7 @@ from runner.managed.runtime.tape import (
     take_value,
     take_word,
 )
+from runner.managed.runtime.writing import finish_export
 
 MOST_PIECES = 2**18
 """Output waits until its rounds are kept. This many pieces of it end a leg."""

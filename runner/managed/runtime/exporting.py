@@ -1,15 +1,12 @@
-"""Gives the script what has changed, in steps of which only the first can halt.
+"""Finds what has changed, and makes an empty Python object for each new one that it leads to.
 
-1. Make an empty Python object for each new one that a changed one leads to.
-2. Fill the new objects and change the old ones. The host does that for those that it converts.
-3. Last come the dicts whose keys may compare by their own methods, since those read the rest.
+This is the only step of an export that can halt. `writing` does the rest.
 """
 
 from collections import OrderedDict
 
 from runner.managed.runtime import capi
-from runner.managed.runtime.attributes import MOST_FIELDS, fields_in_order
-from runner.managed.runtime.capi import Py_DecRef, PyDict, PyDictKeys, PyList, PySet
+from runner.managed.runtime.capi import Py_DecRef
 from runner.managed.runtime.control import ascend, descend, halt, halt_over, request
 from runner.managed.runtime.dicts import entry_at
 from runner.managed.runtime.hashing import hash_of
@@ -27,18 +24,15 @@ from runner.managed.runtime.layout import (
     LAZY,
     LIST,
     METHOD,
-    MISSING,
     NONE,
     OPAQUE,
     RANGE,
     SET,
     SLICE,
     SPENT,
-    STR,
     TRANSIENT,
     TRUE,
     TUPLE,
-    Cell,
     Dict,
     Entry,
     Generator,
@@ -62,7 +56,6 @@ from runner.managed.runtime.libc import memcmp
 from runner.managed.runtime.scalars import (
     empty_set_like,
     held,
-    lay_out,
     made,
     real_class,
     scalar_object,
@@ -90,9 +83,6 @@ from runner.managed.runtime.subset import (
     below,
     inline,
     jump,
-    prefetch,
-    scratch,
-    shift_down,
     size_of,
     static,
 )
@@ -102,7 +92,7 @@ TO_BE_CLEARED = -1
 PENDING = 1
 """In place of the Python object for a plain value, until all of those are known."""
 _NOT_PLAIN = CODED | EXCEPTION | LIST_LIKE | DICT_LIKE
-_BYTES_TO_SCAN, _LOOK_AHEAD = 1024, 4
+_BYTES_TO_SCAN = 1024
 _NEW_SLOT = 65
 """`Py_tp_new`."""
 
@@ -265,6 +255,11 @@ def has_contents(value: Value) -> bool:
     return flags_of(value) & (LIST_LIKE | DICT_LIKE) != 0
 
 
+def check(status: int) -> None:
+    if status < 0:
+        halt(Halt.HOST, 0)
+
+
 def share_shell(contents: Value, shell: int) -> None:
     """A subclass's instance and its contents become one object."""
     if exported_as(contents)[0]:
@@ -378,145 +373,3 @@ def prepare_export() -> None:
     for at in range(queue.count):
         if kind_of(queue.values[at]) == SET:
             rehash(Set(queue.values[at]))
-
-
-def write_list(list_: Sequence, target: PyList) -> None:
-    old, count = Words(list_ + shadow() + size_of(Sequence)), Sequence(list_ + shadow()).size
-    for at in range(min(count, list_.size)):
-        if list_.items[at] != old[at]:
-            before, target.items[at] = target.items[at], exported(list_.items[at])
-            Py_DecRef(before)
-    capi.PyList_SetSlice(target, list_.size, count, 0)
-    for at in range(count, list_.size):
-        item = exported(list_.items[at])
-        capi.PyList_Append(target, item)
-        Py_DecRef(item)
-
-
-def write_new_sequence(sequence: Sequence, target: int) -> None:
-    """CPython's collector would forget a tuple of numbers and text after its first look."""
-    items = PyList(target).items if kind_of(sequence) == LIST else tuple_items(target)
-    is_atomic = class_in(sequence) == number_of(tuple) and sequence.size > 0
-    for at in range(sequence.size):
-        items[at] = exported(sequence.items[at])
-        is_atomic = is_atomic and kind_of(sequence.items[at]) in (0, STR)
-    if is_atomic:
-        capi.PyObject_GC_UnTrack(target)
-
-
-def write_instance(instance: Value, target: int) -> None:
-    order, names = scratch(MOST_FIELDS), traits_of(class_in(instance)).field_names
-    for at in range(int(has_contents(instance)), fields_in_order(instance, order)):
-        value = Words(instance)[order[at] + 1]
-        if not is_imported(instance) or value != Words(instance + shadow())[order[at] + 1]:
-            object_ = exported(value)
-            check(capi.PyObject_GenericSetAttr(target, tuple_items(names)[order[at]], object_))
-            Py_DecRef(object_)
-
-
-def check(status: int) -> None:
-    if status < 0:
-        halt(Halt.HOST, 0)
-
-
-def write(value: Value, target: int) -> None:
-    kind = kind_of(value)
-    if kind == LIST and is_imported(value):
-        write_list(Sequence(value), PyList(target))
-    elif kind in (LIST, TUPLE):
-        write_new_sequence(Sequence(value), target)
-    elif kind == SET:
-        if is_imported(value):
-            capi.PySet_Clear(target)
-        lay_out(PySet(target), Set(value))
-        for number in range(Set(value).mask + 1):
-            if key := slot_at(Set(value), number)[0]:
-                PySet(target).table[2 * number] = exported(key)
-    elif kind == CELL:
-        content = exported(Cell(value).content) if Cell(value).content else 0
-        capi.PyCell_Set(target, content)
-        Py_DecRef(content)
-    elif kind == INSTANCE and not is_converted(value):
-        write_instance(value, target)
-
-
-def put_entry(target: int, key: Value, value: Value) -> None:
-    """Remove the key if the value is missing."""
-    name, item = exported(key), exported(value)
-    check(
-        capi.PyObject_SetItem(target, name, item) if value else capi.PyObject_DelItem(target, name)
-    )
-    Py_DecRef(name)
-    Py_DecRef(item)
-
-
-@inline
-def prefetch_slots(keys: PyDictKeys, hashed: int) -> None:
-    """The first two that CPython will try for a key. Each would be a miss in a large dict."""
-    bits, index = keys.sizes & 0xFF, keys + size_of(PyDictKeys)
-    mask, width = (1 << bits) - 1, (keys.sizes >> 8 & 0xFF) - bits
-    prefetch(index + ((hashed & mask) << width))
-    prefetch(index + (((hashed & mask) * 5 + shift_down(hashed, 5) + 1 & mask) << width))
-
-
-def write_dict(table: Dict, target: int) -> None:
-    """The keys that have stayed come first, in their old order."""
-    number = table.first
-    if is_imported(table) and Dict(table + shadow()).used == TO_BE_CLEARED:
-        capi.PyDict_Clear(target)
-    for at in range(Dict(table + shadow()).used if is_imported(table) else 0):
-        old = old_entry(table, at)
-        while number < table.used and not entry_at(table, number).key:
-            number += 1
-        if number == table.used or entry_at(table, number).key != old.key:
-            put_entry(target, old.key, MISSING)
-            continue
-        if entry_at(table, number).value != old.value:
-            put_entry(target, old.key, entry_at(table, number).value)
-        number += 1
-    for at in range(number, table.used):
-        if at + _LOOK_AHEAD < table.used:
-            prefetch_slots(PyDict(target).keys, entry_at(table, at + _LOOK_AHEAD).hash)
-        if entry_at(table, at).key:
-            put_entry(target, entry_at(table, at).key, entry_at(table, at).value)
-    if not is_imported(table) and table.factory != NONE:
-        Words(target + dict.__basicsize__)[0] = exported(table.factory)
-
-
-@inline
-def target_of(value: Value) -> int:
-    return origin(value) if is_imported(value) else exported_as(value)[0]
-
-
-def has_instance_keys(table: Dict) -> bool:
-    for number in range(table.first, table.used if state.has_keyed_instance else 0):
-        key = entry_at(table, number).key
-        if key and kind_of(key) in (INSTANCE, TUPLE, SET):
-            return True
-    return False
-
-
-def restore_converted() -> None:
-    for at in range(queue.count):
-        value = queue.values[at]
-        is_used_up = kind_of(value) == LAZY and has_run_out(Lazy(value).running)
-        is_moved = kind_of(value) == ITERATOR and is_imported(value)
-        is_coded = kind_of(value) == INSTANCE and is_converted(value) and may_change(value)
-        if is_used_up or is_moved or is_coded:
-            Py_DecRef(tell_host(Request.RESTORE, value, target_of(value)))
-
-
-def finish_export() -> None:
-    for at in range(queue.count):
-        write(queue.values[at], target_of(queue.values[at]))
-    for at in range(queue.count):
-        if kind_of(value := queue.values[at]) == DICT and not has_instance_keys(Dict(value)):
-            write_dict(Dict(value), target_of(value))
-    restore_converted()
-    has_waited = False
-    for at in range(queue.count - 1, -1, -1):
-        if kind_of(value := queue.values[at]) == DICT and has_instance_keys(Dict(value)):
-            write_dict(Dict(value), target_of(value))
-            has_waited = True
-    if has_waited:
-        restore_converted()
