@@ -46,7 +46,7 @@ _LIBRARY = {
 }
 """For a real module, the one of ours that has its stand-ins."""
 _BUILTINS = ("builtins", "files", "buffers", "output", "arrays", "complex_numbers", "enum")
-_PLAIN_MODULES = ("colorsys", "difflib", "urllib.parse")
+_PLAIN_MODULES = ("colorsys", "urllib.parse")
 """These are compiled from their own source, classes and all."""
 _PLAIN_FUNCTIONS = ("csv.", "functools.", "html.escape", "random.", "statistics.")
 _CACHE = type(functools.cache(print))

@@ -73,8 +73,6 @@ f = io.StringIO(a); r = iter(f); x = list(r); f.seek(0); r is f, x, list(r)  | t
 a.splitlines(None)  | text | 0
 """
 MODULES = """
-difflib.SequenceMatcher(None, a, b).get_opcodes()  | subject subject
-difflib.get_close_matches(a, [b, a + "x"])  | subject subject
 list(heapq.merge(a, b)), list(heapq.merge(a, b, a, key=abs))  | ordered ordered
 html.escape(a + "<'&"), colorsys.rgb_to_hsv(b / 9, 0.5, 0.25)  | text count
 u = urlparse(f"http://Host:80/a/{a}?x={a}&y=%20#z"); u, u.netloc, parse_qs(u.query)  | subject | 0.5
@@ -102,5 +100,5 @@ def test_fractions_and_text_in_memory():
 
 
 def test_modules_that_are_compiled_from_their_source():
-    preamble = "import colorsys, difflib, heapq, html\nfrom urllib.parse import parse_qs, urlparse"
+    preamble = "import colorsys, heapq, html\nfrom urllib.parse import parse_qs, urlparse"
     check_table(MODULES, preamble, count=40)
