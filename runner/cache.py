@@ -5,6 +5,8 @@ The folder is settled when this module is imported, which must be before the scr
 
 import os
 from _blake2 import blake2b
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedWriter, FileIO  # The script may have replaced `open`.
 
 FOLDER = os.path.abspath(
@@ -56,10 +58,8 @@ def keep(kind: str, key: str, data: bytes, root: str | None = None) -> None:
     folder, heading = os.path.join(root or FOLDER, kind), _heading(kind, key, data)
     draft = os.path.join(folder, f"{key}.{os.urandom(6).hex()}.draft")
     try:
-        for path in root or FOLDER, folder:
-            os.makedirs(path, mode=0o700, exist_ok=True)
-            if not _is_private(path):
-                return
+        if not _has_made_private(root or FOLDER, folder):
+            return
         descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         with BufferedWriter(FileIO(descriptor, "w")) as file:
             try:
@@ -72,6 +72,28 @@ def keep(kind: str, key: str, data: bytes, root: str | None = None) -> None:
             _trim(folder)
     except OSError:
         pass
+
+
+@contextmanager
+def turn_at(kind: str, key: str) -> Iterator[None]:
+    """Wait while another process makes this entry, as one that an earlier run has left may."""
+    import fcntl
+
+    folder = os.path.join(FOLDER, kind)
+    with ExitStack() as lock:
+        with suppress(OSError):
+            if _has_made_private(FOLDER, folder):
+                file = lock.enter_context(FileIO(os.path.join(folder, f"{key}.lock"), "a"))
+                fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _has_made_private(*folders: str) -> bool:
+    for folder in folders:
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        if not _is_private(folder):
+            return False
+    return True
 
 
 def _heading(kind: str, key: str, data: bytes) -> bytes:

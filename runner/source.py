@@ -13,6 +13,8 @@ MADE = "the result"
 """The name under which a comprehension's loop finds the container that it fills."""
 ITERABLE = "$iterable"
 """The name under which the planner is given what a `for` loop goes through."""
+STATEMENT = "the statement"
+"""The variable of the loop that stands for the script's main block."""
 GLOBALS = "$globals"
 """The name under which the planner is given the globals of the loop's frame."""
 
@@ -51,6 +53,11 @@ class LoopSource(NamedTuple):
     """Whether the code after its rounds asks the hook how they ended."""
     measured: frozenset[str] = frozenset()
     """Plain locals that its test, and all that follows it, can only pass to `len`."""
+
+    @property
+    def is_main_block(self) -> bool:
+        """If so, each round runs one statement of its body, and the script ends with the last."""
+        return STATEMENT in self.own
 
 
 class Recipe(NamedTuple):

@@ -52,6 +52,9 @@ def carry_out(words: list[str]) -> int:
     except RunnerError as error:
         print(f"runner: {error}", file=sys.stderr)
         return 2
+    # A report would lose the entries of the block's loops, and a cluster its work.
+    is_alone = type(job) is Job and not (is_read or coordinator.cluster or sys.flags.inspect)
+    coordinator.hooks_main_block = is_alone and not coordinator.rules.eager
     if coordinator.cluster or progress_file:
         coordinator.progress = TrackedProgress(coordinator.cluster, progress_file)
     # Handlers run last to first, and after the script's threads have ended.

@@ -8,6 +8,7 @@ from time import perf_counter
 from typing import Any
 
 from runner.coordinator.hooks.calls import RecursionSite
+from runner.coordinator.hooks.main_block import BlockSite
 from runner.coordinator.hooks.site import Site
 from runner.coordinator.resuming.choosing import Resumers
 from runner.coordinator.session.session import Session
@@ -26,7 +27,9 @@ class Coordinator(Session):
     ) -> None:
         super().__init__(settings, reports=reports, clock=clock)
         self.hooks_loops = self.hooks_comprehensions = not settings.plain
-        self._sites: list[Site | RecursionSite] = []
+        self.hooks_main_block = False
+        """Set by whoever knows that the process ends with the script, and reads nothing of it."""
+        self._sites: list[Site | RecursionSite | BlockSite] = []
         self._other_batches: Counter[int] = Counter()
         self.service(Resumers)  # It says at once which checkpoints are of no use.
         if self.hooks_loops:

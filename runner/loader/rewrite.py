@@ -27,7 +27,9 @@ from typing import Any
 
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.hooks.calls import RecursionSite
+from runner.coordinator.hooks.main_block import BlockSite
 from runner.loader.constants import Constants
+from runner.loader.main_block import MainBlock
 from runner.loader.recursion import as_loop, with_hook
 from runner.loader.scopes import SourceScope
 from runner.loader.syntax import (
@@ -72,10 +74,13 @@ _FOREVER = _Forever(())
 
 
 class LoopRewriter:
-    def __init__(self, coordinator: Coordinator, constants: Constants) -> None:
+    def __init__(
+        self, coordinator: Coordinator, constants: Constants, block: MainBlock | None = None
+    ) -> None:
         self._coordinator = coordinator
         self._constants = constants
         self._is_managing = coordinator.rules.may_manage
+        self._block = block if self._is_managing else None
 
     def rewrite(self, node: Node, scope: SourceScope) -> Node:
         """A copy of a compound statement, a clause or a module, with the loops below it hooked."""
@@ -87,6 +92,12 @@ class LoopRewriter:
             for name in _BLOCKS
             if name in fields
         }
+        if (block := self._block) and node is block.holder and scope.may_hook_block(block):
+            site = self._constants.placeholder(
+                lambda code: self._coordinator.site(scope.describe_block(block, code), BlockSite),
+                block.statements[0],
+            )
+            blocks["body"] = block.with_hooks(blocks["body"], site)  # type: ignore[arg-type,assignment]
         changes = {**blocks, **self._expressions(node, scope)}
         hooked = replaced(node, **changes) if changes else node
         if isinstance(node, ast.FunctionDef) and self._is_managing and scope.is_recursive():

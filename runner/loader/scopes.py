@@ -6,10 +6,11 @@ from types import CodeType
 
 from runner.cpython.bytecode import also_global, returns_generator
 from runner.loader.liveness import length_of, live_after_loops, read_by
+from runner.loader.main_block import MainBlock
 from runner.loader.recursion import recursive_names
 from runner.loader.syntax import Comprehension, Function, Loop, walk_frame
 from runner.reasons import Reason, Why
-from runner.source import LoopSource, walk_code
+from runner.source import STATEMENT, LoopSource, walk_code
 
 # Ways to read a variable without naming it. `query` (pandas) and numexpr read their caller's.
 _FRAME_READERS = frozenset(
@@ -107,11 +108,17 @@ class SourceScope:
         is_plain = not (module.imports_numba or module.reads_frames or module.twofold)
         return is_plain and name in module.recursive and name not in module.suspending
 
-    def describe_call(self, loop: ast.While, code: CodeType) -> LoopSource:
+    def describe_call(self, loop: Loop, code: CodeType) -> LoopSource:
         local = self.local_names(code)
         return LoopSource(
             loop, self.module.file, local, local - {*code.co_cellvars, *code.co_freevars}
         )
+
+    def may_hook_block(self, block: MainBlock) -> bool:
+        return not (self.module.reads_frames or any(map(self.obstacle, block.statements)))
+
+    def describe_block(self, block: MainBlock, code: CodeType) -> LoopSource:
+        return self.describe_call(block.as_loop(), code)._replace(own=frozenset({STATEMENT}))
 
     def comprehension_obstacle(self, node: Comprehension) -> Reason | None:
         if any(map(_suspends, ast.walk(node))):

@@ -55,7 +55,7 @@ def run_script(script: Script, coordinator: Coordinator) -> None:
         if refusal := _undeclared_encoding(script):
             raise refusal
         original = compile(script.source, script.file, "exec", dont_inherit=True)
-        code = hook(original, script.source, coordinator)
+        code = hook(original, script.source, coordinator, is_script=True)
         with depth_forgotten(through_exec=True):
             exec(code, vars(main))
     except SystemExit:

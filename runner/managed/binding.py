@@ -7,6 +7,7 @@ import weakref
 from array import array
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterator
+from io import TextIOWrapper
 from itertools import islice
 from types import CellType, CodeType, FunctionType, GeneratorType, ModuleType
 from typing import Any
@@ -93,6 +94,8 @@ class ObjectBinding:
     def __init__(self, tables: ProgramTables, loops_own: set[int], barred: set[int]) -> None:
         self.has_met_strangers = False
         """Whether there were functions or classes that a new program could compile."""
+        self.reads_open_files = False
+        """Whether one of the script's files may be moved on, which another process could see."""
         self.real_classes: dict[int, Any] = dict(enumerate(CLASSES))
         self._tables, self._program, self._loops_own = tables, tables.program, loops_own
         self._barred = barred
@@ -215,12 +218,15 @@ class ObjectBinding:
             weak_offset=class_.__weakrefoffset__,
         )
 
-    def _instance(self, value: object) -> Description | None:
+    def _instance(self, value: Any) -> Description | None:
         class_ = type(value)
         if not self._class(class_):
             return None
         entry = self._program.classes[self._tables.classes[key_of_class(class_)]]
         if entry.flags & CODED:
+            self.reads_open_files |= type(value) is TextIOWrapper and "r" in getattr(
+                value, "mode", "r"
+            )
             fields = stand_in_for(class_).host_fields(value)
             return None if fields is None else (entry.head, fields)
         is_plain = (

@@ -209,6 +209,22 @@ class Leg:
             self._store_global(words[at], self._words[at])
         return variables
 
+    @property
+    def gives_plain_result(self) -> bool:
+        """Whether it has returned nothing but None or a small int."""
+        return self._result_word() in (layout.MISSING, layout.NONE) or self._result_word() & 1 == 1
+
+    def keep_output(self) -> dict[str, object] | None:
+        """As `keep`, for when nothing will look at the script's objects again."""
+        word = self._result_word()
+        result = word >> 1 if word & 1 else None
+        return {RESULT: result} if self._machine.keep_output(0, 0) else None
+
+    def _result_word(self) -> int:
+        words = self._linked.program.words
+        now = (ctypes.c_int64 * len(words)).from_address(self.state.words)
+        return next((now[at] for at, word in enumerate(words) if word.sort == "result"), 0)
+
     def _store_global(self, word: ProgramWord, value: object) -> None:
         namespace = namespace_named(word.namespace, self._around.namespace)
         if value is ABSENT:

@@ -33,7 +33,7 @@ class LoadedRuntime:
         self.load, self.run = self._entry("load"), self._entry("run")
         self.seek, self.become_worker = self._entry("seek"), self._entry("become_worker")
         self.run_early, self.merge_tape = self._entry("run_early"), self._entry("merge_tape")
-        self.check_apart = self._entry("check_apart")
+        self.check_apart, self.keep_output = self._entry("check_apart"), self._entry("keep_output")
         self.keep, self.unload = self._entry("keep"), self._entry("unload")
 
     def link(self, program: ManagedProgram) -> None:

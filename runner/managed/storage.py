@@ -68,6 +68,8 @@ class ManagedProgram(NamedTuple):
     has_batches: bool
     constructs: tuple[str, ...]
     """What it halts at, by the halt's detail."""
+    blocked: frozenset[int]
+    """The rounds of a main block that are sure to halt."""
 
 
 def _runtime_key() -> str:

@@ -155,7 +155,8 @@ class TierChooser:
             return None
         # Kernels are the faster, and a refusal comes soon, so they have the compiler's core first.
         is_refused = self.kernels.is_refused and not self.kernels.overhead
-        awaits_kernels = bool(outlook.planning) and self._is_compilable and not is_refused
+        is_soon = self._forecast.has_young_plan(outlook.planning, outlook.now)
+        awaits_kernels = is_soon and self._is_compilable and not is_refused
         if awaits_kernels and self._record is _NO_RECORD:
             return None
         if outlook.planning and self._forecast.has_had_kernels and not account.is_proven:

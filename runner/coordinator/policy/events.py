@@ -72,6 +72,8 @@ class Stay(NamedTuple):
     """The least that Python would have taken, if workers can tell, since rounds may grow dearer."""
     asking: float = 0.0
     """The part of `seconds` in which managed code had CPython do the work."""
+    lead: float = 0.0
+    """The seconds by which managed batches were faster than the same rounds in order."""
     way_out: tuple[object, ...] | None = None
     """If managed code has left the loop: what it returned, or nothing after a `break`."""
 

@@ -141,5 +141,8 @@ class Spreading:
         if has_stopped and self.is_open:
             self.owed_rounds = thresholds.DETOUR_GROWTH**self._losses
 
+    def lead(self, now: float) -> float:
+        return self._in_order - (now - self._began)
+
     def _is_behind(self, now: float) -> bool:
-        return not self._insists and now - self._began > self._in_order
+        return not self._insists and self.lead(now) < 0

@@ -113,6 +113,8 @@ class LoopPolicy(TierChooser):
         forecast.under_way.pop(self._loop, None)
         if isinstance(outcome, Declined):
             account.declined(outcome)
+            if account is self.kernels and account.is_preparing:
+                forecast.hopefuls.add(self._loop)
             if account is self.kernels and outcome.setback is Setback.COSTLY:
                 weight = thresholds.BARE_WEIGHT if self._is_bare else 1
                 loops = *forecast.under_way, self._loop
@@ -134,7 +136,11 @@ class LoopPolicy(TierChooser):
             forecast.kernels_lead += in_python / thresholds.USUAL_SPEEDUP - outcome.seconds
             if outcome.seconds < thresholds.CLEAR_WIN * in_python:
                 forecast.kernels_won = self._asked + seconds
+        if account is self.forks and not self.managed.is_preparing:
+            forecast.batches_lead += max(0.0, in_python - outcome.seconds)
         if account is self.managed:
+            forecast.hopefuls &= {self._loop}
+            forecast.batches_lead += max(0.0, outcome.lead - outcome.overhead)
             self.kernels.python_ran(outcome.rounds, outcome.seconds)
             self._leans_on_python = outcome.asking > thresholds.MOST_ASKING * outcome.seconds
         self._seconds_saved += in_python

@@ -31,6 +31,12 @@ class Forecast:
         """The part of that time in which long stays kept more than one worker busy."""
         self.kernels_lead = 0.0
         """The seconds by which kernels are likely to have been faster than managed code."""
+        self.batches_lead = 0.0
+        """The same for other batches, less their copying."""
+        self.wants_managed_code = False
+        self.planning_began: dict[object, float] = {}
+        self.hopefuls: set[object] = set()
+        """The loops that have asked for a plan since managed code last took one around them."""
         self.kernels_won = float("-inf")
         """When they last clearly beat Python."""
         self.copying: dict[object, float] = {}
@@ -50,6 +56,10 @@ class Forecast:
     def favours_kernels(self, now: float) -> bool:
         """Whether outer loops should wait to see if their inner ones get kernels too."""
         return now < self.kernels_won + thresholds.KERNELS_GRACE
+
+    def has_young_plan(self, planning: tuple[object, ...], now: float) -> bool:
+        began = [self.planning_began.setdefault(loop, now) for loop in planning]
+        return any(now < time + thresholds.HEAD_START for time in began)
 
     def to_come(self, now: float, seconds_so_far: float) -> float:
         """Estimate a loop's future seconds, if it keeps its share of the enclosing loops' time."""

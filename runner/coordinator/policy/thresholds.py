@@ -45,6 +45,8 @@ USUAL_SPEEDUP = 8
 """Of managed code over Python. Inner kernels that do better have a lead, which it would lose."""
 CLEAR_WIN, KERNELS_GRACE = 0.5, 1.0
 """After kernels have taken this share of Python's time, no outer loop is compiled for so long."""
+HEAD_START = 1.5
+"""Managed code waits this long for a plan, since making both at once delays the faster."""
 FIRST_LEAD = 0.01
 """A loop is left to its inner kernels once their lead is this share of its time in Python."""
 MANY_WORKERS, LONG_ROUND = 8, 1e-3
@@ -85,6 +87,14 @@ MOST_SMALL_CALLS = 32
 """A function that is past its stake after so many stays is not tried again."""
 RECURSION_STAKE, STAKED_SHARE = 0.08, 0.03
 """Small calls may lose this, and this share of a function's time, on the way to large ones."""
+
+# The main block.
+FIRST_PROGRAM = 1.0
+"""A first run spends about this in Python while it compiles. More than that is worth a wait."""
+SLACK_SHARE, FREE_SECONDS = 0.25, 0.5
+"""A long statement must spend this share in Python or on copying, since a halt would waste it."""
+LEAST_LEAD = 0.02
+"""A statement is left to its loops if kernels or batches have gained this share of its time."""
 
 # Managed batches.
 WORTH_BATCHING = 0.5

@@ -29,10 +29,10 @@ class History:
         self._command = command
         self._files: dict[str, _FileHistory] = {}
 
-    def recall(self, loop: LoopSource) -> LoopRecord | None:
+    def recall(self, loop: LoopSource, statement: int | None) -> LoopRecord | None:
         if loop.file not in self._files:
             self._files[loop.file] = _FileHistory(loop.file, self._command)
-        if (stored := self._files[loop.file].loops.get(_place(loop))) is None:
+        if (stored := self._files[loop.file].loops.get(_place(loop, statement))) is None:
             return None
         return LoopRecord(*stored[:-1], tuple(map(Verdict, stored[-1])))
 
@@ -42,9 +42,9 @@ class History:
         stored = self._files[loop.file].loops.items()
         return [Verdict(verdicts[0]) for (line, _), (*_, verdicts) in stored if line in lines]
 
-    def note(self, loop: LoopSource, record: LoopRecord) -> None:
+    def note(self, loop: LoopSource, record: LoopRecord, statement: int | None) -> None:
         verdicts = tuple(verdict.value for verdict in record.verdicts)
-        self._files[loop.file].loops[_place(loop)] = *record[:-1], verdicts
+        self._files[loop.file].loops[_place(loop, statement)] = *record[:-1], verdicts
 
     def save(self, run_seconds: float) -> None:
         stamps = {file: history.stamp for file, history in self._files.items()}
@@ -72,8 +72,9 @@ class _FileHistory:
             cache.keep(_KIND, self._key, marshal.dumps(entry))
 
 
-def _place(loop: LoopSource) -> _Place:
-    return loop.node.lineno, loop.node.col_offset
+def _place(loop: LoopSource, statement: int | None) -> _Place:
+    """A statement of the main block may be a loop too, so it is filed under a line that none has."""
+    return (loop.node.lineno, loop.node.col_offset) if statement is None else (0, statement)
 
 
 def _stamp(file: str) -> tuple[int, int] | None:

@@ -92,6 +92,7 @@ class Session:
         self.recipes: dict[int, tuple[LoopSource, Callable[..., object]]] = {}
         """What each hook was made from, by its id, so that a node can make the same hook."""
         self.resting: list[Resting] = []
+        self.on_lull: Callable[..., None] | None = None
         self.own_threads = set(threading.enumerate())
         self.serves_decorator = False
         """If so, a fork of the script gets executors of its own, and there is no report to read."""
@@ -117,9 +118,9 @@ class Session:
             self.tallies[file, line] = LoopTally(file, line)
         return self.tallies[file, line]
 
-    def recall(self, loop: LoopSource) -> LoopRecord | None:
+    def recall(self, loop: LoopSource, statement: int | None = None) -> LoopRecord | None:
         """A run that reports tries again what has lost, so that it can say why."""
-        if self.rules.eager or not (record := self._history.recall(loop)):
+        if self.rules.eager or not (record := self._history.recall(loop, statement)):
             return None
         if self.reports:
             hopeful = (Verdict.UNTRIED if v is Verdict.LOST else v for v in record.verdicts)
@@ -129,9 +130,9 @@ class Session:
     def has_inner_kernels(self, loop: LoopSource) -> bool:
         return not self.rules.eager and Verdict.WON in self._history.inner_verdicts(loop)
 
-    def remember(self, loop: LoopSource, record: LoopRecord) -> None:
+    def remember(self, loop: LoopSource, record: LoopRecord, statement: int | None = None) -> None:
         if not self.rules.eager:
-            self._history.note(loop, record)
+            self._history.note(loop, record, statement)
 
     def obstacle(self) -> Reason | None:
         """What keeps any loop from leaving Python just now."""
@@ -173,6 +174,12 @@ class Session:
             self._woken = now
             while self.resting:
                 self.resting.pop().watch_again()
+            self.lull()
+
+    def lull(self) -> None:
+        """The script is about to use one core for a while, so another may compile its main block."""
+        if self.on_lull and self.forecast.wants_managed_code:
+            self.on_lull(has_free_core=not (self.planning() or self.being_compiled()))
 
     def live_cluster(self) -> "Cluster | None":
         cluster = self.cluster
@@ -206,7 +213,7 @@ class Session:
         """A fork has none of its parent's threads and helper processes."""
         self.checkpoints = self.cluster = None
         self.progress, self.preparing, self._services = Progress(visible=False), {}, {}
-        self.compiling = {}
+        self.compiling, self.on_lull = {}, None
 
     def close(self) -> None:
         """Stop every thread and process of the run."""

@@ -1,13 +1,16 @@
-"""Spares a large heap its freeing at the exit, if nothing could tell.
+"""Whether anything could see the script's objects at the exit. If not, they need not be freed.
 
 The interpreter goes through every object three times as it ends. That can take longer than the
 compiled loop that made them did.
 """
 
+import atexit
 import ctypes
 import gc
 import io
+import os
 import sys
+import threading
 import weakref
 from contextlib import suppress
 from importlib.machinery import EXTENSION_SUFFIXES
@@ -26,19 +29,46 @@ _WEAK: tuple[type, ...] = (weakref.ref, *weakref.ProxyTypes)
 
 
 def leave_heap_to_system() -> None:
-    if sys.getallocatedblocks() < _MANY_BLOCKS or has_script_frozen():
-        return
-    if any(starmap(_may_act_when_freed, sys.modules.copy().items())):
-        return
+    if sys.getallocatedblocks() >= _MANY_BLOCKS and (objects := _objects_if_unwatched()):
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(objects))
+        gc.freeze()
+
+
+def is_exit_unwatched() -> bool:
+    """Whether no code but runner's will run after the script's last statement."""
+    handlers = _Handlers()
+    atexit.unregister(handlers)
+    is_ours = all(_is_runners(getattr(handler, "__globals__", {})) for handler in handlers)
+    has_threads = threading.active_count() > 1 or vars(threading)["_threading_atexits"]
+    is_ending = not (has_threads or os.environ.get("PYTHONINSPECT"))
+    return is_ours and is_ending and bool(_objects_if_unwatched())
+
+
+class _Handlers(list[object]):
+    """`atexit` lists no handlers, but it compares each with what it is asked to remove."""
+
+    __call__ = __hash__ = None  # type: ignore[assignment]
+
+    def __eq__(self, handler: object) -> bool:
+        self.append(handler)
+        return False
+
+
+def _objects_if_unwatched() -> list[object] | None:
+    if has_script_frozen() or any(starmap(_may_act_when_freed, sys.modules.copy().items())):
+        return None
     # The first streams may be frozen, and one that has been replaced is flushed only as it dies.
     if sys.stdout is not sys.__stdout__ or sys.stderr is not sys.__stderr__:
-        return
+        return None
     objects = gc.get_objects()
     classes = [*map(type, objects)]
     watched = {c for c in {*classes} if issubclass(c, _WEAK) or _has_finalizer(c)}
-    if all(map(_dies_unseen, compress(objects, map(watched.__contains__, classes)))):
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(objects))
-        gc.freeze()
+    suspects = compress(objects, map(watched.__contains__, classes))
+    return objects if all(map(_dies_unseen, suspects)) else None
+
+
+def _is_runners(namespace: dict[str, Any]) -> bool:
+    return str(namespace.get("__name__")).startswith("runner.")
 
 
 def _may_act_when_freed(name: str, module: object) -> bool:
@@ -62,7 +92,7 @@ def _dies_unseen(value: Any) -> bool:
         return all(type(call).__name__ == "DictRemover" for call in gc.get_referents(value))
     if class_ is GeneratorType:
         is_told = value.gi_code.co_exceptiontable or hasattr(type(value.gi_yieldfrom), "close")
-        return not (value.gi_suspended and is_told)
+        return not (value.gi_suspended and is_told) or _is_runners(value.gi_frame.f_globals)
     if class_ in (io.TextIOWrapper, io.BufferedReader, io.BufferedWriter, io.FileIO):
         with suppress(ValueError):  # One that is detached will not say whether it is closed.
             return bool(value.closed) or _is_standard_stream(value)

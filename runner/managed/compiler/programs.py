@@ -74,7 +74,7 @@ def program_text(
         world.meet(vars(import_module(module)).get(name) for module, name, *_ in keys)
         own = (v for v in around.namespace.values() if isinstance(v, FunctionType | type))
         world.meet(value for value in own if value.__module__ == around.namespace.get("__name__"))
-    cut = cut_for(loop, around)
+    cut = None if loop.is_main_block else cut_for(loop, around)
     for _ in range(_MOST_PASSES):
         world.settle()
         before, done = world.growth, set[Unit]()
@@ -161,6 +161,7 @@ def compile_loop(
         world.leans_on_python,
         f"@{_PLACEHOLDER}.early(" in text,
         tuple(world.constructs),
+        frozenset(world.blocked),
     )
 
 

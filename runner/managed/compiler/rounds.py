@@ -10,10 +10,10 @@ from runner.managed.compiler.loops import cursor_over
 from runner.managed.compiler.targets import assign
 from runner.managed.compiler.world import Unit, World
 from runner.managed.leg import RESULT, ScriptSide, global_in
-from runner.managed.runtime import control, iteration
+from runner.managed.runtime import control, iteration, layout
 from runner.managed.runtime.vocabulary import Ending, Halt
 from runner.managed.storage import ProgramWord
-from runner.source import MADE, LoopSource, mentioned_names
+from runner.source import MADE, STATEMENT, LoopSource, mentioned_names
 
 
 class LoopEmitter(UnitEmitter):
@@ -89,7 +89,10 @@ def define_rounds(
     e.on_return, head = on_return, e.begin_round(labels[Ending.PAUSED])
     e.take_item(labels[Ending.EXHAUSTED])
     e.exits.append(Exit(labels[Ending.BROKE], onward := text.label()))
-    e.block(loop.node.body)
+    if loop.is_main_block:
+        _one_statement(e, onward)
+    else:
+        e.block(loop.node.body)
     text.begin(onward)
     e.end_round(head)
     for kind, label in labels.items():
@@ -99,6 +102,22 @@ def define_rounds(
     text.begin(leaving)
     e.put_home()
     return e.finish("loop", text.let(f"load i64, ptr {ending}")), e
+
+
+def _one_statement(e: LoopEmitter, onward: str) -> None:
+    """The block is refused only if every statement is sure to halt."""
+    text, unit, body = e.text, e.unit, e.loop.node.body
+    labels, number = [text.label() for _ in body], e.read(e.variable(STATEMENT)).word
+    text.switch(e.call(layout.untag, number), onward, enumerate(labels))
+    for at, statement in enumerate(body):
+        text.begin(labels[at])
+        with e.perhaps(is_usual=True):
+            unit.blocker = None
+            e.block([statement])
+        if unit.blocker is not None:
+            e.world.blocked.add(at)
+        text.jump(onward)
+    unit.blocker = unit.blocker if len(e.world.blocked) == len(body) else None
 
 
 def _declare(

@@ -141,6 +141,8 @@ class World:
         self.constructs: dict[str, int] = {}
         self.facts: set[tuple[object, ...]] = set()
         """What code has been found to do, such as ("assigns", namespace, name)."""
+        self.blocked: set[int] = set()
+        """The statements of a main block that are sure to halt."""
         self.leans_on_python = self.has_rich_comparisons = False
         self._offsets: dict[tuple[str, bool], dict[int, int]] = {}
         self._seen: dict[int, object] = {}

@@ -158,15 +158,24 @@ def keep(dying: Words, count: int) -> int:
     """Change the script's objects, or else nothing."""
     queue.dying, queue.dying_count = dying, count
     memcpy(List(state.variables).items, state.words, state.word_count * WORD)
+    return export(0)
+
+
+def keep_output() -> int:
+    queue.dying_count = 0
+    return export(state.output)
+
+
+def export(only: Value) -> int:
     roots_end, space.roots_end = space.roots_end, 0
-    is_kept = guarded(address_of(keep_unguarded), 0, 0)
+    is_kept = guarded(address_of(keep_unguarded), only, 0)
     empty_queue()
     space.roots_end = roots_end
     return is_kept
 
 
-def keep_unguarded() -> int:
-    prepare_export()
+def keep_unguarded(only: Value) -> int:
+    prepare_export(only)
     finish_export()
     return 1
 

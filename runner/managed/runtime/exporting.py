@@ -348,9 +348,7 @@ def rehash(members: Set) -> None:
         resize(members, members.mask)
 
 
-def prepare_export() -> None:
-    if not queue.values:
-        queue.values = Words(reserve(state.region))
+def enqueue_changed() -> None:
     label = Label(state.arenas)
     while label < arenas.mutable_end:
         value, is_dying = label + size_of(Label), False
@@ -365,6 +363,16 @@ def prepare_export() -> None:
         if (has_changed or is_coded) and not is_dying:
             enqueue(value)
         label = Label(label + label.size)
+
+
+def prepare_export(only: Value) -> None:
+    """Of `only` this imported object, if there is one."""
+    if not queue.values:
+        queue.values = Words(reserve(state.region))
+    if only:
+        enqueue(only)
+    else:
+        enqueue_changed()
     at = 0
     while at < queue.count:
         visit_parts(queue.values[at])

@@ -39,6 +39,7 @@ class ManagedExecutor:
     def run(self, turn: Turn, order: Order) -> Stay | Declined:
         if self._session.clock() < self._session.compiles_from and not order.insists:
             order = order._replace(may_plan=False, waits=False)
+        self._session.forecast.wants_managed_code = True
         if self._programs.is_waiting(order):
             return Declined(Setback.PREPARING)
         if obstacle := self._session.obstacle():
@@ -77,6 +78,8 @@ class ManagedExecutor:
                 return Declined(
                     Setback.BLOCKED if turn.source.divisible else Setback.BEGUN, turn.start + 1
                 ), None
+            if turn.start in linked.program.blocked:
+                return Stay(0, 0.0), None
             self._spreading.is_open &= not self._session.is_in_worker
             may_batch = linked.program.has_batches and self._spreading.is_open and items.may_pause
             if order.spares_libraries and linked.program.leans_on_python and not may_batch:

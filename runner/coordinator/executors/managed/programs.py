@@ -104,13 +104,16 @@ class LoopPrograms:
 
     def _start(self, key: str, code: CodeType, around: ScriptSide) -> None:
         self._made += 1
-        job = SideJob(partial(self._compile, key, code, around))
-        self._jobs[os.getpid()], self._session.compiling[id(self._loop)] = job, job.wait
+        job = self._jobs[os.getpid()] = SideJob(partial(self._compile, key, code, around))
+        if not self._loop.is_main_block:  # That is for the next run, so nothing waits for it.
+            self._session.compiling[id(self._loop)] = job.wait
 
     def _compile(
         self, key: str, code: CodeType, around: ScriptSide
     ) -> tuple[str, ManagedProgram | str]:
-        with unseen(), deeper():
+        with cache.turn_at(_REFUSALS, key), unseen(), deeper():
+            if key not in self._dropped and (program := stored_program(key)):
+                return key, program
             from runner.managed.compiler.programs import Uncompilable, compile_loop
 
             try:
@@ -120,7 +123,7 @@ class LoopPrograms:
             except Uncompilable as refusal:
                 cache.keep(_REFUSALS, self._refusal_key(key), str(refusal).encode())
                 return key, str(refusal)
-        keep_program(key, program)
+            keep_program(key, program)
         return key, program
 
     def _key(self, code: CodeType, around: ScriptSide) -> str:
@@ -138,6 +141,7 @@ class LoopPrograms:
             loop.wrappers,
             loop.makes_keys,
             sorted(loop.own),
+            len(node.body),
         )
         return cache.digest(repr((place, form)), fingerprint(code), *_circumstances())
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
 from typing import NamedTuple
 
 from runner.coordinator.executors.executor import Turn
@@ -18,6 +19,7 @@ from runner.coordinator.session.tallies import LoopTally
 from runner.coordinator.sources.rounds import ENDLESS
 from runner.cpython import frames
 from runner.cpython.filters import filtered_unnoticed
+from runner.isolation import unseen
 from runner.managed.identity import ABSENT
 from runner.managed.leg import RESULT, Leg, LinkedProgram, ScriptSide
 from runner.managed.machine import LoadedRuntime
@@ -54,7 +56,7 @@ class ManagedStay:
         self.write_output: Callable[[], object] = list
         self._session, self._loop, self._tally = session, loop, tally
         self._machine, self._linked, self._entry, self._legs = machine, linked, entry, legs
-        self._working = self._overhead = 0.0
+        self._working = self._overhead = self._lead = 0.0
         self._is_repeating, self._spreading = False, spreading
         self._batches: ManagedBatches | None = None
         self.has_batched = self._may_batch = self._is_prelude = False
@@ -63,6 +65,9 @@ class ManagedStay:
         turn, clock = self._entry.turn, self._session.clock
         began, source = clock(), turn.source
         most = source.most_at_once if self._entry.items.may_pause else ENDLESS
+        most = min(
+            [most, *(at - turn.start for at in self._linked.program.blocked if at > turn.start)]
+        )
         if owed := self._spreading.owed_rounds:
             most, self._spreading.owed_rounds = min(most, owed), 0
         self._may_batch, self._is_prelude = not owed, bool(owed)
@@ -87,7 +92,11 @@ class ManagedStay:
             else 0.0
         )
         outcome = outcome._replace(
-            seconds=seconds, overhead=self._overhead, useful_seconds=useful, asking=asking
+            seconds=seconds,
+            overhead=self._overhead,
+            useful_seconds=useful,
+            asking=asking,
+            lead=self._lead,
         )
         is_prelude = self._is_prelude or (self.has_batched and not outcome.rounds)
         return outcome._replace(replays=1) if replays else outcome._replace(is_prelude=is_prelude)
@@ -118,6 +127,8 @@ class ManagedStay:
                 if (last_round := self._run_batches(leg, most)) is None:
                     return Stay(0, 0.0, replays=0)
                 most = last_round
+            elif not (self._is_repeating or self._loop.is_main_block):
+                self._session.lull()
             while True:
                 ending = self._run(leg, most)
                 if ending is Ending.HALTED:
@@ -171,7 +182,7 @@ class ManagedStay:
             is_sound = batches.run(
                 end, lambda: spreading.next(self._glance(), is_full=not leg.state.last_round)
             )
-        leg.on_tick = self._tick
+        leg.on_tick, self._lead = self._tick, spreading.lead(self._session.clock())
         why = batches.obstacle if is_sound else reason_for(leg, program) or Why.ENTANGLED()
         is_hopeless = not is_sound or (why is not None and why.why is Why.SHARES_STATE)
         spreading.ended(
@@ -206,7 +217,10 @@ class ManagedStay:
         is_over = ending in _LEAVING or (ending is Ending.EXHAUSTED and entry.items.is_whole)
         leg.state.has_ended, entry.signals.may_interrupt = is_over, False
         is_final = is_over and not entry.signals
-        variables = leg.keep(entry.dying if is_final else (), loop.unobserved if is_final else ())
+        if is_final and loop.is_main_block and _is_script_over(entry.turn.frame, leg):
+            variables = leg.keep_output()
+        else:
+            variables = leg.keep(*((entry.dying, loop.unobserved) if is_final else ((), ())))
         if variables is None:
             return None
         result = variables.pop(RESULT, None)
@@ -245,3 +259,14 @@ class ManagedStay:
                 self._current.pause()
             case Next.GIVE_UP:
                 self._current.state.halt = Halt.CANCELLED
+
+
+def _is_script_over(frame: FrameType, leg: Leg) -> bool:
+    """Whether nothing can look at the script's objects once its main block has ended."""
+    caller = frame if frame.f_code.co_name == "<module>" else frame.f_back
+    is_outermost = caller is not None and caller.f_code.co_name == "<module>"
+    if not (is_outermost and leg.gives_plain_result) or leg.binding.reads_open_files:
+        return False
+    with unseen():
+        from runner.coordinator.session.teardown import is_exit_unwatched
+    return is_exit_unwatched()

@@ -1,0 +1,111 @@
+"""The hook in front of each statement of the script's main block."""
+
+import sys
+from types import FrameType, SimpleNamespace
+from typing import Any
+
+from runner.coordinator.executors.executor import Executor, Turn
+from runner.coordinator.executors.loading import executor_for
+from runner.coordinator.hooks.ancestors import ONLY_PREPARE
+from runner.coordinator.policy.events import Declined, Order, Setback, Stay, Tier
+from runner.coordinator.policy.main_block import BlockPolicy, Reading
+from runner.coordinator.resuming.resumer import IDLE
+from runner.coordinator.session.observers import Untraced
+from runner.coordinator.session.session import Session
+from runner.coordinator.session.tallies import LoopTally
+from runner.coordinator.sources.plain import RangeSource
+from runner.cpython.depth import has_room_for_an_executor
+from runner.errors import drop_runners_frames
+from runner.source import LoopSource
+
+
+class BlockSite:
+    def __init__(self, session: Session, loop: LoopSource) -> None:
+        self._session, self._loop, self._count = session, loop, len(loop.node.body)
+        self._policy = BlockPolicy([session.recall(loop, at) for at in range(self._count)])
+        self._executor: Executor | None = None
+        self._done = 0
+        self.tally = LoopTally(loop.file, loop.node.lineno)
+        self.live: Untraced | bool = Untraced()
+        self.exits: list[tuple[object, ...]] = []
+        session.on_lull = self._prepare_if_due
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SimpleNamespace, (), {"live": False}
+
+    def has_run(self, number: int) -> bool:
+        """Whether managed code has run the statement, perhaps just now."""
+        if self._session.is_on_other_thread() or not has_room_for_an_executor():
+            self.close()
+        elif number >= self._done:
+            try:
+                self._offer(number, sys._getframe(1))
+            except BaseException as error:
+                drop_runners_frames(error)
+                raise
+        # A statement that has run must be skipped, whoever is watching by then.
+        self.live = self.live and (self._done > number + 1 or Untraced())
+        return number < self._done
+
+    def _offer(self, number: int, frame: FrameType) -> None:
+        policy = self._policy
+        self._python_ends()
+        self._session.lull()
+        if ordered := policy.order(number):
+            self._heard(number, self._run(frame, number, *ordered))
+        if self._done <= number:
+            policy.python_begins(number, self._reading())
+
+    def _heard(self, number: int, outcome: Stay | Declined) -> None:
+        if isinstance(outcome, Declined):
+            if outcome.setback in (Setback.HOPELESS, Setback.COSTLY):
+                self._policy.give_up(number)
+            return
+        self._session.forecast.has_stayed = True
+        self._done = self._count if outcome.ran_to_end else number + outcome.rounds
+        if outcome.way_out:
+            self.exits.append(outcome.way_out)
+        elif not outcome.ran_to_end and (outcome.replays or not outcome.rounds):
+            self._policy.halted(self._done)
+
+    def _run(self, frame: FrameType, number: int, order: Order, most: int) -> Stay | Declined:
+        first, node = self._policy.first or 0, self._loop.node
+        if self._executor is None:
+            rest = type(node)(**vars(node) | {"body": node.body[first:]})
+            loop = self._loop._replace(node=rest)
+            self._executor = executor_for(Tier.MANAGED, self._session, loop, self.tally)
+        source = RangeSource(range(self._count - first))
+        if number + most < self._count:
+            source.most_at_once = most
+        return self._executor.run(Turn(frame, source, number - first, IDLE), order)
+
+    def _prepare_if_due(self, *, has_free_core: bool) -> None:
+        is_possible = self.live and has_room_for_an_executor()
+        if is_possible and self._policy.wants_program(self._reading(), has_free_core=has_free_core):
+            frame: FrameType | None = sys._getframe()
+            while frame and not any(part is self for part in frame.f_code.co_consts):
+                frame = frame.f_back
+            if frame:
+                self._run(frame, self._policy.first or 0, ONLY_PREPARE, self._count)
+
+    def _python_ends(self) -> None:
+        hopefuls = self._session.forecast.hopefuls
+        is_planning = not hopefuls.isdisjoint(self._session.planning())
+        self._policy.python_ends(self._reading(), is_planning=is_planning)
+        hopefuls.clear()
+
+    def _reading(self) -> Reading:
+        return Reading.of(self._session.forecast, self._session.clock())
+
+    def sum_up(self) -> None:
+        pass
+
+    def remember(self) -> None:
+        self._python_ends()
+        for number, record in self._policy.records():
+            self._session.remember(self._loop, record, number)
+
+    def close(self) -> None:
+        self.live, self._executor = False, None
+
+    begin_anew = close

@@ -1,0 +1,120 @@
+"""Which statements of the script's main block run together as managed code.
+
+That spares the copying between one loop and the next, and compiles what lies between them. It
+uses one core, so it goes by what the last run has shown of each statement.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from runner.coordinator.policy import thresholds
+from runner.coordinator.policy.events import LoopRecord, Order, Tier, Verdict
+from runner.coordinator.policy.pace import Forecast
+
+
+class Reading(NamedTuple):
+    """Sums over the run so far."""
+
+    seconds: float
+    working: float
+    """Those in which executors ran rounds."""
+    lead: float
+    """Those that managed code on one core would probably have needed in addition."""
+
+    @classmethod
+    def of(cls, forecast: Forecast, now: float) -> "Reading":
+        return cls(now, forecast.outside_python, forecast.kernels_lead + forecast.batches_lead)
+
+
+class _Statement(NamedTuple):
+    seconds: float = 0.0
+    slack: float = 0.0
+    """The part of `seconds` that went to Python and to copying."""
+    has_good_loops: bool = False
+    """Whether its loops have done better by themselves, or may yet."""
+    has_halted: bool = False
+
+    @property
+    def is_pythons(self) -> bool:
+        is_tight = self.slack < thresholds.SLACK_SHARE * self.seconds - thresholds.FREE_SECONDS
+        return self.has_good_loops or self.has_halted or is_tight
+
+
+class BlockPolicy:
+    def __init__(self, records: list[LoopRecord | None]) -> None:
+        self._known = {at: _recalled(record) for at, record in enumerate(records) if record}
+        self._count, self._is_recalled = len(records), bool(self._known)
+        self.first = min(self._known, default=None)
+        """The statement that the program begins with, once there is to be one."""
+        self._under_way: tuple[int, Reading] | None = None
+        self._has_waited = False
+
+    def python_begins(self, number: int, reading: Reading) -> None:
+        self._under_way = number, reading
+
+    def python_ends(self, reading: Reading, *, is_planning: bool) -> None:
+        if self._under_way:
+            number, statement = self._under_way[0], self._measured(reading)
+            is_unsure = is_planning and statement.seconds > thresholds.WORTH_PLANNING
+            self._known[number] = statement._replace(
+                has_good_loops=statement.has_good_loops or is_unsure,
+                has_halted=self._known.get(number, statement).has_halted,
+            )
+            self._under_way = None
+
+    def wants_program(self, reading: Reading, *, has_free_core: bool) -> bool:
+        """Asked once some loop has wanted managed code. A yes settles `first`."""
+        so_far = dict(self._known)
+        if self._under_way:
+            so_far[self._under_way[0]] = statement = self._measured(reading)
+            has_free_core &= not statement.has_good_loops
+        hot = [at for at, s in so_far.items() if s.seconds > thresholds.WATCH and not s.is_pythons]
+        is_due = has_free_core or sum(so_far[at].slack for at in hot) > thresholds.FIRST_PROGRAM
+        if self.first is not None or not (hot and is_due):
+            return False
+        self.first = min(hot)
+        return True
+
+    def order(self, number: int) -> tuple[Order, int] | None:
+        """With the number of statements that it is for."""
+        if not self._is_recalled or self.first is None or number < self.first:
+            return None
+        span = list(self._span(number))
+        seconds, slack = sum(s.seconds for s in span), sum(s.slack for s in span)
+        if slack < thresholds.WORTH_PLANNING:
+            return None
+        patience = min(slack - thresholds.FIRST_PROGRAM, thresholds.FIRST_PROGRAM)
+        waits, self._has_waited = patience > 0 and not self._has_waited, True
+        most = thresholds.KERNEL_OVERHEAD_SHARE * slack
+        order = Order(Tier.MANAGED, most_overhead=most, expected=seconds, round_seconds=patience)
+        return order._replace(waits=waits), len(span)
+
+    def halted(self, number: int) -> None:
+        self._known[number] = self._known.get(number, _Statement())._replace(has_halted=True)
+
+    def give_up(self, number: int) -> None:
+        for later in range(number, self._count):
+            self.halted(later)
+
+    def records(self) -> Iterator[tuple[int, LoopRecord]]:
+        for number, (seconds, slack, has_good_loops, has_halted) in self._known.items():
+            if self.first is not None and number >= self.first:
+                loops = Verdict.WON if has_good_loops else Verdict.UNTRIED
+                whole = Verdict.LOST if has_halted else Verdict.UNTRIED
+                yield number, LoopRecord(seconds, slack, 1.0, (loops, loops, whole))
+
+    def _span(self, first: int) -> Iterator[_Statement]:
+        for number in range(first, self._count):
+            if (statement := self._known.get(number, _Statement())).is_pythons:
+                return
+            yield statement
+
+    def _measured(self, reading: Reading) -> _Statement:
+        assert self._under_way
+        seconds, working, lead = (a - b for a, b in zip(reading, self._under_way[1], strict=True))
+        return _Statement(seconds, seconds - working, lead > thresholds.LEAST_LEAD * seconds)
+
+
+def _recalled(record: LoopRecord) -> _Statement:
+    loops, *_, whole = record.verdicts
+    return _Statement(*record[:2], loops is Verdict.WON, whole is Verdict.LOST)
