@@ -9,8 +9,10 @@ from runner.managed.compiler.builder import int_constant
 from runner.managed.compiler.constants import constant_int, frozen_display
 from runner.managed.compiler.emitter import Confluence, Operand, UnitEmitter, emits, real, small
 from runner.managed.compiler.hints import FLOATS, INTS, span_of
+from runner.managed.compiler.invocations import Arguments
+from runner.managed.compiler.specials import Methods, call_by_class, methods_named
 from runner.managed.compiler.translator import FLOAT_OPERATIONS, TESTS
-from runner.managed.compiler.world import LeftOut
+from runner.managed.compiler.world import ClassShape, LeftOut
 from runner.managed.runtime import bigints, comparing, layout, numbers, operators, subscripts
 from runner.managed.runtime import vocabulary as v
 
@@ -60,13 +62,23 @@ def operate(
     e: UnitEmitter, operator: ast.operator, a: Operand, b: Operand, node: ast.AST | None = None
 ) -> Operand:
     """`node` is the expression or the augmented assignment that this is for."""
-    kind, text = type(operator), e.text
-    number, quick = _OPERATORS[kind]
-    number += v.IN_PLACE * isinstance(node, ast.AugAssign)
-    hint, is_square = (
-        e.unit.hints.get(span_of(node)) if node else None,
-        kind is ast.Pow and b == _TWO,
+    kind, hint = type(operator), e.unit.hints.get(span_of(node)) if node else None
+    number = _OPERATORS[kind][0] + v.IN_PLACE * isinstance(node, ast.AugAssign)
+    return call_by_class(
+        e,
+        v.SPECIAL_NAMES[number % v.IN_PLACE],
+        _operators(e, number) if hint is None and _may_be_instance(a) else {},
+        Arguments([a, b], {}),
+        lambda: _on_numbers(e, kind, number, a, b, hint),
+        lambda result: Operand(e.call(operators.unless_declined, result, a, b, number)),
     )
+
+
+def _on_numbers(
+    e: UnitEmitter, kind: type, number: int, a: Operand, b: Operand, hint: str | None
+) -> Operand:
+    """Any other operands take its slow case."""
+    text, quick, is_square = e.text, _OPERATORS[kind][1], kind is ast.Pow and b == _TWO
     if kind is not ast.Div and not (
         (kind in FLOAT_OPERATIONS or is_square) and _is_real(e, hint, a, b)
     ):
@@ -91,6 +103,25 @@ def operate(
     text.begin(slow)
     merge.add(Operand(e.call(operators.operate, a, b, number)))
     return merge.result()
+
+
+def _may_be_instance(operand: Operand) -> bool:
+    return operand.word.startswith("%") and not (operand.seems_real or operand.truth)
+
+
+def _operators(e: UnitEmitter, number: int) -> Methods:
+    """Of classes whose method for the plain operator is sure to be the first that is tried."""
+    if not e.unit.is_users:
+        return {}
+    plain, shapes = number % v.IN_PLACE, e.world.shapes.values()
+
+    def goes_first(shape: ClassShape) -> bool:
+        heirs = (other.real for other in shapes if other is not shape)
+        is_in_place = number != plain and v.SPECIAL_NAMES[number] in shape.members
+        return not (is_in_place or any(issubclass(heir, shape.real) for heir in heirs))
+
+    methods = methods_named(e, v.SPECIAL_NAMES[plain]).items()
+    return {unit: classes for unit, classes in methods if all(map(goes_first, classes))}
 
 
 def _count(e: UnitEmitter, quick: Any, total: Operand, truth: Operand, number: int) -> Operand:

@@ -33,6 +33,7 @@ from runner.managed.compiler.invocations import (
     passed,
 )
 from runner.managed.compiler.loops import comprehend, gathered, listed
+from runner.managed.compiler.specials import call_by_class, methods_named
 from runner.managed.compiler.targets import get_attribute
 from runner.managed.compiler.templates import filled_in
 from runner.managed.compiler.translator import is_routine
@@ -127,7 +128,13 @@ def _call_known(e: UnitEmitter, known: Known, node: ast.Call) -> Operand:
     ):
         e.assume(known)
         raise LeftOut(f"calling {ast.unparse(node.func)}")
-    return call_any(e, e.known_value(known).word, evaluated(e, node))
+    return _call_instance(e, e.known_value(known).word, evaluated(e, node))
+
+
+def _call_instance(e: UnitEmitter, callee: str, arguments: Arguments) -> Operand:
+    """For a callee that is likely to be one, such as a function with a cache."""
+    methods, whole = methods_named(e, "__call__"), arguments.after(Operand(callee))
+    return call_by_class(e, "__call__", methods, whole, lambda: call_any(e, callee, arguments))
 
 
 def _call_guessing(e: UnitEmitter, callee: str, node: ast.Call) -> Operand:
@@ -139,6 +146,8 @@ def _call_guessing(e: UnitEmitter, callee: str, node: ast.Call) -> Operand:
     unit = next((u for u in namesakes if u.is_users and fits(u, arguments)), None)
     if unit is None:
         return call_any(e, callee, arguments)
+    if getattr(unit.node, "decorator_list", None):
+        return _call_instance(e, callee, arguments)
     merge, other = Confluence(e), e.text.label()
     e.text.unless(e.call(calls.has_code, callee, small(unit.number)), other, is_likely=True)
     with e.perhaps():

@@ -25,12 +25,13 @@ def _held(e: UnitEmitter, word: str | int) -> str:
     return slot
 
 
-def cursor_for(e: UnitEmitter, node: ast.expr) -> Cursor:
-    frozen = frozen_display(e, node)
-    return cursor_over(e, frozen.word) if frozen else _cursor(e, node)
+def cursor_for(e: UnitEmitter, loop: ast.For | ast.comprehension) -> Cursor:
+    if frozen := frozen_display(e, loop.iter):
+        return cursor_over(e, frozen.word)
+    return _cursor(e, loop.iter, is_unpacked=isinstance(loop.target, ast.Tuple))
 
 
-def _cursor(e: UnitEmitter, node: ast.expr) -> Cursor:
+def _cursor(e: UnitEmitter, node: ast.expr, *, is_unpacked: bool = False) -> Cursor:
     match node:
         case ast.Call(function, [*given], keywords) if not any(
             isinstance(a, ast.Starred) for a in given
@@ -52,13 +53,13 @@ def _cursor(e: UnitEmitter, node: ast.expr) -> Cursor:
                     e.call(sequences.as_small, e.value(given[1])) if given[1:] else small(0).word
                 )
                 return _numbering(e, inner, _held(e, first))
-    return cursor_over(e, e.call(iteration.cursor_on, e.value(node)))
+    return cursor_over(e, e.call(iteration.cursor_on, e.value(node)), is_unpacked=is_unpacked)
 
 
 def cursor_over(
-    e: UnitEmitter, source: str, start: str | int = 0, position: str | None = None
+    e: UnitEmitter, source: str, position: str | None = None, *, is_unpacked: bool = False
 ) -> Cursor:
-    held, place = _held(e, source), position or _held(e, start)
+    held, place = _held(e, source), position or _held(e, 0)
 
     def advance(done: str) -> Operand:
         text, source, at = e.text, e.load(held), e.load(place)
@@ -68,7 +69,7 @@ def cursor_over(
         e.store(place, text.let(f"add i64 {at}, 1"))
         merge.add(Operand(e.call(sequences.item_at, source, at)))
         text.begin(other)
-        item = e.call(iteration.advance, source, at)
+        item = e.call(iteration.advance_to_unpack if is_unpacked else iteration.advance, source, at)
         text.unless(text.let(f"icmp ne i64 {item}, 0"), done)
         e.store(place, e.state("position"))
         merge.add(Operand(item))
@@ -119,7 +120,7 @@ def comprehend(e: UnitEmitter, node: Comprehension, each: Callable[[str], object
     """Write a comprehension's loops around the code for one item, which may leave by the label."""
     if any(clause.is_async for clause in node.generators):
         raise LeftOut("`async for`")
-    cursor, text, after = cursor_for(e, node.generators[0].iter), e.text, e.text.label()
+    cursor, text, after = cursor_for(e, node.generators[0]), e.text, e.text.label()
     e.scopes.append({})
     is_generator = isinstance(node, ast.GeneratorExp) and any(
         isinstance(p, ast.Call) for p in ast.walk(node)
@@ -137,7 +138,7 @@ def comprehend(e: UnitEmitter, node: Comprehension, each: Callable[[str], object
     with ExitStack() as blocks:
         done = after
         for number, clause in enumerate(node.generators):
-            cursor = cursor_for(e, clause.iter) if number else cursor
+            cursor = cursor_for(e, clause) if number else cursor
             blocks.enter_context(e.perhaps(is_usual=True))
             text.begin(head := text.label())
             e.call(control.poll)

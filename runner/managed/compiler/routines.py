@@ -23,7 +23,12 @@ class Routine(NamedTuple):
 
     def heading(self) -> str:
         listed = ", ".join(f"{llvm_type(kind)} %{name}" for name, kind in self.parameters.items())
-        attributes = {"inline": "alwaysinline", "rare": "cold noinline", "foreign": "nobuiltin"}
+        attributes = {
+            "inline": "alwaysinline",
+            "rare": "cold noinline",
+            "apart": "noinline",
+            "foreign": "nobuiltin",
+        }
         attribute = attributes.get(self.mark or "", "")
         if self.result is NoReturn:
             attribute = "noreturn cold noinline"

@@ -60,6 +60,8 @@ def _dataclass_method(class_: Any, name: str, code: CodeType) -> str:
     if name not in _ORDERINGS:
         return ""
     compared = [field.name for field in fields if field.compare]
+    if name != "__eq__" and compared:
+        return _ordering(name, compared)
     own, other = ("".join(f"{side}.{field}, " for field in compared) for side in ("self", "other"))
     test, shortcut = f"({own}) {_ORDERINGS[name]} ({other})", ""
     if name == "__eq__" and sys.version_info >= (3, 13):
@@ -69,6 +71,22 @@ def _dataclass_method(class_: Any, name: str, code: CodeType) -> str:
         f"def {name}(self, other):\n{shortcut}"
         f"    if other.__class__ is self.__class__: return {test}\n    return NotImplemented"
     )
+
+
+def _ordering(name: str, compared: list[str]) -> str:
+    """It compares as tuples of the fields would, and makes none."""
+    symbol, numbers = _ORDERINGS[name], range(len(compared))
+    lines = [
+        "if other.__class__ is not self.__class__: return NotImplemented",
+        *(f"own{at} = self.{field}" for at, field in enumerate(compared)),
+        *(f"other{at} = other.{field}" for at, field in enumerate(compared)),
+        *(
+            f"if not __same__(own{at}, other{at}): return own{at} {symbol} other{at}"
+            for at in numbers
+        ),
+        f"return {'=' in symbol}",
+    ]
+    return "\n    ".join([f"def {name}(self, other):", *lines])
 
 
 def _initialiser(class_: Any, code: CodeType) -> str:

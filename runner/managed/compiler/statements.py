@@ -136,7 +136,7 @@ def _if(e: UnitEmitter, node: ast.If) -> None:
 @emits(ast.While, ast.For)
 def _loop(e: UnitEmitter, node: ast.While | ast.For) -> None:
     text, head, ended, after = e.text, e.text.label(), e.text.label(), e.text.label()
-    cursor = cursor_for(e, node.iter) if isinstance(node, ast.For) else None
+    cursor = cursor_for(e, node) if isinstance(node, ast.For) else None
     text.begin(head)
     e.call(control.poll)
     with e.perhaps(is_usual=True):

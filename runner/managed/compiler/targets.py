@@ -2,9 +2,13 @@
 
 import ast
 
+from runner.managed.classes import is_descriptor
 from runner.managed.compiler.constants import constant_int
 from runner.managed.compiler.emitter import Known, Operand, UnitEmitter, emits
+from runner.managed.compiler.invocations import Arguments, member_of
+from runner.managed.compiler.specials import call_by_class, methods_named
 from runner.managed.compiler.world import LeftOut
+from runner.managed.identity import ABSENT
 from runner.managed.library import builtins as own_builtins
 from runner.managed.runtime import attributes, calls, sequences, subscripts
 
@@ -37,7 +41,27 @@ def _access(e: UnitEmitter, owner: Operand, name: str, value: Operand | None = N
 def get_attribute(e: UnitEmitter, owner: Operand, name: str) -> Operand:
     if name == "__class__":
         return Operand(e.call(attributes.type_of, owner))
-    return Operand(_access(e, owner, name), seems_real=e.world.knows("real field", name))
+    owner, is_real = Operand(e.word(owner)), e.world.knows("real field", name)
+    return call_by_class(
+        e,
+        name,
+        methods_named(e, name, property),
+        Arguments([owner], {}),
+        lambda: Operand(_access(e, owner, name), seems_real=is_real),
+    )
+
+
+def _constant_of_class(e: UnitEmitter, node: ast.Attribute) -> Operand | None:
+    """Such as an enum's member."""
+    known, name = e.known(node.value), e.attribute_name(node.attr)
+    if not (known and isinstance(known.value, type) and (shape := e.world.shape_for(known.value))):
+        return None
+    member = shape.members.get(name, (None, ABSENT))[1]
+    if is_descriptor(member) or e.world.knows("sets on class", name):
+        return None
+    e.known_value(known)
+    e.assume(known)
+    return Operand(member_of(e, shape, name)(), seems_real=type(member) is float)
 
 
 def set_attribute(e: UnitEmitter, node: ast.Attribute, owner: Operand, value: Operand) -> None:
@@ -73,7 +97,9 @@ def _attribute(e: UnitEmitter, node: ast.Attribute) -> Operand:
             )
         case ast.Attribute(value, "__name__"):
             return Operand(e.call(calls.name_of_any, e.value(value), e.world.name("__name__")))
-    return get_attribute(e, e.value(node.value), e.attribute_name(node.attr))
+    return _constant_of_class(e, node) or get_attribute(
+        e, e.value(node.value), e.attribute_name(node.attr)
+    )
 
 
 def _bounds(e: UnitEmitter, node: ast.Slice) -> list[str]:

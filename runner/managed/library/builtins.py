@@ -7,6 +7,7 @@ from typing import Any
 from runner.managed.identity import UNUSABLE
 from runner.managed.library.native import (
     as_small,
+    equal_inside,
     expect_true,
     float_of,
     formatted,
@@ -41,7 +42,7 @@ NOTHING: Any = UNUSABLE
 COMPENSATES_SUMS = sys.version_info >= (3, 12)
 COMPENSATES_INTS = sys.version_info >= (3, 14)
 # For the methods that `dataclasses` and `namedtuple` write.
-__retyped__, __hashed__ = retyped_tuple, hash_of_any
+__retyped__, __hashed__, __same__ = retyped_tuple, hash_of_any, equal_inside
 
 
 @stands_for("int")

@@ -27,7 +27,8 @@ from runner.managed.runtime.control import (
     request,
     throw,
 )
-from runner.managed.runtime.dicts import entry_at, new_dict, store
+from runner.managed.runtime.dicts import new_dict, store
+from runner.managed.runtime.finding import entry_at
 from runner.managed.runtime.heap import from_float, new_handle, new_record
 from runner.managed.runtime.layout import (
     BIG,

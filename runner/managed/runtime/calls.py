@@ -21,7 +21,8 @@ from runner.managed.runtime.control import (
     refuse,
     request,
 )
-from runner.managed.runtime.dicts import entry_at, find, get, new_dict, store
+from runner.managed.runtime.dicts import get, new_dict, store
+from runner.managed.runtime.finding import entry_at, find
 from runner.managed.runtime.heap import allocate, new_record
 from runner.managed.runtime.layout import (
     CELL_HEAD,

@@ -5,7 +5,7 @@ poison that. Afterwards both check that nothing else has changed, so a poor clai
 """
 
 from runner.managed.runtime.control import halt, halt_over
-from runner.managed.runtime.dicts import entry_at
+from runner.managed.runtime.finding import entry_at
 from runner.managed.runtime.heap import allocate_leaf, space
 from runner.managed.runtime.importing import Label, arenas, label_of
 from runner.managed.runtime.layout import (

@@ -9,7 +9,8 @@ from runner.managed.runtime.control import (
     object_in,
     refuse,
 )
-from runner.managed.runtime.dicts import entry_at, find, table_of
+from runner.managed.runtime.dicts import table_of
+from runner.managed.runtime.finding import entry_at, find
 from runner.managed.runtime.forward import ask, call_special
 from runner.managed.runtime.layout import (
     BIG,
@@ -40,6 +41,7 @@ from runner.managed.runtime.layout import (
     as_bool,
     class_in,
     class_of,
+    decoded,
     float_in,
     is_float,
     is_flonum,
@@ -50,6 +52,7 @@ from runner.managed.runtime.layout import (
     tag,
     untag,
 )
+from runner.managed.runtime.moments import order_of_moments
 from runner.managed.runtime.numbers import (
     UNDECIDED,
     UNORDERED,
@@ -106,6 +109,12 @@ def is_true(value: Value) -> bool:
 
 def truth(value: Value) -> bool:
     kind = kind_of(value)
+    if (
+        kind == INSTANCE
+        and not flags_of(value) & INT_LIKE
+        and not member(value, special("__bool__")) | member(value, special("__len__"))
+    ):
+        return True
     if is_float(value):
         return float_in(value) != 0.0
     if kind <= SET:
@@ -135,9 +144,18 @@ def satisfies(operator: int, order: int) -> bool:
     return order > 0 or (order == 0 and operator == GE)
 
 
+@inline
+def floats_satisfy(operator: int, x: float, y: float) -> bool:
+    """Bits in the order of the operators say which of them hold."""
+    holding = int(x < y) | int(x <= y) << 1 | int(x == y) << 2 | int(x != y) << 3
+    return (holding | int(x >= y) << 4 | int(x > y) << 5) >> operator - LT & 1 != 0
+
+
 def equal(a: Value, b: Value) -> bool:
     if is_small(a & b):
         return a == b
+    if is_flonum(a) and is_flonum(b) and a != b:
+        return decoded(a) == decoded(b)
     if a != b and is_object(a | b) and kind_of(a) == kind_of(b) and kind_of(a) in (STR, TUPLE):
         return same_parts(a, b)
     if a == b and not is_flonum(a):
@@ -159,10 +177,15 @@ def same_parts(a: Value, b: Value) -> bool:
         return same_text(Text(a), Text(b))
     x, y = Sequence(a), Sequence(b)
     for at in range(x.size if x.size == y.size else 0):
-        if not is_small(x.items[at] & y.items[at]):
+        first, second = x.items[at], y.items[at]
+        if is_small(first & second):
+            if first != second:
+                return False
+        elif is_kind(first, STR) and is_kind(second, STR):
+            if first != second and not same_text(Text(first), Text(second)):
+                return False
+        elif first != second or is_flonum(first):
             break
-        if x.items[at] != y.items[at]:
-            return False
         if at + 1 == x.size:
             return True
     return same_items(x, y)
@@ -180,6 +203,8 @@ def first_difference(a: Sequence, b: Sequence) -> int:
 
 
 def equal_inside(a: Value, b: Value) -> bool:
+    if is_flonum(a) and is_flonum(b) and a != b:
+        return decoded(a) == decoded(b)
     depth = descend_through_c(0)
     result = equal(a, b)
     ascend(depth)
@@ -255,7 +280,11 @@ def compares_by_identity(a: Value, b: Value) -> bool:
 
 @rare
 def compare(operator: int, a: Value, b: Value) -> Value:
+    if is_flonum(a) and is_flonum(b):
+        return as_bool(floats_satisfy(operator, decoded(a), decoded(b)))
     kind, other_kind = kind_of(a), kind_of(b)
+    if kind == OPAQUE and (order := order_of_moments(a, b)) != UNDECIDED:
+        return as_bool(satisfies(operator, order))
     if kind == other_kind and 0 < kind <= SET:
         return compare_containers(operator, a, b)
     if kind == INSTANCE == other_kind and operator == EQ and compares_by_identity(a, b):

@@ -4,73 +4,46 @@ from collections import Counter, defaultdict
 
 from runner.managed.marks import stands_for
 from runner.managed.runtime.control import halt, refuse
-from runner.managed.runtime.forward import call, equal, fail, hash_of
-from runner.managed.runtime.heap import allocate, allocate_leaf, new_record
+from runner.managed.runtime.finding import (
+    MOST_UNINDEXED,
+    entry_at,
+    entry_for,
+    find,
+    make_index,
+    note_change,
+    note_in_index,
+)
+from runner.managed.runtime.forward import call, fail
+from runner.managed.runtime.heap import allocate, new_record
 from runner.managed.runtime.layout import (
     DICT,
     DICT_HEAD,
     MISSING,
     NONE,
-    STR,
     VIEW,
     Class,
     Dict,
     Entry,
-    Text,
     Wrapping,
     class_in,
     head_for,
     is_kind,
     is_object,
-    is_small,
     tag,
     untag,
 )
-from runner.managed.runtime.libc import memcpy, memset
+from runner.managed.runtime.libc import memcpy
 from runner.managed.runtime.sequences import MOST_ITEMS, pair
-from runner.managed.runtime.state import traits_of
-from runner.managed.runtime.strings import same_characters
+from runner.managed.runtime.state import state, traits_of
 from runner.managed.runtime.subset import (
     Halves,
     Value,
     Words,
-    below,
     inline,
     leading_zeros,
-    shift_down,
     size_of,
 )
 from runner.managed.runtime.vocabulary import ITEMS, KEYS, VALUES, Halt, number_of
-
-MOST_UNINDEXED = 8
-_HALF = 2**32 - 1
-_NEIGHBOURS = 4
-"""So many slots are tried in one line of the cache before a search jumps."""
-
-
-@inline
-def quick_hash(key: Value) -> int:
-    if is_small(key) and below(untag(key), 2**60):
-        return untag(key)
-    if is_kind(key, STR) and Text(key).hash != -1:
-        return Text(key).hash
-    return hash_of(key)
-
-
-@inline
-def entry_at(table: Dict, number: int) -> Entry:
-    return Entry(table.entries + number * size_of(Entry))
-
-
-@inline
-def holds(entry: Entry, key: Value, hashed: int) -> bool:
-    if entry.hash != hashed or not entry.key:
-        return False
-    if entry.key == key:
-        return True
-    if is_kind(key, STR) and is_kind(entry.key, STR):
-        return same_characters(Text(entry.key), Text(key))
-    return equal(entry.key, key)
 
 
 @inline
@@ -94,46 +67,6 @@ def blank_dict(class_: Class, factory: Value) -> Value:
     return table
 
 
-def find(table: Dict, key: Value, hashed: int) -> Entry:
-    mask = table.mask
-    if not mask:
-        for number in range(table.first, table.used):
-            if holds(entry_at(table, number), key, hashed):
-                return entry_at(table, number)
-        return Entry(0)
-    slot, perturbation = hashed & mask, hashed
-    while True:
-        for near in range(_NEIGHBOURS):
-            if not (noted := table.index[slot ^ near]):
-                return Entry(0)
-            entry = entry_at(table, (noted & mask) - 1)
-            if not (noted ^ hashed) & ~mask & _HALF and holds(entry, key, hashed):
-                return entry
-        perturbation = shift_down(perturbation, 5)
-        slot = (slot * 5 + perturbation + 1) & mask
-
-
-@inline
-def note_in_index(table: Dict, hashed: int, number: int) -> None:
-    """The bits that the number leaves free get those of the hash, which spares most comparisons."""
-    slot, perturbation = hashed & table.mask, hashed
-    while True:
-        for near in range(_NEIGHBOURS):
-            if not table.index[slot ^ near]:
-                table.index[slot ^ near] = hashed & ~table.mask | number + 1
-                return
-        perturbation = shift_down(perturbation, 5)
-        slot = (slot * 5 + perturbation + 1) & table.mask
-
-
-def make_index(table: Dict, capacity: int) -> None:
-    slots = 1 << (64 - leading_zeros(2 * capacity - 1))
-    table.index, table.mask = Halves(allocate_leaf(4 * slots)), slots - 1
-    memset(table.index, 0, 4 * slots)
-    for number in range(table.used):
-        note_in_index(table, entry_at(table, number).hash, number)
-
-
 def regrow(table: Dict, capacity: int) -> None:
     if capacity > MOST_ITEMS:
         halt(Halt.MEMORY, 0)
@@ -144,9 +77,7 @@ def regrow(table: Dict, capacity: int) -> None:
             new.key, new.value, new.hash = old.key, old.value, old.hash
             kept += 1
     table.entries, table.first, table.used, table.room = entries, 0, kept, capacity - kept
-    table.mask, table.index = 0, Halves(0)
-    if capacity > MOST_UNINDEXED:
-        make_index(table, capacity)
+    make_index(table, capacity)
 
 
 def add_entry(table: Dict, key: Value, value: Value, hashed: int) -> None:
@@ -154,19 +85,18 @@ def add_entry(table: Dict, key: Value, value: Value, hashed: int) -> None:
         regrow(table, max(1 << (64 - leading_zeros(table.size + table.size // 2)), MOST_UNINDEXED))
     entry = entry_at(table, table.used)
     entry.key, entry.value, entry.hash = key, value, hashed
-    if table.mask:
-        note_in_index(table, hashed, table.used)
+    note_in_index(table, hashed, table.used)
     table.used += 1
     table.size += 1
     table.room -= 1
-    table.version += 1
+    note_change(table)
 
 
 def remove_entry(table: Dict, entry: Entry) -> Value:
     value = entry.value
     entry.key = entry.value = MISSING
     table.size -= 1
-    table.version += 1
+    note_change(table)
     while table.used > table.first and not entry_at(table, table.used - 1).key:
         table.used -= 1
     while table.first < table.used and not entry_at(table, table.first).key:
@@ -182,12 +112,19 @@ def store_hashed(table: Dict, key: Value, value: Value, hashed: int) -> None:
 
 
 def store(table: Dict, key: Value, value: Value) -> None:
-    store_hashed(table, key, value, quick_hash(key))
+    if entry := entry_for(table, key):
+        entry.value = value
+    else:
+        add_entry(table, key, value, state.last_hash)
 
 
+@inline
 def look_up(table: Dict, key: Value) -> Value:
-    if entry := find(table, key, quick_hash(key)):
-        return entry.value
+    entry = entry_for(table, key)
+    return entry.value if entry else value_for_missing(table, key)
+
+
+def value_for_missing(table: Dict, key: Value) -> Value:
     if class_in(table) == number_of(Counter):
         return tag(0)
     if class_in(table) != number_of(defaultdict) or table.factory == NONE:
@@ -199,22 +136,21 @@ def look_up(table: Dict, key: Value) -> Value:
 
 @stands_for("dict.get")
 def get(table: Dict, key: Value, default: Value = NONE, /) -> Value:
-    entry = find(table, key, quick_hash(key))
+    entry = entry_for(table, key)
     return entry.value if entry else default
 
 
 @stands_for("dict.setdefault", "collections.OrderedDict.setdefault")
 def set_default(table: Dict, key: Value, default: Value = NONE, /) -> Value:
-    hashed = quick_hash(key)
-    if entry := find(table, key, hashed):
+    if entry := entry_for(table, key):
         return entry.value
-    add_entry(table, key, default, hashed)
+    add_entry(table, key, default, state.last_hash)
     return default
 
 
 @stands_for("dict.pop", "collections.OrderedDict.pop")
 def pop_key(table: Dict, key: Value, default: Value = MISSING, /) -> Value:
-    if entry := find(table, key, quick_hash(key)):
+    if entry := entry_for(table, key):
         return remove_entry(table, entry)
     if not default:
         fail(number_of(KeyError), key)
@@ -235,12 +171,11 @@ def pop_last(table: Dict, /) -> Value:
 
 
 def move_to_end(table: Dict, key: Value, last: bool) -> None:
-    hashed = quick_hash(key)
-    if not (entry := find(table, key, hashed)):
+    if not (entry := entry_for(table, key)):
         fail(number_of(KeyError), key)
     if entry == entry_at(table, table.used - 1 if last else table.first):
         return
-    key = entry.key
+    key, hashed = entry.key, entry.hash
     add_entry(table, key, remove_entry(table, entry), hashed)
     if not last:
         moved = new_dict(DICT_HEAD, table.size)
@@ -253,8 +188,8 @@ def move_to_end(table: Dict, key: Value, last: bool) -> None:
 @stands_for("dict.clear", "collections.OrderedDict.clear")
 def clear_dict(table: Dict, /) -> None:
     table.size = table.first = table.used = table.room = table.mask = 0
-    table.entries = Entry(0)
-    table.version += 1
+    table.entries, table.index = Entry(0), Halves(0)
+    note_change(table)
 
 
 def merge(table: Dict, other: Dict) -> None:
@@ -278,7 +213,7 @@ def copied_as(table: Dict, head: int) -> Dict:
     memcpy(result.entries, table.entries, table.size * size_of(Entry))
     result.size = result.used = table.size
     result.room -= table.size
-    for number in range(table.size if result.mask else 0):
+    for number in range(table.size):
         note_in_index(result, entry_at(result, number).hash, number)
     return result
 

@@ -182,7 +182,7 @@ def keep_unguarded(only: Value) -> int:
 
 def unload() -> int:
     space.roots_end = state.source = state.raised = state.output_pieces = 0
-    state.claims = state.received = state.notes = 0
+    state.claims = state.received = state.notes = state.last_table = state.spare_pair = 0
     if state.heap:
         clear_heap()
     close_arenas()

@@ -11,6 +11,7 @@ from runner.managed.runtime.control import (
     descend_through_c,
     halt,
     halt_over,
+    object_in,
     refuse,
 )
 from runner.managed.runtime.forward import ask, call_special
@@ -39,6 +40,7 @@ from runner.managed.runtime.layout import (
     kind_of,
     untag,
 )
+from runner.managed.runtime.moments import moment_rank
 from runner.managed.runtime.numbers import (
     as_number,
     hash_of_float,
@@ -107,6 +109,8 @@ def other_hash(value: Value) -> int:
         return state.hash_of_none
     if kind == SET and Object(value).head == FROZEN_HEAD:
         return hash_of_members(Set(value))
+    if kind == OPAQUE and moment_rank(value):
+        return PyObject_Hash(object_in(value))
     if kind == OPAQUE and Object(value).head & PURE:
         return hash_from_method(ask(helper(hash), value, MISSING))
     if kind not in (INSTANCE, FUNCTION, CLASS):
@@ -134,7 +138,12 @@ def hash_of_items(items: Sequence) -> int:
     hashed = _PRIME_5
     for at in range(items.size):
         item = items.items[at]
-        lane = untag(item) if is_small(item) and is_own_hash(untag(item)) else hash_inside(item)
+        if is_small(item) and is_own_hash(untag(item)):
+            lane = untag(item)
+        elif is_kind(item, STR) and Text(item).hash != -1:
+            lane = Text(item).hash
+        else:
+            lane = hash_inside(item)
         hashed = rotated(hashed + lane * _PRIME_2, 31) * _PRIME_1
     hashed += items.size ^ (_PRIME_5 ^ 3527539)
     return 1546275796 if hashed == -1 else hashed

@@ -20,6 +20,7 @@ from runner.managed.runtime.subset import (
     below,
     inline,
     leading_zeros,
+    prefetch,
     rare,
     save_registers,
     size_of,
@@ -291,6 +292,7 @@ def mark_from(start: int, end: int, tag_bits: int) -> None:
             block_at((cell - heap) // BLOCK).is_live = 1
             live += block.cell
             if block.size_class < LEAF:
+                prefetch(cell)
                 pending[count], pending[count + 1] = cell, cell + block.cell
                 count += 2
         if not count:

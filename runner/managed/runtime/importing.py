@@ -21,7 +21,7 @@ from runner.managed.runtime.capi import (
     PyText,
 )
 from runner.managed.runtime.control import halt, poll, refuse, request
-from runner.managed.runtime.dicts import MOST_UNINDEXED, entry_at, make_index
+from runner.managed.runtime.finding import entry_at, make_index
 from runner.managed.runtime.hashing import hash_of
 from runner.managed.runtime.heap import give_back, reserve, space
 from runner.managed.runtime.layout import (
@@ -350,8 +350,7 @@ def fill_dict(table: Dict, object_: int, parts: int) -> None:
         entry.value = imported(PyObject(found[2]))
         table.size = table.used = table.used + 1
         poll()
-    if table.used > MOST_UNINDEXED:
-        make_index(table, table.used)
+    make_index(table, table.used)
 
 
 @inline

@@ -17,7 +17,8 @@ from runner.managed.runtime.control import (
     refuse,
     throw,
 )
-from runner.managed.runtime.dicts import entry_at, table_of
+from runner.managed.runtime.dicts import table_of
+from runner.managed.runtime.finding import entry_at
 from runner.managed.runtime.forward import ask, call, call_special
 from runner.managed.runtime.heap import new_record
 from runner.managed.runtime.layout import (
@@ -126,7 +127,58 @@ def advance(source: Value, position: int) -> Value:
     state.position = position + 1
     if kind_of(source) == STR and position < Text(source).size:
         return character(code_at(Text(source), position))
-    return advance_other(source, position)
+    if kind_of(source) in (DICT, VIEW):
+        return advance_in_table(source, position, False)
+    return (
+        advance_in_set(Set(source), position)
+        if is_kind(source, SET)
+        else advance_other(source, position)
+    )
+
+
+def advance_to_unpack(source: Value, position: int) -> Value:
+    """For a caller that takes the item apart at once, and so needs no new pair each time."""
+    return (
+        advance_in_table(source, position, True)
+        if is_kind(source, VIEW)
+        else advance(source, position)
+    )
+
+
+@inline
+def checked_stamp(source: Value, position: int) -> int:
+    stamp = stamp_of(source)
+    if position and position & ~_PLACE != stamp:
+        halt(Halt.CHANGED, 0)
+    return stamp
+
+
+def advance_in_set(members: Set, position: int) -> Value:
+    stamp = checked_stamp(members, position)
+    for number in range(position & _PLACE, members.mask + 1):
+        if key := slot_at(members, number)[0]:
+            state.position = stamp | number + 1
+            return key
+    return MISSING
+
+
+def advance_in_table(source: Value, position: int, may_reuse: bool) -> Value:
+    stamp, table = checked_stamp(source, position), table_of(source)
+    for number in range(max(position & _PLACE, table.first), table.used):
+        entry = entry_at(table, number)
+        if not entry.key:
+            continue
+        state.position = stamp | number + 1
+        if class_in(source) != number_of(ITEMS):
+            return entry.value if class_in(source) == number_of(VALUES) else entry.key
+        if not may_reuse:
+            return pair(entry.key, entry.value)
+        if not state.spare_pair:
+            state.spare_pair = pair(NONE, NONE)
+        parts = Sequence(state.spare_pair).items
+        parts[0], parts[1] = entry.key, entry.value
+        return state.spare_pair
+    return MISSING
 
 
 @rare
@@ -151,26 +203,9 @@ def advance_other(source: Value, position: int) -> Value:
         if not item:
             iterator.source = NONE
         return item
-    if kind == INSTANCE:
-        return next_from_method(source)
-    stamp = stamp_of(source)
-    if position and position & ~_PLACE != stamp:
-        halt(Halt.CHANGED, 0)
-    if kind == SET:
-        for number in range(position & _PLACE, Set(source).mask + 1):
-            if key := slot_at(Set(source), number)[0]:
-                state.position = stamp | number + 1
-                return key
-        return MISSING
-    table = table_of(source)
-    for number in range(max(position & _PLACE, table.first), table.used):
-        entry = entry_at(table, number)
-        if entry.key:
-            state.position = stamp | number + 1
-            if class_in(source) == number_of(ITEMS):
-                return pair(entry.key, entry.value)
-            return entry.value if class_in(source) == number_of(VALUES) else entry.key
-    return MISSING
+    if kind != INSTANCE:
+        refuse(source)
+    return next_from_method(source)
 
 
 def next_from_method(iterator: Value) -> Value:

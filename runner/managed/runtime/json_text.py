@@ -4,7 +4,8 @@ from runner.managed.marks import speeds_up
 from runner.managed.runtime.bigints import from_signed
 from runner.managed.runtime.control import ascend, descend_through_c, poll
 from runner.managed.runtime.decimals import decimal_value, put_digits
-from runner.managed.runtime.dicts import entry_at, get, new_dict, store
+from runner.managed.runtime.dicts import get, new_dict, store
+from runner.managed.runtime.finding import entry_at
 from runner.managed.runtime.formatting import repr_of
 from runner.managed.runtime.heap import from_float
 from runner.managed.runtime.layout import (

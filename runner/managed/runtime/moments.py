@@ -1,12 +1,13 @@
-"""`strftime` and `strptime` for the usual directives. Dates and times stay CPython's objects."""
+"""Order, and the usual directives of `strftime` and `strptime`. Dates and times stay CPython's objects."""
 
 import _locale
 
 from runner.managed.runtime.capi import PyMoment
 from runner.managed.runtime.control import object_in
 from runner.managed.runtime.decimals import put_digits
-from runner.managed.runtime.layout import MISSING, STR, Text, is_kind
+from runner.managed.runtime.layout import MISSING, OPAQUE, STR, Text, is_kind
 from runner.managed.runtime.libc import memcpy, setlocale
+from runner.managed.runtime.numbers import UNDECIDED
 from runner.managed.runtime.state import state
 from runner.managed.runtime.strings import ascii_text, is_ascii, same_bytes
 from runner.managed.runtime.subset import WORD, Bytes, Value, below, inline, scratch
@@ -32,6 +33,29 @@ def unit_of(directive: int) -> int:
         if Bytes(" mdHMS")[unit] == directive:
             return unit
     return 0
+
+
+def moment_rank(value: Value) -> int:
+    """A number in the order of dates, or of times with no zone, or 0. It is odd for the latter."""
+    if not is_kind(value, OPAQUE):
+        return 0
+    object_ = PyMoment(object_in(value))
+    data, is_naive = (
+        Bytes(object_ + _DATA),
+        object_.type == state.datetime_class and not object_.has_zone & 0xFF,
+    )
+    if not (is_naive or object_.type == state.date_class):
+        return 0
+    rank = (data[0] << 8 | data[1]) << 9 | data[2] << 5 | data[3]
+    if is_naive:
+        rank = (rank << 5 | data[4]) << 12 | data[5] << 6 | data[6]
+        rank = rank << 20 | data[7] << 16 | data[8] << 8 | data[9]
+    return 2 * rank + int(is_naive)
+
+
+def order_of_moments(a: Value, b: Value) -> int:
+    x, y = moment_rank(a), moment_rank(b)
+    return int(x > y) - int(x < y) if x and y and not (x ^ y) & 1 else UNDECIDED
 
 
 def moment_text(moment: Value, template: Value) -> Value:

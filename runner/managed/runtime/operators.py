@@ -1,7 +1,14 @@
 """Python's operators. Each has a quick form for small ints, and all share one general form."""
 
 from runner.managed.marks import stands_for
-from runner.managed.runtime.comparing import compare, derives, is_true, same_parts, satisfies
+from runner.managed.runtime.comparing import (
+    compare,
+    derives,
+    floats_satisfy,
+    is_true,
+    same_parts,
+    satisfies,
+)
 from runner.managed.runtime.control import refuse
 from runner.managed.runtime.dicts import copy_alike, is_plain, merge
 from runner.managed.runtime.formatting import interpolated
@@ -207,6 +214,14 @@ def operate(a: Value, b: Value, operator: int) -> Value:
     return operate_on_any(a, b, plain, operator)
 
 
+@inline
+def unless_declined(result: Value, a: Value, b: Value, operator: int) -> Value:
+    """`result` is what the left operand's method has given."""
+    if result != NOT_IMPLEMENTED:
+        return result
+    return by_reflection(a, b, operator % IN_PLACE, operator % IN_PLACE)
+
+
 @rare
 def by_reflection(a: Value, b: Value, plain: int, operator: int) -> Value:
     """For when the left operand's method has given up."""
@@ -375,19 +390,8 @@ def compared(a: Value, b: Value, operator: int) -> Value:
 
 @rare
 def holds_that(a: Value, b: Value, operator: int) -> bool:
-    if is_flonum(a) and is_flonum(b):
-        x, y = decoded(a), decoded(b)
-        if operator in (EQ, NE):
-            return (x == y) == (operator == EQ)
-        return (
-            x < y
-            if operator == LT
-            else x > y
-            if operator == GT
-            else x <= y
-            if operator == LE
-            else x >= y
-        )
+    if are_real(a, b):
+        return floats_satisfy(operator, as_double(a, decoded(a)), as_double(b, decoded(b)))
     if operator in (EQ, NE) and kind_of(a) == kind_of(b) and kind_of(a) in (STR, TUPLE):
         return same_parts(a, b) == (operator == EQ)
     return is_true(compare(operator, a, b))

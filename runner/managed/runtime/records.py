@@ -4,7 +4,7 @@ A piece of rows ends with a line feed.
 """
 
 from runner.managed.runtime.control import refuse
-from runner.managed.runtime.dicts import entry_at
+from runner.managed.runtime.finding import entry_at
 from runner.managed.runtime.heap import allocate
 from runner.managed.runtime.layout import (
     DICT_HEAD,

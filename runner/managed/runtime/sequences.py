@@ -11,11 +11,13 @@ from runner.managed.runtime.layout import (
     LIST_HEAD,
     MISSING,
     NONE,
+    STR,
     TRUE,
     TUPLE_HEAD,
     Class,
     List,
     Sequence,
+    Text,
     extra_of,
     is_kind,
     is_sequence,
@@ -277,10 +279,19 @@ def repeated(sequence: Sequence, times: int) -> Value:
     return result
 
 
+@inline
+def is_same_item(a: Value, b: Value) -> bool:
+    if is_small(a & b):
+        return a == b
+    if is_kind(a, STR) and is_kind(b, STR) and (a == b or Text(a).size != Text(b).size):
+        return a == b
+    return equal(a, b)
+
+
 def locate(sequence: Sequence, item: Value, start: int, stop: int) -> int:
     while start < min(stop, sequence.size):
         other = sequence.items[start]
-        if other == item if is_small(other & item) else equal(other, item):
+        if is_same_item(other, item):
             return start
         start += 1
     return -1

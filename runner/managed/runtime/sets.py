@@ -2,7 +2,8 @@
 
 from runner.managed.marks import stands_for
 from runner.managed.runtime.control import halt, refuse
-from runner.managed.runtime.dicts import find, is_plain, quick_hash
+from runner.managed.runtime.dicts import is_plain
+from runner.managed.runtime.finding import find, quick_hash
 from runner.managed.runtime.forward import equal, fail
 from runner.managed.runtime.heap import allocate
 from runner.managed.runtime.layout import (

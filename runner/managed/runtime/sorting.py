@@ -18,19 +18,24 @@ from runner.managed.runtime.layout import (
     LIST_HEAD,
     MISSING,
     NONE,
+    OPAQUE,
     STR,
     TUPLE,
     List,
     Sequence,
     Text,
-    float_in,
+    decoded,
     is_flonum,
+    is_kind,
+    is_sequence,
     is_small,
     kind_of,
     untag,
 )
 from runner.managed.runtime.libc import _setjmp, memcpy
+from runner.managed.runtime.moments import moment_rank, order_of_moments
 from runner.managed.runtime.numbers import as_number, order_of_numbers
+from runner.managed.runtime.operators import as_double, is_real
 from runner.managed.runtime.scalars import int_from, made, real_class
 from runner.managed.runtime.sequences import (
     append,
@@ -43,7 +48,7 @@ from runner.managed.runtime.sequences import (
     turn_round,
 )
 from runner.managed.runtime.state import state
-from runner.managed.runtime.strings import order_of_texts
+from runner.managed.runtime.strings import order_of_texts, shift_of
 from runner.managed.runtime.subset import (
     WORD,
     Bytes,
@@ -59,6 +64,8 @@ from runner.managed.runtime.subset import (
 from runner.managed.runtime.vocabulary import Request, number_of
 
 PARTIAL_ORDER, RUN, DEEPEST = 2, 8, 8
+_NUMBER, _TEXT, _MOMENT = 1, 2, 3
+"""Sorts of keys. The higher bits of a sort are the kinds of the sequences that it comes first in."""
 _FAST_CALL = 0x80
 
 comparison = static(Words, 4)
@@ -69,16 +76,20 @@ def total_order(a: Value, b: Value, depth: int) -> int:
     """-1, 0 or 1, or at least `PARTIAL_ORDER` if the order is not plain."""
     if is_small(a & b):
         return int(a > b) - int(a < b)
+    if is_flonum(a) and is_flonum(b) and (x := decoded(a)) == x and (y := decoded(b)) == y:
+        return int(x > y) - int(x < y)
     kind = kind_of(a)
+    if kind == OPAQUE:
+        return order_of_moments(a, b)
     if kind == STR == kind_of(b):
         order = order_of_texts(Text(a), Text(b))
         return int(order > 0) - int(order < 0)
     if 0 < kind <= TUPLE and kind == kind_of(b) and depth < DEEPEST:
-        x, y = Sequence(a), Sequence(b)
-        for at in range(min(x.size, y.size)):
-            if order := total_order(x.items[at], y.items[at], depth + 1):
+        left, right = Sequence(a), Sequence(b)
+        for at in range(min(left.size, right.size)):
+            if order := total_order(left.items[at], right.items[at], depth + 1):
                 return order
-        return int(x.size > y.size) - int(x.size < y.size)
+        return int(left.size > right.size) - int(left.size < right.size)
     if kind != INSTANCE != kind_of(b) and (first := as_number(a)) and (second := as_number(b)):
         return order_of_numbers(first, second)
     return PARTIAL_ORDER
@@ -124,21 +135,66 @@ def merge_sort(pairs: Words, spare: Words, count: int, are_ranks: bool) -> Words
     return pairs
 
 
-def plain_order(keys: Sequence) -> Words:
-    count, are_ints, are_floats = keys.size, True, True
-    pairs = Words(allocate_leaf(4 * count * WORD + WORD))
+def rank_of(key: Value, are_ints: bool) -> int:
+    """Smaller for a smaller key of the same sort. Leaves the sort in the state, or 0 for none."""
+    sort_ = 0
+    while is_sequence(key) and Sequence(key).size and sort_ < 1 << 4 * DEEPEST:
+        sort_, key = (sort_ | kind_of(key)) << 4, Sequence(key).items[0]
+    state.position = sort_ | _NUMBER
+    if are_ints and is_small(key):
+        return key
+    if not are_ints and is_real(key) and (number := as_double(key, decoded(key))) == number:
+        bits = bits_of(number + 0.0)
+        return bits ^ shift_down(bits >> 63, 1)
+    if is_kind(key, STR) and not shift_of(text := Text(key)):
+        rank, state.position = 0, sort_ | _TEXT
+        for at in range(min(text.size, WORD - 1)):
+            rank |= text.data[at] << WORD * (WORD - 2 - at)
+        return rank << 4 | min(text.size, WORD)
+    rank = moment_rank(key)
+    state.position = sort_ | _MOMENT + (rank & 1) if rank else 0
+    return rank
+
+
+def put_ranks(keys: Sequence, pairs: Words, are_ints: bool) -> int:
+    """Gives the sort that all the keys have, or 0."""
+    sort_ = 0
+    for at in range(keys.size):
+        pairs[2 * at], pairs[2 * at + 1] = rank_of(keys.items[at], are_ints), at
+        if not state.position or (at and state.position != sort_):
+            return 0
+        sort_ = state.position
+    return sort_
+
+
+def sort_by_keys(keys: Sequence, pairs: Words, spare: Words, count: int) -> bool:
     for at in range(count):
-        key = keys.items[at]
-        are_ints = are_ints and is_small(key)
-        are_floats = are_floats and is_flonum(key) and float_in(key) == float_in(key)
-        pairs[2 * at], pairs[2 * at + 1] = key, at
-    for at in range(count if are_floats else 0):
-        bits = bits_of(float_in(keys.items[at]) + 0.0)
-        pairs[2 * at] = bits ^ shift_down(bits >> 63, 1)
-    spare = Words(pairs + 2 * count * WORD)
-    if are_ints or are_floats:
-        return merge_sort(pairs, spare, count, True)
-    return merge_sort(pairs, spare, count, False)
+        pairs[2 * at] = keys.items[pairs[2 * at + 1]]
+    result = merge_sort(pairs, spare, count, False)
+    if result == spare:
+        memcpy(pairs, spare, 2 * count * WORD)
+    return result != 0
+
+
+def plain_order(keys: Sequence) -> Words:
+    """Ranks, which need no look at the keys, decide most comparisons. The keys settle ties."""
+    count, first = keys.size, Words(allocate_leaf(4 * keys.size * WORD + WORD))
+    second, sort_ = Words(first + 2 * count * WORD), put_ranks(keys, first, True)
+    if not (sort_ or (sort_ := put_ranks(keys, first, False))):
+        for at in range(count):
+            first[2 * at + 1] = at
+        return first if sort_by_keys(keys, first, second, count) else Words(0)
+    pairs, start = merge_sort(first, second, count, True), 0
+    spare = second if pairs == first else first
+    for at in range(1, count + 1 if sort_ > _MOMENT + 1 or sort_ == _TEXT else 0):
+        if at == count or pairs[2 * at] != pairs[2 * start]:
+            is_settled = at == start + 1 or (sort_ == _TEXT and pairs[2 * start] & 0xF < WORD)
+            if not (
+                is_settled or sort_by_keys(keys, Words(pairs + 2 * start * WORD), spare, at - start)
+            ):
+                return Words(0)
+            start = at
+    return pairs
 
 
 def is_plainly_ordered(keys: Sequence) -> bool:

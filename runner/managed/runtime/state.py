@@ -65,6 +65,11 @@ class State(Struct):
     """How many are running."""
     crossing: int
     """The depth that is charged for a call that CPython would make from C."""
+    last_table: int
+    """This and the next three are of the last search in a dict."""
+    last_key: Value
+    last_entry: int
+    last_hash: int
     round: int
     last_round: int
     iterable: Value
@@ -91,6 +96,7 @@ class State(Struct):
     callouts: int
     asking: int
     """The nanoseconds spent on asking CPython. Past the first few, callouts are sampled."""
+    spare_pair: Value
     notes: Value
     """What the library has learnt from the host in this leg."""
     # Batches.

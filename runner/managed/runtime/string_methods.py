@@ -1,7 +1,8 @@
 """The methods of `str`. Those that need Unicode's tables leave other text than ASCII to CPython."""
 
 from runner.managed.marks import speeds_up
-from runner.managed.runtime.dicts import find, is_plain
+from runner.managed.runtime.dicts import is_plain
+from runner.managed.runtime.finding import find
 from runner.managed.runtime.layout import (
     FALSE,
     MISSING,

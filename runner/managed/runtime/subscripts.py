@@ -6,7 +6,8 @@ from collections import Counter
 from runner.managed.marks import stands_for
 from runner.managed.runtime.comparing import equal, is_true, range_size, size_from_method
 from runner.managed.runtime.control import refuse
-from runner.managed.runtime.dicts import find, look_up, pop_key, quick_hash, store, table_of
+from runner.managed.runtime.dicts import look_up, pop_key, store, table_of
+from runner.managed.runtime.finding import entry_for
 from runner.managed.runtime.forward import ask, call_special
 from runner.managed.runtime.heap import new_record
 from runner.managed.runtime.layout import (
@@ -206,7 +207,7 @@ def contains(container: Value, item: Value) -> bool:
     if kind == SET:
         return has_member(Set(container), item)
     if kind == DICT:
-        return find(Dict(container), item, quick_hash(item)) != 0
+        return entry_for(Dict(container), item) != 0
     if kind in (LIST, TUPLE):
         return locate(Sequence(container), item, 0, MOST_ITEMS) >= 0
     if kind == STR and is_kind(item, STR):

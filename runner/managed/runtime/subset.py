@@ -88,6 +88,11 @@ def rare(function: F) -> F:
     return _marking("rare")(function)
 
 
+def apart(function: F) -> F:
+    """Its body is copied into no caller."""
+    return _marking("apart")(function)
+
+
 def foreign(function: F) -> F:
     """A function of the C library or of CPython."""
     return _marking("foreign")(function)
@@ -144,6 +149,28 @@ def rotated(a: int, bits: int) -> int: ...
 
 @instructions("%r = call i64 @llvm.ctlz.i64(i64 %a, i1 false)")
 def leading_zeros(a: int) -> int: ...
+
+
+@instructions("%r = call i64 @llvm.cttz.i64(i64 %a, i1 false)")
+def trailing_zeros(a: int) -> int: ...
+
+
+def _in_each_lane(name: str) -> tuple[str, ...]:
+    return (
+        f"%{name}.half = trunc i64 %{name} to i32",
+        f"%{name}.first = insertelement <8 x i32> poison, i32 %{name}.half, i64 0",
+        f"%{name}.all = shufflevector <8 x i32> %{name}.first, <8 x i32> poison, <8 x i32> zeroinitializer",
+    )
+
+
+@instructions(
+    *("%p = inttoptr i64 %halves to ptr", "%v = load <8 x i32>, ptr %p, align 4"),
+    *(*_in_each_lane("mask"), *_in_each_lane("wanted"), "%m = and <8 x i32> %v, %mask.all"),
+    *("%tests = icmp eq <8 x i32> %m, %wanted.all", "%bits = bitcast <8 x i1> %tests to i8"),
+    "%r = zext i8 %bits to i64",
+)
+def halves_matching(halves: Halves, mask: int, wanted: int) -> int:
+    """A bit for each of eight halves, which says whether it is as wanted under the mask."""
 
 
 @instructions(

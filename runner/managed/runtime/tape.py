@@ -15,7 +15,8 @@ from runner.managed.runtime.callouts import answer_of, can_be_remade, remaking_a
 from runner.managed.runtime.capi import PyObject
 from runner.managed.runtime.claims import check_claim, expect_apart, is_claimable, poison
 from runner.managed.runtime.control import ascend, descend, halt, halt_over
-from runner.managed.runtime.dicts import add_entry, entry_at, find, new_dict, quick_hash
+from runner.managed.runtime.dicts import add_entry, new_dict
+from runner.managed.runtime.finding import entry_at, find, quick_hash
 from runner.managed.runtime.hashing import check_lasting_hash
 from runner.managed.runtime.heap import allocate, allocate_leaf, exported_as
 from runner.managed.runtime.layout import (

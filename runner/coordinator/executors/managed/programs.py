@@ -4,7 +4,7 @@ import os
 import sys
 from functools import partial
 from types import CodeType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runner import cache
 from runner.coordinator.policy import thresholds
@@ -12,7 +12,6 @@ from runner.coordinator.policy.events import Declined, Order, Setback
 from runner.coordinator.session.session import Session
 from runner.coordinator.session.signals import Signals
 from runner.coordinator.session.tallies import LoopTally
-from runner.hidden.jobs import SideJob
 from runner.isolation import deeper, unseen
 from runner.kernels.host import toolchain
 from runner.managed.identity import fingerprint
@@ -21,6 +20,9 @@ from runner.managed.machine import machine
 from runner.managed.storage import ManagedProgram, keep_program, stored_program
 from runner.reasons import Reason, Why
 from runner.source import LoopSource
+
+if TYPE_CHECKING:
+    from runner.hidden.jobs import SideJob
 
 _MOST_PROGRAMS = 4
 _REFUSALS = "programs"
@@ -37,7 +39,7 @@ class LoopPrograms:
         self._made, self._wanted, self._looks_at = 0, "", 0.0
 
     @property
-    def _job(self) -> SideJob[tuple[str, ManagedProgram | str]] | None:
+    def _job(self) -> "SideJob[tuple[str, ManagedProgram | str]] | None":
         return self._jobs.get(os.getpid())
 
     def is_waiting(self, order: Order) -> bool:
@@ -83,7 +85,7 @@ class LoopPrograms:
         functions = self._session.sources.all()
         return cache.digest(key, *sorted(fingerprint(function.code) for function in functions))
 
-    def _wait(self, key: str, job: SideJob[Any], seconds: float, signals: Signals) -> None:
+    def _wait(self, key: str, job: "SideJob[Any]", seconds: float, signals: Signals) -> None:
         """For this run's compiler or the last run's, whichever is first."""
         until = self._session.clock() + seconds
         while not (
@@ -103,6 +105,8 @@ class LoopPrograms:
             self._in_hand[key] = LinkedProgram(program, runtime)
 
     def _start(self, key: str, code: CodeType, around: ScriptSide) -> None:
+        with unseen():
+            from runner.hidden.jobs import SideJob
         self._made += 1
         job = self._jobs[os.getpid()] = SideJob(partial(self._compile, key, code, around))
         if not self._loop.is_main_block:  # That is for the next run, so nothing waits for it.

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from runner.coordinator.executors.executor import Turn
-from runner.coordinator.executors.managed.batches import ManagedBatches
 from runner.coordinator.executors.managed.halts import reason_for
 from runner.coordinator.executors.managed.items import Items
 from runner.coordinator.executors.meters import meter
@@ -26,6 +25,9 @@ from runner.managed.machine import LoadedRuntime
 from runner.managed.runtime.vocabulary import Ending, Halt
 from runner.reasons import Reason, Why
 from runner.source import LoopSource
+
+if TYPE_CHECKING:
+    from runner.coordinator.executors.managed.batches import ManagedBatches
 
 _LEAVING = (Ending.BROKE, Ending.RETURNED)
 
@@ -172,6 +174,8 @@ class ManagedStay:
         if leg.state.has_unborn and not spreading.has_had_prelude:
             spreading.has_had_prelude = self._is_prelude = True
             return 1
+        with unseen():
+            from runner.coordinator.executors.managed.batches import ManagedBatches
         spreading.begin(began := self._session.clock())
         self._batches = batches = ManagedBatches(
             self._session, leg, program, entry.items, spreading
