@@ -111,13 +111,19 @@ def _comes_with_python(class_: type) -> bool:
 def stand_in_for(value: object) -> Any:
     if (name := library_name(value)) is None:
         return None
-    for module in (*_BUILTINS, _LIBRARY.get(name.partition(".")[0])):
-        if module and module not in _loaded:
+    if not _loaded:
+        _load(*_BUILTINS)
+    _load(_LIBRARY.get(name.partition(".")[0], "builtins"))
+    found = STAND_INS.get(name)
+    return None if isinstance(found, type) and not isinstance(value, type) else found
+
+
+def _load(*modules: str) -> None:
+    for module in modules:
+        if module not in _loaded:
             _loaded.add(module)
             with unseen():
                 import_module(f"{OWN}.library.{module}")
-    found = STAND_INS.get(name)
-    return None if isinstance(found, type) and not isinstance(value, type) else found
 
 
 def function_for(value: object) -> FunctionType | None:

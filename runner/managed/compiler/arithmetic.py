@@ -64,6 +64,8 @@ def operate(
     """`node` is the expression or the augmented assignment that this is for."""
     kind, hint = type(operator), e.unit.hints.get(span_of(node)) if node else None
     number = _OPERATORS[kind][0] + v.IN_PLACE * isinstance(node, ast.AugAssign)
+    if e.unit.is_users and hint is None and _may_be_instance(a) and _may_be_instance(b):
+        e.world.learn("operates", number % v.IN_PLACE)
     return call_by_class(
         e,
         v.SPECIAL_NAMES[number % v.IN_PLACE],

@@ -39,6 +39,7 @@ from runner.managed.compiler.templates import filled_in
 from runner.managed.compiler.translator import is_routine
 from runner.managed.compiler.world import ClassShape, LeftOut, Unit
 from runner.managed.identity import key_of_class, library_name, method_parts, stand_in_for
+from runner.managed.iterators import Feeder
 from runner.managed.leg import CONTENTS
 from runner.managed.runtime import (
     arithmetic,
@@ -124,6 +125,7 @@ def _call_known(e: UnitEmitter, known: Known, node: ast.Call) -> Operand:
         return construct(e, shape, callee, evaluated(e, node))
     if not (
         purity.is_pure(value)
+        or type(value) is Feeder
         or (world.shape_for(type(value)) and not isinstance(value, type | FunctionType))
     ):
         e.assume(known)
@@ -399,7 +401,7 @@ def is_instance(e: UnitEmitter, value: Operand, node: ast.expr) -> str:
         tests = [is_instance(e, value, choice) for choice in choices]
         return functools.reduce(lambda a, b: e.text.let(f"or i1 {a}, {b}"), tests)
     known = e.known(node)
-    if known and isinstance(known.value, type) and (shape := e.world.shape_for(known.value)):
+    if known and isinstance(known.value, type) and (shape := e.world.shape_to_test(known.value)):
         row = e.table_row("subclasses", shape.number, 1)
         return e.call(attributes.is_in_row, value, row, e.fixed_word(e.assume(known)))
     return e.call(attributes.is_instance_of, value, e.value(node))

@@ -18,20 +18,29 @@ def library_syntax(function: FunctionType) -> FunctionNode | None:
     code = function.__code__
     if not (is_own(function) or has_plain_source(function)):
         return None
-    return _definitions(code.co_filename).get((code.co_name, code.co_firstlineno))
+    return _definition(code.co_filename, code.co_name, code.co_firstlineno)
 
 
 @cache
-def _definitions(file: str) -> dict[tuple[str, int], FunctionNode]:
-    found: dict[tuple[str, int], FunctionNode] = {}
-    for node in ast.walk(ast.parse(Path(file).read_bytes())):
-        if isinstance(node, ast.FunctionDef):
-            found[node.name, min([node.lineno, *(each.lineno for each in node.decorator_list)])] = (
-                node
-            )
-        elif isinstance(node, ast.Lambda):
-            found["<lambda>", node.lineno] = node
-    return found
+def _definition(file: str, name: str, line: int) -> FunctionNode | None:
+    """Only the statements around the line are searched."""
+    pending: list[ast.AST] = [_tree_of(file)]
+    for node in pending:
+        is_function = isinstance(node, ast.FunctionDef | ast.Lambda)
+        if is_function and (getattr(node, "name", "<lambda>"), _first_line(node)) == (name, line):
+            return node  # type: ignore[return-value]
+        children = ast.iter_child_nodes(node)
+        pending += (c for c in children if _first_line(c) <= line <= getattr(c, "end_lineno", line))
+    return None
+
+
+def _first_line(node: ast.AST) -> int:
+    return min(getattr(part, "lineno", 0) for part in (node, *getattr(node, "decorator_list", ())))
+
+
+@cache
+def _tree_of(file: str) -> ast.Module:
+    return ast.parse(Path(file).read_bytes())
 
 
 def generated_syntax(class_: Any, name: str, function: FunctionType) -> FunctionNode | None:

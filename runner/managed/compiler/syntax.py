@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from runner.source import FunctionNode
@@ -49,12 +49,19 @@ def body_of(node: FunctionNode) -> list[ast.stmt]:
 
 def in_frame(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """These nodes and those below them, but for the insides of functions and classes."""
-    for node in nodes:
-        yield node
+    return chain.from_iterable(map(_with_parts, nodes))
+
+
+@cache
+def _with_parts(root: ast.AST) -> list[ast.AST]:
+    found, pending = [], [root]
+    while pending:
+        found.append(node := pending.pop())
         if isinstance(node, ast.comprehension):
-            yield from in_frame([node.iter, *node.ifs])
-        elif not isinstance(node, _OWN_SCOPE):
-            yield from in_frame(ast.iter_child_nodes(node))
+            pending += reversed([node.iter, *node.ifs])
+        elif not isinstance(node, _OWN_SCOPE | ast.Name | ast.Constant):
+            pending += reversed([*ast.iter_child_nodes(node)])
+    return found
 
 
 def bound_names(nodes: Iterable[ast.AST]) -> list[str]:

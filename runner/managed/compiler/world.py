@@ -16,7 +16,7 @@ from types import CellType, CodeType, FunctionType, GeneratorType
 from typing import Any
 
 from runner.managed import iterators, purity
-from runner.managed.classes import ClassForm, form_of, functions_in, members_of, slots_of
+from runner.managed.classes import ClassForm, OfClass, form_of, functions_in, members_of, slots_of
 from runner.managed.compiler import syntax
 from runner.managed.compiler.hints import Span, hints_in
 from runner.managed.compiler.sources import generated_syntax, library_syntax
@@ -34,13 +34,21 @@ from runner.managed.identity import (
     method_parts,
     stand_in_for,
 )
-from runner.managed.iterators import IteratorCall
+from runner.managed.iterators import Feeder, IteratorCall
 from runner.managed.library import builtins as own_builtins
 from runner.managed.runtime import layout
 from runner.managed.runtime.attributes import MOST_FIELDS
 from runner.managed.runtime.state import CODED, ENUM, MOST_CLASSES
 from runner.managed.runtime.subset import MOST_PARAMETERS, WORD, size_of
-from runner.managed.runtime.vocabulary import CLASSES, ITEMS, KEYS, SPECIAL_NAMES, VALUES
+from runner.managed.runtime.vocabulary import (
+    CLASSES,
+    ITEMS,
+    KEYS,
+    LT,
+    OPERATORS,
+    SPECIAL_NAMES,
+    VALUES,
+)
 from runner.managed.storage import Key, ProgramWord
 from runner.source import FunctionNode, Sources
 
@@ -127,6 +135,8 @@ class ClassShape:
     """Those that its instances have, or are given by its methods."""
     fields: tuple[str, ...] = ()
     members: dict[str, tuple[type, object]] = field(default_factory=dict)
+    names_known: int = 0
+    """How many names the program had when its members were found."""
 
 
 class World:
@@ -219,18 +229,27 @@ class World:
             self.meet([positional, keywords, None if is_wrapper else function.__closure__])
         return self.units[key]
 
-    def shape_for(self, class_: type, *, is_made: bool = False) -> ClassShape | None:
+    def shape_to_test(self, class_: type) -> ClassShape | None:
+        """The library tests for many classes of which a program has no instance."""
+        return self._shape(class_) if library_name(class_) else self.shape_for(class_)
+
+    def _shape(self, class_: type) -> ClassShape | None:
         if class_ not in self.shapes:
             form, keys = form_of(class_), (key_of_class(other) for other in self.shapes)
             if form is None or len(self.shapes) == MOST_CLASSES or key_of_class(class_) in keys:
                 return None
             self.shapes[class_] = ClassShape(class_, len(self.shapes), form)
+            self.growth += 1
             self._study(self.shapes[class_])
             # Where one class of a family is at work, the others are likely to follow.
             for base in class_.__mro__:
                 for relative in () if library_name(base) else _subclasses(base):
                     self.shape_for(relative)
-        shape = self.shapes[class_]
+        return self.shapes[class_]
+
+    def shape_for(self, class_: type, *, is_made: bool = False) -> ClassShape | None:
+        if (shape := self._shape(class_)) is None:
+            return None
         if not shape.is_met or is_made > shape.is_made:
             shape.is_met, shape.is_made, self.growth = (
                 True,
@@ -261,6 +280,10 @@ class World:
             if class_ not in (IteratorCall, CellType):
                 self.shape_for(class_)
             return gc.get_referents(*map(_sample, alike))
+        if class_ is Feeder:  # The host runs its functions.
+            return []
+        if class_ is OfClass:
+            return [member.value for member in alike]
         shape = None if class_ in CLASSES else self.shape_for(class_)
         if shape is None:
             return [part for value in alike for part in self._parts_of_other(value)]
@@ -337,12 +360,19 @@ class World:
             self._update(shape)
             for name, (_, member) in shape.members.items() if shape.is_met else ():
                 is_maker = name in ("__new__", "__init__") and library_name(shape.real)
-                is_idle = name in _SHOWING and not self.knows("shows")
-                if not (is_idle or (is_maker and not shape.is_made)):
+                if not (self._is_idle(shape, name) or (is_maker and not shape.is_made)):
                     self.meet(functions_in(member))
 
+    def _is_idle(self, shape: ClassShape, name: str) -> bool:
+        """Whether a special method is unlikely to be called. If it is, another program is made."""
+        if shape.real is Counter and self.folds and self.names[name] < LT:
+            return not self.knows("operates", self.names[name] % len(OPERATORS))
+        return name in _SHOWING and not self.knows("shows")
+
     def _update(self, shape: ClassShape) -> None:
-        form, shape.members = shape.form, members_of(shape.real, self.names)
+        form = shape.form
+        if shape.names_known < len(self.names):
+            shape.members, shape.names_known = members_of(shape.real, self.names), len(self.names)
         self._offsets.clear()
         methods = (shape.members[name][1] for name in shape.members.keys() & _COMPARING)
         is_rich = any(
