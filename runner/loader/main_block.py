@@ -26,6 +26,8 @@ class MainBlock(NamedTuple):
     holder: ast.Module | ast.If | ast.FunctionDef
     statements: list[ast.stmt]
     """The last of the holder's body."""
+    last_line: int
+    """Where the statement begins that the script ends with."""
 
     def as_loop(self) -> ast.For:
         target, last = ast.Name(STATEMENT, ast.Store()), self.statements[-1]
@@ -49,10 +51,11 @@ def main_block(script: ast.Module) -> MainBlock | None:
     match script.body[-1:]:
         case [ast.If(ast.Compare(ast.Name("__name__")) as test, _, []) as last]:
             holder = last if ast.unparse(test) == _TEST_OF_NAME else script
-    holder = _called_once(holder.body[-1:], script) or holder
+    ending = holder.body[-1:]
+    holder = _called_once(ending, script) or holder
     body = holder.body[_has_docstring(holder) :]
     statements = [*takewhile(_may_be_round, reversed(body))][::-1]
-    return MainBlock(holder, statements) if statements else None
+    return MainBlock(holder, statements, ending[0].lineno) if statements else None
 
 
 def _called_once(last: list[ast.stmt], script: ast.Module) -> ast.FunctionDef | None:

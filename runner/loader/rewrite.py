@@ -22,6 +22,7 @@ The tree that comes in is left as it was, for the planner: statements that chang
 
 import ast
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice, repeat
 from typing import Any
 
@@ -94,7 +95,9 @@ class LoopRewriter:
         }
         if (block := self._block) and node is block.holder and scope.may_hook_block(block):
             site = self._constants.placeholder(
-                lambda code: self._coordinator.site(scope.describe_block(block, code), BlockSite),
+                lambda code: self._coordinator.site(
+                    scope.describe_block(block, code), partial(BlockSite, last_line=block.last_line)
+                ),
                 block.statements[0],
             )
             blocks["body"] = block.with_hooks(blocks["body"], site)  # type: ignore[arg-type,assignment]

@@ -4,6 +4,7 @@ from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.calls import CallPolicy
 from runner.coordinator.policy.events import Order, Setback, Stay, Tier, Verdict
 from runner.coordinator.policy.legs import Glance, Legs, Next, Spreading
+from runner.coordinator.policy.main_block import BlockPolicy, Sums
 from tests.coordinator.test_policy import HOPELESS, Run, declining, taking
 
 LONG = Order(Tier.MANAGED, expected=10.0)
@@ -89,3 +90,49 @@ def test_a_function_whose_calls_are_all_small_loses_its_hook():
             policy.heard(Stay(1, 1e-3, useful_seconds=1e-5), now := now + 1e-3)
     assert now < 3 * (thresholds.HOT_RECURSION + thresholds.RECURSION_STAKE)
     assert policy.record().verdicts[-1] is Verdict.LOST
+
+
+def test_managed_code_waits_only_so_long_for_a_plan():
+    run = run_with(taking(1e-7), declining(Setback.PREPARING))
+    assert Tier.MANAGED in run.enter(10**7, 1e-6, planning=("loop",)).tiers
+
+
+def first_run(*statements, planning=None):
+    """Each statement is its seconds, those in executors, and their lead. Gives the next policy."""
+    policy, sums = BlockPolicy([None] * len(statements)), Sums(0.0, 0.0, 0.0)
+    for number, spent in enumerate(statements):
+        assert policy.order(number) is None
+        policy.python_begins(number, sums)
+        sums = Sums(*map(sum, zip(sums, spent, strict=True)))
+        policy.wants_program(sums, has_free_core=True)
+        policy.python_ends(sums, is_planning=number == planning)
+    return recalled(policy, len(statements))
+
+
+def recalled(policy, count):
+    return BlockPolicy([*map(dict(policy.records()).get, range(count))])
+
+
+QUICK, SLACK, BATCHED, TIGHT = (0.001, 0, 0), (1.0, 0.3, 0), (1.0, 0.9, 0.5), (60.0, 59.0, 0)
+
+
+def spans(policy, count):
+    return [ordered and ordered[1] for ordered in map(policy.order, range(count))]
+
+
+def test_the_main_block_begins_at_its_first_hot_statement():
+    assert spans(first_run(QUICK, SLACK, QUICK, SLACK, QUICK), 5) == [None, 4, 3, 2, None]
+
+
+def test_statements_whose_loops_do_well_or_may_yet_are_left_to_them():
+    assert spans(first_run(SLACK, BATCHED, SLACK, TIGHT), 4) == [1, None, 1, None]
+    assert spans(first_run(SLACK, SLACK, planning=1), 2) == [1, None]
+    assert first_run(QUICK, BATCHED, QUICK).first is None
+
+
+def test_a_statement_that_has_halted_is_not_tried_again():
+    policy = first_run(SLACK, SLACK, SLACK)
+    policy.halted(1)
+    policy.python_begins(1, Sums(0.0, 0.0, 0.0))
+    policy.python_ends(Sums(*SLACK), is_planning=False)
+    assert spans(recalled(policy, 3), 3) == [1, None, 1]

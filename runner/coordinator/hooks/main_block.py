@@ -1,5 +1,6 @@
 """The hook in front of each statement of the script's main block."""
 
+import ast
 import sys
 from types import FrameType, SimpleNamespace
 from typing import Any
@@ -8,7 +9,7 @@ from runner.coordinator.executors.executor import Executor, Turn
 from runner.coordinator.executors.loading import executor_for
 from runner.coordinator.hooks.ancestors import ONLY_PREPARE
 from runner.coordinator.policy.events import Declined, Order, Setback, Stay, Tier
-from runner.coordinator.policy.main_block import BlockPolicy, Reading
+from runner.coordinator.policy.main_block import BlockPolicy, Sums
 from runner.coordinator.resuming.resumer import IDLE
 from runner.coordinator.session.observers import Untraced
 from runner.coordinator.session.session import Session
@@ -16,11 +17,15 @@ from runner.coordinator.session.tallies import LoopTally
 from runner.coordinator.sources.plain import RangeSource
 from runner.cpython.depth import has_room_for_an_executor
 from runner.errors import drop_runners_frames
-from runner.source import LoopSource
+from runner.source import STATEMENT, LoopSource
+
+_MODULE, _NUMBER = "<module>", ast.Name(STATEMENT, ast.Store())
 
 
 class BlockSite:
-    def __init__(self, session: Session, loop: LoopSource) -> None:
+    def __init__(self, session: Session, loop: LoopSource, last_line: int) -> None:
+        """`last_line` is where the script's last statement begins."""
+        self._last_line = last_line
         self._session, self._loop, self._count = session, loop, len(loop.node.body)
         self._policy = BlockPolicy([session.recall(loop, at) for at in range(self._count)])
         self._executor: Executor | None = None
@@ -35,17 +40,26 @@ class BlockSite:
 
     def has_run(self, number: int) -> bool:
         """Whether managed code has run the statement, perhaps just now."""
-        if self._session.is_on_other_thread() or not has_room_for_an_executor():
+        if not (has_room_for_an_executor() and self._ends_script(frame := sys._getframe(1))):
             self.close()
         elif number >= self._done:
             try:
-                self._offer(number, sys._getframe(1))
+                self._offer(number, frame)
             except BaseException as error:
                 drop_runners_frames(error)
                 raise
         # A statement that has run must be skipped, whoever is watching by then.
         self.live = self.live and (self._done > number + 1 or Untraced())
         return number < self._done
+
+    def _ends_script(self, frame: FrameType) -> bool:
+        """A function may also be called in a way that does not name it."""
+        if frame.f_code.co_name == _MODULE:
+            return True
+        caller = frame.f_back
+        if caller is None or caller.f_globals is not frame.f_globals:
+            return False
+        return caller.f_code.co_name == _MODULE and caller.f_lineno >= self._last_line
 
     def _offer(self, number: int, frame: FrameType) -> None:
         policy = self._policy
@@ -54,7 +68,7 @@ class BlockSite:
         if ordered := policy.order(number):
             self._heard(number, self._run(frame, number, *ordered))
         if self._done <= number:
-            policy.python_begins(number, self._reading())
+            policy.python_begins(number, self._sums())
 
     def _heard(self, number: int, outcome: Stay | Declined) -> None:
         if isinstance(outcome, Declined):
@@ -71,7 +85,7 @@ class BlockSite:
     def _run(self, frame: FrameType, number: int, order: Order, most: int) -> Stay | Declined:
         first, node = self._policy.first or 0, self._loop.node
         if self._executor is None:
-            rest = type(node)(**vars(node) | {"body": node.body[first:]})
+            rest = ast.copy_location(ast.For(_NUMBER, _NUMBER, node.body[first:], []), node)
             loop = self._loop._replace(node=rest)
             self._executor = executor_for(Tier.MANAGED, self._session, loop, self.tally)
         source = RangeSource(range(self._count - first))
@@ -81,7 +95,7 @@ class BlockSite:
 
     def _prepare_if_due(self, *, has_free_core: bool) -> None:
         is_possible = self.live and has_room_for_an_executor()
-        if is_possible and self._policy.wants_program(self._reading(), has_free_core=has_free_core):
+        if is_possible and self._policy.wants_program(self._sums(), has_free_core=has_free_core):
             frame: FrameType | None = sys._getframe()
             while frame and not any(part is self for part in frame.f_code.co_consts):
                 frame = frame.f_back
@@ -91,11 +105,11 @@ class BlockSite:
     def _python_ends(self) -> None:
         hopefuls = self._session.forecast.hopefuls
         is_planning = not hopefuls.isdisjoint(self._session.planning())
-        self._policy.python_ends(self._reading(), is_planning=is_planning)
+        self._policy.python_ends(self._sums(), is_planning=is_planning)
         hopefuls.clear()
 
-    def _reading(self) -> Reading:
-        return Reading.of(self._session.forecast, self._session.clock())
+    def _sums(self) -> Sums:
+        return Sums.of(self._session.forecast, self._session.clock())
 
     def sum_up(self) -> None:
         pass

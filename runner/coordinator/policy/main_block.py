@@ -12,7 +12,7 @@ from runner.coordinator.policy.events import LoopRecord, Order, Tier, Verdict
 from runner.coordinator.policy.pace import Forecast
 
 
-class Reading(NamedTuple):
+class Sums(NamedTuple):
     """Sums over the run so far."""
 
     seconds: float
@@ -22,7 +22,7 @@ class Reading(NamedTuple):
     """Those that managed code on one core would probably have needed in addition."""
 
     @classmethod
-    def of(cls, forecast: Forecast, now: float) -> "Reading":
+    def of(cls, forecast: Forecast, now: float) -> "Sums":
         return cls(now, forecast.outside_python, forecast.kernels_lead + forecast.batches_lead)
 
 
@@ -46,15 +46,15 @@ class BlockPolicy:
         self._count, self._is_recalled = len(records), bool(self._known)
         self.first = min(self._known, default=None)
         """The statement that the program begins with, once there is to be one."""
-        self._under_way: tuple[int, Reading] | None = None
+        self._under_way: tuple[int, Sums] | None = None
         self._has_waited = False
 
-    def python_begins(self, number: int, reading: Reading) -> None:
-        self._under_way = number, reading
+    def python_begins(self, number: int, sums: Sums) -> None:
+        self._under_way = number, sums
 
-    def python_ends(self, reading: Reading, *, is_planning: bool) -> None:
+    def python_ends(self, sums: Sums, *, is_planning: bool) -> None:
         if self._under_way:
-            number, statement = self._under_way[0], self._measured(reading)
+            number, statement = self._under_way[0], self._measured(sums)
             is_unsure = is_planning and statement.seconds > thresholds.WORTH_PLANNING
             self._known[number] = statement._replace(
                 has_good_loops=statement.has_good_loops or is_unsure,
@@ -62,11 +62,11 @@ class BlockPolicy:
             )
             self._under_way = None
 
-    def wants_program(self, reading: Reading, *, has_free_core: bool) -> bool:
+    def wants_program(self, sums: Sums, *, has_free_core: bool) -> bool:
         """Asked once some loop has wanted managed code. A yes settles `first`."""
         so_far = dict(self._known)
         if self._under_way:
-            so_far[self._under_way[0]] = statement = self._measured(reading)
+            so_far[self._under_way[0]] = statement = self._measured(sums)
             has_free_core &= not statement.has_good_loops
         hot = [at for at, s in so_far.items() if s.seconds > thresholds.WATCH and not s.is_pythons]
         is_due = has_free_core or sum(so_far[at].slack for at in hot) > thresholds.FIRST_PROGRAM
@@ -109,9 +109,9 @@ class BlockPolicy:
                 return
             yield statement
 
-    def _measured(self, reading: Reading) -> _Statement:
+    def _measured(self, sums: Sums) -> _Statement:
         assert self._under_way
-        seconds, working, lead = (a - b for a, b in zip(reading, self._under_way[1], strict=True))
+        seconds, working, lead = (a - b for a, b in zip(sums, self._under_way[1], strict=True))
         return _Statement(seconds, seconds - working, lead > thresholds.LEAST_LEAD * seconds)
 
 

@@ -73,7 +73,7 @@ class _FileHistory:
 
 
 def _place(loop: LoopSource, statement: int | None) -> _Place:
-    """A statement of the main block may be a loop too, so it is filed under a line that none has."""
+    """A statement of the main block may be a loop too, so it is filed under line 0."""
     return (loop.node.lineno, loop.node.col_offset) if statement is None else (0, statement)
 
 

@@ -177,7 +177,7 @@ class Session:
             self.lull()
 
     def lull(self) -> None:
-        """The script is about to use one core for a while, so another may compile its main block."""
+        """The script will use one core for a while, so another may compile its main block."""
         if self.on_lull and self.forecast.wants_managed_code:
             self.on_lull(has_free_core=not (self.planning() or self.being_compiled()))
 

@@ -21,6 +21,8 @@ class Signals(list[int]):
 
     may_interrupt = True
     """While nothing has changed yet, a plain Ctrl-C need not wait."""
+    has_own_handlers = False
+    """Whether the script handles any signal itself."""
 
     def wait_for(self, wait: Callable[[float], bool]) -> bool:
         """Call `wait` with a time limit until it is true, or a signal comes. Gives its answer."""
@@ -42,6 +44,8 @@ def held_signals() -> Iterator[Signals]:
     arrived = Signals()
     numbers = _NUMBERS if threading.current_thread() is threading.main_thread() else []
     handlers = {n: h for n in numbers if callable(h := _handler_of(n))}
+
+    arrived.has_own_handlers = any(h is not signal.default_int_handler for h in handlers.values())
 
     def hold(number: int, frame: FrameType | None) -> None:
         if arrived.may_interrupt and handlers[number] is signal.default_int_handler:

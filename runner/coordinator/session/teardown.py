@@ -38,16 +38,20 @@ def is_exit_unwatched() -> bool:
     """Whether no code but runner's will run after the script's last statement."""
     handlers = _Handlers()
     atexit.unregister(handlers)
-    is_ours = all(_is_runners(getattr(handler, "__globals__", {})) for handler in handlers)
+    is_ours = all(map(_ignores_script, handlers))
     has_threads = threading.active_count() > 1 or vars(threading)["_threading_atexits"]
     is_ending = not (has_threads or os.environ.get("PYTHONINSPECT"))
+    is_ending &= sys.excepthook is sys.__excepthook__  # Writing the last output may fail.
     return is_ours and is_ending and bool(_objects_if_unwatched())
 
 
 class _Handlers(list[object]):
     """`atexit` lists no handlers, but it compares each with what it is asked to remove."""
 
-    __call__ = __hash__ = None  # type: ignore[assignment]
+    __hash__ = None
+
+    def __call__(self) -> None:
+        pass
 
     def __eq__(self, handler: object) -> bool:
         self.append(handler)
@@ -65,6 +69,12 @@ def _objects_if_unwatched() -> list[object] | None:
     watched = {c for c in {*classes} if issubclass(c, _WEAK) or _has_finalizer(c)}
     suspects = compress(objects, map(watched.__contains__, classes))
     return objects if all(map(_dies_unseen, suspects)) else None
+
+
+def _ignores_script(handler: object) -> bool:
+    if getattr(handler, "__self__", None) is weakref.finalize:
+        return not any(each.atexit for each in vars(weakref.finalize)["_registry"].values())
+    return _is_runners(getattr(handler, "__globals__", {}))
 
 
 def _is_runners(namespace: dict[str, Any]) -> bool:

@@ -77,7 +77,7 @@ def operate(
 
 
 def _on_numbers(
-    e: UnitEmitter, kind: type, number: int, a: Operand, b: Operand, hint: str | None
+    e: UnitEmitter, kind: type[ast.operator], number: int, a: Operand, b: Operand, hint: str | None
 ) -> Operand:
     """Any other operands take its slow case."""
     text, quick, is_square = e.text, _OPERATORS[kind][1], kind is ast.Pow and b == _TWO

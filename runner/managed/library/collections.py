@@ -295,3 +295,9 @@ def as_dict(self: Any) -> Any:
 def replaced_fields(self: Any, /, **changes: Any) -> Any:
     items = [changes.pop(name, item) for name, item in zip(self._fields, self)]  # noqa: B905
     return unsupported(self) if changes else retyped_tuple(type(self), items)
+
+
+@stands_for("collections.namedtuple.<locals>.__repr__")
+def shown_with_names(self: Any) -> Any:
+    fields = [f"{name}={item!r}" for name, item in zip(self._fields, self)]  # noqa: B905
+    return f"{type(self).__name__}({', '.join(fields)})"

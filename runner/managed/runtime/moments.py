@@ -1,4 +1,4 @@
-"""Order, and the usual directives of `strftime` and `strptime`. Dates and times stay CPython's objects."""
+"""Order, and the usual forms of `strftime` and `strptime`. Dates stay CPython's objects."""
 
 import _locale
 

@@ -65,7 +65,7 @@ from runner.managed.runtime.vocabulary import Request, number_of
 
 PARTIAL_ORDER, RUN, DEEPEST = 2, 8, 8
 _NUMBER, _TEXT, _MOMENT = 1, 2, 3
-"""Sorts of keys. The higher bits of a sort are the kinds of the sequences that it comes first in."""
+"""Sorts of keys. The higher bits hold the kinds of the sequences that one comes first in."""
 _FAST_CALL = 0x80
 
 comparison = static(Words, 4)

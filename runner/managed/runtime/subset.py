@@ -159,7 +159,8 @@ def _in_each_lane(name: str) -> tuple[str, ...]:
     return (
         f"%{name}.half = trunc i64 %{name} to i32",
         f"%{name}.first = insertelement <8 x i32> poison, i32 %{name}.half, i64 0",
-        f"%{name}.all = shufflevector <8 x i32> %{name}.first, <8 x i32> poison, <8 x i32> zeroinitializer",
+        f"%{name}.all = shufflevector <8 x i32> %{name}.first, <8 x i32> poison, "
+        "<8 x i32> zeroinitializer",
     )
 
 

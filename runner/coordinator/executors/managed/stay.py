@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import FrameType
 from typing import TYPE_CHECKING, NamedTuple
 
 from runner.coordinator.executors.executor import Turn
@@ -221,7 +220,7 @@ class ManagedStay:
         is_over = ending in _LEAVING or (ending is Ending.EXHAUSTED and entry.items.is_whole)
         leg.state.has_ended, entry.signals.may_interrupt = is_over, False
         is_final = is_over and not entry.signals
-        if is_final and loop.is_main_block and _is_script_over(entry.turn.frame, leg):
+        if is_final and loop.is_main_block and _is_script_over(leg, entry.signals):
             variables = leg.keep_output()
         else:
             variables = leg.keep(*((entry.dying, loop.unobserved) if is_final else ((), ())))
@@ -265,11 +264,9 @@ class ManagedStay:
                 self._current.state.halt = Halt.CANCELLED
 
 
-def _is_script_over(frame: FrameType, leg: Leg) -> bool:
+def _is_script_over(leg: Leg, signals: Signals) -> bool:
     """Whether nothing can look at the script's objects once its main block has ended."""
-    caller = frame if frame.f_code.co_name == "<module>" else frame.f_back
-    is_outermost = caller is not None and caller.f_code.co_name == "<module>"
-    if not (is_outermost and leg.gives_plain_result) or leg.binding.reads_open_files:
+    if signals.has_own_handlers or leg.binding.reads_open_files or not leg.gives_plain_result:
         return False
     with unseen():
         from runner.coordinator.session.teardown import is_exit_unwatched
