@@ -5,7 +5,7 @@ import functools
 import sys
 from collections.abc import Collection
 from types import BuiltinFunctionType, CellType, FunctionType, GenericAlias, MemberDescriptorType
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic, NamedTuple, Protocol
 
 from runner import cache
 from runner.isolation import unseen
@@ -54,7 +54,11 @@ _NOT_FOR_TUPLES = frozenset(SPECIAL_NAMES[SPECIAL_NAMES.index("__lt__") :]) - (
 _PLAIN_ERRORS = frozenset(
     {BaseException, Exception, ArithmeticError, ZeroDivisionError, OverflowError, LookupError}
     | {ValueError, KeyError, IndexError, StopIteration, AttributeError, AssertionError}
-    | {TypeError, RuntimeError, NotImplementedError, NameError, EOFError}
+    | {TypeError, RuntimeError, NotImplementedError, NameError, EOFError, SyntaxError}
+)
+_PLAIN_CLASSES = (
+    *("csv.DictWriter", "functools.CacheInfo"),
+    *("argparse.Namespace", "argparse._AttributeHolder"),
 )
 
 
@@ -77,10 +81,10 @@ class ClassForm(NamedTuple):
 
 def form_of(class_: type) -> ClassForm | None:
     metaclass = library_name(type(class_))
-    if metaclass not in ("type", "abc.ABCMeta", "enum.EnumType"):
+    if metaclass not in ("type", "abc.ABCMeta", "enum.EnumType", "typing._ProtocolMeta"):
         return None
     if class_ in _PLAIN_ERRORS:
-        return ClassForm(layout.INSTANCE, EXCEPTION, ("args",))
+        return ClassForm(layout.INSTANCE, EXCEPTION, _fields_of_error(class_))
     if class_ in CLASSES:
         return ClassForm(0)
     if isinstance(stand_in := stand_in_for(class_), type) and "__slots__" in vars(stand_in):
@@ -96,6 +100,10 @@ def form_of(class_: type) -> ClassForm | None:
     return _form_of_plain(class_)
 
 
+def _fields_of_error(class_: type) -> tuple[str, ...]:
+    return ("args", "_message") if issubclass(class_, SyntaxError) else ("args",)
+
+
 def is_file(class_: type) -> bool:
     """Whether its methods only add to the output."""
     writers = "_io.TextIOWrapper", "_io.StringIO", "_csv.writer", "csv.DictWriter"
@@ -104,13 +112,16 @@ def is_file(class_: type) -> bool:
 
 def _may_be_compiled(class_: type) -> bool:
     name = library_name(class_)
-    return name in (None, "csv.DictWriter", "functools.CacheInfo") or is_from_plain_module(class_)
+    return name is None or name in _PLAIN_CLASSES or is_from_plain_module(class_)
 
 
 def _form_of_enum(class_: Any) -> ClassForm | None:
     enum, own = sys.modules["enum"], _own_bases(class_)
     has_hooks = any(vars(base).keys() & (_HOOKS - {"__new__"} | {"_missing_"}) for base in own)
-    if issubclass(class_, enum.Flag) or class_._member_type_ not in (object, int) or has_hooks:
+    if issubclass(class_, enum.Flag) or class_._member_type_ not in (object, int, str) or has_hooks:
+        return None
+    texts = (member for member in class_ if class_._member_type_ is str)
+    if not all(type(m._value_) is str and str.__eq__(m, m._value_) for m in texts):
         return None
     flags = ENUM | HAS_DICT | INT_LIKE * (class_._member_type_ is int)
     return ClassForm(layout.INSTANCE, flags, ("_value_", "_name_"), is_closed=False)
@@ -124,7 +135,7 @@ def _own_bases(class_: type) -> list[type]:
 
 def _form_of_plain(class_: Any) -> ClassForm | None:
     own = _own_bases(class_)
-    others = set(class_.__mro__) - {*own, object, abc.ABC, Generic}
+    others = set(class_.__mro__) - {*own, object, abc.ABC, Generic, Protocol}
     hooks = {name: vars(base)[name] for base in own[::-1] for name in vars(base).keys() & _HOOKS}
     if others == {tuple}:
         maker = getattr(hooks.pop("__new__", None), "__func__", None)
@@ -145,7 +156,11 @@ def _form_of_plain(class_: Any) -> ClassForm | None:
     flags = HAS_DICT * bool(class_.__dictoffset__) | EXCEPTION * bool(others)
     flags |= ABSTRACT * bool(getattr(class_, "__abstractmethods__", None))
     return ClassForm(
-        layout.INSTANCE, flags, ("args",) if others else (), not flags & HAS_DICT, is_frozen
+        layout.INSTANCE,
+        flags,
+        _fields_of_error(class_) if others else (),
+        not flags & HAS_DICT,
+        is_frozen,
     )
 
 

@@ -25,6 +25,7 @@ from runner.managed.storage import Key
 
 OWN = __package__
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_LIBRARY_FILES = STANDARD_LIBRARY, "<frozen posixpath>"
 DESCRIPTORS = (MethodDescriptorType, WrapperDescriptorType, ClassMethodDescriptorType)
 _LIBRARY = {
     **{name: name for name in ("collections", "itertools", "functools", "random", "enum", "copy")},
@@ -43,12 +44,22 @@ _LIBRARY = {
     "_csv": "output",
     "csv": "output",
     "re": "patterns",
+    "queue": "queues",
+    "logging": "logging",
+    "contextlib": "contexts",
 }
 """For a real module, the one of ours that has its stand-ins."""
-_BUILTINS = ("builtins", "files", "buffers", "output", "arrays", "complex_numbers", "enum")
+_BUILTINS = ("builtins", "files", "buffers", "output", "arrays", "complex_numbers", "enum", "views")
 _PLAIN_MODULES = ("colorsys", "urllib.parse")
 """These are compiled from their own source, classes and all."""
-_PLAIN_FUNCTIONS = ("csv.", "functools.", "html.escape", "random.", "statistics.")
+_PLAIN_FUNCTIONS = (
+    "csv.",
+    "functools.",
+    "html.escape",
+    "random.",
+    "statistics.median_",
+    "typing.cast",
+)
 _CACHE = type(functools.cache(print))
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 _loaded: set[str] = set()
@@ -81,7 +92,7 @@ def library_name(value: Any) -> str | None:
     if class_ is BuiltinFunctionType and type(value.__self__) is ModuleType:
         module, name = value.__self__.__name__, value.__name__
         module = "numpy" if module.startswith("numpy.") else module
-    elif class_ is FunctionType and value.__code__.co_filename.startswith(STANDARD_LIBRARY):
+    elif class_ is FunctionType and value.__code__.co_filename.startswith(_LIBRARY_FILES):
         module, name = value.__globals__.get("__name__"), value.__code__.co_qualname
     elif issubclass(class_, type) and _comes_with_python(value):
         module, name = value.__module__, value.__qualname__

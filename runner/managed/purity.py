@@ -8,26 +8,35 @@ from runner.managed.identity import library_name, method_parts
 _MODULES = ("math", "cmath", "unicodedata", "binascii", "base64", "textwrap")
 _CLASSES = frozenset(
     {"str", "bytes", "int", "float", "re.Pattern", "re.Match", "re.RegexFlag", "ellipsis", "object"}
+    | {f"ipaddress.IPv{version}{sort}" for version in (4, 6) for sort in ("Address", "Network")}
     | {f"datetime.{name}" for name in ("date", "time", "datetime", "timedelta", "timezone")}
     | {
         "decimal.Decimal",
         "_struct.Struct",
         "types.UnionType",
         "datetime.IsoCalendarDate",
+        "string.Template",
+        "uuid.UUID",
     }
 )
+_WITH_ATTRIBUTES = ("string.", "ipaddress.")
+"""One of these may have been given a function of the script's in place of a method."""
+_PRIVATE_CLASSES = frozenset({"_hashlib.HASH", "_blake2.blake2b", "_blake2.blake2s"})
+"""These change, which is harmless if managed code has made the object itself."""
 _FUNCTIONS = frozenset(
     {"bin", "hex", "oct", "ascii", "zlib.crc32", "zlib.adler32"}
     | {"re.escape", "string.capwords", "html.unescape"}
     | {f"_struct.{name}" for name in ("pack", "unpack", "unpack_from", "calcsize")}
     | {f"time.{name}" for name in ("time", "perf_counter", "monotonic", "process_time")}
-    | {f"_hashlib.openssl_{name}" for name in ("md5", "sha1", "sha256", "sha512")}
-    | {f"statistics.{name}" for name in ("mean", "stdev", "pstdev", "variance", "pvariance")}
-    | {f"posixpath.{name}" for name in ("join", "basename", "dirname")}
-    | {"statistics.quantiles", "statistics.mode", "calendar.isleap", "calendar.monthrange"}
+    | {"calendar.isleap", "calendar.monthrange"}
+    | {f"_hashlib.openssl_{name}" for name in ("md5", "sha1", "sha256", "sha512", "sha3_256")}
+    | {f"statistics.{name}" for name in ("quantiles", "mode", "multimode", "geometric_mean")}
+    | {f"statistics.{name}" for name in ("correlation", "covariance")}
+    | {f"posixpath.{name}" for name in ("join", "basename", "dirname", "split", "splitext")}
+    | {"posixpath.normpath", "fnmatch.fnmatch", "fnmatch.fnmatchcase", "shlex.quote"}
+    | {"ipaddress.ip_address", "ipaddress.ip_network", "sys.getrecursionlimit"}
+    | _PRIVATE_CLASSES
 )
-_PRIVATE_CLASSES = frozenset({"_hashlib.HASH"})
-"""These change, which is harmless if managed code has made the object itself."""
 _LIGHT = (
     "math.",
     "time.",
@@ -46,11 +55,14 @@ _LIGHT = (
 def has_pure_class(value: Any) -> bool:
     """Whether every object of its class is pure."""
     class_ = type(value)
-    return library_name(class_) in _CLASSES and not may_hold_code(class_)
+    name = library_name(class_) or ""
+    return name in _CLASSES and not (may_hold_code(class_) or name.startswith(_WITH_ATTRIBUTES))
 
 
 def is_pure(value: Any) -> bool:
-    if library_name(type(value)) in _CLASSES:
+    if (class_name := library_name(type(value)) or "") in _CLASSES:
+        if class_name.startswith(_WITH_ATTRIBUTES):
+            return not any(map(callable, getattr(value, "__dict__", {}).values()))
         zone = value.tzinfo if may_hold_code(type(value)) else None
         return zone is None or has_pure_class(zone)
     if parts := method_parts(value):

@@ -1,4 +1,4 @@
-"""Sorting and searching, `itertools`, `functools`, `random` and `copy`."""
+"""Sorting and searching, `itertools`, `functools`, `random`, `statistics` and `copy`."""
 
 from tests.managed.operations import check_table
 
@@ -16,6 +16,9 @@ heapq.nsmallest(b, a), heapq.nlargest(b, a), heapq.nlargest(b, a, key=abs)  | mi
 x = [n % 2 and n % 4 / 1 or n % 4 for n in a]; heapq.nlargest(b, x)  | ordered positive
 bisect.bisect_left(a, b), bisect.bisect(a, b, c, len(a) // 2)  | ordered modest tiny
 bisect.insort(a, b); bisect.insort_left(a, b * 1.0)  | ordered tiny
+sorted(f"{x:0{b}b}" + "\\0" * (x % 3) for x in a), sorted([[x / 2, str(x)], x] for x in a)  | ints count
+sorted((x % 3, x) if b else ([x % 3], x) for x in a), sorted(x if x % 3 else x / 1 for x in a)  | ints flag
+sorted([a, b, a.replace(microsecond=0)]), a < b, a.date() >= b.date(), {a: 1}.get(b)  | moment moment  | 0.4
 bisect.bisect(a, b), bisect.bisect(a, b, key=lambda x: x // 2)  | ordered tiny
 """
 NOISY = """
@@ -82,6 +85,21 @@ shared.choices(a, k=b), shared.choices(a, [abs(x) for x in a], k=b)  | ints coun
 shared.gauss(0, 1), shared.expovariate(a)  | positive
 shared.normalvariate(0, a), shared.triangular()  | positive
 random.seed(a); random.random(), random.randint(1, 6), random.gauss(0, 1)  | word
+Random(a).random(), Random(str(a)).random(), Random(b).random()  | whole finite
+"""
+STATISTICS = """
+mean(a), mean(iter(a)), fmean(a), median(a)  | ints
+mean(a), variance(a), pvariance(a), stdev(a), pstdev(x for x in a)  | mixed
+mean([a, b, c]), pstdev([a, b, c])  | finite finite whole
+variance([a, b]), stdev([a, b], 1)  | real number  | 0.6
+a.as_integer_ratio()  | real
+pow(a, -1, abs(b))  | whole whole
+"""
+KEYS = """
+a.keys() & b.keys(), a.keys() - b.keys(), a.keys() | b.keys(), a.keys() ^ b.keys()  | table any_table
+a.keys() & b, b & a.keys(), a.keys() - b, b - a.keys(), a.keys() ^ b  | any_table any_set
+a.keys() | b, b | a.keys(), a.keys() & [*b], a.keys().isdisjoint(b)  | any_table any_set
+repr(a), "%s %r" % (a, [a]), "%-9s|" % [*a]  | table
 """
 
 
@@ -95,6 +113,14 @@ def test_iterators():
 
 def test_functools_and_copy():
     check_table(FUNCTIONS, CACHES, count=60)
+
+
+def test_statistics():
+    check_table(STATISTICS, "from statistics import *", count=60)
+
+
+def test_keys_as_sets():
+    check_table(KEYS, count=60)
 
 
 def test_random():

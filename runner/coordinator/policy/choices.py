@@ -193,7 +193,8 @@ class TierChooser:
         if not (account.is_due and pace.rounds and outlook.rounds_left not in (0, 1)):
             return None
         # A short loop does not wait for its program, which the next run will find.
-        is_brief = not self._eager and expected < thresholds.WORTH_AWAITING
+        # On two cores the workers would only take the compiler's.
+        is_brief = not self._eager and expected < thresholds.WORTH_AWAITING and self._workers > 2
         is_passed = self._passes_on(self.managed, expected) or (
             is_brief and self.managed.is_preparing
         )

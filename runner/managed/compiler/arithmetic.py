@@ -138,6 +138,9 @@ def _count(e: UnitEmitter, quick: Any, total: Operand, truth: Operand, number: i
 def _binary(e: UnitEmitter, node: ast.BinOp) -> Operand:
     if (number := constant_int(e, node)) is not None:
         return e.literal(number)
+    is_template = isinstance(node.left, ast.Constant) and isinstance(node.left.value, str)
+    if isinstance(node.op, ast.Mod) and (is_template or not e.world.folds):
+        e.world.learn("shows")
     if isinstance(node.op, ast.BitAnd | ast.Mod) and (
         fused := _masked(e, node) or _modular(e, node)
     ):

@@ -38,12 +38,13 @@ from runner.managed.compiler.targets import get_attribute
 from runner.managed.compiler.templates import filled_in
 from runner.managed.compiler.translator import is_routine
 from runner.managed.compiler.world import ClassShape, LeftOut, Unit
-from runner.managed.identity import key_of_class, library_name, method_parts, stand_in_for
+from runner.managed.identity import UNUSABLE, key_of_class, library_name, method_parts, stand_in_for
 from runner.managed.iterators import Feeder
 from runner.managed.leg import CONTENTS
 from runner.managed.runtime import (
     arithmetic,
     attributes,
+    callouts,
     calls,
     control,
     dicts,
@@ -257,6 +258,9 @@ def _call_on_class(
         Operand(e.fixed_word(e.assume(known))),
         shape.members.get(name, (None, None))[1],
     )
+    if member is UNUSABLE and known.value in (int, float, str, bytes):
+        given = passed(e, evaluated(e, node).after(class_))
+        return Operand(e.call(callouts.call_method_in_python, e.world.name(name), *given))
     is_wrapped = type(member) in (staticmethod, classmethod)
     unit, stored = e.world.unit_for(getattr(member, "__func__", member)), member_of(e, shape, name)
     if unit is None or not (is_wrapped or type(member) is FunctionType):

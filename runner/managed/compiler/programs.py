@@ -260,11 +260,11 @@ def _tables(world: World) -> Iterator[str]:
 
 def _derives(class_: type, base: type) -> int:
     """A function, a generator or an iterator here may stand for an object of another class."""
-    if class_ is Unknown:
+    if class_ is Unknown or (getattr(base, "_is_protocol", False) and base not in class_.__mro__):
         return state.UNSURE
     is_stand_in = (
         class_.__name__ in ("function", "method", "generator", "type") and class_ in CLASSES
     )
     if is_stand_in and (base is class_ or type(base) is not type):
         return state.UNSURE
-    return state.YES if issubclass(class_, base) else state.NO
+    return state.YES if base in class_.__mro__ or issubclass(class_, base) else state.NO

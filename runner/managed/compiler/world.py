@@ -26,6 +26,7 @@ from runner.managed.identity import (
     default_names,
     defaults_of,
     function_for,
+    is_from_plain_module,
     is_generated,
     is_routine_module,
     key_of_class,
@@ -360,12 +361,13 @@ class World:
             self._update(shape)
             for name, (_, member) in shape.members.items() if shape.is_met else ():
                 is_maker = name in ("__new__", "__init__") and library_name(shape.real)
+                is_maker = is_maker and not is_from_plain_module(shape.real)
                 if not (self._is_idle(shape, name) or (is_maker and not shape.is_made)):
                     self.meet(functions_in(member))
 
     def _is_idle(self, shape: ClassShape, name: str) -> bool:
         """Whether a special method is unlikely to be called. If it is, another program is made."""
-        if shape.real is Counter and self.folds and self.names[name] < LT:
+        if shape.real in (Counter, KEYS) and self.folds and self.names[name] < LT:
             return not self.knows("operates", self.names[name] % len(OPERATORS))
         return name in _SHOWING and not self.knows("shows")
 

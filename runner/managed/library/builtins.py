@@ -31,6 +31,7 @@ from runner.managed.library.native import (
     sort,
     text_of,
     tuple_of,
+    type_of,
     union_with_all,
     unsupported,
     update_set,
@@ -161,8 +162,15 @@ class Slice:
         return new_slice(None, first, None) if stop is NOTHING else new_slice(first, stop, step)
 
 
+@stands_for("type")
+class Type:
+    def __new__(cls, value: Any, /) -> Any:
+        return type_of(value)
+
+
 @stands_for("object")
 class Object:
+    @stands_for("object.__init__")
     def __init__(self) -> None:
         pass
 
@@ -188,6 +196,15 @@ class MissingKey(Error):
     def __str__(self) -> Any:
         args = self.args
         return repr(args[0] if len(args) == 1 else args) if args else ""
+
+
+@stands_for("SyntaxError")
+class BadSyntax(Error):
+    def __init__(self, message: Any, /) -> None:
+        self.args, self._message = (message,), message
+
+    def __str__(self) -> Any:
+        return str(self._message)
 
 
 @stands_for("set.__contains__", "frozenset.__contains__", "dict.__contains__")

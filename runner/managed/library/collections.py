@@ -54,9 +54,11 @@ def _as_counter(other: Any) -> Any:
 
 @stands_for("collections.Counter")
 class Tally:
-    def __new__(cls, source: Any = None, /) -> Any:
+    def __new__(cls, source: Any = None, /, **named: Any) -> Any:
         counts: Any = blank_dict(cls, None)
         counts.update(source)
+        if named:
+            counts.update(named)
         return counts
 
     def update(self: Any, source: Any = None, /) -> None:

@@ -62,3 +62,19 @@ def replace(obj: Any, /, **changes: Any) -> Any:
         if name not in changes:
             changes[name] = getattr(obj, name)
     return type(obj)(**changes)
+
+
+@stands_for("dataclasses.asdict")
+def as_plain_dict(obj: Any) -> Any:
+    if not is_instance(obj):
+        unsupported(obj)
+    return {name: _plainly(getattr(obj, name)) for name in obj.__given_fields__}
+
+
+def _plainly(value: Any) -> Any:
+    class_ = type(value)
+    if class_ is list or class_ is tuple:
+        return class_([_plainly(item) for item in value])
+    if class_ is dict:
+        return {_plainly(key): _plainly(item) for key, item in value.items()}
+    return value if is_atomic(value) else as_plain_dict(value)

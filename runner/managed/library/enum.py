@@ -1,9 +1,9 @@
-"""Finding an enum's member by its value, and showing one."""
+"""Finding an enum's member by its value, showing one, and using one as its string."""
 
 from typing import Any
 
-from runner.managed.library.native import unsupported
-from runner.managed.marks import stands_for
+from runner.managed.library.native import is_instance, unsupported
+from runner.managed.marks import STAND_INS, stands_for
 
 
 @stands_for("enum.EnumType.__call__")
@@ -39,3 +39,35 @@ def digits_of(member: Any) -> Any:
 @stands_for("int.__format__")
 def formatted_value(member: Any, spec: Any) -> Any:
     return format(member._value_, spec) if spec else str(member)
+
+
+def _text(value: Any) -> Any:
+    """A member of an enum of strings is the only other string that managed code holds."""
+    return value._value_ if is_instance(value) and isinstance(value, str) else value
+
+
+def _other_text(value: Any) -> Any:
+    return _text(value) if isinstance(value, str) else unsupported(value)
+
+
+@stands_for("str.__eq__")
+def is_same_text(member: Any, other: Any, /) -> Any:
+    return _text(member) == _text(other) if isinstance(other, str) else NotImplemented
+
+
+@stands_for("str.__ne__")
+def is_other_text(member: Any, other: Any, /) -> Any:
+    return _text(member) != _text(other) if isinstance(other, str) else NotImplemented
+
+
+_TEXT_METHODS: dict[str, Any] = {
+    "__lt__": lambda member, other, /: _other_text(member) < _other_text(other),
+    "__le__": lambda member, other, /: _other_text(member) <= _other_text(other),
+    "__gt__": lambda member, other, /: _other_text(member) > _other_text(other),
+    "__ge__": lambda member, other, /: _other_text(member) >= _other_text(other),
+    "__hash__": lambda member, /: hash(_other_text(member)),
+    "__len__": lambda member, /: len(_other_text(member)),
+    "__str__": lambda member, /: _other_text(member),
+    "__format__": lambda member, spec, /: format(_text(member), spec) if spec else str(member),
+}
+STAND_INS.update({f"str.{name}": method for name, method in _TEXT_METHODS.items()})

@@ -3,6 +3,7 @@
 import random
 from typing import Any
 
+from runner.managed.iterators import Feeder
 from runner.managed.library.native import (
     expect_item,
     expect_true,
@@ -17,6 +18,12 @@ from runner.managed.library.native import (
 from runner.managed.marks import stands_for
 
 _VERSION = 3
+_seeded_by_python = Feeder(list, lambda seed: [*random.Random(seed).getstate()[1]])
+
+
+def _state_after_seeding(seed: Any) -> Any:
+    is_steady = isinstance(seed, (int, str, bytes, float)) and seed == seed
+    return _seeded_by_python((seed,)) if is_steady else unsupported(seed)
 
 
 @stands_for("random.Random")
@@ -28,7 +35,7 @@ class Twister:
 
     @stands_for("random.Random.seed")
     def seed(self, a: Any = None) -> None:
-        self._words: Any = seeded(a) if is_small(a) else unsupported(a)
+        self._words: Any = seeded(a) if is_small(a) else _state_after_seeding(a)
         self.gauss_next = None
 
     @stands_for("_random.Random.random")

@@ -37,7 +37,7 @@ from runner.managed.runtime.numbers import (
     number_operation,
     signed_like,
 )
-from runner.managed.runtime.operators import product_modulo
+from runner.managed.runtime.operators import multiply, product_modulo, shift_left, subtract
 from runner.managed.runtime.sequences import pair, sequence_of
 from runner.managed.runtime.state import member
 from runner.managed.runtime.subset import (
@@ -53,9 +53,10 @@ from runner.managed.runtime.subset import (
     rounded_to_even,
     scratch,
     square_root,
+    trailing_zeros,
     with_bits,
 )
-from runner.managed.runtime.vocabulary import FLOOR_DIV, MOD, MUL, POW, helper, special
+from runner.managed.runtime.vocabulary import FLOOR_DIV, LEFT, MOD, MUL, POW, SUB, helper, special
 
 _WHOLE = 2.0**62
 _NAN, _PI = math.nan, math.pi
@@ -149,8 +150,10 @@ def is_natural(value: Value) -> bool:
 def power(base: Value, exp: Value, mod: Value = NONE) -> Value:
     if mod == NONE:
         return number_operation(POW, base, exp)
-    if not (is_int(base) and is_natural(exp) and is_natural(mod) and mod != tag(0)):
+    if not (is_int(base) and is_natural(mod) and mod != tag(0)):
         return MISSING
+    if not is_natural(exp):
+        return inverse_of(base, mod) if exp == tag(-1) else MISSING
     if bits_in(mod) > LONG_BITS // 2:
         return MISSING
     base, result = int_operation(MOD, base, mod), int_operation(MOD, tag(1), mod)
@@ -160,6 +163,33 @@ def power(base: Value, exp: Value, mod: Value = NONE) -> Value:
         if limb >> place % 64 & 1:
             result = times_modulo(result, base, mod)
     return result
+
+
+def inverse_of(number: Value, modulus: Value) -> Value:
+    a, b, results = int_operation(MOD, number, modulus), modulus, scratch(2)
+    factor, next_factor = tag(1), tag(0)
+    while b != tag(0):
+        if is_small(a & b):
+            results[0], results[1] = tag(untag(a) // untag(b)), tag(untag(a) % untag(b))
+        else:
+            big_divide(a, b, results)
+        step = multiply(results[0], next_factor, MUL)
+        a, b, factor, next_factor = b, results[1], next_factor, subtract(factor, step, SUB)
+    return int_operation(MOD, factor, modulus) if a == tag(1) else MISSING
+
+
+@speeds_up("float.as_integer_ratio")
+def integer_ratio(x: float, /) -> Value:
+    bits, exponent = bits_of(x), (bits_of(x) >> 52 & 0x7FF) - 1075
+    if x == 0.0:
+        return pair(tag(0), tag(1))
+    if exponent in (-1075, 0x7FF - 1075):
+        return MISSING
+    digits = bits & 2**52 - 1 | 2**52
+    zeros = trailing_zeros(digits)
+    top, exponent = tag(-(digits >> zeros) if bits < 0 else digits >> zeros), exponent + zeros
+    up, down = tag(max(exponent, 0)), tag(max(-exponent, 0))
+    return pair(shift_left(top, up, LEFT), shift_left(tag(1), down, LEFT))
 
 
 @inline

@@ -439,7 +439,7 @@ def raise_error(error: Value) -> NoReturn:
 
 
 def as_instance(value: Value) -> Value:
-    if not is_kind(value, INSTANCE) or flags_of(value) & (CODED | FILE) == CODED:
+    if not is_kind(value, INSTANCE) or flags_of(value) & VALUE_LIKE:
         refuse(value)
     return value
 

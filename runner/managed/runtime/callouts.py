@@ -4,6 +4,7 @@ It gets copies, so a halt still leaves the script's values as they were.
 """
 
 from collections import Counter, defaultdict
+from operator import getitem
 from typing import NoReturn
 
 from runner.managed.runtime import capi
@@ -34,6 +35,7 @@ from runner.managed.runtime.layout import (
     BIG,
     BOXED,
     BYTES,
+    CLASS,
     DICT,
     DICT_HEAD,
     FALSE,
@@ -53,6 +55,7 @@ from runner.managed.runtime.layout import (
     TRANSIENT,
     TRUE,
     TUPLE_HEAD,
+    Class,
     Dict,
     Iterator,
     Object,
@@ -65,6 +68,7 @@ from runner.managed.runtime.layout import (
     is_kind,
     kind_of,
     tag,
+    untag,
 )
 from runner.managed.runtime.libc import memcpy
 from runner.managed.runtime.moments import in_iso_form, moment_text
@@ -119,6 +123,8 @@ def check_plain(value: Value) -> None:
         refuse(value)
     if kind in (0, STR, BYTES, BIG, BOXED, OPAQUE, RANGE) or flags_of(value) & VALUE_LIKE:
         return
+    if kind == CLASS and number_of(bool) <= untag(Class(value).number) <= number_of(dict):
+        return
     if kind > SET or not has_plain_class(value):
         refuse(value)
     depth = descend(8)
@@ -149,7 +155,7 @@ def copied(value: Value) -> int:
     kind = kind_of(value)
     if kind == OPAQUE:
         return held(Opaque(value).object)
-    if kind == INSTANCE:
+    if kind in (INSTANCE, CLASS):
         return held(origin(value)) if is_imported(value) else object_like(value)
     if kind == RANGE:
         parts = scratch(3)
@@ -312,7 +318,7 @@ def answer_of(callee: int, arguments: Words, count: int, names: Value, is_method
         objects[at] = copied(arguments[at])
     result = call_and_release(callee, objects, count, copied(names) if names else 0, is_method)
     if not result:
-        pass_on_error()
+        pass_on_error(total > 0 and is_conversion(callee, arguments[0]))
     value = adopted(PyObject(result))
     Py_DecRef(result)
     state.fuel -= 20
@@ -322,13 +328,22 @@ def answer_of(callee: int, arguments: Words, count: int, names: Value, is_method
     return value
 
 
-def pass_on_error() -> NoReturn:
+def is_conversion(callee: int, first: Value) -> bool:
+    """Of None, a number or text, or else an item of one. Its `TypeError` is surely Python's too."""
+    helpers = state.helpers
+    is_simple = callee in (helpers[helper(int)], helpers[helper(float)], helpers[helper(getitem)])
+    return is_simple and kind_of(first) in (0, STR)
+
+
+def pass_on_error(trusts_type_error: bool) -> NoReturn:
     parts = scratch(3)
     capi.PyErr_Fetch(parts, parts + WORD, parts + 2 * WORD)
     capi.PyErr_NormalizeException(parts, parts + WORD, parts + 2 * WORD)
     Py_DecRef(parts[0])
     Py_DecRef(parts[2])
     error = new_handle(head_for(OPAQUE) | PURE | TRANSIENT, parts[1])
+    if trusts_type_error and PyObject(parts[1]).type == real_class(number_of(TypeError)):
+        throw(error)
     answer = request(Request.IS_PURE, parts[1], 0, 0)
     Py_DecRef(answer)
     if answer == state.constants[FALSE // WORD]:

@@ -14,6 +14,8 @@ from runner.managed.runtime.decimals import (
     scaled,
     signed_text,
 )
+from runner.managed.runtime.dicts import is_plain
+from runner.managed.runtime.finding import entry_at
 from runner.managed.runtime.forward import ask, call_special
 from runner.managed.runtime.layout import (
     INSTANCE,
@@ -22,6 +24,7 @@ from runner.managed.runtime.layout import (
     OPAQUE,
     STR,
     TUPLE,
+    Dict,
     List,
     Text,
     class_in,
@@ -101,6 +104,8 @@ def repr_of(value: Value, /) -> Value:
         return float_text(value)
     if has_method(value, special("__repr__")):
         return from_method(special("__repr__"), value, MISSING)
+    if is_plain(value):
+        return repr_of_dict(Dict(value))
     if not (is_sequence(value) and class_in(value) in (number_of(list), number_of(tuple))):
         return ask(helper(repr), value, MISSING)
     depth, pieces, is_list = descend(8), new_list(), kind_of(value) == LIST
@@ -113,6 +118,20 @@ def repr_of(value: Value, /) -> Value:
         closing = ascii_character(ord("]"))
     opening = ascii_character(ord("[") if is_list else ord("("))
     return concatenated(concatenated(opening, inside), closing)
+
+
+def repr_of_dict(table: Dict) -> Value:
+    depth, pieces, version = descend(8), new_list(), table.version
+    for number in range(table.first, table.used):
+        key, item = entry_at(table, number).key, entry_at(table, number).value
+        if key:
+            label = concatenated(Text(repr_of(key)), ascii_text(Bytes(": "), 2))
+            append(pieces, concatenated(label, Text(repr_of(item))))
+        if table.version != version:
+            refuse(table)
+    ascend(depth)
+    inside = joined(ascii_text(Bytes(", "), 2), pieces.items, pieces.size)
+    return concatenated(concatenated(ascii_character(ord("{")), inside), ascii_character(ord("}")))
 
 
 @inline
@@ -225,8 +244,8 @@ def plainly_formatted(value: Value) -> Value:
 
 
 def interpolated(template: Text, values: Value) -> Value:
-    """`template % values`, where those are numbers and text."""
-    if not is_ascii(template) or kind_of(values) not in (0, STR, TUPLE):
+    """`template % values`. If it has called a method and then gives up, CPython is not asked."""
+    if not is_ascii(template) or kind_of(values) not in (0, STR, TUPLE, LIST, INSTANCE):
         return MISSING
     items, spec = sequence_of(values) if is_kind(values, TUPLE) else new_list(), Spec(scratch(7))
     if not is_kind(values, TUPLE):
@@ -245,11 +264,9 @@ def interpolated(template: Text, values: Value) -> Value:
         if used == items.size or spec.width > MOST_WIDTH or not spec.type:
             return MISSING
         value = items.items[used]
-        if kind_of(value) not in (0, STR):
-            return MISSING
-        if spec.type == ord("s"):
-            value = text_of(value)
-        elif spec.type == ord("b"):
+        if spec.type in (ord("s"), ord("r")):
+            value, spec.type = text_of(value) if spec.type == ord("s") else repr_of(value), 0
+        elif spec.type == ord("b") or kind_of(value):
             return MISSING
         elif flag == ord("0"):
             spec.align = ord("=")

@@ -236,6 +236,9 @@ def by_reflection(a: Value, b: Value, plain: int, operator: int) -> Value:
 @rare
 def operate_on_any(a: Value, b: Value, plain: int, operator: int) -> Value:
     kind, other_kind = kind_of(a), kind_of(b)
+    if plain == MOD and kind == STR:
+        text = interpolated(Text(a), b)
+        return text if text else ask(plain, a, b)
     if kind in (INSTANCE, TUPLE, DICT, VIEW) or other_kind in (INSTANCE, TUPLE, VIEW):
         result = by_methods(a, b, plain, operator)
         if result != NOT_IMPLEMENTED:
@@ -267,8 +270,6 @@ def operate_on_any(a: Value, b: Value, plain: int, operator: int) -> Value:
             return repeated(Sequence(items), times)
         if kind_of(items) in (STR, BYTES):
             return repeated_text(Text(items), times)
-    if plain == MOD and kind == STR and (text := interpolated(Text(a), b)):
-        return text
     if kind == DICT and other_kind == DICT:
         refuse(a)
     return ask(plain, a, b)

@@ -40,7 +40,7 @@ CLASSES: tuple[type, ...] = (
     *(Unknown, object, type, NoneType, bool, int, float, list, tuple, str, bytes, set, frozenset),
     *(dict, defaultdict, Counter, OrderedDict, KEYS, VALUES, ITEMS, range, slice),
     *(FunctionType, MethodType, CellType, GeneratorType),
-    *(ValueError, KeyError, IndexError, StopIteration, AttributeError, AssertionError),
+    *(ValueError, KeyError, IndexError, StopIteration, AttributeError, AssertionError, TypeError),
 )
 """Those that the runtime makes values of. A program's own classes follow them."""
 
