@@ -174,7 +174,7 @@ class _Case(NamedTuple):
 def _implementations(e: UnitEmitter, name: str, node: ast.Call) -> dict[_Case, list[ClassShape]]:
     arguments = Arguments([NONE] * (len(node.args) + 1), {k.arg or "": NONE for k in node.keywords})
     found: dict[_Case, list[ClassShape]] = {}
-    for shape in e.world.shapes.values():
+    for shape in list(e.world.shapes.values()):
         member = shape.members.get(name, (None, None))[1]
         if shape.is_met and name not in shape.fields and not isinstance(member, type | OfClass):
             inner = member.__func__ if type(member) is staticmethod else member

@@ -16,7 +16,7 @@ Methods = dict[Unit, list[ClassShape]]
 def methods_named(e: UnitEmitter, name: str, sort: type = FunctionType) -> Methods:
     """The functions that instances have as members of this sort, unless they are many."""
     found: Methods = {}
-    for shape in e.world.shapes.values():
+    for shape in list(e.world.shapes.values()):
         member = shape.members.get(name, (None, None))[1]
         is_instance = shape.is_met and shape.form.kind == layout.INSTANCE
         if is_instance and type(member) is sort:
