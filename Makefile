@@ -76,7 +76,7 @@ fuzz: install
 	RUNNER_FUZZ_PROGRAMS=5000 $(BIN)/pytest tests/fuzz
 
 fuzz-managed: install
-	RUNNER_FUZZ_PROGRAMS=2000 RUNNER_FUZZ_SCALE=30 $(BIN)/pytest tests/managed
+	RUNNER_FUZZ_PROGRAMS=2000 RUNNER_FUZZ_SHORT=20000 RUNNER_FUZZ_SCALE=30 $(BIN)/pytest tests/managed
 	RUNNER_FUZZ_PROGRAMS=500 RUNNER_FUZZ_MANAGED=1 $(BIN)/pytest tests/fuzz/hidden_state/test_hidden_state.py
 
 faults: install

@@ -28,6 +28,17 @@ except (Trouble, AssertionError) as error:
 except (ArithmeticError, LookupError, ValueError):
     log.append(i)
 """
+_DRIVER = """\
+for short in ({programs},):  # managed
+    variables = {values}
+    for i in range(6):
+        try:
+            variables = short(*variables)
+        except (Trouble, AssertionError, ArithmeticError, LookupError, ValueError) as error:
+            log.append(type(error).__name__)
+    log.append(variables)
+    del shared.items[5:]
+"""
 ROUNDS = 24
 
 
@@ -128,3 +139,13 @@ def program(seed):
         return "\n".join([*parts, loop, ""])
     ending = f"return {_NAMES}" if place == "function" else f"return lambda: ({_NAMES})"
     return "\n".join([*parts, "def main():", _indented(f"{loop}\n{ending}"), "result = main()", ""])
+
+
+def short_programs(seed, count):
+    """A module of so many. What they share takes as long to compile as eight of them."""
+    writer, parts = _Writer(Random(seed)), [*_RULES["prelude"]]
+    for number in range(count):
+        body = writer.block(1, 2, jumps=[f"return {_NAMES}"])
+        parts.append(f"def p{number}({_NAMES}):\n{_indented(body)}\n    return {_NAMES}")
+    programs = ", ".join(f"p{number}" for number in range(count))
+    return "\n".join([*parts, _DRIVER.format(values=_VALUES, programs=programs)])

@@ -80,7 +80,7 @@ def check_table(table, preamble="", *, count=100, warmed_with=None, stressed=Fal
     expected = list(_results(compile(source, FILE, "exec"), operations, count, None))
     complaints, before = [], 0
     with pytest.MonkeyPatch.context() as patch:
-        _never_give_up(patch)
+        never_give_up(patch)
         with (
             hooked(source, stressed=stressed) as (code, loops),
             closing(_results(code, operations, count, warmed_with)) as found,
@@ -97,7 +97,7 @@ def check_table(table, preamble="", *, count=100, warmed_with=None, stressed=Fal
     assert not complaints, "\n".join(complaints)
 
 
-def _never_give_up(patch):
+def never_give_up(patch):
     """The case after one that has halted is still to run as managed code."""
     for name in ("EAGER_KERNEL_STAYS", "FREE_LOSSES", "SHORT_ENTRIES"):
         patch.setattr(thresholds, name, 10**9)

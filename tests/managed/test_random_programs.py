@@ -1,15 +1,18 @@
 """Random programs do what CPython does, also with a collection at every allocation.
 
-RUNNER_FUZZ_PROGRAMS is their number, and RUNNER_FUZZ_SEED chooses them.
+RUNNER_FUZZ_PROGRAMS is the number of long ones, and RUNNER_FUZZ_SHORT that of the short ones, which
+have a statement or two. RUNNER_FUZZ_SEED chooses them.
 """
 
 import faulthandler
 import os
 
 from tests.managed.driver import same_as_python
-from tests.managed.generating import program
+from tests.managed.generating import program, short_programs
+from tests.managed.operations import never_give_up
 
-PROGRAMS = int(os.environ.get("RUNNER_FUZZ_PROGRAMS", "4"))
+PROGRAMS = int(os.environ.get("RUNNER_FUZZ_PROGRAMS", "2"))
+SHORT, _TO_A_MODULE = int(os.environ.get("RUNNER_FUZZ_SHORT", "40")), 100
 SEED = int(os.environ.get("RUNNER_FUZZ_SEED", "0"))
 _HANG_SECONDS = 300
 
@@ -28,3 +31,17 @@ def test_random_programs(tmp_path, capsys):
     with capsys.disabled():
         print(f"\nseed {SEED}: {PROGRAMS} programs, {mostly_managed} mostly as managed code")
     assert mostly_managed >= PROGRAMS / 2
+
+
+def test_short_programs(tmp_path, monkeypatch, capsys):
+    never_give_up(monkeypatch)
+    managed = 0
+    for number in range(SEED * SHORT, (SEED + 1) * SHORT, _TO_A_MODULE):
+        (tmp_path / "latest.py").write_text(
+            source := short_programs(number, min(SHORT, _TO_A_MODULE)), "utf-8"
+        )
+        managed += same_as_python(source, share=0).rounds("scalar")
+        same_as_python(source, share=0, stressed=True, remembers=True)
+    with capsys.disabled():
+        print(f"\nseed {SEED}: {SHORT} short programs, {managed} as managed code")
+    assert managed >= 0.8 * SHORT
