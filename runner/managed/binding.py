@@ -224,10 +224,8 @@ class ObjectBinding:
             return None
         entry = self._program.classes[self._tables.classes[key_of_class(class_)]]
         if entry.flags & CODED:
-            self.reads_open_files |= type(value) is TextIOWrapper and "r" in getattr(
-                value, "mode", "r"
-            )
             fields = stand_in_for(class_).host_fields(value)
+            self.reads_open_files |= bool(fields and class_ is TextIOWrapper and value.readable())
             return None if fields is None else (entry.head, fields)
         is_plain = (
             entry.head & 0xFF in (layout.INSTANCE, layout.TUPLE) and not entry.flags & EXCEPTION

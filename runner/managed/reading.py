@@ -28,7 +28,7 @@ def reading_of(file: Any, path: str) -> Reading | None:
         encoding = codecs.lookup(file.encoding).name
         is_usual = encoding in _ENCODINGS and file.errors == "strict" and newline in (None, "")
         is_steady = stat.S_ISREG(status.st_mode) and not is_written_elsewhere(file.fileno())
-        if is_usual and is_steady and status.st_size and file.tell() == file.buffer.tell() == 0:
+        if is_usual and is_steady and status.st_size and not (file.buffer.tell() or file.tell()):
             return path, encoding, newline
     return None
 

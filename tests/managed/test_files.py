@@ -259,3 +259,24 @@ for row in csv.reader(lines):  # managed
         lines[200] = "changed,b"
 """
     same_as_python(source, share=0.1)
+
+
+def test_a_file_that_is_written_and_then_read_a_line_at_a_time(tmp_path):
+    source = f"""
+def pairs(file):
+    while first := file.readline():
+        yield first, file.readline()
+
+with open({str(tmp_path / "both")!r}, "w+") as _file:
+    for i in range(3000):  # managed
+        print(i, file=_file)
+    _file.seek(0)
+    for pair in pairs(_file):  # managed
+        last = pair
+    end = _file.tell()
+    _file.seek(0)
+    for i in range(40):  # managed
+        seen = _file.readline() if i < 30 else next(_file)
+    rest = _file.read(20)
+"""
+    same_as_python(source)

@@ -4,7 +4,7 @@ import ast
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from importlib import import_module
 from types import CodeType, FunctionType
 
@@ -58,6 +58,7 @@ def program_text(
     around: ScriptSide,
     sources: Sources,
     earlier: ManagedProgram | None,
+    left_out: Collection[int] = (),
 ) -> tuple[str, World]:
     """`code` is that of the loop's frame."""
     world, node = (
@@ -68,7 +69,7 @@ def program_text(
     unit = Unit(
         key_of_code(code, around.namespace), node, around.namespace, code=code, is_users=True
     )
-    unit.hints = hints_in(code)
+    unit.hints, world.left_out = hints_in(code), left_out
     if earlier:  # It has met something that it did not know. This one should know both.
         keys = (f.key for f in earlier.functions if f.key[0].startswith(f"{OWN}.library."))
         world.meet(vars(import_module(module)).get(name) for module, name, *_ in keys)
@@ -94,6 +95,8 @@ def program_text(
         raise Uncompilable("0:a program of this size")
     if unit.blocker is not None:
         raise Uncompilable(list(world.constructs)[unit.blocker])
+    if len(world.blocked) > len(left_out):  # What only those statements call need not be compiled.
+        return program_text(loop, code, around, sources, earlier, world.blocked)
     routines = {
         routine_of(routine).heading() for _, emitter in functions for routine in emitter.routines
     }

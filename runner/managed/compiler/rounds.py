@@ -105,19 +105,21 @@ def define_rounds(
 
 
 def _one_statement(e: LoopEmitter, onward: str) -> None:
-    """The block is refused only if every statement is sure to halt."""
     text, unit, body = e.text, e.unit, e.loop.node.body
     labels, number = [text.label() for _ in body], e.read(e.variable(STATEMENT)).word
     text.switch(e.call(layout.untag, number), onward, enumerate(labels))
+    e.world.blocked = set(e.world.left_out)
     for at, statement in enumerate(body):
         text.begin(labels[at])
+        if at in e.world.left_out:
+            e.call(control.halt, Halt.CANCELLED, 0)
+            continue
         with e.perhaps(is_usual=True):
-            unit.blocker = None
             e.block([statement])
         if unit.blocker is not None:
             e.world.blocked.add(at)
         text.jump(onward)
-    unit.blocker = unit.blocker if len(e.world.blocked) == len(body) else None
+        unit.blocker = None
 
 
 def _declare(

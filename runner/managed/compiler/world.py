@@ -154,6 +154,8 @@ class World:
         """What code has been found to do, such as ("assigns", namespace, name)."""
         self.blocked: set[int] = set()
         """The statements of a main block that are sure to halt."""
+        self.left_out: Collection[int] = ()
+        """Those of them that were known to before this world was made."""
         self.leans_on_python = self.has_rich_comparisons = False
         self._offsets: dict[tuple[str, bool], dict[int, int]] = {}
         self._seen: dict[int, object] = {}

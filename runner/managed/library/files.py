@@ -19,6 +19,7 @@ class Writable:
     __slots__ = ()
     _encoding: Any
     """None if it is being read."""
+    _reading: Any
     _may_join: Any
     """Where a standard stream's buffer fills up can show, so its writes are kept apart."""
 
@@ -31,6 +32,8 @@ class Writable:
                 text.encode(self._encoding)
             except ValueError:
                 unsupported(text)
+        if self._reading is not None:
+            self._reading = None
         add_output(self, text, self._may_join)
         return len(text)
 
@@ -44,11 +47,15 @@ class Writable:
 
 @stands_for("_io.TextIOWrapper")
 class TextFile(Writable):
-    """A file that is read has the lines of one piece, a place among those, and the next offset."""
+    """A file that is read has the lines of one piece, a place among those, and the next offset.
+
+    It counts the lines that have been taken, and those of them that `readline` has asked for. One
+    that is open both ways serves only for what is done to it first.
+    """
 
     __slots__ = (
         *("_encoding", "_may_join"),
-        *("_reading", "_lines", "_at", "_offset", "_taken"),
+        *("_reading", "_lines", "_at", "_offset", "_taken", "_asked"),
         *("_given", "_mode", "_named_encoding"),
     )
 
@@ -57,7 +64,7 @@ class TextFile(Writable):
         self._reading = how or unsupported(self)
         self._given, self._mode, self._named_encoding = path, mode, encoding
         self._lines: Any = []
-        self._at = self._offset = self._taken = 0
+        self._at = self._offset = self._taken = self._asked = 0
 
     def _line(self) -> Any:
         """Counts the end too, since a file that has met it can `tell` again."""
@@ -65,7 +72,7 @@ class TextFile(Writable):
             if self._reading is None:
                 unsupported(self)
             text, self._offset = _piece_at((self._offset, *self._reading)) or unsupported(self)
-            self._lines, self._at = lines_of(text) or [""], 0
+            self._lines, self._at, self._encoding = lines_of(text) or [""], 0, None
         self._at += 1
         self._taken += 1
         return self._lines[self._at - 1]
@@ -79,13 +86,16 @@ class TextFile(Writable):
         raise StopIteration
 
     def readline(self) -> Any:
-        return self._line() if self._given else unsupported(self)
+        if not (self._given or self._asked == self._taken):
+            unsupported(self)
+        self._asked += 1
+        return self._line()
 
     def readlines(self) -> Any:
-        return list(self) if self._given else unsupported(self)
+        return list(self)
 
     def read(self) -> Any:
-        return "".join(self.readlines())
+        return "".join(self.readlines()) if self._given else unsupported(self)
 
     def __enter__(self) -> Any:
         return self if self._given and self._reading else unsupported(self)
@@ -103,14 +113,14 @@ class TextFile(Writable):
         beneath = getattr(real.buffer, "raw", real.buffer)
         if type(beneath) not in (io.FileIO, io.BytesIO) or "write" in vars(real) or real.closed:
             return None
+        how = None
+        if type(beneath) is io.FileIO and real.readable():
+            how = reading.reading_of(real, f"/proc/self/fd/{real.fileno()}")
         if not real.writable():
-            how = type(beneath) is io.FileIO and reading.reading_of(
-                real, f"/proc/self/fd/{real.fileno()}"
-            )
-            return (None, False, how, [], 0, 0, 0, *[None] * 3) if how else None
+            return (None, False, how, [], 0, 0, 0, 0, *[None] * 3) if how else None
         is_unbuffered = real.write_through and beneath is real.buffer
         is_own = type(beneath) is io.BytesIO or beneath.fileno() > _STANDARD_ERROR
-        return real.encoding, is_own or is_unbuffered, None, (), 0, 0, 0, *[None] * 3
+        return real.encoding, is_own or is_unbuffered, how, [], 0, 0, 0, 0, *[None] * 3
 
     @staticmethod
     def host_object(*fields: Any) -> object:
@@ -122,9 +132,11 @@ class TextFile(Writable):
 
     @staticmethod
     def host_restore(real: Any, *fields: Any) -> None:
-        *_, taken, given, _, _ = fields
-        if taken and not given:
-            deque(islice(real, taken), 0)
+        *_, taken, asked, given, _, _ = fields
+        for _ in range(0 if given else asked):
+            real.readline()
+        if taken > asked and not given:
+            deque(islice(real, taken - asked), 0)
 
 
 @stands_for("_io.open", "io.open")
