@@ -16,9 +16,10 @@ heapq.nsmallest(b, a), heapq.nlargest(b, a), heapq.nlargest(b, a, key=abs)  | mi
 x = [n % 2 and n % 4 / 1 or n % 4 for n in a]; heapq.nlargest(b, x)  | ordered positive
 bisect.bisect_left(a, b), bisect.bisect(a, b, c, len(a) // 2)  | ordered modest tiny
 bisect.insort(a, b); bisect.insort_left(a, b * 1.0)  | ordered tiny
-sorted(f"{x:0{b}b}" + "\\0" * (x % 3) for x in a), sorted([[x / 2, str(x)], x] for x in a)  | ints count
-sorted((x % 3, x) if b else ([x % 3], x) for x in a), sorted(x if x % 3 else x / 1 for x in a)  | ints flag
-sorted([a, b, a.replace(microsecond=0)]), a < b, a.date() >= b.date(), {a: 1}.get(b)  | moment moment  | 0.4
+sorted(f"{x:0{b}b}" + "\\0" * (x % 3) for x in a)  | ints count
+sorted([[x / 2, str(x)], x] for x in a), sorted(x if x % 3 else x / 1 for x in a)  | ints
+sorted((x % 3, x) if b else ([x % 3], x) for x in a)  | ints flag
+sorted([a, b, a.replace(second=0)]), a < b, a.date() >= b.date(), b in {a}  | moment moment  | 0.4
 bisect.bisect(a, b), bisect.bisect(a, b, key=lambda x: x // 2)  | ordered tiny
 """
 NOISY = """
@@ -82,6 +83,7 @@ r = Random(a); r.random(), r.getrandbits(b), r.uniform(1, 2), r  | word shift
 shared.randrange(a), shared.randint(-a, a), shared.randrange(1, a, b)  | whole positive
 shared.choice(a), shared.shuffle(a), shared.sample(a, b)  | ints count
 shared.choices(a, k=b), shared.choices(a, [abs(x) for x in a], k=b)  | ints count
+shared.choices(a, [*map(abs, a)]), shared.choices(a, cum_weights=a, k=b)  | mixed tiny  | 0.2
 shared.gauss(0, 1), shared.expovariate(a)  | positive
 shared.normalvariate(0, a), shared.triangular()  | positive
 random.seed(a); random.random(), random.randint(1, 6), random.gauss(0, 1)  | word
@@ -96,7 +98,7 @@ a.as_integer_ratio()  | real
 pow(a, -1, abs(b))  | whole whole
 """
 KEYS = """
-a.keys() & b.keys(), a.keys() - b.keys(), a.keys() | b.keys(), a.keys() ^ b.keys()  | table any_table
+x, y = a.keys(), b.keys(); x & y, x - y, x | y, x ^ y  | table any_table
 a.keys() & b, b & a.keys(), a.keys() - b, b - a.keys(), a.keys() ^ b  | any_table any_set
 a.keys() | b, b | a.keys(), a.keys() & [*b], a.keys().isdisjoint(b)  | any_table any_set
 repr(a), "%s %r" % (a, [a]), "%-9s|" % [*a]  | table

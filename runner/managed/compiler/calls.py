@@ -50,6 +50,7 @@ from runner.managed.runtime import (
     dicts,
     layout,
     operators,
+    reflection,
     sequences,
     state,
 )
@@ -407,8 +408,8 @@ def is_instance(e: UnitEmitter, value: Operand, node: ast.expr) -> str:
     known = e.known(node)
     if known and isinstance(known.value, type) and (shape := e.world.shape_to_test(known.value)):
         row = e.table_row("subclasses", shape.number, 1)
-        return e.call(attributes.is_in_row, value, row, e.fixed_word(e.assume(known)))
-    return e.call(attributes.is_instance_of, value, e.value(node))
+        return e.call(reflection.is_in_row, value, row, e.fixed_word(e.assume(known)))
+    return e.call(reflection.is_instance_of, value, e.value(node))
 
 
 def _by_name(e: UnitEmitter, name: str, given: list[ast.expr]) -> Operand | None:
@@ -418,9 +419,9 @@ def _by_name(e: UnitEmitter, name: str, given: list[ast.expr]) -> Operand | None
             e.world.name(attribute)
             first = [e.value(owner), e.literal(attribute)]
             if name == "hasattr":
-                return Operand(truth=e.call(attributes.has_attribute, *first))
+                return Operand(truth=e.call(reflection.has_attribute, *first))
             return Operand(
-                e.call(attributes.attribute_by_name, *first, e.value(*default) if default else 0)
+                e.call(reflection.attribute_by_name, *first, e.value(*default) if default else 0)
             )
         case [owner, named] if name == "getattr" and e.is_library(owner, math):
             table = e.known_value(Known(vars(math), vars(math), CONTENTS))
@@ -429,7 +430,7 @@ def _by_name(e: UnitEmitter, name: str, given: list[ast.expr]) -> Operand | None
 
 
 def _type_of(e: UnitEmitter, _: str, given: list[ast.expr]) -> Operand | None:
-    return Operand(e.call(attributes.type_of, e.value(given[0]))) if len(given) == 1 else None
+    return Operand(e.call(reflection.type_of, e.value(given[0]))) if len(given) == 1 else None
 
 
 def _as_float(e: UnitEmitter, _: str, given: list[ast.expr]) -> Operand | None:

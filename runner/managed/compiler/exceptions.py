@@ -11,7 +11,7 @@ from runner.managed.compiler.invocations import Arguments, call_any
 from runner.managed.compiler.targets import assign, get_attribute
 from runner.managed.compiler.world import LeftOut
 from runner.managed.compiler.yields import open_handler
-from runner.managed.runtime import attributes, control
+from runner.managed.runtime import control, raising, reflection
 from runner.managed.runtime.vocabulary import CLASSES, number_of
 
 
@@ -21,7 +21,7 @@ def _raise(e: UnitEmitter, node: ast.Raise) -> None:
         raise LeftOut("a bare `raise` outside its `except`")
     error = e.word_of(node.exc) if node.exc else e.load(e.handled[-1])
     e.word_of(node.cause)
-    e.call(attributes.raise_error, error)
+    e.call(raising.raise_error, error)
 
 
 @emits(ast.Assert)
@@ -34,7 +34,7 @@ def _assert(e: UnitEmitter, node: ast.Assert) -> None:
         e.world.shape_for(AssertionError)
         with e.or_halt(node):
             message = e.value(ast.Tuple([node.msg] if node.msg else [], ast.Load()))
-            e.call(attributes.fail_with, number_of(AssertionError), message)
+            e.call(raising.fail_with, number_of(AssertionError), message)
     e.text.begin(holds)
 
 
@@ -129,7 +129,7 @@ def _handle(e: UnitEmitter, handler: ast.ExceptHandler, error: str) -> None:
 def _with(e: UnitEmitter, node: ast.With) -> None:
     """`__exit__` gets no traceback that it can use."""
     (item, *others), text, after = node.items, e.text, e.text.label()
-    manager = Operand(e.call(attributes.as_instance, e.value(item.context_expr)))
+    manager = Operand(e.call(reflection.as_instance, e.value(item.context_expr)))
     e.store(managing := e.slot(), manager.word)
     enter = get_attribute(e, manager, "__enter__")
     e.store(leave := e.slot(), get_attribute(e, manager, "__exit__").word)
@@ -148,9 +148,9 @@ def _with(e: UnitEmitter, node: ast.With) -> None:
     text.jump(after)
     error = Operand(e.load(held := _caught(e, raised)))
     details = [
-        Operand(e.call(attributes.type_of, error)),
+        Operand(e.call(reflection.type_of, error)),
         error,
-        Operand(e.call(attributes.untouchable)),
+        Operand(e.call(reflection.untouchable)),
     ]
     is_over = e.truth(call_any(e, e.load(leave), Arguments(details, {})))
     text.branch(is_over, after, onward := text.label())

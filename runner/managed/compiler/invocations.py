@@ -10,15 +10,16 @@ from runner.managed.compiler.world import ClassShape, Unit
 from runner.managed.identity import ABSENT, UNUSABLE, defaults_of
 from runner.managed.marks import PARTIAL
 from runner.managed.runtime import (
-    attributes,
     callouts,
     calls,
     control,
     copying,
     dicts,
     formatting,
+    instances,
     layout,
     operators,
+    reflection,
     sequences,
     state,
 )
@@ -26,8 +27,8 @@ from runner.managed.runtime.subset import Struct
 
 _SHOWING = {formatting.text_of, formatting.repr_of, formatting.formatted}
 _REFLECTING = {
-    *(attributes.attribute_by_name, attributes.has_attribute, attributes.set_by_name),
-    *(attributes.set_past_class, copying.shallow_copy),
+    *(reflection.attribute_by_name, reflection.has_attribute, reflection.set_by_name),
+    *(reflection.set_past_class, copying.shallow_copy),
 }
 
 Callee = Callable[[], str]
@@ -203,7 +204,7 @@ def construct(e: UnitEmitter, shape: ClassShape, class_: Callee, arguments: Argu
         unit = world.unit_for(shape.members.get("__init__", (None, None))[1])
         if unit and fits(unit, arguments.after(NONE)):
             head = form.kind | shape.number << 16
-            made = Operand(e.call(attributes.new_instance, head, len(shape.fields)))
+            made = Operand(e.call(instances.new_instance, head, len(shape.fields)))
             result = call_unit(e, unit, member_of(e, shape, "__init__"), arguments.after(made))
             e.call(calls.expect_none, result)
             return made

@@ -10,7 +10,7 @@ from runner.managed.compiler.specials import call_by_class, methods_named
 from runner.managed.compiler.world import LeftOut
 from runner.managed.identity import ABSENT
 from runner.managed.library import builtins as own_builtins
-from runner.managed.runtime import attributes, calls, sequences, subscripts
+from runner.managed.runtime import attributes, calls, reflection, sequences, subscripts
 
 _SHORT = 2
 _READS = attributes.field_of_class, attributes.field_at, attributes.field_anywhere
@@ -40,7 +40,7 @@ def _access(e: UnitEmitter, owner: Operand, name: str, value: Operand | None = N
 
 def get_attribute(e: UnitEmitter, owner: Operand, name: str) -> Operand:
     if name == "__class__":
-        return Operand(e.call(attributes.type_of, owner))
+        return Operand(e.call(reflection.type_of, owner))
     owner, is_real = Operand(e.word(owner)), e.world.knows("real field", name)
     return call_by_class(
         e,
@@ -87,7 +87,7 @@ def _attribute(e: UnitEmitter, node: ast.Attribute) -> Operand:
             function, type
         ):
             return Operand(
-                e.call(attributes.name_of_class, e.value(value), e.world.name("__name__"))
+                e.call(reflection.name_of_class, e.value(value), e.world.name("__name__"))
             )
         case ast.Attribute(value, "__contains__" | "__getitem__" as name):
             container, ours = e.word_of(value), vars(own_builtins)

@@ -38,7 +38,7 @@ from runner.managed.identity import (
 from runner.managed.iterators import Feeder, IteratorCall
 from runner.managed.library import builtins as own_builtins
 from runner.managed.runtime import layout
-from runner.managed.runtime.attributes import MOST_FIELDS
+from runner.managed.runtime.instances import MOST_FIELDS
 from runner.managed.runtime.state import CODED, ENUM, MOST_CLASSES
 from runner.managed.runtime.subset import MOST_PARAMETERS, WORD, size_of
 from runner.managed.runtime.vocabulary import (

@@ -4,7 +4,7 @@ import ast
 
 from runner.managed.compiler.emitter import Exit, Operand, UnitEmitter
 from runner.managed.compiler.world import LeftOut
-from runner.managed.runtime import attributes, control, iteration, libc
+from runner.managed.runtime import control, iteration, libc, reflection
 from runner.managed.runtime.layout import NONE, Generator
 from runner.managed.runtime.subset import fields_of
 
@@ -26,7 +26,7 @@ def _suspend(e: UnitEmitter, item: str) -> str:
     text, handlers = e.text, [way for way in e.exits if way.handler]
     for way in reversed(handlers):
         if way.manager:
-            e.call(attributes.expect_file, e.load(way.manager))
+            e.call(reflection.expect_file, e.load(way.manager))
         e.call(control.close_handler, way.handler or "")
     e.resumptions.append(resumed := text.label())
     e.put(GENERATOR, _POINT, str(len(e.resumptions)))

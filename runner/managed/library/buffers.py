@@ -16,6 +16,7 @@ class TextInMemory(Writable):
     """One of the script's has a `_source`, and no `_text` until it is read."""
 
     __slots__ = ("_encoding", "_may_join", "_source", "_text", "_at")  # noqa: RUF023
+    _reading = None
 
     def __init__(self, initial_value: Any = "") -> None:
         self._encoding, self._may_join, self._at = "utf-8", True, 0

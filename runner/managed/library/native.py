@@ -15,11 +15,13 @@ from runner.managed.runtime import (
     entries,
     formatting,
     hashing,
+    instances,
     iteration,
     json_text,
     layout,
     operators,
     records,
+    reflection,
     scanning,
     sequences,
     sets,
@@ -32,7 +34,7 @@ from runner.managed.runtime import (
 _MODULES = (
     *(arithmetic, attributes, callouts, calls, comparing, copying, dicts, entries, formatting),
     *(iteration, layout, operators, sequences, sets, sorting, string_methods, subscripts, twister),
-    *(byte_methods, hashing, json_text, records, scanning),
+    *(byte_methods, hashing, instances, reflection, json_text, records, scanning),
 )
 _NAMES = {
     name: value for module in _MODULES for name, value in vars(module).items() if name[0] != "_"

@@ -5,8 +5,10 @@ from typing import Any
 
 from runner.managed.iterators import Feeder
 from runner.managed.library.native import (
+    as_small,
     expect_item,
     expect_true,
+    is_float,
     is_int,
     is_small,
     random_below,
@@ -17,13 +19,31 @@ from runner.managed.library.native import (
 )
 from runner.managed.marks import stands_for
 
-_VERSION = 3
+_VERSION, INFINITY = 3, float("inf")
 _seeded_by_python = Feeder(list, lambda seed: [*random.Random(seed).getstate()[1]])
 
 
 def _state_after_seeding(seed: Any) -> Any:
     is_steady = isinstance(seed, (int, str, bytes, float)) and seed == seed
     return _seeded_by_python((seed,)) if is_steady else unsupported(seed)
+
+
+def _running_sums(weights: Any) -> Any:
+    sums: Any = []
+    for weight in weights:
+        sums.append(sums[-1] + weight if sums else weight)
+    return sums
+
+
+def _place(sums: Any, drawn: Any, high: Any) -> Any:
+    low = 0
+    while low < high:
+        middle = low + high >> 1
+        if drawn < sums[middle]:
+            high = middle
+        else:
+            low = middle + 1
+    return low
 
 
 @stands_for("random.Random")
@@ -78,6 +98,22 @@ class Twister:
     def choice(self, seq: Any) -> Any:
         expect_item(len(seq) > 0)
         return seq[random_below(self._words, len(seq))]
+
+    @stands_for("random.Random.choices")
+    def choices(
+        self, population: Any, weights: Any = None, *, cum_weights: Any = None, k: Any = 1
+    ) -> Any:
+        words, count, draws = self._words, len(population), range(as_small(k))
+        if weights is None and cum_weights is None:
+            return [population[int(random_float(words) * count)] for _ in draws]
+        if weights is not None:
+            cum_weights = _running_sums(weights if cum_weights is None else unsupported(weights))
+        total = cum_weights[-1] + 0.0 if 0 < len(cum_weights) == count else unsupported(cum_weights)
+        if not (is_float(total) and 0.0 < total < INFINITY):
+            unsupported(total)
+        return [
+            population[_place(cum_weights, random_float(words) * total, count - 1)] for _ in draws
+        ]
 
     @staticmethod
     def host_fields(real: Any) -> tuple[object, ...] | None:

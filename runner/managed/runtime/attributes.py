@@ -1,28 +1,20 @@
-"""Instances, their attributes and their classes.
-
-An instance has a word for each field that its class may have. Its extra is its shape, which says
-in what order the fields were first set: shape n, if n is small, means the first n in their order.
-"""
+"""Reading and assigning attributes."""
 
 from types import FunctionType
-from typing import NoReturn
 
-from runner.managed.marks import stands_for
-from runner.managed.runtime.capi import Py_DecRef, PyObject
+from runner.managed.runtime.capi import PyObject
 from runner.managed.runtime.control import (
     ascend,
     descend_through_c,
-    halt,
     halt_over,
     object_in,
     poll,
-    refuse,
-    request,
-    throw,
 )
-from runner.managed.runtime.dicts import get
 from runner.managed.runtime.forward import ask, call, call_one
-from runner.managed.runtime.heap import new_handle, new_record
+from runner.managed.runtime.heap import new_record
+from runner.managed.runtime.instances import (
+    put_field,
+)
 from runner.managed.runtime.layout import (
     BIG,
     BOXED,
@@ -34,7 +26,6 @@ from runner.managed.runtime.layout import (
     DICT,
     FUNCTION,
     GENERATOR,
-    INCOMPLETE,
     INSTANCE,
     METHOD,
     METHOD_HEAD,
@@ -47,15 +38,10 @@ from runner.managed.runtime.layout import (
     SET,
     STATIC_METHOD,
     STR,
-    TRANSIENT,
-    TRUE,
-    TUPLE,
-    TUPLE_HEAD,
     UNBOUND,
     UNSUPPORTED,
     Cell,
     Class,
-    Dict,
     Method,
     Object,
     Property,
@@ -64,100 +50,37 @@ from runner.managed.runtime.layout import (
     Wrapping,
     class_if_object,
     class_of,
-    extra_of,
-    head_for,
     is_kind,
     kind_of,
-    set_extra,
     untag,
 )
-from runner.managed.runtime.scalars import held, real_class
-from runner.managed.runtime.sequences import new_sequence
+from runner.managed.runtime.raising import fail
+from runner.managed.runtime.scalars import real_class
 from runner.managed.runtime.state import (
     CODED,
-    ENUM,
     EXCEPTION,
-    FILE,
-    UNSURE,
     VALUE_LIKE,
-    YES,
     class_member,
     classes,
     flags_of,
     member,
-    origin,
     state,
-    traits_of,
 )
 from runner.managed.runtime.subset import (
-    WORD,
-    Bytes,
     Shorts,
     Value,
     Words,
     inline,
     rare,
     scratch,
-    static,
 )
 from runner.managed.runtime.vocabulary import (
     SPECIAL_NAMES,
     Halt,
-    Request,
-    class_name,
     helper,
     number_of,
     special,
 )
-
-MOST_FIELDS, SHAPES = 255, 2**12
-ARGUMENTS = 1
-"""The word of an exception that holds its `args`. It is missing where only CPython knows them."""
-
-steps = static(Words, SHAPES)
-"""For each other shape, the one before it and the field that was added. It is a hash table."""
-
-
-@inline
-def new_instance(head: int, fields: int) -> Value:
-    return new_record(head, fields)
-
-
-def blank_instance(class_: Class) -> Value:
-    traits = traits_of(untag(class_.number))
-    return new_instance(traits.head, traits.fields)
-
-
-@rare
-def other_shape(shape: int, field: int) -> int:
-    step = shape << 8 | field + 1
-    for tries in range(SHAPES):
-        at = ((step * 40503 >> 4) + tries) % SHAPES
-        if steps[at] in (0, step):
-            steps[at] = step
-            return MOST_FIELDS + 1 + at
-    halt(Halt.MEMORY, 0)
-
-
-def fields_in_order(instance: Value, order: Words) -> int:
-    shape, count = extra_of(instance), 0
-    while shape > MOST_FIELDS:
-        shape, count = steps[shape - MOST_FIELDS - 1] >> 8, count + 1
-    count += shape
-    shape = extra_of(instance)
-    for at in range(count - 1, -1, -1):
-        step = steps[shape - MOST_FIELDS - 1] if shape > MOST_FIELDS else (shape - 1) << 8 | shape
-        shape, order[at] = step >> 8, (step & 0xFF) - 1
-    return count
-
-
-@inline
-def put_field(instance: Value, offset: int, value: Value) -> None:
-    place, field = Words(instance + offset), offset // WORD - 1
-    if not place[0]:
-        shape = extra_of(instance)
-        set_extra(instance, shape + 1 if shape == field else other_shape(shape, field))
-    place[0] = value
 
 
 @inline
@@ -315,157 +238,3 @@ def set_attribute(target: Value, name: int, value: Value) -> None:
     arguments = scratch(2)
     arguments[0], arguments[1] = target, value
     call(Property(found).setter, arguments, 2, MISSING)
-
-
-def attribute_if_any(value: Value, name: int) -> Value:
-    """A property that raises is left to Python, since its exception may mean that there is none."""
-    outer, state.handler = state.handler, 0
-    found = attribute_or_missing(value, name)
-    state.handler = outer
-    return found
-
-
-def number_of_name(value: Value, name: Text) -> int:
-    number = get(Dict(state.name_numbers), name, MISSING)
-    if not number and not (state.knows_all_names and is_kind(value, INSTANCE)):
-        refuse(value)
-    return untag(number) if number else -1
-
-
-@stands_for("getattr")
-def attribute_by_name(value: Value, name: Text, default: Value = MISSING, /) -> Value:
-    number = number_of_name(value, name)
-    if number < 0:
-        if Object(value).head & INCOMPLETE or flags_of(value) & (CODED | EXCEPTION | ENUM):
-            refuse(value)
-        if name.size and name.data[0] == ord("_") and name.size > 1 and name.data[1] == ord("_"):
-            refuse(value)
-        found = MISSING
-    else:
-        found = attribute_if_any(value, number) if default else attribute_or_missing(value, number)
-    if not (found or default):
-        fail(number_of(AttributeError), MISSING)
-    return found if found else default
-
-
-@stands_for("hasattr")
-def has_attribute(value: Value, name: Text, /) -> bool:
-    return attribute_by_name(value, name, UNSUPPORTED) != UNSUPPORTED
-
-
-@stands_for("setattr")
-def set_by_name(target: Value, name: Text, value: Value, /) -> None:
-    number = number_of_name(target, name)
-    if number < 0:
-        refuse(target)
-    set_attribute(target, number, value)
-
-
-@stands_for("object.__setattr__")
-def set_past_class(target: Value, name: Text, value: Value, /) -> None:
-    number = number_of_name(target, name)
-    offset = offset_in(state.readable, target, number) if number >= 0 else 0
-    if not (offset and is_kind(target, INSTANCE)):
-        refuse(target)
-    put_field(target, offset, value)
-
-
-@inline
-def is_in_row(value: Value, row: Bytes, class_: Value) -> bool:
-    answer = row[class_of(value)]
-    return is_instance_of(value, class_) if answer == UNSURE else answer == YES
-
-
-@stands_for("isinstance")
-@rare
-def is_instance_of(value: Value, class_: Value, /) -> bool:
-    if is_kind(class_, TUPLE):
-        for at in range(Sequence(class_).size):
-            if is_instance_of(value, Sequence(class_).items[at]):
-                return True
-        return False
-    if is_kind(class_, CLASS):
-        answer = state.subclasses[untag(Class(class_).number) * state.class_count + class_of(value)]
-        if answer != UNSURE:
-            return answer == YES
-    elif not is_kind(class_, OPAQUE):
-        refuse(class_)
-    real = traits_of(class_of(value)).real
-    if is_kind(value, OPAQUE):
-        real = PyObject(object_in(value)).type
-    elif kind_of(value) > INSTANCE and not is_kind(value, RANGE):
-        real = state.missing
-    answer = request(Request.IS_SUBCLASS, real, origin(class_), 0)
-    Py_DecRef(answer)
-    if answer == state.constants[NONE // WORD]:
-        refuse(value)
-    return answer == state.constants[TRUE // WORD]
-
-
-def type_of(value: Value) -> Value:
-    if kind_of(value) > INSTANCE and not is_kind(value, RANGE):
-        refuse(value)
-    return classes[class_of(value)]
-
-
-def name_of_class(value: Value, name: int) -> Value:
-    if is_kind(value, OPAQUE):
-        return ask(helper(class_name), value, MISSING)
-    return attribute(type_of(value), name)
-
-
-def fail_with(class_: int, arguments: Value) -> NoReturn:
-    error = blank_instance(Class(classes[class_]))
-    Words(error)[ARGUMENTS] = arguments
-    throw(error)
-
-
-def fail(class_: int, argument: Value) -> NoReturn:
-    """Raise an exception of CPython's. Without an `argument`, reading its message halts."""
-    if not argument:
-        fail_with(class_, MISSING)
-    arguments = new_sequence(TUPLE_HEAD, 1, 1)
-    arguments.items[0] = argument
-    fail_with(class_, arguments)
-
-
-def raise_error(error: Value) -> NoReturn:
-    if is_kind(error, CLASS):
-        error = call(error, Words(0), 0, MISSING)
-    is_foreign = is_kind(error, OPAQUE) and Object(error).head & TRANSIENT != 0
-    if not (is_foreign or (is_kind(error, INSTANCE) and flags_of(error) & EXCEPTION)):
-        refuse(error)
-    throw(error)
-
-
-def as_instance(value: Value) -> Value:
-    if not is_kind(value, INSTANCE) or flags_of(value) & VALUE_LIKE:
-        refuse(value)
-    return value
-
-
-def expect_file(manager: Value) -> None:
-    """Before a `yield` inside a `with`. Nothing shows if a file that is read is never closed."""
-    if not flags_of(manager) & FILE:
-        refuse(manager)
-
-
-def untouchable() -> Value:
-    """A value that can be passed about, and halts if anything is asked of it."""
-    return new_handle(head_for(OPAQUE) | TRANSIENT, held(state.missing))
-
-
-def is_instance(value: Value) -> bool:
-    return is_kind(value, INSTANCE)
-
-
-def may_be_called(value: Value) -> bool:
-    kind = kind_of(value)
-    if kind == OPAQUE:
-        refuse(value)
-    return kind in (FUNCTION, METHOD, CLASS) or member(value, special("__call__")) != MISSING
-
-
-def unsupported(value: Value) -> Value:
-    """For the library, when it meets a case that it leaves to Python."""
-    refuse(value)

@@ -3,14 +3,7 @@
 Keyword arguments follow the `count` positional ones, and `names` is a tuple of their names.
 """
 
-from runner.managed.runtime.attributes import (
-    ARGUMENTS,
-    attribute,
-    binds,
-    blank_instance,
-    may_ask_about,
-    own_attribute,
-)
+from runner.managed.runtime.attributes import attribute, binds, may_ask_about, own_attribute
 from runner.managed.runtime.callouts import adopted, call_in_python, call_method_in_python
 from runner.managed.runtime.capi import Py_DecRef, PyObject
 from runner.managed.runtime.control import (
@@ -24,6 +17,7 @@ from runner.managed.runtime.control import (
 from runner.managed.runtime.dicts import get, new_dict, store
 from runner.managed.runtime.finding import entry_at, find
 from runner.managed.runtime.heap import allocate, new_record
+from runner.managed.runtime.instances import ARGUMENTS, blank_instance
 from runner.managed.runtime.layout import (
     CELL_HEAD,
     CLASS,

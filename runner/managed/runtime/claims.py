@@ -4,10 +4,10 @@ Before it forks, the script's process claims what it expects late statements to 
 poison that. Afterwards both check that nothing else has changed, so a poor claim costs only time.
 """
 
+from runner.managed.runtime.arenas import Label, arenas, label_of
 from runner.managed.runtime.control import halt, halt_over
 from runner.managed.runtime.finding import entry_at
 from runner.managed.runtime.heap import allocate_leaf, space
-from runner.managed.runtime.importing import Label, arenas, label_of
 from runner.managed.runtime.layout import (
     CELL,
     DICT,

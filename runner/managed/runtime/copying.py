@@ -1,7 +1,7 @@
 """What `copy` needs to know of an instance, whatever its fields are called."""
 
-from runner.managed.runtime.attributes import MOST_FIELDS, fields_in_order, new_instance
 from runner.managed.runtime.control import refuse
+from runner.managed.runtime.instances import MOST_FIELDS, fields_in_order, new_instance
 from runner.managed.runtime.layout import (
     BIG,
     BOXED,

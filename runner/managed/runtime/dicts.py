@@ -33,8 +33,8 @@ from runner.managed.runtime.layout import (
     untag,
 )
 from runner.managed.runtime.libc import memcpy
-from runner.managed.runtime.sequences import MOST_ITEMS, pair
-from runner.managed.runtime.state import state, traits_of
+from runner.managed.runtime.sequences import MOST_ITEMS, new_list, pair
+from runner.managed.runtime.state import classes, state, traits_of
 from runner.managed.runtime.subset import (
     Halves,
     Value,
@@ -129,7 +129,12 @@ def value_for_missing(table: Dict, key: Value) -> Value:
         return tag(0)
     if class_in(table) != number_of(defaultdict) or table.factory == NONE:
         fail(number_of(KeyError), key)
-    value = call(table.factory, Words(0), 0, MISSING)
+    if table.factory == classes[number_of(int)]:
+        value = tag(0)
+    elif table.factory == classes[number_of(list)]:
+        value = new_list()
+    else:
+        value = call(table.factory, Words(0), 0, MISSING)
     store(table, key, value)
     return value
 

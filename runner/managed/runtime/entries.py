@@ -1,19 +1,13 @@
 """The routines that the host calls. Each gives 0 if it halted."""
 
+from runner.managed.runtime.arenas import cast_shadow, close_arenas, imported_bytes, open_arenas
 from runner.managed.runtime.capi import PyObject
 from runner.managed.runtime.claims import check_claims, expect_apart, poison_claimed
 from runner.managed.runtime.control import JUMP_WORDS
 from runner.managed.runtime.dicts import new_dict
 from runner.managed.runtime.exporting import empty_queue, prepare_export, queue
 from runner.managed.runtime.heap import clear_heap, open_heap, space
-from runner.managed.runtime.importing import (
-    cast_shadow,
-    check_keys,
-    close_arenas,
-    import_all,
-    imported_bytes,
-    open_arenas,
-)
+from runner.managed.runtime.importing import check_keys, import_all
 from runner.managed.runtime.iteration import advance, opened
 from runner.managed.runtime.layout import (
     DICT_HEAD,

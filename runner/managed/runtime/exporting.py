@@ -6,12 +6,12 @@ This is the only step of an export that can halt. `writing` does the rest.
 from collections import OrderedDict
 
 from runner.managed.runtime import capi
+from runner.managed.runtime.arenas import Label, arenas
 from runner.managed.runtime.capi import Py_DecRef
 from runner.managed.runtime.control import ascend, descend, halt, halt_over, request
 from runner.managed.runtime.finding import entry_at
 from runner.managed.runtime.hashing import hash_of
 from runner.managed.runtime.heap import GRAIN, exported_as, give_back, heap_bytes, reserve
-from runner.managed.runtime.importing import Label, arenas
 from runner.managed.runtime.layout import (
     BYTES,
     CELL,

@@ -129,6 +129,13 @@ def search_for(table: Dict, key: Value) -> Entry:
     """The usual cases call nothing, so they save no registers."""
     if is_small(key) and below(untag(key), 2**60):
         hashed = untag(key)
+        # The keys may be consecutive ints, in their order.
+        if (
+            table.used
+            and below(number := untag(key - table.entries.key), table.used)
+            and (entry := entry_at(table, number)).key == key
+        ):
+            return noted(table, key, hashed, entry)
     elif not is_kind(key, STR) or (hashed := Text(key).hash) == -1:
         return search_fully(table, key)
     if mask := table.mask:

@@ -6,7 +6,6 @@
 from typing import NoReturn
 
 from runner.managed.marks import stands_for
-from runner.managed.runtime.attributes import fail_with, is_instance_of
 from runner.managed.runtime.control import (
     JUMP_WORDS,
     Handler,
@@ -59,6 +58,8 @@ from runner.managed.runtime.layout import (
     untag,
 )
 from runner.managed.runtime.libc import _setjmp
+from runner.managed.runtime.raising import fail_with
+from runner.managed.runtime.reflection import is_instance_of
 from runner.managed.runtime.sequences import as_small, new_sequence, pair
 from runner.managed.runtime.sets import slot_at
 from runner.managed.runtime.state import class_member, classes, member, state

@@ -1,6 +1,6 @@
 """The tests of `match` on the shape of a value."""
 
-from runner.managed.runtime.attributes import attribute_if_any, own_attribute
+from runner.managed.runtime.attributes import own_attribute
 from runner.managed.runtime.control import refuse
 from runner.managed.runtime.layout import (
     DICT,
@@ -10,6 +10,7 @@ from runner.managed.runtime.layout import (
     is_sequence,
     kind_of,
 )
+from runner.managed.runtime.reflection import attribute_if_any
 from runner.managed.runtime.state import member
 from runner.managed.runtime.subset import Value, inline
 from runner.managed.runtime.vocabulary import special

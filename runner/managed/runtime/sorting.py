@@ -60,6 +60,7 @@ from runner.managed.runtime.subset import (
     scratch,
     shift_down,
     static,
+    unpredictable,
 )
 from runner.managed.runtime.vocabulary import Request, number_of
 
@@ -126,9 +127,10 @@ def merge_sort(pairs: Words, spare: Words, count: int, are_ranks: bool) -> Words
                     order = ranked(pairs[2 * right], pairs[2 * left], are_ranks)
                     if order >= PARTIAL_ORDER:
                         return Words(0)
-                    taken = right if order < 0 else left
+                    takes_right = unpredictable(order >> 63)
+                    taken = left + (right - left & takes_right)
                     spare[2 * out], spare[2 * out + 1] = pairs[2 * taken], pairs[2 * taken + 1]
-                    left, right, out = left + int(order >= 0), right + int(order < 0), out + 1
+                    left, right, out = left + 1 + takes_right, right - takes_right, out + 1
             memcpy(spare + 2 * out * WORD, pairs + 2 * left * WORD, 2 * (middle - left) * WORD)
             memcpy(spare + 2 * right * WORD, pairs + 2 * right * WORD, 2 * (end - right) * WORD)
         pairs, spare, width = spare, pairs, 2 * width

@@ -155,6 +155,11 @@ def leading_zeros(a: int) -> int: ...
 def trailing_zeros(a: int) -> int: ...
 
 
+@instructions('%r = call i64 asm "", "=r,0"(i64 %a)')
+def unpredictable(a: int) -> int:
+    """The same number. LLVM cannot turn what is worked out from it into a branch."""
+
+
 def _in_each_lane(name: str) -> tuple[str, ...]:
     return (
         f"%{name}.half = trunc i64 %{name} to i32",

@@ -4,13 +4,6 @@ All that was there at the fork goes by its address. An object that can change is
 written, since from then on it belongs to the late statements. If it comes again, it goes by number.
 """
 
-from runner.managed.runtime.attributes import (
-    MOST_FIELDS,
-    fields_in_order,
-    new_instance,
-    put_field,
-    untouchable,
-)
 from runner.managed.runtime.callouts import answer_of, can_be_remade, remaking_arguments
 from runner.managed.runtime.capi import PyObject
 from runner.managed.runtime.claims import check_claim, expect_apart, is_claimable, poison
@@ -19,6 +12,7 @@ from runner.managed.runtime.dicts import add_entry, new_dict
 from runner.managed.runtime.finding import entry_at, find, quick_hash
 from runner.managed.runtime.hashing import check_lasting_hash
 from runner.managed.runtime.heap import allocate, allocate_leaf, exported_as
+from runner.managed.runtime.instances import MOST_FIELDS, fields_in_order, new_instance, put_field
 from runner.managed.runtime.layout import (
     BIG,
     BOXED,
@@ -48,6 +42,7 @@ from runner.managed.runtime.layout import (
 )
 from runner.managed.runtime.libc import memcpy
 from runner.managed.runtime.operators import add
+from runner.managed.runtime.reflection import untouchable
 from runner.managed.runtime.sequences import append, new_list, sized
 from runner.managed.runtime.sets import SLOT, new_set, slot_at
 from runner.managed.runtime.state import EXCEPTION, UNCHANGING, flags_of, state, traits_of

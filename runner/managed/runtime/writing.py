@@ -5,7 +5,6 @@ own methods, since those read the rest.
 """
 
 from runner.managed.runtime import capi
-from runner.managed.runtime.attributes import MOST_FIELDS, fields_in_order
 from runner.managed.runtime.capi import Py_DecRef, PyDict, PyDictKeys, PyList, PySet
 from runner.managed.runtime.exporting import (
     TO_BE_CLEARED,
@@ -21,6 +20,7 @@ from runner.managed.runtime.exporting import (
 )
 from runner.managed.runtime.finding import entry_at
 from runner.managed.runtime.heap import exported_as
+from runner.managed.runtime.instances import MOST_FIELDS, fields_in_order
 from runner.managed.runtime.layout import (
     CELL,
     DICT,
