@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTHONS ?= python3.12 python3.13 python3.14
 ON_ALL_CORES := --numprocesses auto --maxprocesses 4 --dist loadfile
+BUILD_RUNTIME := import runner.managed.compiler.machine_code as code; code.runtime_build()
 # These fork at every turn, which takes three times as long once the other tests have been imported.
 FORKING := tests/coordinator tests/loader tests/managed tests/python_batches
 # The tests of what differs between versions of Python. None of them starts Ray.
@@ -12,15 +13,17 @@ BY_VERSION := tests/cpython tests/loader tests/snapshots tests/purity/test_obsta
 	tests/coordinator/test_iterators.py tests/coordinator/test_files.py \
 	tests/ops/test_bytearrays.py tests/ops/test_records.py tests/ops/test_random.py \
 	tests/managed/test_programs.py::test_constructs tests/managed/test_containers.py \
-	tests/managed/test_formats.py::test_patterns tests/coordinator/test_teardown.py
+	tests/managed/test_formats.py::test_patterns tests/coordinator/test_teardown.py \
+	tests/managed/test_library.py::test_statistics tests/managed/test_library.py::test_keys_as_sets \
+	tests/managed/test_main_block.py::test_endings
 
-.PHONY: install test test-avx2 test-s3 test-versions lint demo fuzz fuzz-managed faults test-elastic test-hosts bench bench-streams
+.PHONY: install install-versions test test-avx2 test-s3 test-versions lint demo fuzz fuzz-managed faults test-elastic test-hosts bench bench-streams
 
 # Where Python may not write bytecode, each run would otherwise compile runner's own source.
 # The managed runtime is compiled now, and not beside the first script that needs it.
 install: $(VENV)/installed
 	@$(BIN)/python -m compileall -q runner
-	@$(BIN)/python -c "import runner.managed.compiler.machine_code as code; code.runtime_build()"
+	@$(BIN)/python -c "$(BUILD_RUNTIME)"
 
 $(VENV)/installed: pyproject.toml setup.py constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
@@ -43,14 +46,23 @@ test-s3: install $(VENV)/s3
 $(VENV)/s3:
 	micromamba create --quiet --yes --prefix $(abspath $@) -c conda-forge minio-server
 
-# Each of PYTHONS gets an environment of its own. They share one cache of kernels.
-test-versions:
+# Each of PYTHONS gets an environment of its own.
+install-versions:
 	set -e; for python in $(PYTHONS); do \
 		venv=$(VENV)/versions/$$(basename $$python); \
-		$$python -m venv $$venv; \
-		$$venv/bin/pip install --quiet --constraint constraints.txt --editable . numba pytest pytest-xdist; \
+		if ! test -x $$venv/bin/pytest; then \
+			$$python -m venv $$venv; \
+			$$venv/bin/pip install --quiet --constraint constraints.txt --editable . numba pytest pytest-xdist; \
+		fi; \
 		$$venv/bin/python -m compileall -q runner; \
-		RUNNER_CACHE_DIR=$(abspath $(VENV))/versions/kernels $$venv/bin/pytest $(ON_ALL_CORES) $(BY_VERSION); \
+		$$venv/bin/python -c "$(BUILD_RUNTIME)"; \
+	done
+
+# They share one cache of kernels.
+test-versions: install-versions
+	set -e; for python in $(PYTHONS); do \
+		RUNNER_CACHE_DIR=$(abspath $(VENV))/versions/kernels \
+			$(VENV)/versions/$$(basename $$python)/bin/pytest $(ON_ALL_CORES) $(BY_VERSION); \
 	done
 
 lint: install
