@@ -25,6 +25,7 @@ class _TextIO(ctypes.Structure):
         ("encoding_start_of_stream", ctypes.c_char),
         ("decoded_chars", ctypes.c_void_p),
         ("decoded_chars_used", ctypes.c_ssize_t),
+        ("pending_bytes", ctypes.c_void_p),
     )
 
 
@@ -41,6 +42,10 @@ def read_ahead_of(file: io.TextIOWrapper) -> ReadAhead:
     assert (fields.buffer, fields.errors) == (id(file.buffer), id(file.errors))
     pending = (_object_at(fields.decoded_chars) or "")[fields.decoded_chars_used :]
     return ReadAhead(_object_at(fields.readnl), _object_at(fields.decoder), pending)
+
+
+def has_unwritten_text(file: io.TextIOWrapper) -> bool:
+    return bool(_TextIO.from_address(id(file) + object.__basicsize__).pending_bytes)
 
 
 def _object_at(address: int | None) -> Any:

@@ -101,7 +101,7 @@ def form_of(class_: type) -> ClassForm | None:
 
 
 def _fields_of_error(class_: type) -> tuple[str, ...]:
-    return ("args", "_message") if issubclass(class_, SyntaxError) else ("args",)
+    return ("args", "__message__") if issubclass(class_, SyntaxError) else ("args",)
 
 
 def is_file(class_: type) -> bool:
@@ -117,7 +117,8 @@ def _may_be_compiled(class_: type) -> bool:
 
 def _form_of_enum(class_: Any) -> ClassForm | None:
     enum, own = sys.modules["enum"], _own_bases(class_)
-    has_hooks = any(vars(base).keys() & (_HOOKS - {"__new__"} | {"_missing_"}) for base in own)
+    hooks = _HOOKS - {"__new__"} | {"_missing_", "__rmod__"}  # The last goes before a template's.
+    has_hooks = any(vars(base).keys() & hooks for base in own)
     if issubclass(class_, enum.Flag) or class_._member_type_ not in (object, int, str) or has_hooks:
         return None
     texts = (member for member in class_ if class_._member_type_ is str)
@@ -152,6 +153,9 @@ def _form_of_plain(class_: Any) -> ClassForm | None:
     is_frozen = type(setter := hooks.get("__setattr__")) is FunctionType and is_generated(setter)
     allowed = {"__setattr__", "__delattr__", "__getstate__", "__setstate__"} if is_frozen else set()
     if hooks.keys() - allowed or not others <= _PLAIN_ERRORS:
+        return None
+    # The stand-in for another error would hide the methods that these two have of their own.
+    if any(odd in others and others - {*odd.__mro__} for odd in (KeyError, SyntaxError)):
         return None
     flags = HAS_DICT * bool(class_.__dictoffset__) | EXCEPTION * bool(others)
     flags |= ABSTRACT * bool(getattr(class_, "__abstractmethods__", None))

@@ -11,7 +11,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from runner.cpython.text_files import read_ahead_of
+from runner.cpython.text_files import has_unwritten_text, read_ahead_of
 from runner.hidden.descriptors import is_written_elsewhere
 
 _PIECE = 2**17
@@ -28,7 +28,8 @@ def reading_of(file: Any, path: str) -> Reading | None:
         encoding = codecs.lookup(file.encoding).name
         is_usual = encoding in _ENCODINGS and file.errors == "strict" and newline in (None, "")
         is_steady = stat.S_ISREG(status.st_mode) and not is_written_elsewhere(file.fileno())
-        if is_usual and is_steady and status.st_size and not (file.buffer.tell() or file.tell()):
+        has_moved = has_unwritten_text(file) or file.buffer.tell()  # Its own `tell` would flush it.
+        if is_usual and is_steady and status.st_size and not (has_moved or file.tell()):
             return path, encoding, newline
     return None
 

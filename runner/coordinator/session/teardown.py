@@ -15,7 +15,7 @@ import weakref
 from contextlib import suppress
 from importlib.machinery import EXTENSION_SUFFIXES
 from itertools import compress, starmap
-from types import GeneratorType, ModuleType
+from types import BuiltinFunctionType, GeneratorType, ModuleType
 from typing import Any
 
 from runner.isolation import has_script_frozen
@@ -42,6 +42,7 @@ def is_exit_unwatched() -> bool:
     has_threads = threading.active_count() > 1 or vars(threading)["_threading_atexits"]
     is_ending = not (has_threads or os.environ.get("PYTHONINSPECT"))
     is_ending &= sys.excepthook is sys.__excepthook__  # Writing the last output may fail.
+    is_ending &= type(sys.exit) is BuiltinFunctionType  # It is called after `main`.
     return is_ours and is_ending and bool(_objects_if_unwatched())
 
 

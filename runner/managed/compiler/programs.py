@@ -263,11 +263,14 @@ def _tables(world: World) -> Iterator[str]:
 
 def _derives(class_: type, base: type) -> int:
     """A function, a generator or an iterator here may stand for an object of another class."""
-    if class_ is Unknown or (getattr(base, "_is_protocol", False) and base not in class_.__mro__):
+    if class_ is Unknown:
         return state.UNSURE
+    if getattr(base, "_is_protocol", False):  # It goes by attributes, or refuses every test.
+        is_sure = base in class_.__mro__ and getattr(base, "_is_runtime_protocol", False)
+        return state.YES if is_sure else state.UNSURE
     is_stand_in = (
         class_.__name__ in ("function", "method", "generator", "type") and class_ in CLASSES
     )
     if is_stand_in and (base is class_ or type(base) is not type):
         return state.UNSURE
-    return state.YES if base in class_.__mro__ or issubclass(class_, base) else state.NO
+    return state.YES if issubclass(class_, base) else state.NO

@@ -362,7 +362,7 @@ class World:
         for shape in list(self.shapes.values()):
             self._update(shape)
             for name, (_, member) in shape.members.items() if shape.is_met else ():
-                is_maker = name in ("__new__", "__init__") and library_name(shape.real)
+                is_maker = name in ("__new__", "__init__") and bool(library_name(shape.real))
                 is_maker = is_maker and not is_from_plain_module(shape.real)
                 if not (self._is_idle(shape, name) or (is_maker and not shape.is_made)):
                     self.meet(functions_in(member))

@@ -5,7 +5,7 @@ from typing import Any
 
 from runner.managed.iterators import Feeder
 from runner.managed.library.files import Writable
-from runner.managed.library.native import has_output_for, unsupported
+from runner.managed.library.native import has_output_for, is_exact_text, unsupported
 from runner.managed.marks import stands_for
 
 _put_out = Writable.write
@@ -21,13 +21,13 @@ class TextInMemory(Writable):
     def __init__(self, initial_value: Any = "") -> None:
         self._encoding, self._may_join, self._at = "utf-8", True, 0
         self._source: Any = None
-        self._text = initial_value if isinstance(initial_value, str) else unsupported(initial_value)
+        self._text = initial_value if is_exact_text(initial_value) else unsupported(initial_value)
 
     @stands_for("_io.StringIO.write")
     def write(self, text: Any, /) -> Any:
         if self._text is None:
             return _put_out(self, text)
-        if self._source is not None or self._at != len(self._text) or not isinstance(text, str):
+        if self._source is not None or self._at != len(self._text) or not is_exact_text(text):
             unsupported(self)
         self._text += text
         self._at += len(text)

@@ -201,10 +201,10 @@ class MissingKey(Error):
 @stands_for("SyntaxError")
 class BadSyntax(Error):
     def __init__(self, message: Any, /) -> None:
-        self.args, self._message = (message,), message
+        self.args, self.__message__ = (message,), message
 
     def __str__(self) -> Any:
-        return str(self._message)
+        return str(self.__message__)
 
 
 @stands_for("set.__contains__", "frozenset.__contains__", "dict.__contains__")

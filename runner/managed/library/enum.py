@@ -41,33 +41,34 @@ def formatted_value(member: Any, spec: Any) -> Any:
     return format(member._value_, spec) if spec else str(member)
 
 
-def _text(value: Any) -> Any:
+def as_text(value: Any) -> Any:
     """A member of an enum of strings is the only other string that managed code holds."""
-    return value._value_ if is_instance(value) and isinstance(value, str) else value
+    is_member = is_instance(value) and isinstance(value, str)
+    return value._value_ if is_member else value
 
 
-def _other_text(value: Any) -> Any:
-    return _text(value) if isinstance(value, str) else unsupported(value)
+def _sure_text(value: Any) -> Any:
+    return as_text(value) if isinstance(value, str) else unsupported(value)
 
 
 @stands_for("str.__eq__")
 def is_same_text(member: Any, other: Any, /) -> Any:
-    return _text(member) == _text(other) if isinstance(other, str) else NotImplemented
+    return _sure_text(member) == as_text(other) if isinstance(other, str) else NotImplemented
 
 
 @stands_for("str.__ne__")
-def is_other_text(member: Any, other: Any, /) -> Any:
-    return _text(member) != _text(other) if isinstance(other, str) else NotImplemented
+def is_sure_text(member: Any, other: Any, /) -> Any:
+    return _sure_text(member) != as_text(other) if isinstance(other, str) else NotImplemented
 
 
 _TEXT_METHODS: dict[str, Any] = {
-    "__lt__": lambda member, other, /: _other_text(member) < _other_text(other),
-    "__le__": lambda member, other, /: _other_text(member) <= _other_text(other),
-    "__gt__": lambda member, other, /: _other_text(member) > _other_text(other),
-    "__ge__": lambda member, other, /: _other_text(member) >= _other_text(other),
-    "__hash__": lambda member, /: hash(_other_text(member)),
-    "__len__": lambda member, /: len(_other_text(member)),
-    "__str__": lambda member, /: _other_text(member),
-    "__format__": lambda member, spec, /: format(_text(member), spec) if spec else str(member),
+    "__lt__": lambda member, other, /: _sure_text(member) < _sure_text(other),
+    "__le__": lambda member, other, /: _sure_text(member) <= _sure_text(other),
+    "__gt__": lambda member, other, /: _sure_text(member) > _sure_text(other),
+    "__ge__": lambda member, other, /: _sure_text(member) >= _sure_text(other),
+    "__hash__": lambda member, /: hash(_sure_text(member)),
+    "__len__": lambda member, /: len(_sure_text(member)),
+    "__str__": lambda member, /: _sure_text(member),
+    "__format__": lambda member, spec, /: format(_sure_text(member), spec) if spec else str(member),
 }
 STAND_INS.update({f"str.{name}": method for name, method in _TEXT_METHODS.items()})

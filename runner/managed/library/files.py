@@ -7,7 +7,7 @@ from typing import Any
 
 from runner.managed import reading
 from runner.managed.iterators import Feeder
-from runner.managed.library.native import add_output, lines_of, unsupported
+from runner.managed.library.native import add_output, is_exact_text, lines_of, unsupported
 from runner.managed.marks import stands_for
 
 _STANDARD_ERROR = 2
@@ -25,7 +25,7 @@ class Writable:
 
     @stands_for("_io.TextIOWrapper.write")
     def write(self, text: Any, /) -> Any:
-        if self._encoding is None or not isinstance(text, str):
+        if self._encoding is None or not is_exact_text(text):
             unsupported(text)
         if not text.isascii():
             try:

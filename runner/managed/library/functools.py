@@ -5,7 +5,15 @@ from typing import Any
 
 from runner.cpython.caches import contents_of, refill
 from runner.managed.library.builtins import NOTHING
-from runner.managed.library.native import call_with, get, is_int, move_to_end, pop_end, unsupported
+from runner.managed.library.native import (
+    call_with,
+    get,
+    is_exact_text,
+    is_int,
+    move_to_end,
+    pop_end,
+    unsupported,
+)
 from runner.managed.marks import stands_for
 
 
@@ -52,7 +60,7 @@ class Cache:
 
     def __call__(self, *args: Any) -> Any:
         key, results = args, self._results
-        if len(args) == 1 and (is_int(args[0]) or isinstance(args[0], str)):
+        if len(args) == 1 and (is_int(args[0]) or is_exact_text(args[0])):
             key = args[0]
         result = get(results, key, NOTHING)
         if result is not NOTHING:

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from runner.managed.iterators import Feeder
-from runner.managed.library.native import as_json, is_small, unsupported
+from runner.managed.library.native import as_json, is_exact_text, is_small, unsupported
 from runner.managed.marks import stands_for
 
 _written_by_python = Feeder(list, lambda value, options: json.dumps(value, **options))
@@ -23,7 +23,7 @@ def dumps(
     usual = ", " if indent is None else ","
     comma, colon = (usual, ": ") if separators is None else separators
     margin = " " * indent if is_small(indent) else indent
-    if not others and (margin is None or isinstance(margin, str)):
+    if not others and (margin is None or is_exact_text(margin)):
         text: Any = as_json(obj, comma, colon, margin, sort_keys, ensure_ascii)
         if text is not None:
             return text

@@ -11,11 +11,15 @@ DEBUG, INFO, WARNING, ERROR = logging.DEBUG, logging.INFO, logging.WARNING, logg
 
 @stands_for("logging.Logger", "logging.RootLogger")
 class Log:
-    __slots__ = ("_least",)
+    __slots__ = ("_cache", "_least")
+    _cache: Any
+    """A logger goes by the answers that it has kept, even if its level has been assigned since."""
     _least: Any
 
     def isEnabledFor(self, level: Any) -> Any:  # noqa: N802
-        return level >= self._least if is_small(level) else unsupported(level)
+        if not is_small(level):
+            unsupported(level)
+        return self._cache.setdefault(level, level >= self._least)
 
     def log(self, level: Any, msg: Any, /, *args: Any) -> None:
         if self.isEnabledFor(level):
@@ -31,15 +35,13 @@ class Log:
         self.log(WARNING, msg)
 
     @staticmethod
-    def host_fields(real: Any) -> tuple[int] | None:
-        """A logger goes by answers that it has kept, even if its level has been assigned since."""
+    def host_fields(real: Any) -> tuple[object, int] | None:
         least = max(real.getEffectiveLevel(), real.manager.disable + 1)
-        is_current = all(is_on == (level >= least) for level, is_on in real._cache.items())
         methods = ("isEnabledFor", "log", "debug", "info", "warning")
         homes = (getattr(getattr(real, name), "__globals__", None) for name in methods)
         is_usual = all(home is vars(logging) for home in homes) and not real.disabled
-        return (least,) if is_usual and is_current else None
+        return (real._cache, least) if is_usual and vars(real).keys().isdisjoint(methods) else None
 
     @staticmethod
-    def host_object(least: int) -> None:
+    def host_object(*_: object) -> None:
         return None

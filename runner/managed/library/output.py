@@ -8,7 +8,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from runner.managed.iterators import Feeder
-from runner.managed.library.native import cell_text, record_like, rows_of, unsupported
+from runner.managed.library.enum import as_text
+from runner.managed.library.native import (
+    cell_text,
+    is_exact_text,
+    record_like,
+    rows_of,
+    unsupported,
+)
 from runner.managed.marks import stands_for
 
 QUOTE = ord('"')
@@ -24,7 +31,7 @@ def print_(
         " " if sep is None else sep,
         "\n" if end is None else end,
     )
-    if not (isinstance(sep, str) and isinstance(end, str)):
+    if not (is_exact_text(sep) and is_exact_text(end)):
         unsupported(sep)
     is_simple = isinstance(file, io.TextIOWrapper)
     for value in values:
@@ -51,10 +58,11 @@ class RowWriter:
     _write: Any
 
     def writerow(self, row: Any, /) -> Any:
-        cells = [cell_text("" if value is None else str(value), self._delimiter) for value in row]
+        delimiter = self._delimiter
+        cells = [cell_text("" if v is None else str(as_text(v)), delimiter) for v in row]
         if len(cells) == 1 and not cells[0]:
             unsupported(row)
-        return self._write(self._delimiter.join(cells) + self._ending)
+        return self._write(delimiter.join(cells) + self._ending)
 
     def writerows(self, rows: Any, /) -> None:
         for row in rows:

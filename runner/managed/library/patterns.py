@@ -12,6 +12,7 @@ from runner.managed.iterators import Feeder
 from runner.managed.library.native import (
     as_small,
     expect_alike,
+    is_exact_text,
     is_instance,
     is_small,
     marks_of_match,
@@ -279,7 +280,7 @@ def _match_numbered(number: int, *search: Any) -> object:
 @stands_for("re.compile")
 def compile_(pattern: Any, flags: Any = 0) -> Any:
     flags = int(flags) if not is_small(flags) and isinstance(flags, int) else flags
-    if not isinstance(pattern, (str, bytes)):
+    if not (is_exact_text(pattern) or isinstance(pattern, bytes)):
         return unsupported(flags) if flags or not isinstance(pattern, RealPattern) else pattern
     key = (pattern, as_small(flags)) if flags else pattern
     known: Any = notes()

@@ -103,17 +103,15 @@ class Twister:
     def choices(
         self, population: Any, weights: Any = None, *, cum_weights: Any = None, k: Any = 1
     ) -> Any:
-        words, count, draws = self._words, len(population), range(as_small(k))
+        count, draws = len(population), range(as_small(k))
         if weights is None and cum_weights is None:
-            return [population[int(random_float(words) * count)] for _ in draws]
+            return [population[int(self.random() * count)] for _ in draws]
         if weights is not None:
             cum_weights = _running_sums(weights if cum_weights is None else unsupported(weights))
         total = cum_weights[-1] + 0.0 if 0 < len(cum_weights) == count else unsupported(cum_weights)
         if not (is_float(total) and 0.0 < total < INFINITY):
             unsupported(total)
-        return [
-            population[_place(cum_weights, random_float(words) * total, count - 1)] for _ in draws
-        ]
+        return [population[_place(cum_weights, self.random() * total, count - 1)] for _ in draws]
 
     @staticmethod
     def host_fields(real: Any) -> tuple[object, ...] | None:

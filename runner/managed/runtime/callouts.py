@@ -110,6 +110,8 @@ from runner.managed.runtime.subset import (
 from runner.managed.runtime.vocabulary import FROM_ISO, Halt, Request, helper, number_of, reduced
 
 _ALL_TIMED, _SAMPLING = 1000, 17
+_FIRST_PLAIN, _LAST_PLAIN = number_of(bool), number_of(dict)
+"""The classes that CPython may be given."""
 _REMEMBERED = 61
 pure_classes = static(Words, _REMEMBERED)
 naive_classes = static(Words, _REMEMBERED)
@@ -123,7 +125,7 @@ def check_plain(value: Value) -> None:
         refuse(value)
     if kind in (0, STR, BYTES, BIG, BOXED, OPAQUE, RANGE) or flags_of(value) & VALUE_LIKE:
         return
-    if kind == CLASS and number_of(bool) <= untag(Class(value).number) <= number_of(dict):
+    if kind == CLASS and _FIRST_PLAIN <= untag(Class(value).number) <= _LAST_PLAIN:
         return
     if kind > SET or not has_plain_class(value):
         refuse(value)
@@ -244,6 +246,10 @@ def adopted(object_: PyObject) -> Value:
             store(table, adopted(PyObject(found[1])), adopted(PyObject(found[2])))
         ascend(depth)
         return table
+    if class_ == real_class(number_of(type)):
+        for number in range(_FIRST_PLAIN, _LAST_PLAIN + 1):
+            if object_ == real_class(number):  # A handle would not be identical to the class here.
+                halt(Halt.IDENTITY, 0)
     place = class_ // 16 % _REMEMBERED
     if not is_known_pure(object_):
         if instance := instance_like(object_):

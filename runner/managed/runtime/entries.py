@@ -176,7 +176,8 @@ def keep_unguarded(only: Value) -> int:
 
 def unload() -> int:
     space.roots_end = state.source = state.raised = state.output_pieces = 0
-    state.claims = state.received = state.notes = state.last_table = state.spare_pair = 0
+    state.claims = state.received = state.notes = 0
+    state.last_table = state.spare_pair = state.being_shown = 0
     if state.heap:
         clear_heap()
     close_arenas()

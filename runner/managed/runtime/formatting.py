@@ -26,6 +26,7 @@ from runner.managed.runtime.layout import (
     TUPLE,
     Dict,
     List,
+    Sequence,
     Text,
     class_in,
     float_in,
@@ -38,8 +39,8 @@ from runner.managed.runtime.layout import (
 )
 from runner.managed.runtime.moments import moment_text
 from runner.managed.runtime.numbers import double_of, is_exact_in_float
-from runner.managed.runtime.sequences import append, new_list, sequence_of
-from runner.managed.runtime.state import member
+from runner.managed.runtime.sequences import append, new_list, pair, sequence_of
+from runner.managed.runtime.state import member, state
 from runner.managed.runtime.string_methods import padded
 from runner.managed.runtime.strings import (
     ascii_character,
@@ -102,6 +103,19 @@ def repr_of(value: Value, /) -> Value:
         return int_text(untag(value))
     if is_float(value):
         return float_text(value)
+    # CPython writes dots for an object inside itself. A link that an exception leaves only halts.
+    link = outer = state.being_shown
+    while link:
+        if Sequence(link).items[0] == value:
+            refuse(value)
+        link = Sequence(link).items[1]
+    state.being_shown = pair(value, outer)
+    text = repr_of_object(value)
+    state.being_shown = outer
+    return text
+
+
+def repr_of_object(value: Value) -> Value:
     if has_method(value, special("__repr__")):
         return from_method(special("__repr__"), value, MISSING)
     if is_plain(value):

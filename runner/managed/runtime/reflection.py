@@ -27,6 +27,7 @@ from runner.managed.runtime.layout import (
     NONE,
     OPAQUE,
     RANGE,
+    STR,
     TRANSIENT,
     TRUE,
     TUPLE,
@@ -187,6 +188,12 @@ def expect_file(manager: Value) -> None:
 def untouchable() -> Value:
     """A value that can be passed about, and halts if anything is asked of it."""
     return new_handle(head_for(OPAQUE) | TRANSIENT, held(state.missing))
+
+
+@inline
+def is_exact_text(value: Value) -> bool:
+    """`isinstance` would also take a member of an enum of strings."""
+    return is_kind(value, STR)
 
 
 def is_instance(value: Value) -> bool:

@@ -97,6 +97,8 @@ class State(Struct):
     asking: int
     """The nanoseconds spent on asking CPython. Past the first few, callouts are sampled."""
     spare_pair: Value
+    being_shown: Value
+    """A pair of the object whose `repr` is being made, and the same for the one around it."""
     notes: Value
     """What the library has learnt from the host in this leg."""
     # Batches.
