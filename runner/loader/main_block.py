@@ -70,7 +70,8 @@ def _called_once(last: list[ast.stmt], script: ast.Module) -> ast.FunctionDef | 
                 uses = Counter(getattr(node, "id", None) for node in ast.walk(script))
                 parts = (part for node in function.body for part in walk_frame(node))
                 yields = any(isinstance(part, ast.Yield | ast.YieldFrom) for part in parts)
-                return function if uses[name] == 1 and not yields else None
+                is_called_once = uses[name] == 1 and not uses["globals"]
+                return function if is_called_once and not yields else None
     return None
 
 

@@ -29,7 +29,9 @@ class BlockSite:
         self._session, self._loop, self._count = session, loop, len(loop.node.body)
         self._policy = BlockPolicy([session.recall(loop, at) for at in range(self._count)])
         self._executor: Executor | None = None
-        self._done = 0
+        self._done, self._is_open = 0, True
+        self._owes_skips = False
+        """Whether Python has yet to pass statements that have run, whoever is watching by then."""
         self.tally = LoopTally(loop.file, loop.node.lineno)
         self.live: Untraced | bool = Untraced()
         self.exits: list[tuple[object, ...]] = []
@@ -40,16 +42,14 @@ class BlockSite:
 
     def has_run(self, number: int) -> bool:
         """Whether managed code has run the statement, perhaps just now."""
-        if not (has_room_for_an_executor() and self._ends_script(frame := sys._getframe(1))):
-            self.close()
-        elif number >= self._done:
+        if number >= self._done:
             try:
-                self._offer(number, frame)
+                self._offer(number, sys._getframe(1))
             except BaseException as error:
                 drop_runners_frames(error)
                 raise
-        # A statement that has run must be skipped, whoever is watching by then.
-        self.live = self.live and (self._done > number + 1 or Untraced())
+        self._owes_skips = self._done > number + 1 and not self.exits
+        self.live = self._owes_skips or (self._is_open and Untraced())
         return number < self._done
 
     def _ends_script(self, frame: FrameType) -> bool:
@@ -63,6 +63,9 @@ class BlockSite:
 
     def _offer(self, number: int, frame: FrameType) -> None:
         policy = self._policy
+        if not (self._is_open and has_room_for_an_executor() and self._ends_script(frame)):
+            self.close()
+            return
         self._python_ends()
         self._session.lull()
         if ordered := policy.order(number):
@@ -94,7 +97,7 @@ class BlockSite:
         return self._executor.run(Turn(frame, source, number - first, IDLE), order)
 
     def _prepare_if_due(self, *, has_free_core: bool) -> None:
-        is_possible = self.live and has_room_for_an_executor()
+        is_possible = self._is_open and has_room_for_an_executor()
         if is_possible and self._policy.wants_program(self._sums(), has_free_core=has_free_core):
             frame: FrameType | None = sys._getframe()
             while frame and not any(part is self for part in frame.f_code.co_consts):
@@ -120,6 +123,6 @@ class BlockSite:
             self._session.remember(self._loop, record, number)
 
     def close(self) -> None:
-        self.live, self._executor = False, None
+        self.live, self._is_open, self._executor = self._owes_skips, False, None
 
     begin_anew = close

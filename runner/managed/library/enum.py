@@ -57,7 +57,7 @@ def is_same_text(member: Any, other: Any, /) -> Any:
 
 
 @stands_for("str.__ne__")
-def is_sure_text(member: Any, other: Any, /) -> Any:
+def is_other_text(member: Any, other: Any, /) -> Any:
     return _sure_text(member) != as_text(other) if isinstance(other, str) else NotImplemented
 
 
