@@ -112,6 +112,8 @@ class Groups:
             for cell in (*group.flags.values(), *group.assigned.values()):
                 w.put(cell, False)
             self._number(first, size)
+            if self._is_inner:
+                group.began = size, w.get(m.shared["waited"])
             if group.residue and not self._is_inner:
                 w.put(group.residue, 0)
             yield

@@ -22,6 +22,8 @@ from runner.kernels.text import (
 
 FUEL = 2**14
 """The rounds that loops may run between two polls of the cancel flag."""
+PATIENCE = 2**12
+"""The polls for which some lanes of an inner loop may keep others of their group waiting."""
 SHARED = ("log", "log_end", "fuel", "waited", "polls", "flag")
 """The words that a kernel shares with the user's functions that it calls."""
 
@@ -57,6 +59,8 @@ class Group:
     """Inside `InOrder`: the one lane that runs."""
     taken: dict[Var, Reg] = field(default_factory=dict)
     """Inside `InOrder`: the values of that lane."""
+    began: tuple[Reg, Reg] | None = None
+    """In an inner loop: how many lanes the group has, and the polls made before it."""
 
 
 class Machine:
@@ -201,6 +205,20 @@ class Machine:
             w.put(shared["waited"], waited := w.op("add", w.get(shared["waited"]), 1))
             with w.when(w.compare("sgt", waited, w.get(shared["polls"])), rare=True):
                 self.stop(literal(int(Stop.FUEL)), self.mask if self.width else None)
+            self._test_patience(waited)
+
+    def _test_patience(self, polls: Reg) -> None:
+        """A waiting lane may have a fault ahead, so that Python would never come to the others.
+
+        The lanes of an inner loop cannot be taken back one by one, so Python gets the whole round.
+        """
+        w, group = self.w, self.group
+        if group and (began := (group.whole[0] if group.whole else group).began):
+            size, before = began
+            some_wait = w.compare("slt", w.count(self.mask) if self.width else literal(1), size)
+            is_long = w.compare("sgt", w.op("sub", polls, before), PATIENCE)
+            with w.when(w.op("and", some_wait, is_long), rare=True):
+                self.stop(literal(int(Stop.FAULT)), None)
 
     # Calls
 
