@@ -7,6 +7,7 @@ from itertools import cycle
 from runner.coordinator.executors.kernels import backups, in_order
 from runner.coordinator.executors.kernels.contests import Contest
 from runner.kernels import teams
+from runner.planner.interleaving import weaving
 from runner.planner.parallel import batching
 from runner.planner.spreading import strips
 from runner.reasons import Why
@@ -24,6 +25,11 @@ def spread_whatever_it_costs(patch):
     patch.setattr(in_order, "WORTH_THREADS", 0.0)
     patch.setattr(in_order, "_CALLS_WITHOUT_A_TEAM", 0)
     patch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
+
+
+def interleave_whatever_it_costs(patch):
+    patch.setattr(weaving, "LEAST_SLACK", 0.0)
+    patch.setattr(weaving, "LEAST_TOGETHER", 1)
 
 
 def take_turns(patch):

@@ -51,6 +51,8 @@ class Program:
     epilogue: Body = ()
     cap: Var | None = None
     """Set by the prologue to the most rounds that a group may have."""
+    stride: Var | None = None
+    """Set by a body that interleaves rounds to how many it has run, which then make a group."""
     undone: frozenset[int] = frozenset()
     """The spaces whose stores are logged, so that a group can be taken back."""
     sticky: frozenset[Var] = frozenset()
@@ -65,6 +67,8 @@ class Program:
         yield f"sticky ({printer.names(sorted(self.sticky))})"
         if self.cap:
             yield f"cap {printer.name(self.cap)}"
+        if self.stride:
+            yield f"stride {printer.name(self.stride)}"
         for fold in self.folds:
             yield f"fold {printer.name(fold.total)} {fold.op}= {printer.name(fold.partial)}"
         for title in ("prologue", "after_group", "epilogue"):

@@ -33,7 +33,7 @@ from runner.kernels.text import Reg, StackCell, literal
 
 _CHEAP_ARM = 10
 """An arm of up to this weight runs under its mask, without asking whether any lane takes it."""
-_SMALL_BODY = 80
+_SMALL_BODY, _SMALL_SCALAR = 80, 160
 
 
 class Emitter:
@@ -97,7 +97,8 @@ class Emitter:
     def _is_worth_a_bare_copy(self, loop: For | Lanes) -> bool:
         stores = (s for s in walk(loop.body) if isinstance(s, Store))
         logs = any(store.region.space in self._undone for store in stores)
-        return logs and self._simple.may_log is None and not self.m.group and _is_small(loop.body)
+        is_small = _is_small(loop.body, _SMALL_BODY if isinstance(loop, Lanes) else _SMALL_SCALAR)
+        return logs and self._simple.may_log is None and not self.m.group and is_small
 
     def _with_and_without_log(self, loop: For | Lanes) -> None:
         """Write the loop twice, so that it tests once for a log and not at each store."""
@@ -288,9 +289,9 @@ class Emitter:
             m.group = group
 
 
-def _is_small(body: Body) -> bool:
+def _is_small(body: Body, limit: int = _SMALL_BODY) -> bool:
     inside = walk(body)
-    return len(inside) < _SMALL_BODY and not any(isinstance(s, (Loop, For, Lanes)) for s in inside)
+    return len(inside) < limit and not any(isinstance(s, (Loop, For, Lanes)) for s in inside)
 
 
 def _is_cheap(arm: Body) -> bool:

@@ -172,6 +172,7 @@ class _Kernel:
         else:
             m.write(round_.index, first)
             self._emitter.body(round_.body)
+            size = m.read(program.stride) if program.stride else size
         taking_back, m.abort = m.abort, outer_abort
         m.write(header.REACHED, onward := w.op("add", first, size))
         self._emitter.body(program.after_group)

@@ -13,6 +13,7 @@ from runner.ops.spaces import Unsupported
 from runner.planner.draft import Draft, Lowered, Planning
 from runner.planner.finish.ends import check_at_ends
 from runner.planner.finish.finishing import finish, verify_programs
+from runner.planner.interleaving.weaving import interleave
 from runner.planner.lowering.rounds import lower
 from runner.planner.optimise.forwarding import forward
 from runner.planner.optimise.lookups import share_lookups
@@ -91,6 +92,7 @@ PASSES = (
     Pass("lanes", add_lanes, is_required=True, options=("gathers", "unroll", "rivals")),
     Pass("spread", spread),
     Pass("ends", check_at_ends),
+    Pass("interleave", interleave),
     Pass("finish", finish, is_required=True),
     Pass("compaction", allow_compaction),
 )

@@ -56,14 +56,14 @@ def _plan_and_compile(request: PlanRequest) -> bytes | Refusal | None:
     plan = _plan(request)
     if isinstance(plan, Refusal):
         return plan
-    stored = store_plan(plan, request)
     with unseen():
         from runner.kernels.library import compile_here
 
     first = plan.batching.kernel_set if plan.batching and plan.prefers_batches else plan.serial
     with suppress(RuntimeError):  # The library will meet LLVM's complaint too, and report it.
         compile_here(first)
-    return stored
+    # Had the script found the plan any sooner, it would have compiled the same kernels again.
+    return store_plan(plan, request)
 
 
 def _plan(request: PlanRequest) -> "Plan | Refusal":

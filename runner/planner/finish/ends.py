@@ -11,16 +11,17 @@ from dataclasses import replace
 
 from runner.ir.affine import AffineSteps, can_precompute
 from runner.ir.builder import Builder, Term
-from runner.ir.nodes import Atom, Body, Check, For, Lanes, Let, Statement, Var
+from runner.ir.nodes import Atom, Body, Check, Const, For, Kind, Lanes, Let, Loop, Statement, Var
 from runner.ir.plan import Program
 from runner.ir.primitives import WRAPPING
 from runner.ir.ranges import settled
 from runner.ir.stops import Stop
-from runner.ir.walk import assigned, assignment_counts, escapes, rewrite, use_counts
+from runner.ir.walk import assigned, assignment_counts, escapes, rewrite, use_counts, walk
 from runner.planner.draft import Draft, Planning
 
 _LONGEST_STEP = 2**10
 """A loop has at most 2**48 rounds, so steps up to this cannot wrap all the way round a word."""
+_LOUD_FLOATS = ("fadd!", "fsub!", "fmul!", "fdiv!")
 
 
 def check_at_ends(draft: Draft, planning: Planning) -> Draft:
@@ -40,6 +41,22 @@ def _checked_at_ends(program: Program) -> Program:
     return replace(program, round=round_)
 
 
+def _with_witness(body: Body, before: Builder, after: Builder) -> Body:
+    """The floats that must be finite are added up, since an addition costs less than a test."""
+    if not any(isinstance(s, Let) and s.op in _LOUD_FLOATS for s in walk(body)):
+        return body
+    witness, own = before.variable(0.0, "witness").var, Var(Kind.FLOAT)
+    after.check(~after.op("finite", witness), Stop.NONFINITE)
+
+    def quiet(s: Statement) -> Body:
+        if not (isinstance(s, Let) and s.op in _LOUD_FLOATS):
+            return (s,)
+        return replace(s, op=s.op.removesuffix("!")), Let(own, "fadd", (own, s.target))
+
+    opening = Let(own, "copy", (Const.of(-0.0),))
+    return opening, *rewrite(body, quiet), Let(witness, "fadd", (witness, own))
+
+
 class _Ends:
     def __init__(self, loop: For | Lanes, *, defers: bool) -> None:
         """It `defers` the checks of float sums, or leaves them."""
@@ -57,10 +74,12 @@ class _Ends:
     def statements(self) -> Body:
         loop, b = self._loop, Builder()
         body, after = tuple(self._unchecked()), Builder()
+        if self._defers and not any(isinstance(s, (Loop, For, Lanes)) for s in walk(body)):
+            body = _with_witness(body, b, after)
         for total in self._sums:
             after.check(~after.op("finite", total) & (after.term(loop.count) > 0), Stop.NONFINITE)
         if not self._moved:
-            return replace(loop, body=body), *after.body
+            return *b.body, replace(loop, body=body), *after.body
         with b.when(b.term(loop.count) > 0):
             for round_ in (b.term(0), b.term(loop.count) - 1):
                 known: dict[Atom, Term] = {loop.index: round_}

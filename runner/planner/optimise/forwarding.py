@@ -9,10 +9,36 @@ from dataclasses import replace
 from runner.ir.builder import Builder
 from runner.ir.layout import LOSSLESS_ELEMENTS
 from runner.ir.linear import linear_sum
-from runner.ir.nodes import Atom, Body, For, Let, Load, Statement, Store, Var
+from runner.ir.liveness import Liveness
+from runner.ir.nodes import (
+    Atom,
+    Block,
+    Body,
+    Check,
+    Const,
+    For,
+    If,
+    Leave,
+    Let,
+    Load,
+    Statement,
+    Store,
+    Var,
+)
 from runner.ir.plan import Round
 from runner.ir.ranges import settled, settled_lets
-from runner.ir.walk import assigned, escapes, rewrite, spaces_written, targets, uses, walk
+from runner.ir.walk import (
+    assigned,
+    clone,
+    escapes,
+    fresh_names,
+    rewrite,
+    spaces_written,
+    targets,
+    uses,
+    walk,
+)
+from runner.planner.optimise.simplify import without_dead
 from runner.roles.staging import Changes
 
 
@@ -28,13 +54,38 @@ def _forwarded(loop: Statement) -> Body:
     for store in (s for s in loop.body if isinstance(s, Store) and _is_alone(s, loop)):
         for load in loop.body[: loop.body.index(store)]:
             if isinstance(load, Load) and _follows(load, store, loop.index, lets, steady):
-                held, reading = b.variable(LOSSLESS_ELEMENTS[load.element], "held").var, Builder()
-                with reading.when(reading.op("eq", loop.index, 0)):
-                    reading.add(replace(load, target=held))
-                reading.term(load.target).set(held)
-                body[body.index(load) : body.index(load) + 1] = reading.body
+                if not _can_rehearse(opening := tuple(body[: body.index(load)])):
+                    continue
+                held = b.variable(LOSSLESS_ELEMENTS[load.element], "held").var
+                with b.when(b.term(loop.count) > 0):
+                    _read_first(b, loop.index, opening, load, held)
+                body[body.index(load)] = Let(load.target, "copy", (held,))
                 body.insert(body.index(store), Let(held, "copy", (store.value,)))
     return *b.body, replace(loop, body=tuple(body))
+
+
+def _can_rehearse(opening: Body) -> bool:
+    """Whether the statements do the same without their stores, and change nothing else."""
+    stored = set()
+    for statement in walk(opening):
+        if isinstance(statement, Store):
+            stored.add(statement.region)
+        elif not isinstance(statement, (Let, Check, If, Block, Leave)) and (
+            not isinstance(statement, Load) or statement.region in stored
+        ):
+            return False
+    return True
+
+
+def _read_first(b: Builder, index: Var, opening: Body, load: Load, held: Var) -> None:
+    """Rehearse the first round up to the read, so that every check before it still guards it."""
+    first = (*rewrite(opening, lambda s: () if isinstance(s, Store) else (s,)), load)
+    names = fresh_names({index, *assigned(first)})
+    given = Liveness(first, frozenset(), every_read=True).at_start
+    steps = [Let(names[index], "copy", (Const.of(0),))]
+    steps += (Let(names[var], "copy", (var,)) for var in sorted(given & assigned(first)))
+    ending = Let(held, "copy", (names[load.target],))
+    b.add(*without_dead((*steps, *clone(first, names), ending), frozenset({held})))
 
 
 def _steady(loop: For) -> set[Var]:

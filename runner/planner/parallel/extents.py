@@ -39,6 +39,7 @@ from runner.ir.primitives import SIGNS, WRAPPING
 from runner.ir.ranges import settled
 from runner.ir.types import Space
 from runner.ir.walk import assigned, bodies, map_bodies, substitute, targets, uses, walk
+from runner.planner.parallel.neighbours import uses_a_neighbours_row
 from runner.roles.staging import Changes
 
 _MOST_PAIRS, _DEEPEST, _NEAR = 64, 40, 2**10
@@ -70,6 +71,8 @@ def prove(
 
     None if there could be no proof. A round that looks up its row needs the second kind.
     """
+    if uses_a_neighbours_row(loop):
+        return None
     b, steps, number = Builder(), Builder(), Var(Kind.INT)
     count = b.term(loop.count)
     low = high = steps.term(number)
@@ -79,7 +82,7 @@ def prove(
         count = (count + size - 1).op("floordiv", size)
     low += first
     rounds = Extent(low.atom, (low if size is None else high).atom, moves=True)
-    if (pairs := _Finder(steps, loop, spaces, rounds, doubt).pairs()) is None:
+    if (pairs := Finder(steps, loop, spaces, rounds, doubt).pairs()) is None:
         return None
     hulls = {extent: _hull(b, steps, extent) for extent in dict.fromkeys(chain(*pairs))}
     for one, other in pairs:
@@ -87,6 +90,10 @@ def prove(
         (low, high), (other_low, other_high) = hulls[one], hulls[other]
         doubt(steps, ~(rises | falls | (high < other_low) | (other_high < low)))
     return *b.body, For(number, count.atom, steps.body)
+
+
+def cell_bytes(access: Load | Store) -> int:
+    return _CELL_BYTES.get(access.element, WORD)
 
 
 def _hull(b: Builder, steps: Builder, extent: Extent) -> tuple[Term, Term]:
@@ -123,7 +130,9 @@ def _with_copies(body: Body, changing: set[Var], copies: dict[Var, Var]) -> Iter
         yield map_bodies(renamed, lambda inner: tuple(_with_copies(inner, changing, dict(copies))))
 
 
-class _Finder:
+class Finder:
+    """Writes the code that works out the extents of values in some rounds of a loop."""
+
     def __init__(
         self, b: Builder, loop: For, spaces: Sequence[Space], rounds: Extent, doubt: Doubt
     ) -> None:
@@ -139,19 +148,29 @@ class _Finder:
         self._lengths: Lengths = {}
         self._known: dict[Atom, Extent | None] = {}
         self._made: dict[tuple[object, ...], Atom] = {}
+        self.accesses = list(self._accesses(loop.body, {}))
+        """Those to memory that the loop writes, in the order of the text."""
 
     def pairs(self) -> list[tuple[Extent, Extent]] | None:
         """The bytes of each store, with those of each access that it might meet."""
         found: dict[tuple[object, Extent], bool] = {}
-        for access, lengths in self._accesses(self._loop.body, {}):
-            self._known, self._lengths, stores = {}, lengths, isinstance(access, Store)
-            if not (cells := self._of(access.address, _DEEPEST)) or (stores and not cells.moves):
+        for access, lengths in self.accesses:
+            stores = isinstance(access, Store)
+            if not (cells := self.bytes(access, lengths)) or (stores and not cells.moves):
                 return None
-            last = self._op("add", cells.high, _CELL_BYTES.get(access.element, WORD) - 1)
-            key = access.region, cells._replace(high=last)
-            found[key] = found.get(key, False) or stores
+            found[access.region, cells] = found.get((access.region, cells), False) or stores
         pairs = [(a[1], z[1]) for a, z in product(found, found) if found[a] and a[0] == z[0]]
         return pairs if len(pairs) <= _MOST_PAIRS else None
+
+    def value(self, atom: Atom) -> Extent | None:
+        self._known, self._lengths = {}, {}
+        return self._of(atom, _DEEPEST)
+
+    def bytes(self, access: Load | Store, lengths: Lengths) -> Extent | None:
+        self._known, self._lengths = {}, lengths
+        if not (cells := self._of(access.address, _DEEPEST)):
+            return None
+        return cells._replace(high=self._op("add", cells.high, cell_bytes(access) - 1))
 
     def _accesses(self, body: Body, lengths: Lengths) -> Iterator[tuple[Load | Store, Lengths]]:
         for statement in body:

@@ -41,7 +41,13 @@ _MOST_TERMS = 2**22
 
 
 def as_scalar(loop: For | Lanes) -> For:
-    """A loop that means the same and has no lanes, to be looked at and not to be run."""
+    (plain,) = without_lanes((loop,))
+    assert isinstance(plain, For)
+    return plain
+
+
+def without_lanes(body: Body) -> Body:
+    """A body that means the same, to be looked at and not to be run."""
 
     def scalar(statement: Statement) -> Iterable[Statement]:
         match statement:
@@ -51,9 +57,7 @@ def as_scalar(loop: For | Lanes) -> For:
                 return (For(index, count, rename(body, {f.partial: f.total for f in folds})),)
         return (statement,)
 
-    (plain,) = rewrite((loop,), scalar)
-    assert isinstance(plain, For)
-    return plain
+    return rewrite(body, scalar)
 
 
 class StripVariables:
