@@ -228,6 +228,8 @@ class Plan:
     tallies: tuple[Tally, ...]
     spread: tuple[Tally, ...]
     """For the loops that the serial kernels may run in strips."""
+    sweeps: bool
+    """Whether a log would cost those kernels much: their team, or a good part of their time."""
     batching: Batching | None
     prefers_batches: bool
     roles: tuple[tuple[str, str], ...]

@@ -4,16 +4,19 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 
 from runner.ir.header import DEPTH
-from runner.ir.nodes import Access
+from runner.ir.nodes import Access, Body, Store
 from runner.ir.plan import Plan, Round, Transposed
 from runner.ir.types import Space
-from runner.ir.walk import used, walk
+from runner.ir.walk import rewrite, used, walk, weight
 from runner.planner.draft import Draft, Planning
 from runner.planner.options import Assumptions, Target
 from runner.planner.pipeline import run_passes
 from runner.source import LoopSource, Sources
 
 __all__ = ["Assumptions", "Target", "make_plan"]
+
+_CYCLES_FOR_A_STORE = 40
+"""With less work than this between two stores, logging them adds a good part to it."""
 
 
 def make_plan(
@@ -36,6 +39,7 @@ def make_plan(
         draft.in_place,
         draft.tallies,
         draft.spread,
+        bool(draft.spread) or _mostly_stores(round_.body),
         draft.batching,
         draft.prefers_batches,
         roles=draft.roles,
@@ -60,6 +64,11 @@ def _copies_read(draft: Draft) -> tuple[Transposed, ...]:
     programs = (program for kernel_set in draft.kernel_sets for program in kernel_set.programs)
     read = used(s for program in programs for s in program.round.body) if draft.matrices else set()
     return tuple(matrix.copy for matrix in draft.matrices if matrix.copy.slot in read)
+
+
+def _mostly_stores(body: Body) -> bool:
+    without = rewrite(body, lambda s: () if isinstance(s, Store) else (s,))
+    return (weight(body) - weight(without)) * _CYCLES_FOR_A_STORE > weight(body)
 
 
 def _makes_garbage(round_: Round, spaces: Sequence[Space]) -> bool:

@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import os
 import resource
+import sys
 from contextlib import suppress
 
 from runner.ir import layout
@@ -11,6 +12,8 @@ from runner.ir.nodes import WORD
 
 _ALIGNMENT = 64
 _KEPT_RESIDENT = 64 * 2**20
+_NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
+"""Linux joins neighbouring mappings, and refuses to fork if a reserved one outgrows its memory."""
 
 
 class OutOfRoom(MemoryError):
@@ -35,10 +38,15 @@ class Memory:
 
     def __init__(self, size: int) -> None:
         self.size = size = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
-        self._map = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+        self._map = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _NO_RESERVE)
         self.bytes = memoryview(self._map)
         self.words = self.bytes.cast("q")
         self.base = ctypes.addressof(ctypes.c_char.from_buffer(self._map))
+
+    def use_huge_pages(self) -> None:
+        if hasattr(mmap, "MADV_HUGEPAGE"):
+            with suppress(OSError):
+                self._map.madvise(mmap.MADV_HUGEPAGE)
 
     def shed(self, used: int) -> None:
         """After a large use, return most of the touched pages to the system."""
@@ -54,10 +62,8 @@ class Heap(Memory):
         self._capacity = size
         self._backup: Memory | None = None
         self.clear()
-        if hasattr(mmap, "MADV_HUGEPAGE"):
-            # Tables are probed at random, and would otherwise miss the TLB at every probe.
-            with suppress(OSError):
-                self._map.madvise(mmap.MADV_HUGEPAGE)
+        # Tables are probed at random, and would otherwise miss the TLB at every probe.
+        self.use_huge_pages()
 
     @property
     def top(self) -> int:
@@ -74,6 +80,7 @@ class Heap(Memory):
         """The address of memory beside the heap, which is used again by the next backup."""
         if not self._backup or self._backup.size < size:
             self._backup = Memory(max(WORD, size + size // 4))
+            self._backup.use_huge_pages()  # Faults would take longer than the copy.
         return self._backup.base
 
     def allow(self, size: int) -> None:

@@ -38,8 +38,9 @@ def looped(round_cost: float) -> float:
     return _LANES_SET_UP + _ROUNDS * round_cost
 
 
-def scalar(body: Body) -> float:
-    return sum(map(_scalar, body))
+def scalar(body: Body, hardware: int) -> float:
+    """The cycles that the body takes, with any lanes that its inner loops have."""
+    return sum(_scalar(statement, hardware) for statement in body)
 
 
 def has_twin(branch: If) -> bool:
@@ -47,18 +48,18 @@ def has_twin(branch: If) -> bool:
     return any(isinstance(s, Lanes) for s in branch.then)
 
 
-def _scalar(statement: Statement) -> float:
+def _scalar(statement: Statement, hardware: int) -> float:
     match statement:
         case If(_, then, orelse):
-            arms = [scalar(then), scalar(orelse)]
+            arms = [scalar(then, hardware), scalar(orelse, hardware)]
             return arms[0] if has_twin(statement) else _MISPREDICTION + sum(arms) / 2
         case Loop(body) | For(body=body):
-            return _ROUNDS * (1 + scalar(body))
+            return _ROUNDS * (1 + scalar(body, hardware))
         case Lanes(index, _, _, width, folds, body):
             shapes = Shapes(body, index, [fold.partial for fold in folds])
-            return looped(in_lanes(body, shapes, min(width, 8)))
+            return looped(in_lanes(body, shapes, min(width, hardware)))
         case Block(_, body):
-            return scalar(body)
+            return scalar(body, hardware)
     return weight((statement,))
 
 
@@ -72,7 +73,7 @@ def _in_lanes(statement: Statement, shapes: Shapes, hardware: int) -> float:
     uniform = all(shapes.step(atom) == UNIFORM for atom in operands(statement))
     match statement:
         case InOrder(_, body):
-            return _MISPREDICTION + scalar(body)
+            return _MISPREDICTION + scalar(body, hardware)
         case If():
             in_order = tuple(s for s in statement.then if isinstance(s, InOrder))
             skipped = inner if uniform else in_lanes(in_order, shapes, hardware)

@@ -94,7 +94,8 @@ class Vectoriser:
             round_.index, round_.body, crossing, b.term(START), b.term(STOP) - START
         )
         has_lanes = any(isinstance(s, Lanes) for s in walk(inner))
-        bar = costs.scalar(inner) * (3 if self._target.eager and not has_lanes else 1)
+        bar = costs.scalar(inner, self._target.hardware)
+        bar *= 3 if self._target.eager and not has_lanes else 1
         bar *= _FEW_PENALTY if has_lanes and costs.is_ragged(round_.body) else 1
         if (
             not outer
@@ -122,7 +123,7 @@ class Vectoriser:
                 if (
                     isinstance(old, For)
                     and laned
-                    and costs.looped(laned.cost) < costs.scalar((new,))
+                    and costs.looped(laned.cost) < costs.scalar((new,), self._target.hardware)
                 ):
                     yield from self._in_place_of(old, laned, new)
                 else:

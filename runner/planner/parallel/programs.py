@@ -32,10 +32,10 @@ def add_lanes(draft: Draft, planning: Planning) -> Draft:
         over_serial = 0 if planning.target.eager else _OVER_SERIAL
         needed = _OVER_LANES if _stores_in_lanes(running) else over_serial
         if batching.work > needed * batching.merging:
-            widest = _widest(batching.kernel_set.programs[0])
-            return replace(draft, prefers_batches=True, lanes=widest)
+            lanes = widest(batching.kernel_set.programs[0])
+            return replace(draft, prefers_batches=True, lanes=lanes)
         reason = Why.MOSTLY_IN_ORDER()
-    return replace(draft, lanes=_widest(running), reason=None if running.width > 1 else reason)
+    return replace(draft, lanes=widest(running), reason=None if running.width > 1 else reason)
 
 
 def _lanes_in_place(draft: Draft, planning: Planning) -> Draft:
@@ -64,7 +64,7 @@ def _lanes_in_batch(draft: Draft, planning: Planning) -> Draft:
         others.append(replace(inner, name="narrow"))
     has_rivals = vectoriser.doubts_own_lanes if outer else _has_rivals(inner)
     kernel_set = KernelSet(batching.kernel_set.slots, (outer or inner, *others), has_rivals)
-    narrow_lanes = 1 if _has_rivals(inner) else _widest(inner)
+    narrow_lanes = 1 if _has_rivals(inner) else widest(inner)
     batching = replace(batching, kernel_set=kernel_set, narrow_lanes=narrow_lanes)
     return replace(draft, batching=batching)
 
@@ -77,7 +77,7 @@ def _inner_lanes(program: Program) -> list[Lanes]:
     return [s for s in walk(program.round.body) if isinstance(s, Lanes)]
 
 
-def _widest(program: Program) -> int:
+def widest(program: Program) -> int:
     return max([program.width, *(lanes.width for lanes in _inner_lanes(program))])
 
 
@@ -87,4 +87,4 @@ def _stores_in_lanes(program: Program) -> bool:
 
 def allow_compaction(draft: Draft, planning: Planning) -> Draft:
     """Mark the programs that have lanes. The emitter finds the arms that are worth compacting."""
-    return draft.with_programs(lambda old: replace(old, compacts=_widest(old) > 1))
+    return draft.with_programs(lambda old: replace(old, compacts=widest(old) > 1))

@@ -26,6 +26,7 @@ from runner.ir.nodes import (
     Let,
     Spread,
     Statement,
+    Store,
     Var,
 )
 from runner.ir.plan import Program, Round, Tally
@@ -36,6 +37,7 @@ from runner.planner.draft import Draft, Planning
 from runner.planner.optimise.simplify import without_dead
 from runner.planner.parallel import costs
 from runner.planner.parallel.extents import prove
+from runner.planner.parallel.programs import widest
 from runner.planner.spreading.carried import StripVariables, as_scalar
 from runner.planner.spreading.work import round_cycles
 
@@ -44,6 +46,8 @@ LEAST_CYCLES, STRIP_CYCLES = 30_000.0, 6_000.0
 CLEAR_GAIN = 3.0
 """A round must take this many times as long as what the leader does for it alone."""
 _ADDITION_CYCLES, _PER_CYCLE, _MOST_ROUNDS = 3, 2, 2**48
+_OVER_STRIPS = 200
+"""To beat strips, batches need this many times more work than merging. Weights count each check."""
 _MOST_STATEMENTS = 800
 """Of all the loops of a program that are written out a second time."""
 
@@ -60,7 +64,18 @@ def spread(draft: Draft, planning: Planning) -> Draft:
     helper = Program("help", helping, prologue=(Call((), "help", (TEAM, START)),))
     slots = (*draft.in_place.slots, *(tally.slot for tally in tallies))
     in_place = replace(draft.in_place, slots=slots, programs=(*programs, helper))
-    return replace(draft, in_place=in_place, spread=tuple(tallies))
+    draft = replace(draft, in_place=in_place, spread=tuple(tallies))
+    if _is_better_in_strips(draft) and not planning.target.eager:
+        return replace(draft, prefers_batches=False, lanes=widest(programs[-1]))
+    return draft
+
+
+def _is_better_in_strips(draft: Draft) -> bool:
+    """Whether the loop's own rounds are spread, and their stores would keep a merge busy."""
+    if not (draft.batching and draft.prefers_batches) or all(t.place for t in draft.spread):
+        return False
+    stores = any(isinstance(s, Store) for s in walk(draft.lowered.round.body))
+    return stores and draft.batching.work < _OVER_STRIPS * draft.batching.merging
 
 
 class _Spreader:

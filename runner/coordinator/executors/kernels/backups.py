@@ -24,7 +24,7 @@ class Backups:
 
     def __init__(self, *, sweeps: bool = False) -> None:
         self.least_seconds = 0.0
-        """How long a call should take if it must have a copy, to make up for that."""
+        """How long a call should take to make up for a copy, if it needs one or gains much by it."""
         self._gain = _FOR_A_SWEEP if sweeps else 1
         self._owed_seconds = 0.0
         self._must_copy = self._could_copy = False
@@ -57,12 +57,13 @@ class Backups:
             affordable *= _FOR_A_TEAM
         is_worthwhile = self._must_copy or ((total or has_team) and total <= affordable)
         may_copy = total <= limits.backup and not self._owed_seconds
+        if may_copy and (self._must_copy or self._gain > 1):
+            self.least_seconds = total / _BYTES_PER_SECOND / (1 if self._must_copy else self._gain)
         if not (may_copy and is_worthwhile):
             self._could_copy = may_copy
             ran = call(limits)
             self._owed_seconds = max(0.0, self._owed_seconds - (perf_counter() - began))
             return ran
-        self.least_seconds = total / _BYTES_PER_SECOND * self._must_copy
         words, copies, place = frame.words[:], [], mirror.heap.room_for_backup(total)
         for address, size in spans:
             copies.append((address, ctypes.memmove(place, address, size), size))

@@ -20,7 +20,7 @@ class CompiledLoop:
         self.sizing: Sizing | None = None
         self.spare: list[BatchMemory] = []
         self.remembered = Remembered()
-        self.backups = Backups(sweeps=bool(plan.spread))
+        self.backups = Backups(sweeps=plan.sweeps)
         self.frame = Frame.of(plan.serial.slots)
         self.slice = 1
         """The rounds that the serial kernel runs in one call."""

@@ -69,8 +69,7 @@ class SerialRun:
         if not self.can_run:
             return position, Stop.FAULT
         frame, why = compiled.frame.copy(), Stop.DONE
-        is_long = compiled.backups.least_seconds or compiled.pace > _LONG_ROUND
-        polls = dict.fromkeys(("serial", "lanes"), FIRST_POLLS * (_MORE_POLLS if is_long else 1))
+        polls = dict.fromkeys(("serial", "lanes"), FIRST_POLLS)
         frame.words[: len(mirror.slots)] = array("q", mirror.slots.values())
         contest, due = compiled.contest(compiled.plan.serial), self.kernels_seconds + patience
         try:
@@ -79,6 +78,8 @@ class SerialRun:
                 most = -(-contest.limit(most) // self._width) * self._width
                 frame[header.NARROW] = is_narrow = contest.pick()
                 program = "lanes" if self._width > 1 and not is_narrow else "serial"
+                if compiled.backups.least_seconds > _SLICE_SECONDS or compiled.pace > _LONG_ROUND:
+                    polls[program] = max(polls[program], FIRST_POLLS * _MORE_POLLS)
                 frame.aim(position, min(end, position + most), polls[program])
                 why, reached, _, seconds = self._call(kernels, program, frame, go_on)
                 contest.ran(reached - position, seconds, by_rival=is_narrow)
