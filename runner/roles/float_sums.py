@@ -34,7 +34,7 @@ _SUBTRACTIONS = ("fsub", "fsub!")
 # A stretch is these four words, then the terms that it keeps.
 _KEPT, _BINADE, _STEPS, _REACH, _HEAD = 0, WORD, 2 * WORD, 3 * WORD, 4
 _EXPONENT, _MANTISSA = 0x7FF << 52, 2**52 - 1
-_WIDTH = 16
+_WIDTH = 8
 
 
 def _claim(cut: RoundCut) -> None:
@@ -140,21 +140,22 @@ def _round_terms(b: Builder, stretch: Term, count: Term, binade: Term) -> tuple[
     """The terms' sum in steps of the spacing, and a bound on each that a tie makes all ones.
 
     Added to the middle of the binade, a term's size shows in the low bits of the sum. One that is
-    too large changes the exponent, and so sets a high bit that the middle lacks.
+    too large changes the exponent, and so sets a high bit that the middle lacks. Of its sums with
+    the middle and with the next float one is odd, unless there is a tie, which rounds both to even.
     """
-    middle, half_step = ((binade | 1 << 51).op("from_bits"), (binade - (53 << 52)).op("from_bits"))
-    total, sizes = b.variable(0), b.variable(middle.as_word())
-    folds = Fold(total.var, Var(Kind.INT), "wadd"), Fold(sizes.var, Var(Kind.INT), "or")
+    middle, following = ((binade | 1 << 51 | low).op("from_bits") for low in (0, 1))
+    total, sizes, odd = b.variable(0), b.variable(middle.as_word()), b.variable(1)
+    gathered = (total, "wadd"), (sizes, "or"), (odd, "and")
+    folds = tuple(Fold(each.var, Var(Kind.INT), op) for each, op in gathered)
     index = Var(Kind.INT)
     with b.into([]) as body:
         term = b.load(RECORDS, stretch + (b.term(index) + _HEAD) * WORD, "d")
-        rounded = (size := abs(term)) + middle
-        is_tie = abs(size - (rounded - middle)).eq(half_step)
-        values = (term + middle).as_word(), rounded.as_word() | is_tie.choose(-1, 0)
+        rounded = (term + middle).as_word()
+        values = rounded, (abs(term) + middle).as_word(), rounded | (term + following).as_word()
         for fold, value in zip(folds, values, strict=True):
             b.add(Let(fold.partial, fold.op, (fold.partial, value.atom)))
     b.add(Lanes(index, count.atom, Const.of(_WIDTH), _WIDTH, folds, tuple(body)))
-    return total - middle.as_word() * count, sizes ^ middle.as_word()
+    return total - middle.as_word() * count, (sizes ^ middle.as_word()) | (odd - 1)
 
 
 ROLE = Role("float sum", claim_in_batches=_claim, split_in_batches=_split_in_batches)
