@@ -167,14 +167,18 @@ class Machine:
         return w.expanded(narrow, chosen, w.splat(others, chosen.width))
 
     def require_finite(self, value: Reg) -> None:
-        """This costs two operations and no test, which matters in the lightest loops."""
+        """This costs about an operation for each vector and no test, which light loops feel."""
         assert self.group is not None
         assert self.group.residue is not None
         w, cell = self.w, self.group.residue
-        bits = w.select(self.mask, w.cast("bitcast", w.op("fsub", value, value), "i64"), 0)
-        for first in range(0, bits.width, size := cell.holds.width):
-            piece = w.shuffle(bits, [lane % bits.width for lane in range(first, first + size)])
-            w.put(cell, w.op("or", w.get(cell), piece))
+        value, size = w.select(self.mask, value, 0.0), cell.holds.width
+        joined, *others = (
+            w.shuffle(value, [lane % value.width for lane in range(first, first + size)])
+            for first in range(0, value.width, size)
+        )
+        for piece in others:  # Zero times a float is zero, or else a NaN.
+            joined = w.intrinsic("fmuladd", piece, literal(0.0, size), joined)
+        w.put(cell, w.op("or", w.get(cell), w.cast("bitcast", w.op("fsub", joined, joined), "i64")))
 
     def test_residue(self) -> None:
         """The first lane is blamed. A broken hope ends the plan, so little is lost by that."""

@@ -81,7 +81,7 @@ def test_rows_that_are_swapped_after_each_round(interleaved):
             for i in range(41):
                 now[0] = i
                 for j in range(1, 121):
-                    now[j] = abs(xs[i] - ys[j - 1]) + min(before[j], now[j - 1], before[j - 1]) / 1.5
+                    now[j] = abs(xs[i] - ys[j - 1]) + min(before[j], now[j - 1], before[j - 1]) / 3
                 before, now = now, before
         rows = np.zeros(121), np.zeros(121)
         warped(np.arange(41) * 0.37 % 1, np.arange(120) * 0.61 % 1, *rows)

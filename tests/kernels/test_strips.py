@@ -246,3 +246,23 @@ def test_ctrl_c_ends_a_round_that_spreads_for_ever(monkeypatch, stops):
     )
     assert outcome.variables["is_whole"] == "True"
     assert Stop.UNLOGGED in stops
+
+
+@pytest.mark.parametrize(
+    ("fifth", "b", "is_apart"), [(35, "b", True), (3, "b", False), (35, "a[:]", False)]
+)
+def test_stores_through_an_index_are_spread_if_none_comes_twice(fifth, b, is_apart):
+    loops = same_as_python(
+        f"""
+        import numpy as np
+        order, a, b = np.arange(90) * 7 % 90, np.arange(90.0), np.ones(90)
+        b = {b}
+        order[5] = {fifth}
+        for step in range(20):
+            for i in range(90):
+                a[order[i]] = a[order[i]] / 2 + b[i] + step
+            a, b = b, a
+        """,
+        lanes=1,
+    )
+    assert bool(loops.in_strips) == is_apart

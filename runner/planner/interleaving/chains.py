@@ -14,7 +14,10 @@ _LATENCIES = {
     **dict.fromkeys(("fadd", "fsub", "fmul", "mul", "wmul"), 3),
     **dict.fromkeys(("add", "sub", "add~"), 1),
     **dict.fromkeys(("min", "max"), 2),
-    "to_float": 4, "to_int": 4, "fdiv": 13, "sqrt": 20,
+    "to_float": 4,
+    "to_int": 4,
+    "fdiv": 13,
+    "sqrt": 20,
 }
 _DIVIDER_CYCLES = {"fdiv": 4, "sqrt": 8}
 """For how long each keeps the next from starting."""

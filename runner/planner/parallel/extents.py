@@ -8,7 +8,7 @@ The proof is given up if its own arithmetic overflows. It ignores branches, so i
 out nonsense for an access that is never made, and harmlessly.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import chain, product
@@ -65,11 +65,17 @@ class Extent(NamedTuple):
 
 
 def prove(
-    loop: For, spaces: Sequence[Space], first: Operand, size: Operand | None, doubt: Doubt
+    loop: For,
+    spaces: Sequence[Space],
+    first: Operand,
+    size: Operand | None,
+    doubt: Doubt,
+    own: Collection[Atom] = (),
 ) -> Body | None:
     """For the loop's rounds from `first` on, in strips of `size` or one by one.
 
-    None if there could be no proof. A round that looks up its row needs the second kind.
+    None if there could be no proof. A round that looks up its row needs the second kind. The
+    addresses in `own` are known to name one cell, which differs from round to round.
     """
     if uses_a_neighbours_row(loop):
         return None
@@ -82,7 +88,7 @@ def prove(
         count = (count + size - 1).op("floordiv", size)
     low += first
     rounds = Extent(low.atom, (low if size is None else high).atom, moves=True)
-    if (pairs := Finder(steps, loop, spaces, rounds, doubt).pairs()) is None:
+    if (pairs := Finder(steps, loop, spaces, rounds, doubt).pairs(own)) is None:
         return None
     hulls = {extent: _hull(b, steps, extent) for extent in dict.fromkeys(chain(*pairs))}
     for one, other in pairs:
@@ -151,15 +157,17 @@ class Finder:
         self.accesses = list(self._accesses(loop.body, {}))
         """Those to memory that the loop writes, in the order of the text."""
 
-    def pairs(self) -> list[tuple[Extent, Extent]] | None:
+    def pairs(self, own: Collection[Atom]) -> list[tuple[Extent, Extent]] | None:
         """The bytes of each store, with those of each access that it might meet."""
-        found: dict[tuple[object, Extent], bool] = {}
+        found: dict[tuple[object, Extent, bool], bool] = {}
         for access, lengths in self.accesses:
-            stores = isinstance(access, Store)
-            if not (cells := self.bytes(access, lengths)) or (stores and not cells.moves):
+            stores, is_own = isinstance(access, Store), access.address in own
+            cells = self.bytes(access, lengths)
+            if not cells or (stores and not (cells.moves or is_own)):
                 return None
-            found[access.region, cells] = found.get((access.region, cells), False) or stores
-        pairs = [(a[1], z[1]) for a, z in product(found, found) if found[a] and a[0] == z[0]]
+            found[key] = found.get(key := (access.region, cells, is_own), False) or stores
+        met = (pair for pair in product(found, found) if found[pair[0]])
+        pairs = [(a[1], z[1]) for a, z in met if a[0] == z[0] and not (a[2] and z[2])]
         return pairs if len(pairs) <= _MOST_PAIRS else None
 
     def value(self, atom: Atom) -> Extent | None:

@@ -39,7 +39,9 @@ from runner.planner.parallel import costs
 from runner.planner.parallel.extents import prove
 from runner.planner.parallel.programs import widest
 from runner.planner.spreading.carried import StripVariables, as_scalar
+from runner.planner.spreading.scatters import is_one_to_one, scatter_in
 from runner.planner.spreading.work import round_cycles
+from runner.roles.staging import Changes
 
 LEAST_CYCLES, STRIP_CYCLES = 30_000.0, 6_000.0
 """Handing a loop over takes a few microseconds, and each strip a part of one."""
@@ -89,6 +91,7 @@ class _Spreader:
         self._rivalries = assigned(s for s in walk(program.round.body) if NARROW in uses(s))
         """The tests that choose between lanes and their rival."""
         self._room = _MOST_STATEMENTS
+        self._changes, self._once = Changes(program.round.body), Builder()
 
     def program(self) -> Program:
         program, round_, known = self._program, self._program.round, len(self._tallies)
@@ -101,7 +104,7 @@ class _Spreader:
         outputs = round_.outputs.union(tally.slot for tally in self._tallies[known:])
         functions = (*round_.functions, *self._functions)
         round_ = replace(round_, body=body, outputs=outputs, functions=functions)
-        return replace(program, round=round_, prologue=program.prologue + before)
+        return replace(program, round=round_, prologue=program.prologue + self._once.body + before)
 
     def _own_rounds(self, live: Live) -> Body:
         """Code for the prologue, which leaves the program no rounds if it has spread them."""
@@ -147,6 +150,10 @@ class _Spreader:
         plain = replace(as_scalar(loop), count=count)
         if is_by_rounds := (proof := prove(plain, self._spaces, 0, size, Builder.check)) is None:
             proof = prove(plain, self._spaces, 0, None, Builder.check)
+        scatter = None
+        if proof is None and loop.place and (scatter := scatter_in(plain, self._changes)):
+            proof = prove(plain, self._spaces, 0, size, Builder.check, scatter.addresses)
+            is_by_rounds = False
         if proof is None:
             return None
         strip = self._strip(carried)
@@ -165,7 +172,11 @@ class _Spreader:
         done, cycles = b.variable(False, "spread"), b.op("to_float", loop.count) * each
         conditions = [b.op("ne", TEAM, 0), b.term(loop.count) > 1, cycles >= LEAST_CYCLES]
         conditions += [each >= CLEAR_GAIN * alone, *carried.conditions(b)]
-        with b.when(reduce(Term.__and__, conditions)):
+        is_wanted = b.variable(reduce(Term.__and__, conditions))
+        if scatter:
+            with b.when(is_wanted):
+                is_wanted.set(is_one_to_one(b, self._once, as_scalar(loop), scatter))
+        with b.when(is_wanted):
             rounds = _strip_size(b, loop, cycles)
             b.add(Spread(done.var, proving.name, strip.name, (loop.count, rounds.atom, *extra)))
             with b.when(done):

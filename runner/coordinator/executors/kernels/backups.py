@@ -24,7 +24,7 @@ class Backups:
 
     def __init__(self, *, sweeps: bool = False) -> None:
         self.least_seconds = 0.0
-        """How long a call should take to make up for a copy, if it needs one or gains much by it."""
+        """How long a call should take to make up for a copy, if it needs one or gains by it."""
         self._gain = _FOR_A_SWEEP if sweeps else 1
         self._owed_seconds = 0.0
         self._must_copy = self._could_copy = False
