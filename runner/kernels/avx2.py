@@ -66,6 +66,12 @@ class Avx2Writer(Writer):
     def first_lanes(self, count: Reg, width: int) -> Reg:
         return self.compare("slt", vector(range(width)), count)
 
+    def pin(self, mask: Reg) -> None:
+        for piece in self._pieces(mask):
+            self.line(
+                f'call void asm sideeffect "", "x"({piece}) nounwind memory(inaccessiblemem: readwrite)'
+            )
+
     def splat(self, a: Reg, width: int) -> Reg:
         if a.element == "i1" and width and not a.width:
             return super().splat(self.cast("sext", a, "i64"), width)._replace(element="i1")

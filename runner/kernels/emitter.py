@@ -8,8 +8,10 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from runner.ir.layout import WINDOW
 from runner.ir.liveness import Live
 from runner.ir.nodes import (
+    WORD,
     Block,
     Body,
     For,
@@ -19,6 +21,7 @@ from runner.ir.nodes import (
     Lanes,
     Leave,
     Let,
+    Load,
     Loop,
     Statement,
     Store,
@@ -134,7 +137,7 @@ class Emitter:
         for arm, holds in ((branch.then, test), (branch.orelse, w.invert(test))):
             m.set_mask(taken := w.op("and", before, holds))
             with self._draining(w.label()):
-                if not _is_cheap(arm):
+                if not self._is_cheap(arm):
                     self._go_on_with(taken, maybe_none=True)
                 if m.group and self._is_worth_compacting(arm):
                     live = m.group.shapes.liveness
@@ -145,6 +148,15 @@ class Emitter:
             remaining = w.op("or", remaining, m.mask)
         leaves = bool(escapes((branch,)))
         self._go_on_with(remaining if leaves else before, maybe_none=leaves)
+
+    def _is_cheap(self, arm: Body) -> bool:
+        def needs_no_lane(statement: Statement) -> bool:
+            if isinstance(statement, Load):  # Cells in a row are loaded under the mask.
+                is_in_a_row = statement.element in "qd" and self.m.step(statement.address) == WORD
+                return is_in_a_row and statement.region != WINDOW
+            return isinstance(statement, (Let, Leave, If))
+
+        return weight(arm) <= _CHEAP_ARM and all(map(needs_no_lane, walk(arm)))
 
     def _is_worth_compacting(self, body: Body) -> bool:
         return self._compacts and compaction.is_worthwhile(self.m, body)
@@ -292,7 +304,3 @@ class Emitter:
 def _is_small(body: Body, limit: int = _SMALL_BODY) -> bool:
     inside = walk(body)
     return len(inside) < limit and not any(isinstance(s, (Loop, For, Lanes)) for s in inside)
-
-
-def _is_cheap(arm: Body) -> bool:
-    return weight(arm) <= _CHEAP_ARM and all(isinstance(s, (Let, Leave)) for s in arm)

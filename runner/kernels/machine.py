@@ -142,7 +142,8 @@ class Machine:
             with w.when(w.any(failed), rare=True):
                 self.stop(literal(int(stop)), failed)
         else:
-            w.put(group.flags[stop], w.op("or", w.get(group.flags[stop]), failed))
+            w.put(group.flags[stop], flag := w.op("or", w.get(group.flags[stop]), failed))
+            w.pin(flag)
 
     def stop(self, why: Reg, lanes: Reg | None) -> None:
         w, group = self.w, self.group

@@ -12,12 +12,8 @@ from runner.ir.nodes import (
     Call,
     Check,
     Emit,
-    For,
-    InOrder,
-    Lanes,
     Let,
     Load,
-    Loop,
     Spread,
     Statement,
     Store,
@@ -25,9 +21,10 @@ from runner.ir.nodes import (
 from runner.ir.ranges import Ranges
 from runner.ir.shapes import UNIFORM
 from runner.ir.stops import Stop
-from runner.ir.walk import assignment_counts, bodies, walk
+from runner.ir.walk import assignment_counts
 from runner.kernels import strides, teams
 from runner.kernels.convention import SLACK
+from runner.kernels.guards import guards
 from runner.kernels.host import host
 from runner.kernels.instructions import Operands, Outcome, instruction
 from runner.kernels.machine import Machine
@@ -42,7 +39,7 @@ class SimpleEmitter:
         """Inside a loop that is written twice: whether this is the copy that logs stores."""
         self._undone = undone
         self._ranges = Ranges(body)
-        self._guards = _followed_by_memory(body)
+        self._guards = guards(body)
         self._assigned_once = {var for var, n in assignment_counts(body).items() if n == 1}
         self._may_hold: dict[Atom, Reg] = {}
         """For the test of an affine index: a scalar that is false if no lane is out of bounds."""
@@ -217,24 +214,3 @@ class SimpleEmitter:
         else:
             after = m.memory.record(columns, cursor, m.mask if m.width else None)
         m.write(buffer.cursor, after)
-
-
-def _followed_by_memory(body: Body) -> set[int]:
-    """The statements after which lanes may still reach memory, so that a fault cannot wait."""
-    found: set[int] = set()
-
-    def reaches(statement: Statement) -> bool:
-        return isinstance(statement, (Load, Store, Access, InOrder))
-
-    def mark(body: Body, *, later: bool) -> None:
-        for statement in reversed(body):
-            inside = any(map(reaches, walk((statement,))))
-            again = isinstance(statement, (Loop, For)) and inside
-            for inner in bodies(statement):
-                mark(inner, later=not isinstance(statement, Lanes) and (later or again))
-            if later:
-                found.add(id(statement))
-            later |= inside
-
-    mark(body, later=False)
-    return found

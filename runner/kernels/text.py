@@ -172,6 +172,9 @@ class Writer:
         packed = active if width == 64 else self.cast("trunc", active, f"i{width}")
         return self.value(mask := Reg("", "i1", width), f"bitcast {packed} to {mask.type}")
 
+    def pin(self, mask: Reg) -> None:
+        """Have the mask worked out here. LLVM may put that off, and keep all that it needs."""
+
     def splat(self, a: Reg, width: int) -> Reg:
         if a.width or not width:
             return a

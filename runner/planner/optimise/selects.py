@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from runner.ir.builder import Builder
 from runner.ir.linear import linear_sum
-from runner.ir.nodes import Atom, Body, Check, Const, If, Kind, Let, Load, Statement, Store
+from runner.ir.nodes import Atom, Body, Check, Const, If, Kind, Let, Load, Statement, Store, Var
 from runner.ir.overflow import wrapped
 from runner.ir.plan import Round
-from runner.ir.primitives import PRIMITIVES
+from runner.ir.primitives import PRIMITIVES, Manner
 from runner.ir.ranges import settled, settled_lets
 from runner.ir.stops import Stop
-from runner.ir.walk import assigned, derived, operands, rewrite, walk, weight
+from runner.ir.walk import assigned, bodies, derived, operands, rewrite, substitute, walk, weight
 
 _HEAVIEST_ARMS, _DEAREST_OPERATION = 40, 3
 _CHECKED_SUMS = ("add", "add!", "sub", "sub!")
@@ -32,6 +32,9 @@ class _Selector:
         unsettled = assigned(body) - self._lasting
         self._steady = {t: let for t, let in self._lets.items() if unsettled.isdisjoint(let.args)}
         """The operations whose operands are the same wherever their results are read."""
+        repeats: dict[Var, Atom] = {}
+        _find_repeats(body, self._lasting, {}, repeats)
+        self._steady |= {var: Let(var, "copy", (first,)) for var, first in repeats.items()}
         self._tests = {operands(s)[0] for s in walk(body) if isinstance(s, (If, Check))}
         loads = (s for s in walk(body) if isinstance(s, Load) and s.region.part != "header")
         self._cells: set[Atom] = {load.target for load in loads if load.target in self._lasting}
@@ -46,7 +49,35 @@ class _Selector:
                 b.add(*rewrite(arms, _unguarded))
                 value = b.term(test).choose(one.value, other.value)
                 return *b.body, replace(one, value=value.atom)
+            case If(_, (*_, Store() as one), (*_, Store() as other)):
+                return self._with_one_store(branch, one, other)
         return (branch,)
+
+    def _with_one_store(self, branch: If, one: Store, other: Store) -> Body:
+        """Lanes are spared two stores under masks, even if the arms must stay."""
+        arms, inside = branch.then + branch.orelse, assigned((branch,))
+        lets = self._steady | {
+            s.target: s for s in arms if isinstance(s, Let) and s.target in self._lasting
+        }
+        cell, *others = {(s.region, s.element, linear_sum(s.address, lets)) for s in (one, other)}
+        multiples, offset = cell[2]
+        if others or any(var in inside for var, _ in multiples):
+            return (branch,)
+        b, value, work = Builder(), Var(one.value.kind), branch.then[:-1] + branch.orelse[:-1]
+        if weight(work) <= _HEAVIEST_ARMS and inside <= self._lasting and all(map(_is_light, work)):
+            # Whichever arm is taken has made sure of the cell, and neither reads another.
+            b.add(*rewrite(rewrite(work, _unpromised), _unguarded))
+            b.term(value).set(b.term(branch.test).choose(one.value, other.value))
+        else:
+            then, orelse = (
+                (*arm[:-1], Let(value, "copy", (store.value,)))
+                for arm, store in ((branch.then, one), (branch.orelse, other))
+            )
+            b.add(If(branch.test, then, orelse))
+        address = b.term(offset)
+        for var, factor in sorted(multiples):
+            address += b.term(var) * factor
+        return *b.body, Store(one.region, address.atom, value, one.element)
 
     def _is_same_cell(self, one: Store, other: Store, arms: Body) -> bool:
         lets = self._steady | {s.target: s for s in arms if isinstance(s, Let)}
@@ -75,6 +106,41 @@ class _Selector:
             return False
 
         return weight(arms) <= _HEAVIEST_ARMS and all(map(is_harmless, arms))
+
+
+def _is_light(statement: Statement) -> bool:
+    if isinstance(statement, Let):
+        known = PRIMITIVES[statement.op]
+        is_total = known.manner is Manner.PLAIN or statement.op in _CHECKED_SUMS
+        return is_total and known.cost <= _DEAREST_OPERATION
+    return isinstance(statement, Check) and statement.stop in (Stop.INDEX, Stop.UNGUARDED)
+
+
+def _unpromised(statement: Statement) -> Body:
+    """A promise may have rested on the test."""
+    match statement:
+        case Let(target, "within", (source, *_)):
+            return (Let(target, "copy", (source,)),)
+    return (statement,)
+
+
+def _find_repeats(
+    body: Body, lasting: set[Var], known: dict[tuple[Atom | str, ...], Var], found: dict[Var, Atom]
+) -> None:
+    """For each product or sum that an earlier variable still holds, that variable."""
+    for statement in body:
+        if changed := assigned((statement,)) - lasting:
+            known = {key: var for key, var in known.items() if changed.isdisjoint(key)}
+        if (
+            isinstance(statement, Let)
+            and statement.target in lasting
+            and statement.op in ("wadd", "wmul")
+        ):
+            key = statement.op, *operands(substitute(statement, found))
+            if (first := known.setdefault(key, statement.target)) is not statement.target:
+                found[statement.target] = first
+        for inner in bodies(statement):
+            _find_repeats(inner, lasting, dict(known), found)
 
 
 def _unguarded(statement: Statement) -> Body:
