@@ -232,6 +232,8 @@ class Plan:
     """Whether a log would cost those kernels much: their team, or a good part of their time."""
     batching: Batching | None
     prefers_batches: bool
+    prefers_threads: bool
+    """Whether it does so on threads too, where it might run in strips."""
     roles: tuple[tuple[str, str], ...]
     """The user's name for each thing that crosses rounds, and its role."""
     lanes: int

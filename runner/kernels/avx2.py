@@ -16,6 +16,7 @@ _SHIFTER = 1.5 * 2.0**52
 """Added to a whole number below 2**51, it leaves that number in the low bits of the sum."""
 _LOW, _HIGH = 2.0**52, 2.0**84 + 2.0**63
 """Floats whose low bits can hold the two halves of a signed word."""
+_TOUCHES_NOTHING = "nounwind memory(inaccessiblemem: readwrite)"
 
 
 def _active(bits: int) -> list[int]:
@@ -68,9 +69,7 @@ class Avx2Writer(Writer):
 
     def pin(self, mask: Reg) -> None:
         for piece in self._pieces(mask):
-            self.line(
-                f'call void asm sideeffect "", "x"({piece}) nounwind memory(inaccessiblemem: readwrite)'
-            )
+            self.line(f'call void asm sideeffect "", "x"({piece}) {_TOUCHES_NOTHING}')
 
     def splat(self, a: Reg, width: int) -> Reg:
         if a.element == "i1" and width and not a.width:

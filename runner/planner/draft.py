@@ -72,6 +72,7 @@ class Draft:
     tallies: tuple[Tally, ...] = ()
     spread: tuple[Tally, ...] = ()
     prefers_batches: bool = False
+    prefers_strips: bool = False
     lanes: int = 1
     reason: Reason | None = None
 

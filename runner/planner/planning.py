@@ -42,6 +42,7 @@ def make_plan(
         bool(draft.spread) or _mostly_stores(round_.body),
         draft.batching,
         draft.prefers_batches,
+        draft.prefers_batches and not draft.prefers_strips,
         roles=draft.roles,
         lanes=draft.lanes,
         reason=draft.reason,

@@ -59,7 +59,7 @@ def _plan_and_compile(request: PlanRequest) -> bytes | Refusal | None:
     with unseen():
         from runner.kernels.library import compile_here
 
-    first = plan.batching.kernel_set if plan.batching and plan.prefers_batches else plan.serial
+    first = plan.batching.kernel_set if plan.batching and plan.prefers_threads else plan.serial
     with suppress(RuntimeError):  # The library will meet LLVM's complaint too, and report it.
         compile_here(first)
     # Had the script found the plan any sooner, it would have compiled the same kernels again.

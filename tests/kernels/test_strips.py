@@ -260,7 +260,7 @@ def test_stores_through_an_index_are_spread_if_none_comes_twice(fifth, b, is_apa
         order[5] = {fifth}
         for step in range(20):
             for i in range(90):
-                a[order[i]] = a[order[i]] / 2 + b[i] + step
+                a[order[i]] = b[i] / 2 + i + step
             a, b = b, a
         """,
         lanes=1,

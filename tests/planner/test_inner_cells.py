@@ -36,12 +36,20 @@ def table(test, then, orelse, largest=0, period=3):
         (("a[i] < b[j]", "prev[j + 2]", "cur[j] + 1"), True),
         (("a[i] < b[j]", "prev[a[i]]", "cur[j] + 1"), False),
         (("j < 29", "prev[j + 2]", "cur[j] + 1"), False),
+        (("j % 3 == 1 or a[i] < b[j]", "i", "j + 1"), True),
     ],
-    ids=["plain", "overflow", "out of bounds", "a cell as an index", "a test of the index"],
+    ids=[
+        "plain",
+        "overflow",
+        "out of bounds",
+        "a cell as an index",
+        "a test of the index",
+        "no loads",
+    ],
 )
 def test_a_branch_becomes_a_choice(parts, is_changed, capsys):
     same_as_python(table(*parts), dump=frozenset({"selects"}))
-    assert changes("selects", capsys) == is_changed
+    assert ("stop unguarded" in capsys.readouterr().err) == is_changed
 
 
 def test_an_index_that_is_wrong_only_in_the_arm_not_taken_costs_one_round():

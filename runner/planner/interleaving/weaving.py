@@ -27,7 +27,18 @@ from runner.ir.nodes import (
 from runner.ir.plan import KernelSet, Program
 from runner.ir.stops import Stop
 from runner.ir.types import Space
-from runner.ir.walk import assigned, clone, fresh_names, map_bodies, rename, size, used, uses, walk
+from runner.ir.walk import (
+    assigned,
+    bodies,
+    clone,
+    fresh_names,
+    map_bodies,
+    rename,
+    size,
+    used,
+    uses,
+    walk,
+)
 from runner.planner.draft import Draft, Planning
 from runner.planner.interleaving.chains import slack
 from runner.planner.interleaving.hazards import Hazards, Unprovable, prove
@@ -62,8 +73,8 @@ def interleave(draft: Draft, planning: Planning) -> Draft:
 class _Weaver:
     def __init__(self, spaces: Sequence[Space], program: Program) -> None:
         self._spaces, self._program, self._room = spaces, program, _MOST_STATEMENTS
-        bodies = program.round.body, *(function.body for function in program.round.functions)
-        self._rivalries = assigned(s for body in bodies for s in walk(body) if NARROW in uses(s))
+        every = program.round.body, *(function.body for function in program.round.functions)
+        self._rivalries = assigned(s for body in every for s in walk(body) if NARROW in uses(s))
 
     def program(self) -> Program:
         program, round_ = self._program, self._program.round
@@ -186,8 +197,8 @@ class _Weave:
         )
         b.term(self._together).set(together)
         self._b.term(index).set(self._first)
-        proof = without_dead((Block(alone, b.body),), frozenset({hope, self._together.var}))
-        self._b.add(*rename(proof[0].body, {self._loop.index: index}))
+        (proof,) = without_dead((Block(alone, b.body),), frozenset({hope, self._together.var}))
+        self._b.add(*rename(bodies(proof)[0], {self._loop.index: index}))
 
     def _number(self, number: Term) -> None:
         at = (self._first + number).atom

@@ -57,7 +57,9 @@ def _scalar(statement: Statement, hardware: int) -> float:
             return _ROUNDS * (1 + scalar(body, hardware))
         case Lanes(index, _, _, width, folds, body):
             shapes = Shapes(body, index, [fold.partial for fold in folds])
-            return looped(in_lanes(body, shapes, min(width, hardware)))
+            # Their several vectors overlap, unless each group waits for something done in order.
+            waits = any(isinstance(s, InOrder) for s in walk(body))
+            return looped(in_lanes(body, shapes, min(width, hardware if waits else 8)))
         case Block(_, body):
             return scalar(body, hardware)
     return weight((statement,))

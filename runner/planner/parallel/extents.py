@@ -165,7 +165,8 @@ class Finder:
             cells = self.bytes(access, lengths)
             if not cells or (stores and not (cells.moves or is_own)):
                 return None
-            found[key] = found.get(key := (access.region, cells, is_own), False) or stores
+            key = access.region, cells, is_own
+            found[key] = found.get(key, False) or stores
         met = (pair for pair in product(found, found) if found[pair[0]])
         pairs = [(a[1], z[1]) for a, z in met if a[0] == z[0] and not (a[2] and z[2])]
         return pairs if len(pairs) <= _MOST_PAIRS else None

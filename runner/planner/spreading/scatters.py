@@ -53,6 +53,8 @@ def scatter_in(loop: For, changes: Changes) -> Scatter | None:
         form = linear_sum(store.address, lets)
         same = (s for s in accesses if s.element == store.element and s.address in lets)
         addresses = frozenset(s.address for s in same if linear_sum(s.address, lets) == form)
+        if any(isinstance(s, Load) and s.address in addresses for s in accesses):
+            continue  # A loop that updates its cells nearly always has an index twice.
         match [pair for pair in form.multiples if pair[0] in changing]:
             case [(cell, factor)] if factor == cell_bytes(store) and cell is not loop.index:
                 if finding := _finding(loop, cell, changes):

@@ -48,7 +48,7 @@ LEAST_CYCLES, STRIP_CYCLES = 30_000.0, 6_000.0
 CLEAR_GAIN = 3.0
 """A round must take this many times as long as what the leader does for it alone."""
 _ADDITION_CYCLES, _PER_CYCLE, _MOST_ROUNDS = 3, 2, 2**48
-_OVER_STRIPS = 200
+_OVER_STRIPS = 100
 """To beat strips, batches need this many times more work than merging. Weights count each check."""
 _MOST_STATEMENTS = 800
 """Of all the loops of a program that are written out a second time."""
@@ -68,7 +68,7 @@ def spread(draft: Draft, planning: Planning) -> Draft:
     in_place = replace(draft.in_place, slots=slots, programs=(*programs, helper))
     draft = replace(draft, in_place=in_place, spread=tuple(tallies))
     if _is_better_in_strips(draft) and not planning.target.eager:
-        return replace(draft, prefers_batches=False, lanes=widest(programs[-1]))
+        return replace(draft, prefers_strips=True, lanes=widest(programs[-1]))
     return draft
 
 

@@ -98,7 +98,7 @@ class Entrance:
         elif self._engine.is_for_cluster(compiled, inputs, left):
             return Route.CLUSTER
         is_long = stays.is_worth_threads(order, compiled.round_seconds * left)
-        return Route.THREADS if plan.prefers_batches and is_long else Route.IN_ORDER
+        return Route.THREADS if plan.prefers_threads and is_long else Route.IN_ORDER
 
     def _weigh(
         self, compiled: CompiledLoop, route: Route, estimate: float, turn: Turn, order: Order
