@@ -34,7 +34,8 @@ def check(run, *, replan):
 
     with pytest.MonkeyPatch.context() as patch:
         teams.take_turns(patch)
-        teams.interleave_whatever_it_costs(patch)
+        if "RUNNER_FUZZ_PROGRAMS" in os.environ:  # Only a long run has the time to compile that.
+            teams.interleave_whatever_it_costs(patch)
         if run.in_place:
             teams.in_place(patch)
             teams.spread_whatever_it_costs(patch)

@@ -25,7 +25,7 @@ class Unprovable(Exception):
     """An address, or the length of the inner loop, cannot be worked out ahead."""
 
 
-class _Cells(NamedTuple):
+class _Touched(NamedTuple):
     """The first and the last byte that one statement may touch in one round."""
 
     low: Term
@@ -74,7 +74,7 @@ def prove(
     """
     rounds, names = [], dict[Var, Atom]()
     for number in range(len(heads)):
-        rounds.append(_Round(b, hazards, index, number, dict(names), spaces, doubts[1]))
+        rounds.append(_RoundAhead(b, hazards, index, number, dict(names), spaces, doubts[1]))
         for swap in hazards.nest.swaps:
             names[swap.target] = _renamed(swap.args[0], names)
     left = (each.count - head for each, head in zip(rounds, heads, strict=True))
@@ -82,11 +82,11 @@ def prove(
     doubts[0](b, together < least)
 
     @cache
-    def late(number: int, place: int) -> _Cells:
+    def late(number: int, place: int) -> _Touched:
         return rounds[number].cells(place, b.term(heads[number]), rounds[number].count)
 
     @cache
-    def early(number: int, place: int) -> _Cells:
+    def early(number: int, place: int) -> _Touched:
         return rounds[number].cells(place, b.term(0), together + heads[number])
 
     holds = b.term(True)
@@ -96,7 +96,7 @@ def prove(
     return together
 
 
-def _keep_order(late: _Cells, early: _Cells, lag: int) -> Term:
+def _keep_order(late: _Touched, early: _Touched, lag: int) -> Term:
     are_apart = (late.high < early.low) | (early.high < late.low)
     is_in_step = late.step == early.step and abs(late.step) >= max(late.size, early.size)
     if late.start is None or early.start is None or not is_in_step:
@@ -109,7 +109,7 @@ def _renamed(atom: Atom, names: Mapping[Var, Atom]) -> Atom:
     return names.get(atom, atom) if isinstance(atom, Var) else atom
 
 
-class _Round:
+class _RoundAhead:
     def __init__(
         self,
         b: Builder,
@@ -133,19 +133,19 @@ class _Round:
         self._first = finder((Let(nest.inner.index, "copy", (Const.of(0),)), *nest.inner.body))
         self.count = self._point(self._whole, _renamed(nest.inner.count, names)).op("max", 0)
 
-    def cells(self, place: int, first: Term, stop: Term) -> _Cells:
+    def cells(self, place: int, first: Term, stop: Term) -> _Touched:
         """Of the inner loop, only the rounds from `first` to `stop` count."""
         if place not in self._hazards.in_inner:
             if not (found := self._whole.bytes(*self._whole.accesses[place])):
                 raise Unprovable
-            return _Cells(self._b.term(found.low), self._b.term(found.high))
+            return _Touched(self._b.term(found.low), self._b.term(found.high))
         access = self._hazards.accesses[place]
         if not isinstance(step := self._steps.of(access.address), int):
             raise Unprovable
         start = self._point(self._first, self._first.accesses[place][0].address)
         low, high = (start + first * step, start + (stop - 1) * step)[:: -1 if step < 0 else 1]
         size = cell_bytes(access)
-        return _Cells(low, high + (size - 1), start, step, size)
+        return _Touched(low, high + (size - 1), start, step, size)
 
     def _point(self, finder: Finder, atom: Atom) -> Term:
         if not (found := finder.value(atom)) or not found.is_point:
