@@ -44,7 +44,7 @@ class Pool:
 
 
 class ThreadWorkers:
-    batch_seconds = 0.003
+    batch_seconds = 0.006  # Python takes some 0.2 ms over each batch.
     bytes_returned = 0
     trouble: str | None = None
 
