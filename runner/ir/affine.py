@@ -18,6 +18,8 @@ AT_RUN_TIME: Final = _Unknown.AT_RUN_TIME
 AffineStep = int | Literal[_Unknown.AT_RUN_TIME] | None
 """0 for a value that does not change, and None for one that is not affine."""
 
+LONGEST_STEP = 2**10
+"""A loop has at most 2**48 rounds, so steps up to this cannot wrap all the way round a word."""
 _WIDEST_SHIFT = 32
 
 

@@ -35,22 +35,14 @@ _MOVES = {
 class Avx2Writer(Writer):
     piece = _LANES
 
-    def op(self, name: str, a: Reg, b: Reg | float) -> Reg:
-        """LLVM would turn a choice of a signed shift into a shift by a choice, which AVX2 lacks."""
-        result = super().op(name, a, b)
-        return self._fenced(result) if name == "ashr" and a.width and a.element == "i64" else result
-
     # Masks
 
     def compare(self, how: str, a: Reg, b: Reg | float) -> Reg:
         if not a.width:
             return super().compare(how, a, b)
         words = super().cast("sext", self._bools(how, a, b), "i64")
-        return self._fenced(words)._replace(element="i1")
-
-    def _fenced(self, words: Reg) -> Reg:
         fenced = self.intrinsic("arithmetic.fence", self.cast("bitcast", words, "double"))
-        return self.cast("bitcast", fenced, "i64")
+        return self.cast("bitcast", fenced, "i64")._replace(element="i1")
 
     def bools(self, mask: Reg) -> Reg:
         return self._bools("slt", _words(mask), 0) if mask.width else mask

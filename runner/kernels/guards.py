@@ -20,9 +20,9 @@ from runner.ir.nodes import (
 from runner.ir.walk import bodies, used, uses, walk
 
 
-def guards(body: Body) -> set[int]:
-    """The ids of the statements without which lanes might go on to touch the wrong memory."""
-    found: set[int] = set()
+def guards(body: Body) -> dict[int, bool]:
+    """For the id of each statement that memory is touched after: whether its fault cannot wait."""
+    found: dict[int, bool] = {}
     steering = _steering(body)
 
     def reaches(statement: Statement) -> bool:
@@ -34,8 +34,9 @@ def guards(body: Body) -> set[int]:
             again = isinstance(statement, (Loop, For)) and inside
             for inner in bodies(statement):
                 mark(inner, later=not isinstance(statement, Lanes) and (later or again))
-            if later and not (isinstance(statement, Let) and statement.target not in steering):
-                found.add(id(statement))
+            if later:
+                is_data = isinstance(statement, Let) and statement.target not in steering
+                found[id(statement)] = not is_data
             later |= inside
 
     mark(body, later=False)

@@ -126,8 +126,8 @@ class Machine:
 
     # Stopping
 
-    def fail(self, failed: Reg, stop: Stop, *, at_once: bool) -> None:
-        """Stop if the condition holds in any active lane."""
+    def fail(self, failed: Reg, stop: Stop, *, at_once: bool, pinned: bool = False) -> None:
+        """Stop if the condition holds in any active lane. If not at once, it may be `pinned`."""
         w, group = self.w, self.group
         if not (group and self.width):
             with w.when(failed, rare=True):
@@ -143,7 +143,8 @@ class Machine:
                 self.stop(literal(int(stop)), failed)
         else:
             w.put(group.flags[stop], flag := w.op("or", w.get(group.flags[stop]), failed))
-            w.pin(flag)
+            if pinned:
+                w.pin(flag)
 
     def stop(self, why: Reg, lanes: Reg | None) -> None:
         w, group = self.w, self.group

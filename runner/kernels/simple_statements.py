@@ -140,7 +140,8 @@ class SimpleEmitter:
         if stop is Stop.NONFINITE and value.width and self.m.group and self.m.group.residue:
             self.m.require_finite(value)
         elif failed:
-            self.m.fail(failed, stop, at_once=id(let) in self._guards and stop is Stop.FAULT)
+            at_once = self._guards.get(id(let), False) and stop is Stop.FAULT
+            self.m.fail(failed, stop, at_once=at_once, pinned=id(let) in self._guards)
         return value
 
     def _wraps(self, let: Let) -> Reg:

@@ -106,3 +106,23 @@ def test_a_numpy_sum_that_overflows_in_an_inner_loop_warns_as_in_python(lanes):
         lanes=lanes,
     )
     assert loops.native_share > 0.5
+
+
+def test_an_overflow_that_no_address_depends_on_is_found_after_the_stores():
+    loops = same_as_python(
+        """
+        a, b = [[i * j % 3 for j in range(40)] for i in range(30)], [0] * 40
+        a[20][17] = a[20][18] = 2**62
+        for i in range(30):
+            for j in range(39):
+                near = a[i][j] + a[i][j + 1] + b[j]
+                if near == 3 or (near > 1 and a[i][j] > 0):
+                    b[j] = 1
+                else:
+                    b[j] = 0
+            a[i][0] = b[17]
+        """,
+        lanes=8,
+    )
+    assert loops[4]["rounds"]["python"] == 1
+    assert loops[5]["rounds"]["batched"] > 1000

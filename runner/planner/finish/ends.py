@@ -8,8 +8,9 @@ checks beside loads.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
-from runner.ir.affine import AffineSteps, can_precompute
+from runner.ir.affine import LONGEST_STEP, AffineSteps, can_precompute
 from runner.ir.builder import Builder, Term
 from runner.ir.nodes import Atom, Body, Check, Const, For, Kind, Lanes, Let, Loop, Statement, Var
 from runner.ir.plan import Program
@@ -19,8 +20,6 @@ from runner.ir.stops import Stop
 from runner.ir.walk import assigned, assignment_counts, escapes, rewrite, use_counts, walk
 from runner.planner.draft import Draft, Planning
 
-_LONGEST_STEP = 2**10
-"""A loop has at most 2**48 rounds, so steps up to this cannot wrap all the way round a word."""
 _LOUD_FLOATS = ("fadd!", "fsub!", "fmul!", "fdiv!")
 
 
@@ -29,13 +28,17 @@ def check_at_ends(draft: Draft, planning: Planning) -> Draft:
 
 
 def _checked_at_ends(program: Program) -> Program:
+    round_ = program.round
+    everything = walk(chain(round_.body, *(function.body for function in round_.functions)))
+    in_lanes = assigned(s for s in everything if isinstance(s, Lanes) or program.width > 1)
+
     def changed(s: Statement) -> Body:
         if not isinstance(s, (For, Lanes)) or escapes((s,)):
             return (s,)
         # A merge must stop at the record that is at fault.
-        return _Ends(s, defers=isinstance(s, For) and program.name != "merge").statements()
+        defers = isinstance(s, For) and program.name != "merge"
+        return _Ends(s, defers=defers).statements(has_witness=defers and s.index not in in_lanes)
 
-    round_ = program.round
     functions = tuple(replace(f, body=rewrite(f.body, changed)) for f in round_.functions)
     round_ = replace(round_, body=rewrite(round_.body, changed), functions=functions)
     return replace(program, round=round_)
@@ -66,15 +69,16 @@ class _Ends:
         self._lets: dict[Atom, Let] = {
             s.target: s for s in loop.body if isinstance(s, Let) and s.target in lasting
         }
-        self._steps = AffineSteps(loop.index, self._definition, _LONGEST_STEP)
+        self._steps = AffineSteps(loop.index, self._definition, LONGEST_STEP)
         self._moved: list[Let | Check] = []
         self._sums: list[Var] = []
         self._counts = assignment_counts(loop.body) + use_counts(loop.body)
 
-    def statements(self) -> Body:
+    def statements(self, *, has_witness: bool) -> Body:
+        """Lanes need no witness, since they have a cheap test of their own."""
         loop, b = self._loop, Builder()
         body, after = tuple(self._unchecked()), Builder()
-        if self._defers and not any(isinstance(s, (Loop, For, Lanes)) for s in walk(body)):
+        if has_witness and not any(isinstance(s, (Loop, For, Lanes)) for s in walk(body)):
             body = _with_witness(body, b, after)
         for total in self._sums:
             after.check(~after.op("finite", total) & (after.term(loop.count) > 0), Stop.NONFINITE)

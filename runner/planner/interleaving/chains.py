@@ -1,14 +1,12 @@
 """How far an inner loop is held up by values that each of its rounds needs from the one before."""
 
-from runner.ir.affine import AffineSteps, can_precompute
+from runner.ir.affine import LONGEST_STEP, AffineSteps, can_precompute
 from runner.ir.nodes import Atom, Body, For, Let, Load, Statement, Store, Var
 from runner.ir.primitives import PRIMITIVES, Manner
 from runner.ir.ranges import settled
 from runner.ir.walk import assigned, assignment_counts, operands, targets, walk
 from runner.roles.staging import Changes
 
-_LONGEST_STEP = 2**10
-"""A loop has at most 2**48 rounds, so steps up to this cannot wrap all the way round a word."""
 _OPERATIONS_PER_CYCLE, _LOAD_CYCLES = 4, 5
 _LATENCIES = {
     **dict.fromkeys(("fadd", "fsub", "fmul", "mul", "wmul"), 3),
@@ -35,7 +33,7 @@ def steps_in(loop: For) -> AffineSteps:
                 return 0 if steps.of(address) == 0 else None
         return None if var in changing else 0
 
-    steps = AffineSteps(loop.index, definition, _LONGEST_STEP)
+    steps = AffineSteps(loop.index, definition, LONGEST_STEP)
     return steps
 
 

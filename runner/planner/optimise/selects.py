@@ -2,6 +2,7 @@
 
 A processor cannot predict such a branch, which is the heart of many dynamic programs. Both arms
 now run in every round, so the plan hopes that their indexes stay in bounds and their sums fit.
+Arms that cannot both run stay, and share one store.
 """
 
 from collections.abc import Iterable
