@@ -22,6 +22,8 @@ from runner.kernels.text import (
 
 FUEL = 2**14
 """The rounds that loops may run between two polls of the cancel flag."""
+PATIENCE = 2**12
+"""The polls for which some lanes of an inner loop may keep others of their group waiting."""
 SHARED = ("log", "log_end", "fuel", "waited", "polls", "flag")
 """The words that a kernel shares with the user's functions that it calls."""
 
@@ -57,6 +59,8 @@ class Group:
     """Inside `InOrder`: the one lane that runs."""
     taken: dict[Var, Reg] = field(default_factory=dict)
     """Inside `InOrder`: the values of that lane."""
+    began: tuple[Reg, Reg] | None = None
+    """In an inner loop: how many lanes the group has, and the polls made before it."""
 
 
 class Machine:
@@ -122,8 +126,8 @@ class Machine:
 
     # Stopping
 
-    def fail(self, failed: Reg, stop: Stop, *, at_once: bool) -> None:
-        """Stop if the condition holds in any active lane."""
+    def fail(self, failed: Reg, stop: Stop, *, at_once: bool, pinned: bool = False) -> None:
+        """Stop if the condition holds in any active lane. If not at once, it may be `pinned`."""
         w, group = self.w, self.group
         if not (group and self.width):
             with w.when(failed, rare=True):
@@ -138,7 +142,9 @@ class Machine:
             with w.when(w.any(failed), rare=True):
                 self.stop(literal(int(stop)), failed)
         else:
-            w.put(group.flags[stop], w.op("or", w.get(group.flags[stop]), failed))
+            w.put(group.flags[stop], flag := w.op("or", w.get(group.flags[stop]), failed))
+            if pinned:
+                w.pin(flag)
 
     def stop(self, why: Reg, lanes: Reg | None) -> None:
         w, group = self.w, self.group
@@ -163,14 +169,18 @@ class Machine:
         return w.expanded(narrow, chosen, w.splat(others, chosen.width))
 
     def require_finite(self, value: Reg) -> None:
-        """This costs two operations and no test, which matters in the lightest loops."""
+        """This costs about an operation for each vector and no test, which light loops feel."""
         assert self.group is not None
         assert self.group.residue is not None
         w, cell = self.w, self.group.residue
-        bits = w.select(self.mask, w.cast("bitcast", w.op("fsub", value, value), "i64"), 0)
-        for first in range(0, bits.width, size := cell.holds.width):
-            piece = w.shuffle(bits, [lane % bits.width for lane in range(first, first + size)])
-            w.put(cell, w.op("or", w.get(cell), piece))
+        value, size = w.select(self.mask, value, 0.0), cell.holds.width
+        joined, *others = (
+            w.shuffle(value, [lane % value.width for lane in range(first, first + size)])
+            for first in range(0, value.width, size)
+        )
+        for piece in others:  # Zero times a float is zero, or else a NaN.
+            joined = w.intrinsic("fmuladd", piece, literal(0.0, size), joined)
+        w.put(cell, w.op("or", w.get(cell), w.cast("bitcast", w.op("fsub", joined, joined), "i64")))
 
     def test_residue(self) -> None:
         """The first lane is blamed. A broken hope ends the plan, so little is lost by that."""
@@ -201,6 +211,20 @@ class Machine:
             w.put(shared["waited"], waited := w.op("add", w.get(shared["waited"]), 1))
             with w.when(w.compare("sgt", waited, w.get(shared["polls"])), rare=True):
                 self.stop(literal(int(Stop.FUEL)), self.mask if self.width else None)
+            self._test_patience(waited)
+
+    def _test_patience(self, polls: Reg) -> None:
+        """A waiting lane may have a fault ahead, so that Python would never come to the others.
+
+        The lanes of an inner loop cannot be taken back one by one, so Python gets the whole round.
+        """
+        w, group = self.w, self.group
+        if group and (began := (group.whole[0] if group.whole else group).began):
+            size, before = began
+            some_wait = w.compare("slt", w.count(self.mask) if self.width else literal(1), size)
+            is_long = w.compare("sgt", w.op("sub", polls, before), PATIENCE)
+            with w.when(w.op("and", some_wait, is_long), rare=True):
+                self.stop(literal(int(Stop.FAULT)), None)
 
     # Calls
 
