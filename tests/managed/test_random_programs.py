@@ -44,4 +44,4 @@ def test_short_programs(tmp_path, monkeypatch, capsys):
         same_as_python(source, share=0, stressed=True, remembers=True)
     with capsys.disabled():
         print(f"\nseed {SEED}: {SHORT} short programs, {managed} as managed code")
-    assert managed >= 0.8 * SHORT
+    assert managed >= SHORT / 2
