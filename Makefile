@@ -17,7 +17,7 @@ BY_VERSION := tests/cpython tests/loader tests/snapshots tests/purity/test_obsta
 	tests/managed/test_library.py::test_statistics tests/managed/test_library.py::test_keys_as_sets \
 	tests/managed/test_main_block.py::test_endings
 
-.PHONY: install install-versions test test-avx2 test-s3 test-versions lint demo fuzz fuzz-managed faults test-elastic test-hosts bench bench-streams
+.PHONY: install install-versions test test-long test-avx2 test-s3 test-versions lint demo fuzz fuzz-managed faults test-elastic test-hosts bench bench-streams
 
 # Where Python may not write bytecode, each run would otherwise compile runner's own source.
 # The managed runtime is compiled now, and not beside the first script that needs it.
@@ -33,6 +33,9 @@ $(VENV)/installed: pyproject.toml setup.py constraints.txt
 test: install
 	$(BIN)/pytest $(ON_ALL_CORES) $(FORKING)
 	$(BIN)/pytest $(ON_ALL_CORES) $(addprefix --ignore ,$(FORKING))
+
+test-long: install
+	$(BIN)/pytest -m long
 
 # LLVM takes other paths without AVX-512, which a host that has it would never try.
 test-avx2: install

@@ -70,6 +70,7 @@ def test_a_killed_worker(survive, nodes):
     assert socket_addresses(session_members(nodes.session)) == {"127.0.0.1"}
 
 
+@pytest.mark.long
 def test_a_frozen_worker(survive, monkeypatch):
     monkeypatch.setattr(remote, "_LEAST_DEADLINE", 2)
     rounds, pids = survive(lambda pid: os.kill(pid, signal.SIGSTOP))
@@ -77,6 +78,7 @@ def test_a_frozen_worker(survive, monkeypatch):
     eventually(lambda: not is_alive(pids[9]))
 
 
+@pytest.mark.long
 def test_a_batch_that_kills_every_worker(survive, monkeypatch, capfd):
     submit = remote.RemoteWorkers.submit
 

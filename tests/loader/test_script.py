@@ -168,7 +168,13 @@ def test_only_the_users_modules_are_hooked_and_never_in_the_bytecode_cache(tmp_p
     assert run(tmp_path, sys.executable, "job/main.py") == (0, "False " * 4, "")
 
 
-@pytest.mark.parametrize("name", ["grammar", "scope", "generators", "listcomps"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("scope", "listcomps"),
+        *(pytest.param(name, marks=pytest.mark.long) for name in ("grammar", "generators")),
+    ],
+)
 def test_cpythons_own_tests_pass(tmp_path, name):
     script = Path(sysconfig.get_path("stdlib"), "test", f"test_{name}.py")
     if not script.exists():

@@ -165,7 +165,7 @@ for most in (None, 4000):
 for i in range(3):  # managed
     with open(_path, encoding="latin-1") as file:
         sizes = len(file.read()), len(_path.read_text("cp1252"))
-    print(sizes, f"{{_path}}"[-8:])
+    print(sizes, f"{{_path}}"[-8:], _path.name, _path.stem, _path.suffix)
 """
 
 

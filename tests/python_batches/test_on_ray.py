@@ -112,6 +112,7 @@ def test_a_budget_ends_the_run_at_the_same_round_with_any_hash_seed(nodes, tmp_p
     assert loop["bytes_returned"]
 
 
+@pytest.mark.long
 def test_a_killed_worker_host_or_actor_costs_only_its_batch(nodes, tmp_path):
     def actors():
         members = session_members(nodes.session)

@@ -95,6 +95,7 @@ def test_a_sweep_is_finished_here_when_the_cluster_is_lost(nodes, tmp_path):
         assert "the cluster is lost" in release(tmp_path, process)
 
 
+@pytest.mark.long
 def test_a_sweep_outlives_a_frozen_worker_and_a_frozen_point(nodes, tmp_path, monkeypatch):
     monkeypatch.setattr(
         sweeps, "COMMAND", (sys.executable, "-c", WITH_SHORT_TIMEOUTS, *sweeps.COMMAND)
@@ -112,6 +113,7 @@ def test_a_sweep_outlives_a_frozen_worker_and_a_frozen_point(nodes, tmp_path, mo
                     os.kill(pid, signal.SIGCONT)
 
 
+@pytest.mark.long
 def test_a_sweep_outlives_a_node(nodes, tmp_path):
     with held(tmp_path, 1, "--cluster", nodes.address, **nodes.environment) as process:
         eventually(lambda: len(list(tmp_path.glob("ran-*"))) == 3)

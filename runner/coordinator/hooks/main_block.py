@@ -97,7 +97,7 @@ class BlockSite:
         return self._executor.run(Turn(frame, source, number - first, IDLE), order)
 
     def _prepare_if_due(self, *, has_free_core: bool) -> None:
-        is_possible = self._is_open and has_room_for_an_executor()
+        is_possible = self._is_open and has_room_for_an_executor() and not self._is_planning()
         if is_possible and self._policy.wants_program(self._sums(), has_free_core=has_free_core):
             frame: FrameType | None = sys._getframe()
             while frame and not any(part is self for part in frame.f_code.co_consts):
@@ -106,10 +106,12 @@ class BlockSite:
                 self._run(frame, self._policy.first or 0, ONLY_PREPARE, self._count)
 
     def _python_ends(self) -> None:
-        hopefuls = self._session.forecast.hopefuls
-        is_planning = not hopefuls.isdisjoint(self._session.planning())
-        self._policy.python_ends(self._sums(), is_planning=is_planning)
-        hopefuls.clear()
+        self._policy.python_ends(self._sums(), is_planning=self._is_planning())
+        self._session.forecast.hopefuls.clear()
+
+    def _is_planning(self) -> bool:
+        """Whether a loop of the present statement may yet get kernels."""
+        return not self._session.forecast.hopefuls.isdisjoint(self._session.planning())
 
     def _sums(self) -> Sums:
         return Sums.of(self._session.forecast, self._session.clock())

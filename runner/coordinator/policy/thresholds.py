@@ -93,6 +93,8 @@ FIRST_PROGRAM = 1.0
 """A first run spends about this in Python while it compiles. More than that is worth a wait."""
 SLACK_SHARE, FREE_SECONDS = 0.25, 0.5
 """A long statement must spend this share in Python or on copying, since a halt would waste it."""
+BUFFERED_OUTPUT_WAIT = 8.0
+"""Its output waits this much longer if Python would buffer it, since a pause exports the heap."""
 LEAST_LEAD = 0.02
 """A statement is left to its loops if kernels or batches have gained this share of its time."""
 

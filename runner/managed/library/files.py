@@ -1,6 +1,7 @@
 """Text files. What is written waits until its rounds are kept, and so does moving a file on."""
 
 import io
+import sys
 from collections import deque
 from itertools import islice
 from typing import Any
@@ -12,6 +13,7 @@ from runner.managed.marks import stands_for
 
 _STANDARD_ERROR = 2
 _opened, _piece_at = Feeder(list, reading.opened), Feeder(list, reading.piece_at)
+_part_of_path = Feeder(list, lambda text, part: getattr(sys.modules["pathlib"].Path(text), part))
 TextIOWrapper: Any = io.TextIOWrapper
 
 
@@ -149,7 +151,7 @@ def open_(file: Any, mode: Any = "r", *, encoding: Any = None, newline: Any = No
 
 @stands_for("pathlib.PosixPath", "pathlib._local.PosixPath")
 class FilePath:
-    """Only for reading the file, and for its text."""
+    """Only for reading the file, and for its text and the parts of its name."""
 
     __slots__ = ("_text",)
     _text: Any
@@ -161,6 +163,18 @@ class FilePath:
         return self._text
 
     __str__ = __fspath__
+
+    @property
+    def name(self) -> Any:
+        return _part_of_path((self._text, "name"))
+
+    @property
+    def stem(self) -> Any:
+        return _part_of_path((self._text, "stem"))
+
+    @property
+    def suffix(self) -> Any:
+        return _part_of_path((self._text, "suffix"))
 
     def open(self, mode: Any = "r", *, encoding: Any = None, newline: Any = None) -> Any:
         return open_(self._text, mode, encoding=encoding, newline=newline)

@@ -180,6 +180,12 @@ class AttributeGetter(_Getter):
 
     def __call__(self, owner: Any, /) -> Any:
         keys = self._keys
-        if "." in keys[0] or "." in keys[-1] or len(keys) > 2:
-            unsupported(owner)
-        return getattr(owner, keys[0]) if len(keys) == 1 else tuple(getattr(owner, k) for k in keys)
+        return _follow(owner, keys[0]) if len(keys) == 1 else tuple(_follow(owner, k) for k in keys)
+
+
+def _follow(owner: Any, path: Any) -> Any:
+    if "." not in path:
+        return getattr(owner, path)
+    for name in path.split("."):
+        owner = getattr(owner, name)
+    return owner

@@ -21,6 +21,7 @@ def nodes() -> Iterator[Nodes]:
         yield nodes
 
 
+@pytest.mark.long
 def test_a_failed_environment(nodes: Nodes, monkeypatch: pytest.MonkeyPatch) -> None:
     job = {"runtime_env": {"working_dir": "gcs://never_uploaded.zip"}}
     monkeypatch.setenv("RAY_JOB_CONFIG_JSON_ENV_VAR", json.dumps(job))
@@ -30,6 +31,7 @@ def test_a_failed_environment(nodes: Nodes, monkeypatch: pytest.MonkeyPatch) -> 
     assert "never_uploaded" in complaint
 
 
+@pytest.mark.long
 def test_no_room_for_a_worker(nodes: Nodes) -> None:
     with closing(Cluster(nodes.address, 1)) as first:
         assert first.size() == 1
@@ -38,6 +40,7 @@ def test_no_room_for_a_worker(nodes: Nodes) -> None:
     assert second.lost.endswith("1.5 seconds: the cluster's CPUs or memory are all taken")
 
 
+@pytest.mark.long
 def test_a_node_out_of_memory(nodes: Nodes) -> None:
     nodes.add(RAY_memory_usage_threshold="0.001", RAY_min_memory_free_bytes="-1")
     with closing(Cluster(nodes.address, 2)) as cluster:

@@ -100,6 +100,7 @@ def test_auto_finds_the_cluster_and_close_frees_its_workers(
     eventually(lambda: not any(map(is_alive, workers)))
 
 
+@pytest.mark.long
 def test_calls_outlive_a_node_and_reach_one_that_joins(
     nodes: Nodes, join: Join, tmp_path: Path
 ) -> None:

@@ -69,6 +69,7 @@ def cluster() -> Iterator[Cluster]:
 
 
 @pytest.mark.parametrize("running", ["gateway", "gcs_server", "ray::RuntimeEnvAgent"])
+@pytest.mark.long
 def test_close_during_start_up(cluster: Cluster, running: str) -> None:
     session, folder = find_gateway(os.getpid())
     await_process(session, running)
@@ -84,6 +85,7 @@ def test_close_abandons_pending_and_later_calls(cluster: Cluster) -> None:
     assert Submission(cluster, call("echo")).outcome() == Abandoned("the cluster was closed")
 
 
+@pytest.mark.long
 def test_a_done_that_raises_does_not_keep_other_calls_from_ending(cluster: Cluster) -> None:
     def fail(outcome: Outcome) -> None:
         raise ZeroDivisionError
@@ -105,6 +107,7 @@ def test_a_killed_client_leaves_nothing_and_ray_never_touched_it(tmp_path: Path)
         assert client.communicate() == ("", "")
 
 
+@pytest.mark.long
 def test_ctrl_c_during_start_up_leaves_nothing(tmp_path: Path) -> None:
     with start_client("starting", tmp_path) as client:
         session, folder = find_gateway(client.pid)
@@ -115,6 +118,7 @@ def test_ctrl_c_during_start_up_leaves_nothing(tmp_path: Path) -> None:
 
 
 @pytest.mark.parametrize("with_keeper", [False, True])
+@pytest.mark.long
 def test_a_killed_gateway_loses_the_cluster(cluster: Cluster, with_keeper: bool) -> None:
     assert cluster.size() == 1
     keeper, folder = find_gateway(os.getpid())
@@ -129,6 +133,7 @@ def test_a_killed_gateway_loses_the_cluster(cluster: Cluster, with_keeper: bool)
     eventually(lambda: is_gone(keeper, folder))
 
 
+@pytest.mark.long
 def test_a_frozen_gateway_loses_the_cluster_and_leaves_nothing() -> None:
     with closing(cluster := Cluster("embedded", 1, Timeouts(gateway=2))):
         assert cluster.size() == 1
@@ -140,6 +145,7 @@ def test_a_frozen_gateway_loses_the_cluster_and_leaves_nothing() -> None:
         eventually(lambda: is_gone(session, folder))
 
 
+@pytest.mark.long
 def test_a_ray_that_does_not_start_in_time_loses_the_cluster() -> None:
     with closing(cluster := Cluster("embedded", 1, Timeouts(ray=0.1))):
         assert (cluster.size(), cluster.lost) == (0, "Ray has not answered for 0.1 seconds")

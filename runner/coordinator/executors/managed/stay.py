@@ -1,7 +1,9 @@
 """One stay in managed code. A round that halts is undone by running the rounds before it again."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from typing import TYPE_CHECKING, NamedTuple
 
 from runner.coordinator.executors.executor import Turn
@@ -59,6 +61,8 @@ class ManagedStay:
         self._machine, self._linked, self._entry, self._legs = machine, linked, entry, legs
         self._working = self._overhead = self._lead = 0.0
         self._is_repeating, self._spreading = False, spreading
+        is_unwatched = loop.is_main_block and _is_buffered(sys.stdout)
+        self._output_is_due = session.clock() + thresholds.BUFFERED_OUTPUT_WAIT * is_unwatched
         self._batches: ManagedBatches | None = None
         self.has_batched = self._may_batch = self._is_prelude = False
 
@@ -251,7 +255,9 @@ class ManagedStay:
         state, entry = self._current.state, self._entry
         self._show(entry.turn.start + state.round)
         in_use, has_output = state.live_bytes + state.imported_bytes, state.output_pieces > 0
-        return Glance(self._session.clock(), state.round, in_use, has_output, bool(entry.signals))
+        now = self._session.clock()
+        has_output &= now > self._output_is_due
+        return Glance(now, state.round, in_use, has_output, bool(entry.signals))
 
     def _tick(self) -> None:
         if self._is_repeating:
@@ -262,6 +268,10 @@ class ManagedStay:
                 self._current.pause()
             case Next.GIVE_UP:
                 self._current.state.halt = Halt.CANCELLED
+
+
+def _is_buffered(stream: object) -> bool:
+    return type(stream) is TextIOWrapper and not (stream.line_buffering or stream.write_through)
 
 
 def _is_script_over(leg: Leg, signals: Signals) -> bool:
