@@ -99,6 +99,12 @@ def is_part_of_round(code: CodeType) -> bool:
     return code.co_varnames[:1] in ((ITEM,), (STEP,))
 
 
+def first_line(node: ast.stmt | ast.expr) -> int:
+    """As a code object gives it, which counts decorators."""
+    decorators: list[ast.expr] = getattr(node, "decorator_list", [])
+    return decorators[0].lineno if decorators else node.lineno
+
+
 def walk_code(code: CodeType) -> Iterator[CodeType]:
     """`code` and all the code nested in it."""
     yield code

@@ -18,8 +18,8 @@ AT_RUN_TIME: Final = _Unknown.AT_RUN_TIME
 AffineStep = int | Literal[_Unknown.AT_RUN_TIME] | None
 """0 for a value that does not change, and None for one that is not affine."""
 
-LONGEST_STEP = 2**10
-"""A loop has at most 2**48 rounds, so steps up to this cannot wrap all the way round a word."""
+MOST_ROUNDS, LONGEST_STEP = 2**48, 2**10
+"""No loop has more rounds, so steps up to this length cannot wrap all the way round a word."""
 _WIDEST_SHIFT = 32
 
 
@@ -84,3 +84,8 @@ class AffineSteps:
                     is_too_long = isinstance(step, int) and abs(step) > self._longest
                     self._known[target] = None if is_too_long else step
         return self._known.get(atom, 0)
+
+
+def numbering(index: Var, at: Atom) -> Let:
+    """Gives a loop's index a round's number, with the range that every such number has."""
+    return Let(index, "within", (at, Const.of(0), Const.of(MOST_ROUNDS)))

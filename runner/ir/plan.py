@@ -28,6 +28,11 @@ class Round:
     """Those of them whose value after the last round matters."""
     functions: tuple[Function, ...] = ()
 
+    @property
+    def with_functions(self) -> Body:
+        """Its body and then theirs, to be looked at and not to be run."""
+        return sum((function.body for function in self.functions), self.body)
+
     def lines(self, printer: Printer) -> Iterator[str]:
         yield f"round {printer.name(self.index)} -> ({printer.names(sorted(self.outputs))}):"
         yield from printer.body(self.body)

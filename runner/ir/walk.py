@@ -69,6 +69,10 @@ def size(body: Body) -> int:
     return len(walk(body))
 
 
+def has_loops(body: Body) -> bool:
+    return any(isinstance(statement, (Loop, For, Lanes)) for statement in walk(body))
+
+
 def all_bodies(body: Body) -> list[Body]:
     return [body, *(inner for statement in walk(body) for inner in bodies(statement))]
 

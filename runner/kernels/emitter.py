@@ -27,7 +27,7 @@ from runner.ir.nodes import (
     Store,
 )
 from runner.ir.shapes import UNIFORM
-from runner.ir.walk import escapes, used, walk, weight
+from runner.ir.walk import escapes, has_loops, used, walk, weight
 from runner.kernels import compaction
 from runner.kernels.groups import Groups
 from runner.kernels.machine import FUEL, Machine
@@ -302,5 +302,4 @@ class Emitter:
 
 
 def _is_small(body: Body, limit: int = _SMALL_BODY) -> bool:
-    inside = walk(body)
-    return len(inside) < limit and not any(isinstance(s, (Loop, For, Lanes)) for s in inside)
+    return len(walk(body)) < limit and not has_loops(body)

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from types import CodeType
 
 from runner.cpython.bytecode import span_of_load
-from runner.loader.syntax import Function
-from runner.source import FunctionNode, FunctionSource, walk_code
+from runner.source import FunctionNode, FunctionSource, first_line, walk_code
 
 _Key = tuple[str, int]
 """A function's name and first line, as its code object gives them."""
@@ -47,12 +46,6 @@ def _nodes_by_key(tree: ast.Module, lines: list[int]) -> defaultdict[_Key, list[
             nodes["<lambda>", node.lineno].append(node)
         pending.extend(ast.iter_child_nodes(node))
     return nodes
-
-
-def first_line(node: ast.stmt) -> int:
-    if isinstance(node, Function | ast.ClassDef) and node.decorator_list:
-        return node.decorator_list[0].lineno
-    return node.lineno
 
 
 def _span(node: FunctionNode) -> tuple[int | None, ...]:

@@ -9,8 +9,8 @@ from types import CodeType
 from typing import NamedTuple
 
 from runner.isolation import is_library
-from runner.loader.functions import first_line, functions_of
-from runner.source import FunctionSource, Sources, walk_code
+from runner.loader.functions import functions_of
+from runner.source import FunctionSource, Sources, first_line, walk_code
 
 
 class Recovered(NamedTuple):

@@ -186,8 +186,7 @@ class Leg:
 
         The ids in `dying` and the locals in `forgotten` are those that nothing will read again.
         """
-        words = self._linked.program.words
-        now = (ctypes.c_int64 * len(words)).from_address(self.state.words)
+        words, now = self._linked.program.words, self._words_now()
         for at, word in enumerate(words):
             if word.sort == "note" or (word.sort == "local" and word.name in forgotten):
                 now[at] = layout.NONE
@@ -212,7 +211,8 @@ class Leg:
     @property
     def gives_plain_result(self) -> bool:
         """Whether it has returned nothing but None or a small int."""
-        return self._result_word() in (layout.MISSING, layout.NONE) or self._result_word() & 1 == 1
+        word = self._result_word()
+        return word in (layout.MISSING, layout.NONE) or word & 1 == 1
 
     def keep_output(self) -> dict[str, object] | None:
         """As `keep`, for when nothing will look at the script's objects again."""
@@ -221,9 +221,11 @@ class Leg:
         return {RESULT: result} if self._machine.keep_output(0, 0) else None
 
     def _result_word(self) -> int:
-        words = self._linked.program.words
-        now = (ctypes.c_int64 * len(words)).from_address(self.state.words)
+        words, now = self._linked.program.words, self._words_now()
         return next((now[at] for at, word in enumerate(words) if word.sort == "result"), 0)
+
+    def _words_now(self) -> "ctypes.Array[ctypes.c_int64]":
+        return (ctypes.c_int64 * len(self._linked.program.words)).from_address(self.state.words)
 
     def _store_global(self, word: ProgramWord, value: object) -> None:
         namespace = namespace_named(word.namespace, self._around.namespace)

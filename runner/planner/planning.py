@@ -85,6 +85,5 @@ def _makes_garbage(round_: Round, spaces: Sequence[Space]) -> bool:
 
 def _lasting_accesses(round_: Round, spaces: Sequence[Space]) -> Iterator[Access]:
     """Those to containers that outlive a round."""
-    bodies = round_.body, *(function.body for function in round_.functions)
-    accesses = (s for body in bodies for s in walk(body) if isinstance(s, Access))
+    accesses = (s for s in walk(round_.with_functions) if isinstance(s, Access))
     return (access for access in accesses if not spaces[access.space].private)

@@ -1,20 +1,17 @@
 """Code for a call in the source. It is direct wherever the callee can be told or guessed."""
 
 import ast
-import functools
 import itertools
-import math
 import sys
-from collections.abc import Callable
 from types import FunctionType
 from typing import NamedTuple
 
 from runner.managed import purity
 from runner.managed.classes import AFTER, OfClass
-from runner.managed.compiler.arithmetic import compare, on_float, operate, truth_of
+from runner.managed.compiler.builtin_calls import written_out
+from runner.managed.compiler.confluence import Confluence
 from runner.managed.compiler.emitter import (
     NONE,
-    Confluence,
     Known,
     Operand,
     UnitEmitter,
@@ -32,26 +29,20 @@ from runner.managed.compiler.invocations import (
     member_of,
     passed,
 )
-from runner.managed.compiler.loops import comprehend, gathered, listed
+from runner.managed.compiler.loops import listed
 from runner.managed.compiler.specials import call_by_class, methods_named
 from runner.managed.compiler.targets import get_attribute
 from runner.managed.compiler.templates import filled_in
 from runner.managed.compiler.translator import is_routine
 from runner.managed.compiler.world import ClassShape, LeftOut, Unit
-from runner.managed.identity import UNUSABLE, key_of_class, library_name, method_parts, stand_in_for
+from runner.managed.identity import UNUSABLE, key_of_class, method_parts, stand_in_for
 from runner.managed.iterators import Feeder
-from runner.managed.leg import CONTENTS
 from runner.managed.runtime import (
-    arithmetic,
     attributes,
     callouts,
     calls,
-    control,
     dicts,
     layout,
-    operators,
-    reflection,
-    sequences,
     state,
 )
 
@@ -77,7 +68,7 @@ def _call(e: UnitEmitter, node: ast.Call) -> Operand:
     if is_spread:
         return _spread(e, e.word_of(function), node)
     if known := e.known(function):
-        return _special(e, known, node) or _call_known(e, known, node)
+        return written_out(e, known, node) or _call_known(e, known, node)
     if isinstance(function, ast.Attribute):
         return _call_method(e, function, node)
     return _call_guessing(e, e.word_of(function), node)
@@ -304,152 +295,3 @@ def _from_super(e: UnitEmitter, given: list[ast.expr], name: str, node: ast.Call
     e.text.begin(other)
     merge.add(call_any(e, method, arguments))
     return merge.result()
-
-
-def _special(e: UnitEmitter, known: Known, node: ast.Call) -> Operand | None:
-    """The builtins whose usual calls are written out in place."""
-    name = library_name(known.value) or ""
-    if (
-        node.keywords
-        or (writer := _WRITERS.get(name)) is None
-        or not (result := writer(e, name, node.args))
-    ):
-        return None
-    e.assume(known)
-    return result
-
-
-def _consume(e: UnitEmitter, name: str, given: list[ast.expr]) -> Operand | None:
-    if len(given) != 1 or not isinstance(items := given[0], ast.GeneratorExp):
-        return None
-    if name in ("list", "tuple", "set"):
-        made = gathered(e, items) if name == "set" else listed(e, items)
-        return Operand(e.call(sequences.tuple_of, made)) if name == "tuple" else made
-    if name in ("any", "all"):
-        e.write(answer := e.hidden(items), e.literal(name == "all"))
-
-        def test(after: str) -> None:
-            truth, onward, decided = truth_of(e, items.elt), e.text.label(), e.text.label()
-            e.text.branch(truth, *((decided, onward) if name == "any" else (onward, decided)))
-            e.text.begin(decided)
-            e.write(answer, e.literal(name == "any"))
-            e.text.jump(after)
-            e.text.begin(onward)
-
-        comprehend(e, items, test)
-        return Operand(truth=e.text.let(f"icmp eq i64 {e.read(answer).word}, {layout.TRUE}"))
-    return _total(e, items) if name == "sum" and sys.version_info < (3, 12) else None
-
-
-def _total(e: UnitEmitter, items: ast.GeneratorExp) -> Operand:
-    """From 3.12 a sum of floats is compensated, which the library's `sum` does."""
-    e.write(total := e.hidden(items), small(0))
-    comprehend(
-        e, items, lambda _: e.write(total, operate(e, ast.Add(), e.read(total), e.value(items.elt)))
-    )
-    return e.read(total)
-
-
-def _extreme(e: UnitEmitter, name: str, given: list[ast.expr]) -> Operand | None:
-    def better(best: Operand, other: Operand) -> Operand:
-        wins = compare(e, ast.Gt if name == "max" else ast.Lt, other, best)
-        if not (best.double or other.double):
-            word = e.text.let(f"select i1 {wins}, i64 {e.word(other)}, i64 {e.word(best)}")
-            return Operand(word, seems_real=best.seems_real or other.seems_real)
-        pairs = zip(("i64", "double"), e.pair(other), e.pair(best), strict=True)
-        word, double = (e.text.let(f"select i1 {wins}, {t} {a}, {t} {b}") for t, a, b in pairs)
-        return Operand(word, double, seems_real=True)
-
-    if len(given) > 1:
-        return functools.reduce(better, [e.value(part) for part in given])
-    if not given or not isinstance(items := given[0], ast.GeneratorExp):
-        return None
-    best = e.hidden(items)
-
-    def weigh(_: str) -> None:
-        item, text, after = e.value(items.elt), e.text, e.text.label()
-        text.unless(text.let(f"icmp ne i64 {e.load(best.word)}, 0"), first := text.label())
-        e.write(best, better(e.read(best), item))
-        text.jump(after)
-        text.begin(first)
-        e.write(best, item)
-        text.begin(after)
-
-    comprehend(e, items, weigh)
-    e.call(sequences.expect_true, e.text.let(f"icmp ne i64 {e.load(best.word)}, 0"))
-    return e.read(best)
-
-
-def _absolute(e: UnitEmitter, _: str, given: list[ast.expr]) -> Operand | None:
-    instruction = "call double @llvm.fabs.f64(double {})"
-    return (
-        on_float(e, e.value(given[0]), instruction, operators.absolute) if len(given) == 1 else None
-    )
-
-
-def _is_instance(e: UnitEmitter, _: str, given: list[ast.expr]) -> Operand | None:
-    return Operand(truth=is_instance(e, e.value(given[0]), given[1])) if len(given) == 2 else None
-
-
-def _choices(node: ast.expr) -> list[ast.expr]:
-    match node:
-        case ast.Tuple([_, *_] as parts):
-            return [choice for part in parts for choice in _choices(part)]
-        case ast.BinOp(left, ast.BitOr(), right):
-            return _choices(left) + _choices(right)
-    return [node]
-
-
-def is_instance(e: UnitEmitter, value: Operand, node: ast.expr) -> str:
-    choices, value = _choices(node), Operand(e.word(value))
-    if choices != [node] and all((k := e.known(c)) and isinstance(k.value, type) for c in choices):
-        tests = [is_instance(e, value, choice) for choice in choices]
-        return functools.reduce(lambda a, b: e.text.let(f"or i1 {a}, {b}"), tests)
-    known = e.known(node)
-    if known and isinstance(known.value, type) and (shape := e.world.shape_to_test(known.value)):
-        row = e.table_row("subclasses", shape.number, 1)
-        return e.call(reflection.is_in_row, value, row, e.fixed_word(e.assume(known)))
-    return e.call(reflection.is_instance_of, value, e.value(node))
-
-
-def _by_name(e: UnitEmitter, name: str, given: list[ast.expr]) -> Operand | None:
-    """With a name that is written out, the other attributes of a class can be left behind."""
-    match given:
-        case [owner, ast.Constant(str(attribute)), *default] if len(default) <= (name == "getattr"):
-            e.world.name(attribute)
-            first = [e.value(owner), e.literal(attribute)]
-            if name == "hasattr":
-                return Operand(truth=e.call(reflection.has_attribute, *first))
-            return Operand(
-                e.call(reflection.attribute_by_name, *first, e.value(*default) if default else 0)
-            )
-        case [owner, named] if name == "getattr" and e.is_library(owner, math):
-            table = e.known_value(Known(vars(math), vars(math), CONTENTS))
-            return Operand(e.call(control.bound, e.call(dicts.get, table, e.value(named), 0)))
-    return None
-
-
-def _type_of(e: UnitEmitter, _: str, given: list[ast.expr]) -> Operand | None:
-    return Operand(e.call(reflection.type_of, e.value(given[0]))) if len(given) == 1 else None
-
-
-def _as_float(e: UnitEmitter, _: str, given: list[ast.expr]) -> Operand | None:
-    match given:
-        case [ast.Constant("inf" | "-inf" as text)]:
-            return e.literal(float(text))
-        case [number]:
-            return Operand(e.call(arithmetic.float_of, e.value(number)), seems_real=True)
-    return None
-
-
-_WRITERS: dict[str, Callable[[UnitEmitter, str, list[ast.expr]], Operand | None]] = {
-    **dict.fromkeys(("list", "tuple", "set", "any", "all", "sum"), _consume),
-    "min": _extreme,
-    "max": _extreme,
-    "abs": _absolute,
-    "isinstance": _is_instance,
-    "getattr": _by_name,
-    "hasattr": _by_name,
-    "type": _type_of,
-    "float": _as_float,
-}

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 
 from runner.managed.compiler.arithmetic import branch
-from runner.managed.compiler.calls import is_instance
+from runner.managed.compiler.builtin_calls import is_instance
 from runner.managed.compiler.emitter import NONE, Exit, Operand, UnitEmitter, emits
 from runner.managed.compiler.invocations import Arguments, call_any
 from runner.managed.compiler.targets import assign, get_attribute

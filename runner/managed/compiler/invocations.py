@@ -4,7 +4,8 @@ import ast
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from runner.managed.compiler.emitter import NONE, Confluence, Operand, UnitEmitter, real
+from runner.managed.compiler.confluence import Confluence
+from runner.managed.compiler.emitter import NONE, Operand, UnitEmitter, real
 from runner.managed.compiler.routines import routine_of
 from runner.managed.compiler.world import ClassShape, Unit
 from runner.managed.identity import ABSENT, UNUSABLE, defaults_of

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from runner.managed.compiler.arithmetic import branch
+from runner.managed.compiler.confluence import Confluence
 from runner.managed.compiler.constants import constant_int, frozen_display
-from runner.managed.compiler.emitter import Confluence, Operand, UnitEmitter, emits, small
+from runner.managed.compiler.emitter import Operand, UnitEmitter, emits, small
 from runner.managed.compiler.hints import span_of
 from runner.managed.compiler.syntax import Comprehension
 from runner.managed.compiler.targets import assign

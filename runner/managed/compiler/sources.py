@@ -9,7 +9,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from runner.managed.identity import has_plain_source, is_own
-from runner.source import FunctionNode
+from runner.source import FunctionNode, first_line
 
 _ORDERINGS = {"__lt__": "<", "__le__": "<=", "__gt__": ">", "__ge__": ">=", "__eq__": "=="}
 
@@ -26,16 +26,16 @@ def _definition(file: str, name: str, line: int) -> FunctionNode | None:
     """Only the statements around the line are searched."""
     pending: list[ast.AST] = [_tree_of(file)]
     for node in pending:
-        is_function = isinstance(node, ast.FunctionDef | ast.Lambda)
-        if is_function and (getattr(node, "name", "<lambda>"), _first_line(node)) == (name, line):
-            return node  # type: ignore[return-value]
-        children = ast.iter_child_nodes(node)
-        pending += (c for c in children if _first_line(c) <= line <= getattr(c, "end_lineno", line))
+        if isinstance(node, ast.stmt) and not first_line(node) <= line <= (node.end_lineno or line):
+            continue
+        if (
+            isinstance(node, FunctionNode)
+            and first_line(node) == line
+            and getattr(node, "name", "<lambda>") == name
+        ):
+            return node
+        pending += ast.iter_child_nodes(node)
     return None
-
-
-def _first_line(node: ast.AST) -> int:
-    return min(getattr(part, "lineno", 0) for part in (node, *getattr(node, "decorator_list", ())))
 
 
 @cache

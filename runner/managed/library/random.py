@@ -1,6 +1,7 @@
 """`random.Random`. Its methods that are written in Python are compiled from Python's own source."""
 
 import random
+from bisect import bisect
 from typing import Any
 
 from runner.managed.iterators import Feeder
@@ -33,17 +34,6 @@ def _running_sums(weights: Any) -> Any:
     for weight in weights:
         sums.append(sums[-1] + weight if sums else weight)
     return sums
-
-
-def _place(sums: Any, drawn: Any, high: Any) -> Any:
-    low = 0
-    while low < high:
-        middle = low + high >> 1
-        if drawn < sums[middle]:
-            high = middle
-        else:
-            low = middle + 1
-    return low
 
 
 @stands_for("random.Random")
@@ -111,7 +101,8 @@ class Twister:
         total = cum_weights[-1] + 0.0 if 0 < len(cum_weights) == count else unsupported(cum_weights)
         if not (is_float(total) and 0.0 < total < INFINITY):
             unsupported(total)
-        return [population[_place(cum_weights, self.random() * total, count - 1)] for _ in draws]
+        last = count - 1
+        return [population[bisect(cum_weights, self.random() * total, 0, last)] for _ in draws]
 
     @staticmethod
     def host_fields(real: Any) -> tuple[object, ...] | None:

@@ -4,33 +4,14 @@ An arena is also the queue of objects whose parts are still to be copied. A shad
 one shows later what has changed.
 """
 
-from runner.managed.runtime.capi import (
-    Py_DecRef,
-    PyObject,
-)
+from runner.managed.runtime.capi import Py_DecRef, PyObject
 from runner.managed.runtime.control import halt
 from runner.managed.runtime.heap import give_back, reserve, space
-from runner.managed.runtime.layout import (
-    Object,
-)
+from runner.managed.runtime.layout import Object
 from runner.managed.runtime.libc import calloc, free, memcpy
-from runner.managed.runtime.scalars import (
-    held,
-    made,
-)
-from runner.managed.runtime.state import (
-    shadow,
-    state,
-)
-from runner.managed.runtime.subset import (
-    WORD,
-    Struct,
-    Value,
-    Words,
-    inline,
-    size_of,
-    static,
-)
+from runner.managed.runtime.scalars import held, made
+from runner.managed.runtime.state import shadow, state
+from runner.managed.runtime.subset import WORD, Struct, Value, Words, inline, size_of, static
 from runner.managed.runtime.vocabulary import Halt
 
 

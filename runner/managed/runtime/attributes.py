@@ -3,18 +3,10 @@
 from types import FunctionType
 
 from runner.managed.runtime.capi import PyObject
-from runner.managed.runtime.control import (
-    ascend,
-    descend_through_c,
-    halt_over,
-    object_in,
-    poll,
-)
+from runner.managed.runtime.control import ascend, descend_through_c, halt_over, object_in, poll
 from runner.managed.runtime.forward import ask, call, call_one
 from runner.managed.runtime.heap import new_record
-from runner.managed.runtime.instances import (
-    put_field,
-)
+from runner.managed.runtime.instances import put_field
 from runner.managed.runtime.layout import (
     BIG,
     BOXED,
@@ -66,21 +58,8 @@ from runner.managed.runtime.state import (
     member,
     state,
 )
-from runner.managed.runtime.subset import (
-    Shorts,
-    Value,
-    Words,
-    inline,
-    rare,
-    scratch,
-)
-from runner.managed.runtime.vocabulary import (
-    SPECIAL_NAMES,
-    Halt,
-    helper,
-    number_of,
-    special,
-)
+from runner.managed.runtime.subset import Shorts, Value, Words, inline, rare, scratch
+from runner.managed.runtime.vocabulary import SPECIAL_NAMES, Halt, helper, number_of, special
 
 
 @inline

@@ -3,14 +3,7 @@
 from types import CellType
 
 from runner.managed.runtime import capi
-from runner.managed.runtime.arenas import (
-    Label,
-    arenas,
-    label_of,
-    place_in,
-    remember,
-    settle,
-)
+from runner.managed.runtime.arenas import Label, arenas, label_of, place_in, remember, settle
 from runner.managed.runtime.capi import (
     Py_DecRef,
     PyCell,
@@ -90,15 +83,7 @@ from runner.managed.runtime.state import (
     traits_of,
 )
 from runner.managed.runtime.strings import ascii_character, copy_bytes, shift_of
-from runner.managed.runtime.subset import (
-    WORD,
-    Bytes,
-    Value,
-    Words,
-    inline,
-    scratch,
-    size_of,
-)
+from runner.managed.runtime.subset import WORD, Bytes, Value, Words, inline, scratch, size_of
 from runner.managed.runtime.vocabulary import CLASSES, MODULE_KEY, Halt, Request, helper, number_of
 
 _SHORT_TEXT = 24

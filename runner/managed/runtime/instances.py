@@ -4,30 +4,12 @@ It has a word for each field that its class may have. Its extra is its shape, wh
 order the fields were first set: shape n, if n is small, means the first n in their order.
 """
 
-from runner.managed.runtime.control import (
-    halt,
-)
+from runner.managed.runtime.control import halt
 from runner.managed.runtime.heap import new_record
-from runner.managed.runtime.layout import (
-    Class,
-    extra_of,
-    set_extra,
-    untag,
-)
-from runner.managed.runtime.state import (
-    traits_of,
-)
-from runner.managed.runtime.subset import (
-    WORD,
-    Value,
-    Words,
-    inline,
-    rare,
-    static,
-)
-from runner.managed.runtime.vocabulary import (
-    Halt,
-)
+from runner.managed.runtime.layout import Class, extra_of, set_extra, untag
+from runner.managed.runtime.state import traits_of
+from runner.managed.runtime.subset import WORD, Value, Words, inline, rare, static
+from runner.managed.runtime.vocabulary import Halt
 
 MOST_FIELDS, SHAPES = 255, 2**12
 ARGUMENTS = 1

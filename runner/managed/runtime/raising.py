@@ -2,15 +2,9 @@
 
 from typing import NoReturn
 
-from runner.managed.runtime.control import (
-    refuse,
-    throw,
-)
+from runner.managed.runtime.control import refuse, throw
 from runner.managed.runtime.forward import call
-from runner.managed.runtime.instances import (
-    ARGUMENTS,
-    blank_instance,
-)
+from runner.managed.runtime.instances import ARGUMENTS, blank_instance
 from runner.managed.runtime.layout import (
     CLASS,
     INSTANCE,
@@ -23,15 +17,8 @@ from runner.managed.runtime.layout import (
     is_kind,
 )
 from runner.managed.runtime.sequences import new_sequence
-from runner.managed.runtime.state import (
-    EXCEPTION,
-    classes,
-    flags_of,
-)
-from runner.managed.runtime.subset import (
-    Value,
-    Words,
-)
+from runner.managed.runtime.state import EXCEPTION, classes, flags_of
+from runner.managed.runtime.subset import Value, Words
 
 
 def fail_with(class_: int, arguments: Value) -> NoReturn:

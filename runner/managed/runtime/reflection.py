@@ -8,11 +8,7 @@ from runner.managed.runtime.attributes import (
     set_attribute,
 )
 from runner.managed.runtime.capi import Py_DecRef, PyObject
-from runner.managed.runtime.control import (
-    object_in,
-    refuse,
-    request,
-)
+from runner.managed.runtime.control import object_in, refuse, request
 from runner.managed.runtime.dicts import get
 from runner.managed.runtime.forward import ask
 from runner.managed.runtime.heap import new_handle
@@ -60,20 +56,8 @@ from runner.managed.runtime.state import (
     state,
     traits_of,
 )
-from runner.managed.runtime.subset import (
-    WORD,
-    Bytes,
-    Value,
-    inline,
-    rare,
-)
-from runner.managed.runtime.vocabulary import (
-    Request,
-    class_name,
-    helper,
-    number_of,
-    special,
-)
+from runner.managed.runtime.subset import WORD, Bytes, Value, inline, rare
+from runner.managed.runtime.vocabulary import Request, class_name, helper, number_of, special
 
 
 def attribute_if_any(value: Value, name: int) -> Value:

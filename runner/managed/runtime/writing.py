@@ -41,18 +41,9 @@ from runner.managed.runtime.layout import (
     class_in,
     kind_of,
 )
-from runner.managed.runtime.scalars import (
-    lay_out,
-    tuple_items,
-)
+from runner.managed.runtime.scalars import lay_out, tuple_items
 from runner.managed.runtime.sets import slot_at
-from runner.managed.runtime.state import (
-    is_imported,
-    origin,
-    shadow,
-    state,
-    traits_of,
-)
+from runner.managed.runtime.state import is_imported, origin, shadow, state, traits_of
 from runner.managed.runtime.subset import (
     Value,
     Words,

@@ -8,16 +8,23 @@ checks beside loads.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 
 from runner.ir.affine import LONGEST_STEP, AffineSteps, can_precompute
 from runner.ir.builder import Builder, Term
-from runner.ir.nodes import Atom, Body, Check, Const, For, Kind, Lanes, Let, Loop, Statement, Var
+from runner.ir.nodes import Atom, Body, Check, Const, For, Kind, Lanes, Let, Statement, Var
 from runner.ir.plan import Program
 from runner.ir.primitives import WRAPPING
 from runner.ir.ranges import settled
 from runner.ir.stops import Stop
-from runner.ir.walk import assigned, assignment_counts, escapes, rewrite, use_counts, walk
+from runner.ir.walk import (
+    assigned,
+    assignment_counts,
+    escapes,
+    has_loops,
+    rewrite,
+    use_counts,
+    walk,
+)
 from runner.planner.draft import Draft, Planning
 
 _LOUD_FLOATS = ("fadd!", "fsub!", "fmul!", "fdiv!")
@@ -29,7 +36,7 @@ def check_at_ends(draft: Draft, planning: Planning) -> Draft:
 
 def _checked_at_ends(program: Program) -> Program:
     round_ = program.round
-    everything = walk(chain(round_.body, *(function.body for function in round_.functions)))
+    everything = walk(round_.with_functions)
     in_lanes = assigned(s for s in everything if isinstance(s, Lanes) or program.width > 1)
 
     def changed(s: Statement) -> Body:
@@ -78,7 +85,7 @@ class _Ends:
         """Lanes need no witness, since they have a cheap test of their own."""
         loop, b = self._loop, Builder()
         body, after = tuple(self._unchecked()), Builder()
-        if has_witness and not any(isinstance(s, (Loop, For, Lanes)) for s in walk(body)):
+        if has_witness and not has_loops(body):
             body = _with_witness(body, b, after)
         for total in self._sums:
             after.check(~after.op("finite", total) & (after.term(loop.count) > 0), Stop.NONFINITE)

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from runner.ir.affine import numbering
 from runner.ir.builder import Builder, Term
-from runner.ir.header import NARROW, STOP
+from runner.ir.header import STOP
 from runner.ir.liveness import Live, Liveness, live_across_rounds
 from runner.ir.nodes import (
     Block,
@@ -19,7 +20,6 @@ from runner.ir.nodes import (
     Kind,
     Label,
     Lanes,
-    Let,
     Statement,
     Store,
     Var,
@@ -36,7 +36,6 @@ from runner.ir.walk import (
     rename,
     size,
     used,
-    uses,
     walk,
 )
 from runner.planner.draft import Draft, Planning
@@ -50,7 +49,6 @@ LEAST_SLACK, LEAST_TOGETHER = 1.25, 12
 _MOST_WAYS, _REGISTERS, _MOST_PAIRS = 4, 12, 96
 _LAG = 3
 """Inner rounds. It leaves a store the time to reach the load that the next round makes of it."""
-_MOST_ROUNDS = 2**48
 _MOST_STATEMENTS = 2500
 """That the pass may add to a program."""
 
@@ -73,8 +71,7 @@ def interleave(draft: Draft, planning: Planning) -> Draft:
 class _Weaver:
     def __init__(self, spaces: Sequence[Space], program: Program) -> None:
         self._spaces, self._program, self._room = spaces, program, _MOST_STATEMENTS
-        every = program.round.body, *(function.body for function in program.round.functions)
-        self._rivalries = assigned(s for body in every for s in walk(body) if NARROW in uses(s))
+        self._rivalries = costs.rivalries(program.round.with_functions)
 
     def program(self) -> Program:
         program, round_ = self._program, self._program.round
@@ -201,8 +198,7 @@ class _Weave:
         self._b.add(*rename(bodies(proof)[0], {self._loop.index: index}))
 
     def _number(self, number: Term) -> None:
-        at = (self._first + number).atom
-        self._b.add(Let(self._loop.index, "within", (at, Const.of(0), Const.of(_MOST_ROUNDS))))
+        self._b.add(numbering(self._loop.index, (self._first + number).atom))
 
     def _head(self, number: Term) -> Term:
         return (self._ways - 1 - number) * self._lag
@@ -242,8 +238,7 @@ class _Weave:
 
     def _inner_round(self, at: Term, names: dict[Var, Var]) -> None:
         inner = self._nest.inner
-        numbering = Let(inner.index, "within", (at.atom, Const.of(0), Const.of(_MOST_ROUNDS)))
-        self._b.add(*self._copy((numbering, *inner.body), names))
+        self._b.add(*self._copy((numbering(inner.index, at.atom), *inner.body), names))
 
     def _copy(self, body: Body, names: dict[Var, Var] | None = None) -> Body:
         """What only the copy reads gets a name of its own, and so keeps its range."""

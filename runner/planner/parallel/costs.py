@@ -1,5 +1,6 @@
 """Rough cycles for a round as scalar code and as lanes, and the width that suits it."""
 
+from runner.ir.header import NARROW
 from runner.ir.layout import SPARSEST_WINDOW, WINDOW
 from runner.ir.nodes import (
     WORD,
@@ -18,10 +19,11 @@ from runner.ir.nodes import (
     Loop,
     Statement,
     Store,
+    Var,
 )
 from runner.ir.primitives import PRIMITIVES, Manner
 from runner.ir.shapes import UNIFORM, Shapes
-from runner.ir.walk import bodies, operands, targets, walk, weight
+from runner.ir.walk import assigned, bodies, operands, targets, uses, walk, weight
 
 _ROUNDS = 64
 """The rounds that an inner loop is assumed to have."""
@@ -41,6 +43,11 @@ def looped(round_cost: float) -> float:
 def scalar(body: Body, hardware: int) -> float:
     """The cycles that the body takes, with any lanes that its inner loops have."""
     return sum(_scalar(statement, hardware) for statement in body)
+
+
+def rivalries(body: Body) -> set[Var]:
+    """The tests that choose between lanes and their rival."""
+    return assigned(statement for statement in walk(body) if NARROW in uses(statement))
 
 
 def has_twin(branch: If) -> bool:

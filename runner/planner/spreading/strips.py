@@ -8,8 +8,9 @@ from dataclasses import replace
 from functools import reduce
 
 from runner.ir import board
+from runner.ir.affine import numbering
 from runner.ir.builder import Builder, Term
-from runner.ir.header import NARROW, START, STOP, TEAM
+from runner.ir.header import START, STOP, TEAM
 from runner.ir.liveness import Live, Liveness, live_across_rounds
 from runner.ir.nodes import (
     WORD,
@@ -32,7 +33,7 @@ from runner.ir.nodes import (
 from runner.ir.plan import Program, Round, Tally
 from runner.ir.ranges import FULL, Ranges
 from runner.ir.stops import Stop
-from runner.ir.walk import ASSUMED_ROUNDS, assigned, escapes, map_bodies, rename, uses, walk, weight
+from runner.ir.walk import ASSUMED_ROUNDS, assigned, escapes, map_bodies, rename, walk, weight
 from runner.planner.draft import Draft, Planning
 from runner.planner.optimise.simplify import without_dead
 from runner.planner.parallel import costs
@@ -47,7 +48,7 @@ LEAST_CYCLES, STRIP_CYCLES = 30_000.0, 6_000.0
 """Handing a loop over takes a few microseconds, and each strip a part of one."""
 CLEAR_GAIN = 3.0
 """A round must take this many times as long as what the leader does for it alone."""
-_ADDITION_CYCLES, _PER_CYCLE, _MOST_ROUNDS = 3, 2, 2**48
+_ADDITION_CYCLES, _PER_CYCLE = 3, 2
 _OVER_STRIPS = 100
 """To beat strips, batches need this many times more work than merging. Weights count each check."""
 _MOST_STATEMENTS = 800
@@ -88,8 +89,7 @@ class _Spreader:
         self._program, self._tallies = program, tallies
         self._functions: list[Function] = []
         self._ranges = Ranges(program.round.body)
-        self._rivalries = assigned(s for s in walk(program.round.body) if NARROW in uses(s))
-        """The tests that choose between lanes and their rival."""
+        self._rivalries = costs.rivalries(program.round.body)
         self._room = _MOST_STATEMENTS
         self._changes, self._once = Changes(program.round.body), Builder()
 
@@ -189,11 +189,8 @@ class _Spreader:
         for var, value in carried.first.items():
             b.term(var).set(value)
         count, at = b.term(stop) - first, Var(Kind.INT)
-        numbering = (
-            Let(at, "wadd", (index, first)),
-            Let(loop.index, "within", (at, Const.of(0), Const.of(_MOST_ROUNDS))),
-        )
-        own = replace(loop, index=index, count=count.atom, body=(*numbering, *loop.body))
+        opening = Let(at, "wadd", (index, first)), numbering(loop.index, at)
+        own = replace(loop, index=index, count=count.atom, body=(*opening, *loop.body))
         if isinstance(own, Lanes) and own.border:
             # Strips are whole groups, so the same number of rounds aligns each.
             own = replace(own, border=count.op("min", own.border).atom)
