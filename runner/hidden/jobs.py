@@ -20,8 +20,8 @@ T = TypeVar("T")
 _POLL_SECONDS = 0.05
 _BETWEEN_LOOKS = 0.002
 """A look takes some 20 microseconds, and a short loop would take one at every entry."""
-_NICENESS = 5
-"""Several jobs at once must not take the script's own core."""
+_NICENESS, _NICENESS_BEHIND = 5, 7
+"""Jobs must not take the script's own core. One in the queue gets a fifth of the one before it."""
 _LAST_SECONDS = 30
 """How long a job may outlive the script."""
 
@@ -37,12 +37,17 @@ class SideJob(Generic[T]):
     that outruns it would do so every time. Otherwise it ends with the script.
     """
 
-    def __init__(self, work: Callable[[], T]) -> None:
+    _is_queued: bool
+
+    def __init__(self, work: Callable[[], T], *, is_queued: bool = False) -> None:
+        """Jobs in the queue end one after the other, so that the first is of use the sooner."""
+        ahead = sum(job._is_queued and not job.wait() for job in [*UNFINISHED]) if is_queued else 0
+        self._is_queued, niceness = is_queued, min(_NICENESS + _NICENESS_BEHIND * ahead, 19)
         self._answer: tuple[T] | str | None = None
         self._next_look = 0.0
         try:
             self._process = ForkedProcess[None, tuple[T] | str](
-                partial(_serve, work), _LAST_SECONDS
+                partial(_serve, work, niceness), _LAST_SECONDS
             )
         except OSError as error:
             self._answer = f"it could not be started: {error}"
@@ -99,13 +104,13 @@ def _leave_all() -> None:
         job.leave(may_finish=getattr(sys, "last_type", None) is not KeyboardInterrupt)
 
 
-def _serve(work: Callable[[], T], channel: Channel[tuple[T] | str, None]) -> None:
+def _serve(work: Callable[[], T], niceness: int, channel: Channel[tuple[T] | str, None]) -> None:
     gc.freeze()  # The script's garbage may have finalizers, which must run only once.
     _let_go_of_descriptors()
-    os.nice(_NICENESS)
+    os.nice(niceness)
     # The fork has a session of its own, which Linux may schedule as one group with its own weight.
     with suppress(OSError), open("/proc/self/autogroup", "w") as group:
-        group.write(str(_NICENESS))
+        group.write(str(niceness))
     try:
         channel.send((work(),))
     except Exception:

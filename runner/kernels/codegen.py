@@ -15,18 +15,17 @@ def object_code(kernel_set: KernelSet, key: str) -> bytes:
     return bytes(machine.emit_object(_optimised(module_text(kernel_set, key), machine)))
 
 
-def target_machine() -> llvm.TargetMachine:
+def target_machine(*, is_compact: bool = False) -> llvm.TargetMachine:
+    """Compact code reaches its own symbols by short offsets, which suits code that calls much."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     llvm.initialize_native_asmparser()
     target = llvm.Target.from_triple(llvm.get_process_triple())
+    reloc, model = "default", "jitdefault"
+    if target.name.startswith("x86"):
+        reloc, model = ("pic", "small") if is_compact else ("static", model)
     return target.create_target_machine(
-        cpu=host().cpu,
-        features=host().features,
-        opt=_LEVEL,
-        reloc="static" if target.name.startswith("x86") else "default",
-        codemodel="jitdefault",
-        jit=True,
+        cpu=host().cpu, features=host().features, opt=_LEVEL, reloc=reloc, codemodel=model, jit=True
     )
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import gc
-import sys
 import weakref
 from array import array
 from collections import Counter, OrderedDict, defaultdict
@@ -27,6 +26,7 @@ from runner.managed.identity import (
     key_of_class,
     key_of_function,
     library_name,
+    listed_name,
     method_parts,
     stand_in_for,
 )
@@ -250,10 +250,7 @@ def _is_lasting(value: object) -> bool:
 
 
 def _has_usual_globals(function: FunctionType) -> bool:
-    if is_generated(function) or is_own(function):
-        return True
-    module = sys.modules.get(function.__globals__.get("__name__"))  # type: ignore[arg-type]
-    return getattr(module, "__dict__", None) is function.__globals__
+    return is_generated(function) or is_own(function) or bool(listed_name(function.__globals__))
 
 
 def _reached(value: object) -> Iterator[object]:

@@ -36,7 +36,7 @@ from runner.managed.runtime.state import (
     UNCHANGING,
     VALUE_LIKE,
 )
-from runner.managed.runtime.vocabulary import CLASSES, SPECIAL_NAMES
+from runner.managed.runtime.vocabulary import CLASSES, IN_PLACE, REFLECTED, SPECIAL_NAMES
 
 AFTER = " after "
 """`super().name` is the attribute "name after K", where K is the key of the method's class."""
@@ -77,6 +77,8 @@ class ClassForm(NamedTuple):
     is_closed: bool = True
     """Whether it can have no other fields."""
     is_frozen: bool = False
+    marks: int = 0
+    """The flags in the heads of its instances."""
 
 
 def form_of(class_: type) -> ClassForm | None:
@@ -92,7 +94,8 @@ def form_of(class_: type) -> ClassForm | None:
             CODED | FILE * is_file(class_) | UNCHANGING * (not hasattr(stand_in, "host_restore"))
         )
         flags |= VALUE_LIKE * hasattr(stand_in, "IS_VALUE")
-        return ClassForm(layout.INSTANCE, flags, vars(stand_in)["__slots__"])
+        marks = getattr(stand_in, "KIND", layout.INSTANCE) & ~0xFF
+        return ClassForm(layout.INSTANCE, flags, vars(stand_in)["__slots__"], marks=marks)
     if not is_written_in_python(class_) or not _may_be_compiled(class_):
         return None
     if metaclass == "enum.EnumType":
@@ -118,6 +121,8 @@ def _may_be_compiled(class_: type) -> bool:
 def _form_of_enum(class_: Any) -> ClassForm | None:
     enum, own = sys.modules["enum"], _own_bases(class_)
     hooks = _HOOKS - {"__new__"} | {"_missing_", "__rmod__"}  # The last goes before a template's.
+    if class_._member_type_ is int:  # A float on the left would not ask for these.
+        hooks |= {*SPECIAL_NAMES[REFLECTED:IN_PLACE]}
     has_hooks = any(vars(base).keys() & hooks for base in own)
     if issubclass(class_, enum.Flag) or class_._member_type_ not in (object, int, str) or has_hooks:
         return None

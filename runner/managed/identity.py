@@ -25,7 +25,7 @@ from runner.managed.storage import Key
 
 OWN = __package__
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-_LIBRARY_FILES = STANDARD_LIBRARY, "<frozen posixpath>"
+_LIBRARY_FILES = STANDARD_LIBRARY, "<frozen posixpath>", "<frozen _collections_abc>"
 DESCRIPTORS = (MethodDescriptorType, WrapperDescriptorType, ClassMethodDescriptorType)
 _LIBRARY = {
     **{name: name for name in ("collections", "itertools", "functools", "random", "enum", "copy")},
@@ -50,7 +50,7 @@ _LIBRARY = {
 }
 """For a real module, the one of ours that has its stand-ins."""
 _BUILTINS = ("builtins", "files", "buffers", "output", "arrays", "complex_numbers", "enum", "views")
-_PLAIN_MODULES = ("colorsys", "urllib.parse")
+_PLAIN_MODULES = ("collections.abc", "colorsys", "urllib.parse")
 """These are compiled from their own source, classes and all."""
 _PLAIN_FUNCTIONS = (
     "csv.",
@@ -79,6 +79,13 @@ def is_written_in_python(class_: type) -> bool:
 
 def is_own(function: FunctionType) -> bool:
     return str(function.__globals__.get("__name__")).startswith(f"{OWN}.")
+
+
+def listed_name(namespace: dict[str, Any]) -> str | None:
+    """The name in `sys.modules` of the module that has these globals."""
+    name = str(namespace.get("__name__"))
+    name = "_collections_abc" if name == "collections.abc" else name
+    return name if getattr(sys.modules.get(name), "__dict__", None) is namespace else None
 
 
 def library_name(value: Any) -> str | None:

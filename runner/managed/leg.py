@@ -4,7 +4,6 @@ import ctypes
 import sys
 from array import array
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cmp_to_key
 from importlib import import_module
 from itertools import groupby
 from operator import itemgetter
@@ -118,7 +117,7 @@ class Leg:
         self._births = array("q", bytes(8 * len(self._words)))
         """For each global that has been given a value while it had none, when that last was."""
         # These are in the order of `Request`.
-        requests = self._tick, self.binding.describe, self._make, self._restore, _purity_of, _order
+        requests = self._tick, self.binding.describe, self._make, self._restore, _purity_of
         self._helpers = (*HELPERS, *requests, _members, _is_subclass, _is_in_class, _fields)
         self._pointers = array("q", map(id, (*_CONSTANTS, *self._helpers)))
 
@@ -347,10 +346,6 @@ def _purity_of(value: object) -> object:
     if type(value).__name__ == "callable_iterator":
         return NotImplemented
     return purity.has_pure_class(value) or (None if purity.is_pure_result(value) else False)
-
-
-def _order(compare: Callable[[int, int], int], count: int) -> list[int]:
-    return sorted(range(count), key=cmp_to_key(compare))
 
 
 def _members(iterable: Any) -> list[object]:

@@ -37,6 +37,11 @@ _FUNCTIONS = frozenset(
     | {"ipaddress.ip_address", "ipaddress.ip_network", "sys.getrecursionlimit"}
     | _PRIVATE_CLASSES
 )
+COMMON_ATTRIBUTES = frozenset(
+    {"year", "month", "day", "hour", "minute", "second", "days", "seconds", "date", "time"}
+    | {"start", "stop", "step", "real", "imag", "numerator", "denominator", "size", "args"}
+)
+"""Those of such objects, and of builtin ones, that a script's classes often have too."""
 _LIGHT = (
     "math.",
     "time.",

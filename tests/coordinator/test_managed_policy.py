@@ -98,12 +98,15 @@ def test_managed_code_waits_only_so_long_for_a_plan():
 
 
 def first_run(*statements, planning=None):
-    """Each statement is its seconds, those in executors, and their lead. Gives the next policy."""
+    """Each statement is its seconds, those in executors, their lead, and perhaps their copying.
+
+    Gives the next policy.
+    """
     policy, sums = BlockPolicy([None] * len(statements)), Sums(0.0, 0.0, 0.0)
     for number, spent in enumerate(statements):
         assert policy.order(number) is None
         policy.python_begins(number, sums)
-        sums = Sums(*map(sum, zip(sums, spent, strict=True)))
+        sums = Sums(*map(sum, zip(sums, (*spent, 0)[:4], strict=True)))
         policy.wants_program(sums, has_free_core=True)
         policy.python_ends(sums, is_planning=number == planning)
     return recalled(policy, len(statements))
@@ -128,6 +131,12 @@ def test_statements_whose_loops_do_well_or_may_yet_are_left_to_them():
     assert spans(first_run(SLACK, BATCHED, SLACK, TIGHT), 4) == [1, None, 1, None]
     assert spans(first_run(SLACK, SLACK, planning=1), 2) == [1, None]
     assert first_run(QUICK, BATCHED, QUICK).first is None
+
+
+def test_a_statement_stays_in_the_block_if_leaving_would_cost_more_than_its_loops_gain():
+    copied = (*SLACK, 0.6)
+    assert spans(first_run(copied, BATCHED), 2)[0] == 2
+    assert spans(first_run(copied, SLACK, planning=1), 2) == [2, 1]
 
 
 def test_a_statement_that_has_halted_is_not_tried_again():

@@ -140,6 +140,7 @@ class LoopPolicy(TierChooser):
             forecast.batches_lead += max(0.0, in_python - outcome.seconds)
         if account is self.managed:
             forecast.hopefuls &= {self._loop}
+            forecast.longest_copying = max(forecast.longest_copying, outcome.overhead)
             forecast.batches_lead += max(0.0, outcome.lead - outcome.overhead)
             self.kernels.python_ran(outcome.rounds, outcome.seconds)
             self._leans_on_python = outcome.asking > thresholds.MOST_ASKING * outcome.seconds

@@ -20,10 +20,13 @@ class Sums(NamedTuple):
     """Those in which executors ran rounds."""
     lead: float
     """Those that managed code on one core would probably have needed in addition."""
+    parting: float = 0.0
+    """What it would cost the block to hand its heap back, going by the loops so far."""
 
     @classmethod
     def of(cls, forecast: Forecast, now: float) -> "Sums":
-        return cls(now, forecast.outside_python, forecast.kernels_lead + forecast.batches_lead)
+        lead = forecast.kernels_lead + forecast.batches_lead
+        return cls(now, forecast.outside_python, lead, forecast.longest_copying)
 
 
 class _Statement(NamedTuple):
@@ -54,12 +57,9 @@ class BlockPolicy:
 
     def python_ends(self, sums: Sums, *, is_planning: bool) -> None:
         if self._under_way:
-            number, statement = self._under_way[0], self._measured(sums)
-            is_unsure = is_planning and statement.seconds > thresholds.WORTH_PLANNING
-            self._known[number] = statement._replace(
-                has_good_loops=statement.has_good_loops or is_unsure,
-                has_halted=self._known.get(number, statement).has_halted,
-            )
+            number, statement = self._under_way[0], self._measured(sums, is_planning=is_planning)
+            has_halted = self._known.get(number, statement).has_halted
+            self._known[number] = statement._replace(has_halted=has_halted)
             self._under_way = None
 
     def wants_program(self, sums: Sums, *, has_free_core: bool) -> bool:
@@ -109,10 +109,14 @@ class BlockPolicy:
                 return
             yield statement
 
-    def _measured(self, sums: Sums) -> _Statement:
+    def _measured(self, sums: Sums, *, is_planning: bool = False) -> _Statement:
         assert self._under_way
-        seconds, working, lead = (a - b for a, b in zip(sums, self._under_way[1], strict=True))
-        return _Statement(seconds, seconds - working, lead > thresholds.LEAST_LEAD * seconds)
+        before = self._under_way[1]
+        seconds, working, lead, _ = (a - b for a, b in zip(sums, before, strict=True))
+        if is_planning and seconds > thresholds.WORTH_PLANNING:
+            lead = max(lead, seconds / thresholds.USUAL_SPEEDUP)
+        is_ahead = lead > thresholds.LEAST_LEAD * seconds + before.parting
+        return _Statement(seconds, seconds - working, is_ahead)
 
 
 def _recalled(record: LoopRecord) -> _Statement:

@@ -33,6 +33,8 @@ class Forecast:
         """The seconds by which kernels are likely to have been faster than managed code."""
         self.batches_lead = 0.0
         """The same for other batches, less their copying."""
+        self.longest_copying = 0.0
+        """The most that one stay in managed code has spent on that."""
         self.wants_managed_code = False
         self.planning_began: dict[object, float] = {}
         self.hopefuls: set[object] = set()

@@ -67,13 +67,19 @@ def operate(
     number = _OPERATORS[kind][0] + v.IN_PLACE * isinstance(node, ast.AugAssign)
     if e.unit.is_users and hint is None and _may_be_instance(a) and _may_be_instance(b):
         e.world.learn("operates", number % v.IN_PLACE)
+
+    def by_method(call: Callable[[], Operand]) -> Operand:
+        if _may_be_instance(b):
+            e.call(operators.expect_no_heir, b)
+        return Operand(e.call(operators.unless_declined, call(), a, b, number))
+
     return call_by_class(
         e,
         v.SPECIAL_NAMES[number % v.IN_PLACE],
         _operators(e, number) if hint is None and _may_be_instance(a) else {},
         Arguments([a, b], {}),
         lambda: _on_numbers(e, kind, number, a, b, hint),
-        lambda result: Operand(e.call(operators.unless_declined, result, a, b, number)),
+        by_method,
     )
 
 

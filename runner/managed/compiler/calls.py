@@ -191,9 +191,9 @@ def _call_method(e: UnitEmitter, function: ast.Attribute, node: ast.Call) -> Ope
     text, name = e.text, e.attribute_name(function.attr)
     if direct := _call_on_class(e, function, name, node):
         return direct
-    receiver, number = Operand(e.word_of(function.value)), e.world.name(name)
+    receiver, number = e.as_word(e.value(function.value)), e.world.name(name)
     cases = _implementations(e, name, node)
-    class_, found, unusual = e.call(layout.class_if_object, receiver), Confluence(e), text.label()
+    class_, found, unusual = e.class_of(receiver), Confluence(e), text.label()
     usual = text.label()
     text.switch(
         class_, unusual, ((shape.number, usual) for shapes in cases.values() for shape in shapes)
@@ -210,7 +210,7 @@ def _call_method(e: UnitEmitter, function: ast.Attribute, node: ast.Call) -> Ope
             arguments = Arguments([receiver, listed(e, items)], {})
         case _:
             arguments = evaluated(e, node).after(receiver)
-    arguments = Arguments([Operand(e.word(a)) for a in arguments.positional], arguments.keywords)
+    arguments = Arguments([*map(e.as_word, arguments.positional)], arguments.keywords)
     is_real = bool(cases) and all(
         u.routine and u.routine.__annotations__["return"] is float for u, _ in cases
     )

@@ -51,6 +51,8 @@ class Operand(NamedTuple):
     seems_real: bool = False
     parts: tuple["Operand", ...] | None = None
     """A tuple that has not been made, since it may be taken apart at once."""
+    class_: str | None = None
+    """What `class_if_object` gives for it, if that is at hand."""
 
 
 NONE = Operand(str(layout.NONE))
@@ -79,6 +81,8 @@ class Variable:
     """A pointer. For a shared variable, what it points to is the cell."""
     double: str | None = None
     is_shared: bool = False
+    class_: str | None = None
+    """A pointer to its value's class. With that, LLVM drops the tests that would be repeated."""
     home: int | None = None
     """For a global, its word. The loop's own may be in registers meanwhile."""
     is_in_memory: bool = False
@@ -119,6 +123,9 @@ class UnitEmitter:
         """Whether every call gets as far as the code that is being written."""
         self.on_return: Callable[[Operand], None]
         self._vanishing = syntax.unbound_names(tuple(body))
+        # An object loses its class when a round hands it over, which no plain function sees.
+        is_plain = unit.number >= 0 and not self.is_generator
+        self._owners = syntax.frequent_owners(tuple(body)) if is_plain else set()
         # After a `longjmp`, only what is in memory is still right.
         self._access = "volatile " if syntax.catches(tuple(body)) else ""
 
@@ -205,6 +212,12 @@ class UnitEmitter:
             return operand.word, operand.double
         return (word := self.word(operand)), self.call(layout.decoded, word)
 
+    def as_word(self, operand: Operand) -> Operand:
+        return Operand(self.word(operand), class_=operand.class_)
+
+    def class_of(self, operand: Operand) -> str:
+        return operand.class_ or self.call(layout.class_if_object, operand)
+
     def truth(self, operand: Operand) -> str:
         return operand.truth or self.call(is_true, operand)
 
@@ -286,6 +299,9 @@ class UnitEmitter:
         double = self.slot() if key in self.unit.reals and not is_shared else None
         variable = Variable(key, self.slot(), double, is_shared, may_vanish=name in self._vanishing)
         self.store(variable.word, cell or (self.call(calls.new_cell, 0) if is_shared else 0))
+        if name in self._owners and not is_shared:
+            variable.class_ = self.slot()
+            self.store(variable.class_, 0)
         self.scopes[-1][name] = variable
         return variable
 
@@ -391,7 +407,8 @@ class UnitEmitter:
         if variable not in self.bound:
             self.call(control.bound, word)
         double = self.load(variable.double, "double") if variable.double else None
-        return Operand(word, double, seems_real=variable.key in self.unit.reals)
+        class_ = variable.class_ and self.load(variable.class_)
+        return Operand(word, double, seems_real=variable.key in self.unit.reals, class_=class_)
 
     def write(self, variable: Variable, operand: Operand) -> None:
         if operand.seems_real and variable.key not in self.unit.reals:
@@ -406,12 +423,13 @@ class UnitEmitter:
             )
         if variable.is_shared:
             self.put(self.load(variable.word), 1, self.word(operand))
-        elif variable.double:
-            word, double = self.pair(operand)
-            self.store(variable.word, word)
-            self.store(variable.double, double, "double")
         else:
-            self.store(variable.word, self.word(operand))
+            word, double = self.pair(operand) if variable.double else (self.word(operand), "")
+            self.store(variable.word, word)
+            if variable.double:
+                self.store(variable.double, double, "double")
+            if variable.class_:
+                self.store(variable.class_, self.class_of(Operand(word, class_=operand.class_)))
         if not (variable.is_shared or variable.is_in_memory or variable.may_vanish):
             self.bound.add(variable)
 

@@ -204,7 +204,7 @@ def construct(e: UnitEmitter, shape: ClassShape, class_: Callee, arguments: Argu
     ):
         unit = world.unit_for(shape.members.get("__init__", (None, None))[1])
         if unit and fits(unit, arguments.after(NONE)):
-            head = form.kind | shape.number << 16
+            head = form.kind | form.marks | shape.number << 16
             made = Operand(e.call(instances.new_instance, head, len(shape.fields)))
             result = call_unit(e, unit, member_of(e, shape, "__init__"), arguments.after(made))
             e.call(calls.expect_none, result)

@@ -9,11 +9,11 @@ from runner.managed.compiler.confluence import Confluence
 from runner.managed.compiler.constants import constant_int, frozen_display
 from runner.managed.compiler.emitter import Operand, UnitEmitter, emits, small
 from runner.managed.compiler.hints import span_of
-from runner.managed.compiler.syntax import Comprehension
+from runner.managed.compiler.syntax import Comprehension, is_simple
 from runner.managed.compiler.targets import assign
 from runner.managed.compiler.world import LeftOut
 from runner.managed.runtime import control, dicts, iteration, layout, operators, sequences, sets
-from runner.managed.runtime.vocabulary import ADD
+from runner.managed.runtime.vocabulary import ADD, SUB
 
 Cursor = Callable[[str], Operand]
 """Writes the code that gives the next item, or goes to a label if there is none."""
@@ -32,15 +32,22 @@ def cursor_for(e: UnitEmitter, loop: ast.For | ast.comprehension) -> Cursor:
     return _cursor(e, loop.iter, is_unpacked=isinstance(loop.target, ast.Tuple))
 
 
-def _cursor(e: UnitEmitter, node: ast.expr, *, is_unpacked: bool = False) -> Cursor:
+def _cursor(
+    e: UnitEmitter, node: ast.expr, *, is_unpacked: bool = False, waits: bool = False
+) -> Cursor:
+    """If it `waits`, other code may run before it gives its first item."""
     match node:
         case ast.Call(function, [*given], keywords) if not any(
             isinstance(a, ast.Starred) for a in given
         ):
             if 1 <= len(given) <= 3 and not keywords and e.is_library(function, range):
-                return _counting(e, given)
+                step = constant_int(e, given[2]) if given[2:] else 1
+                return _counting(e, [e.word_of(part) for part in given], step)
             if given and not keywords and e.is_library(function, zip):
-                return _zipping([_cursor(e, part) for part in given])
+                waits = not all(map(is_simple, given[1:]))
+                return _zipping([_cursor(e, part, waits=waits) for part in given])
+            if not keywords and (bounds := _reversed_range(e, function, given)):
+                return _counting_down(e, bounds)
             given += [keyword.value for keyword in keywords if keyword.arg == "start"]
             is_whole = len(given) == len(node.args) + len(keywords)
             if (
@@ -49,12 +56,13 @@ def _cursor(e: UnitEmitter, node: ast.expr, *, is_unpacked: bool = False) -> Cur
                 and node.args
                 and e.is_library(function, enumerate)
             ):
-                inner = _cursor(e, given[0])
+                inner = _cursor(e, given[0], waits=waits or not all(map(is_simple, given[1:])))
                 first = (
                     e.call(sequences.as_small, e.value(given[1])) if given[1:] else small(0).word
                 )
                 return _numbering(e, inner, _held(e, first))
-    return cursor_over(e, e.call(iteration.cursor_on, e.value(node)), is_unpacked=is_unpacked)
+    opening = iteration.iterator_if_table if waits else iteration.cursor_on
+    return cursor_over(e, e.call(opening, e.value(node)), is_unpacked=is_unpacked)
 
 
 def cursor_over(
@@ -80,12 +88,28 @@ def cursor_over(
     return advance
 
 
-def _counting(e: UnitEmitter, given: list[ast.expr]) -> Cursor:
-    words = [e.word_of(node) for node in given]
+def _reversed_range(e: UnitEmitter, function: ast.expr, given: list[ast.expr]) -> list[ast.expr]:
+    """The one or two arguments of the range, if it is such a call."""
+    match given:
+        case [ast.Call(inner, [_] | [_, _] as bounds, [])]:
+            is_plain = not any(isinstance(bound, ast.Starred) for bound in bounds)
+            if is_plain and e.is_library(inner, range) and e.is_library(function, reversed):
+                return bounds
+    return []
+
+
+def _counting_down(e: UnitEmitter, bounds: list[ast.expr]) -> Cursor:
+    words = [small(0).word, *[e.word_of(bound) for bound in bounds]][-2:]
+    numbers = [e.call(sequences.as_small, word) for word in words]
+    stop, start = (e.call(operators.subtract, number, small(1), SUB) for number in numbers)
+    return _counting(e, [start, stop, small(-1).word], -1)
+
+
+def _counting(e: UnitEmitter, words: list[str], sign: int | None) -> Cursor:
+    """`words` are the arguments of `range`, and `sign` is its step if that is known."""
     start, stop, step = (
         [small(0).word, *words, small(1).word] if len(words) == 1 else [*words, small(1).word][:3]
     )
-    sign = constant_int(e, given[2]) if given[2:] else 1
     first, last = e.call(sequences.as_small, start), e.call(sequences.as_small, stop)
     slots = [_held(e, word) for word in (first, last, e.call(iteration.as_step, step))]
 

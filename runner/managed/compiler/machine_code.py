@@ -32,7 +32,7 @@ def runtime_build() -> RuntimeBuild:
 
 
 def object_code(text: str) -> bytes:
-    machine = target_machine()
+    machine = target_machine(is_compact=True)
     module = _parsed(text, machine)
     module.link_in(llvm.parse_bitcode(runtime_build().prelude))
     _tidy(module, machine)
@@ -40,7 +40,7 @@ def object_code(text: str) -> bytes:
 
 
 def _built_runtime() -> RuntimeBuild:
-    (text, inlined), machine = runtime_text(), target_machine()
+    (text, inlined), machine = runtime_text(), target_machine(is_compact=True)
     module = _parsed(text, machine)
     _optimise(module, machine)
     prelude = module.clone()
@@ -48,7 +48,8 @@ def _built_runtime() -> RuntimeBuild:
     for symbol in (*prelude.functions, *prelude.global_variables):
         if not symbol.is_declaration and symbol.name.startswith("rt."):
             symbol.linkage = "available_externally"
-    kept = llvm.parse_assembly(_without_bodies(str(prelude), set(inlined)))
+    elsewhere = str(prelude).replace(" dso_local ", " ")
+    kept = llvm.parse_assembly(_without_bodies(elsewhere, set(inlined)))
     return RuntimeBuild(bytes(machine.emit_object(module)), kept.as_bitcode())
 
 

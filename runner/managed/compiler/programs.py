@@ -197,7 +197,7 @@ def _class_entry(world: World, shape: ClassShape) -> ClassEntry:
     methods = (shape.members.get(name, (None, None)) for name in ("__hash__", "__eq__"))
     is_loud = real.__hash__ is None or not all(_is_quiet(world, member, 4) for _, member in methods)
     flags = form.flags | state.LOUD_KEYS * (is_loud and form.kind == layout.INSTANCE)
-    head = kind | shape.number << 16 if kind else 0
+    head = kind | form.marks | shape.number << 16 if kind else 0
     return ClassEntry(
         key_of_class(real), head, flags, shape.fields, signature_of(real, shape.members)
     )
@@ -238,13 +238,14 @@ def _members_named(world: World, name: str) -> list[object]:
 def _tables(world: World) -> Iterator[str]:
     def table(name: str, type_: str, items: Iterable[object]) -> str:
         listed = [f"{type_} {item}" for item in items]
-        return f"@{_PLACEHOLDER}.{name} = constant [{len(listed)} x {type_}] [{', '.join(listed)}]"
+        contents = f"[{len(listed)} x {type_}] [{', '.join(listed)}]"
+        return f"@{_PLACEHOLDER}.{name} = dso_local constant {contents}"
 
     shapes = list(world.shapes.values())
     for unit in world.units.values():
         _parameter_names(world, unit)
     yield "@rt.static.state = external global [0 x i64]"
-    yield f"@{_PLACEHOLDER}.words = global [{len(world.words) + 1} x i64] zeroinitializer"
+    yield f"@{_PLACEHOLDER}.words = dso_local global [{len(world.words) + 1} x i64] zeroinitializer"
     entries = (address(f"@f{u.number}") if u.has_entry else 0 for u in world.units.values())
     yield table("entries", "i64", [*entries, 0])
     for name in ("readable", "writable"):

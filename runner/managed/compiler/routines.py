@@ -34,7 +34,7 @@ class Routine(NamedTuple):
             attribute = "noreturn cold noinline"
         if self.symbol == "@_setjmp":
             attribute = "returns_twice"
-        return f"{llvm_type(self.result)} {self.symbol}({listed}) nounwind {attribute}"
+        return f"{llvm_type(self.result)} {self.symbol}({listed}) nounwind nonlazybind {attribute}"
 
     def call(self, text: FunctionText, arguments: Sequence[str]) -> str:
         passed = []

@@ -18,7 +18,8 @@ def library_syntax(function: FunctionType) -> FunctionNode | None:
     code = function.__code__
     if not (is_own(function) or has_plain_source(function)):
         return None
-    return _definition(code.co_filename, code.co_name, code.co_firstlineno)
+    file = function.__globals__.get("__file__")  # The code of a frozen module names none.
+    return file and _definition(file, code.co_name, code.co_firstlineno)
 
 
 @cache

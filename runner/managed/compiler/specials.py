@@ -33,29 +33,32 @@ def call_by_class(
     methods: Methods,
     arguments: Arguments,
     otherwise: Callable[[], Operand],
-    then: Callable[[Operand], Operand] = lambda result: result,
+    around: Callable[[Callable[[], Operand]], Operand] = lambda call: call(),
 ) -> Operand:
-    """Call the first argument's method if it is one of these, and pass its result to `then`."""
+    """Call the first argument's method if it is one of these. `around` writes that case."""
     methods = {unit: shapes for unit, shapes in methods.items() if fits(unit, arguments)}
     if not methods:
         return otherwise()
     text, receiver, merge = e.text, arguments.positional[0], Confluence(e)
     other, labels = text.label(), {unit: text.label() for unit in methods}
     cases = ((shape.number, labels[unit]) for unit in methods for shape in methods[unit])
-    text.switch(e.call(layout.class_if_object, receiver), other, cases)
+    text.switch(e.class_of(receiver), other, cases)
 
     def callee() -> str:
         member = e.call(state.member, receiver, e.world.name(name))
         is_property = type(methods[unit][0].members[name][1]) is property
         return e.get(member, 1) if is_property else member
 
-    for unit, label in labels.items():
-        text.begin(label)
+    def call() -> Operand:
+        depth = e.call(control.descend_through_c, 0)
+        result = call_unit(e, unit, callee, arguments)
+        e.call(control.ascend, depth)
+        return result
+
+    for unit in labels:
+        text.begin(labels[unit])
         with e.perhaps():
-            depth = e.call(control.descend_through_c, 0)
-            result = call_unit(e, unit, callee, arguments)
-            e.call(control.ascend, depth)
-            merge.add(then(result))
+            merge.add(around(call))
     text.begin(other)
     merge.add(otherwise())
     return merge.result()

@@ -56,7 +56,7 @@ def _augmented(e: UnitEmitter, node: ast.AugAssign) -> None:
             variable = e.variable(name, to_assign=True)
             e.write(variable, changed(e.read(variable)))
         case ast.Attribute(inner, name) as target:
-            owner = Operand(e.word_of(inner))
+            owner = e.as_word(e.value(inner))
             set_attribute(
                 e, target, owner, changed(get_attribute(e, owner, e.attribute_name(name)))
             )

@@ -1,6 +1,7 @@
 """What the compiler reads off a function's syntax: its parameters, and the names that it uses."""
 
 import ast
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain, pairwise
@@ -118,6 +119,14 @@ def yields(nodes: tuple[ast.AST, ...]) -> bool:
 @cache
 def catches(nodes: tuple[ast.AST, ...]) -> bool:
     return any(isinstance(node, ast.Try | ast.With) for node in in_frame(nodes))
+
+
+@cache
+def frequent_owners(nodes: tuple[ast.AST, ...]) -> set[str]:
+    """The names whose attributes are used more than once, and that never lose their values."""
+    owners = (node.value for node in in_frame(nodes) if isinstance(node, ast.Attribute))
+    counts = Counter(owner.id for owner in owners if isinstance(owner, ast.Name))
+    return {name for name, count in counts.items() if count > 1} - unbound_names(nodes)
 
 
 def is_simple(node: ast.expr) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 
+from runner.managed import purity
 from runner.managed.classes import is_descriptor
 from runner.managed.compiler.constants import constant_int
 from runner.managed.compiler.emitter import Known, Operand, UnitEmitter, emits
@@ -13,35 +14,40 @@ from runner.managed.library import builtins as own_builtins
 from runner.managed.runtime import attributes, calls, reflection, sequences, subscripts
 
 _SHORT = 2
-_READS = attributes.field_of_class, attributes.field_at, attributes.field_anywhere
-_WRITES = attributes.set_field_of_class, attributes.set_field_at, attributes.set_field_anywhere
+_OF_ATTRIBUTES = attributes.field_or_other, attributes.set_field_or_other
+_OF_FIELDS = attributes.sure_field, attributes.set_sure_field
 
 
 def _access(e: UnitEmitter, owner: Operand, name: str, value: Operand | None = None) -> str:
     """Read an attribute, or else write it."""
-    number, is_write = e.world.name(name), value is not None
-    is_checked = is_write and e.unit.is_users
+    number, is_checked = e.world.name(name), value is not None and e.unit.is_users
     offsets, rest = e.world.offsets(name, to_write=is_checked), [value] if value else []
-    of_class, at, anywhere = _WRITES if is_write else _READS
     if not offsets:
-        return e.call(
-            attributes.set_attribute if is_write else attributes.attribute, owner, number, *rest
-        )
-    row, (class_, offset) = (
-        e.table_row("writable" if is_checked else "readable", number, _SHORT),
-        min(offsets.items()),
-    )
+        routine = attributes.set_attribute if value else attributes.attribute
+        return e.call(routine, owner, number, *rest)
+    class_, (only, first) = e.class_of(owner), min(offsets.items())
     if len(offsets) == 1:
-        return e.call(of_class, owner, class_, offset, number, *rest)
-    if len({*offsets.values()}) == 1:
-        return e.call(at, owner, row, offset, number, *rest)
-    return e.call(anywhere, owner, row, number, *rest)
+        has_field, offset = e.text.let(f"icmp eq i64 {class_}, {only}"), str(first)
+    else:
+        row = e.table_row("writable" if is_checked else "readable", number, _SHORT)
+        found = e.call(attributes.offset_in_row, row, class_)
+        has_field = e.text.let(f"icmp ne i64 {found}, 0")
+        offset = str(first) if len({*offsets.values()}) == 1 else found
+    reads, writes = _OF_FIELDS if _is_only_a_field(e, name) else _OF_ATTRIBUTES
+    return e.call(writes if value else reads, owner, has_field, offset, number, *rest)
+
+
+def _is_only_a_field(e: UnitEmitter, name: str) -> bool:
+    """Whether nothing else is likely to have it. If something does, another program is made."""
+    members = (shape.members.get(name, (None, ABSENT))[1] for shape in e.world.shapes.values())
+    is_elsewhere = name in purity.COMMON_ATTRIBUTES or any(m is not ABSENT for m in members)
+    return e.world.folds and not is_elsewhere
 
 
 def get_attribute(e: UnitEmitter, owner: Operand, name: str) -> Operand:
     if name == "__class__":
         return Operand(e.call(reflection.type_of, owner))
-    owner, is_real = Operand(e.word(owner)), e.world.knows("real field", name)
+    owner, is_real = e.as_word(owner), e.world.knows("real field", name)
     return call_by_class(
         e,
         name,
@@ -75,7 +81,7 @@ def set_attribute(e: UnitEmitter, node: ast.Attribute, owner: Operand, value: Op
         world.learn("sets on class", name)
         if not (known and isinstance(known.value, type)):
             world.learn("gives", name)
-    _access(e, owner, name, value)
+    _access(e, e.as_word(owner), name, value)
 
 
 @emits(ast.Attribute)

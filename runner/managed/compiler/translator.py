@@ -80,7 +80,9 @@ class _Shared(dict[str, str]):
     """The module's variables and strings."""
 
     def static(self, name: str, words: int) -> str:
-        self[name] = f"@rt.static.{name} = global [{words} x i64] zeroinitializer, align 64"
+        self[name] = (
+            f"@rt.static.{name} = dso_local global [{words} x i64] zeroinitializer, align 64"
+        )
         return address(f"@rt.static.{name}")
 
     def string(self, text: str) -> str:
@@ -109,7 +111,7 @@ class _Translator:
             self._block(node.body)
             if text.is_open and result == "void":
                 text.end("ret void")
-        return text.finish(f"define {self._routine.heading()}")
+        return text.finish(f"define dso_local {self._routine.heading()}")
 
     def _block(self, statements: list[ast.stmt]) -> None:
         for node in statements:

@@ -6,7 +6,6 @@ again until a pass adds nothing.
 
 import ast
 import gc
-import sys
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -32,6 +31,7 @@ from runner.managed.identity import (
     key_of_class,
     key_of_function,
     library_name,
+    listed_name,
     method_parts,
     stand_in_for,
 )
@@ -190,8 +190,7 @@ class World:
         """The loop's own globals have no name."""
         if namespace is self.namespace:
             return ""
-        name = str(namespace.get("__name__"))
-        if getattr(sys.modules.get(name), "__dict__", None) is not namespace:
+        if (name := listed_name(namespace)) is None:
             raise LeftOut("a function whose globals are no module's")
         return name
 
@@ -370,7 +369,8 @@ class World:
     def _is_idle(self, shape: ClassShape, name: str) -> bool:
         """Whether a special method is unlikely to be called. If it is, another program is made."""
         if shape.real in (Counter, KEYS) and self.folds and self.names[name] < LT:
-            return not self.knows("operates", self.names[name] % len(OPERATORS))
+            is_used = self.knows("operates", self.names[name] % len(OPERATORS))
+            return not is_used or (shape.real is KEYS and "keys" not in self.names)
         return name in _SHOWING and not self.knows("shows")
 
     def _update(self, shape: ClassShape) -> None:

@@ -17,6 +17,7 @@ from runner.managed.library.native import (
     int_of,
     intersection,
     is_instance,
+    is_sequence,
     is_small,
     iterator_if_table,
     list_of,
@@ -26,7 +27,10 @@ from runner.managed.library.native import (
     new_slice,
     next_or,
     padded,
+    plain_extreme,
+    plain_sum,
     retyped_tuple,
+    row_at,
     set_of,
     sort,
     text_of,
@@ -37,10 +41,10 @@ from runner.managed.library.native import (
     update_set,
 )
 from runner.managed.marks import stands_for
+from runner.managed.runtime.totals import COMPENSATES_SUMS
 
 NOTHING: Any = UNUSABLE
 """An argument that was not given, or an item that there is not."""
-COMPENSATES_SUMS = sys.version_info >= (3, 12)
 COMPENSATES_INTS = sys.version_info >= (3, 14)
 # For the methods that `dataclasses` and `namedtuple` write.
 __retyped__, __hashed__, __same__ = retyped_tuple, hash_of_any, equal_inside
@@ -229,6 +233,8 @@ def is_callable(value: Any, /) -> Any:
 
 @stands_for("sum")
 def sum_(iterable: Any, /, start: Any = 0) -> Any:
+    if (total := plain_sum(iterable, start)) is not NOTHING:
+        return total
     if isinstance(start, (str, bytes)):
         unsupported(start)
     if COMPENSATES_SUMS:
@@ -280,8 +286,13 @@ def _sum_of_no_floats(items: Any, total: Any) -> Any:
 
 @stands_for("min")
 def min_(first: Any, /, *rest: Any, key: Any = None, default: Any = NOTHING) -> Any:
-    best = least = unsupported(first) if rest and default is not NOTHING else NOTHING
-    for item in (first, *rest) if rest else first:
+    if rest and default is not NOTHING:
+        unsupported(first)
+    items = (first, *rest) if rest else first
+    if key is None and (best := plain_extreme(items, False)) is not NOTHING:
+        return best
+    best = least = NOTHING
+    for item in items:
         rank = item if key is None else key(item)
         if best is NOTHING or rank < least:
             best, least = item, rank
@@ -290,8 +301,13 @@ def min_(first: Any, /, *rest: Any, key: Any = None, default: Any = NOTHING) -> 
 
 @stands_for("max")
 def max_(first: Any, /, *rest: Any, key: Any = None, default: Any = NOTHING) -> Any:
-    best = most = unsupported(first) if rest and default is not NOTHING else NOTHING
-    for item in (first, *rest) if rest else first:
+    if rest and default is not NOTHING:
+        unsupported(first)
+    items = (first, *rest) if rest else first
+    if key is None and (best := plain_extreme(items, True)) is not NOTHING:
+        return best
+    best = most = NOTHING
+    for item in items:
         rank = item if key is None else key(item)
         if best is NOTHING or rank > most:
             best, most = item, rank
@@ -343,7 +359,16 @@ def _numbered(source: Any, number: Any) -> Iterator[Any]:
 def zip_(*iterables: Any, strict: Any = False) -> Any:
     if len(iterables) == 2 and not strict:
         return _pairs(iterator_if_table(iterables[0]), iterator_if_table(iterables[1]))
+    if iterables and not strict and all(is_sequence(iterable) for iterable in iterables):
+        return _columns(iterables)
     return _rows([iter(iterable) for iterable in iterables], strict)
+
+
+def _columns(sequences: Any) -> Iterator[Any]:
+    at = 0
+    while (row := row_at(sequences, at)) is not None:
+        yield row
+        at += 1
 
 
 def _pairs(firsts: Any, seconds: Any) -> Iterator[Any]:

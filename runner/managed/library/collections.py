@@ -9,16 +9,26 @@ from runner.managed.library.builtins import updated
 from runner.managed.library.native import (
     as_small,
     blank_dict,
-    expect_item,
     expect_true,
+    extend_ring,
     is_instance,
+    iterator_of,
     merge_any,
     move_to_end,
     pop_end,
+    pop_left,
+    pop_right,
+    push_left,
+    push_right,
     retyped_tuple,
+    ring_item,
+    ring_length,
+    rotate_ring,
+    set_ring_item,
     unsupported,
 )
 from runner.managed.marks import stands_for
+from runner.managed.runtime.layout import DEQUE
 
 
 @stands_for("collections.defaultdict")
@@ -141,74 +151,23 @@ def _with_rest(result: Any, first: Any, second: Any, sign: int) -> Any:
 
 @stands_for("collections.deque")
 class Deque:
-    """A ring whose room is a power of two."""
-
     __slots__ = ("_changes", "_first", "_ring", "_size", "maxlen")
+    KIND = DEQUE
 
     def __init__(self, iterable: Any = (), maxlen: Any = None) -> None:
-        expect_true(maxlen is None or as_small(maxlen) >= 0)
+        if maxlen is not None:
+            expect_true((maxlen := as_small(maxlen)) >= 0)
         self._changes, self._first, self._size, self.maxlen = 0, 0, 0, maxlen
         self._ring: Any = [None] * 4
-        for item in iterable:
-            self.append(item)
+        extend_ring(self, iterable)
 
-    def _grow(self) -> None:
-        ring, first = self._ring, self._first
-        self._ring, self._first = ring[first:] + ring[:first] + [None] * len(ring), 0
-
-    def append(self, item: Any, /) -> None:
-        size = self._size
-        if size == len(self._ring):
-            self._grow()
-        ring = self._ring
-        ring[self._first + size & len(ring) - 1] = item
-        self._size = size + 1
-        self._changes += 1
-        if self.maxlen is not None and size == self.maxlen:
-            self.popleft()
-
-    def appendleft(self, item: Any, /) -> None:
-        size = self._size
-        if size == len(self._ring):
-            self._grow()
-        self._first = first = self._first - 1 & len(self._ring) - 1
-        self._ring[first], self._size = item, size + 1
-        self._changes += 1
-        if self.maxlen is not None and size == self.maxlen:
-            self.pop()
-
-    def popleft(self) -> Any:
-        ring, first = self._ring, self._first
-        expect_item(self._size > 0)
-        item, ring[first] = ring[first], None
-        self._first = first + 1 & len(ring) - 1
-        self._size -= 1
-        self._changes += 1
-        return item
-
-    def pop(self) -> Any:
-        ring, last = self._ring, self._place(-1)
-        item, ring[last] = ring[last], None
-        self._size -= 1
-        self._changes += 1
-        return item
-
-    def extend(self, iterable: Any, /) -> None:
-        for item in list(self) if iterable is self else iterable:
-            self.append(item)
+    append, appendleft, pop, popleft = push_right, push_left, pop_right, pop_left
+    extend, rotate = extend_ring, rotate_ring
+    __len__, __getitem__, __setitem__, __iter__ = ring_length, ring_item, set_ring_item, iterator_of
 
     def extendleft(self, iterable: Any, /) -> None:
         for item in list(self) if iterable is self else iterable:
             self.appendleft(item)
-
-    def rotate(self, steps: Any = 1, /) -> None:
-        size = self._size
-        steps = as_small(steps) % max(size, 1)
-        self._changes += size > 1
-        for _ in range(steps if 2 * steps <= size else 0):
-            self.appendleft(self.pop())
-        for _ in range(size - steps if 2 * steps > size else 0):
-            self.append(self.popleft())
 
     def clear(self) -> None:
         while self._size:
@@ -226,27 +185,8 @@ class Deque:
         self.popleft()
         self.rotate(at)
 
-    def _place(self, index: Any) -> Any:
-        at, size = as_small(index), self._size
-        if at < 0:
-            at += size
-        expect_item(0 <= at < size)
-        return self._first + at & len(self._ring) - 1
-
-    def __len__(self) -> int:
-        return self._size
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._ring[self._place(index)]
-
-    def __setitem__(self, index: Any, item: Any) -> None:
-        self._ring[self._place(index)] = item
-
-    def __iter__(self) -> Any:
-        return _items(self, range(self._size), self._changes)
-
     def __reversed__(self) -> Any:
-        return _items(self, range(self._size - 1, -1, -1), self._changes)
+        return _from_the_right(self, self._changes)
 
     def __contains__(self, item: Any) -> bool:
         return item in iter(self)
@@ -273,11 +213,11 @@ class Deque:
                 real[at] = item
 
 
-def _items(queue: Any, positions: Any, changes: int) -> Iterator[Any]:
-    for at in positions:
+def _from_the_right(queue: Any, changes: int) -> Iterator[Any]:
+    for at in range(len(queue) - 1, -1, -1):
         if queue._changes != changes:
             break
-        yield queue._ring[queue._first + at & len(queue._ring) - 1]
+        yield queue[at]
     if queue._changes != changes:
         unsupported(queue)
 

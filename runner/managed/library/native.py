@@ -10,6 +10,7 @@ from runner.managed.runtime import (
     callouts,
     calls,
     comparing,
+    complexes,
     copying,
     dicts,
     entries,
@@ -22,12 +23,14 @@ from runner.managed.runtime import (
     operators,
     records,
     reflection,
+    rings,
     scanning,
     sequences,
     sets,
     sorting,
     string_methods,
     subscripts,
+    totals,
     twister,
 )
 
@@ -35,6 +38,7 @@ _MODULES = (
     *(arithmetic, attributes, callouts, calls, comparing, copying, dicts, entries, formatting),
     *(iteration, layout, operators, sequences, sets, sorting, string_methods, subscripts, twister),
     *(byte_methods, hashing, instances, reflection, json_text, records, scanning),
+    *(complexes, rings, totals),
 )
 _NAMES = {
     name: value for module in _MODULES for name, value in vars(module).items() if name[0] != "_"

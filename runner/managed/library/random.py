@@ -10,12 +10,14 @@ from runner.managed.library.native import (
     expect_item,
     expect_true,
     is_float,
+    is_instance,
     is_int,
     is_small,
     random_below,
     random_float,
     random_word,
     seeded,
+    shuffle_list,
     unsupported,
 )
 from runner.managed.marks import stands_for
@@ -88,6 +90,15 @@ class Twister:
     def choice(self, seq: Any) -> Any:
         expect_item(len(seq) > 0)
         return seq[random_below(self._words, len(seq))]
+
+    @stands_for("random.Random.shuffle")
+    def shuffle(self, x: Any) -> None:
+        if isinstance(x, list) and not is_instance(x):
+            shuffle_list(self._words, x)
+            return
+        for at in range(len(x) - 1, 0, -1):
+            other = random_below(self._words, at + 1)
+            x[at], x[other] = x[other], x[at]
 
     @stands_for("random.Random.choices")
     def choices(

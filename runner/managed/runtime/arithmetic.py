@@ -356,7 +356,3 @@ def exact_sum(iterable: Value, /) -> Value:
     if count and is_tie and (low < 0.0) == (partials[count - 1] < 0):
         high += low * 2.0
     return from_float(high)
-
-
-def modulus_of(real: float, imaginary: float) -> float:
-    return libc.hypot(real, imaginary)

@@ -1,6 +1,7 @@
 """Reading and assigning attributes."""
 
 from types import FunctionType
+from typing import NoReturn
 
 from runner.managed.runtime.capi import PyObject
 from runner.managed.runtime.control import ascend, descend_through_c, halt_over, object_in, poll
@@ -63,30 +64,21 @@ from runner.managed.runtime.vocabulary import SPECIAL_NAMES, Halt, helper, numbe
 
 
 @inline
-def field_if(value: Value, has_field: bool, offset: int, name: int) -> Value:
+def offset_in_row(row: Shorts, class_: int) -> int:
+    return row[class_]
+
+
+@inline
+def field_or_other(value: Value, has_field: bool, offset: int, name: int) -> Value:
     if has_field and (found := Words(value + offset)[0]):
         return found
     return attribute(value, name)
 
 
 @inline
-def field_of_class(value: Value, class_: int, offset: int, name: int) -> Value:
-    return field_if(value, class_if_object(value) == class_, offset, name)
-
-
-@inline
-def field_at(value: Value, row: Shorts, offset: int, name: int) -> Value:
-    return field_if(value, row[class_if_object(value)] != 0, offset, name)
-
-
-@inline
-def field_anywhere(value: Value, row: Shorts, name: int) -> Value:
-    offset = row[class_if_object(value)]
-    return field_if(value, offset != 0, offset, name)
-
-
-@inline
-def set_field_if(target: Value, has_field: bool, offset: int, name: int, value: Value) -> None:
+def set_field_or_other(
+    target: Value, has_field: bool, offset: int, name: int, value: Value
+) -> None:
     if has_field:
         put_field(target, offset, value)
     else:
@@ -94,19 +86,22 @@ def set_field_if(target: Value, has_field: bool, offset: int, name: int, value: 
 
 
 @inline
-def set_field_of_class(target: Value, class_: int, offset: int, name: int, value: Value) -> None:
-    set_field_if(target, class_if_object(target) == class_, offset, name, value)
+def sure_field(value: Value, has_field: bool, offset: int, name: int) -> Value:
+    if has_field and (found := Words(value + offset)[0]):
+        return found
+    lack_field(value, name)
 
 
 @inline
-def set_field_at(target: Value, row: Shorts, offset: int, name: int, value: Value) -> None:
-    set_field_if(target, row[class_if_object(target)] != 0, offset, name, value)
+def set_sure_field(target: Value, has_field: bool, offset: int, name: int, value: Value) -> None:
+    if not has_field:
+        halt_over(Halt.ATTRIBUTE, target, name)
+    put_field(target, offset, value)
 
 
-@inline
-def set_field_anywhere(target: Value, row: Shorts, name: int, value: Value) -> None:
-    offset = row[class_if_object(target)]
-    set_field_if(target, offset != 0, offset, name, value)
+def lack_field(value: Value, name: int) -> NoReturn:
+    attribute(value, name)
+    halt_over(Halt.UNCOMPILED, value, 0)
 
 
 @inline

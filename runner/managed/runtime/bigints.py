@@ -112,23 +112,27 @@ def order_of_ints(x: Value, y: Value) -> int:
     return order_of_magnitudes(b, a) if is_negative(a) else order_of_magnitudes(a, b)
 
 
+@inline
+def carry_of(a: int, b: int, total: int) -> int:
+    return shift_down(a & b | (a | b) & ~total, 63)
+
+
 def big_sum(x: Value, y: Value, subtracts: bool) -> Value:
     a, b = widened(x, scratch(3)), widened(y, scratch(3))
     negative, other_negative = is_negative(a), is_negative(b) != subtracts
     adds = negative == other_negative
     if (a.size < b.size) if adds else (order_of_magnitudes(a, b) < 0):
         a, b, negative = b, a, other_negative
-    result, carry = new_big(a.size + 1, negative), 0
+    result = new_big(a.size + 1, negative)
     target, first, second, shorter = limbs_of(result), limbs_of(a), limbs_of(b), b.size
-    for at in range(a.size):
-        limb, other = first[at], second[at] if at < shorter else 0
-        if adds:
-            target[at] = total = limb + other + carry
-            carry = int(below(limb + other, limb)) | int(below(total, carry))
-        else:
-            target[at] = limb - other - carry
-            carry = int(below(limb, other)) | int(below(limb - other, carry))
-    target[a.size] = carry
+    flip = carry = 0 if adds else 1  # Subtracting is adding the complement, and one.
+    for at in range(shorter):
+        target[at] = limb = first[at] + (second[at] ^ -flip) + carry
+        carry = carry_of(first[at], second[at] ^ -flip, limb)
+    for at in range(shorter, a.size):
+        target[at] = limb = first[at] - flip + carry
+        carry = carry_of(first[at], -flip, limb)
+    target[a.size] = carry - flip
     return trimmed(result)
 
 

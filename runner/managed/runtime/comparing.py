@@ -17,6 +17,7 @@ from runner.managed.runtime.layout import (
     BOXED,
     BYTES,
     CLASS,
+    DEQUE,
     DICT,
     FALSE,
     FUNCTION,
@@ -34,6 +35,7 @@ from runner.managed.runtime.layout import (
     VIEW,
     Dict,
     Range,
+    Ring,
     Sequence,
     Set,
     Sized,
@@ -47,6 +49,7 @@ from runner.managed.runtime.layout import (
     is_flonum,
     is_kind,
     is_object,
+    is_sequence,
     is_small,
     kind_of,
     tag,
@@ -71,7 +74,7 @@ from runner.managed.runtime.state import (
     state,
 )
 from runner.managed.runtime.strings import order_of_texts, same_text
-from runner.managed.runtime.subset import Value, below, inline, rare
+from runner.managed.runtime.subset import Value, apart, below, inline, rare
 from runner.managed.runtime.vocabulary import (
     EQ,
     GE,
@@ -84,6 +87,8 @@ from runner.managed.runtime.vocabulary import (
     number_of,
     special,
 )
+
+_UNTOLD = -(2**63)
 
 
 @inline
@@ -108,6 +113,11 @@ def is_true(value: Value) -> bool:
 
 
 def truth(value: Value) -> bool:
+    return Ring(value).count != tag(0) if is_kind(value, DEQUE) else other_truth(value)
+
+
+@apart
+def other_truth(value: Value) -> bool:
     kind = kind_of(value)
     if (
         kind == INSTANCE
@@ -314,24 +324,33 @@ def has_plain_equality(kind: int) -> bool:
     return kind <= INSTANCE or kind in (FUNCTION, CLASS)
 
 
-def less(a: Value, b: Value) -> bool:
+@inline
+def plain_difference(a: Value, b: Value) -> int:
+    """Its sign is the order of two ints or two floats. It is `_UNTOLD` for any others."""
     if is_small(a & b):
-        return a < b
-    if is_flonum(a) and is_flonum(b):
-        return float_in(a) < float_in(b)
-    if is_kind(a, TUPLE) and is_kind(b, TUPLE):
+        return untag(a) - untag(b)
+    if is_flonum(a) and is_flonum(b) and (x := decoded(a)) == x and (y := decoded(b)) == y:
+        return int(x > y) - int(x < y)
+    return _UNTOLD
+
+
+def less(a: Value, b: Value) -> bool:
+    """The usual cases call nothing, so they save no registers."""
+    order = plain_difference(a, b)
+    if order != _UNTOLD:
+        return order < 0
+    if is_sequence(a) and is_kind(b, kind_of(a)):
         for at in range(min(Sequence(a).size, Sequence(b).size)):
-            x, y = Sequence(a).items[at], Sequence(b).items[at]
-            if is_small(x & y):
-                if x != y:
-                    return x < y
-            elif not (is_flonum(x) and is_flonum(y)):
+            if order := plain_difference(Sequence(a).items[at], Sequence(b).items[at]):
                 break
-            elif float_in(x) != float_in(y):
-                if x == y:
-                    break
-                return float_in(x) < float_in(y)
-    elif is_kind(a, INSTANCE) and is_object(b) and class_in(a) == class_in(b) and member(a, LT):
+    return order < 0 if order not in (0, _UNTOLD) else less_otherwise(a, b)
+
+
+@apart
+def less_otherwise(a: Value, b: Value) -> bool:
+    if is_kind(a, STR) and is_kind(b, STR):
+        return order_of_texts(Text(a), Text(b)) < 0
+    if is_kind(a, INSTANCE) and is_object(b) and class_in(a) == class_in(b) and member(a, LT):
         answer = call_special(LT, a, b, MISSING)
         if answer == NOT_IMPLEMENTED:
             refuse(a)

@@ -2,6 +2,7 @@
 
 from typing import NoReturn
 
+from runner.managed.runtime.layout import Ring, Sequence
 from runner.managed.runtime.subset import Value, Words, declared
 
 
@@ -20,6 +21,8 @@ def hash_of(value: Value) -> int: ...
 def opened(iterable: Value) -> Value: ...
 @declared
 def advance(source: Value, position: int) -> Value: ...
+@declared
+def ring_items(ring: Ring, head: int, room: int) -> Sequence: ...
 @declared
 def call(callee: Value, arguments: Words, count: int, names: Value) -> Value: ...
 @declared

@@ -1,7 +1,5 @@
 """Hashes, which are CPython's own, and `id`."""
 
-import sys
-
 from runner.managed.marks import stands_for
 from runner.managed.runtime.bigints import from_signed, hash_of_int, low_bits
 from runner.managed.runtime.capi import PyObject_Hash
@@ -128,7 +126,7 @@ def other_hash(value: Value) -> int:
 def hash_from_method(answer: Value) -> int:
     """One that fits a word is taken as it is."""
     hashed = low_bits(answer)
-    if not equal(from_signed(hashed), answer):
+    if not is_small(answer) and not equal(from_signed(hashed), answer):
         return hash_of_int(answer)
     return -2 if hashed == -1 else hashed
 
@@ -178,10 +176,6 @@ def check_lasting_hash(value: Value) -> int:
 @stands_for("hash")
 def hash_as_value(value: Value, /) -> Value:
     return from_signed(check_lasting_hash(value))
-
-
-def hash_of_parts(real: Value, imaginary: Value) -> Value:
-    return from_signed(hash_of(real) + sys.hash_info.imag * hash_of(imaginary))
 
 
 def hash_of_any(value: Value) -> Value:

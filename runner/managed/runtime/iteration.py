@@ -23,6 +23,7 @@ from runner.managed.runtime.heap import new_record
 from runner.managed.runtime.layout import (
     BYTES,
     CLASS,
+    DEQUE,
     DICT,
     FINISHED,
     GENERATOR,
@@ -46,6 +47,7 @@ from runner.managed.runtime.layout import (
     Iterator,
     Lazy,
     Range,
+    Ring,
     Sequence,
     Set,
     Text,
@@ -60,15 +62,27 @@ from runner.managed.runtime.layout import (
 from runner.managed.runtime.libc import _setjmp
 from runner.managed.runtime.raising import fail_with
 from runner.managed.runtime.reflection import is_instance_of
+from runner.managed.runtime.rings import place_at
 from runner.managed.runtime.sequences import as_small, new_sequence, pair
-from runner.managed.runtime.sets import slot_at
+from runner.managed.runtime.sets import SMALLEST, slot_at
 from runner.managed.runtime.state import class_member, classes, member, state
 from runner.managed.runtime.strings import character, code_at
-from runner.managed.runtime.subset import WORD, Value, inline, jump, rare, scratch, size_of
+from runner.managed.runtime.subset import (
+    WORD,
+    Value,
+    apart,
+    inline,
+    jump,
+    pairs_in_use,
+    rare,
+    scratch,
+    size_of,
+    trailing_zeros,
+)
 from runner.managed.runtime.vocabulary import ITEMS, VALUES, Halt, Request, number_of, special
 
 _PLACE = 2**32 - 1
-"""The part of a position that counts. The rest tells whether a dict or a set has changed."""
+"""The part of a position that counts. The rest tells whether the container has changed."""
 
 
 @inline
@@ -78,7 +92,7 @@ def cursor_on(iterable: Value) -> Value:
 
 def opened(iterable: Value) -> Value:
     kind = kind_of(iterable)
-    if 0 < kind <= SET or kind in (RANGE, VIEW, ITERATOR, GENERATOR):
+    if 0 < kind <= SET or kind in (RANGE, VIEW, ITERATOR, GENERATOR) or is_kind(iterable, DEQUE):
         return iterable
     if kind == LAZY:
         lazy = Lazy(iterable)
@@ -113,7 +127,8 @@ def is_iterator(value: Value) -> bool:
 def stamp_of(source: Value) -> int:
     if is_kind(source, SET):
         return (Set(source).size + 1) << 32
-    return (table_of(source).version & 2**28 - 1) + 1 << 32
+    changes = untag(Ring(source).changes) if is_kind(source, DEQUE) else table_of(source).version
+    return (changes & 2**28 - 1) + 1 << 32
 
 
 @inline
@@ -130,11 +145,13 @@ def advance(source: Value, position: int) -> Value:
         return character(code_at(Text(source), position))
     if kind_of(source) in (DICT, VIEW):
         return advance_in_table(source, position, False)
-    return (
-        advance_in_set(Set(source), position)
-        if is_kind(source, SET)
-        else advance_other(source, position)
-    )
+    if is_kind(source, SET):
+        return advance_in_set(Set(source), position)
+    if is_kind(source, DEQUE):
+        return advance_in_ring(Ring(source), position)
+    if is_kind(source, ITERATOR):
+        return advance_iterator(Iterator(source))
+    return advance_other(source, position)
 
 
 def advance_to_unpack(source: Value, position: int) -> Value:
@@ -154,15 +171,38 @@ def checked_stamp(source: Value, position: int) -> int:
     return stamp
 
 
+@apart
+def advance_in_ring(ring: Ring, position: int) -> Value:
+    state.position = checked_stamp(ring, position) | (position & _PLACE) + 1
+    return (
+        place_at(ring, position & _PLACE)[0] if position & _PLACE < untag(ring.count) else MISSING
+    )
+
+
+@apart
+def advance_iterator(iterator: Iterator) -> Value:
+    if iterator.source == NONE:
+        return MISSING
+    item = step(iterator.source, untag(iterator.position))
+    iterator.position = tag(state.position)
+    if not item:
+        iterator.source = NONE
+    return item
+
+
+@apart
 def advance_in_set(members: Set, position: int) -> Value:
     stamp = checked_stamp(members, position)
-    for number in range(position & _PLACE, members.mask + 1):
-        if key := slot_at(members, number)[0]:
-            state.position = stamp | number + 1
-            return key
+    for start in range(position & _PLACE & -SMALLEST, members.mask + 1, SMALLEST):
+        if used := pairs_in_use(slot_at(members, start)) & -1 << max(
+            (position & _PLACE) - start, 0
+        ):
+            state.position = stamp | start + trailing_zeros(used) + 1
+            return slot_at(members, start + trailing_zeros(used))[0]
     return MISSING
 
 
+@apart
 def advance_in_table(source: Value, position: int, may_reuse: bool) -> Value:
     stamp, table = checked_stamp(source, position), table_of(source)
     for number in range(max(position & _PLACE, table.first), table.used):
@@ -195,15 +235,6 @@ def advance_other(source: Value, position: int) -> Value:
     if kind == RANGE:
         poll()
         return item_of_range(Range(source), position)
-    if kind == ITERATOR:
-        iterator = Iterator(source)
-        if iterator.source == NONE:
-            return MISSING
-        item = advance(iterator.source, untag(iterator.position))
-        iterator.position = tag(state.position)
-        if not item:
-            iterator.source = NONE
-        return item
     if kind != INSTANCE:
         refuse(source)
     return next_from_method(source)
@@ -226,7 +257,7 @@ def iterator_of(iterable: Value, /) -> Value:
     source = opened(iterable)
     if is_kind(iterable, LAZY):
         return iterable
-    if kind_of(source) in (GENERATOR, ITERATOR, INSTANCE):
+    if kind_of(source) in (GENERATOR, ITERATOR, INSTANCE) and not is_kind(source, DEQUE):
         return source
     return new_iterator(source)
 
@@ -234,7 +265,8 @@ def iterator_of(iterable: Value, /) -> Value:
 def new_iterator(source: Value) -> Value:
     iterator = Iterator(new_record(head_for(ITERATOR), 2))
     iterator.source = source
-    iterator.position = tag(stamp_of(source) if kind_of(source) in (DICT, VIEW, SET) else 0)
+    is_stamped = kind_of(source) in (DICT, VIEW, SET) or is_kind(source, DEQUE)
+    iterator.position = tag(stamp_of(source) if is_stamped else 0)
     return iterator
 
 

@@ -46,6 +46,8 @@ UNBOUND = 1 << 8
 """The function stands for a builtin, which does not become a method in a class."""
 INCOMPLETE = 1 << 8
 """The instance has attributes that the program never names, and that were left behind."""
+DEQUE, COMPLEX = INSTANCE | 2 << 8, INSTANCE | 8 << 8
+"""A kind and its flags, for the instances that the runtime has routines for."""
 
 
 def head_for(kind: int, class_: type = Unknown) -> int:
@@ -123,6 +125,23 @@ class Set(Sized):
     table: Words
     finger: int
     hash: int
+
+
+class Ring(Object):
+    """A deque. The size of its list of places is a power of two."""
+
+    KINDS = (DEQUE,)
+    changes: Value
+    first: Value
+    places: List
+    count: Value
+    most: Value
+
+
+class ComplexNumber(Object):
+    KINDS = (COMPLEX,)
+    real: Value
+    imaginary: Value
 
 
 class Big(Sized):
@@ -260,7 +279,8 @@ def kind_of(value: Value) -> int:
 
 @inline
 def is_kind(value: Value, kind: int) -> bool:
-    return is_object(value) and Object(value).head & 0xFF == kind
+    """Any flags in `kind` must be just those of the value."""
+    return is_object(value) and Object(value).head & (0xFF if kind <= 0xFF else 0xFFFF) == kind
 
 
 @inline

@@ -45,6 +45,7 @@ from runner.managed.runtime.subset import (
     shift_down,
     signed_quotient,
     signed_remainder,
+    square_root,
     with_bits,
 )
 from runner.managed.runtime.vocabulary import (
@@ -63,6 +64,8 @@ from runner.managed.runtime.vocabulary import (
 )
 
 UNORDERED, UNDECIDED = 2, 3
+_MOST_FACTORS = 8.0
+"""Up to this power, multiplying with twice the digits is quicker than the library."""
 LONG_BITS = 64_000
 """Past this, CPython's faster way to multiply makes up for its narrower digits."""
 
@@ -146,11 +149,28 @@ def signed_like(size: float, sign: float) -> float:
 
 
 @inline
-def squared(x: float) -> float:
+def unless_near_tie(result: float, error: float, x: float, y: float) -> float:
     """The library's `pow` is all but correctly rounded, so it can differ only near a tie."""
-    square = x * x
-    is_clear = square + fused(x, x, -square) * 1.125 == square and square > 1e-200
-    return square if is_clear else libc.pow(abs(x), 2.0)
+    is_clear = result + error * 1.125 == result and 1e-200 < result < 1e200
+    return result if is_clear else libc.pow(abs(x), y)
+
+
+@inline
+def squared(x: float) -> float:
+    return unless_near_tie(x * x, fused(x, x, -(x * x)), x, 2.0)
+
+
+@inline
+def positive_power(x: float, y: float) -> float:
+    if y == 0.5 and x > 1e-200:
+        root = square_root(x)
+        return unless_near_tie(root, fused(-root, root, x) / (2.0 * root), x, y)
+    if not (2.0 <= y <= _MOST_FACTORS and y == rounded_down(y)):
+        return libc.pow(x, y)
+    high, low = x, 0.0
+    for _ in range(int(y) - 1):
+        high, low = high * x, fused(high, x, -(high * x)) + low * x
+    return unless_near_tie(high + low, low - (high + low - high), x, y)
 
 
 def float_operation(operator: int, x: float, y: float) -> Value:
@@ -161,7 +181,7 @@ def float_operation(operator: int, x: float, y: float) -> Value:
     if not (is_finite(x) and is_finite(y)):
         return MISSING
     if operator == POW and (x >= 0.0 or y == rounded_down(y)):
-        result = squared(x) if y == 2.0 else libc.pow(abs(x), y)
+        result = positive_power(abs(x), y)
         if bits_of(x) < 0 and libc.fmod(abs(y), 2.0) == 1.0:
             result = -result
         return from_float(result) if is_finite(result) else MISSING
@@ -216,6 +236,8 @@ def order_of_numbers(a: Value, b: Value) -> int:
 
 def hash_of_float(x: float) -> int:
     """For any float but a NaN."""
+    if abs(x) < 2.0**53 and x == float(int(x)) and x != -1.0:
+        return int(x)
     if not is_finite(x):
         return 314159 if x > 0.0 else -314159
     exponent, digits = bits_of(x) >> 52 & 0x7FF, bits_of(x) & 2**52 - 1

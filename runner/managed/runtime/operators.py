@@ -3,16 +3,17 @@
 from runner.managed.marks import stands_for
 from runner.managed.runtime.comparing import (
     compare,
+    compares_by_identity,
     derives,
     floats_satisfy,
     is_true,
     same_parts,
     satisfies,
 )
-from runner.managed.runtime.control import refuse
+from runner.managed.runtime.control import poll, refuse
 from runner.managed.runtime.dicts import copy_alike, is_plain, merge
 from runner.managed.runtime.formatting import interpolated
-from runner.managed.runtime.forward import ask, call_special
+from runner.managed.runtime.forward import ask, call_special, less
 from runner.managed.runtime.heap import from_float
 from runner.managed.runtime.layout import (
     BYTES,
@@ -23,6 +24,7 @@ from runner.managed.runtime.layout import (
     MISSING,
     NOT_IMPLEMENTED,
     OPAQUE,
+    PURE,
     SET,
     SET_HEAD,
     STR,
@@ -31,6 +33,7 @@ from runner.managed.runtime.layout import (
     VIEW,
     Dict,
     List,
+    Object,
     Sequence,
     Set,
     Text,
@@ -49,6 +52,9 @@ from runner.managed.runtime.layout import (
 )
 from runner.managed.runtime.numbers import (
     as_number,
+    double_of,
+    float_operation,
+    has_double,
     int_operation,
     is_exact_in_float,
     number_operation,
@@ -68,6 +74,7 @@ from runner.managed.runtime.state import member
 from runner.managed.runtime.strings import concatenated, repeated_text, same_text
 from runner.managed.runtime.subset import (
     Value,
+    apart,
     below,
     difference_overflows,
     high_product,
@@ -199,9 +206,20 @@ def operate(a: Value, b: Value, operator: int) -> Value:
     if plain <= MUL and are_real(a, b):
         x, y = as_double(a, decoded(a)), as_double(b, decoded(b))
         return from_float(x + y if plain == ADD else x - y if plain == SUB else x * y)
+    return operate_on_objects(a, b, plain, operator)
+
+
+@apart
+def operate_on_objects(a: Value, b: Value, plain: int, operator: int) -> Value:
     if is_int(a) and is_int(b):
-        result = number_operation(plain, a, b)
+        poll()
+        result = int_operation(plain, a, b)
         return result if result else ask(plain, a, b)
+    if has_double(a) and has_double(b):
+        result = float_operation(plain, double_of(a), double_of(b))
+        return result if result else ask(plain, a, b)
+    if has_double(a) and is_kind(b, INSTANCE) and member(b, REFLECTED + plain):
+        return by_reflection(a, b, plain, plain)
     if plain == ADD and is_kind(a, STR) and is_kind(b, STR):
         return concatenated(Text(a), Text(b))
     if (
@@ -209,9 +227,17 @@ def operate(a: Value, b: Value, operator: int) -> Value:
         and member(a, operator)
         and not (is_kind(b, INSTANCE) and derives(b, a))
     ):
+        expect_no_heir(b)
         result = call_special(operator, a, b, MISSING)
         return result if result != NOT_IMPLEMENTED else by_reflection(a, b, plain, operator)
     return operate_on_any(a, b, plain, operator)
+
+
+@inline
+def expect_no_heir(right: Value) -> None:
+    """An object whose class is not compiled may derive from the left operand's, and go first."""
+    if is_kind(right, OPAQUE) and not Object(right).head & PURE:
+        refuse(right)
 
 
 @inline
@@ -277,6 +303,8 @@ def operate_on_any(a: Value, b: Value, plain: int, operator: int) -> Value:
 
 def by_methods(a: Value, b: Value, plain: int, operator: int) -> Value:
     result, own, reflection = NOT_IMPLEMENTED, method_of(a, plain), MISSING
+    if own:
+        expect_no_heir(b)
     if operator != plain and method_of(a, operator):
         result = call_special(operator, a, b, MISSING)
     if result == NOT_IMPLEMENTED and class_of(a) != class_of(b):
@@ -393,8 +421,18 @@ def compared(a: Value, b: Value, operator: int) -> Value:
 def holds_that(a: Value, b: Value, operator: int) -> bool:
     if are_real(a, b):
         return floats_satisfy(operator, as_double(a, decoded(a)), as_double(b, decoded(b)))
-    if operator in (EQ, NE) and kind_of(a) == kind_of(b) and kind_of(a) in (STR, TUPLE):
+    return holds_of_objects(a, b, operator)
+
+
+@apart
+def holds_of_objects(a: Value, b: Value, operator: int) -> bool:
+    kind = kind_of(a) if kind_of(a) == kind_of(b) else 0
+    if operator in (EQ, NE) and kind in (STR, TUPLE):
         return same_parts(a, b) == (operator == EQ)
+    if operator == EQ and kind == INSTANCE and compares_by_identity(a, b):
+        return a == b
+    if operator == LT and kind in (STR, TUPLE):
+        return less(a, b)
     return is_true(compare(operator, a, b))
 
 

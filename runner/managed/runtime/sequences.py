@@ -2,9 +2,10 @@
 
 from runner.managed.marks import stands_for
 from runner.managed.runtime.control import halt, refuse
-from runner.managed.runtime.forward import call_special, equal, fail
+from runner.managed.runtime.forward import call_special, equal, fail, ring_items
 from runner.managed.runtime.heap import allocate
 from runner.managed.runtime.layout import (
+    DEQUE,
     FALSE,
     INSTANCE,
     LARGEST_SMALL,
@@ -16,6 +17,7 @@ from runner.managed.runtime.layout import (
     TUPLE_HEAD,
     Class,
     List,
+    Ring,
     Sequence,
     Text,
     extra_of,
@@ -125,6 +127,8 @@ def extend(list_: List, iterable: Value, /) -> None:
 def list_of(iterable: Value) -> List:
     if is_sequence(iterable):
         return List(copy_of(LIST_HEAD, Sequence(iterable).items, Sequence(iterable).size))
+    if is_kind(iterable, DEQUE):
+        return List(ring_items(Ring(iterable), LIST_HEAD, untag(Ring(iterable).count)))
     result = new_list()
     extend(result, iterable)
     return result
@@ -137,6 +141,8 @@ def sequence_of(iterable: Value) -> Sequence:
 def tuple_of(iterable: Value) -> Value:
     if is_sequence(iterable) and Sequence(iterable).head & 0xFFFFFFFF == TUPLE_HEAD:
         return iterable
+    if is_kind(iterable, DEQUE):
+        return ring_items(Ring(iterable), TUPLE_HEAD, untag(Ring(iterable).count))
     items = sequence_of(iterable)
     return copy_of(TUPLE_HEAD, items.items, items.size)
 

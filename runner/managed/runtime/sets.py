@@ -22,7 +22,19 @@ from runner.managed.runtime.layout import (
 )
 from runner.managed.runtime.libc import memcpy
 from runner.managed.runtime.sequences import MOST_ITEMS
-from runner.managed.runtime.subset import WORD, Value, Words, each, inline, shift_down, size_of
+from runner.managed.runtime.subset import (
+    WORD,
+    Value,
+    Words,
+    each,
+    inline,
+    pairs_in_use,
+    scratch,
+    shift_down,
+    size_of,
+    trailing_zeros,
+    unpredictable,
+)
 from runner.managed.runtime.vocabulary import Halt, number_of
 
 SMALLEST, NEIGHBOURS, SLOT = 8, 9, 2 * WORD
@@ -40,6 +52,15 @@ def new_set(head: int) -> Set:
 @inline
 def slot_at(members: Set, number: int) -> Words:
     return Words(members.table + number * SLOT)
+
+
+@inline
+def slots_in_use(table: Words, mask: int, start: int) -> int:
+    """A bit for each of up to 64 slots. Testing them one by one would mispredict half the time."""
+    bits = 0
+    for group in range(0, min(mask + 1 - start, 64), SMALLEST):
+        bits |= pairs_in_use(Words(table + (start + group) * SLOT)) << group
+    return bits
 
 
 def probe(members: Set, key: Value, hashed: int) -> Words:
@@ -82,8 +103,10 @@ def resize(members: Set, least: int) -> None:
         return
     members.table = Words(allocate(slots * SLOT))
     members.mask, members.fill = slots - 1, members.size
-    for number in range(old_slots):
-        if old[2 * number]:
+    for start in range(0, old_slots, 64):
+        used = slots_in_use(old, old_slots - 1, start)
+        while used:
+            number, used = start + trailing_zeros(used), used & used - 1
             place_new(members, old[2 * number], old[2 * number + 1])
 
 
@@ -126,7 +149,7 @@ def add_member(members: Set, key: Value, /) -> None:
 
 
 def has_member(members: Set, key: Value) -> bool:
-    return probe(members, key, quick_hash(key))[0] != MISSING
+    return is_in(members, key, quick_hash(key))
 
 
 @stands_for("set.discard")
@@ -251,11 +274,31 @@ def intersection(members: Set, other: Value) -> Value:
     smaller, larger = Set(other), members
     if smaller.size > larger.size:
         smaller, larger = larger, smaller
-    for number in range(smaller.mask + 1):
-        slot = slot_at(smaller, number)
-        if slot[0] and probe(larger, slot[0], slot[1])[0]:
-            add_hashed(result, slot[0], slot[1])
+    add_chosen(result, smaller, larger, True)
     return result
+
+
+def add_chosen(result: Set, members: Set, other: Set, if_shared: bool) -> None:
+    """Add those of the members that the other set has too, or else those that it lacks."""
+    table, mask, chosen = members.table, members.mask, scratch(64)
+    for start in range(0, mask + 1, 64):
+        used, count = slots_in_use(table, mask, start), 0
+        while used:
+            slot, used = Words(table + (start + trailing_zeros(used)) * SLOT), used & used - 1
+            chosen[count] = slot
+            count += int(is_in(other, slot[0], slot[1]) == if_shared)
+        for at in range(count):
+            add_hashed(result, Words(chosen[at])[0], Words(chosen[at])[1])
+
+
+@inline
+def is_in(members: Set, key: Value, hashed: int) -> bool:
+    """The first slot mostly settles it either way, which one branch then covers."""
+    first = slot_at(members, hashed & members.mask)
+    is_found = int(first[0] == key) & int(first[1] == hashed)
+    if unpredictable(is_found | int(first[0] | first[1] == 0)):
+        return is_found != 0
+    return probe(members, key, hashed)[0] != MISSING
 
 
 @stands_for("set.intersection_update")
@@ -288,11 +331,12 @@ def difference(members: Set, other: Value, /) -> Value:
         discard_all(result, other)
         return result
     result = new_set(members.head)
+    if is_set:
+        add_chosen(result, members, Set(other), False)
+        return result
     for number in range(members.mask + 1):
         key, hashed = slot_at(members, number)[0], slot_at(members, number)[1]
-        if key and not (
-            probe(Set(other), key, hashed)[0] if is_set else int(find(Dict(other), key, hashed))
-        ):
+        if key and not find(Dict(other), key, hashed):
             add_hashed(result, key, hashed)
     return result
 

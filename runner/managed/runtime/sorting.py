@@ -6,12 +6,11 @@ For other keys the order of the comparisons can show, and CPython's own sort cho
 
 from runner.managed.marks import stands_for
 from runner.managed.runtime import capi
-from runner.managed.runtime.callouts import call_and_release
-from runner.managed.runtime.capi import Py_DecRef, PyList
+from runner.managed.runtime.capi import Py_DecRef, PyList, PyObject
 from runner.managed.runtime.comparing import less
 from runner.managed.runtime.control import JUMP_WORDS, halt, refuse
 from runner.managed.runtime.forward import call_one, fail
-from runner.managed.runtime.heap import allocate_leaf
+from runner.managed.runtime.heap import allocate, allocate_leaf
 from runner.managed.runtime.layout import (
     FALSE,
     INSTANCE,
@@ -24,19 +23,19 @@ from runner.managed.runtime.layout import (
     List,
     Sequence,
     Text,
+    as_bool,
     decoded,
     is_flonum,
     is_kind,
     is_sequence,
     is_small,
     kind_of,
-    untag,
 )
 from runner.managed.runtime.libc import _setjmp, memcpy
 from runner.managed.runtime.moments import moment_rank, order_of_moments
 from runner.managed.runtime.numbers import as_number, order_of_numbers
 from runner.managed.runtime.operators import as_double, is_real
-from runner.managed.runtime.scalars import int_from, made, real_class
+from runner.managed.runtime.scalars import held, made, real_class
 from runner.managed.runtime.sequences import (
     append,
     as_index,
@@ -52,6 +51,7 @@ from runner.managed.runtime.strings import order_of_texts, shift_of
 from runner.managed.runtime.subset import (
     WORD,
     Bytes,
+    CInt,
     Value,
     Words,
     address_of,
@@ -59,18 +59,27 @@ from runner.managed.runtime.subset import (
     inline,
     scratch,
     shift_down,
+    size_of,
     static,
     unpredictable,
 )
-from runner.managed.runtime.vocabulary import Request, number_of
+from runner.managed.runtime.vocabulary import Halt, number_of
 
 PARTIAL_ORDER, RUN, DEEPEST = 2, 8, 8
 _NUMBER, _TEXT, _MOMENT = 1, 2, 3
 """Sorts of keys. The higher bits hold the kinds of the sequences that one comes first in."""
-_FAST_CALL = 0x80
+_COMPARING_SLOT = 67
+"""`Py_tp_richcompare`."""
 
-comparison = static(Words, 4)
-"""The `PyMethodDef` through which CPython's sort compares two keys."""
+
+class Comparable(PyObject):
+    """What CPython's sort is given in place of a key. It is never freed by CPython."""
+
+    key: Value
+
+
+comparables = static(Words, 1)
+"""Their class."""
 
 
 def total_order(a: Value, b: Value, depth: int) -> int:
@@ -203,38 +212,49 @@ def is_plainly_ordered(keys: Sequence) -> bool:
     return plain_order(keys) != 0
 
 
-def compare_for_python(keys: int, positions: Words, _count: int) -> int:
+def compare_for_python(a: Comparable, b: Comparable, _operator: CInt) -> int:
     """A halt must not jump over CPython's frames, so it travels through them as an exception."""
     outer, state.exit = state.exit, scratch(JUMP_WORDS)
     if _setjmp(state.exit):
         state.exit = outer
         capi.PyErr_SetNone(real_class(number_of(ValueError)))
         return 0
-    items = Sequence(untag(int_from(keys))).items
-    a, b = items[untag(int_from(positions[0]))], items[untag(int_from(positions[1]))]
-    answer = -int(less(a, b))
+    answer = as_bool(less(a.key, b.key))
     state.exit = outer
-    return capi.PyLong_FromLongLong(answer)
+    return held(state.constants[answer // WORD])
+
+
+def class_of_comparables() -> int:
+    if not comparables[0]:
+        specification, slots = scratch(4), scratch(4)
+        slots[0], slots[1], slots[2], slots[3] = (
+            _COMPARING_SLOT,
+            address_of(compare_for_python),
+            0,
+            0,
+        )
+        specification[0], specification[1] = Bytes("runner.Comparable"), size_of(Comparable)
+        specification[2], specification[3] = 0, slots
+        comparables[0] = made(capi.PyType_FromSpec(specification))
+    return comparables[0]
 
 
 def pythons_order(keys: Sequence) -> Words:
-    comparison[0], comparison[1], comparison[2] = (
-        Bytes("<"),
-        address_of(compare_for_python),
-        _FAST_CALL,
-    )
-    arguments, address = scratch(2), made(capi.PyLong_FromLongLong(keys))
-    arguments[0] = made(capi.PyCMethod_New(comparison, address, 0, 0))
-    arguments[1] = made(capi.PyLong_FromLongLong(keys.size))
-    Py_DecRef(address)
-    order = PyList(call_and_release(state.helpers[Request.ORDER], arguments, 2, 0, False))
-    if not order and state.halt:
+    first = allocate(keys.size * size_of(Comparable) + WORD)
+    pairs, class_ = Words(allocate_leaf(2 * keys.size * WORD + WORD)), class_of_comparables()
+    order = PyList(made(capi.PyList_New(keys.size)))
+    for at in range(keys.size):
+        order.items[at] = comparable = Comparable(first + at * size_of(Comparable))
+        comparable.references, comparable.type, comparable.key = 2, class_, keys.items[at]
+    has_failed = capi.PyList_Sort(order) < 0
+    for at in range(keys.size):
+        pairs[2 * at + 1] = (order.items[at] - first) // size_of(Comparable)
+    Py_DecRef(order)
+    if has_failed and state.halt:
         capi.PyErr_Clear()
         halt(state.halt, state.detail)
-    pairs = Words(allocate_leaf(2 * PyList(made(order)).size * WORD + WORD))
-    for at in range(keys.size):
-        pairs[2 * at + 1] = untag(int_from(order.items[at]))
-    Py_DecRef(order)
+    if has_failed:
+        halt(Halt.HOST, 0)
     return pairs
 
 

@@ -13,6 +13,7 @@ from runner.managed.runtime.heap import new_record
 from runner.managed.runtime.layout import (
     BYTES,
     CLASS,
+    DEQUE,
     DICT,
     INSTANCE,
     LIST,
@@ -29,6 +30,7 @@ from runner.managed.runtime.layout import (
     Dict,
     List,
     Range,
+    Ring,
     Sequence,
     Set,
     Sized,
@@ -46,6 +48,7 @@ from runner.managed.runtime.layout import (
     untag,
 )
 from runner.managed.runtime.numbers import small_remainder
+from runner.managed.runtime.rings import ring_item
 from runner.managed.runtime.sequences import (
     MOST_ITEMS,
     Span,
@@ -84,7 +87,7 @@ def length(value: Value, /) -> int:
 def other_length(value: Value) -> int:
     kind = kind_of(value)
     if kind == INSTANCE:
-        return size_from_method(value)
+        return untag(Ring(value).count) if is_kind(value, DEQUE) else size_from_method(value)
     if kind == RANGE and fits(range_size(Range(value))):
         return range_size(Range(value))
     if kind == VIEW:
@@ -114,6 +117,8 @@ def other_item(container: Value, key: Value) -> Value:
         return look_up(Dict(container), key)
     if is_kind(container, STR) and is_small(key) and below(untag(key), Text(container).size):
         return character(code_at(Text(container), untag(key)))
+    if is_kind(container, DEQUE) and is_small(key):
+        return ring_item(Ring(container), untag(key))
     return unusual_item(container, key)
 
 

@@ -180,6 +180,20 @@ def halves_matching(halves: Halves, mask: int, wanted: int) -> int:
 
 
 @instructions(
+    *("%p = inttoptr i64 %pairs to ptr", "%v = load <16 x i64>, ptr %p, align 8"),
+    "%firsts = shufflevector <16 x i64> %v, <16 x i64> poison, <8 x i32> "
+    f"<{', '.join(f'i32 {2 * at}' for at in range(8))}>",
+    *(
+        "%tests = icmp ne <8 x i64> %firsts, zeroinitializer",
+        "%bits = bitcast <8 x i1> %tests to i8",
+    ),
+    "%r = zext i8 %bits to i64",
+)
+def pairs_in_use(pairs: Words) -> int:
+    """A bit for each of eight pairs of words, which says whether its first is not zero."""
+
+
+@instructions(
     "%p = inttoptr i64 %a to ptr", "call void @llvm.prefetch.p0(ptr %p, i32 1, i32 3, i32 1)"
 )
 def prefetch(a: int) -> None: ...

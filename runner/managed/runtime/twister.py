@@ -1,15 +1,21 @@
 """The Mersenne Twister of `random`, over a list of its 624 words and the position in them."""
 
+from runner.managed.runtime.control import halt_over
 from runner.managed.runtime.layout import LIST_HEAD, List, tag, untag
 from runner.managed.runtime.sequences import sized
-from runner.managed.runtime.subset import Value, Words, leading_zeros, rare
+from runner.managed.runtime.state import is_imported, state
+from runner.managed.runtime.subset import Value, inline, leading_zeros, rare
+from runner.managed.runtime.vocabulary import Halt
 
 SIZE, LAG = 624, 397
 _MASK = 2**32 - 1
 
 
 @rare
-def twist(words: Words) -> None:
+def twist(generator: List) -> None:
+    if state.is_early and is_imported(generator):  # Its batch would only fail its check later.
+        halt_over(Halt.UNCLAIMED, generator, 0)
+    words = generator.items
     for at in range(SIZE):
         following = untag(words[at + 1 if at + 1 < SIZE else 0])
         mixed = untag(words[at]) & 0x80000000 | following & 0x7FFFFFFF
@@ -17,11 +23,12 @@ def twist(words: Words) -> None:
         words[at] = tag(lagged ^ mixed >> 1 ^ -(mixed & 1) & 0x9908B0DF)
 
 
+@inline
 def random_word(generator: List) -> int:
     words = generator.items
     at = untag(words[SIZE])
     if at >= SIZE:
-        twist(words)
+        twist(generator)
         at = 0
     words[SIZE], word = tag(at + 1), untag(words[at])
     word ^= word >> 11
@@ -46,6 +53,13 @@ def random_below(generator: List, limit: int) -> int:
             drawn |= random_word(generator) >> spare << 32
         if drawn < limit:
             return drawn
+
+
+def shuffle_list(generator: List, list_: List) -> None:
+    items = list_.items
+    for at in range(list_.size - 1, 0, -1):
+        other = random_below(generator, at + 1)
+        items[at], items[other] = items[other], items[at]
 
 
 def seeded(seed: int) -> Value:

@@ -77,11 +77,10 @@ class Request(IntEnum):
     MAKE = TICK + 2
     RESTORE = TICK + 3
     IS_PURE = TICK + 4
-    ORDER = TICK + 5
-    MEMBERS = TICK + 6
-    IS_SUBCLASS = TICK + 7
-    IS_IN_CLASS = TICK + 8
-    FIELDS = TICK + 9
+    MEMBERS = TICK + 5
+    IS_SUBCLASS = TICK + 6
+    IS_IN_CLASS = TICK + 7
+    FIELDS = TICK + 8
 
 
 class Halt(IntEnum):

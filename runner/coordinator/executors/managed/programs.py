@@ -108,7 +108,9 @@ class LoopPrograms:
         with unseen():
             from runner.hidden.jobs import SideJob
         self._made += 1
-        job = self._jobs[os.getpid()] = SideJob(partial(self._compile, key, code, around))
+        job = self._jobs[os.getpid()] = SideJob(
+            partial(self._compile, key, code, around), is_queued=True
+        )
         if not self._loop.is_main_block:  # That is for the next run, so nothing waits for it.
             self._session.compiling[id(self._loop)] = job.wait
 
