@@ -89,9 +89,12 @@ class SideJob(Generic[T]):
         return None
 
     def leave(self, *, may_finish: bool) -> None:
+        if self._answer is not None:
+            return
         if not may_finish:
             self._process.send_signal(signal.SIGKILL)
         self._process.channel.hang_up()
+        UNFINISHED.discard(self)
 
 
 UNFINISHED: set[SideJob[Any]] = set()
@@ -100,7 +103,7 @@ os.register_at_fork(after_in_child=lambda: UNFINISHED.clear())
 
 @atexit.register
 def _leave_all() -> None:
-    for job in UNFINISHED:
+    for job in [*UNFINISHED]:
         job.leave(may_finish=getattr(sys, "last_type", None) is not KeyboardInterrupt)
 
 

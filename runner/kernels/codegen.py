@@ -15,7 +15,7 @@ def object_code(kernel_set: KernelSet, key: str) -> bytes:
     return bytes(machine.emit_object(_optimised(module_text(kernel_set, key), machine)))
 
 
-def target_machine(*, is_compact: bool = False) -> llvm.TargetMachine:
+def target_machine(*, is_compact: bool = False, is_optimised: bool = True) -> llvm.TargetMachine:
     """Compact code reaches its own symbols by short offsets, which suits code that calls much."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
@@ -25,7 +25,12 @@ def target_machine(*, is_compact: bool = False) -> llvm.TargetMachine:
     if target.name.startswith("x86"):
         reloc, model = ("pic", "small") if is_compact else ("static", model)
     return target.create_target_machine(
-        cpu=host().cpu, features=host().features, opt=_LEVEL, reloc=reloc, codemodel=model, jit=True
+        cpu=host().cpu,
+        features=host().features,
+        opt=_LEVEL * is_optimised,
+        reloc=reloc,
+        codemodel=model,
+        jit=True,
     )
 
 

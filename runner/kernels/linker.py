@@ -68,9 +68,11 @@ class Linker:
         if not self._engine:
             raise RuntimeError(f"LLVM cannot load machine code here: {error.value!r}")
 
-    def load(self, object_code: bytes) -> None:
-        file = _call("CreateObjectFile", object_code, c_size_t(len(object_code)))
-        _call("MCJITAddObjectFile", self._engine, file, returns=None)
+    def load(self, *object_codes: bytes) -> None:
+        """They may refer to each other."""
+        for code in object_codes:
+            file = _call("CreateObjectFile", code, c_size_t(len(code)))
+            _call("MCJITAddObjectFile", self._engine, file, returns=None)
         _call("FinalizeObject", self._engine, returns=None)
 
     def address_of(self, symbol: str) -> int:

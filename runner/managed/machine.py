@@ -39,7 +39,7 @@ class LoadedRuntime:
     def link(self, program: ManagedProgram) -> None:
         if program.name not in self._linked:
             self._linked.add(program.name)
-            self._linker.load(program.object_code)
+            self._linker.load(*program.object_codes)
 
     def address_in(self, program: ManagedProgram, symbol: str) -> int:
         return self._linker.address_of(f"{program.name}.{symbol}")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from runner import cache
 from runner.kernels.host import toolchain
 
-_PROGRAMS, _RUNTIMES = "programs", "runtime"
+_PROGRAMS, _RUNTIMES, _TEXTS = "programs", "runtime", "texts"
 _PACKAGE = os.path.dirname(os.path.abspath(__file__))
 _BESIDE_SOURCE = os.path.join(_PACKAGE, "__pycache__")
 """The runtime depends on no script, so it is kept as bytecode is, where that can be done."""
@@ -55,7 +55,8 @@ class ManagedProgram(NamedTuple):
     """A loop's machine code, and all that it assumes. Its symbols begin with its name."""
 
     name: str
-    object_code: bytes
+    object_codes: tuple[bytes, ...]
+    """A second one has the functions that are not optimised."""
     words: tuple[ProgramWord, ...]
     names: tuple[str, ...]
     functions: tuple[FunctionEntry, ...]
@@ -104,6 +105,16 @@ def stored_program(key: str) -> ManagedProgram | None:
 
 def keep_program(key: str, program: ManagedProgram) -> None:
     cache.keep(_PROGRAMS, key, marshal.dumps(tuple(map(_plain, program))))
+
+
+def stored_text(name: str) -> str | None:
+    """LLVM's text of a program that is not all optimised."""
+    data = cache.fetch(_TEXTS, cache.digest(name))
+    return data.decode() if data else None
+
+
+def keep_text(name: str, text: str) -> None:
+    cache.keep(_TEXTS, cache.digest(name), text.encode())
 
 
 def _plain(part: Any) -> Any:

@@ -7,8 +7,8 @@ from typing import Any
 from runner.coordinator.executors.executor import Executor, Turn
 from runner.coordinator.executors.loading import executor_for
 from runner.coordinator.hooks.ancestors import ONLY_PREPARE, Ancestors, Enclosing
-from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.calls import CallPolicy
+from runner.coordinator.policy.choices import has_room_to_compile
 from runner.coordinator.policy.events import Declined, Order, Stay
 from runner.coordinator.resuming.resumer import IDLE
 from runner.coordinator.session.observers import Untraced
@@ -53,7 +53,7 @@ class RecursionSite(Enclosing):
     def _offer(self, frame: FrameType) -> None:
         session, policy, began = self._session, self._policy, self._session.clock()
         session.look_around(began)
-        has_room = len(session.being_compiled()) < thresholds.MOST_PLANS_AT_ONCE
+        has_room = has_room_to_compile(session.being_compiled(), session.rules.workers)
         if order := policy.order(began, may_plan=has_room and not session.planning()):
             outcome = self._run(frame, session.service(Ancestors).before(order, self, frame))
             policy.heard(outcome, now := session.clock())

@@ -31,6 +31,10 @@ class Rules(NamedTuple):
     """Whether there are other machines, on which managed code runs only inside Python batches."""
 
 
+def has_room_to_compile(compiling: tuple[object, ...], workers: int) -> bool:
+    return len(compiling) < min(workers - 1, thresholds.MOST_PLANS_AT_ONCE)
+
+
 class TierChooser:
     """Only decides. `LoopPolicy` keeps what it decides by up to date."""
 
@@ -163,7 +167,7 @@ class TierChooser:
             return None
         return Order(
             Tier.MANAGED,
-            may_plan=len(outlook.compiling) < thresholds.MOST_PLANS_AT_ONCE and not awaits_kernels,
+            may_plan=has_room_to_compile(outlook.compiling, self._workers) and not awaits_kernels,
             most_overhead=thresholds.KERNEL_OVERHEAD_SHARE * expected
             + 2 * thresholds.LEAST_COPYING,
             expected=expected,

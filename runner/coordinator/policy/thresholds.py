@@ -77,6 +77,8 @@ WORTH_WAITING, WAITING_SHARE = (0.5, 3.0), 0.7
 
 The second is for a first run. In a later one, the last run's compiler may be about to finish.
 """
+WORTH_OPTIMISING = 1.0
+"""After so long in a large program, its colder functions are optimised too, which takes as long."""
 LASTING_WORKER = 1.0
 """A worker of Python batches makes no managed code until it has lived this long."""
 BETWEEN_ANCESTORS = 0.03

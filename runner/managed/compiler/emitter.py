@@ -119,6 +119,8 @@ class UnitEmitter:
         self.resumptions: list[str] = []
         self.levels = 0
         """The depth of calls that CPython may be at in this function, or 0 if it calls nothing."""
+        self.loops = 0
+        """Those that stand around the code that is being written."""
         self.is_certain = True
         """Whether every call gets as far as the code that is being written."""
         self.on_return: Callable[[Operand], None]
@@ -184,6 +186,23 @@ class UnitEmitter:
             yield
         finally:
             self.bound, self.is_certain = bound, is_certain
+
+    @contextmanager
+    def repeated(self) -> Iterator[None]:
+        """For the body of a loop."""
+        self.loops += 1
+        self.unit.deepest = max(self.unit.deepest, self.loops)
+        try:
+            with self.perhaps(is_usual=True):
+                yield
+        finally:
+            self.loops -= 1
+
+    def symbol_of(self, unit: Unit, *, more_loops: int = 0) -> str:
+        """For code that will call it."""
+        callees = self.unit.callees
+        callees[unit] = max(callees.get(unit, 0), self.loops + more_loops)
+        return f"@{self.prefix}.f{unit.number}"
 
     def attribute_name(self, name: str) -> str:
         return mangled(name, syntax.private_prefix(self.unit.key[1]))

@@ -180,6 +180,7 @@ def _nested_unit(e: UnitEmitter, node: FunctionNode, at: ast.AST) -> Unit:
 def closure(e: UnitEmitter, node: FunctionNode, at: ast.AST | None = None) -> tuple[Unit, str]:
     unit, given = _nested_unit(e, node, at or node), node.args
     e.world.require(unit, as_entry=at is None)
+    e.symbol_of(unit, more_loops=at is None)  # A key or a callback is called for many items.
     defaults = e.value(ast.Tuple(given.defaults, ast.Load())) if given.defaults else NONE
     named = {
         ast.Constant(p.arg): value
@@ -212,7 +213,7 @@ def _generator(e: UnitEmitter, node: ast.GeneratorExp) -> Operand:
     first = node.generators[0].iter
     source = e.call(iteration.iterator_if_table, frozen_display(e, first) or e.value(first))
     unit, made = closure(e, _as_function(node), node)
-    return Operand(e.text.let(f"call i64 @f{unit.number}(i64 {made}, i64 {source})"))
+    return Operand(e.text.let(f"call i64 {e.symbol_of(unit)}(i64 {made}, i64 {source})"))
 
 
 @cache

@@ -27,7 +27,7 @@ def _define(e: UnitEmitter) -> list[tuple[str, UnitEmitter]]:
     unit = e.unit
     arguments = [f"%a{at}" for at in range(len(unit.parameters.names))]
     listed = ", ".join(f"i64 {argument}" for argument in ["%function", *arguments])
-    heading = f"define internal i64 @f{unit.number}({listed}) nounwind"
+    heading = f"define i64 @{e.prefix}.f{unit.number}({listed}) nounwind"
     if unit.routine:
         result = call_routine(e, unit.routine, lambda: "%function", [*map(Operand, arguments)])
         e.text.end(f"ret i64 {e.word(result)}")
@@ -92,12 +92,11 @@ def _generator(e: UnitEmitter, heading: str, arguments: list[str]) -> list[tuple
     _body(e, function, [e.load(slot) for slot in [e.slot() for _ in arguments]])
     opening = _opening(e)
     text.switch("%point", START, enumerate(e.resumptions, 1))
-    resume = f"define internal i64 @resume{unit.number}(i64 {GENERATOR}, i64 %point) nounwind"
+    symbol = f"@{e.prefix}.resume{unit.number}"
+    resume = f"define i64 {symbol}(i64 {GENERATOR}, i64 %point) nounwind"
 
     maker = UnitEmitter(e.world, unit, e.prefix, [])
-    made = maker.call(
-        iteration.new_generator, address(f"@resume{unit.number}"), "%function", e.frame_words
-    )
+    made = maker.call(iteration.new_generator, address(symbol), "%function", e.frame_words)
     for at, argument in enumerate(arguments):
         maker.put(made, _FIRST_VARIABLE + at, argument)
     maker.text.end(f"ret i64 {made}")

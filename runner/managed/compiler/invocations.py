@@ -106,10 +106,6 @@ def _default(e: UnitEmitter, unit: Unit, callee: Callee, name: str, from_end: in
     return Operand(e.call(calls.keyword_default_of, callee(), e.literal(name)))
 
 
-def symbol_of(e: UnitEmitter, unit: Unit) -> str:
-    return f"@f{unit.number}"
-
-
 def call_unit(e: UnitEmitter, unit: Unit, callee: Callee, arguments: Arguments) -> Operand:
     """The arguments must fit."""
     values = _matched(e, unit, callee, arguments)
@@ -119,7 +115,7 @@ def call_unit(e: UnitEmitter, unit: Unit, callee: Callee, arguments: Arguments) 
     e.blocked_by(unit.blocker)
     e.levels = max(e.levels, 1)
     words = [callee() if unit.needs_object else "0", *map(e.word, values)]
-    result = e.text.let(f"call i64 {symbol_of(e, unit)}({', '.join(f'i64 {w}' for w in words)})")
+    result = e.text.let(f"call i64 {e.symbol_of(unit)}({', '.join(f'i64 {w}' for w in words)})")
     return Operand(result, seems_real=e.world.knows("gives floats", unit.key))
 
 

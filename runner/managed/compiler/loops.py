@@ -164,7 +164,7 @@ def comprehend(e: UnitEmitter, node: Comprehension, each: Callable[[str], object
         done = after
         for number, clause in enumerate(node.generators):
             cursor = cursor_for(e, clause) if number else cursor
-            blocks.enter_context(e.perhaps(is_usual=True))
+            blocks.enter_context(e.repeated())
             text.begin(head := text.label())
             e.call(control.poll)
             assign(e, clause.target, cursor(done))

@@ -2,17 +2,28 @@
 
 import fcntl
 import os
+import sys
 from functools import cache
 
 import llvmlite.binding as llvm
 
+from runner import cache as disk
 from runner.kernels.codegen import target_machine
+from runner.kernels.host import toolchain
 from runner.managed.compiler.translator import runtime_text
-from runner.managed.storage import RuntimeBuild, keep_runtime, stored_runtime
+from runner.managed.storage import (
+    ManagedProgram,
+    RuntimeBuild,
+    keep_runtime,
+    stored_runtime,
+    stored_text,
+)
 
+PLACEHOLDER = "program"
 _LEVEL = 2
+_FEWEST_PASSES = "always_inliner", "global_dead_code_eliminate", "sroa"
 _FEW_PASSES = (
-    *("always_inliner", "global_dead_code_eliminate", "sroa", "simplify_cfg"),
+    *(*_FEWEST_PASSES, "simplify_cfg"),
     *("instruction_combine", "jump_threading", "simplify_cfg", "instruction_combine"),
 )
 """For programs. LLVM's usual passes take six times as long, and give no faster code."""
@@ -31,12 +42,25 @@ def runtime_build() -> RuntimeBuild:
         os.close(folder)
 
 
-def object_code(text: str) -> bytes:
-    machine = target_machine(is_compact=True)
-    module = _parsed(text, machine)
-    module.link_in(llvm.parse_bitcode(runtime_build().prelude))
-    _tidy(module, machine)
-    return bytes(machine.emit_object(module))
+def machine_code(text: str, name: str, *, is_optimised: bool = True) -> bytes:
+    """`name` takes the place of `PLACEHOLDER` in its symbols."""
+    text = text.replace(f"@{PLACEHOLDER}.", f"@{name}.")
+    key = disk.digest(text, disk.runner_stamp(), toolchain(), sys.version)
+    if (code := disk.fetch("kernels", key)) is None:
+        machine = target_machine(is_compact=True, is_optimised=is_optimised)
+        module = _parsed(text, machine)
+        module.link_in(llvm.parse_bitcode(runtime_build().prelude))
+        _run(_FEW_PASSES if is_optimised else _FEWEST_PASSES, module, machine)
+        disk.keep("kernels", key, code := bytes(machine.emit_object(module)))
+    return code
+
+
+def fully_optimised(program: ManagedProgram) -> ManagedProgram:
+    """The same program, if its text has left the cache."""
+    if (text := stored_text(program.name)) is None:
+        return program
+    name = f"p{disk.digest(text)}"
+    return program._replace(name=name, object_codes=(machine_code(text, name),))
 
 
 def _built_runtime() -> RuntimeBuild:
@@ -80,9 +104,9 @@ def _optimise(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
     builder.getModulePassManager().run(module, builder)
 
 
-def _tidy(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
+def _run(names: tuple[str, ...], module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
     passes = llvm.create_new_module_pass_manager()
-    for name in _FEW_PASSES:
+    for name in names:
         getattr(passes, f"add_{name}_pass")()
     options = llvm.create_pipeline_tuning_options(speed_level=_LEVEL)
     passes.run(module, llvm.create_pass_builder(machine, options))

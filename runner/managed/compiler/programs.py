@@ -1,22 +1,19 @@
 """A loop and the values around it in, a program out."""
 
 import ast
-import re
-import sys
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from importlib import import_module
 from types import CodeType, FunctionType
 
 from runner import cache
-from runner.kernels.host import toolchain
 from runner.managed.classes import functions_in, signature_of
 from runner.managed.compiler import calls, exceptions, patterns, statements, syntax  # noqa: F401
 from runner.managed.compiler.batches import cut_for, define_batches
 from runner.managed.compiler.builder import METADATA, address
+from runner.managed.compiler.effort import FunctionCode, coldest, module_text, with_inlining
 from runner.managed.compiler.functions import define
 from runner.managed.compiler.hints import hints_in
-from runner.managed.compiler.machine_code import object_code
+from runner.managed.compiler.machine_code import PLACEHOLDER, machine_code
 from runner.managed.compiler.rounds import define_rounds
 from runner.managed.compiler.routines import routine_of
 from runner.managed.compiler.world import ClassShape, Unit, World
@@ -24,13 +21,11 @@ from runner.managed.identity import OWN, key_of_class, key_of_code, library_name
 from runner.managed.leg import ScriptSide
 from runner.managed.runtime import layout, state
 from runner.managed.runtime.vocabulary import CLASSES, Unknown
-from runner.managed.storage import ClassEntry, FunctionEntry, ManagedProgram, ProgramWord
+from runner.managed.storage import ClassEntry, FunctionEntry, ManagedProgram, ProgramWord, keep_text
 from runner.source import LoopSource, Sources
 
-_PLACEHOLDER = "program"
+_STATE = "@rt.static.state = external global [0 x i64]"
 _MOST_PASSES, _MOST_LINES = 40, 400_000
-_LARGEST_INLINED, _MOST_INLINED = 110, 900
-"""In lines of LLVM's text: for one call, and for all calls of a function."""
 _HARMLESS_CALLS = {
     "hash",
     "__hashed__",
@@ -52,15 +47,15 @@ class Uncompilable(Exception):
     """Every round would halt. The message is a line number, a colon, and the construct."""
 
 
-def program_text(
+def _emitted(
     loop: LoopSource,
     code: CodeType,
     around: ScriptSide,
     sources: Sources,
     earlier: ManagedProgram | None,
     left_out: Collection[int] = (),
-) -> tuple[str, World]:
-    """`code` is that of the loop's frame."""
+) -> tuple[list[FunctionCode], str, World]:
+    """The functions, and the declarations that they need."""
     world, node = (
         World(sources, around.namespace, folds=earlier is None),
         ast.parse("lambda: 0", mode="eval").body,
@@ -80,13 +75,13 @@ def program_text(
         world.settle()
         before, done = world.growth, set[Unit]()
         blocker, unit.blocker = unit.blocker, None
-        functions = [define_rounds(world, unit, _PLACEHOLDER, loop, around)]
+        functions = [define_rounds(world, unit, PLACEHOLDER, loop, around)]
         if cut and _may_batch(world, around):
-            functions += define_batches(world, unit, _PLACEHOLDER, loop, around, cut)
+            functions += define_batches(world, unit, PLACEHOLDER, loop, around, cut)
         while pending := [u for u in world.units.values() if u.is_called and u not in done]:
             done.update(pending)
             functions += (
-                function for each in pending for function in define(world, each, _PLACEHOLDER)
+                function for each in pending for function in define(world, each, PLACEHOLDER)
             )
         world.settle()
         if world.growth == before or (blocker is not None and blocker == unit.blocker):
@@ -96,43 +91,18 @@ def program_text(
     if unit.blocker is not None:
         raise Uncompilable(list(world.constructs)[unit.blocker])
     if len(world.blocked) > len(left_out):  # What only those statements call need not be compiled.
-        return program_text(loop, code, around, sources, earlier, world.blocked)
+        return _emitted(loop, code, around, sources, earlier, world.blocked)
     routines = {
         routine_of(routine).heading() for _, emitter in functions for routine in emitter.routines
     }
-    lines = [
-        *_inlining([text for text, _ in functions]),
-        *(f"declare {heading}" for heading in sorted(routines)),
-    ]
-    return "\n".join([*lines, *_tables(world), METADATA]), world
+    declarations = [f"declare {heading}" for heading in sorted(routines)]
+    codes = with_inlining([FunctionCode(text, emitter.unit) for text, emitter in functions])
+    return codes, "\n".join([*declarations, _STATE, METADATA]), world
 
 
 def _may_batch(world: World, around: ScriptSide) -> bool:
     assigns_cell = any(world.knows("a function assigns", name) for name in around.cells)
     return not (assigns_cell or world.knows("a function assigns a global"))
-
-
-def _inlining(functions: list[str]) -> Iterator[str]:
-    """Mark the functions that are small, with all that they would take in."""
-    texts = {text.partition("(")[0].rpartition("@")[2]: text for text in functions}
-    callees = {name: re.findall(r"call i64 @(f\d+)\(", text) for name, text in texts.items()}
-    callers = Counter(callee for called in callees.values() for callee in called)
-    sizes: dict[str, int] = {}
-
-    def size_if_inlined(name: str) -> int:
-        if name not in sizes:
-            sizes[name] = 0
-            size = texts[name].count("\n") + sum(map(size_if_inlined, callees[name]))
-            sizes[name] = size * (
-                size * callers[name] < _MOST_INLINED and name not in callees[name]
-            )
-        return sizes[name]
-
-    for name, text in texts.items():
-        is_inlined = (
-            callers[name] and size_if_inlined(name) and size_if_inlined(name) < _LARGEST_INLINED
-        )
-        yield text.replace(" nounwind", " nounwind alwaysinline", 1) if is_inlined else text
 
 
 def compile_loop(
@@ -142,17 +112,31 @@ def compile_loop(
     sources: Sources,
     earlier: ManagedProgram | None,
 ) -> ManagedProgram:
-    text, world = program_text(loop, code, around, sources, earlier)
-    if text.count("\n") > _MOST_LINES:
+    """`code` is that of the loop's frame."""
+    functions, shared, world = _emitted(loop, code, around, sources, earlier)
+    symbols, tables = {function.symbol for function in functions}, dict(_tables(world))
+    defined = "\n".join([*(f"{name} = dso_local {body}" for name, body in tables.items()), shared])
+    whole = module_text(functions, symbols, defined)
+    if whole.count("\n") > _MOST_LINES:
         raise Uncompilable("0:a program of this size")
-    name = f"p{cache.digest(text)}"
+    cold = coldest(functions)
+    name = f"p{cache.digest(whole, *sorted(cold))}"
+    if cold:
+        declared = "\n".join([*(f"{name} = external global [0 x i64]" for name in tables), shared])
+        object_codes: tuple[bytes, ...] = (
+            machine_code(module_text(functions, symbols - cold, defined), name),
+            machine_code(module_text(functions, cold, declared), name, is_optimised=False),
+        )
+        keep_text(name, whole)
+    else:
+        object_codes = (machine_code(whole, name),)
     words = [word for _, word in world.words.values()]
     is_assigned = (
         w.sort == "global" and world.knows("assigns", w.namespace, w.name) for w in words
     )
     return ManagedProgram(
         name,
-        _machine_code(text.replace(f"@{_PLACEHOLDER}.", f"@{name}.")),
+        object_codes,
         tuple(
             w._replace(assumed=None) if a else w for w, a in zip(words, is_assigned, strict=True)
         ),
@@ -162,17 +146,10 @@ def compile_loop(
         frozenset(str(fact[1]) for fact in world.facts if fact[0] == "sets on class"),
         world.knows("reflects"),
         world.leans_on_python,
-        f"@{_PLACEHOLDER}.early(" in text,
+        f"{PLACEHOLDER}.early" in symbols,
         tuple(world.constructs),
         frozenset(world.blocked),
     )
-
-
-def _machine_code(text: str) -> bytes:
-    key = cache.digest(text, cache.runner_stamp(), toolchain(), sys.version)
-    if (code := cache.fetch("kernels", key)) is None:
-        cache.keep("kernels", key, code := object_code(text))
-    return code
 
 
 def _parameter_names(world: World, unit: Unit) -> int:
@@ -235,18 +212,17 @@ def _members_named(world: World, name: str) -> list[object]:
     return [shape.members[name][1] for shape in shapes if name in shape.members]
 
 
-def _tables(world: World) -> Iterator[str]:
-    def table(name: str, type_: str, items: Iterable[object]) -> str:
+def _tables(world: World) -> Iterator[tuple[str, str]]:
+    def table(name: str, type_: str, items: Iterable[object]) -> tuple[str, str]:
         listed = [f"{type_} {item}" for item in items]
-        contents = f"[{len(listed)} x {type_}] [{', '.join(listed)}]"
-        return f"@{_PLACEHOLDER}.{name} = dso_local constant {contents}"
+        return f"@{PLACEHOLDER}.{name}", f"constant [{len(listed)} x {type_}] [{', '.join(listed)}]"
 
     shapes = list(world.shapes.values())
     for unit in world.units.values():
         _parameter_names(world, unit)
-    yield "@rt.static.state = external global [0 x i64]"
-    yield f"@{_PLACEHOLDER}.words = dso_local global [{len(world.words) + 1} x i64] zeroinitializer"
-    entries = (address(f"@f{u.number}") if u.has_entry else 0 for u in world.units.values())
+    yield f"@{PLACEHOLDER}.words", f"global [{len(world.words) + 1} x i64] zeroinitializer"
+    units = world.units.values()
+    entries = (address(f"@{PLACEHOLDER}.f{u.number}") if u.has_entry else 0 for u in units)
     yield table("entries", "i64", [*entries, 0])
     for name in ("readable", "writable"):
         rows = (world.offsets(attribute, to_write=name == "writable") for attribute in world.names)

@@ -23,7 +23,7 @@ class LoopEmitter(UnitEmitter):
         self, world: World, unit: Unit, prefix: str, loop: LoopSource, around: ScriptSide
     ) -> None:
         super().__init__(world, unit, prefix, (node := loop.node).body)
-        self.loop, self.around = loop, around
+        self.loop, self.around, self.loops = loop, around, int(not loop.is_main_block)
         self.own = [node.test if isinstance(node, ast.While) else node.target, *node.body]
         self._homes, self._position = _declare(self, loop, around, self.own), self.slot()
         self.store(self._position, self.state("cursor"))

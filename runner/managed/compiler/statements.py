@@ -139,7 +139,7 @@ def _loop(e: UnitEmitter, node: ast.While | ast.For) -> None:
     cursor = cursor_for(e, node) if isinstance(node, ast.For) else None
     text.begin(head)
     e.call(control.poll)
-    with e.perhaps(is_usual=True):
+    with e.repeated():
         if isinstance(node, ast.While):
             branch(e, node.test, inside := text.label(), ended)
             text.begin(inside)

@@ -95,6 +95,10 @@ class Unit:
     hints: dict[Span, str] = field(default_factory=dict)
     blocker: int | None = None
     """The construct that every call halts at, if any."""
+    callees: dict["Unit", int] = field(default_factory=dict)
+    """With the number of loops around the innermost call of each."""
+    deepest: int = 0
+    """The most loops that any of its statements stands in."""
 
     @cached_property
     def parameters(self) -> syntax.Parameters:

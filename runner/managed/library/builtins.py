@@ -27,6 +27,7 @@ from runner.managed.library.native import (
     new_slice,
     next_or,
     padded,
+    parsed_in_base,
     plain_extreme,
     plain_sum,
     retyped_tuple,
@@ -53,7 +54,10 @@ __retyped__, __hashed__, __same__ = retyped_tuple, hash_of_any, equal_inside
 @stands_for("int")
 class Int:
     def __new__(cls, value: Any = 0, /, base: Any = NOTHING) -> Any:
-        return int_of(value) if base is NOTHING else in_python(cls, (value, base))
+        if base is NOTHING:
+            return int_of(value)
+        number = parsed_in_base(value, base)
+        return in_python(cls, (value, base)) if number is None else number
 
 
 @stands_for("float")

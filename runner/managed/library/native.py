@@ -12,6 +12,7 @@ from runner.managed.runtime import (
     comparing,
     complexes,
     copying,
+    decimals,
     dicts,
     entries,
     formatting,
@@ -38,7 +39,7 @@ _MODULES = (
     *(arithmetic, attributes, callouts, calls, comparing, copying, dicts, entries, formatting),
     *(iteration, layout, operators, sequences, sets, sorting, string_methods, subscripts, twister),
     *(byte_methods, hashing, instances, reflection, json_text, records, scanning),
-    *(complexes, rings, totals),
+    *(complexes, decimals, rings, totals),
 )
 _NAMES = {
     name: value for module in _MODULES for name, value in vars(module).items() if name[0] != "_"

@@ -37,7 +37,13 @@ from runner.managed.runtime.numbers import (
     number_operation,
     signed_like,
 )
-from runner.managed.runtime.operators import multiply, product_modulo, shift_left, subtract
+from runner.managed.runtime.operators import (
+    absolute,
+    multiply,
+    product_modulo,
+    shift_left,
+    subtract,
+)
 from runner.managed.runtime.sequences import pair, sequence_of
 from runner.managed.runtime.state import member
 from runner.managed.runtime.subset import (
@@ -59,6 +65,8 @@ from runner.managed.runtime.subset import (
 from runner.managed.runtime.vocabulary import FLOOR_DIV, LEFT, MOD, MUL, POW, SUB, helper, special
 
 _WHOLE = 2.0**62
+_LONG_DIVISOR = 128
+"""In bits. Past this, CPython's way of finding one takes fewer divisions."""
 _NAN, _PI = math.nan, math.pi
 
 
@@ -210,11 +218,17 @@ def bit_count(number: int, /) -> int:
 
 
 @speeds_up("math.gcd")
-def common_divisor(a: int, b: int = 0, c: int = 0, /) -> Value:
-    x, y, z = abs(a), abs(b), abs(c)
-    while y or z:
-        if not y:
-            y, z = z, 0
+def common_divisor(a: Value, b: Value = MISSING, c: Value = MISSING, /) -> Value:
+    if c:
+        a = common_divisor(a, c, MISSING)
+    if not (a and b and is_int(a) and is_int(b)) or min(bits_in(a), bits_in(b)) > _LONG_DIVISOR:
+        return MISSING
+    while not is_small(a & b):
+        if b == tag(0):
+            return absolute(a)
+        a, b = b, int_operation(MOD, a, b)
+    x, y = abs(untag(a)), abs(untag(b))
+    while y:
         x, y = y, x % y
     return from_signed(x)
 

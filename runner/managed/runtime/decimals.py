@@ -1,14 +1,19 @@
 """Numbers to their digits and back, with CPython's rounding. It is asked for the rare cases."""
 
-from runner.managed.runtime.bigints import from_signed
+from runner.managed.runtime.bigints import from_signed, from_unsigned
 from runner.managed.runtime.capi import PyOS_string_to_double
 from runner.managed.runtime.forward import ask
 from runner.managed.runtime.heap import from_float
 from runner.managed.runtime.layout import (
     MISSING,
+    NONE,
+    STR,
     STR_HEAD,
     Text,
     float_in,
+    is_kind,
+    tag,
+    untag,
 )
 from runner.managed.runtime.strings import (
     ascii_text,
@@ -175,6 +180,20 @@ def parsed(text: Text, as_float: bool) -> Value:
         return from_signed(-units if negative else units)
     number = float(units) / float(power_of_ten(max(places, 0)))
     return from_float(-number if negative else number)
+
+
+def parsed_in_base(text: Value, base: Value) -> Value:
+    """For bare binary or hexadecimal digits that fit a word. Otherwise None."""
+    if not (is_kind(text, STR) and is_ascii(Text(text)) and base in (tag(2), tag(16))):
+        return NONE
+    bits, number = 1 if base == tag(2) else 4, 0
+    for at in range(min(Text(text).size, 64)):
+        code = Text(text).data[at]
+        digit = code - ord("0") if code <= ord("9") else (code | 32) - ord("a") + 10
+        if not below(digit, untag(base)) or (code > ord("9") and digit < 10):
+            return NONE
+        number = number << bits | digit
+    return from_unsigned(number) if 0 < Text(text).size * bits <= 64 else NONE
 
 
 def decimal_value(text: Text) -> float:

@@ -110,6 +110,8 @@ class ManagedExecutor:
         if stay.wants_new_program:
             self._programs.drop(linked)
             return outcome
+        if outcome.rounds:
+            self._programs.worked(linked, outcome.seconds - outcome.overhead - outcome.asking)
         is_fruitful = outcome.rounds or outcome.ran_to_end
         self._fruitless = 0 if is_fruitful else self._fruitless + (not stay.has_batched)
         return outcome._replace(

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from functools import partial
 from types import CodeType
 from typing import TYPE_CHECKING, Any
@@ -27,19 +28,23 @@ if TYPE_CHECKING:
 _MOST_PROGRAMS = 4
 _REFUSALS = "programs"
 """They are kept beside programs, under other keys."""
+_Answer = tuple[str, ManagedProgram | str]
+"""A key, with its program or the construct that it cannot have one for."""
 
 
 class LoopPrograms:
     def __init__(self, session: Session, loop: LoopSource, tally: LoopTally) -> None:
         self._session, self._loop, self._tally = session, loop, tally
         self._in_hand: dict[str, LinkedProgram] = {}
-        self._jobs: dict[int, SideJob[tuple[str, ManagedProgram | str]]] = {}
+        self._jobs: dict[int, SideJob[_Answer]] = {}
         """By process, since a worker cannot hear from the job of the process that forked it."""
         self._dropped: dict[str, ManagedProgram] = {}
         self._made, self._wanted, self._looks_at = 0, "", 0.0
+        self._seconds = 0.0
+        """Those for which its latest program has run."""
 
     @property
-    def _job(self) -> "SideJob[tuple[str, ManagedProgram | str]] | None":
+    def _job(self) -> "SideJob[_Answer] | None":
         return self._jobs.get(os.getpid())
 
     def is_waiting(self, order: Order) -> bool:
@@ -68,7 +73,8 @@ class LoopPrograms:
                 self._start(key, code, around)
         if self._job and not self._in_hand and order.waits:
             self._wait(key, self._job, thresholds.WAITING_SHARE * order.round_seconds, signals)
-        if self._job and (signals.wait_for(self._job.wait) if order.insists else self._job.wait()):
+        must_wait = order.insists and key not in self._in_hand
+        if self._job and (signals.wait_for(self._job.wait) if must_wait else self._job.wait()):
             made_for, answer = self._jobs.pop(os.getpid()).result()
             if isinstance(answer, str):
                 return self._refused(answer)
@@ -94,8 +100,18 @@ class LoopPrograms:
             if key not in self._dropped:
                 self._adopt(key, stored_program(key))
 
+    def worked(self, linked: LinkedProgram, seconds: float) -> None:
+        """Have all of a program optimised once it has run long enough to make up for that."""
+        self._seconds += seconds
+        is_due = self._seconds > thresholds.WORTH_OPTIMISING and not self._session.is_in_worker
+        if is_due and linked.program.object_codes[1:] and self._job is None:
+            self._seconds = float("-inf")
+            self._begin_job(partial(_optimise, self._wanted, linked.program))
+
     def drop(self, linked: LinkedProgram) -> None:
         """Have another made, for the values that this one did not fit."""
+        if self._seconds < 0 and self._job:  # It is being optimised.
+            self._jobs.pop(os.getpid()).leave(may_finish=False)
         for key in [key for key, held in self._in_hand.items() if held is linked]:
             self._dropped[key] = linked.program
             del self._in_hand[key]
@@ -105,18 +121,18 @@ class LoopPrograms:
             self._in_hand[key] = LinkedProgram(program, runtime)
 
     def _start(self, key: str, code: CodeType, around: ScriptSide) -> None:
-        with unseen():
-            from runner.hidden.jobs import SideJob
-        self._made += 1
-        job = self._jobs[os.getpid()] = SideJob(
-            partial(self._compile, key, code, around), is_queued=True
-        )
+        self._made, self._seconds = self._made + 1, 0.0
+        job = self._begin_job(partial(self._compile, key, code, around))
         if not self._loop.is_main_block:  # That is for the next run, so nothing waits for it.
             self._session.compiling[id(self._loop)] = job.wait
 
-    def _compile(
-        self, key: str, code: CodeType, around: ScriptSide
-    ) -> tuple[str, ManagedProgram | str]:
+    def _begin_job(self, work: Callable[[], _Answer]) -> "SideJob[_Answer]":
+        with unseen():
+            from runner.hidden.jobs import SideJob
+        job = self._jobs[os.getpid()] = SideJob(work, is_queued=True)
+        return job
+
+    def _compile(self, key: str, code: CodeType, around: ScriptSide) -> _Answer:
         with cache.turn_at(_REFUSALS, key), unseen(), deeper():
             if key not in self._dropped and (program := stored_program(key)):
                 return key, program
@@ -150,6 +166,14 @@ class LoopPrograms:
             len(node.body),
         )
         return cache.digest(repr((place, form)), fingerprint(code), *_circumstances())
+
+
+def _optimise(key: str, program: ManagedProgram) -> _Answer:
+    with cache.turn_at(_REFUSALS, key), unseen():
+        from runner.managed.compiler.machine_code import fully_optimised
+
+        keep_program(key, program := fully_optimised(program))
+    return key, program
 
 
 def _circumstances() -> tuple[str, ...]:
