@@ -22,6 +22,8 @@ _BETWEEN_LOOKS = 0.002
 """A look takes some 20 microseconds, and a short loop would take one at every entry."""
 _NICENESS, _NICENESS_BEHIND = 5, 7
 """Jobs must not take the script's own core. One in the queue gets a fifth of the one before it."""
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+"""A compiler keeps most of what it makes."""
 _LAST_SECONDS = 30
 """How long a job may outlive the script."""
 
@@ -109,6 +111,7 @@ def _leave_all() -> None:
 
 def _serve(work: Callable[[], T], niceness: int, channel: Channel[tuple[T] | str, None]) -> None:
     gc.freeze()  # The script's garbage may have finalizers, which must run only once.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     _let_go_of_descriptors()
     os.nice(niceness)
     # The fork has a session of its own, which Linux may schedule as one group with its own weight.

@@ -13,7 +13,14 @@ from typing import Any
 
 from runner.cpython.layouts import slot_offset
 from runner.managed import iterators, purity
-from runner.managed.classes import OfClass, is_descriptor, members_of, signature_of, slots_of
+from runner.managed.classes import (
+    CachedMethod,
+    OfClass,
+    is_descriptor,
+    members_of,
+    signature_of,
+    slots_of,
+)
 from runner.managed.identity import (
     ABSENT,
     DESCRIPTORS,
@@ -152,8 +159,8 @@ class ObjectBinding:
         if class_ in _WRAPPING:
             is_cached = class_ is functools.cached_property
             return head_for(_WRAPPING[class_]), (value.func if is_cached else value.__func__,)
-        if class_ is OfClass:
-            return head_for(layout.OF_CLASS), value
+        if class_ in (OfClass, CachedMethod):
+            return head_for(layout.OF_CLASS if class_ is OfClass else layout.CACHED_METHOD), value
         if (bound := method_parts(value)) and (function_for(bound[0]) or not purity.is_pure(value)):
             return (layout.METHOD_HEAD, bound) if bound[0] else None
         if position := iterators.position_of(value):

@@ -4,7 +4,14 @@ import abc
 import functools
 import sys
 from collections.abc import Collection
-from types import BuiltinFunctionType, CellType, FunctionType, GenericAlias, MemberDescriptorType
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    FunctionType,
+    GenericAlias,
+    MemberDescriptorType,
+    SimpleNamespace,
+)
 from typing import Any, Generic, NamedTuple, Protocol
 
 from runner import cache
@@ -33,6 +40,7 @@ from runner.managed.runtime.state import (
     HAS_DICT,
     INT_LIKE,
     LIST_LIKE,
+    NAMESPACE,
     UNCHANGING,
     VALUE_LIKE,
 )
@@ -60,12 +68,22 @@ _PLAIN_CLASSES = (
     *("csv.DictWriter", "functools.CacheInfo"),
     *("argparse.Namespace", "argparse._AttributeHolder"),
 )
+_WRITERS = (
+    *("_io.TextIOWrapper", "_io.StringIO", "tempfile._TemporaryFileWrapper"),
+    *("_csv.writer", "csv.DictWriter"),
+)
 
 
 class OfClass(NamedTuple):
     """An attribute that a class has and its instances do not."""
 
     value: object
+
+
+class CachedMethod(NamedTuple):
+    """A function with a cache, which takes the instance as its first argument as a method does."""
+
+    cache: object
 
 
 class ClassForm(NamedTuple):
@@ -89,6 +107,8 @@ def form_of(class_: type) -> ClassForm | None:
         return ClassForm(layout.INSTANCE, EXCEPTION, _fields_of_error(class_))
     if class_ in CLASSES:
         return ClassForm(0)
+    if class_ is SimpleNamespace:
+        return ClassForm(layout.INSTANCE, HAS_DICT | NAMESPACE, is_closed=False)
     if isinstance(stand_in := stand_in_for(class_), type) and "__slots__" in vars(stand_in):
         flags = (
             CODED | FILE * is_file(class_) | UNCHANGING * (not hasattr(stand_in, "host_restore"))
@@ -109,8 +129,7 @@ def _fields_of_error(class_: type) -> tuple[str, ...]:
 
 def is_file(class_: type) -> bool:
     """Whether its methods only add to the output."""
-    writers = "_io.TextIOWrapper", "_io.StringIO", "_csv.writer", "csv.DictWriter"
-    return library_name(class_) in writers
+    return library_name(class_) in _WRITERS
 
 
 def _may_be_compiled(class_: type) -> bool:
@@ -157,6 +176,7 @@ def _form_of_plain(class_: Any) -> ClassForm | None:
         return _form_of_container(class_, others.pop(), hooks)
     is_frozen = type(setter := hooks.get("__setattr__")) is FunctionType and is_generated(setter)
     allowed = {"__setattr__", "__delattr__", "__getstate__", "__setstate__"} if is_frozen else set()
+    allowed |= {"__missing__"}  # Only a dict asks for it by itself.
     if hooks.keys() - allowed or not others <= _PLAIN_ERRORS:
         return None
     # The stand-in for another error would hide the methods that these two have of their own.
@@ -270,7 +290,7 @@ def _meaning(value: object) -> object:
     if class_ in (CellType, GenericAlias):
         return UNUSABLE
     if library_name(class_) == "functools._lru_cache_wrapper":
-        return UNUSABLE
+        return CachedMethod(value)
     return UNUSABLE if any("__get__" in vars(base) for base in class_.__mro__) else value
 
 
@@ -281,6 +301,8 @@ def functions_in(member: Any) -> list[object]:
         return [member.fget, member.fset]
     if class_ is functools.cached_property:
         return [member.func]
+    if class_ is CachedMethod:
+        return [member.cache]
     return [member.__func__] if class_ in (staticmethod, classmethod) else [member]
 
 
@@ -315,7 +337,7 @@ def _sort_of(member: object) -> str:
 
 
 def is_descriptor(member: object) -> bool:
-    kinds = (property, staticmethod, classmethod, functools.cached_property, OfClass)
+    kinds = (property, staticmethod, classmethod, functools.cached_property, OfClass, CachedMethod)
     return (
         type(member) in kinds
         or member is UNUSABLE

@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+import time
 from importlib import import_module
 from types import (
     BuiltinFunctionType,
@@ -11,6 +12,7 @@ from types import (
     FunctionType,
     MethodDescriptorType,
     MethodType,
+    MethodWrapperType,
     ModuleType,
     WrapperDescriptorType,
 )
@@ -123,7 +125,8 @@ def _comes_with_python(class_: type) -> bool:
     module = str(class_.__module__)  # It may be a descriptor that serves the instances.
     file = getattr(sys.modules.get(module), "__file__", None) or ""
     is_ours = module.startswith(f"{OWN}.library.")
-    return is_ours or not is_written_in_python(class_) or file.startswith(STANDARD_LIBRARY)
+    is_builtin = not is_written_in_python(class_) or class_ is time.struct_time
+    return is_ours or is_builtin or file.startswith(STANDARD_LIBRARY)
 
 
 def stand_in_for(value: object) -> Any:
@@ -155,7 +158,7 @@ def function_for(value: object) -> FunctionType | None:
 def method_parts(value: Any) -> tuple[object, object] | None:
     if type(value) is MethodType:
         return value.__func__, value.__self__
-    if issubclass(type(value), BuiltinFunctionType) and not isinstance(
+    if issubclass(type(value), BuiltinFunctionType | MethodWrapperType) and not isinstance(
         value.__self__, ModuleType | type | None
     ):
         bases = (vars(base).get(value.__name__) for base in type(value.__self__).__mro__)

@@ -17,6 +17,7 @@ _CLASSES = frozenset(
         "datetime.IsoCalendarDate",
         "string.Template",
         "uuid.UUID",
+        "time.struct_time",
     }
 )
 _WITH_ATTRIBUTES = ("string.", "ipaddress.")
@@ -67,7 +68,7 @@ def has_pure_class(value: Any) -> bool:
 def is_pure(value: Any) -> bool:
     if (class_name := library_name(type(value)) or "") in _CLASSES:
         if class_name.startswith(_WITH_ATTRIBUTES):
-            return not any(map(callable, getattr(value, "__dict__", {}).values()))
+            return all(map(_is_inert, getattr(value, "__dict__", {}).items()))
         zone = value.tzinfo if may_hold_code(type(value)) else None
         return zone is None or has_pure_class(zone)
     if parts := method_parts(value):
@@ -75,6 +76,11 @@ def is_pure(value: Any) -> bool:
     name = library_name(value) or ""
     owner = name.rpartition(".")[0].replace("object", "")
     return name in _FUNCTIONS or name in _CLASSES or owner in _CLASSES or owner in _MODULES
+
+
+def _is_inert(attribute: tuple[str, object]) -> bool:
+    name, value = attribute
+    return type(value) is str if name == "template" else not callable(value)
 
 
 def is_pure_result(value: object) -> bool:

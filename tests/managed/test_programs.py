@@ -4,6 +4,10 @@ import sys
 
 import pytest
 
+from runner.coordinator.policy import thresholds
+from runner.hidden.jobs import SideJob
+from runner.managed.compiler import effort
+from runner.managed.machine import LoadedRuntime
 from tests.loader.harness import RUNNER, run
 from tests.managed.driver import same_as_python
 from tests.managed.sections import sections_in
@@ -22,6 +26,26 @@ def test_what_once_went_wrong(title):
     """For many of these the right thing is to halt, so the loop need only have been tried."""
     loops = same_as_python(FOUND[title], share=0)
     assert all(loop["rounds"]["scalar"] or loop["managed_reason"] for loop in loops.values())
+
+
+@pytest.mark.parametrize("title", [*PROGRAMS][:5])
+def test_code_that_is_not_optimised(title, monkeypatch):
+    monkeypatch.setattr(effort, "OPTIMISED_LINES", -1)
+    same_as_python(PROGRAMS[title], share=0.8, stressed=True)
+
+
+def test_a_program_is_optimised_whole_once_it_has_run_for_long(monkeypatch):
+    linked, link = [], LoadedRuntime.link
+    monkeypatch.setattr(effort, "OPTIMISED_LINES", -1)
+    monkeypatch.setattr(thresholds, "WORTH_OPTIMISING", 0.0)
+    monkeypatch.setattr(LoadedRuntime, "link", lambda *both: (linked.append(both[1]), link(*both)))
+    wait = SideJob.wait
+    monkeypatch.setattr(SideJob, "wait", lambda job, seconds=0.0: wait(job, 30.0))
+    source = (
+        "out = []\nfor _ in range(3):\n    for n in range(9):  # managed\n        out += str(n)"
+    )
+    same_as_python(source)
+    assert [len(program.object_codes) for program in linked] == [2, 1]
 
 
 @pytest.fixture

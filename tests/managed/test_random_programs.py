@@ -7,6 +7,7 @@ have a statement or two. RUNNER_FUZZ_SEED chooses them.
 import faulthandler
 import os
 
+from runner.managed.compiler import effort
 from tests.managed.driver import same_as_python
 from tests.managed.generating import program, short_programs
 from tests.managed.operations import never_give_up
@@ -17,12 +18,18 @@ SEED = int(os.environ.get("RUNNER_FUZZ_SEED", "0"))
 _HANG_SECONDS = 300
 
 
-def test_random_programs(tmp_path, capsys):
+def _vary_effort(monkeypatch, turn):
+    """Half of the programs are optimised whole, and the others only in their hottest part."""
+    monkeypatch.setattr(effort, "OPTIMISED_LINES", 2000 if turn % 2 else 10**6)
+
+
+def test_random_programs(tmp_path, monkeypatch, capsys):
     mostly_managed = 0
     try:
         for number in range(SEED * PROGRAMS, (SEED + 1) * PROGRAMS):
             # A crash or a hang ends the process, and leaves only this file.
             (tmp_path / "latest.py").write_text(source := program(number), "utf-8")
+            _vary_effort(monkeypatch, number)
             faulthandler.dump_traceback_later(_HANG_SECONDS, exit=True, file=2)
             mostly_managed += same_as_python(source, share=0).native_share > 0.5
             same_as_python(source, share=0, stressed=True, remembers=True)
@@ -40,6 +47,7 @@ def test_short_programs(tmp_path, monkeypatch, capsys):
         (tmp_path / "latest.py").write_text(
             source := short_programs(number, min(SHORT, _TO_A_MODULE)), "utf-8"
         )
+        _vary_effort(monkeypatch, number // _TO_A_MODULE)
         managed += same_as_python(source, share=0).rounds("scalar")
         same_as_python(source, share=0, stressed=True, remembers=True)
     with capsys.disabled():

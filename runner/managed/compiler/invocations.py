@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from runner.managed.compiler.confluence import Confluence
@@ -190,6 +191,10 @@ def member_of(e: UnitEmitter, shape: ClassShape, name: str) -> Callee:
 
 def construct(e: UnitEmitter, shape: ClassShape, class_: Callee, arguments: Arguments) -> Operand:
     world, form = e.world, shape.form
+    if shape.real is SimpleNamespace:
+        shape.attributes |= dict.fromkeys(arguments.keywords)
+        for name in arguments.keywords:
+            world.name(name)
     maker = shape.members.get("__new__", (None, None))[1]
     if type(maker) is staticmethod and (unit := world.unit_for(maker.__func__)):
         if fits(unit, whole := arguments.after(Operand(class_()))):

@@ -86,6 +86,9 @@ class Str:
 
 @stands_for("bytes")
 class Bytes:
+    def join(self: Any, pieces: Any, /) -> Any:
+        return in_python(bytes.join, (self, list(pieces)))
+
     def __new__(cls, source: Any = b"", encoding: Any = NOTHING, /) -> Any:
         if encoding is not NOTHING:
             return in_python(cls, (source, encoding))
@@ -204,6 +207,26 @@ class MissingKey(Error):
     def __str__(self) -> Any:
         args = self.args
         return repr(args[0] if len(args) == 1 else args) if args else ""
+
+
+@stands_for("StopIteration")
+class Stop:
+    @property
+    def value(self: Any) -> Any:
+        args = self.args if type(self) is StopIteration else unsupported(self)
+        return args[0] if args else None
+
+
+@stands_for("types.SimpleNamespace")
+class Namespace:
+    def __init__(self, /, **named: Any) -> None:
+        for name in named:
+            setattr(self, name, named[name])
+
+    def __eq__(self, other: Any = None) -> Any:
+        return unsupported(self)
+
+    __ne__ = __hash__ = __repr__ = __eq__
 
 
 @stands_for("SyntaxError")

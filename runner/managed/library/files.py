@@ -141,6 +141,25 @@ class TextFile(Writable):
             deque(islice(real, taken - asked), 0)
 
 
+@stands_for("tempfile._TemporaryFileWrapper")
+class NamedFile:
+    __slots__ = ("file", "name")
+    file: Any
+
+    def write(self, text: Any, /) -> Any:
+        return self.file.write(text)
+
+    def writelines(self, lines: Any, /) -> None:
+        self.file.writelines(lines)
+
+    @staticmethod
+    def host_fields(real: Any) -> tuple[object, ...] | None:
+        """It keeps a wrapper for each method that has been used, and the script may replace one."""
+        methods = filter(callable, vars(real).values())
+        is_usual = all(getattr(method, "_closer", None) is real._closer for method in methods)
+        return (real.file, real.name) if is_usual else None
+
+
 @stands_for("_io.open", "io.open")
 def open_(file: Any, mode: Any = "r", *, encoding: Any = None, newline: Any = None) -> Any:
     path = file if isinstance(file, str) else file.__fspath__()

@@ -28,6 +28,7 @@ class Count:
     def __iter__(self) -> Any:
         return _counting(self)
 
+    @stands_for("itertools.count.__next__")
     def __next__(self) -> Any:
         number = self._next
         self._next = number + self._step

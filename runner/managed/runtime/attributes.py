@@ -12,6 +12,7 @@ from runner.managed.runtime.layout import (
     BIG,
     BOXED,
     BYTES,
+    CACHED_METHOD,
     CACHED_PROPERTY,
     CELL,
     CLASS,
@@ -161,6 +162,8 @@ def attribute_or_missing(value: Value, name: int) -> Value:
         return Cell(found).content
     if sort == STATIC_METHOD:
         return Wrapping(found).inner
+    if sort == CACHED_METHOD:
+        return Wrapping(found).inner if is_class else bound_method(Wrapping(found).inner, value)
     if sort == CLASS_METHOD:
         return bound_method(Wrapping(found).inner, value if is_class else classes[class_of(value)])
     if sort == OPAQUE and PyObject(object_in(found)).type == real_class(number_of(FunctionType)):

@@ -67,6 +67,7 @@ from runner.managed.runtime.state import (
     DICT_LIKE,
     EXCEPTION,
     LIST_LIKE,
+    NAMESPACE,
     UNCHANGING,
     flags_of,
     is_imported,
@@ -230,7 +231,8 @@ def shell_for(value: Value) -> int:
         return held(Opaque(value).object)
     if kind == DICT or (kind == INSTANCE and not flags_of(value) & (CODED | EXCEPTION)):
         nothing = made(capi.PyTuple_New(0))
-        base = class_ if kind == DICT or has_contents(value) else real_class(number_of(object))
+        is_builtin = kind == DICT or flags_of(value) & (LIST_LIKE | DICT_LIKE | NAMESPACE) != 0
+        base = class_ if is_builtin else real_class(number_of(object))
         shell = jump(capi.PyType_GetSlot(base, _NEW_SLOT), class_, nothing, 0, 0, 0, 0)
         Py_DecRef(nothing)
         if has_contents(value):

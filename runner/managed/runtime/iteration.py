@@ -60,7 +60,7 @@ from runner.managed.runtime.layout import (
     untag,
 )
 from runner.managed.runtime.libc import _setjmp
-from runner.managed.runtime.raising import fail_with
+from runner.managed.runtime.raising import fail, fail_with
 from runner.managed.runtime.reflection import is_instance_of
 from runner.managed.runtime.rings import place_at
 from runner.managed.runtime.sequences import as_small, new_sequence, pair
@@ -296,9 +296,9 @@ def next_item(iterator: Value, default: Value = MISSING, /) -> Value:
 
 def stop_iteration(iterator: Value) -> NoReturn:
     result = Generator(iterator).passed if is_kind(iterator, GENERATOR) else NONE
-    fail_with(
-        number_of(StopIteration), new_sequence(TUPLE_HEAD, 0, 0) if result == NONE else MISSING
-    )
+    if result == NONE:
+        fail_with(number_of(StopIteration), new_sequence(TUPLE_HEAD, 0, 0))
+    fail(number_of(StopIteration), result)
 
 
 def new_generator(code: int, function: Value, words: int) -> Value:

@@ -32,7 +32,7 @@ LARGEST_SMALL = 2**62 - 1
 LIST, TUPLE, STR, BYTES, DICT, SET, BIG, BOXED, INSTANCE, OPAQUE, CELL, GENERATOR = range(1, 13)
 # These are records: all their fields are values, and the host converts them.
 FUNCTION, METHOD, CLASS, RANGE, SLICE, VIEW, ITERATOR, LAZY = range(13, 21)
-PROPERTY, CACHED_PROPERTY, STATIC_METHOD, CLASS_METHOD, OF_CLASS = range(21, 26)
+PROPERTY, CACHED_PROPERTY, STATIC_METHOD, CLASS_METHOD, CACHED_METHOD, OF_CLASS = range(21, 27)
 """The last is an attribute that a class has and its instances do not, such as `__name__`."""
 
 # Flags in a head. Their meaning depends on the kind.

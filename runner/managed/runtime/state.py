@@ -24,6 +24,8 @@ FILE, LIST_LIKE, DICT_LIKE = (1 << n for n in range(7, 10))
 """The last two are of subclasses. An instance's first field is its contents, as a plain one."""
 UNCHANGING, VALUE_LIKE = 1 << 10, 1 << 11
 """The host is told of the first only once. CPython may be asked about a copy of the second."""
+NAMESPACE = 1 << 12
+"""It is `SimpleNamespace`, whose instances are made with their dicts."""
 NO, YES, UNSURE = range(3)
 
 
