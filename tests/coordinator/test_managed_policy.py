@@ -98,7 +98,7 @@ def test_managed_code_waits_only_so_long_for_a_plan():
 
 
 def first_run(*statements, planning=None):
-    """Each statement is its seconds, those in executors, their lead, and perhaps their copying.
+    """Each statement is its seconds, those in executors, their lead, and perhaps more of `Sums`.
 
     Gives the next policy.
     """
@@ -106,7 +106,7 @@ def first_run(*statements, planning=None):
     for number, spent in enumerate(statements):
         assert policy.order(number) is None
         policy.python_begins(number, sums)
-        sums = Sums(*map(sum, zip(sums, (*spent, 0)[:4], strict=True)))
+        sums = Sums(*map(sum, zip(sums, Sums(*spent), strict=True)))
         policy.wants_program(sums, has_free_core=True)
         policy.python_ends(sums, is_planning=number == planning)
     return recalled(policy, len(statements))
@@ -134,9 +134,21 @@ def test_statements_whose_loops_do_well_or_may_yet_are_left_to_them():
 
 
 def test_a_statement_stays_in_the_block_if_leaving_would_cost_more_than_its_loops_gain():
-    copied = (*SLACK, 0.6)
+    copied = (*SLACK, 0, 0.6)
     assert spans(first_run(copied, BATCHED), 2)[0] == 2
     assert spans(first_run(copied, SLACK, planning=1), 2) == [2, 1]
+
+
+def test_a_statement_whose_loop_has_halted_is_left_to_it():
+    assert spans(first_run(SLACK, (*SLACK, 1), SLACK), 3) == [1, None, 1]
+
+
+def test_the_block_has_no_use_once_its_only_hot_statement_has_done_well():
+    policy = BlockPolicy([None])
+    policy.python_begins(0, Sums(0.0, 0.0, 0.0))
+    assert policy.wants_program(Sums(*SLACK), has_free_core=True)
+    policy.python_ends(Sums(*BATCHED), is_planning=False)
+    assert not policy.has_use
 
 
 def test_a_statement_that_has_halted_is_not_tried_again():

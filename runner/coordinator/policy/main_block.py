@@ -20,13 +20,17 @@ class Sums(NamedTuple):
     """Those in which executors ran rounds."""
     lead: float
     """Those that managed code on one core would probably have needed in addition."""
+    halts: int = 0
+    """Those of managed code that the block would meet too."""
     parting: float = 0.0
     """What it would cost the block to hand its heap back, going by the loops so far."""
 
     @classmethod
     def of(cls, forecast: Forecast, now: float) -> "Sums":
         lead = forecast.kernels_lead + forecast.batches_lead
-        return cls(now, forecast.outside_python, lead, forecast.longest_copying)
+        return cls(
+            now, forecast.outside_python, lead, forecast.sure_halts, forecast.longest_copying
+        )
 
 
 class _Statement(NamedTuple):
@@ -50,7 +54,6 @@ class BlockPolicy:
         self.first = min(self._known, default=None)
         """The statement that the program begins with, once there is to be one."""
         self._under_way: tuple[int, Sums] | None = None
-        self._has_waited = False
 
     def python_begins(self, number: int, sums: Sums) -> None:
         self._under_way = number, sums
@@ -58,7 +61,7 @@ class BlockPolicy:
     def python_ends(self, sums: Sums, *, is_planning: bool) -> None:
         if self._under_way:
             number, statement = self._under_way[0], self._measured(sums, is_planning=is_planning)
-            has_halted = self._known.get(number, statement).has_halted
+            has_halted = statement.has_halted or self._known.get(number, statement).has_halted
             self._known[number] = statement._replace(has_halted=has_halted)
             self._under_way = None
 
@@ -69,8 +72,9 @@ class BlockPolicy:
             so_far[self._under_way[0]] = statement = self._measured(sums)
             has_free_core &= not statement.has_good_loops
         hot = [at for at, s in so_far.items() if s.seconds > thresholds.WATCH and not s.is_pythons]
-        is_due = has_free_core or sum(so_far[at].slack for at in hot) > thresholds.FIRST_PROGRAM
-        if self.first is not None or not (hot and is_due):
+        slack = sum(so_far[at].slack for at in hot)
+        least = thresholds.WORTH_PLANNING if has_free_core else thresholds.FIRST_PROGRAM
+        if self.first is not None or slack < least:
             return False
         self.first = min(hot)
         return True
@@ -79,15 +83,20 @@ class BlockPolicy:
         """With the number of statements that it is for."""
         if not self._is_recalled or self.first is None or number < self.first:
             return None
+        return self._order(number)
+
+    @property
+    def has_use(self) -> bool:
+        """Whether the next run would give any order."""
+        return any(map(self._order, range(self.first or 0, self._count)))
+
+    def _order(self, number: int) -> tuple[Order, int] | None:
         span = list(self._span(number))
         seconds, slack = sum(s.seconds for s in span), sum(s.slack for s in span)
         if slack < thresholds.WORTH_PLANNING:
             return None
-        patience = min(slack - thresholds.FIRST_PROGRAM, thresholds.FIRST_PROGRAM)
-        waits, self._has_waited = patience > 0 and not self._has_waited, True
         most = thresholds.KERNEL_OVERHEAD_SHARE * slack
-        order = Order(Tier.MANAGED, most_overhead=most, expected=seconds, round_seconds=patience)
-        return order._replace(waits=waits), len(span)
+        return Order(Tier.MANAGED, most_overhead=most, expected=seconds), len(span)
 
     def halted(self, number: int) -> None:
         self._known[number] = self._known.get(number, _Statement())._replace(has_halted=True)
@@ -112,11 +121,11 @@ class BlockPolicy:
     def _measured(self, sums: Sums, *, is_planning: bool = False) -> _Statement:
         assert self._under_way
         before = self._under_way[1]
-        seconds, working, lead, _ = (a - b for a, b in zip(sums, before, strict=True))
+        seconds, working, lead, halts, _ = (a - b for a, b in zip(sums, before, strict=True))
         if is_planning and seconds > thresholds.WORTH_PLANNING:
             lead = max(lead, seconds / thresholds.USUAL_SPEEDUP)
         is_ahead = lead > thresholds.LEAST_LEAD * seconds + before.parting
-        return _Statement(seconds, seconds - working, is_ahead)
+        return _Statement(seconds, seconds - working, is_ahead, halts > 0)
 
 
 def _recalled(record: LoopRecord) -> _Statement:

@@ -35,6 +35,8 @@ class Forecast:
         """The same for other batches, less their copying."""
         self.longest_copying = 0.0
         """The most that one stay in managed code has spent on that."""
+        self.sure_halts = 0
+        """Those at something that no program could run."""
         self.wants_managed_code = False
         self.planning_began: dict[object, float] = {}
         self.hopefuls: set[object] = set()

@@ -205,7 +205,7 @@ def _call_method(e: UnitEmitter, function: ast.Attribute, node: ast.Call) -> Ope
     attribute = found.result()
     match node:
         case ast.Call(
-            ast.Attribute(ast.Constant(str()), "join"), [ast.GeneratorExp() as items], []
+            ast.Attribute(ast.Constant(str() | bytes()), "join"), [ast.GeneratorExp() as items], []
         ):
             arguments = Arguments([receiver, listed(e, items)], {})
         case _:

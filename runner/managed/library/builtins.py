@@ -86,9 +86,6 @@ class Str:
 
 @stands_for("bytes")
 class Bytes:
-    def join(self: Any, pieces: Any, /) -> Any:
-        return in_python(bytes.join, (self, list(pieces)))
-
     def __new__(cls, source: Any = b"", encoding: Any = NOTHING, /) -> Any:
         if encoding is not NOTHING:
             return in_python(cls, (source, encoding))

@@ -123,7 +123,9 @@ class LoopPrograms:
     def _start(self, key: str, code: CodeType, around: ScriptSide) -> None:
         self._made, self._seconds = self._made + 1, 0.0
         job = self._begin_job(partial(self._compile, key, code, around))
-        if not self._loop.is_main_block:  # That is for the next run, so nothing waits for it.
+        if self._loop.is_main_block:  # That is for the next run, so nothing waits for it.
+            self._session.cancel_block = partial(job.leave, may_finish=False)
+        else:
             self._session.compiling[id(self._loop)] = job.wait
 
     def _begin_job(self, work: Callable[[], _Answer]) -> "SideJob[_Answer]":

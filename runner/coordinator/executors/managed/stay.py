@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from runner.coordinator.executors.managed.batches import ManagedBatches
 
 _LEAVING = (Ending.BROKE, Ending.RETURNED)
+_SURE_HALTS = (Halt.CONSTRUCT, Halt.OPERANDS, Halt.RAISED, Halt.DEPTH)
 
 
 class ManagedStay:
@@ -245,6 +246,7 @@ class ManagedStay:
 
     def _halted(self, leg: Leg, rounds: int) -> int:
         self.reason = self.reason or reason_for(leg, self._linked.program)
+        self._session.forecast.sure_halts += leg.state.halt in _SURE_HALTS
         is_unknown = leg.state.halt in (Halt.UNCOMPILED, Halt.OPAQUE, Halt.ATTRIBUTE)
         self.wants_new_program |= leg.state.halt == Halt.UNCOMPILED or (
             is_unknown and leg.binding.has_met_strangers
