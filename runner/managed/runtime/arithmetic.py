@@ -44,7 +44,7 @@ from runner.managed.runtime.operators import (
     shift_left,
     subtract,
 )
-from runner.managed.runtime.sequences import pair, sequence_of
+from runner.managed.runtime.sequences import pair, sequence_of, tuple_of
 from runner.managed.runtime.state import member
 from runner.managed.runtime.subset import (
     Value,
@@ -320,7 +320,9 @@ def hypotenuse(x: Value, y: Value = MISSING, z: Value = MISSING, /) -> Value:
 
 @speeds_up("math.dist")
 def distance(a: Sequence, b: Sequence, /) -> Value:
-    return norm_of(a.items, b.items, a.size) if a.size == b.size else MISSING
+    """CPython can be given no named tuple."""
+    result = norm_of(a.items, b.items, a.size) if a.size == b.size else MISSING
+    return result if result else ask(helper(math.dist), tuple_of(a), tuple_of(b))
 
 
 for _name in ("exp", "log2", "log10", "sin", "cos", "tan", "asin", "acos", "atan", "tanh", "erf"):

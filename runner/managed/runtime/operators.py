@@ -45,6 +45,7 @@ from runner.managed.runtime.layout import (
     is_flonum,
     is_int,
     is_kind,
+    is_object,
     is_small,
     kind_of,
     tag,
@@ -211,6 +212,11 @@ def operate(a: Value, b: Value, operator: int) -> Value:
 
 @apart
 def operate_on_objects(a: Value, b: Value, plain: int, operator: int) -> Value:
+    kind = kind_of(a) if is_object(a | b) and kind_of(a) == kind_of(b) else 0
+    if plain == ADD and kind in (STR, BYTES):
+        return concatenated(Text(a), Text(b))
+    if kind == SET and plain in (AND, OR, XOR, SUB):
+        return set_operation(Set(a), Set(b), plain, operator != plain and Set(a).head == SET_HEAD)
     if is_int(a) and is_int(b):
         poll()
         result = int_operation(plain, a, b)
@@ -220,8 +226,6 @@ def operate_on_objects(a: Value, b: Value, plain: int, operator: int) -> Value:
         return result if result else ask(plain, a, b)
     if has_double(a) and is_kind(b, INSTANCE) and member(b, REFLECTED + plain):
         return by_reflection(a, b, plain, plain)
-    if plain == ADD and is_kind(a, STR) and is_kind(b, STR):
-        return concatenated(Text(a), Text(b))
     if (
         is_kind(a, INSTANCE)
         and member(a, operator)
@@ -278,12 +282,8 @@ def operate_on_any(a: Value, b: Value, plain: int, operator: int) -> Value:
     if kind == LIST and operator == IN_PLACE + ADD:
         extend(List(a), b)
         return a
-    if plain == ADD and kind == other_kind and 0 < kind <= BYTES:
-        return (
-            chained(Sequence(a), Sequence(b)) if kind <= TUPLE else concatenated(Text(a), Text(b))
-        )
-    if kind == SET == other_kind and plain in (AND, OR, XOR, SUB):
-        return set_operation(Set(a), Set(b), plain, operator != plain and Set(a).head == SET_HEAD)
+    if plain == ADD and kind == other_kind and 0 < kind <= TUPLE:
+        return chained(Sequence(a), Sequence(b))
     if plain == OR and is_plain(a) and is_plain(b):
         table = Dict(a if operator != plain else copy_alike(Dict(a)))
         merge(table, Dict(b))

@@ -59,7 +59,7 @@ MODULE_KEY, FROM_ISO = "__builtins__", "fromisoformat"
 HELPERS: tuple[Any, ...] = (
     *map(_special_function, SPECIAL_NAMES[: special("__abs__") + 1]),
     *(operator.getitem, operator.contains, getattr, format, repr, str, int, float, bool, len),
-    *(divmod, round, list, hash, math.fsum, class_name, MODULE_KEY),
+    *(divmod, round, list, hash, math.fsum, math.dist, class_name, MODULE_KEY),
     *(reduced, FROM_ISO),
 )
 """What the runtime leaves rare cases to. An operator's helper has the number of its name."""
