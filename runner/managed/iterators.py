@@ -1,9 +1,12 @@
 """Iterators that Python has made, as calls that make their like."""
 
 import gc
+import io
 import itertools
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from types import FunctionType, GeneratorType
 from typing import Any, NamedTuple
 
@@ -16,6 +19,10 @@ _SEQUENCE_ITERATORS = {type(iter(example)) for example in _EXAMPLES}
 _HAS_STAR, _HAS_DOUBLE_STAR = 4, 8
 """Flags of code. `inspect` has them too, and takes long to import."""
 _STATELESS = (map, filter, zip, enumerate)
+_DIALECT = attrgetter(
+    *(f"dialect.{name}" for name in ("delimiter", "quotechar", "escapechar", "doublequote")),
+    *(f"dialect.{name}" for name in ("skipinitialspace", "quoting", "strict")),
+)
 _VIEWS = {"keys": dict.keys, "values": dict.values, "items": dict.items}
 
 
@@ -84,7 +91,28 @@ def call_behind(iterator: Any) -> IteratorCall | None:
         # Each holds only its source until it has begun, and `accumulate` a None for `initial`.
         parts = [part for part in gc.get_referents(iterator) if part not in (None, class_)]
         return IteratorCall(class_, (parts[0],)) if len(parts) == 1 else None
-    return None
+    return _call_of_csv(iterator) if is_csv(iterator) else None
+
+
+def is_csv(iterator: object) -> bool:
+    """Such a reader counts its lines, so its like will do only if nothing else holds it."""
+    csv = sys.modules.get("csv")
+    return csv is not None and type(iterator) in (type(csv.reader(())), csv.DictReader)
+
+
+def _call_of_csv(iterator: Any) -> IteratorCall | None:
+    """For a reader of a file in the usual dialect, which has read nothing."""
+    csv = sys.modules["csv"]
+    is_named = type(iterator) is csv.DictReader
+    if is_named and (
+        iterator._fieldnames is not None or [*other_holders([iterator.reader])] != [1]
+    ):
+        return None
+    rows, usual = iterator.reader if is_named else iterator, csv.reader(())
+    if type(rows) is not type(usual) or rows.line_num or _DIALECT(rows) != _DIALECT(usual):
+        return None
+    files = [part for part in gc.get_referents(rows) if type(part) is io.TextIOWrapper]
+    return IteratorCall(csv.DictReader if is_named else csv.reader, (*files,)) if files else None
 
 
 def _is_unstarted(generator: Any) -> bool:

@@ -280,3 +280,27 @@ with open({str(tmp_path / "both")!r}, "w+") as _file:
     rest = _file.read(20)
 """
     same_as_python(source)
+
+
+@pytest.mark.parametrize("make", ["csv.reader", "csv.DictReader"])
+def test_a_reader_that_is_handed_to_a_generator(make, tmp_path):
+    """One that the script still holds shows how many lines it has read."""
+    (path := tmp_path / "rows.csv").write_bytes(CONTENTS["plain"])
+    source = f"""
+import csv
+def sizes(rows):
+    for row in rows:
+        yield len(str(row))
+
+total = 0
+with open({str(path)!r}, newline="", encoding="utf-8") as _file:
+    for size in sizes({make}(_file)):  # managed
+        total += size
+    rest = _file.read()
+    _file.seek(0)
+    _held = {make}(_file)
+    for size in sizes(_held):  # managed
+        total += size
+    lines = _held.line_num
+"""
+    assert same_as_python(source, share=0.4).rounds("scalar") >= len(ROWS)

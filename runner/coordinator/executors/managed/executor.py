@@ -70,10 +70,12 @@ class ManagedExecutor:
         while True:
             linked = self._programs.find(turn.frame.f_code, around, order, signals)
             if isinstance(linked, Declined):
-                is_late = not (items or order.only_prepares or turn.source.divisible)
-                return Declined(
-                    Setback.BEGUN
-                ) if is_late and linked.setback is Setback.PREPARING else linked, None
+                # A stream that has begun is of use only to the next run, which needs a program.
+                is_late = order.may_plan and not (
+                    items or order.only_prepares or turn.source.divisible
+                )
+                is_late &= linked.setback is Setback.PREPARING
+                return Declined(Setback.BEGUN) if is_late else linked, None
             if not (items and (runtime := machine())):
                 return Declined(
                     Setback.BLOCKED if turn.source.divisible else Setback.BEGUN, turn.start + 1
