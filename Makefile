@@ -79,7 +79,7 @@ demo: install
 
 bench: install
 	$(BIN)/python benchmarks/speed.py --ray --chart
-	for part in others scripts python_batches files passes growth scale sweeps; do $(BIN)/python benchmarks/$$part.py || exit; done
+	for part in bounds others scripts python_batches files passes growth scale sweeps; do $(BIN)/python benchmarks/$$part.py || exit; done
 
 # It writes 4 GB to the temporary folder.
 bench-streams: install

@@ -137,7 +137,7 @@ class Why(Enum):
         "the result depends on which object a number, a string or a new instance is",
         "compare with `==`, and use no NaN, `id` or `hash` there",
     )
-    ITERATOR_STATE = "an iterator is used after its dict or set has changed, or after it has ended"
+    ITERATOR_STATE = "an iterator is used after its container has changed, or after it has ended"
     OWN_OBJECTS = "the loop can reach runner's own objects, as through `gc.get_objects()`"
     WATCHED_OBJECT = (
         "the loop can reach {0} with `__del__`, a weak reference or a shared `__dict__`"

@@ -62,9 +62,8 @@ class Linker:
         options = _NO_OPTIMISATION, b"default", b"jitdefault", False, False, b""
         machine = _call("CreateTargetMachine", target, triple, b"", b"", *options)
         module = _call("ParseAssembly", _call("ContextCreate"), b"", byref(error))
-        # LLVM's own allocator may place sections too far apart for their relocations.
-        keeps_together = True
-        self._engine = _call("CreateMCJITCompiler", module, machine, keeps_together, byref(error))
+        # True asks for llvmlite's allocator. LLVM's may put an object's sections too far apart.
+        self._engine = _call("CreateMCJITCompiler", module, machine, True, byref(error))
         if not self._engine:
             raise RuntimeError(f"LLVM cannot load machine code here: {error.value!r}")
 

@@ -124,6 +124,8 @@ def form_of(class_: type) -> ClassForm | None:
 
 
 def _fields_of_error(class_: type) -> tuple[str, ...]:
+    if class_ is StopIteration:
+        return "args", "value"
     return ("args", "__message__") if issubclass(class_, SyntaxError) else ("args",)
 
 

@@ -9,6 +9,7 @@ from collections import deque
 from types import FunctionType, MethodType, ModuleType
 from typing import NamedTuple
 
+import runner.managed.compiler.programs  # noqa: F401 (or each fork that compiles would import it anew)
 from runner import cache
 from runner.coordinator.coordinator import Coordinator
 from runner.coordinator.session.settings import Settings

@@ -19,8 +19,8 @@ _HANG_SECONDS = 300
 
 
 def _vary_effort(monkeypatch, turn):
-    """Half of the programs are optimised whole, and the others only in their hottest part."""
-    monkeypatch.setattr(effort, "OPTIMISED_LINES", 2000 if turn % 2 else 10**6)
+    """One in four is optimised whole, and the others only in their hottest part."""
+    monkeypatch.setattr(effort, "OPTIMISED_LINES", 2000 if turn % 4 else 10**6)
 
 
 def test_random_programs(tmp_path, monkeypatch, capsys):

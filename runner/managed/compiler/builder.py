@@ -13,7 +13,7 @@ METADATA = "\n".join(
             f'!{n} = !{{!"{name}", !0}}\n!{n + 1} = !{{!{n}, !{n}, i64 0}}'
             for n, name in zip(range(_NODES, 99, 2), ALIAS_CLASSES, strict=False)
         ),
-        # Another object may lie too far away for a direct call. Routines are `nonlazybind` for that too.
+        # Another object may be too far for a direct call, so routines are `nonlazybind` too.
         '!99 = !{i32 7, !"RtLibUseGOT", i32 1}\n!llvm.module.flags = !{!99}',
     ]
 )

@@ -1,6 +1,6 @@
 """Which of a program's functions are inlined, and which are worth LLVM's full effort.
 
-Optimising takes six times as long as plain translation, and gives code that is half as fast again.
+Optimising takes six times as long as plain translation, and saves a third of the running time.
 Most of a large program runs rarely, so only its hottest functions are optimised at first.
 """
 

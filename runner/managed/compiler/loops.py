@@ -44,8 +44,8 @@ def _cursor(
                 step = constant_int(e, given[2]) if given[2:] else 1
                 return _counting(e, [e.word_of(part) for part in given], step)
             if given and not keywords and e.is_library(function, zip):
-                waits = not all(map(is_simple, given[1:]))
-                return _zipping([_cursor(e, part, waits=waits) for part in given])
+                leader = _cursor(e, given[0], waits=waits or not all(map(is_simple, given[1:])))
+                return _zipping([leader, *(_cursor(e, part, waits=True) for part in given[1:])])
             if not keywords and (bounds := _reversed_range(e, function, given)):
                 return _counting_down(e, bounds)
             given += [keyword.value for keyword in keywords if keyword.arg == "start"]
@@ -61,7 +61,7 @@ def _cursor(
                     e.call(sequences.as_small, e.value(given[1])) if given[1:] else small(0).word
                 )
                 return _numbering(e, inner, _held(e, first))
-    opening = iteration.iterator_if_table if waits else iteration.cursor_on
+    opening = iteration.waiting_cursor_on if waits else iteration.cursor_on
     return cursor_over(e, e.call(opening, e.value(node)), is_unpacked=is_unpacked)
 
 

@@ -45,7 +45,7 @@ def runtime_build() -> RuntimeBuild:
 def machine_code(text: str, name: str, *, is_optimised: bool = True) -> bytes:
     """`name` takes the place of `PLACEHOLDER` in its symbols."""
     text = text.replace(f"@{PLACEHOLDER}.", f"@{name}.")
-    key = disk.digest(text, disk.runner_stamp(), toolchain(), sys.version)
+    key = disk.digest(text, str(is_optimised), disk.runner_stamp(), toolchain(), sys.version)
     if (code := disk.fetch("kernels", key)) is None:
         machine = target_machine(is_compact=True, is_optimised=is_optimised)
         module = _parsed(text, machine)

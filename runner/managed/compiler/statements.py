@@ -24,7 +24,7 @@ def _nothing(e: UnitEmitter, node: ast.stmt) -> None:
 @emits(ast.Expr)
 def _expression(e: UnitEmitter, node: ast.Expr) -> None:
     if not isinstance(node.value, ast.Constant):
-        statement_value(e, node.value)
+        statement_value(e, node.value, is_used=False)
 
 
 @emits(ast.Assign)

@@ -146,7 +146,10 @@ class ClassShape:
 
 class World:
     def __init__(self, sources: Sources, namespace: dict[str, Any], *, folds: bool) -> None:
-        """If it `folds`, an int whose name is in capitals is taken for a constant."""
+        """If it `folds`, an int whose name is in capitals is taken for a constant.
+
+        It then also makes the guesses that cost a halt, and another program, if they are wrong.
+        """
         self.sources, self.namespace, self.folds = sources, namespace, folds
         self.growth = 0
         self.names = {name: number for number, name in enumerate(SPECIAL_NAMES)}

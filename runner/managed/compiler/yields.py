@@ -12,11 +12,14 @@ GENERATOR = "%generator"
 _POINT, _PASSED = (list(fields_of(Generator)).index(name) for name in ("point", "passed"))
 
 
-def statement_value(e: UnitEmitter, node: ast.expr) -> Operand:
+def statement_value(e: UnitEmitter, node: ast.expr, *, is_used: bool = True) -> Operand:
     """The whole value of a statement. Only there can no other operand be waiting at a yield."""
     if isinstance(node, ast.Yield):
         return Operand(_suspend(e, e.word_of(node.value)))
-    return _delegate(e, node) if isinstance(node, ast.YieldFrom) else e.loose_value(node)
+    if not isinstance(node, ast.YieldFrom):
+        return e.loose_value(node)
+    source = _delegate(e, node)
+    return Operand(e.call(iteration.result_of, source) if is_used else str(NONE))
 
 
 def _suspend(e: UnitEmitter, item: str) -> str:
@@ -45,7 +48,8 @@ def open_handler(e: UnitEmitter, way: Exit) -> None:
     e.text.unless(e.text.let(f"icmp eq i64 {is_raised}, 0"), way.catches_at, is_likely=True)
 
 
-def _delegate(e: UnitEmitter, node: ast.YieldFrom) -> Operand:
+def _delegate(e: UnitEmitter, node: ast.YieldFrom) -> str:
+    """Gives the source, once it has ended."""
     text, (source, position, sent) = e.text, (e.slot(), e.slot(), e.slot())
     e.store(source, e.call(iteration.opened, e.value(node.value)))
     e.store(position, 0)
@@ -57,4 +61,4 @@ def _delegate(e: UnitEmitter, node: ast.YieldFrom) -> Operand:
     e.store(sent, _suspend(e, item))
     text.jump(head)
     text.begin(done)
-    return Operand(e.call(iteration.result_of, e.load(source)))
+    return e.load(source)

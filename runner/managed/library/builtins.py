@@ -206,14 +206,6 @@ class MissingKey(Error):
         return repr(args[0] if len(args) == 1 else args) if args else ""
 
 
-@stands_for("StopIteration")
-class Stop:
-    @property
-    def value(self: Any) -> Any:
-        args = self.args if type(self) is StopIteration else unsupported(self)
-        return args[0] if args else None
-
-
 @stands_for("types.SimpleNamespace")
 class Namespace:
     def __init__(self, /, **named: Any) -> None:

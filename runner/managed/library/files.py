@@ -155,8 +155,11 @@ class NamedFile:
     @staticmethod
     def host_fields(real: Any) -> tuple[object, ...] | None:
         """It keeps a wrapper for each method that has been used, and the script may replace one."""
-        methods = filter(callable, vars(real).values())
-        is_usual = all(getattr(method, "_closer", None) is real._closer for method in methods)
+        is_usual = all(
+            getattr(method, "_closer", None) is real._closer and method.__name__ == name
+            for name, method in vars(real).items()
+            if callable(method)
+        )
         return (real.file, real.name) if is_usual else None
 
 

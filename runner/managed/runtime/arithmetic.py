@@ -320,7 +320,7 @@ def hypotenuse(x: Value, y: Value = MISSING, z: Value = MISSING, /) -> Value:
 
 @speeds_up("math.dist")
 def distance(a: Sequence, b: Sequence, /) -> Value:
-    """CPython can be given no named tuple."""
+    """CPython is asked with plain tuples, since a named one would halt."""
     result = norm_of(a.items, b.items, a.size) if a.size == b.size else MISSING
     return result if result else ask(helper(math.dist), tuple_of(a), tuple_of(b))
 

@@ -20,6 +20,7 @@ from runner.managed.runtime.dicts import table_of
 from runner.managed.runtime.finding import entry_at
 from runner.managed.runtime.forward import ask, call, call_special
 from runner.managed.runtime.heap import new_record
+from runner.managed.runtime.instances import ARGUMENTS, blank_instance
 from runner.managed.runtime.layout import (
     BYTES,
     CLASS,
@@ -43,6 +44,7 @@ from runner.managed.runtime.layout import (
     TUPLE_HEAD,
     UNSTARTED,
     VIEW,
+    Class,
     Generator,
     Iterator,
     Lazy,
@@ -60,7 +62,7 @@ from runner.managed.runtime.layout import (
     untag,
 )
 from runner.managed.runtime.libc import _setjmp
-from runner.managed.runtime.raising import fail, fail_with
+from runner.managed.runtime.raising import fail_with
 from runner.managed.runtime.reflection import is_instance_of
 from runner.managed.runtime.rings import place_at
 from runner.managed.runtime.sequences import as_small, new_sequence, pair
@@ -70,6 +72,7 @@ from runner.managed.runtime.strings import character, code_at
 from runner.managed.runtime.subset import (
     WORD,
     Value,
+    Words,
     apart,
     inline,
     jump,
@@ -88,6 +91,11 @@ _PLACE = 2**32 - 1
 @inline
 def cursor_on(iterable: Value) -> Value:
     return iterable if is_sequence(iterable) else opened(iterable)
+
+
+@inline
+def waiting_cursor_on(iterable: Value) -> Value:
+    return iterable if is_sequence(iterable) else iterator_if_table(iterable)
 
 
 def opened(iterable: Value) -> Value:
@@ -185,7 +193,7 @@ def advance_iterator(iterator: Iterator) -> Value:
         return MISSING
     item = step(iterator.source, untag(iterator.position))
     iterator.position = tag(state.position)
-    if not item:
+    if not (item or is_kind(iterator.source, DEQUE)):  # That minds a change even after its end.
         iterator.source = NONE
     return item
 
@@ -295,10 +303,22 @@ def next_item(iterator: Value, default: Value = MISSING, /) -> Value:
 
 
 def stop_iteration(iterator: Value) -> NoReturn:
+    """An iterator of CPython's, such as `map`, passes on the result of a generator inside it."""
+    if is_kind(iterator, LAZY) or is_spent(iterator):
+        fail_with(number_of(StopIteration), MISSING)
     result = Generator(iterator).passed if is_kind(iterator, GENERATOR) else NONE
-    if result == NONE:
-        fail_with(number_of(StopIteration), new_sequence(TUPLE_HEAD, 0, 0))
-    fail(number_of(StopIteration), result)
+    arguments = new_sequence(TUPLE_HEAD, int(result != NONE), 1)
+    error, arguments.items[0] = (
+        Words(blank_instance(Class(classes[number_of(StopIteration)]))),
+        result,
+    )
+    error[ARGUMENTS], error[ARGUMENTS + 1] = arguments, result
+    throw(error)
+
+
+@inline
+def is_spent(iterator: Value) -> bool:
+    return is_kind(iterator, GENERATOR) and Generator(iterator).point == SPENT
 
 
 def new_generator(code: int, function: Value, words: int) -> Value:
@@ -347,7 +367,7 @@ def delegate(source: Value, position: int, sent: Value) -> Value:
 
 
 def result_of(source: Value) -> Value:
-    if is_kind(source, INSTANCE):
+    if is_kind(source, INSTANCE) or is_spent(source):
         refuse(source)
     return Generator(source).passed if is_kind(source, GENERATOR) else NONE
 

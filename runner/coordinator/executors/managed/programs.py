@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from types import CodeType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from runner import cache
 from runner.coordinator.policy import thresholds
@@ -25,6 +25,8 @@ from runner.source import LoopSource
 if TYPE_CHECKING:
     from runner.hidden.jobs import SideJob
 
+T = TypeVar("T")
+
 _MOST_PROGRAMS = 4
 _REFUSALS = "programs"
 """They are kept beside programs, under other keys."""
@@ -42,6 +44,8 @@ class LoopPrograms:
         self._made, self._wanted, self._looks_at = 0, "", 0.0
         self._seconds = 0.0
         """Those for which its latest program has run."""
+        self._optimising: dict[int, SideJob[None]] = {}
+        """By process too."""
 
     @property
     def _job(self) -> "SideJob[_Answer] | None":
@@ -73,8 +77,7 @@ class LoopPrograms:
                 self._start(key, code, around)
         if self._job and not self._in_hand and order.waits:
             self._wait(key, self._job, thresholds.WAITING_SHARE * order.round_seconds, signals)
-        must_wait = order.insists and key not in self._in_hand
-        if self._job and (signals.wait_for(self._job.wait) if must_wait else self._job.wait()):
+        if self._job and (signals.wait_for(self._job.wait) if order.insists else self._job.wait()):
             made_for, answer = self._jobs.pop(os.getpid()).result()
             if isinstance(answer, str):
                 return self._refused(answer)
@@ -102,16 +105,20 @@ class LoopPrograms:
 
     def worked(self, linked: LinkedProgram, seconds: float) -> None:
         """Have all of a program optimised once it has run long enough to make up for that."""
-        self._seconds += seconds
-        is_due = self._seconds > thresholds.WORTH_OPTIMISING and not self._session.is_in_worker
-        if is_due and linked.program.object_codes[1:] and self._job is None:
-            self._seconds = float("-inf")
-            self._begin_job(partial(_optimise, self._wanted, linked.program))
+        before, self._seconds = self._seconds, self._seconds + seconds
+        if not linked.program.object_codes[1:] or self._session.is_in_worker:
+            return
+        if before <= thresholds.WORTH_OPTIMISING < self._seconds:
+            work = partial(_optimise, self._wanted, linked.program)
+            self._optimising[os.getpid()] = _queued(work)
+        if (job := self._optimising.get(os.getpid())) and job.wait():
+            del self._optimising[os.getpid()]
+            self._adopt(self._wanted, stored_program(self._wanted))
 
     def drop(self, linked: LinkedProgram) -> None:
         """Have another made, for the values that this one did not fit."""
-        if self._seconds < 0 and self._job:  # It is being optimised.
-            self._jobs.pop(os.getpid()).leave(may_finish=False)
+        if job := self._optimising.pop(os.getpid(), None):
+            job.leave(may_finish=False)
         for key in [key for key, held in self._in_hand.items() if held is linked]:
             self._dropped[key] = linked.program
             del self._in_hand[key]
@@ -122,17 +129,11 @@ class LoopPrograms:
 
     def _start(self, key: str, code: CodeType, around: ScriptSide) -> None:
         self._made, self._seconds = self._made + 1, 0.0
-        job = self._begin_job(partial(self._compile, key, code, around))
+        job = self._jobs[os.getpid()] = _queued(partial(self._compile, key, code, around))
         if self._loop.is_main_block:  # That is for the next run, so nothing waits for it.
             self._session.cancel_block = partial(job.leave, may_finish=False)
         else:
             self._session.compiling[id(self._loop)] = job.wait
-
-    def _begin_job(self, work: Callable[[], _Answer]) -> "SideJob[_Answer]":
-        with unseen():
-            from runner.hidden.jobs import SideJob
-        job = self._jobs[os.getpid()] = SideJob(work, is_queued=True)
-        return job
 
     def _compile(self, key: str, code: CodeType, around: ScriptSide) -> _Answer:
         with cache.turn_at(_REFUSALS, key), unseen(), deeper():
@@ -170,12 +171,17 @@ class LoopPrograms:
         return cache.digest(repr((place, form)), fingerprint(code), *_circumstances())
 
 
-def _optimise(key: str, program: ManagedProgram) -> _Answer:
+def _queued(work: Callable[[], T]) -> "SideJob[T]":
+    with unseen():
+        from runner.hidden.jobs import SideJob
+    return SideJob(work, is_queued=True)
+
+
+def _optimise(key: str, program: ManagedProgram) -> None:
     with cache.turn_at(_REFUSALS, key), unseen():
         from runner.managed.compiler.machine_code import fully_optimised
 
-        keep_program(key, program := fully_optimised(program))
-    return key, program
+        keep_program(key, fully_optimised(program))
 
 
 def _circumstances() -> tuple[str, ...]:
