@@ -92,7 +92,7 @@ RECURSION_STAKE, STAKED_SHARE = 0.08, 0.03
 
 # The main block.
 FIRST_PROGRAM = 1.0
-"""A first run spends about this in Python while it compiles. With more, the block is made at once."""
+"""A first run spends this in Python while it compiles. After it, no free core is awaited."""
 SLACK_SHARE, FREE_SECONDS = 0.25, 0.5
 """A long statement must spend this share in Python or on copying, since a halt would waste it."""
 BUFFERED_OUTPUT_WAIT = 8.0
