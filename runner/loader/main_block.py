@@ -71,8 +71,24 @@ def _called_once(last: list[ast.stmt], script: ast.Module) -> ast.FunctionDef | 
                 parts = (part for node in function.body for part in walk_frame(node))
                 yields = any(isinstance(part, ast.Yield | ast.YieldFrom) for part in parts)
                 is_called_once = uses[name] == 1 and not uses["globals"]
-                return function if is_called_once and not yields else None
+                is_last = not (yields or _replaces_exits(script))
+                return function if is_called_once and is_last else None
     return None
+
+
+def _replaces_exits(script: ast.Module) -> bool:
+    """Whether `sys` or `SystemExit` may be the script's own, and so run more of its code."""
+    for node in ast.walk(script):
+        match node:
+            case (
+                ast.Name(name, ast.Store())
+                | ast.alias(_, str(name))
+                | ast.FunctionDef(name)
+                | ast.ClassDef(name)
+            ):
+                if name in ("sys", "SystemExit"):
+                    return True
+    return False
 
 
 def _has_docstring(holder: ast.Module | ast.If | ast.FunctionDef) -> bool:

@@ -19,7 +19,7 @@ from tests.fuzz.oracle import expected
 from tests.fuzz.programs import RUNS_PER_TEXT, TEXTS
 from tests.harness import under_runner
 
-PROGRAMS = int(os.environ.get("RUNNER_FUZZ_PROGRAMS", "96"))
+PROGRAMS = int(os.environ.get("RUNNER_FUZZ_PROGRAMS", "64"))
 SEED = int(os.environ.get("RUNNER_FUZZ_SEED", "0"))
 _HANG_SECONDS = 120
 

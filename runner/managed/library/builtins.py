@@ -302,9 +302,7 @@ def _sum_of_no_floats(items: Any, total: Any) -> Any:
 
 @stands_for("min")
 def min_(first: Any, /, *rest: Any, key: Any = None, default: Any = NOTHING) -> Any:
-    if rest and default is not NOTHING:
-        unsupported(first)
-    items = (first, *rest) if rest else first
+    items = _candidates(first, rest, default)
     if key is None and (best := plain_extreme(items, False)) is not NOTHING:
         return best
     best = least = NOTHING
@@ -317,9 +315,7 @@ def min_(first: Any, /, *rest: Any, key: Any = None, default: Any = NOTHING) -> 
 
 @stands_for("max")
 def max_(first: Any, /, *rest: Any, key: Any = None, default: Any = NOTHING) -> Any:
-    if rest and default is not NOTHING:
-        unsupported(first)
-    items = (first, *rest) if rest else first
+    items = _candidates(first, rest, default)
     if key is None and (best := plain_extreme(items, True)) is not NOTHING:
         return best
     best = most = NOTHING
@@ -328,6 +324,12 @@ def max_(first: Any, /, *rest: Any, key: Any = None, default: Any = NOTHING) -> 
         if best is NOTHING or rank > most:
             best, most = item, rank
     return _found(best, default)
+
+
+def _candidates(first: Any, rest: Any, default: Any) -> Any:
+    if rest and default is not NOTHING:
+        unsupported(first)
+    return (first, *rest) if rest else first
 
 
 def _found(best: Any, default: Any) -> Any:
