@@ -10,7 +10,7 @@ from typing import NamedTuple
 from runner.source import FunctionNode
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-_OWN_SCOPE = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
+_FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
 class Parameters(NamedTuple):
@@ -60,7 +60,10 @@ def _with_parts(root: ast.AST) -> list[ast.AST]:
         found.append(node := pending.pop())
         if isinstance(node, ast.comprehension):
             pending += reversed([node.iter, *node.ifs])
-        elif not isinstance(node, _OWN_SCOPE | ast.Name | ast.Constant):
+        elif isinstance(node, _FUNCTIONS):
+            defaults = filter(None, (*node.args.defaults, *node.args.kw_defaults))
+            pending += reversed([*getattr(node, "decorator_list", ()), *defaults])
+        elif not isinstance(node, ast.ClassDef | ast.Name | ast.Constant):
             pending += reversed([*ast.iter_child_nodes(node)])
     return found
 
