@@ -105,6 +105,27 @@ def first_line(node: ast.stmt | ast.expr) -> int:
     return decorators[0].lineno if decorators else node.lineno
 
 
+def children_in_frame(node: ast.AST) -> Iterator[ast.AST]:
+    """A node's children, less the body of a function or class, which has a frame of its own."""
+    match node:
+        case ast.Lambda():
+            return iter([node.args])
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            return (child for child in ast.iter_child_nodes(node) if child not in node.body)
+    return ast.iter_child_nodes(node)
+
+
+def in_scope(root: ast.AST) -> Iterator[ast.AST]:
+    """The node and those below it in its frame, in order, but for the targets of `for` clauses."""
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        if isinstance(node, ast.comprehension):
+            pending += reversed([node.iter, *node.ifs])
+        elif not isinstance(node, ast.Name | ast.Constant):
+            pending += reversed([*children_in_frame(node)])
+
+
 def walk_code(code: CodeType) -> Iterator[CodeType]:
     """`code` and all the code nested in it."""
     yield code

@@ -7,7 +7,8 @@ is read only for its length is live under another name, which `length_of` gives.
 import ast
 from typing import NamedTuple
 
-from runner.loader.syntax import Comprehension, Function, children_in_frame
+from runner.loader.syntax import Comprehension, Function
+from runner.source import children_in_frame
 
 Names = frozenset[str]
 _NONE: Names = frozenset()

@@ -4,6 +4,8 @@ import ast
 from collections.abc import Iterator
 from typing import TypeVar
 
+from runner.source import children_in_frame
+
 Node = TypeVar("Node", bound=ast.AST)
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -24,16 +26,6 @@ def method_call(receiver: ast.expr, method: str, *arguments: ast.expr) -> ast.Ca
 def attribute(owner: ast.expr, name: str) -> ast.Attribute:
     """`owner.name`, at the owner's position."""
     return ast.copy_location(ast.Attribute(owner, name, ast.Load()), owner)
-
-
-def children_in_frame(node: ast.AST) -> Iterator[ast.AST]:
-    """A node's children, less the body of a function or class, which has a frame of its own."""
-    match node:
-        case ast.Lambda():
-            return iter([node.args])
-        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-            return ast.iter_child_nodes(replaced(node, body=[]))
-    return ast.iter_child_nodes(node)
 
 
 def walk_frame(root: ast.AST) -> Iterator[ast.AST]:

@@ -9,8 +9,9 @@ from types import BuiltinFunctionType, FunctionType, MethodType
 
 from runner.python_batches import values as kinds
 from runner.python_batches.obstacles import CutRefused
-from runner.python_batches.syntax import assigned, dotted, in_frame, mentioned, path, read_first
+from runner.python_batches.syntax import assigned, dotted, mentioned, path, read_first
 from runner.reasons import Why
+from runner.source import in_scope
 
 MISSING = object()
 _LEVELS = frozenset({"debug", "info", "warning", "error", "critical", "log"})
@@ -95,7 +96,7 @@ class Roots:
         self.changes_item = False
         self.assumed: dict[str, Nature] = {}
         self.late = {name: Root() for name in sorted(read_first(loop, surely=hopeful))}
-        nodes = [part for statement in loop.body for part in in_frame(statement)]
+        nodes = [part for statement in loop.body for part in in_scope(statement)]
         changed = {root for node in nodes if (root := self._changed_by(node))}
         for node in nodes:
             match node:

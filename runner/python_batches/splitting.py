@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from runner.python_batches.obstacles import CutRefused
 from runner.python_batches.roots import Roots, blocks
 from runner.python_batches.steps import TAPE, EarlyOperand, LateStep, refuse
-from runner.python_batches.syntax import assigned, at, call, dotted, in_frame, load, mentioned
+from runner.python_batches.syntax import assigned, at, call, dotted, load, mentioned
 from runner.reasons import Why
-from runner.source import ITEM
+from runner.source import ITEM, in_scope
 
 TEMPORARY = "temporary "
 _IS_LIVE = f"{TAPE}.is_live"
@@ -40,7 +40,7 @@ class Split:
             self.roots = Roots(loop, values, hopeful=hopeful)
         self.names = {name for name in mentioned(loop) if "." not in name} | assigned(loop)
         self.caught = {
-            n.name for n in in_frame(loop) if isinstance(n, ast.ExceptHandler) and n.name
+            n.name for n in in_scope(loop) if isinstance(n, ast.ExceptHandler) and n.name
         }
         self.steps: list[LateStep] = []
         self.speculated: set[str] = set()
@@ -120,7 +120,7 @@ class Split:
             return at(ast.Return(ast.Constant(True)), node)
         if inner is None and isinstance(node, ast.Continue):
             return at(ast.Return(ast.Constant(False)), node)
-        if isinstance(node, ast.Match) and any(map(_is_exit, in_frame(node))):
+        if isinstance(node, ast.Match) and any(map(_is_exit, in_scope(node))):
             raise CutRefused(Why.NEEDS_FRAME("leaving a `match`", line=node.lineno))
         for part in _heads(node):
             if self.roots.within(part):

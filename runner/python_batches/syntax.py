@@ -1,8 +1,9 @@
 """Which names a round reads and assigns, and small builders of syntax."""
 
 import ast
-from collections.abc import Iterator
 from typing import TypeVar
+
+from runner.source import in_scope
 
 Node = TypeVar("Node", bound=ast.AST)
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -39,18 +40,9 @@ def path(node: ast.expr) -> tuple[str | None, int]:
     return dotted(node), 0
 
 
-def in_frame(node: ast.AST) -> Iterator[ast.AST]:
-    """The node and those below it, but for the insides of functions and `for` clauses' targets."""
-    yield node
-    if not isinstance(node, _Definition | ast.Lambda):
-        for child in ast.iter_child_nodes(node):
-            if not (isinstance(node, ast.comprehension) and child is node.target):
-                yield from in_frame(child)
-
-
 def assigned(node: ast.AST) -> set[str]:
     names = set()
-    for part in in_frame(node):
+    for part in in_scope(node):
         match part:
             case ast.Name(name, ast.Store()):
                 names.add(name)
@@ -95,7 +87,7 @@ def read_first(loop: ast.For, *, surely: bool) -> set[str]:
         if node is None:
             return bound
         found.update(mentioned(node, stores=False) - bound)
-        walruses = (part for part in in_frame(node) if isinstance(part, ast.NamedExpr))
+        walruses = (part for part in in_scope(node) if isinstance(part, ast.NamedExpr))
         unsure = set() if surely else {part.target.id for part in walruses}
         return bound | (assigned(node) - unsure)
 

@@ -7,10 +7,9 @@ from functools import cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from runner.source import FunctionNode
+from runner.source import FunctionNode, in_scope
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-_FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
 class Parameters(NamedTuple):
@@ -55,17 +54,7 @@ def in_frame(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
 
 @cache
 def _with_parts(root: ast.AST) -> list[ast.AST]:
-    found, pending = [], [root]
-    while pending:
-        found.append(node := pending.pop())
-        if isinstance(node, ast.comprehension):
-            pending += reversed([node.iter, *node.ifs])
-        elif isinstance(node, _FUNCTIONS):
-            defaults = filter(None, (*node.args.defaults, *node.args.kw_defaults))
-            pending += reversed([*getattr(node, "decorator_list", ()), *defaults])
-        elif not isinstance(node, ast.ClassDef | ast.Name | ast.Constant):
-            pending += reversed([*ast.iter_child_nodes(node)])
-    return found
+    return [*in_scope(root)]
 
 
 def bound_names(nodes: Iterable[ast.AST]) -> list[str]:

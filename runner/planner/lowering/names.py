@@ -2,28 +2,16 @@
 
 import ast
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 
-from runner.source import mentioned_names
-
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
-
-
-def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    yield node
-    if isinstance(node, ast.comprehension):
-        children: Iterable[ast.AST] = [node.iter, *node.ifs]
-    else:
-        children = () if isinstance(node, _SCOPES) else ast.iter_child_nodes(node)
-    for child in children:
-        yield from _own_nodes(child)
+from runner.source import in_scope, mentioned_names
 
 
 def bound_names(nodes: Iterable[ast.AST]) -> set[str]:
     """The names that the nodes bind or unbind in their own scope."""
     names = set()
-    for node in (inner for outer in nodes for inner in _own_nodes(outer)):
+    for node in (inner for outer in nodes for inner in in_scope(outer)):
         match node:
             case ast.Name(name, ast.Store() | ast.Del()):
                 names.add(name)
