@@ -46,6 +46,11 @@ def test_endings(title, tmp_path):
     assert note == title.rpartition(": ")[2]
 
 
+def test_a_pause_during_the_last_statement_costs_no_export(tmp_path):
+    lay_out(tmp_path, {"main.py": "import sys\nprint(sum(n % 3 for n in range(30_000_000)))"})
+    assert watched(tmp_path, "insist") == ((0, "30000000\n", ""), "spared, 1")
+
+
 def test_a_later_run_takes_the_whole_script(tmp_path):
     """A run may end before the program has been made, and then the next one finds it."""
     source = """

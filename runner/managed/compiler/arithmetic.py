@@ -236,10 +236,14 @@ def _modular(e: UnitEmitter, node: ast.BinOp) -> Operand | None:
     return _in_order(e, node, leaves, merge)
 
 
-def on_float(e: UnitEmitter, operand: Operand, instruction: str, routine: Any) -> Operand:
-    """A unary operation, which is this one instruction for a float."""
+def on_float(
+    e: UnitEmitter, operand: Operand, instruction: str, routine: Any, name: str
+) -> Operand:
+    """A unary operation, which is this one instruction for a float, and that method for others."""
     if not operand.seems_real:
-        return Operand(e.call(routine, operand))
+        methods = methods_named(e, name) if e.unit.is_users and _may_be_instance(operand) else {}
+        given = Arguments([operand], {})
+        return call_by_class(e, name, methods, given, lambda: Operand(e.call(routine, operand)))
     (word, double), merge, slow = e.pair(operand), Confluence(e, is_real=True), e.text.label()
     e.text.unless(e.call(layout.is_flonum, word), slow, is_likely=True)
     merge.add(real(e.text.let(instruction.format(double))))
@@ -255,7 +259,7 @@ def _unary(e: UnitEmitter, node: ast.UnaryOp) -> Operand:
     if isinstance(node.op, ast.Not):
         return Operand(truth=e.text.let(f"xor i1 {truth_of(e, node.operand)}, true"))
     if isinstance(node.op, ast.USub):
-        return on_float(e, e.value(node.operand), "fneg double {}", operators.negate)
+        return on_float(e, e.value(node.operand), "fneg double {}", operators.negate, "__neg__")
     if isinstance(node.op, ast.Invert):
         return Operand(e.call(operators.invert, e.value(node.operand)))
     return Operand(e.call(operators.unary, e.value(node.operand), v.special("__pos__")))

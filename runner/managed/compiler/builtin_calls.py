@@ -104,7 +104,9 @@ def _extreme(e: UnitEmitter, name: str, given: list[ast.expr]) -> Operand | None
 def _absolute(e: UnitEmitter, _: str, given: list[ast.expr]) -> Operand | None:
     instruction = "call double @llvm.fabs.f64(double {})"
     return (
-        on_float(e, e.value(given[0]), instruction, operators.absolute) if len(given) == 1 else None
+        on_float(e, e.value(given[0]), instruction, operators.absolute, "__abs__")
+        if len(given) == 1
+        else None
     )
 
 

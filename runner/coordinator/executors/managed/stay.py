@@ -147,6 +147,9 @@ class ManagedStay:
                     return int(
                         leg.state.round
                     )  # Only Python's own test leads to the `else` clause.
+                is_through = self._loop.is_main_block and leg.state.round == entry.turn.rounds_left
+                if ending is Ending.PAUSED and is_through and most > leg.state.round:
+                    continue  # Its end may spare the export that a pause would need.
                 if stay := self._keep(leg, ending):
                     return stay
                 if self._batches and leg.state.has_stale:  # A variable may lack its last value.
