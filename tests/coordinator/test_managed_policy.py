@@ -2,9 +2,12 @@
 
 from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.calls import CallPolicy
+from runner.coordinator.policy.choices import Rules
 from runner.coordinator.policy.events import Order, Setback, Stay, Tier, Verdict
 from runner.coordinator.policy.legs import Glance, Legs, Next, Spreading
+from runner.coordinator.policy.loops import LoopPolicy
 from runner.coordinator.policy.main_block import BlockPolicy, Sums
+from runner.coordinator.policy.pace import Forecast
 from tests.coordinator.test_policy import HOPELESS, Run, declining, taking
 
 LONG = Order(Tier.MANAGED, expected=10.0)
@@ -95,6 +98,15 @@ def test_a_function_whose_calls_are_all_small_loses_its_hook():
 def test_managed_code_waits_only_so_long_for_a_plan():
     run = run_with(taking(1e-7), declining(Setback.PREPARING))
     assert Tier.MANAGED in run.enter(10**7, 1e-6, planning=("loop",)).tiers
+
+
+def test_the_time_that_a_loop_waited_for_its_program_is_no_slack():
+    forecast = Forecast(0.0)
+    policy = LoopPolicy("loop", forecast, Rules(may_manage=True))
+    policy.python_ran(100, 2.0)
+    for _ in range(2):
+        policy.heard(Order(Tier.MANAGED), Stay(100, 0.25), 0.25)
+    assert Sums.of(forecast, 2.5).working == 2.5
 
 
 def first_run(*statements, planning=None):

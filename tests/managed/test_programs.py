@@ -1,13 +1,19 @@
 """Whole programs: the constructs of the language, and what the policy does with them."""
 
 import sys
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
+from runner.coordinator.executors.managed.programs import LoopPrograms
 from runner.coordinator.policy import thresholds
+from runner.coordinator.session.session import Session
+from runner.coordinator.session.settings import Settings
 from runner.hidden.jobs import SideJob
 from runner.managed.compiler import effort
 from runner.managed.machine import LoadedRuntime
+from runner.source import STATEMENT
 from tests.loader.harness import RUNNER, run
 from tests.managed.driver import same_as_python
 from tests.managed.sections import sections_in
@@ -46,6 +52,15 @@ def test_a_program_is_optimised_whole_once_it_has_run_for_long(monkeypatch):
     )
     same_as_python(source)
     assert [len(program.object_codes) for program in linked] == [2, 1]
+
+
+def test_a_loop_that_is_managed_ends_the_jobs_of_those_that_asked_after_it():
+    ended, session = [], Session(Settings())
+    programs = LoopPrograms(session, None, None)
+    for loop in ("before", programs, STATEMENT, "inner"):
+        session.cancels[loop] = partial(ended.append, loop)
+    programs.worked(SimpleNamespace(program=SimpleNamespace(object_codes=(b"",))), 0.1)
+    assert ended == ["inner"]
 
 
 @pytest.fixture

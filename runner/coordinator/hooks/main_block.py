@@ -121,7 +121,7 @@ class BlockSite:
 
     def remember(self) -> None:
         self._python_ends()
-        if (cancel := self._session.cancel_block) and not self._policy.has_use:
+        if (cancel := self._session.cancels.get(STATEMENT)) and not self._policy.has_use:
             cancel()
         for number, record in self._policy.records():
             self._session.remember(self._loop, record, number)

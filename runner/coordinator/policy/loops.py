@@ -26,7 +26,7 @@ class LoopPolicy(TierChooser):
     ) -> None:
         super().__init__(loop, forecast, rules, record)
         self._accounts = dict(zip(Tier, (self.kernels, self.forks, self.managed), strict=True))
-        self._stretch = 1
+        self._stretch, self._has_been_managed = 1, False
         self._began = self._asked = 0.0
         self._sums = 0.0, 0.0, 0.0, 0.0
         self._entries = self._short_entries = self._rounds_outside = 0
@@ -140,6 +140,9 @@ class LoopPolicy(TierChooser):
             forecast.batches_lead += max(0.0, in_python - outcome.seconds)
         if account is self.managed:
             forecast.hopefuls &= {self._loop}
+            if outcome.rounds and not self._has_been_managed:
+                self._has_been_managed = True
+                forecast.waited += self._pace.seconds - self._pace.outside_python
             forecast.longest_copying = max(forecast.longest_copying, outcome.overhead)
             forecast.batches_lead += max(0.0, outcome.lead - outcome.overhead)
             self.kernels.python_ran(outcome.rounds, outcome.seconds)

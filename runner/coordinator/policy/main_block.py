@@ -17,7 +17,7 @@ class Sums(NamedTuple):
 
     seconds: float
     working: float
-    """Those in which executors ran rounds."""
+    """Those in which executors ran rounds, or would have if their programs had been ready."""
     lead: float
     """Those that managed code on one core would probably have needed in addition."""
     halts: int = 0
@@ -28,9 +28,8 @@ class Sums(NamedTuple):
     @classmethod
     def of(cls, forecast: Forecast, now: float) -> "Sums":
         lead = forecast.kernels_lead + forecast.batches_lead
-        return cls(
-            now, forecast.outside_python, lead, forecast.sure_halts, forecast.longest_copying
-        )
+        working = forecast.outside_python + forecast.waited
+        return cls(now, working, lead, forecast.sure_halts, forecast.longest_copying)
 
 
 class _Statement(NamedTuple):
@@ -125,7 +124,7 @@ class BlockPolicy:
         if is_planning and seconds > thresholds.WORTH_PLANNING:
             lead = max(lead, seconds / thresholds.USUAL_SPEEDUP)
         is_ahead = lead > thresholds.LEAST_LEAD * seconds + before.parting
-        return _Statement(seconds, seconds - working, is_ahead, halts > 0)
+        return _Statement(seconds, max(0.0, seconds - working), is_ahead, halts > 0)
 
 
 def _recalled(record: LoopRecord) -> _Statement:

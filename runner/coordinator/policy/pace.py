@@ -35,6 +35,8 @@ class Forecast:
         """The same for other batches, less their copying."""
         self.longest_copying = 0.0
         """The most that one stay in managed code has spent on that."""
+        self.waited = 0.0
+        """The seconds that loops spent in Python until managed code took them."""
         self.sure_halts = 0
         """Those at something that no program could run."""
         self.wants_managed_code = False
@@ -80,7 +82,7 @@ class Pace:
         self.round_seconds = round_seconds
         self._was_given = round_seconds > 0
         self.rounds = 0
-        self.seconds = 0.0
+        self.seconds = self.outside_python = 0.0
         self.inner_loops_do_well = False
         """Whether inner loops spent most of the last stretch in batches, or just began to batch."""
         self._recent_rounds = self._recent_seconds = 0.0
@@ -102,6 +104,7 @@ class Pace:
         self._has_seen_batches |= in_batches > 0
         self.rounds += rounds
         self.seconds += seconds
+        self.outside_python += outside_python
         kept = thresholds.RECENT / (thresholds.RECENT + seconds)
         if rounds > thresholds.MANY_ROUNDS and self.rounds > rounds:
             seconds = min(seconds, thresholds.MOST_SLOWING * rounds * self.round_seconds or seconds)

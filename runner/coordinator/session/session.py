@@ -93,8 +93,8 @@ class Session:
         """What each hook was made from, by its id, so that a node can make the same hook."""
         self.resting: list[Resting] = []
         self.on_lull: Callable[..., None] | None = None
-        self.cancel_block: Callable[[], None] | None = None
-        """Ends the making of the main block's program."""
+        self.cancels: dict[object, Callable[[], None]] = {}
+        """For each loop that has asked for a program, in that order, what ends its making."""
         self.own_threads = set(threading.enumerate())
         self.serves_decorator = False
         """If so, a fork of the script gets executors of its own, and there is no report to read."""
@@ -215,7 +215,7 @@ class Session:
         """A fork has none of its parent's threads and helper processes."""
         self.checkpoints = self.cluster = None
         self.progress, self.preparing, self._services = Progress(visible=False), {}, {}
-        self.compiling, self.on_lull, self.cancel_block = {}, None, None
+        self.compiling, self.cancels, self.on_lull = {}, {}, None
 
     def close(self) -> None:
         """Stop every thread and process of the run."""

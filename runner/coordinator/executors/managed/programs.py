@@ -20,7 +20,7 @@ from runner.managed.leg import LinkedProgram, ScriptSide
 from runner.managed.machine import machine
 from runner.managed.storage import ManagedProgram, keep_program, stored_program
 from runner.reasons import Reason, Why
-from runner.source import LoopSource
+from runner.source import STATEMENT, LoopSource
 
 if TYPE_CHECKING:
     from runner.hidden.jobs import SideJob
@@ -104,8 +104,10 @@ class LoopPrograms:
                 self._adopt(key, stored_program(key))
 
     def worked(self, linked: LinkedProgram, seconds: float) -> None:
-        """Have all of a program optimised once it has run long enough to make up for that."""
+        """Note a stay that ran rounds. A program that has run for long is optimised whole."""
         before, self._seconds = self._seconds, self._seconds + seconds
+        if not before:
+            self._cancel_inner_loops()
         if not linked.program.object_codes[1:] or self._session.is_in_worker:
             return
         if before <= thresholds.WORTH_OPTIMISING < self._seconds:
@@ -130,10 +132,20 @@ class LoopPrograms:
     def _start(self, key: str, code: CodeType, around: ScriptSide) -> None:
         self._made, self._seconds = self._made + 1, 0.0
         job = self._jobs[os.getpid()] = _queued(partial(self._compile, key, code, around))
-        if self._loop.is_main_block:  # That is for the next run, so nothing waits for it.
-            self._session.cancel_block = partial(job.leave, may_finish=False)
-        else:
+        self._session.cancels[STATEMENT if self._loop.is_main_block else self] = self._cancel
+        if not self._loop.is_main_block:  # That is for the next run, so nothing waits for it.
             self._session.compiling[id(self._loop)] = job.wait
+
+    def _cancel(self) -> None:
+        if (job := self._job) and not job.wait():
+            self._jobs.pop(os.getpid()).leave(may_finish=False)
+            self._session.compiling.pop(id(self._loop), None)
+
+    def _cancel_inner_loops(self) -> None:
+        """Those that asked for programs while this one waited for its own."""
+        loops = [loop for loop in self._session.cancels if loop != STATEMENT]
+        for loop in loops[loops.index(self) + 1 :] if self in loops else ():
+            self._session.cancels.pop(loop)()
 
     def _compile(self, key: str, code: CodeType, around: ScriptSide) -> _Answer:
         with cache.turn_at(_REFUSALS, key), unseen(), deeper():
