@@ -40,8 +40,9 @@ def _divide(cells, times):
 @numba.njit
 def _raise_cells(cells, others, times):
     for step in range(times):
-        for at in range(len(cells)):
-            cells[at] = max(cells[at], others[at] + step)
+        for at in range(CELLS):
+            taken, held = others[at] + step, cells[at]
+            cells[at] = max(held, taken)
 
 
 @numba.njit(parallel=True)
@@ -92,7 +93,7 @@ def _rows():
 PROBES: dict[str, Callable[[], float]] = {
     "float operations": lambda: _rate(8e5 * CELLS * CORES, _add_and_multiply, _rows(), 10**5),
     "divisions": lambda: _rate(1e5 * CELLS * CORES, _divide, _rows(), 10**5),
-    "cells on one core": lambda: _rate(1e8, _raise_cells, *np.ones((2, 10**4), int), 10**4),
+    "cells on one core": lambda: _rate(1e5 * CELLS, _raise_cells, *np.ones((2, CELLS), int), 10**5),
     "bytes": lambda: _rate(8 * 2**26, _read, np.ones(2**26, int)),
     "lookups in 4 MB": lambda: _rate(3e7, _look_up, np.ones(2**19, int), 3 * 10**7),
     "lookups in 16 MB": lambda: _rate(3e7, _look_up, np.ones(2**21, int), 3 * 10**7),
