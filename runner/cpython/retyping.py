@@ -36,8 +36,8 @@ class _WrittenInPython:
     pass
 
 
-def is_written_in_python(cls: type) -> bool:
-    """Whether a `class` statement made it. Flags do not tell, as C makes heap types too."""
+def is_from_class_statement(cls: type) -> bool:
+    """Flags do not tell, as C makes heap types too."""
     return _field(cls, _TRAVERSE).value == _field(_WrittenInPython, _TRAVERSE).value
 
 

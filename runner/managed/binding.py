@@ -29,7 +29,6 @@ from runner.managed.identity import (
     function_for,
     is_generated,
     is_own,
-    is_written_in_python,
     key_of_class,
     key_of_function,
     library_name,
@@ -45,6 +44,7 @@ from runner.managed.runtime.state import CODED, EXCEPTION, ClassTraits
 from runner.managed.runtime.subset import fields_of
 from runner.managed.runtime.vocabulary import CLASSES, ITEMS, KEYS, VALUES
 from runner.managed.storage import ManagedProgram
+from runner.patches import is_patched, is_written_in_python
 from runner.reasons import Why
 
 Description = tuple[int, tuple[Any, ...]]
@@ -110,6 +110,8 @@ class ObjectBinding:
         self._class_variables: dict[tuple[type, str], tuple[CellType, object]] = {}
 
     def describe(self, value: Any) -> Description:
+        if issubclass(type(value), type):
+            _expect_unpatched(value)
         if lasting := self._tables.lasting.get(id(value)):
             _, (head, fields), is_stranger = lasting
             self.has_met_strangers |= is_stranger
@@ -249,6 +251,12 @@ class ObjectBinding:
             if _is_fragile(part):
                 raise Fragile(Why.WATCHED_OBJECT(f"a `{type(part).__name__}`"))
         return _OPAQUE, ()
+
+
+def _expect_unpatched(class_: type) -> None:
+    """Its stand-in would go past the script's own method."""
+    if is_written_in_python(class_) and stand_in_for(class_) and is_patched(class_):
+        raise Fragile(Why.PATCHED(f"a method of `{class_.__name__}`"))
 
 
 def _is_lasting(value: object) -> bool:

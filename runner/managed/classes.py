@@ -23,7 +23,6 @@ from runner.managed.identity import (
     function_for,
     is_from_plain_module,
     is_generated,
-    is_written_in_python,
     key_of_class,
     library_name,
     stand_in_for,
@@ -45,6 +44,7 @@ from runner.managed.runtime.state import (
     VALUE_LIKE,
 )
 from runner.managed.runtime.vocabulary import CLASSES, IN_PLACE, REFLECTED, SPECIAL_NAMES
+from runner.patches import is_written_in_python
 
 AFTER = " after "
 """`super().name` is the attribute "name after K", where K is the key of the method's class."""

@@ -24,6 +24,7 @@ from runner.managed.marks import STAND_INS
 from runner.managed.runtime.layout import FALSE, NONE, TRUE
 from runner.managed.runtime.subset import Value
 from runner.managed.storage import Key
+from runner.patches import is_written_in_python
 
 OWN = __package__
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
@@ -63,7 +64,6 @@ _PLAIN_FUNCTIONS = (
     "typing.cast",
 )
 _CACHE = type(functools.cache(print))
-_HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 _loaded: set[str] = set()
 _fingerprints: dict[int, tuple[CodeType, str]] = {}
 
@@ -73,10 +73,6 @@ class Marker:
 
 
 ABSENT, UNUSABLE = Marker(), Marker()
-
-
-def is_written_in_python(class_: type) -> bool:
-    return class_.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE
 
 
 def is_own(function: FunctionType) -> bool:

@@ -96,8 +96,8 @@ def call_behind(iterator: Any) -> IteratorCall | None:
 
 def is_csv(iterator: object) -> bool:
     """Such a reader counts its lines, so its like will do only if nothing else holds it."""
-    csv = sys.modules.get("csv")
-    return csv is not None and type(iterator) in (type(csv.reader(())), csv.DictReader)
+    classes = ("_csv", "Reader"), ("csv", "DictReader")
+    return type(iterator) in (getattr(sys.modules.get(home), name, None) for home, name in classes)
 
 
 def _call_of_csv(iterator: Any) -> IteratorCall | None:

@@ -4,7 +4,7 @@ from enum import Enum, auto
 from types import GetSetDescriptorType
 from typing import Any
 
-from runner.cpython.retyping import is_written_in_python
+from runner.cpython.retyping import is_from_class_statement
 from runner.purity.packages import LISTED_LIBRARIES, Packages, Standing, package_of, words
 
 
@@ -88,7 +88,7 @@ def short_name(cls: type) -> str:
 
 def native_base(cls: type) -> type:
     """The C class that lays out the instances."""
-    while is_written_in_python(cls) and cls.__base__:
+    while is_from_class_statement(cls) and cls.__base__:
         cls = cls.__base__
     return cls
 

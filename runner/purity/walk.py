@@ -17,7 +17,7 @@ from math import inf
 from types import CodeType, ModuleType
 from typing import Any
 
-from runner.cpython.retyping import is_written_in_python
+from runner.cpython.retyping import is_from_class_statement
 from runner.purity.obstacles import TooLarge
 from runner.purity.packages import LISTED_LIBRARIES, Packages, Standing, package_of, words
 from runner.purity.storage import Storage, dict_descriptor, native_base, storage_of
@@ -113,7 +113,7 @@ class HeapWalk:
     def _visit(self, cls: type, instances: list[Any]) -> None:
         if cls not in self._classes:
             self._classes[cls] = storage_of(cls, self.packages), dict_descriptor(cls)
-            if self._classes[cls][0] is not Storage.NOTHING or is_written_in_python(cls):
+            if self._classes[cls][0] is not Storage.NOTHING or is_from_class_statement(cls):
                 self._next.append(cls)
         storage, descriptor = self._classes[cls]
         match storage:
@@ -161,11 +161,11 @@ class HeapWalk:
         """Whether its attributes are to be compared."""
         standing = self.packages.standing(cls.__module__)
         if not standing.is_checked:
-            return standing is Standing.LISTED and is_written_in_python(cls)
+            return standing is Standing.LISTED and is_from_class_statement(cls)
         standing = self.packages.standing(native_base(cls).__module__)
         if standing in (Standing.LIBRARY, Standing.USER) and not issubclass(cls, BaseException):
             self.foreign_classes.append(cls)
-        if not is_written_in_python(cls):
+        if not is_from_class_statement(cls):
             return False
         self._next += (*cls.__bases__, *vars(cls).values())
         return True

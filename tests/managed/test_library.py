@@ -1,5 +1,13 @@
 """Sorting and searching, `itertools`, `functools`, `random`, `statistics` and `copy`."""
 
+import collections
+import csv
+import fractions
+import queue
+
+import pytest
+
+from tests.managed.driver import same_as_python
 from tests.managed.operations import check_table
 
 ORDERING = """
@@ -127,3 +135,40 @@ def test_keys_as_sets():
 
 def test_random():
     check_table(RANDOM, "import random\nfrom random import Random\nshared = Random(1)", count=60)
+
+
+@pytest.mark.parametrize(
+    ("class_", "method", "replacement", "use"),
+    [
+        (csv.DictReader, "__next__", "lambda self: next(self.reader)", "sum(1 for _ in rows(i))"),
+        (csv.DictReader, "fieldnames", "property(lambda self: ['b'])", "[*rows(i)]"),
+        (collections.Counter, "most_common", "lambda self: 7", "Counter([i]).most_common()"),
+        (fractions.Fraction, "__add__", "lambda self, other: 7", "Fraction(i, 3) + 1"),
+        (queue.Queue, "qsize", "lambda self: 7", "Queue().qsize()"),
+    ],
+)
+def test_a_method_that_the_script_replaces(class_, method, replacement, use):
+    source = f"""
+from collections import Counter
+from csv import DictReader
+from fractions import Fraction
+from queue import Queue
+
+def rows(i):
+    return DictReader(["a", str(i)])
+
+def work():
+    results = []
+    for i in range(20):  # managed
+        results.append({use})
+    return results
+
+before, _own = work(), vars({class_.__name__})["{method}"]
+{class_.__name__}.{method} = {replacement}
+try:
+    after = work()
+finally:
+    {class_.__name__}.{method} = _own
+"""
+    (loop,) = same_as_python(source, share=0.4).values()
+    assert "has been replaced" in loop["managed_reason"]

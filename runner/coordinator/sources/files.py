@@ -28,6 +28,7 @@ from runner.coordinator.sources.record_ends import Quoting, is_divisible_encodin
 from runner.coordinator.sources.streams import StreamSource
 from runner.cpython.text_files import ReadAhead, count_lines, read_ahead_of
 from runner.hidden.descriptors import is_written_elsewhere
+from runner.patches import is_patched
 from runner.source import LoopSource
 
 _BUFFERED = (io.BufferedReader, io.BufferedRandom)
@@ -201,11 +202,9 @@ def require_divisible(fact: object) -> None:
 def _is_dict_reader(value: object) -> bool:
     """Of the standard library's class, whose methods nobody has replaced."""
     csv: Any = sys.modules.get("csv")
-    if type(value) is not getattr(csv, "DictReader", None):
-        return False
-    methods = (getattr(csv.DictReader, name, None) for name in ("__iter__", "__next__"))
-    is_own = all(getattr(method, "__globals__", None) is vars(csv) for method in methods)
-    return is_own and os.path.dirname(csv.__file__) == os.path.dirname(os.__file__)
+    class_ = type(value)
+    is_named = class_ is getattr(csv, "DictReader", None) and class_.__module__ == "csv"
+    return is_named and not is_patched(class_)
 
 
 def decoding_of(text: Any, ahead: ReadAhead, read_to: int) -> Decoding:

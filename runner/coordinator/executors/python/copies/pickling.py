@@ -26,7 +26,7 @@ import cloudpickle
 
 from runner.coordinator.executors.python.copies import rebuilding
 from runner.coordinator.executors.python.copies.libraries import Libraries
-from runner.cpython.retyping import is_written_in_python
+from runner.cpython.retyping import is_from_class_statement
 from runner.purity import Reach, Untransportable
 from runner.purity.arrays import is_mapped, overlapping
 from runner.purity.asides import STREAMS
@@ -222,7 +222,7 @@ class CopyPickler(IdentityPickler):
     def _class(self, cls: Any) -> Any:
         if self._libraries.is_found_by_name(cls) or cls is type(None):
             return NotImplemented
-        if not is_written_in_python(cls):
+        if not is_from_class_statement(cls):
             raise Untransportable(f"the compiled class `{short_name(cls)}`")
         for base in cls.__mro__[1:]:
             if "__init_subclass__" in vars(base) and not self._libraries.has(base.__module__):

@@ -1,0 +1,27 @@
+"""Tells whether the script has replaced a method of one of the standard library's classes."""
+
+import os
+import sys
+from types import FunctionType
+
+_OWN_FILES = os.path.dirname(os.__file__) + os.sep, "<frozen ", "<string>"
+"""The last is where `namedtuple` says that its methods come from."""
+_HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
+
+
+def is_written_in_python(class_: type) -> bool:
+    return class_.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE
+
+
+def is_patched(class_: type) -> bool:
+    bases = filter(is_written_in_python, class_.__mro__)
+    return any(_is_foreign(member) for base in bases for member in vars(base).values())
+
+
+def _is_foreign(member: object) -> bool:
+    class_ = type(member)
+    if class_ is FunctionType:
+        return not member.__code__.co_filename.startswith(_OWN_FILES)  # type: ignore[attr-defined]
+    if class_ in (property, classmethod, staticmethod):
+        return _is_foreign(getattr(member, "fget" if class_ is property else "__func__"))
+    return callable(member) and class_.__module__.partition(".")[0] not in sys.stdlib_module_names
