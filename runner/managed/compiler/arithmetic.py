@@ -14,7 +14,16 @@ from runner.managed.compiler.invocations import Arguments
 from runner.managed.compiler.specials import Methods, call_by_class, methods_named
 from runner.managed.compiler.translator import FLOAT_OPERATIONS, TESTS
 from runner.managed.compiler.world import ClassShape, LeftOut
-from runner.managed.runtime import bigints, comparing, layout, numbers, operators, subscripts
+from runner.managed.runtime import (
+    bigints,
+    comparing,
+    layout,
+    numbers,
+    operators,
+    reals,
+    relations,
+    subscripts,
+)
 from runner.managed.runtime import vocabulary as v
 
 _OPERATORS: dict[type, tuple[int, Any]] = {
@@ -33,12 +42,12 @@ _OPERATORS: dict[type, tuple[int, Any]] = {
     ast.MatMult: (v.MATMUL, operators.operate),
 }
 _COMPARISONS: dict[type, tuple[int, Any]] = {
-    ast.Lt: (v.LT, operators.is_less),
-    ast.LtE: (v.LE, operators.is_at_most),
-    ast.Eq: (v.EQ, operators.is_equal),
-    ast.NotEq: (v.NE, operators.is_unequal),
-    ast.GtE: (v.GE, operators.is_at_least),
-    ast.Gt: (v.GT, operators.is_greater),
+    ast.Lt: (v.LT, relations.is_less),
+    ast.LtE: (v.LE, relations.is_at_most),
+    ast.Eq: (v.EQ, relations.is_equal),
+    ast.NotEq: (v.NE, relations.is_unequal),
+    ast.GtE: (v.GE, relations.is_at_least),
+    ast.Gt: (v.GT, relations.is_greater),
 }
 _WRAPPING = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.BitXor: "xor", ast.BitOr: "or"}
 _TWO = small(2)
@@ -54,9 +63,9 @@ def _as_doubles(
 ) -> list[str]:
     (a, x), (b, y) = map(e.pair, operands)
     e.text.unless(e.call(test, a, b), slow, is_likely=True)
-    if test is operators.are_floats:
+    if test is reals.are_floats:
         return [x, y]
-    return [e.call(operators.as_double, a, x), e.call(operators.as_double, b, y)]
+    return [e.call(reals.as_double, a, x), e.call(reals.as_double, b, y)]
 
 
 def operate(
@@ -98,8 +107,8 @@ def _on_numbers(
             e.call(operators.square if is_square else quick, a, b, number), seems_real=is_real
         )
     merge, slow = Confluence(e, is_real=True), text.label()
-    test = operators.are_floats if hint == FLOATS else operators.are_real
-    x, y = _as_doubles(e, operators.can_divide if kind is ast.Div else test, (a, b), slow)
+    test = reals.are_floats if hint == FLOATS else reals.are_real
+    x, y = _as_doubles(e, reals.can_divide if kind is ast.Div else test, (a, b), slow)
     if kind is ast.Div:
         text.unless(text.let(f"fcmp une double {y}, 0.0"), slow, is_likely=True)
     if is_square:
@@ -270,19 +279,17 @@ def compare(e: UnitEmitter, kind: type, a: Operand, b: Operand, hint: str | None
     if not _is_real(e, hint, a, b):
         return e.call(quick, a, b)
     merge, slow = Confluence(e, is_truth=True), e.text.label()
-    x, y = _as_doubles(
-        e, operators.are_floats if hint == FLOATS else operators.can_divide, (a, b), slow
-    )
+    x, y = _as_doubles(e, reals.are_floats if hint == FLOATS else reals.can_divide, (a, b), slow)
     merge.add(Operand(truth=e.text.let(f"fcmp {TESTS[kind][1]} double {x}, {y}")))
     e.text.begin(slow)
-    merge.add(Operand(truth=e.call(operators.holds_that, a, b, number)))
+    merge.add(Operand(truth=e.call(relations.holds_that, a, b, number)))
     return e.truth(merge.result())
 
 
 def equals(e: UnitEmitter, a: Operand, b: Operand, node: ast.expr, hint: str | None = None) -> str:
     """`a == b`, where the node is that of `b`."""
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
-        return e.call(operators.is_this_text, a, b, v.EQ)
+        return e.call(relations.is_this_text, a, b, v.EQ)
     return compare(e, ast.Eq, a, b, hint)
 
 
@@ -312,7 +319,7 @@ def _test(
             else e.call(comparing.identical, *words)
         )
     elif kind is ast.NotEq and isinstance(node, ast.Constant) and isinstance(node.value, str):
-        holds = e.call(operators.is_this_text, a, b, v.NE)
+        holds = e.call(relations.is_this_text, a, b, v.NE)
     else:
         holds = equals(e, a, b, node, hint) if kind is ast.Eq else compare(e, kind, a, b, hint)
     return e.text.let(f"xor i1 {holds}, true") if kind in (ast.NotIn, ast.IsNot) else holds, b
@@ -330,7 +337,7 @@ def _comparison(e: UnitEmitter, node: ast.Compare) -> Operand:
             if type(operator) not in _COMPARISONS:
                 raise LeftOut("a chain of such comparisons")
             number, right = _COMPARISONS[type(operator)][0], e.value(part)
-            result, left = Operand(e.call(operators.compared, left, right, number)), right
+            result, left = Operand(e.call(relations.compared, left, right, number)), right
             onward = e.text.label()
             if part is not node.comparators[-1]:
                 e.text.branch(e.truth(result), onward, decided := e.text.label())

@@ -20,7 +20,7 @@ from runner.managed.compiler.routines import routine_of
 from runner.managed.compiler.world import LeftOut, Unit, World, mangled
 from runner.managed.identity import ABSENT, OWN, UNUSABLE, is_data, token_of
 from runner.managed.leg import global_in
-from runner.managed.runtime import calls, control, layout, operators, sequences
+from runner.managed.runtime import calls, control, layout, reals, sequences
 from runner.managed.runtime.comparing import is_true
 from runner.managed.runtime.state import State
 from runner.managed.runtime.subset import WORD, fields_of, size_of
@@ -223,7 +223,7 @@ class UnitEmitter:
         if operand.truth:
             return self.call(layout.as_bool, operand.truth)
         if operand.double:
-            return self.call(operators.as_word, operand.word, operand.double)
+            return self.call(reals.as_word, operand.word, operand.double)
         return operand.word
 
     def pair(self, operand: Operand) -> tuple[str, str]:

@@ -20,7 +20,7 @@ from runner.managed.runtime import (
     formatting,
     instances,
     layout,
-    operators,
+    reals,
     reflection,
     sequences,
     state,
@@ -165,8 +165,8 @@ def _converted(
     text = e.text
     if wanted is float:
         word, double = e.pair(value)
-        text.unless(e.call(operators.is_real, word), declined, is_likely=True)
-        return e.call(operators.as_double, word, double)
+        text.unless(e.call(reals.is_real, word), declined, is_likely=True)
+        return e.call(reals.as_double, word, double)
     if wanted is bool:
         return e.truth(value)
     word = e.word(value)

@@ -24,6 +24,7 @@ from runner.managed.runtime import (
     operators,
     records,
     reflection,
+    relations,
     rings,
     scanning,
     sequences,
@@ -39,7 +40,7 @@ _MODULES = (
     *(arithmetic, attributes, callouts, calls, comparing, copying, dicts, entries, formatting),
     *(iteration, layout, operators, sequences, sets, sorting, string_methods, subscripts, twister),
     *(byte_methods, hashing, instances, reflection, json_text, records, scanning),
-    *(complexes, decimals, rings, totals),
+    *(complexes, decimals, relations, rings, totals),
 )
 _NAMES = {
     name: value for module in _MODULES for name, value in vars(module).items() if name[0] != "_"

@@ -18,7 +18,7 @@ from runner.managed.runtime.layout import (
     untag,
 )
 from runner.managed.runtime.numbers import as_number, double_of, has_double, hash_of_float
-from runner.managed.runtime.operators import holds_that
+from runner.managed.runtime.relations import holds_that
 from runner.managed.runtime.subset import Value, inline
 from runner.managed.runtime.vocabulary import EQ, Halt
 

@@ -1,19 +1,13 @@
-"""Python's operators. Each has a quick form for small ints, and all share one general form."""
+"""The arithmetic operators. Each has a quick form for small ints, and all share a general one."""
 
 from runner.managed.marks import stands_for
 from runner.managed.runtime.comparing import (
-    compare,
-    compares_by_identity,
     derives,
-    floats_satisfy,
-    is_true,
-    same_parts,
-    satisfies,
 )
 from runner.managed.runtime.control import poll, refuse
 from runner.managed.runtime.dicts import copy_alike, is_plain, merge
 from runner.managed.runtime.formatting import interpolated
-from runner.managed.runtime.forward import ask, call_special, less
+from runner.managed.runtime.forward import ask, call_special
 from runner.managed.runtime.heap import from_float
 from runner.managed.runtime.layout import (
     BYTES,
@@ -37,12 +31,10 @@ from runner.managed.runtime.layout import (
     Sequence,
     Set,
     Text,
-    as_bool,
     class_of,
     decoded,
     float_in,
     is_float,
-    is_flonum,
     is_int,
     is_kind,
     is_object,
@@ -57,9 +49,9 @@ from runner.managed.runtime.numbers import (
     float_operation,
     has_double,
     int_operation,
-    is_exact_in_float,
     number_operation,
 )
+from runner.managed.runtime.reals import are_real, as_double
 from runner.managed.runtime.sequences import chained, extend, repeated
 from runner.managed.runtime.sets import (
     add_set,
@@ -72,7 +64,7 @@ from runner.managed.runtime.sets import (
     union,
 )
 from runner.managed.runtime.state import member
-from runner.managed.runtime.strings import concatenated, repeated_text, same_text
+from runner.managed.runtime.strings import concatenated, repeated_text
 from runner.managed.runtime.subset import (
     Value,
     apart,
@@ -89,15 +81,9 @@ from runner.managed.runtime.subset import (
 from runner.managed.runtime.vocabulary import (
     ADD,
     AND,
-    EQ,
-    GE,
-    GT,
     IN_PLACE,
-    LE,
-    LT,
     MOD,
     MUL,
-    NE,
     OR,
     REFLECTED,
     SUB,
@@ -370,104 +356,3 @@ def unary(value: Value, name: int) -> Value:
     if is_int(value) and name in (special("__neg__"), special("__invert__")):
         return int_operation(SUB, tag(0 if name == special("__neg__") else -1), value)
     return ask(name, value, MISSING)
-
-
-@inline
-def is_less(a: Value, b: Value) -> bool:
-    return a < b if is_small(a & b) else holds_that(a, b, LT)
-
-
-@inline
-def is_at_most(a: Value, b: Value) -> bool:
-    return a <= b if is_small(a & b) else holds_that(a, b, LE)
-
-
-@inline
-def is_greater(a: Value, b: Value) -> bool:
-    return a > b if is_small(a & b) else holds_that(a, b, GT)
-
-
-@inline
-def is_at_least(a: Value, b: Value) -> bool:
-    return a >= b if is_small(a & b) else holds_that(a, b, GE)
-
-
-@inline
-def is_equal(a: Value, b: Value) -> bool:
-    return a == b if is_small(a & b) else holds_that(a, b, EQ)
-
-
-@inline
-def is_unequal(a: Value, b: Value) -> bool:
-    return a != b if is_small(a & b) else holds_that(a, b, NE)
-
-
-@inline
-def is_this_text(a: Value, text: Text, operator: int) -> bool:
-    if not is_kind(a, STR):
-        return holds_that(a, text, operator)
-    is_same = a == text or (Text(a).size == text.size and same_text(Text(a), text))
-    return is_same == (operator == EQ)
-
-
-@inline
-def compared(a: Value, b: Value, operator: int) -> Value:
-    if is_small(a & b):
-        return as_bool(satisfies(operator, int(a > b) - int(a < b)))
-    return compare(operator, a, b)
-
-
-@rare
-def holds_that(a: Value, b: Value, operator: int) -> bool:
-    if are_real(a, b):
-        return floats_satisfy(operator, as_double(a, decoded(a)), as_double(b, decoded(b)))
-    return holds_of_objects(a, b, operator)
-
-
-@apart
-def holds_of_objects(a: Value, b: Value, operator: int) -> bool:
-    kind = kind_of(a) if kind_of(a) == kind_of(b) else 0
-    if operator in (EQ, NE) and kind in (STR, TUPLE):
-        return same_parts(a, b) == (operator == EQ)
-    if operator == EQ and kind == INSTANCE and compares_by_identity(a, b):
-        return a == b
-    if operator == LT and kind in (STR, TUPLE):
-        return less(a, b)
-    return is_true(compare(operator, a, b))
-
-
-# For arithmetic on floats that stay in registers. A word that ends as a float's does says that the
-# double beside it holds the number.
-
-
-@inline
-def are_floats(a: Value, b: Value) -> bool:
-    return is_flonum(a) and is_flonum(b)
-
-
-@inline
-def are_real(a: Value, b: Value) -> bool:
-    if is_flonum(a):
-        return is_flonum(b) or is_exact_in_float(b)
-    return is_flonum(b) and is_exact_in_float(a)
-
-
-@inline
-def can_divide(a: Value, b: Value) -> bool:
-    """Whether both are as good as floats, so that floats may be divided or compared for them."""
-    return is_real(a) and is_real(b)
-
-
-@inline
-def is_real(a: Value) -> bool:
-    return is_flonum(a) or is_exact_in_float(a)
-
-
-@inline
-def as_double(word: Value, number: float) -> float:
-    return float(untag(word)) if is_small(word) else number
-
-
-@inline
-def as_word(word: Value, number: float) -> Value:
-    return from_float(number) if is_flonum(word) else word

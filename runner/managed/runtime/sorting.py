@@ -34,7 +34,7 @@ from runner.managed.runtime.layout import (
 from runner.managed.runtime.libc import _setjmp, memcpy
 from runner.managed.runtime.moments import moment_rank, order_of_moments
 from runner.managed.runtime.numbers import as_number, order_of_numbers
-from runner.managed.runtime.operators import as_double, is_real
+from runner.managed.runtime.reals import as_double, is_real
 from runner.managed.runtime.scalars import held, made, real_class
 from runner.managed.runtime.sequences import (
     append,

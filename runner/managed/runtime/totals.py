@@ -15,7 +15,7 @@ from runner.managed.runtime.layout import (
     is_small,
 )
 from runner.managed.runtime.numbers import double_of, has_double
-from runner.managed.runtime.operators import are_real, as_double
+from runner.managed.runtime.reals import are_real, as_double
 from runner.managed.runtime.sequences import sized
 from runner.managed.runtime.subset import Value, sum_overflows
 
