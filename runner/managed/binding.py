@@ -255,7 +255,8 @@ class ObjectBinding:
 
 def _expect_unpatched(class_: type) -> None:
     """Its stand-in would go past the script's own method."""
-    if is_written_in_python(class_) and stand_in_for(class_) and is_patched(class_):
+    has_stand_in = is_written_in_python(class_) and stand_in_for(class_) not in (None, class_)
+    if has_stand_in and is_patched(class_):
         raise Fragile(Why.PATCHED(f"a method of `{class_.__name__}`"))
 
 

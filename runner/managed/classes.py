@@ -70,7 +70,7 @@ _PLAIN_CLASSES = (
 )
 _WRITERS = (
     *("_io.TextIOWrapper", "_io.StringIO", "tempfile._TemporaryFileWrapper"),
-    *("_csv.writer", "csv.DictWriter"),
+    *("_csv.writer", "csv.DictWriter", "_hashlib.HASH"),
 )
 
 
@@ -177,7 +177,9 @@ def _form_of_plain(class_: Any) -> ClassForm | None:
     if others in ({dict}, {list}):
         return _form_of_container(class_, others.pop(), hooks)
     is_frozen = type(setter := hooks.get("__setattr__")) is FunctionType and is_generated(setter)
-    allowed = {"__setattr__", "__delattr__", "__getstate__", "__setstate__"} if is_frozen else set()
+    allowed = {"__setattr__", "__delattr__"} if is_frozen else set()
+    if is_frozen or library_name(class_):  # Theirs copy just what would be copied without them.
+        allowed |= {"__getstate__", "__setstate__"}
     allowed |= {"__missing__"}  # Only a dict asks for it by itself.
     if hooks.keys() - allowed or not others <= _PLAIN_ERRORS:
         return None

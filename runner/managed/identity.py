@@ -50,12 +50,14 @@ _LIBRARY = {
     "queue": "queues",
     "logging": "logging",
     "contextlib": "contexts",
+    "_hashlib": "output",
 }
 """For a real module, the one of ours that has its stand-ins."""
 _BUILTINS = ("builtins", "files", "buffers", "output", "arrays", "complex_numbers", "enum", "views")
-_PLAIN_MODULES = ("collections.abc", "colorsys", "urllib.parse")
+_PLAIN_MODULES = ("collections.abc", "colorsys", "difflib", "urllib.parse")
 """These are compiled from their own source, classes and all."""
 _PLAIN_FUNCTIONS = (
+    "contextlib.contextmanager.",
     "csv.",
     "functools.",
     "html.escape",
@@ -82,8 +84,10 @@ def is_own(function: FunctionType) -> bool:
 def listed_name(namespace: dict[str, Any]) -> str | None:
     """The name in `sys.modules` of the module that has these globals."""
     name = str(namespace.get("__name__"))
-    name = "_collections_abc" if name == "collections.abc" else name
-    return name if getattr(sys.modules.get(name), "__dict__", None) is namespace else None
+    names = (name, "_collections_abc") if name == "collections.abc" else (name,)
+    return next(
+        (n for n in names if getattr(sys.modules.get(n), "__dict__", None) is namespace), None
+    )
 
 
 def library_name(value: Any) -> str | None:
@@ -109,7 +113,8 @@ def library_name(value: Any) -> str | None:
 
 
 def is_from_plain_module(value: object) -> bool:
-    return (library_name(value) or "").startswith(tuple(f"{name}." for name in _PLAIN_MODULES))
+    owners = tuple(f"{name}." for name in (*_PLAIN_MODULES, "statistics.NormalDist"))
+    return f"{library_name(value)}.".startswith(owners)
 
 
 def has_plain_source(function: FunctionType) -> bool:
@@ -126,7 +131,8 @@ def _comes_with_python(class_: type) -> bool:
 
 
 def stand_in_for(value: object) -> Any:
-    if (name := library_name(value)) is None:
+    is_typed_dict = type(value) is getattr(sys.modules.get("typing"), "_TypedDictMeta", None)
+    if (name := "typing.TypedDict" if is_typed_dict else library_name(value)) is None:
         return None
     if not _loaded:
         _load(*_BUILTINS)

@@ -143,6 +143,7 @@ class Leg:
         state.steady, state.steady_count = self._steady.buffer_info()
         state.barred, state.barred_count = self._barred.buffer_info()
         state.callouts = state.asking = state.round = state.has_ended = state.line = 0
+        state.entering = layout.MISSING
         root = self._words, program.names, linked.names, self._output, self._around.source, CLASSES
         return bool(self._machine.load(id(root), skipped))
 
@@ -242,7 +243,13 @@ class Leg:
     def write_output(self) -> None:
         pieces = zip(self._output[::2], self._output[1::2], strict=True)
         for (file, is_flush), run in groupby(pieces, lambda piece: (piece[0], piece[1] is None)):
-            file.flush() if is_flush else file.writelines(map(itemgetter(1), run))
+            texts = map(itemgetter(1), run)
+            if is_flush:
+                file.flush()
+            elif hasattr(file, "writelines"):
+                file.writelines(texts)
+            else:
+                file.update(b"".join(texts))
 
     def _tick(self) -> None:
         self.on_tick()

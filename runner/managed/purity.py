@@ -18,6 +18,9 @@ _CLASSES = frozenset(
         "string.Template",
         "uuid.UUID",
         "time.struct_time",
+        "zoneinfo.ZoneInfo",
+        "calendar._localized_month",
+        "calendar._localized_day",
     }
 )
 _WITH_ATTRIBUTES = ("string.", "ipaddress.")
@@ -25,14 +28,18 @@ _WITH_ATTRIBUTES = ("string.", "ipaddress.")
 _PRIVATE_CLASSES = frozenset({"_hashlib.HASH", "_blake2.blake2b", "_blake2.blake2s"})
 """These change, which is harmless if managed code has made the object itself."""
 _FUNCTIONS = frozenset(
-    {"bin", "hex", "oct", "ascii", "zlib.crc32", "zlib.adler32"}
-    | {"re.escape", "string.capwords", "html.unescape"}
+    {"bin", "hex", "oct", "ascii"}
+    | {f"zlib.{name}" for name in ("crc32", "adler32", "compress", "decompress")}
+    | {"re.escape", "string.capwords", "html.unescape", "shlex.split", "ast.literal_eval"}
+    | {"email.utils.parseaddr", "email.utils.parsedate_to_datetime", "uuid.uuid3", "uuid.uuid5"}
     | {f"_struct.{name}" for name in ("pack", "unpack", "unpack_from", "calcsize")}
     | {f"time.{name}" for name in ("time", "perf_counter", "monotonic", "process_time")}
-    | {"calendar.isleap", "calendar.monthrange"}
+    | {f"time.{name}" for name in ("gmtime", "localtime", "mktime", "strftime", "strptime")}
+    | {f"calendar.{name}" for name in ("isleap", "monthrange", "weekday", "timegm")}
     | {f"_hashlib.openssl_{name}" for name in ("md5", "sha1", "sha256", "sha512", "sha3_256")}
     | {f"statistics.{name}" for name in ("quantiles", "mode", "multimode", "geometric_mean")}
-    | {f"statistics.{name}" for name in ("correlation", "covariance")}
+    | {f"statistics.{name}" for name in ("correlation", "covariance", "harmonic_mean")}
+    | {"_statistics._normal_dist_inv_cdf", "hashlib.__hash_new"}
     | {f"posixpath.{name}" for name in ("join", "basename", "dirname", "split", "splitext")}
     | {"posixpath.normpath", "fnmatch.fnmatch", "fnmatch.fnmatchcase", "shlex.quote"}
     | {"ipaddress.ip_address", "ipaddress.ip_network", "sys.getrecursionlimit"}

@@ -17,21 +17,30 @@ from runner.hidden.descriptors import is_written_elsewhere
 _PIECE = 2**17
 _ENCODINGS = ("utf-8", "utf-8-sig", "ascii", "iso8859-1", "cp1252")
 
-Reading = tuple[str, str, str | None]
-"""A file's path, encoding and newline mode."""
+Reading = tuple[str, str, str | None, int]
+"""A file's path, encoding and newline mode, and the offset of its next line."""
 
 
 def reading_of(file: Any, path: str) -> Reading | None:
-    """For an open file of which nothing has been read."""
     with suppress(OSError, ValueError):
         status, newline = os.fstat(file.fileno()), read_ahead_of(file).newline
         encoding = codecs.lookup(file.encoding).name
         is_usual = encoding in _ENCODINGS and file.errors == "strict" and newline in (None, "")
         is_steady = stat.S_ISREG(status.st_mode) and not is_written_elsewhere(file.fileno())
-        has_moved = has_unwritten_text(file) or file.buffer.tell()  # Its own `tell` would flush it.
-        if is_usual and is_steady and status.st_size and not (has_moved or file.tell()):
-            return path, encoding, newline
+        if is_usual and is_steady and status.st_size and (start := _place(file)) is not None:
+            return path, encoding, newline, start
     return None
+
+
+def _place(file: Any) -> int | None:
+    """The file's own `tell` would flush it, and fails in the middle of a loop over it."""
+    end, (_, decoder, pending) = file.buffer.tell(), read_ahead_of(file)
+    undecoded, flags = decoder.getstate()
+    if has_unwritten_text(file) or file.buffer.raw.tell() != end or (end and flags):
+        return None
+    ahead = pending.encode(codecs.lookup(file.encoding).name.removesuffix("-sig")) + undecoded
+    start = end - len(ahead)
+    return start if os.pread(file.fileno(), len(ahead), start) == ahead else None
 
 
 def opened(path: str, encoding: str | None, newline: str | None) -> Reading | None:
@@ -41,10 +50,12 @@ def opened(path: str, encoding: str | None, newline: str | None) -> Reading | No
     return None
 
 
-def piece_at(offset: int, path: str, encoding: str, newline: str | None) -> tuple[str, int] | None:
+def piece_at(
+    offset: int, path: str, encoding: str, newline: str | None, start: int
+) -> tuple[str, int] | None:
     """Some whole lines, and the offset after them."""
     with suppress(OSError, UnicodeError), open(path, "rb") as file:
-        file.seek(offset)
+        file.seek(offset := offset or start)
         data = file.read(_PIECE) + file.readline()
         # Python decodes a chunk at a time, so a bad byte just after the last line stops it too.
         codecs.getincrementaldecoder(encoding)().decode(file.read(io.DEFAULT_BUFFER_SIZE))

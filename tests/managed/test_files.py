@@ -304,3 +304,18 @@ with open({str(path)!r}, newline="", encoding="utf-8") as _file:
     lines = _held.line_num
 """
     assert same_as_python(source, share=0.4).rounds("scalar") >= len(ROWS)
+
+
+@pytest.mark.parametrize("name", CONTENTS)
+@pytest.mark.parametrize("way", ["_file.readline()", "next(_file, '')", "_file.read(5)"])
+def test_a_file_that_python_has_begun(name, way, tmp_path):
+    (path := tmp_path / "rows.csv").write_bytes(CONTENTS[name])
+    source = f"""
+lines = []
+with open({str(path)!r}, encoding="utf-8") as _file:
+    first = {way}
+    for i in range(200):  # managed
+        lines.append(_file.readline())
+    rest = _file.read()
+"""
+    same_as_python(source, share=0.9 * (name == "plain"))

@@ -30,6 +30,33 @@ sorted((x % 3, x) if b else ([x % 3], x) for x in a)  | ints flag
 sorted([a, b, a.replace(second=0)]), a < b, a.date() >= b.date(), b in {a}  | moment moment  | 0.4
 bisect.bisect(a, b), bisect.bisect(a, b, key=lambda x: x // 2)  | ordered tiny
 """
+OTHERS = """
+SequenceMatcher(None, a, b).ratio(), SequenceMatcher(None, a, b).get_opcodes()  | text text
+get_close_matches(a, [b, c, a + b], cutoff=0.3), [*ndiff([a, b], [b, c])]  | text text text
+a.isocalendar()[:2], a.timetuple()[b::2], calendar.timegm(a.timetuple())  | moment tiny
+calendar.month_name[1:a], time.strftime("%Y %j", time.gmtime(a * 86400))  | count
+NormalDist(a, 2).cdf(b), STANDARD.inv_cdf(1 / (c + 2)), STANDARD.pdf(b)  | tiny tiny count
+Row(name=a, size=b), Row([("name", a)]), sys.intern(a), astuple(Pair(a, [Pair(b, {1: a})]))  | text tiny
+x, y = itertools.tee(a); next(x, None), [*y], [*x]  | ints
+[*csv.DictReader(["1,2", "", "3," + str(a)], ["x", "y"])], isinstance(a, collections.abc.Sized)  | tiny
+"""
+LIBRARIES = """
+import calendar, collections.abc, csv, itertools, sys, time
+from dataclasses import astuple, dataclass
+from difflib import SequenceMatcher, get_close_matches, ndiff
+from statistics import NormalDist
+from typing import TypedDict
+
+STANDARD = NormalDist()
+
+class Row(TypedDict):
+    name: str
+
+@dataclass
+class Pair:
+    first: object
+    second: object
+"""
 NOISY = """
 import bisect, heapq
 from functools import cmp_to_key
@@ -135,6 +162,68 @@ def test_keys_as_sets():
 
 def test_random():
     check_table(RANDOM, "import random\nfrom random import Random\nshared = Random(1)", count=60)
+
+
+def test_other_libraries():
+    check_table(OTHERS, LIBRARIES, count=40)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_hash_that_python_has_made(workers):
+    source = """
+import hashlib
+_digest, seen = hashlib.sha256(b"first"), []
+for i in range(300):  # managed
+    _digest.update(str(i * i).encode())
+    if i == 200:
+        seen.append(_digest.hexdigest())
+last = _digest.hexdigest()
+"""
+    same_as_python(source, workers=workers, python_batches=True)
+
+
+CONTEXTS = """
+from contextlib import contextmanager
+log = []
+
+@contextmanager
+def noted(name):
+    log.append(name)
+    try:
+        yield name * 2
+    except KeyError:
+        log.append("caught")
+    finally:
+        log.append(-name)
+
+def early(i):
+    with noted(i) as twice, noted(twice):
+        if i % 2:
+            return twice
+        log.append("even")
+
+def suspended(i):
+    with noted(i):
+        yield i
+
+for i in range(40):  # managed
+    log.append(early(i))
+    if i == 20:
+        {odd}
+"""
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "with noted(i): {}[i]",
+        "noted(i).__enter__()",
+        "next(suspended(i))",
+        "next(noted.__wrapped__(i))",
+    ],
+)
+def test_context_managers_from_generators(odd):
+    same_as_python(CONTEXTS.format(odd=odd))
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,10 @@ class Legs:
             is_late = now > self._signal_since + thresholds.SIGNAL_WAIT or not may_pause
             return Next.GIVE_UP if is_late else Next.PAUSE
         waited = now - (self._output_since or now)
-        if waited > thresholds.MOST_OUTPUT_WAIT and (self._asked or not may_pause):
+        # Giving up on a short loop would only have Python print the same later.
+        is_short = order.expected < thresholds.BUFFERED_OUTPUT_WAIT
+        is_late = waited > max(thresholds.MOST_OUTPUT_WAIT, order.expected * is_short)
+        if is_late and (self._asked or not may_pause):
             self.has_held_output = True
             return Next.GIVE_UP
         copying = 2 * (self._loaded - self._began) + thresholds.COPYING_A_BYTE * glance.bytes_in_use

@@ -129,7 +129,7 @@ def _handle(e: UnitEmitter, handler: ast.ExceptHandler, error: str) -> None:
 def _with(e: UnitEmitter, node: ast.With) -> None:
     """`__exit__` gets no traceback that it can use."""
     (item, *others), text, after = node.items, e.text, e.text.label()
-    manager = Operand(e.call(reflection.as_instance, e.value(item.context_expr)))
+    manager = Operand(e.call(reflection.as_manager, e.value(item.context_expr)))
     e.store(managing := e.slot(), manager.word)
     enter = get_attribute(e, manager, "__enter__")
     e.store(leave := e.slot(), get_attribute(e, manager, "__exit__").word)

@@ -24,11 +24,16 @@ def statement_value(e: UnitEmitter, node: ast.expr, *, is_used: bool = True) -> 
 
 def _suspend(e: UnitEmitter, item: str) -> str:
     """Gives what is sent in."""
-    if e.handled or any((way.cleanup and not way.manager) or way.catches_all for way in e.exits):
+    minds_a_drop = any((way.cleanup and not way.manager) or way.catches_all for way in e.exits)
+    decorators = map(ast.unparse, getattr(e.unit.node, "decorator_list", ()))
+    is_context = any(name.endswith("contextmanager") for name in decorators)
+    if e.handled or (minds_a_drop and not is_context):
         raise LeftOut("a `yield` that has something to do if the generator is dropped")
+    if is_context:
+        e.call(reflection.expect_entered, GENERATOR)
     text, handlers = e.text, [way for way in e.exits if way.handler]
     for way in reversed(handlers):
-        if way.manager:
+        if way.manager and not is_context:
             e.call(reflection.expect_file, e.load(way.manager))
         e.call(control.close_handler, way.handler or "")
     e.resumptions.append(resumed := text.label())

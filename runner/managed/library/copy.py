@@ -68,13 +68,20 @@ def replace(obj: Any, /, **changes: Any) -> Any:
 def as_plain_dict(obj: Any) -> Any:
     if not is_instance(obj):
         unsupported(obj)
-    return {name: _plainly(getattr(obj, name)) for name in obj.__given_fields__}
+    return {name: _plainly(getattr(obj, name), as_plain_dict) for name in obj.__given_fields__}
 
 
-def _plainly(value: Any) -> Any:
+@stands_for("dataclasses.astuple")
+def as_plain_tuple(obj: Any) -> Any:
+    if not is_instance(obj):
+        unsupported(obj)
+    return tuple([_plainly(getattr(obj, name), as_plain_tuple) for name in obj.__given_fields__])
+
+
+def _plainly(value: Any, convert: Any) -> Any:
     class_ = type(value)
     if class_ is list or class_ is tuple:
-        return class_([_plainly(item) for item in value])
+        return class_([_plainly(item, convert) for item in value])
     if class_ is dict:
-        return {_plainly(key): _plainly(item) for key, item in value.items()}
-    return value if is_atomic(value) else as_plain_dict(value)
+        return {_plainly(key, convert): _plainly(item, convert) for key, item in value.items()}
+    return value if is_atomic(value) else convert(value)

@@ -1,4 +1,4 @@
-"""`print`, and the readers and writers of `csv`."""
+"""`print`, the readers and writers of `csv`, and feeding a hash."""
 
 import _csv
 import gc
@@ -10,6 +10,7 @@ from typing import Any
 from runner.managed.iterators import Feeder
 from runner.managed.library.enum import as_text
 from runner.managed.library.native import (
+    add_output,
     cell_text,
     is_exact_text,
     record_like,
@@ -46,6 +47,20 @@ def print_(
         file.write(end)
     if flush:
         file.flush()
+
+
+@stands_for("_hashlib.HASH")
+class RunningHash:
+    """One that Python has made. What it is fed waits as output does."""
+
+    __slots__ = ()
+
+    def update(self, data: Any, /) -> None:
+        add_output(self, data if type(data) is bytes else unsupported(data), True)
+
+    @staticmethod
+    def host_fields(real: object) -> tuple[()]:
+        return ()
 
 
 @stands_for("_csv.writer")
@@ -105,16 +120,24 @@ def _rows(lines: Any, delimiter: Any, longest: Any) -> Iterator[Any]:
 
 
 @stands_for("csv.DictReader")
-def records(f: Any, *, delimiter: Any = ",") -> Any:
-    return _records(reader(f, delimiter=delimiter))
+def records(f: Any, fieldnames: Any = None, *, delimiter: Any = ",") -> Any:
+    if not (fieldnames is None or type(fieldnames) is list or type(fieldnames) is tuple):
+        unsupported(fieldnames)
+    return _records(reader(f, delimiter=delimiter), fieldnames)
 
 
-def _records(rows: Any) -> Iterator[Any]:
-    blank = None
+def _blank_record(names: Any) -> Any:
+    blank = dict.fromkeys(names)
+    return blank if 0 < len(blank) == len(names) else unsupported(names)
+
+
+def _records(rows: Any, names: Any) -> Iterator[Any]:
+    """The script may change a list of names that it has given."""
+    blank, before = (None, None) if names is None else (_blank_record(names), names[:])
     for row in rows:
+        if names != before:
+            unsupported(names)
         if blank is None:
-            blank = dict.fromkeys(row)
-            if not 0 < len(blank) == len(row):
-                unsupported(row)
+            blank = _blank_record(row)
         elif row:
             yield record_like(blank, row) if len(row) == len(blank) else unsupported(row)

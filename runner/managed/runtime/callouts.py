@@ -50,6 +50,7 @@ from runner.managed.runtime.layout import (
     PURE,
     RANGE,
     SET,
+    SLICE,
     STR,
     STR_HEAD,
     TRANSIENT,
@@ -127,6 +128,10 @@ def check_plain(value: Value) -> None:
         return
     if kind == CLASS and _FIRST_PLAIN <= untag(Class(value).number) <= _LAST_PLAIN:
         return
+    if kind == SLICE:
+        for at in range(3):
+            check_plain(Words(value)[at + 1])
+        return
     if kind > SET or not has_plain_class(value):
         refuse(value)
     depth = descend(8)
@@ -159,11 +164,11 @@ def copied(value: Value) -> int:
         return held(Opaque(value).object)
     if kind in (INSTANCE, CLASS):
         return held(origin(value)) if is_imported(value) else object_like(value)
-    if kind == RANGE:
+    if kind in (RANGE, SLICE):
         parts = scratch(3)
         for at in range(3):
-            parts[at] = scalar_object(Words(value)[at + 1])
-        return made(call_and_release(real_class(number_of(range)), parts, 3, 0, False))
+            parts[at] = copied(Words(value)[at + 1])
+        return made(call_and_release(real_class(class_in(value)), parts, 3, 0, False))
     if kind == DICT:
         table = made(capi.PyObject_Vectorcall(real_class(class_in(value)), 0, 0, 0))
         for number in range(Dict(value).first, Dict(value).used):

@@ -44,6 +44,8 @@ POISONED = 4 << 8
 """The object is not opaque but out of bounds, to one of the two parts of a round."""
 UNBOUND = 1 << 8
 """The function stands for a builtin, which does not become a method in a class."""
+ENTERED = 1 << 8
+"""A `with` has begun the generator, and so will not drop it while it is suspended."""
 INCOMPLETE = 1 << 8
 """The instance has attributes that the program never names, and that were left behind."""
 DEQUE, COMPLEX = INSTANCE | 2 << 8, INSTANCE | 8 << 8

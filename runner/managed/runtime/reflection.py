@@ -15,6 +15,7 @@ from runner.managed.runtime.heap import new_handle
 from runner.managed.runtime.instances import put_field
 from runner.managed.runtime.layout import (
     CLASS,
+    ENTERED,
     FUNCTION,
     INCOMPLETE,
     INSTANCE,
@@ -27,9 +28,11 @@ from runner.managed.runtime.layout import (
     TRANSIENT,
     TRUE,
     TUPLE,
+    UNSTARTED,
     UNSUPPORTED,
     Class,
     Dict,
+    Generator,
     Object,
     Sequence,
     Text,
@@ -157,10 +160,24 @@ def name_of_class(value: Value, name: int) -> Value:
     return attribute(type_of(value), name)
 
 
-def as_instance(value: Value) -> Value:
+def as_manager(value: Value) -> Value:
     if not is_kind(value, INSTANCE) or flags_of(value) & VALUE_LIKE:
         refuse(value)
+    state.entering = value
     return value
+
+
+def entered_by(generator: Generator, manager: Value) -> Value:
+    if manager != state.entering or generator.point != UNSTARTED:
+        refuse(manager)
+    generator.head |= ENTERED
+    return generator
+
+
+@inline
+def expect_entered(generator: Generator) -> None:
+    if not generator.head & ENTERED:
+        refuse(generator)
 
 
 def expect_file(manager: Value) -> None:

@@ -72,6 +72,8 @@ class State(Struct):
     last_key: Value
     last_entry: int
     last_hash: int
+    entering: Value
+    """The manager that a `with` has last been given."""
     round: int
     last_round: int
     iterable: Value

@@ -190,7 +190,7 @@ def part_of(container: Value, start: Value, stop: Value, step: Value) -> Value:
         if kind <= TUPLE:
             return part_of_sequence(Sequence(container), span)
         return part_of_text(Text(container), span)
-    if kind != INSTANCE:
+    if kind not in (INSTANCE, OPAQUE):
         refuse(container)
     return other_item(container, new_slice(start, stop, step))
 
