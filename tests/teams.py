@@ -23,7 +23,7 @@ def spread_whatever_it_costs(patch):
     patch.setattr(strips, "STRIP_CYCLES", 1.0)
     patch.setattr(strips, "CLEAR_GAIN", 0.0)
     patch.setattr(in_order, "WORTH_THREADS", 0.0)
-    patch.setattr(in_order, "_CALLS_WITHOUT_A_TEAM", 0)
+    patch.setattr(in_order, "_WITHOUT_A_TEAM", 0)
     patch.setattr(backups, "_BYTES_PER_SECOND", math.inf)
 
 

@@ -22,6 +22,8 @@ _BETWEEN_LOOKS = 0.002
 """A look takes some 20 microseconds, and a short loop would take one at every entry."""
 _NICENESS, _NICENESS_BEHIND = 5, 7
 """Jobs must not take the script's own core. One in the queue gets a fifth of the one before it."""
+_NICENESS_AT_LEISURE = 15
+"""One that is not urgent must not slow workers either."""
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 """A compiler keeps most of what it makes."""
 _LAST_SECONDS = 30
@@ -41,10 +43,13 @@ class SideJob(Generic[T]):
 
     _is_queued: bool
 
-    def __init__(self, work: Callable[[], T], *, is_queued: bool = False) -> None:
+    def __init__(
+        self, work: Callable[[], T], *, is_queued: bool = False, is_urgent: bool = True
+    ) -> None:
         """Jobs in the queue end one after the other, so that the first is of use the sooner."""
         ahead = sum(job._is_queued and not job.wait() for job in [*UNFINISHED]) if is_queued else 0
-        self._is_queued, niceness = is_queued, min(_NICENESS + _NICENESS_BEHIND * ahead, 19)
+        niceness = (_NICENESS if is_urgent else _NICENESS_AT_LEISURE) + _NICENESS_BEHIND * ahead
+        self._is_queued, niceness = is_queued, min(niceness, 19)
         self._answer: tuple[T] | str | None = None
         self._next_look = 0.0
         try:

@@ -43,7 +43,8 @@ class HiddenThread:
             self._start()
 
     def _start(self) -> None:
-        self._task = 0
+        self.task = 0
+        """The system's id of the thread, once that has begun."""
         scripts_choice = _thread.stack_size(THREAD_STACK)
         try:
             with signals_blocked():
@@ -53,14 +54,14 @@ class HiddenThread:
             _thread.stack_size(scripts_choice)
 
     def _run(self) -> None:
-        self._task = _thread.get_native_id()
+        self.task = _thread.get_native_id()
         is_paused = False
         try:
             while not (is_paused := bool(_forking)) and self._step():
                 pass
         finally:
             with _lock:
-                _leaving.append(self._task)
+                _leaving.append(self.task)
                 _running.discard(self)
                 if is_paused:
                     _paused.append(self)
@@ -83,7 +84,7 @@ def abandon_threads() -> None:
 def hidden_tasks() -> list[int]:
     """The system's ids of the threads that are running."""
     with _lock:
-        return [thread._task for thread in _running if thread._task]
+        return [thread.task for thread in _running if thread.task]
 
 
 @contextmanager
@@ -135,7 +136,7 @@ def _before_fork() -> None:
 def _any_remain() -> bool:
     with _lock:
         _forget_the_gone()
-        return bool(_leaving) or any(thread._task not in _forking for thread in _running)
+        return bool(_leaving) or any(thread.task not in _forking for thread in _running)
 
 
 def _after_fork_in_parent() -> None:

@@ -58,6 +58,8 @@ LIBM_UNARY = (
     *("sin", "cos", "tan", "asin", "acos", "atan"),
     *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
 )
+LIBM_IN_LANES = ("exp", "log", "sin", "cos")
+"""Most lanes can do without calling these."""
 
 PRIMITIVES: dict[str, Primitive] = {
     "copy": Primitive("*", "*", lambda x: x, 0),

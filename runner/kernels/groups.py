@@ -90,6 +90,7 @@ class Groups:
             read_by_all=frozenset((s.address, s.element) for s in dense if isinstance(s, Load)),
             in_step=dict(_in_step(lanes.body, shapes)),
             down_columns=dict(strides.down_columns(lanes.body, shapes)),
+            streamed=frozenset(() if is_inner else strides.streamed(lanes.body, shapes)),
             divider_bound=frozenset(quotients.divider_bound(lanes.body, shapes) if shares else ()),
         )
         with self._inside():

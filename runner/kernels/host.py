@@ -22,9 +22,25 @@ class Host:
         return self.doubles == 4
 
     @property
+    def has_fused_multiply(self) -> bool:
+        return "+fma" in self.features.split(",") or self.doubles == 8
+
+    @property
+    def has_glibc_accuracy(self) -> bool:
+        """Whether libm is that of glibc 2.28 or later, whose errors are known."""
+        return _glibc_version() >= (2, 28)
+
+    @property
     def has_slow_divider(self) -> bool:
         """Beside its multipliers, as with Intel's AVX-512. AMD's divider is the quicker way."""
         return self.doubles == 8 and not self.cpu.startswith("znver")
+
+
+@cache
+def _glibc_version() -> tuple[int, ...]:
+    name = "CS_GNU_LIBC_VERSION"
+    text = os.confstr(name) if name in getattr(os, "confstr_names", ()) else None
+    return tuple(map(int, text.split()[1].split(".")[:2])) if text else ()
 
 
 @cache
@@ -36,4 +52,4 @@ def host() -> Host:
 
 def toolchain() -> str:
     """All that decides a kernel's machine code, besides its programs and runner's source."""
-    return f"{host().cpu} {host().features} {linker.llvm_build()}"
+    return f"{host().cpu} {host().features} {linker.llvm_build()} {_glibc_version()}"

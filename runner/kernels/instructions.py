@@ -8,7 +8,7 @@ from runner.ir.nodes import INT_MAX, INT_MIN, PARTIAL_LIMIT
 from runner.ir.primitives import PRIMITIVES, Manner
 from runner.ir.ranges import Bounds
 from runner.ir.stops import Stop
-from runner.kernels import division, quotients
+from runner.kernels import division, elementary, quotients
 from runner.kernels.division import Bounded
 from runner.kernels.text import Reg, Writer, literal
 
@@ -184,9 +184,14 @@ def _libm(name: str, o: Operands) -> Outcome:
     def call(*args: Reg) -> list[Reg]:
         return [o.w.call(args[0], name, *args, declared=_LIBM)]
 
-    return Outcome(
-        (o.w.lane_by_lane(o.mask, o.args, call) if o.args[0].width else call(*o.args))[0]
-    )
+    w, x = o.w, o.args[0]
+    if not x.width:
+        return Outcome(call(*o.args)[0])
+    if not elementary.can_estimate(name):
+        return Outcome(w.lane_by_lane(o.mask, o.args, call)[0])
+    value, is_sure = elementary.estimated(w, name, x)
+    (called,) = w.lane_by_lane(w.op("and", o.mask, w.invert(is_sure)), o.args, call)
+    return Outcome(w.select(is_sure, value, called))
 
 
 _OTHERS: dict[str, Callable[[Operands], Outcome]] = {

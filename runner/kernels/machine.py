@@ -49,6 +49,8 @@ class Group:
     """The addresses that move in step through a loop: where each lane starts, and a shift."""
     down_columns: dict[int, Atom] = field(default_factory=dict)
     """The loads whose later cells are fetched ahead, each with the count of its loop."""
+    streamed: frozenset[int] = frozenset()
+    """The loads that go along an array, and whose later cells are fetched ahead too."""
     divider_bound: frozenset[int] = frozenset()
     """The divisions of which half the lanes are computed by multiplying: see `quotients`."""
     whole: "tuple[Group, Reg] | None" = None

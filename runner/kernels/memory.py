@@ -14,7 +14,7 @@ SIZE_BITS = 4
 """A logged address is shifted left by these, and holds the cell's size. 0 is no cell."""
 _CELLS = {"d": "double", "f": "float", "q": "i64", "i": "i32", "h": "i16", "b": "i8", "?": "i8"}
 _SIZES = {"double": 8, "float": 4, "i64": 8, "i32": 4, "i16": 2, "i8": 1}
-_LINE, _ROUNDS_AHEAD = 64, 12
+_LINE, _ROUNDS_AHEAD, _BYTES_AHEAD = 64, 12, 2048
 _FOR_READING = 0, 3, 1
 """A prefetch's hints: for a read, into the nearest cache, of data."""
 
@@ -130,10 +130,13 @@ class MemoryWriter:
 
         if not row.width:
             return scan(row, word)
-        rows = w.select(mask, row, NOWHERE)
-        for lane in map(literal, range(row.width)):  # All the misses of the cache begin at once.
-            self._prefetch(w.lane(rows, lane))
-        return w.every_lane([rows, word], scan)
+        # The lanes go through memory, since taking them out of vectors costs more than the scan.
+        rows, words = w.spill(w.select(mask, row, NOWHERE)), w.spill(word)
+        results = w.cell(row.like("i16"))
+        for lane in map(literal, range(row.width)):
+            found = scan(*(w.get(w.lane_cell(cell, lane), volatile=True) for cell in (rows, words)))
+            w.put(w.lane_cell(results, lane), w.cast("trunc", found, "i16"), volatile=True)
+        return w.cast("zext", w.get(results), "i64")
 
     def fetch_ahead(self, address: Reg, size: int) -> None:
         """Guess where this load will be some rounds from now. A wrong guess does no harm."""
@@ -142,6 +145,11 @@ class MemoryWriter:
         w.put(last, address)
         for offset in (*range(0, size, _LINE), size - 1):
             self._prefetch(w.op("add", ahead, offset))
+
+    def fetch_along(self, address: Reg, size: int) -> None:
+        """For a load of `size` bytes, after which the next group loads the next so many."""
+        for offset in range(0, size, _LINE):
+            self._prefetch(self._w.op("add", address, offset + _BYTES_AHEAD))
 
     def _prefetch(self, address: Reg) -> None:
         hints = (literal(hint, element="i32") for hint in _FOR_READING)

@@ -77,6 +77,8 @@ class SimpleEmitter:
 
     def _fetch_ahead(self, load: Load) -> None:
         m, w = self.m, self.w
+        if m.group and m.width and id(load) in m.group.streamed:
+            m.memory.fetch_along(m.read(load.address), (m.step(load.address) or 0) * m.width)
         if m.group and m.width and (count := m.group.down_columns.get(id(load))):
             with w.when(w.compare("sgt", m.read(count), strides.LONG_COLUMN)):
                 m.memory.fetch_ahead(m.read(load.address), WORD * m.width)

@@ -1,13 +1,14 @@
-"""Inner loops that go down the columns of a table, which the processor does not fetch ahead."""
+"""The loads whose later cells are worth fetching ahead, since the processor would not."""
 
 from collections.abc import Iterator
 
 from runner.ir.affine import AT_RUN_TIME, AffineSteps
-from runner.ir.nodes import WORD, Atom, Body, For, Let, Load, Var
+from runner.ir.nodes import WORD, Atom, Body, For, Let, Load, Loop, Var
 from runner.ir.ranges import settled_lets
 from runner.ir.shapes import UNIFORM, Shapes
 from runner.ir.walk import assigned, walk
 
+_WIDEST_ITEM = 32
 LONG_COLUMN = 128
 """The cache keeps a shorter one from each group of lanes to the next."""
 
@@ -28,3 +29,14 @@ def _steps(loop: For) -> AffineSteps:
         return lets.get(var) if var in changing else 0
 
     return AffineSteps(loop.index, definition)
+
+
+def streamed(body: Body, shapes: Shapes) -> Iterator[int]:
+    """The loads by which lanes go along an array, outside inner loops.
+
+    The processor's own prefetcher falls behind on those, above all beside lookups in a table.
+    """
+    inner = {id(s) for loop in walk(body) if isinstance(loop, For | Loop) for s in walk(loop.body)}
+    for load in (s for s in walk(body) if isinstance(s, Load) and id(s) not in inner):
+        if load.region.part == "items" and 0 < (shapes.step(load.address) or 0) <= _WIDEST_ITEM:
+            yield id(load)

@@ -256,11 +256,13 @@ class Writer:
         self._cells.append(f"  store {like.type} zeroinitializer, ptr {pointer}")
         return StackCell(pointer, like)
 
-    def get(self, cell: StackCell) -> Reg:
-        return self.value(cell.holds, f"load {cell.holds.type}, ptr {cell.pointer}")
+    def get(self, cell: StackCell, *, volatile: bool = False) -> Reg:
+        access = "load" + " volatile" * volatile
+        return self.value(cell.holds, f"{access} {cell.holds.type}, ptr {cell.pointer}")
 
-    def put(self, cell: StackCell, value: Reg | float) -> None:
-        self.line(f"store {self._beside(cell.holds, value)}, ptr {cell.pointer}")
+    def put(self, cell: StackCell, value: Reg | float, *, volatile: bool = False) -> None:
+        access = "store" + " volatile" * volatile
+        self.line(f"{access} {self._beside(cell.holds, value)}, ptr {cell.pointer}")
 
     # Control
 

@@ -31,12 +31,13 @@ class PlanJob:
     A job that the script outruns still stores its plan and its kernels, for the next run.
     """
 
-    def __init__(self, request: PlanRequest) -> None:
+    def __init__(self, request: PlanRequest, *, is_urgent: bool = True) -> None:
         with unseen():
             from runner.hidden.jobs import SideJob
 
         self._request = request._replace(names={})
-        self._job = None if request.dump else SideJob(partial(_plan_and_compile, request))
+        work = partial(_plan_and_compile, request)
+        self._job = None if request.dump else SideJob(work, is_urgent=is_urgent)
 
     def wait(self, seconds: float = 0.0) -> bool:
         """Wait for up to about `seconds`, and return whether the job has ended."""

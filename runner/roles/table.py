@@ -2,6 +2,7 @@
 
 from runner.roles import (
     cell_sums,
+    congruences,
     extremes,
     filters,
     float_sums,
@@ -19,6 +20,7 @@ ROLES = (
     privates.ROLE,
     reductions.ROLE,
     float_sums.ROLE,
+    congruences.ROLE,
     recurrences.ROLE,
     queues.ROLE,
     streams.ROLE,

@@ -12,6 +12,7 @@ from runner.ir.nodes import WORD
 
 _ALIGNMENT = 64
 _KEPT_RESIDENT = 64 * 2**20
+_madvise, _POPULATE_WRITE = ctypes.CDLL(None).madvise, 23
 _NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
 """Linux joins neighbouring mappings, and refuses to fork if a reserved one outgrows its memory."""
 
@@ -31,6 +32,17 @@ def reservable(size: int, *, share: float) -> int:
 def largest_heap() -> int:
     """Loops that nest have a heap each."""
     return reservable(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), share=1 / 8)
+
+
+def fault_in(address: int, size: int) -> None:
+    """Give private memory its pages now, as if it had been written to.
+
+    A fresh page that is first read and then written faults twice, and the second time interrupts
+    every other thread. Linux before 5.14 ignores this.
+    """
+    skipped = -address % mmap.PAGESIZE
+    pages = max(0, size - skipped) // mmap.PAGESIZE * mmap.PAGESIZE
+    _madvise(ctypes.c_void_p(address + skipped), ctypes.c_size_t(pages), _POPULATE_WRITE)
 
 
 class Memory:

@@ -37,6 +37,7 @@ class Team:
 
     def __enter__(self) -> None:
         self.was_called = True
+        self._pool.seat(beside_caller=True)
         self._frame[header.TEAM] = self._address - self._base
         for member in range(1, self.members):
             (own := self._frame.copy())[header.START] = member

@@ -1,8 +1,12 @@
 """Workers that are threads of the script's own process, and share its heap."""
 
+import os
 import queue
+from _thread import get_native_id
 from collections.abc import Callable
+from contextlib import suppress
 
+from runner.hidden.libc import libc_with_gil
 from runner.hidden.threads import HiddenThread, resume_threads
 from runner.kernels.convention import Kernels, Limits
 from runner.workers.batches import Batch, Done, run_batch
@@ -16,16 +20,35 @@ class Pool:
     """Hidden threads that take jobs from one queue."""
 
     def __init__(self, size: int) -> None:
-        self.size = 0
+        self._threads: list[HiddenThread] = []
+        self._seats: dict[int, set[int]] = {}
         self._jobs: queue.SimpleQueue[Callable[[], None] | bool] = queue.SimpleQueue()
         """A job, or whether the thread that finds none is to go on."""
         try:
             for _ in range(min(size, max(MOST_THREADS, usable_cores()))):
-                HiddenThread(self._work, wake=lambda: self._jobs.put(True))
-                self.size += 1
+                self._threads.append(HiddenThread(self._work, wake=lambda: self._jobs.put(True)))
         except RuntimeError:  # The system grants no more, and results do not depend on the number.
-            if not self.size:
+            if not self._threads:
                 raise
+        self.size = len(self._threads)
+
+    def seat(self, *, beside_caller: bool = False) -> None:
+        """Give each thread a core of its own, if there is one for each.
+
+        A virtual machine's idle cores look busy to Linux, which then wakes a thread on the core of
+        its waker, and takes milliseconds to move it.
+        """
+        resume_threads()
+        cores = os.sched_getaffinity(0)
+        is_ours = get_native_id() in self._seats
+        taken = {libc_with_gil.sched_getcpu()} if beside_caller else set()
+        if len(cores) == self.size > 1 and not is_ours:
+            for thread, core in zip(self._threads, sorted(cores), strict=True):
+                seat = cores - taken if core in taken else {core}
+                if thread.task and self._seats.get(thread.task) != seat:
+                    self._seats[thread.task] = seat
+                    with suppress(OSError):
+                        os.sched_setaffinity(thread.task, seat)
 
     def _work(self) -> bool:
         job = self._jobs.get()
@@ -49,6 +72,7 @@ class ThreadWorkers:
     trouble: str | None = None
 
     def __init__(self, pool: Pool, kernels: Kernels, base: int, limits: Limits) -> None:
+        pool.seat()
         self.count = pool.size
         self._pool = pool
         self._kernels = kernels

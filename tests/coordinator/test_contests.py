@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.coordinator.executors.kernels import contests
+from runner.coordinator.executors.kernels import contests, stay
 from runner.coordinator.executors.kernels.batches import BatchRun
 from runner.coordinator.executors.kernels.contests import Contest, Heats
 from tests import teams
@@ -86,6 +86,7 @@ def test_batches_and_the_scalar_executor_take_over_from_each_other(picks, monkey
     monkeypatch.setattr(contests, "BATCHES", Heats(1e-5, warming_up=-1.0))
     monkeypatch.setattr(Contest, "ran", lambda *_, by_rival: None)
     monkeypatch.setattr(BatchRun, "is_held_up", True)
+    monkeypatch.setattr(stay, "_PATIENCE", 0.0)
     loops = slowly(
         """
         bins, total = [0.0] * 16, 0

@@ -36,9 +36,11 @@ get_close_matches(a, [b, c, a + b], cutoff=0.3), [*ndiff([a, b], [b, c])]  | tex
 a.isocalendar()[:2], a.timetuple()[b::2], calendar.timegm(a.timetuple())  | moment tiny
 calendar.month_name[1:a], time.strftime("%Y %j", time.gmtime(a * 86400))  | count
 NormalDist(a, 2).cdf(b), STANDARD.inv_cdf(1 / (c + 2)), STANDARD.pdf(b)  | tiny tiny count
-Row(name=a, size=b), Row([("name", a)]), sys.intern(a), astuple(Pair(a, [Pair(b, {1: a})]))  | text tiny
+Row(name=a, size=b), Row([("name", a)]), sys.intern(a)  | text tiny
+astuple(Pair(a, [Pair(b, {1: a})]))  | text tiny
 x, y = itertools.tee(a); next(x, None), [*y], [*x]  | ints
-[*csv.DictReader(["1,2", "", "3," + str(a)], ["x", "y"])], isinstance(a, collections.abc.Sized)  | tiny
+[*csv.DictReader(["1,2", "", "3," + str(a)], ["x", "y"])]  | tiny
+isinstance(a, collections.abc.Sized)  | tiny
 """
 LIBRARIES = """
 import calendar, collections.abc, csv, itertools, sys, time

@@ -9,6 +9,7 @@ from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.events import Declined, Order, Setback, Stay, Tier
 from runner.coordinator.session.session import Session
 
+ONLY_PLAN = Order(Tier.KERNELS, only_prepares=True)
 ONLY_PREPARE = Order(Tier.MANAGED, only_prepares=True)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from runner.coordinator.executors.executor import Executor, Turn
 from runner.coordinator.executors.loading import executor_for
-from runner.coordinator.hooks.ancestors import ONLY_PREPARE, Ancestors, Enclosing
+from runner.coordinator.hooks.ancestors import ONLY_PLAN, ONLY_PREPARE, Ancestors, Enclosing
 from runner.coordinator.policy.events import Declined, Order, Outlook, Setback, Stay, Tier
 from runner.coordinator.policy.loops import LoopPolicy
 from runner.coordinator.resuming.choosing import Resumers
@@ -87,9 +87,7 @@ class Site(Enclosing):
     def prepare(self, frame: FrameType) -> Stay | Declined | None:
         if self._under_way is None or self._policy.managed.is_closed:
             return None
-        outcome = self._executor(Tier.MANAGED).run(
-            Turn(frame, self._under_way, 0, IDLE), ONLY_PREPARE
-        )
+        outcome = self._run(ONLY_PREPARE, Turn(frame, self._under_way, 0, IDLE))
         self._policy.prepared(outcome)
         return outcome
 
@@ -217,11 +215,38 @@ class Site(Enclosing):
         outcome: Stay | Declined
         try:
             order = session.service(Ancestors).before(order, self, turn.frame)
-            outcome = self._executor(order.tier).run(turn, order)
+            outcome = self._after_outer_loops(order, turn) or self._run(order, turn)
         except RecursionError:  # Too near the limit for runner's own calls. Python may have room.
             outcome = Declined(Setback.BLOCKED)
         self._policy.heard(order, outcome, session.clock() - began)
         return outcome
+
+    def _after_outer_loops(self, order: Order, turn: Turn) -> Stay | Declined | None:
+        """The plan of a loop around this one would cover it, so that is made first."""
+        if not self._policy.defers_planning(order):
+            return None
+        hooks = turn.frame.f_code.co_consts
+        around = [site for site in hooks if isinstance(site, Site) and site._has_rounds_to_plan_for]
+        if not (around := [site for site in around if site is not self]):
+            return None
+        outcome = self._run(order._replace(may_plan=False), turn)
+        if outcome != Declined(Setback.PREPARING):
+            return outcome
+        outermost = min(around, key=lambda site: site._loop.node.lineno)
+        return outcome if outermost._plan_ahead(turn.frame) else None
+
+    @property
+    def _has_rounds_to_plan_for(self) -> bool:
+        source = self._under_way
+        return source is not None and self._policy.may_plan_ahead(source.count())
+
+    def _plan_ahead(self, frame: FrameType) -> bool:
+        assert self._under_way
+        outcome = self._run(ONLY_PLAN, Turn(frame, self._under_way, 0, IDLE))
+        return self._policy.planned_ahead(outcome)
+
+    def _run(self, order: Order, turn: Turn) -> Stay | Declined:
+        return self._executor(order.tier).run(turn, order)
 
     def _executor(self, tier: Tier) -> Executor:
         if tier not in self._executors:

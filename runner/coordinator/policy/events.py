@@ -45,7 +45,7 @@ class Order(NamedTuple):
     waits: bool = False
     """Whether to wait for managed code, for part of the time that a round would take."""
     only_prepares: bool = False
-    """Whether managed code should only be made, and not run."""
+    """Whether a plan or managed code should only be made, and not run."""
     spares_libraries: bool = False
     """Whether managed code should decline a loop that calls CPython's libraries."""
 

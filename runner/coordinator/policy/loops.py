@@ -26,7 +26,8 @@ class LoopPolicy(TierChooser):
     ) -> None:
         super().__init__(loop, forecast, rules, record)
         self._accounts = dict(zip(Tier, (self.kernels, self.forks, self.managed), strict=True))
-        self._stretch, self._has_been_managed = 1, False
+        self._stretch = 1
+        self._has_been_managed = self._has_planned_ahead = False
         self._began = self._asked = 0.0
         self._sums = 0.0, 0.0, 0.0, 0.0
         self._entries = self._short_entries = self._rounds_outside = 0
@@ -79,6 +80,8 @@ class LoopPolicy(TierChooser):
 
     def left(self, seconds: float) -> None:
         self._forecast.under_way.pop(self._loop, None)
+        if seconds > thresholds.WORTH_PLANNING:  # The next entry may begin with less to copy.
+            self.kernels.overhead = 0.0
         if seconds < thresholds.SHORT_ENTRY:
             self._short_entries += 1
         elif seconds < thresholds.TIME_SLICE:
@@ -94,6 +97,20 @@ class LoopPolicy(TierChooser):
         self.managed.is_closed |= (
             isinstance(outcome, Declined) and outcome.setback is Setback.HOPELESS
         )
+
+    def defers_planning(self, order: Order) -> bool:
+        """Whether the order would begin a plan that an outer loop's may soon make needless."""
+        is_first = order.tier is Tier.KERNELS and not (self.kernels.stays or order.insists)
+        return is_first and order.may_plan and order.expected < thresholds.HEAD_START
+
+    def may_plan_ahead(self, rounds: int) -> bool:
+        """In the middle of a round, for an entry of so many."""
+        is_open = self._is_compilable and not (self.kernels.is_unable or self._has_planned_ahead)
+        return is_open and rounds >= thresholds.FEW_ROUNDS
+
+    def planned_ahead(self, outcome: Stay | Declined) -> bool:
+        self._has_planned_ahead = True
+        return outcome == Declined(Setback.PREPARING)
 
     def give_up(self) -> None:
         self.kernels.is_closed = self.forks.is_closed = self.managed.is_closed = True

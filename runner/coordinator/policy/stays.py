@@ -39,6 +39,11 @@ def is_worth_threads(order: Order, seconds: float) -> bool:
     return order.insists or not 0 < seconds < thresholds.WORTH_THREADS
 
 
+def is_worth_faulting_in(size: int, seconds: float) -> bool:
+    """For an array that a stay of so many seconds may write. A large one may be sparse."""
+    return size < min(thresholds.MOST_FAULTED_IN, seconds * thresholds.FAULTED_IN_A_SECOND)
+
+
 def is_worth_sending(seconds: float, moved_bytes: int) -> bool:
     """Whether so much work outweighs the bytes that the cluster would need for it."""
     return seconds > thresholds.WORTH_SENDING + moved_bytes / thresholds.BYTES_PER_SECOND

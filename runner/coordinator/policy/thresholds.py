@@ -39,6 +39,8 @@ BATCHES_OVER_PYTHON, LONG_STAY = 1.5, 0.002
 
 Only the batches of stays longer than `LONG_STAY` count.
 """
+MOST_FAULTED_IN, FAULTED_IN_A_SECOND = 2**26, 2e9
+"""The bytes of an array that get their pages beforehand. If they have them, that adds under 2%."""
 
 # Managed code.
 USUAL_SPEEDUP = 8

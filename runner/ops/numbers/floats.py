@@ -1,7 +1,7 @@
 """Float algorithms that take several machine operations to give CPython's bits."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 from runner.ir.builder import Builder, Term
@@ -42,14 +42,41 @@ def _near_tie(rounded: Term, error: Term, margin: float) -> Term:
     return abs(error) > unit * (0.5 - margin)
 
 
-def power(b: Builder, x: Term, y: Term) -> Term:
-    """libm's pow. A square is a product, unless it is so near a tie that pow may differ."""
-    if y.constant != 2.0 or not _POW_IS_NEAR:
-        return x.op("pow", y)
+def _root(x: Term) -> tuple[Term, Term]:
+    root = x.op("sqrt")
+    square, error = exact_product(root, root)
+    return root, ((x - square) - error) / (root * 2.0)
+
+
+def _cube(x: Term) -> tuple[Term, Term]:
     square, error = exact_product(x, x)
-    result = b.variable(square)
-    moderate = (square > 2.0**-100) & (square < 2.0**100)
-    with b.when((~moderate | _near_tie(square, error, 0.02)) & x.ne(0.0)):
+    cube, other = exact_product(square, x)
+    return exact_sum(cube, other + error * x)
+
+
+def _fourth_power(x: Term) -> tuple[Term, Term]:
+    square, error = exact_product(x, x)
+    fourth, other = exact_product(square, square)
+    return exact_sum(fourth, other + error * square * 2.0)
+
+
+_POWERS: dict[float | None, Callable[[Term], tuple[Term, Term]]] = {
+    0.5: _root,
+    2.0: lambda x: exact_product(x, x),
+    3.0: _cube,
+    4.0: _fourth_power,
+}
+"""For each exponent, what gives the nearest float and its error."""
+
+
+def power(b: Builder, x: Term, y: Term) -> Term:
+    """libm's pow. It is not called for the usual exponents, unless near a tie."""
+    if y.constant not in _POWERS or not _POW_IS_NEAR:
+        return x.op("pow", y)
+    rounded, error = _POWERS[y.constant](x)
+    result, size = b.variable(rounded), abs(rounded)
+    is_doubtful = ~((size > 2.0**-100) & (size < 2.0**100)) | _near_tie(size, error, 0.02)
+    with b.when(is_doubtful & x.as_word().ne(0)):
         result.set(x.op("pow", y))
     return result
 

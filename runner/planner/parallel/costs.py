@@ -21,7 +21,7 @@ from runner.ir.nodes import (
     Store,
     Var,
 )
-from runner.ir.primitives import PRIMITIVES, Manner
+from runner.ir.primitives import LIBM_IN_LANES, PRIMITIVES, Manner
 from runner.ir.shapes import UNIFORM, Shapes
 from runner.ir.walk import assigned, bodies, operands, targets, uses, walk, weight
 
@@ -102,7 +102,7 @@ def _in_lanes(statement: Statement, shapes: Shapes, hardware: int) -> float:
         case Access():
             return 7
         case Let(op=op) if PRIMITIVES[op].manner is Manner.LIBM:
-            return PRIMITIVES[op].cost + 2
+            return PRIMITIVES[op].cost / (3 if op in LIBM_IN_LANES else 1) + 2
     return 2 * weight((statement,)) / hardware
 
 
@@ -159,6 +159,11 @@ def unrolled_width(body: Body, shapes: Shapes, hardware: int) -> int:
     loops = [s for s in statements if isinstance(s, (Loop, For))]
     if any(_waits_for_memory(s, shapes) for s in statements) and len(statements) < _LARGE_BODY:
         return hardware * 4  # The more lanes, the more misses of the cache are under way at once.
+    if (
+        any(getattr(s, "op", "") in LIBM_IN_LANES for s in statements)
+        and len(statements) < _LARGE_BODY
+    ):
+        return hardware * 4  # The few lanes that call libm are sought once for each group.
     if any(isinstance(s, (InOrder, Emit)) for loop in loops for s in walk((loop,))):
         return hardware * 2
     live = shapes.liveness

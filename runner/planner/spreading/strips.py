@@ -44,7 +44,7 @@ from runner.planner.spreading.scatters import is_one_to_one, scatter_in
 from runner.planner.spreading.work import round_cycles
 from runner.roles.staging import Changes
 
-LEAST_CYCLES, STRIP_CYCLES = 30_000.0, 6_000.0
+LEAST_CYCLES, STRIP_CYCLES = 10_000.0, 6_000.0
 """Handing a loop over takes a few microseconds, and each strip a part of one."""
 CLEAR_GAIN = 3.0
 """A round must take this many times as long as what the leader does for it alone."""

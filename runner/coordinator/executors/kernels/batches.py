@@ -39,8 +39,8 @@ BATCHES_PER_WORKER = 2
 _MERGE_POLLS = 2**14
 """Nothing can cancel a merge, so one that takes longer is left to the scalar executor."""
 _LOOK_UP_SECONDS = 0.05
-_SLIGHT_SHARE = 0.3
-_YOUNG_SUM = 2**16
+_SLIGHT_SHARE = 0.6
+_YOUNG_SUM, _YOUNG_FILTER = 2**16, 2**15
 _USUAL_CAPACITY = 2**19
 """A batch's room, in records. Less would fit a core's cache, but cost more in hand-overs."""
 _MOST_BUFFER_BYTES = 2**30
@@ -193,6 +193,9 @@ class BatchRun:
         if batching.guesses and not sizing.fixed:
             # A sum crosses binades most often while it is young, and a guess is good only so far.
             size = min(size, max(_YOUNG_SUM, (start - self._start) // 8))
+        if batching.reads_changes and not sizing.fixed:
+            # At first few rounds are filtered out, and those of one batch cannot filter each other.
+            size = min(size, max(_YOUNG_FILTER, (start - self._start) // 4))
         while batching.tape and size > sizing.capacity and sizing.fixed and sizing.grow():
             pass
         if published := self._place.publish(urgent=start == schedule.merged):

@@ -26,20 +26,26 @@ class CompiledLoop:
         """The rounds that the serial kernel runs in one call."""
         self.pace = 0.0
         """The seconds that it would take for one round, on one thread."""
-        self.lone_calls = 0
-        """How many more of its calls are made without a team."""
+        self.lone_seconds = 0.0
+        """For how much longer its calls are made without a team."""
         self.is_held_up = False
         """Whether the last batches waited much for their merges."""
         self.round_seconds = 0.0
         self.copying_factor = 1.0
         """The measured time of the last mirroring and write-back, divided by its estimate."""
         self._kernels: dict[int, Compilation] = {}
+        self._awaited: set[Compilation] = set()
         self._contests: dict[int, Contest] = {}
 
     def kernels(self, kernel_set: KernelSet) -> Compilation:
         if id(kernel_set) not in self._kernels:
             self._kernels[id(kernel_set)] = LIBRARY.kernels(kernel_set)
         return self._kernels[id(kernel_set)]
+
+    def awaited(self, kernel_set: KernelSet) -> Compilation:
+        """For kernels that the loop cannot do without."""
+        self._awaited.add(compilation := self.kernels(kernel_set))
+        return compilation
 
     @cached_property
     def routes(self) -> Contest:
@@ -60,5 +66,4 @@ class CompiledLoop:
         return self._contests[id(kernel_set)]
 
     def has_arrived(self) -> bool:
-        """Whether all the kernels that were asked for have been compiled."""
-        return all(compilation.wait() for compilation in self._kernels.values())
+        return all(compilation.wait() for compilation in self._awaited)

@@ -27,8 +27,11 @@ TEAMS = Heats(0.02, warming_up=0.1)
 _LONG_ROUND, _CLEAR_RATIO = 5, 2.0
 """With rounds of so many heats, one that is so much faster or slower decides."""
 _MARGIN = 0.95
-_LEAST_PAUSE, _PAUSE_PER_LOSS = 250, 50
-"""Data change, so a trial is repeated: after so many heats, and so many times what it lost."""
+_FIRST_PAUSE, _LONG_PAUSE, _PAUSE_GROWTH, _PAUSE_PER_LOSS = 4, 250, 8, 50
+"""Data change and clocks mislead, so a trial is repeated.
+
+The pause, in heats, grows while the verdict stands. It is also so many times what the trial lost.
+"""
 _KIND = "plans"
 
 
@@ -95,8 +98,11 @@ class Contest:
         if not (is_clear or is_timed):
             return
         lost = (slow - quick) * sum(rounds for rounds, _ in challenger)
-        self.rival_leads ^= theirs < _MARGIN * ours
-        self._pause = max(_LEAST_PAUSE * self._heat, _PAUSE_PER_LOSS * lost)
+        if theirs < _MARGIN * ours:
+            self.rival_leads, least = not self.rival_leads, _FIRST_PAUSE * self._heat
+        else:
+            least = min(_PAUSE_GROWTH * self._pause, _LONG_PAUSE * self._heat)
+        self._pause = max(least, _PAUSE_PER_LOSS * lost)
         self._led, self._picks, self._is_unsaved = 0.0, 0, True
         self._heats = {False: [], True: []}
 

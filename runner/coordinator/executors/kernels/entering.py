@@ -56,7 +56,7 @@ class Entrance:
         estimate = 0.0 if order.insists else sum(copy_cost(plan.inputs, plan.spaces, inputs))
         if declined := self._weigh(compiled, route, estimate, turn, order):
             return declined
-        first = compiled.kernels(
+        first = compiled.awaited(
             plan.batching.kernel_set if route and plan.batching else plan.serial
         )
         if not (order.insists or compiled.has_arrived()):

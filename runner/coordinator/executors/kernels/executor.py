@@ -74,6 +74,8 @@ class KernelExecutor:
     def _enter(
         self, values: EntryValues, turn: Turn, order: Order, signals: Signals
     ) -> "KernelStay | Declined":
+        if order.only_prepares:
+            return self._plans.prepare(values.names, turn.rounds_left)
         if not self._plans.in_hand and (declined := self._before_planning(values, order)):
             return declined
         try:

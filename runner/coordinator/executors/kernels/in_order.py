@@ -24,8 +24,8 @@ _SLICE_SECONDS = 0.02
 """A serial kernel returns this often, so that signals are seen."""
 _LONG_ROUND, _MORE_POLLS = 0.005, 16
 """Rounds of this many seconds would soon run out of polls, and have their call made again."""
-_CALLS_WITHOUT_A_TEAM = 7
-"""After a call that had no use for its team."""
+_WITHOUT_A_TEAM = 7
+"""After a call that had no use for its team, there is none for this many times as long."""
 _HANDICAP = 1.2
 """One thread must be clearly faster than a team, since a compiler may have taken a core."""
 
@@ -108,7 +108,7 @@ class SerialRun:
         compiled, mirror, flag, began = self._compiled, self._mirror, Flag(), perf_counter()
         start, rounds = frame[header.START], frame[header.STOP] - frame[header.START]
         expected = rounds * compiled.pace
-        has_choice = expected >= WORTH_THREADS and self._may_have_team()
+        has_choice = expected >= WORTH_THREADS and self._may_have_team(expected)
         team = None
         if has_choice and not compiled.teams.pick():
             team = Team(self._engine.pool, kernels["help"], mirror.heap.base, frame)
@@ -137,16 +137,14 @@ class SerialRun:
             compiled.teams.ran(ran.reached - start, seconds, by_rival=not team)
         return ran
 
-    def _may_have_team(self) -> bool:
+    def _may_have_team(self, seconds: float) -> bool:
         compiled, session = self._compiled, self._engine.session
         if not compiled.plan.spread or session.local_workers < 2 or session.settings.max_memory:
             return False
         if compiled.contest(compiled.plan.serial).is_on:  # Its help would blur the timing.
             return False
-        if compiled.lone_calls:
-            compiled.lone_calls -= 1
-            return False
-        return True
+        compiled.lone_seconds = max(0.0, compiled.lone_seconds - seconds)
+        return not compiled.lone_seconds
 
     def _learn(self, rounds: int, seconds: float, team: Team | None) -> None:
         """The seconds leave out the backup, which would otherwise seem to pay for itself."""
@@ -156,7 +154,7 @@ class SerialRun:
             compiled.pace *= team.members
             self.workers_seconds += seconds * team.members
         elif team and team.was_called:
-            compiled.lone_calls = _CALLS_WITHOUT_A_TEAM
+            compiled.lone_seconds = _WITHOUT_A_TEAM * seconds
         aim = max(_SLICE_SECONDS, compiled.backups.least_seconds)
         if rounds >= compiled.slice and seconds < aim:
             compiled.slice *= 4
@@ -194,6 +192,7 @@ class SerialRun:
             results.append(call())
             over.set()
 
+        self._engine.pool.seat()
         self._engine.pool.run(job)
         try:
             while not over.wait(_SLICE_SECONDS):

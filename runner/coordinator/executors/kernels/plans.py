@@ -55,6 +55,14 @@ class LoopPlans:
         if self._job is None:
             yield from self._make(request, order)
 
+    def prepare(self, names: Mapping[str, object], left: int) -> Declined:
+        """Have a first plan made, unless an earlier run has left one or a refusal."""
+        request = self._request(names, left)
+        if self._made or self.in_hand or any(stored_plans(request)) or stored_refusal(request):
+            return Declined(Setback.BLOCKED)
+        self._start(request)
+        return Declined(Setback.PREPARING)
+
     def drop_hope(self, why: Stop) -> None:
         """If `why` a kernel stopped breaks a hope of its plan, plan again without that hope."""
         if why in self._hopes or why is Stop.ORDER:
@@ -80,9 +88,12 @@ class LoopPlans:
             self._made += 1
             yield from self._answer(refusal)
         elif order.may_plan:
-            self._made, self._looks = self._made + 1, 0
-            self._job = PlanJob(request)
-            self._session.preparing[id(self._loop)] = self._job.wait
+            self._start(request)
+
+    def _start(self, request: PlanRequest) -> None:
+        self._made, self._looks = self._made + 1, 0
+        self._job = PlanJob(request, is_urgent=not self._session.forecast.has_had_kernels)
+        self._session.preparing[id(self._loop)] = self._job.wait
 
     def _answer(self, answer: "Plan | Refusal | None") -> Iterator["Plan"]:
         if isinstance(answer, Refusal):

@@ -16,7 +16,7 @@ from runner.coordinator.executors.kernels.in_order import SerialRun
 from runner.coordinator.executors.kernels.windows import Windows
 from runner.coordinator.executors.meters import meter
 from runner.coordinator.policy.events import Order, Stay
-from runner.coordinator.policy.stays import Trials, is_behind
+from runner.coordinator.policy.stays import Trials, is_behind, is_worth_faulting_in
 from runner.coordinator.session.signals import Signals
 from runner.coordinator.session.tallies import LoopTally
 from runner.coordinator.sources.rounds import ENDLESS
@@ -29,6 +29,7 @@ from runner.kernels.convention import FOREVER, NEVER, Kernels, run_kernel
 from runner.kernels.library import CompilerError
 from runner.marshal.mirror import Mirror
 from runner.reasons import Why
+from runner.runtime.heap import fault_in
 from runner.source import LoopSource
 
 GoOn = Callable[[int], bool]
@@ -36,7 +37,9 @@ _SETBACKS = {Stop.CONFLICT: Why.CONFLICTS, Stop.FULL: Why.LARGE_EFFECTS}
 _LEAST_OVERHEAD = 60e-6
 """The seconds that go into an entry before anything is timed."""
 _PATIENCE = 0.1
-"""Batches that are held up run this long between two looks at a serial kernel on its way."""
+"""Batches run this long before they count as held up, or between looks at a rival on its way."""
+_COPIES_TO_RETURN = 3
+"""Writing back and mirroring anew takes about this many times as long as mirroring did."""
 _MOST_MISJUDGED = 2
 """The cap on the copying factor. More overhead than that comes from data that rounds added."""
 
@@ -129,11 +132,13 @@ class KernelStay:
         if not self._index_tables():
             return start, Stop.MEMORY
         end = min(ENDLESS if plan.ends_itself else source.count(), start + source.most_at_once)
+        self._fault_in(end - start)
         with meter(session, source, self._tally, end) as show:
 
             def go_on(done: int) -> bool:
                 show(done)
-                is_slow = is_behind(order, done - start, session.clock() - began, end - done)
+                seconds = session.clock() - began - _COPIES_TO_RETURN * self._entry.overhead
+                is_slow = is_behind(order, done - start, seconds, end - done)
                 return not (self._entry.signals or resumer.is_due(done) or is_slow)
 
             if self._entry.signals:
@@ -147,6 +152,13 @@ class KernelStay:
         if why is Stop.FAULT and plan.exits and not plan.reason:
             self._tally.reason = plan.exits[0]._replace(is_occasional=True)
         return position, why
+
+    def _fault_in(self, rounds: int) -> None:
+        arrays, seconds = self._mirror.arrays, rounds * self._compiled.round_seconds
+        if (self._entry.route or self._plan.spread) and not arrays.writes_shared_memory:
+            for address, size in arrays.written_memory:
+                if is_worth_faulting_in(size, seconds):
+                    fault_in(address, size)
 
     def _through(self, table: object) -> Callable[[int, int, GoOn], tuple[int, Stop]]:
         if not isinstance(table, TableSource):
@@ -186,7 +198,7 @@ class KernelStay:
             is_wanted = routes.rival_leads or (routes.is_on and self._compiled.is_held_up)
             is_ready = is_wanted and self._compiled.kernels(self._plan.serial).is_usable
             is_ready = is_ready and self._serial.can_run
-            patience = _PATIENCE if is_wanted and not is_ready else routes.patience
+            patience = routes.patience if is_ready else max(routes.patience, _PATIENCE)
             began = self._batches_seconds + self._serial.kernels_seconds
             if in_order := is_ready and routes.pick():
                 reached, why = self._in_order(position, end, go_on, patience)
@@ -246,9 +258,12 @@ class KernelStay:
         return reached, why, run.unrunnable
 
     def _in_order(self, position: int, end: int, go_on: GoOn, patience: float) -> tuple[int, Stop]:
-        """Unless the run is eager, Python goes on while the serial kernel is compiled."""
-        wanted, entry = self._compiled.kernels(self._plan.serial), self._entry
-        if not (entry.signals.wait_for(wanted.wait) if entry.order.insists else wanted.wait()):
+        """Python goes on while the serial kernel is compiled, unless leaving would cost more."""
+        wanted, entry = self._compiled.awaited(self._plan.serial), self._entry
+        seconds = _COPIES_TO_RETURN * entry.overhead
+        if not (
+            entry.signals.wait_for(wanted.wait) if entry.order.insists else wanted.wait(seconds)
+        ):
             return position, Stop.CANCELLED
         try:
             return self._serial.run(wanted.result(), position, end, go_on, patience)

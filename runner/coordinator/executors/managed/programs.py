@@ -112,7 +112,7 @@ class LoopPrograms:
             return
         if before <= thresholds.WORTH_OPTIMISING < self._seconds:
             work = partial(_optimise, self._wanted, linked.program)
-            self._optimising[os.getpid()] = _queued(work)
+            self._optimising[os.getpid()] = self._queued(work)
         if (job := self._optimising.get(os.getpid())) and job.wait():
             del self._optimising[os.getpid()]
             self._adopt(self._wanted, stored_program(self._wanted))
@@ -131,10 +131,15 @@ class LoopPrograms:
 
     def _start(self, key: str, code: CodeType, around: ScriptSide) -> None:
         self._made, self._seconds = self._made + 1, 0.0
-        job = self._jobs[os.getpid()] = _queued(partial(self._compile, key, code, around))
+        job = self._jobs[os.getpid()] = self._queued(partial(self._compile, key, code, around))
         self._session.cancels[STATEMENT if self._loop.is_main_block else self] = self._cancel
         if not self._loop.is_main_block:  # That is for the next run, so nothing waits for it.
             self._session.compiling[id(self._loop)] = job.wait
+
+    def _queued(self, work: Callable[[], T]) -> "SideJob[T]":
+        with unseen():
+            from runner.hidden.jobs import SideJob
+        return SideJob(work, is_queued=True, is_urgent=not self._session.forecast.has_had_kernels)
 
     def _cancel(self) -> None:
         if (job := self._job) and not job.wait():
@@ -181,12 +186,6 @@ class LoopPrograms:
             len(node.body),
         )
         return cache.digest(repr((place, form)), fingerprint(code), *_circumstances())
-
-
-def _queued(work: Callable[[], T]) -> "SideJob[T]":
-    with unseen():
-        from runner.hidden.jobs import SideJob
-    return SideJob(work, is_queued=True)
 
 
 def _optimise(key: str, program: ManagedProgram) -> None:
