@@ -49,7 +49,7 @@ class SideJob(Generic[T]):
         """Jobs in the queue end one after the other, so that the first is of use the sooner."""
         ahead = sum(job._is_queued and not job.wait() for job in [*UNFINISHED]) if is_queued else 0
         niceness = (_NICENESS if is_urgent else _NICENESS_AT_LEISURE) + _NICENESS_BEHIND * ahead
-        self._is_queued, niceness = is_queued, min(niceness, 19)
+        self._is_queued, self._is_urgent, niceness = is_queued, is_urgent, min(niceness, 19)
         self._answer: tuple[T] | str | None = None
         self._next_look = 0.0
         try:
@@ -95,6 +95,11 @@ class SideJob(Generic[T]):
                 return "its process was frozen"
         return None
 
+    def stand_back(self) -> None:
+        if self._is_urgent:
+            self._is_urgent = False
+            _set_niceness(self._process.pid, _NICENESS_AT_LEISURE)
+
     def leave(self, *, may_finish: bool) -> None:
         if self._answer is not None:
             return
@@ -108,6 +113,13 @@ UNFINISHED: set[SideJob[Any]] = set()
 os.register_at_fork(after_in_child=lambda: UNFINISHED.clear())
 
 
+def make_way() -> None:
+    """Kernels are about to use every core, so no job is urgent any longer."""
+    for job in [*UNFINISHED]:
+        if not job.wait():
+            job.stand_back()
+
+
 @atexit.register
 def _leave_all() -> None:
     for job in [*UNFINISHED]:
@@ -118,10 +130,7 @@ def _serve(work: Callable[[], T], niceness: int, channel: Channel[tuple[T] | str
     gc.freeze()  # The script's garbage may have finalizers, which must run only once.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     _let_go_of_descriptors()
-    os.nice(niceness)
-    # The fork has a session of its own, which Linux may schedule as one group with its own weight.
-    with suppress(OSError), open("/proc/self/autogroup", "w") as group:
-        group.write(str(niceness))
+    _set_niceness(os.getpid(), niceness)
     try:
         channel.send((work(),))
     except Exception:
@@ -129,6 +138,14 @@ def _serve(work: Callable[[], T], niceness: int, channel: Channel[tuple[T] | str
 
         channel.send(traceback.format_exc())
     channel.flush(_LAST_SECONDS)
+
+
+def _set_niceness(pid: int, niceness: int) -> None:
+    """A fork has a session of its own, which Linux may schedule as a group with its own weight."""
+    with suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, pid, max(niceness, os.getpriority(os.PRIO_PROCESS, pid)))
+        with open(f"/proc/{pid}/autogroup", "w") as group:
+            group.write(str(niceness))
 
 
 def _let_go_of_descriptors() -> None:

@@ -49,6 +49,11 @@ def _to_int(x: float) -> int:
     return int(x)
 
 
+def _product_error(x: float, y: float) -> float:
+    (a, b), (c, d), (e, f) = (number.as_integer_ratio() for number in (x, y, x * y))
+    return (a * c * f - e * b * d) / (b * d * f)
+
+
 def _shift_left(x: int, by: int) -> int:
     return x << min(by, 64)
 
@@ -117,6 +122,8 @@ PRIMITIVES: dict[str, Primitive] = {
     "fsub!": Primitive("ff", "f", operator.sub, 2, Manner.LOUD),
     "fmul!": Primitive("ff", "f", operator.mul, 2, Manner.LOUD),
     "fdiv!": Primitive("ff", "f", operator.truediv, 9, Manner.LOUD),
+    # The exact product less the rounded one, barring overflow and underflow.
+    "product_error": Primitive("ff", "f", _product_error, 2),
     "fneg": Primitive("f", "f", operator.neg),
     "fabs": Primitive("f", "f", math.fabs),
     "copysign": Primitive("ff", "f", math.copysign),

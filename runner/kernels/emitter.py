@@ -17,6 +17,7 @@ from runner.ir.nodes import (
     For,
     If,
     InOrder,
+    Kind,
     Label,
     Lanes,
     Leave,
@@ -36,7 +37,9 @@ from runner.kernels.text import Reg, StackCell, literal
 
 _CHEAP_ARM = 10
 """An arm of up to this weight runs under its mask, without asking whether any lane takes it."""
-_SMALL_BODY, _SMALL_SCALAR = 80, 160
+_SMALL_BODY, _SMALL_SCALAR, _FEW_OPERATIONS = 80, 160, 8
+_CHECKED_SUMS = frozenset({"add", "sub", "add!", "sub!", "add~"})
+_LIGHT = _CHECKED_SUMS | {"copy", "wadd", "wsub", "eq", "ne", "lt", "le", "min", "max", "select"}
 
 
 class Emitter:
@@ -63,6 +66,8 @@ class Emitter:
         match statement:
             case For() | Lanes() if self._is_worth_a_bare_copy(statement):
                 self._with_and_without_log(statement)
+            case If() if not m.group and (m.predicate or _only_counts(statement)):
+                self._both_arms(statement)
             case If(test, then, orelse) if m.step(test) == UNIFORM:
                 after = w.label()
                 with w.when(m.read(test)):
@@ -96,6 +101,14 @@ class Emitter:
                 self._in_order(body)
             case _:
                 self._simple.statement(statement)
+
+    def _both_arms(self, branch: If) -> None:
+        m, w = self.m, self.w
+        outer, test = m.predicate, m.read(branch.test)
+        for arm, holds in ((branch.then, test), (branch.orelse, w.invert(test))):
+            m.predicate = w.op("and", outer, holds) if outer else holds
+            self.body(arm)
+        m.predicate = outer
 
     def _is_worth_a_bare_copy(self, loop: For | Lanes) -> bool:
         stores = (s for s in walk(loop.body) if isinstance(s, Store))
@@ -303,3 +316,11 @@ class Emitter:
 
 def _is_small(body: Body, limit: int = _SMALL_BODY) -> bool:
     return len(walk(body)) < limit and not has_loops(body)
+
+
+def _only_counts(branch: If) -> bool:
+    """Whether scalar code should run both arms. LLVM would too, but for a check of overflow."""
+    lets = [s for s in walk((branch,)) if not isinstance(s, If)]
+    ops = [s.op for s in lets if isinstance(s, Let) and s.target.kind is not Kind.FLOAT]
+    is_light = len(ops) == len(lets) <= _FEW_OPERATIONS and _LIGHT.issuperset(ops)
+    return is_light and not _CHECKED_SUMS.isdisjoint(ops)

@@ -90,6 +90,9 @@ _PLAIN: dict[str, Callable[..., Reg]] = {
         "sub", literal(64, a.width), w.intrinsic("ctlz", a, literal(False))
     ),
     "fneg": lambda w, a: w.value(a, f"fneg {a}"),
+    "product_error": lambda w, a, b: w.intrinsic(
+        "fma", a, b, w.value(a, f"fneg {w.op('fmul', a, b)}")
+    ),
     "finite": _finite,
     "widen": _cast("zext", "i64"),
     "uto_float": _cast("uitofp", "double"),

@@ -7,6 +7,7 @@ from runner.ir.nodes import Atom, Buffer, Const, Function, Var
 from runner.ir.shapes import UNIFORM, LaneStep, Shapes
 from runner.ir.stops import Stop
 from runner.kernels.avx2 import Avx2Writer
+from runner.kernels.avx512 import Avx512Writer
 from runner.kernels.host import host
 from runner.kernels.memory import MemoryWriter
 from runner.kernels.text import (
@@ -20,6 +21,7 @@ from runner.kernels.text import (
     vector,
 )
 
+_WRITERS = {4: Avx2Writer, 8: Avx512Writer}
 FUEL = 2**14
 """The rounds that loops may run between two polls of the cancel flag."""
 PATIENCE = 2**12
@@ -67,9 +69,11 @@ class Group:
 
 class Machine:
     def __init__(self, module: LlvmModule, functions: Sequence[Function]) -> None:
-        self.w = w = Avx2Writer(module) if host().is_avx2 else Writer(module)
+        self.w = w = _WRITERS.get(host().doubles, Writer)(module)
         self.memory = MemoryWriter(w)
         self.group: Group | None = None
+        self.predicate: Reg | None = None
+        """In scalar code that runs whether or not its arm is taken: whether it is."""
         self.shared = {name: w.cell(literal(0)) for name in SHARED}
         self.why, self.culprits = w.cell(literal(0)), w.cell(literal(0))
         """Why the code stops, and a mask of the lanes at fault. Both are set before `abort`."""
@@ -120,6 +124,8 @@ class Machine:
 
     def write(self, var: Var, value: Reg, *, masked: bool = False) -> None:
         w, cell = self.w, self.cell(var)
+        if self.predicate:
+            value = w.select(self.predicate, value, w.get(cell))
         if masked:
             value = w.select(self.mask, w.splat(value, self.width), w.get(cell))
         w.put(cell, value)
@@ -132,6 +138,7 @@ class Machine:
         """Stop if the condition holds in any active lane. If not at once, it may be `pinned`."""
         w, group = self.w, self.group
         if not (group and self.width):
+            failed = w.op("and", failed, self.predicate) if self.predicate else failed
             with w.when(failed, rare=True):
                 self.stop(literal(int(stop)), None)
             return

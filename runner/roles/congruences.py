@@ -4,7 +4,7 @@ So many steps are again one such step, so each round works out its own x from a 
 round then takes its true step and checks that against the table, which proves x by induction.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from runner.ir.builder import Builder, Operand, Term
@@ -14,8 +14,9 @@ from runner.ir.nodes import WORD, Atom, Block, Body, Const, Kind, Let, Statement
 from runner.ir.primitives import WRAPPING
 from runner.ir.stops import Stop
 from runner.ir.walk import assigned, clone, fresh_names, walk
-from runner.roles.cut import BatchCut, Role
+from runner.roles.cut import BatchCut
 from runner.roles.slices import Slicer
+from runner.runtime.generators import algorithm_of
 
 _SPAN, _ROWS = 256, 256 + 2 * 64
 """The table serves so many rounds from one x, and has rows for the widest group beyond those."""
@@ -66,12 +67,16 @@ class _Congruence(NamedTuple):
         leap.offset.set(offset)
 
 
-def _claim(cut: BatchCut) -> None:
-    for var in cut.unclaimed():
-        if var.kind is Kind.INT and (found := _congruence(cut, var)):
-            _skip(cut, found)
-            _look_up(cut, found)
-            cut.note(var, ROLE)
+def claim_all(cut: BatchCut, variables: Sequence[Var]) -> bool:
+    """For all or none, since other code that is run ahead could not find their values."""
+    draws = any(algorithm_of(cut.spaces[space].maker) for space in cut.changes.whole)
+    found = [congruence for var in variables if (congruence := _congruence(cut, var))]
+    if draws or len(found) < len(variables):
+        return False
+    for congruence in found:
+        _skip(cut, congruence)
+        _look_up(cut, congruence)
+    return True
 
 
 def _congruence(cut: BatchCut, var: Var) -> _Congruence | None:
@@ -94,6 +99,7 @@ def _congruence(cut: BatchCut, var: Var) -> _Congruence | None:
         if let.op in _REDUCING:
             modulus = _modulus_of(let)
     is_alone = assigned(step) & cut.crossing == {var} and var in cut.slots
+    is_alone &= var.kind is Kind.INT
     return _Congruence(var, tuple(step), modulus) if modulus and is_alone else None
 
 
@@ -103,18 +109,18 @@ def _modulus_of(let: Let) -> int:
         return 0
     modulus = last.bits + (let.op == "and")
     is_small = let.op != "and" and modulus <= _LARGEST_MODULUS
-    return modulus if modulus > 0 and (is_small or modulus.bit_count() == 1) else 0
+    return modulus if modulus > 1 and (is_small or modulus.bit_count() == 1) else 0
 
 
 def _skip(cut: BatchCut, congruence: _Congruence) -> None:
     """In the program "ahead": take x past the rounds, by squaring."""
     b = cut.after_ahead
     x, left = b.term(congruence.var), b.variable(b.term(REACHED) - START)
-    leap = _Leap(*map(b.variable, congruence.one_step(b)))
+    power = _Leap(*map(b.variable, congruence.one_step(b)))
     with b.loop() as done:
         b.leave(done, left <= 0)
-        x.set((left & 1).ne(0).choose(congruence.after(b, leap, x), x))
-        congruence.extend(b, leap, leap)
+        x.set((left & 1).ne(0).choose(congruence.after(b, power, x), x))
+        congruence.extend(b, power, power)
         left.set(left >> 1)
     cut.advanced.append(congruence.var)
 
@@ -128,11 +134,11 @@ def _look_up(cut: BatchCut, congruence: _Congruence) -> None:
     def cells(row: Term) -> list[Term]:
         return [(row + _ROWS * column) * WORD + table.start for column in range(2)]
 
-    step, leap = congruence.one_step(b), _Leap(b.variable(1 % congruence.modulus), b.variable(0))
+    step, so_far = congruence.one_step(b), _Leap(b.variable(1), b.variable(0))
     with b.count(_ROWS) as row:
-        for cell, part in zip(cells(row), leap, strict=True):
+        for cell, part in zip(cells(row), so_far, strict=True):
             b.store(WINDOW, cell, part)
-        congruence.extend(b, leap, step)
+        congruence.extend(b, so_far, step)
     origin, at_origin = b.variable(START, "origin").var, b.variable(var).var
 
     def at(b: Builder, round_: Operand) -> Term:
@@ -153,6 +159,3 @@ def _look_up(cut: BatchCut, congruence: _Congruence) -> None:
     (b := Builder()).term(var).set(at(b, cut.index))
     cut.crossing -= {var}
     cut.body = clone((*b.body, *cut.body), {var: Var(var.kind, var.name)})
-
-
-ROLE = Role("recurrence", claim_in_batches=_claim)

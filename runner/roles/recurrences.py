@@ -1,15 +1,16 @@
 """`x = g(x)`, where the rest of the round reads x.
 
 The little that decides x is run ahead, in order, and writes each round's x on a tape. A batch
-reads the tape, and computes the same steps again in lanes.
+reads the tape, and computes the same steps again in lanes. `congruences` need no tape.
 """
 
 from collections.abc import Collection
 
 from runner.ir.builder import Builder
 from runner.ir.header import START
-from runner.ir.nodes import RECORDS, WORD, Emit, Var
+from runner.ir.nodes import RECORDS, WORD, Body, Emit, Var
 from runner.ir.walk import assigned, clone, targets, weight
+from runner.roles import congruences
 from runner.roles.cut import BatchCut, Role
 from runner.roles.slices import Slicer
 
@@ -41,17 +42,23 @@ def _claim(cut: BatchCut) -> None:
     if not chosen:
         return
     carried = sorted(chosen)
+    if not congruences.claim_all(cut, carried):
+        _put_on_tape(cut, carried, slicer.body(slicer.needed(chosen)))
+    for var in carried:
+        cut.claims.pop(var, None)
+        cut.note(var, ROLE)
+
+
+def _put_on_tape(cut: BatchCut, carried: list[Var], step: Body) -> None:
     cut.tape = tape = cut.buffer("tape", len(carried))
     ahead, batch = Builder(), Builder()
     ahead.add(Emit(tape, tuple(ahead.term(var).as_word().atom for var in carried)))
-    cut.ahead = *ahead.body, *clone(slicer.body(slicer.needed(chosen)), {})
+    cut.ahead = *ahead.body, *clone(step, {})
     for column, var in enumerate(carried):
         cell = batch.term(tape.capacity) * column - START + cut.index
         batch.term(var).set(batch.load_word(RECORDS, cell * WORD + tape.start, var.kind))
-        cut.claims.pop(var, None)
-        cut.note(var, ROLE)
     # From here on these variables are private to a round, and get names of their own.
-    cut.crossing -= chosen
+    cut.crossing -= set(carried)
     cut.body = clone((*batch.body, *cut.body), {var: Var(var.kind, var.name) for var in carried})
 
 

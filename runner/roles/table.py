@@ -2,7 +2,6 @@
 
 from runner.roles import (
     cell_sums,
-    congruences,
     extremes,
     filters,
     float_sums,
@@ -20,7 +19,6 @@ ROLES = (
     privates.ROLE,
     reductions.ROLE,
     float_sums.ROLE,
-    congruences.ROLE,
     recurrences.ROLE,
     queues.ROLE,
     streams.ROLE,

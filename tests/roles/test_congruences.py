@@ -53,7 +53,7 @@ def test_a_seed_that_is_no_residue(seed):
 
 def test_a_step_that_overflows_on_the_way():
     source = SOURCE.format(step="x += 2**51", seed=0)
-    assert same_as_python(source, native=False).rounds("batched") > 8000
+    assert same_as_python(source).rounds("batched") > 8000
 
 
 def test_a_wrong_leap_is_found_out(monkeypatch):

@@ -55,6 +55,8 @@ class Trials:
     def __init__(self, work: float, *, insists: bool) -> None:
         """`work` is a round's estimated cycles. If the order `insists`, idle time is ignored."""
         self.went_well = True
+        self.owed_rounds = 0
+        """Those that are left of a detour."""
         self._work = work
         self._insists = insists
         self._detour = thresholds.FIRST_DETOUR

@@ -6,7 +6,6 @@ from functools import reduce
 
 from runner.ir.builder import Builder, Term
 
-_SPLITTER = 2.0**27 + 1
 _EXPONENT = 0x7FF << 52
 _POW_IS_NEAR = "CS_GNU_LIBC_VERSION" in getattr(os, "confstr_names", ())
 """glibc's pow errs by less than 0.52 of a unit in the last place, for results near enough to 1."""
@@ -16,17 +15,8 @@ def is_nan(x: Term) -> Term:
     return x.ne(x)
 
 
-def _halves(x: Term) -> tuple[Term, Term]:
-    scaled = x * _SPLITTER
-    high = scaled - (scaled - x)
-    return high, x - high
-
-
 def exact_product(x: Term, y: Term) -> tuple[Term, Term]:
-    """The rounded product and its error (Dekker), barring overflow and underflow."""
-    product = x * y
-    (xh, xl), (yh, yl) = _halves(x), _halves(y)
-    return product, ((xh * yh - product) + xh * yl + xl * yh) + xl * yl
+    return x * y, x.op("product_error", y)
 
 
 def exact_sum(x: Term, y: Term) -> tuple[Term, Term]:

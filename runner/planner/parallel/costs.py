@@ -84,8 +84,8 @@ def _in_lanes(statement: Statement, shapes: Shapes, hardware: int) -> float:
         case InOrder(_, body):
             return _MISPREDICTION + scalar(body, hardware)
         case If():
-            in_order = tuple(s for s in statement.then if isinstance(s, InOrder))
-            skipped = inner if uniform else in_lanes(in_order, shapes, hardware)
+            singly = tuple(filter(_is_for_active_lanes, statement.then))
+            skipped = inner if uniform else in_lanes(singly, shapes, hardware)
             return 2 / hardware + inner - skipped / 2
         case For() if uniform:
             return _ROUNDS * (1 / hardware + inner)
@@ -104,6 +104,11 @@ def _in_lanes(statement: Statement, shapes: Shapes, hardware: int) -> float:
         case Let(op=op) if PRIMITIVES[op].manner is Manner.LIBM:
             return PRIMITIVES[op].cost / (3 if op in LIBM_IN_LANES else 1) + 2
     return 2 * weight((statement,)) / hardware
+
+
+def _is_for_active_lanes(statement: Statement) -> bool:
+    is_call = isinstance(statement, Let) and PRIMITIVES[statement.op].manner is Manner.LIBM
+    return is_call or isinstance(statement, InOrder)
 
 
 def is_gather(access: Load | Store, shapes: Shapes) -> bool:

@@ -39,7 +39,7 @@ BATCHES_PER_WORKER = 2
 _MERGE_POLLS = 2**14
 """Nothing can cancel a merge, so one that takes longer is left to the scalar executor."""
 _LOOK_UP_SECONDS = 0.05
-_SLIGHT_SHARE = 0.6
+_SLIGHT_SHARE = 0.35
 _YOUNG_SUM, _YOUNG_FILTER = 2**16, 2**15
 _USUAL_CAPACITY = 2**19
 """A batch's room, in records. Less would fit a core's cache, but cost more in hand-overs."""

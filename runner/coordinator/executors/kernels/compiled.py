@@ -7,6 +7,7 @@ from runner.coordinator.executors.kernels import contests
 from runner.coordinator.executors.kernels.backups import Backups
 from runner.coordinator.executors.kernels.contests import Contest
 from runner.coordinator.executors.kernels.footprints import footprint_of
+from runner.coordinator.policy.stays import Trials
 from runner.ir.plan import KernelSet, Plan
 from runner.kernels.convention import BatchMemory, Frame
 from runner.kernels.library import LIBRARY, Compilation, key_of
@@ -18,6 +19,7 @@ class CompiledLoop:
         self.plan = plan
         self.footprint = footprint_of(plan)
         self.sizing: Sizing | None = None
+        self.trials: Trials | None = None
         self.spare: list[BatchMemory] = []
         self.remembered = Remembered()
         self.backups = Backups(sweeps=plan.sweeps)

@@ -41,6 +41,8 @@ class SerialRun:
     ) -> None:
         self._engine, self._compiled, self._mirror = engine, compiled, mirror
         self._tally, self._signals = tally, signals
+        # An entry's last rounds may have been far lighter than the next one's first.
+        compiled.pace = compiled.pace and max(compiled.pace, compiled.round_seconds)
         self._width = compiled.plan.serial.widths.get("lanes", 1)
         """How many of the loop's own rounds can run as lanes, as far as is known."""
         self.workers_seconds = 0.0

@@ -25,6 +25,7 @@ from runner.cpython import frames
 from runner.cpython.depth import has_stack_for_kernels, remaining_calls
 from runner.ir import header
 from runner.ir.stops import Stop
+from runner.isolation import unseen
 from runner.kernels.convention import FOREVER, NEVER, Kernels, run_kernel
 from runner.kernels.library import CompilerError
 from runner.marshal.mirror import Mirror
@@ -132,7 +133,8 @@ class KernelStay:
         if not self._index_tables():
             return start, Stop.MEMORY
         end = min(ENDLESS if plan.ends_itself else source.count(), start + source.most_at_once)
-        self._fault_in(end - start)
+        if self._entry.route or plan.spread:
+            self._prepare_threads(end - start)
         with meter(session, source, self._tally, end) as show:
 
             def go_on(done: int) -> bool:
@@ -153,12 +155,15 @@ class KernelStay:
             self._tally.reason = plan.exits[0]._replace(is_occasional=True)
         return position, why
 
-    def _fault_in(self, rounds: int) -> None:
+    def _prepare_threads(self, rounds: int) -> None:
+        if self._session.preparing or self._session.compiling:
+            with unseen():
+                from runner.hidden.jobs import make_way
+            make_way()
         arrays, seconds = self._mirror.arrays, rounds * self._compiled.round_seconds
-        if (self._entry.route or self._plan.spread) and not arrays.writes_shared_memory:
-            for address, size in arrays.written_memory:
-                if is_worth_faulting_in(size, seconds):
-                    fault_in(address, size)
+        for address, size in () if arrays.writes_shared_memory else arrays.written_memory:
+            if is_worth_faulting_in(size, seconds):
+                fault_in(address, size)
 
     def _through(self, table: object) -> Callable[[int, int, GoOn], tuple[int, Stop]]:
         if not isinstance(table, TableSource):
@@ -185,6 +190,8 @@ class KernelStay:
         if not (self._entry.route and self._plan.batching):
             return self._serial.run(self._kernels, position, end, go_on)
         trials = Trials(self._plan.batching.work, insists=self._entry.order.insists)
+        if not self._entry.order.insists:  # What has been learnt of detours lasts.
+            trials = self._compiled.trials = self._compiled.trials or trials
         if self._entry.route is Route.CLUSTER or self._session.rules.eager:
             return self._with_detours(position, end, go_on, trials, math.inf)
         return self._by_the_quicker(position, end, go_on, trials)
@@ -217,16 +224,21 @@ class KernelStay:
         self, position: int, end: int, go_on: GoOn, trials: Trials, patience: float
     ) -> tuple[int, Stop]:
         while True:
+            if trials.owed_rounds:
+                stop = min(end, position + trials.owed_rounds)
+                reached, why = self._in_order(position, stop, go_on, math.inf)
+                trials.owed_rounds -= reached - position
+                if why is not Stop.DONE or reached == end:
+                    return reached, why
+                position = reached
             reached, why, unrunnable = self._in_batches(position, end, go_on, trials, patience)
             if why not in _SETBACKS:
                 return reached, why
             # Any part of a batch that no worker could run might kill more of them.
-            detour = max(trials.detour(reached - position), unrunnable)
+            trials.owed_rounds = max(trials.detour(reached - position), unrunnable)
             if not (unrunnable or trials.went_well or self._plan.reason):
                 self._tally.reason = _SETBACKS[why]()
-            position, why = self._in_order(reached, min(end, reached + detour), go_on, math.inf)
-            if why is not Stop.DONE or position == end:
-                return position, why
+            position = reached
 
     def _in_batches(
         self, start: int, end: int, go_on: GoOn, trials: Trials, patience: float
