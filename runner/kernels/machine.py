@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from runner.ir.nodes import Atom, Buffer, Const, Function, Var
+from runner.ir.nodes import Atom, Body, Buffer, Const, Function, Var
 from runner.ir.shapes import UNIFORM, LaneStep, Shapes
 from runner.ir.stops import Stop
 from runner.kernels.avx2 import Avx2Writer
-from runner.kernels.avx512 import Avx512Writer
+from runner.kernels.avx512 import Avx512Writer, has_few_masks
 from runner.kernels.host import host
 from runner.kernels.memory import MemoryWriter
 from runner.kernels.text import (
@@ -21,7 +21,6 @@ from runner.kernels.text import (
     vector,
 )
 
-_WRITERS = {4: Avx2Writer, 8: Avx512Writer}
 FUEL = 2**14
 """The rounds that loops may run between two polls of the cancel flag."""
 PATIENCE = 2**12
@@ -67,9 +66,15 @@ class Group:
     """In an inner loop: how many lanes the group has, and the polls made before it."""
 
 
+def _writer_for(body: Body) -> type[Writer]:
+    if host().is_avx2:
+        return Avx2Writer
+    return Avx512Writer if host().doubles == Writer.piece and has_few_masks(body) else Writer
+
+
 class Machine:
-    def __init__(self, module: LlvmModule, functions: Sequence[Function]) -> None:
-        self.w = w = _WRITERS.get(host().doubles, Writer)(module)
+    def __init__(self, module: LlvmModule, functions: Sequence[Function], body: Body) -> None:
+        self.w = w = _writer_for(body)(module)
         self.memory = MemoryWriter(w)
         self.group: Group | None = None
         self.predicate: Reg | None = None

@@ -25,7 +25,9 @@ def module_text(kernel_set: KernelSet, key: str) -> str:
     callable_ = [*functions, teams.HELP]
     spreads = []
     for program in kernel_set.programs:
-        _Kernel(Machine(module, callable_), kernel_set, program).write(symbol(key, program.name))
+        _Kernel(Machine(module, callable_, program.round.body), kernel_set, program).write(
+            symbol(key, program.name)
+        )
         spreads += [s for s in walk(program.prologue + program.round.body) if isinstance(s, Spread)]
     strips, proofs = {s.strip for s in spreads}, {s.proof for s in spreads}
     if spreads:
@@ -33,13 +35,15 @@ def module_text(kernel_set: KernelSet, key: str) -> str:
     compacts = any(program.compacts for program in kernel_set.programs)
     for function in functions:
         if function.name in strips | proofs:
-            m, polls = Machine(module, functions), function.name in strips
+            m, polls = Machine(module, functions, function.body), function.name in strips
             _function_on_board(m, function, polls=polls, compacts=compacts)
         elif (
             any(f'@"{function.name}"(' in text for text in module.functions)
             or function.name in found
         ):
-            _function(Machine(module, functions), function, kernel_set.programs[0].undone)
+            _function(
+                Machine(module, functions, function.body), function, kernel_set.programs[0].undone
+            )
     return str(module)
 
 

@@ -16,19 +16,20 @@ ELEMENTS = {Kind.BOOL: "i1", Kind.INT: "i64", Kind.FLOAT: "double"}
 SCALAR = 0
 BIT = "bit"
 """The element of a vector that LLVM sees as bools, even where masks are words."""
-_SUFFIXES = {"double": "f64", "float": "f32", "ptr": "p0", BIT: "i1"}
-_PIECE = 8
+_SUFFIXES = {"double": "f64", "float": "f32", "ptr": "p0"}
 
 
 class Reg(NamedTuple):
     name: str
     element: str
     width: int = SCALAR
+    is_split: bool = False
+    """Whether it is a mask in several registers: see `avx512`."""
 
     @property
     def type(self) -> str:
-        if is_split(self):
-            return f"[{self.width // _PIECE} x <{_PIECE} x i1>]"
+        if self.is_split:
+            return f"[{self.width // Writer.piece} x <{Writer.piece} x i1>]"
         return f"<{self.width} x {_spelt(self.element)}>" if self.width else self.element
 
     @property
@@ -43,12 +44,6 @@ class Reg(NamedTuple):
         return f"{self.type} {self.name}"
 
 
-def is_split(a: Reg) -> bool:
-    """Whether it is a mask in several registers: see `avx512`."""
-    is_wide = a.width > _PIECE and a.width.bit_count() == 1
-    return a.element == "i1" and is_wide and host().doubles == _PIECE
-
-
 def _spelt(element: str) -> str:
     """As the element of a vector."""
     return "i64" if element == "i1" and host().is_avx2 else "i1" if element == BIT else element
@@ -59,9 +54,6 @@ def literal(value: float | Const, width: int = SCALAR, element: str = "") -> Reg
     floating = constant.kind is Kind.FLOAT
     name = f"0x{constant.bits % 2**64:016X}" if floating else str(constant.bits)
     element = element or ELEMENTS[constant.kind]
-    if is_split(Reg("", element, width)):
-        pieces = [str(literal(constant, _PIECE))] * (width // _PIECE)
-        return Reg(f"[{', '.join(pieces)}]", element, width)
     if width and element == "i1":
         name = str(-constant.bits)
     return Reg(f"splat ({_spelt(element)} {name})" if width else name, element, width)
@@ -103,7 +95,7 @@ class StackCell(NamedTuple):
 class Writer:
     """One function."""
 
-    piece = _PIECE
+    piece = 8
     """The lanes that are compressed or expanded at a time."""
 
     def __init__(self, module: LlvmModule) -> None:
@@ -122,7 +114,7 @@ class Writer:
 
     def value(self, like: Reg, text: str) -> Reg:
         self.line(f"{(name := f'%v{next(self._numbers)}')} = {text}")
-        return Reg(name, like.element, like.width)
+        return Reg(name, *like[1:])
 
     # Values
 
@@ -180,12 +172,9 @@ class Writer:
 
     def first_lanes(self, count: Reg, width: int) -> Reg:
         """A mask of so many lanes, which are at least one."""
-        return self._first_bools(count, width)._replace(element="i1")
-
-    def _first_bools(self, count: Reg, width: int) -> Reg:
         active = self.op("lshr", literal(-1), self.op("sub", literal(64), count))
         packed = active if width == 64 else self.cast("trunc", active, f"i{width}")
-        return self.value(mask := Reg("", BIT, width), f"bitcast {packed} to {mask.type}")
+        return self.value(mask := Reg("", "i1", width), f"bitcast {packed} to {mask.type}")
 
     def pin(self, mask: Reg) -> None:
         """Have the mask worked out here. LLVM may put that off, and keep all that it needs."""
@@ -212,9 +201,7 @@ class Writer:
         return self.value(Reg("", a.element), f"extractelement {a}, {number}") if a.width else a
 
     def bits(self, mask: Reg) -> Reg:
-        packed = self.value(
-            Reg("", f"i{mask.width}"), f"bitcast {self.bools(mask)} to i{mask.width}"
-        )
+        packed = self.value(Reg("", f"i{mask.width}"), f"bitcast {mask} to i{mask.width}")
         return packed if mask.width == 64 else self.cast("zext", packed, "i64")
 
     def any(self, mask: Reg) -> Reg:
@@ -246,8 +233,7 @@ class Writer:
     def expanded(self, narrow: Reg, mask: Reg, others: Reg) -> Reg:
         """The first lanes of one piece, moved to the active lanes of a wider vector."""
         pointer = Reg(self.spill(narrow).pointer, "ptr")
-        name = f"llvm.masked.expandload.{others.suffix}"
-        return self.call(others, name, pointer, self.bools(mask), others)
+        return self.call(others, f"llvm.masked.expandload.{others.suffix}", pointer, mask, others)
 
     def highest(self, bits: Reg) -> Reg:
         return self.op("xor", self.intrinsic("ctlz", bits, literal(True)), 63)

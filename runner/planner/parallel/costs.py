@@ -163,7 +163,8 @@ def unrolled_width(body: Body, shapes: Shapes, hardware: int) -> int:
     statements = walk(body)
     loops = [s for s in statements if isinstance(s, (Loop, For))]
     if any(_waits_for_memory(s, shapes) for s in statements) and len(statements) < _LARGE_BODY:
-        return hardware * 4  # The more lanes, the more misses of the cache are under way at once.
+        # The more lanes, the more misses of the cache are under way at once.
+        return hardware * (4 if loops or not any(isinstance(s, Access) for s in statements) else 8)
     if (
         any(getattr(s, "op", "") in LIBM_IN_LANES for s in statements)
         and len(statements) < _LARGE_BODY
