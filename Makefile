@@ -88,7 +88,7 @@ bench-streams: install
 	$(BIN)/python benchmarks/big_csv.py
 
 fuzz: install
-	RUNNER_FUZZ_PROGRAMS=5000 $(BIN)/pytest tests/fuzz
+	RUNNER_FUZZ_PROGRAMS=5000 $(BIN)/pytest tests/fuzz tests/kernels/test_elementary.py
 
 fuzz-managed: install
 	RUNNER_FUZZ_PROGRAMS=2000 RUNNER_FUZZ_SHORT=20000 RUNNER_FUZZ_SCALE=30 $(BIN)/pytest tests/managed

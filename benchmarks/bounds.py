@@ -61,12 +61,12 @@ def _look_up(table, times):
     return total
 
 
-@numba.njit
-def _recur(state, times):
-    for _ in range(times):
-        product = state * 48271
-        state = (product & 2147483647) + (product >> 31)
-    return state
+@numba.njit(parallel=True)
+def _remainders(times):
+    total = 0
+    for at in numba.prange(times):
+        total += np.int64(at) * 48271 % 2147483647
+    return total
 
 
 @numba.njit
@@ -97,7 +97,7 @@ PROBES: dict[str, Callable[[], float]] = {
     "bytes": lambda: _rate(8 * 2**26, _read, np.ones(2**26, int)),
     "lookups in 4 MB": lambda: _rate(3e7, _look_up, np.ones(2**19, int), 3 * 10**7),
     "lookups in 16 MB": lambda: _rate(3e7, _look_up, np.ones(2**21, int), 3 * 10**7),
-    "steps of a recurrence": lambda: _rate(3e7, _recur, 1, 3 * 10**7),
+    "remainders": lambda: _rate(3e7, _remainders, 3 * 10**7),
     "random words on one core": lambda: _rate(
         624e5, _twist, np.ones(1022, np.uint32), np.ones(624, np.uint32), 10**5
     ),
@@ -116,7 +116,7 @@ BOUNDS = {
     "dedupe": Bound("latency", 30e6, "lookups in 4 MB"),
     "group_sums": Bound("memory", 720e6, "bytes"),
     "integrate": Bound("arithmetic", 400e6, "divisions"),
-    "join": Bound("latency", 20e6, "steps of a recurrence"),
+    "join": Bound("arithmetic", 20e6 * 2, "remainders"),
     "knapsack": Bound("arithmetic", 400e6, "cells on one core"),
     "mandelbrot": Bound("arithmetic", 233e6 * 8, "float operations"),
     "matmul": Bound("arithmetic", 343e6 * 2, "float operations"),

@@ -37,10 +37,12 @@ def measure(path: Path, cache: str) -> float:
 
 
 def main() -> None:
-    heading("program", "ratio", "runner", "numba")
-    with tempfile.TemporaryDirectory() as cache:
-        ratios = [measure(path, cache) for path in chosen(sorted((HERE / "others").glob("*.py")))]
-    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}")
+    for folder in ("others", "more"):
+        if programs := chosen(sorted((HERE / folder).glob("*.py"))):
+            heading("program", "ratio", "runner", "numba")
+            with tempfile.TemporaryDirectory() as cache:
+                ratios = [measure(path, cache) for path in programs]
+            print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}")
 
 
 if __name__ == "__main__":

@@ -150,3 +150,26 @@ def test_a_serial_kernel_leaves_the_making_of_objects_to_managed_code(managed):
     loops = same_as_python(source, eager=False, clock=Clock(1e-5), managed=managed, native=None)
     assert ("managed code hands back faster" in loops.reasons) == managed
     assert managed or loops.rounds("scalar")
+
+
+@pytest.mark.parametrize(("ending", "planned"), [("", [4]), ("print(dir())", [4, 5])])
+def test_the_outer_loop_of_a_nest_is_planned_first(ending, planned, monkeypatch):
+    lines, start = [], PlanJob.__init__
+
+    def noted(self, request, **options):
+        lines.append(request.loop.node.lineno)
+        start(self, request, **options)
+
+    monkeypatch.setattr(PlanJob, "__init__", noted)
+    loops = slowly(f"""
+        def main():
+            total = 0.0
+            for step in range(20):
+                for i in range(20_000):
+                    total += step / (i + 1)
+                {ending}
+            return total
+        found = main()
+    """)
+    assert lines[: len(planned)] == planned
+    assert loops.rounds("python") < 100_000

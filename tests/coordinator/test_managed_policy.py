@@ -169,3 +169,19 @@ def test_a_statement_that_has_halted_is_not_tried_again():
     policy.python_begins(1, Sums(0.0, 0.0, 0.0))
     policy.python_ends(Sums(*SLACK), is_planning=False)
     assert spans(recalled(policy, 3), 3) == [1, None, 1]
+
+
+def test_statements_that_have_lost_to_python_are_not_tried_again():
+    policy = first_run(SLACK, SLACK, SLACK)
+    policy.ran(range(1), 0.5)
+    policy.ran(range(1, 3), 3.0)
+    assert spans(recalled(policy, 3), 3) == [1, None, None]
+
+
+def test_only_a_long_loop_is_given_up_for_holding_output_back():
+    for expected, answer in ((5.0, Next.GO_ON), (50.0, Next.GIVE_UP)):
+        legs, order = Legs(), Order(Tier.MANAGED, expected=expected)
+        legs.begin(0.0)
+        legs.loaded(0.01)
+        legs.next(glance(0.1, has_output=True), order, may_pause=False)
+        assert legs.next(glance(3.0, has_output=True), order, may_pause=False) is answer

@@ -4,6 +4,7 @@ import pytest
 
 from runner.planner import planning
 from tests.harness import same_as_python
+from tests.teams import in_place
 
 PROGRAMS = {
     "reduction": """
@@ -233,3 +234,20 @@ def test_the_report_has_the_users_variables_and_none_of_the_planners():
                 rare = 0.5 * i
     """)
     assert loops.roles == {("rooms_assigned", "reduction"), ("rare", "private"), ("i", "private")}
+
+
+def test_scalar_code_that_runs_both_arms_overflows_only_in_the_one_taken(monkeypatch):
+    in_place(monkeypatch)
+    source = """
+        def main(cells, run, best):
+            for i in range(1, len(cells)):
+                if cells[i] == cells[i - 1]:
+                    run += 1
+                    if run > best:
+                        best = run
+                else:
+                    run = 2**63 - 1
+            return run, best
+        found = main([0] * 9 + [i % 3 for i in range(3000)] + [1] * 3, 0, 0)
+    """
+    assert same_as_python(source, lanes=1).rounds("scalar") == 3009

@@ -1,6 +1,10 @@
-"""A pool makes do with fewer threads than it is asked for."""
+"""How many threads a pool has, and where they run."""
 
+import os
+import time
 from contextlib import closing
+
+import pytest
 
 from runner.workers import threads
 from runner.workers.threads import MOST_THREADS, Pool, usable_cores
@@ -24,3 +28,15 @@ def test_a_pool_keeps_the_threads_that_the_system_grants(monkeypatch):
     monkeypatch.setattr(threads, "HiddenThread", start)
     with closing(Pool(8)) as pool:
         assert pool.size == 2
+
+
+@pytest.mark.parametrize("spare", [0, 1])
+def test_threads_get_a_core_each_only_if_there_is_one_for_each(spare):
+    cores = os.sched_getaffinity(0)
+    with closing(Pool(len(cores) + spare)) as pool:
+        while not all(thread.task for thread in pool._threads):
+            time.sleep(0.001)
+        pool.seat()
+        seats = [os.sched_getaffinity(thread.task) for thread in pool._threads]
+    assert seats == ([cores] * pool.size if spare else [{core} for core in sorted(cores)])
+    assert os.sched_getaffinity(0) == cores

@@ -80,6 +80,7 @@ class BlockSite:
             return
         self._session.forecast.has_stayed = True
         self._done = self._count if outcome.ran_to_end else number + outcome.rounds
+        self._policy.ran(range(number, self._done), outcome.seconds)
         if outcome.way_out:
             self.exits.append(outcome.way_out)
         elif not outcome.ran_to_end and (outcome.replays or not outcome.rounds):

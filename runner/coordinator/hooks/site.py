@@ -223,22 +223,17 @@ class Site(Enclosing):
 
     def _after_outer_loops(self, order: Order, turn: Turn) -> Stay | Declined | None:
         """The plan of a loop around this one would cover it, so that is made first."""
-        if not self._policy.defers_planning(order):
-            return None
-        hooks = turn.frame.f_code.co_consts
-        around = [site for site in hooks if isinstance(site, Site) and site._has_rounds_to_plan_for]
-        if not (around := [site for site in around if site is not self]):
+        if not (self._policy.defers_planning(order) and (outer := self._outermost(turn.frame))):
             return None
         outcome = self._run(order._replace(may_plan=False), turn)
-        if outcome != Declined(Setback.PREPARING):
-            return outcome
-        outermost = min(around, key=lambda site: site._loop.node.lineno)
-        return outcome if outermost._plan_ahead(turn.frame) else None
+        has_no_plan = outcome == Declined(Setback.PREPARING)
+        return outcome if not has_no_plan or outer._plan_ahead(turn.frame) else None
 
-    @property
-    def _has_rounds_to_plan_for(self) -> bool:
-        source = self._under_way
-        return source is not None and self._policy.may_plan_ahead(source.count())
+    def _outermost(self, frame: FrameType) -> "Site | None":
+        """Of the frame's other loops that are under way, and may be planned in mid-round."""
+        others = (s for s in frame.f_code.co_consts if isinstance(s, Site) and s is not self)
+        fit = (s for s in others if s._under_way and s._policy.may_plan_ahead(s._under_way.count()))
+        return min(fit, key=lambda site: site._loop.node.lineno, default=None)
 
     def _plan_ahead(self, frame: FrameType) -> bool:
         assert self._under_way

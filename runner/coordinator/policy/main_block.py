@@ -97,6 +97,13 @@ class BlockPolicy:
         most = thresholds.KERNEL_OVERHEAD_SHARE * slack
         return Order(Tier.MANAGED, most_overhead=most, expected=seconds), len(span)
 
+    def ran(self, numbers: range, seconds: float) -> None:
+        """Statements that have lost to Python are left to it, as if they had halted."""
+        known = (self._known.get(number, _Statement()) for number in numbers)
+        if seconds > thresholds.WORTH_PLANNING + sum(statement.seconds for statement in known):
+            for number in numbers:
+                self.halted(number)
+
     def halted(self, number: int) -> None:
         self._known[number] = self._known.get(number, _Statement())._replace(has_halted=True)
 
