@@ -1,11 +1,14 @@
 """Tells whether the script has replaced a method of one of the standard library's classes."""
 
+import functools
 import os
-import sys
 from types import FunctionType
 
 _OWN_FILES = os.path.dirname(os.__file__) + os.sep, "<frozen ", "<string>"
 """The last is where `namedtuple` says that its methods come from."""
+_PLAIN_HOMES = ("builtins", "collections", "_collections", "enum", "types")
+"""Of the descriptors that the library's classes have of themselves."""
+_CACHE = type(functools.cache(print))
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 
 
@@ -24,4 +27,7 @@ def _is_foreign(member: object) -> bool:
         return not member.__code__.co_filename.startswith(_OWN_FILES)  # type: ignore[attr-defined]
     if class_ in (property, classmethod, staticmethod):
         return _is_foreign(getattr(member, "fget" if class_ is property else "__func__"))
-    return callable(member) and class_.__module__.partition(".")[0] not in sys.stdlib_module_names
+    if class_ is _CACHE:
+        return _is_foreign(vars(member).get("__wrapped__"))
+    is_plain = class_.__module__ in _PLAIN_HOMES or issubclass(class_, type)
+    return not is_plain and (callable(member) or hasattr(class_, "__get__"))

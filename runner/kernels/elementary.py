@@ -61,9 +61,6 @@ class _Floats:
     def fused(self, factor: _Floats | float, addend: _Floats | float) -> _Floats:
         return _Floats(self.w, self.w.intrinsic("fma", self.reg, *map(self._reg, (factor, addend))))
 
-    def chosen(self, test: Reg, then: _Floats | float, otherwise: _Floats | float) -> _Floats:
-        return _Floats(self.w, self.w.select(test, self._reg(then), self._reg(otherwise)))
-
     def compared(self, how: str, other: _Floats | float) -> Reg:
         return self.w.compare(how, self.reg, self._reg(other))
 
@@ -150,18 +147,21 @@ def _sine(x: _Floats, quarters: int = 0) -> _Estimate:
     square = r * r
     square_low = (r + r).fused(r_low, r.fused(r, -square))
     is_cosine = w.compare("ne", w.op("and", quadrant, 1), 0)
+
+    def either(cosine: float, sine: _Floats | float) -> _Floats:
+        other = sine.reg if isinstance(sine, _Floats) else sine
+        return _Floats(w, w.select(is_cosine, literal(cosine, x.reg.width), other))
+
     terms = [
-        x.chosen(is_cosine, *((-1) ** power / math.factorial(2 * power + odd) for odd in (0, 1)))
+        either(*((-1) ** power / math.factorial(2 * power + odd) for odd in (0, 1)))
         for power in range(1, 10)
     ]
     rest = _polynomial(square, terms[1:])
     high, low = _sum_with_product(terms[0], square, rest)
-    low = square_low.fused(rest, low) + x.chosen(
-        is_cosine, 0.0, float(Fraction(1 / 6) - Fraction(1, 6))
-    )
+    low = square_low.fused(rest, low) + either(0.0, float(Fraction(1 / 6) - Fraction(1, 6)))
     series, own = _sum_with_product(1.0, square, high)
     series_low = square.fused(low, square_low.fused(high, own))
-    factor, factor_low = x.chosen(is_cosine, 1.0, r), x.chosen(is_cosine, 0.0, r_low)
+    factor, factor_low = either(1.0, r), either(0.0, r_low)
     high = factor * series
     low = factor.fused(series_low, factor_low.fused(series, factor.fused(series, -high)))
     is_usual = w.op("and", abs(x).compared("olt", 1e5), abs(r).compared("ogt", 2.0**-20))

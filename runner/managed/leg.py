@@ -21,6 +21,7 @@ from runner.managed.identity import (
     UNUSABLE,
     is_own,
     key_of_code,
+    library_name,
     stand_in_for,
     token_of,
 )
@@ -246,10 +247,10 @@ class Leg:
             texts = map(itemgetter(1), run)
             if is_flush:
                 file.flush()
-            elif hasattr(file, "writelines"):
-                file.writelines(texts)
-            else:
+            elif library_name(type(file)) == "_hashlib.HASH":
                 file.update(b"".join(texts))
+            else:
+                file.writelines(texts)
 
     def _tick(self) -> None:
         self.on_tick()

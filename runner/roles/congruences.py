@@ -18,8 +18,9 @@ from runner.roles.cut import BatchCut
 from runner.roles.slices import Slicer
 from runner.runtime.generators import algorithm_of
 
-_SPAN, _ROWS = 256, 256 + 2 * 64
-"""The table serves so many rounds from one x, and has rows for the widest group beyond those."""
+_SPAN, _WIDEST_GROUP = 256, 64
+"""The table serves so many rounds from one x."""
+_ROWS = _SPAN + 2 * _WIDEST_GROUP
 _WHOLE_WORD, _LARGEST_MODULUS = 2**64, 3 * 10**9
 """A product of two residues must fit a word, unless it may wrap."""
 _PRODUCTS = ("wmul", "mul", "mul!", "mulmod")

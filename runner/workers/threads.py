@@ -36,7 +36,8 @@ class Pool:
         """Give each thread a core of its own, if there is one for each.
 
         A virtual machine's idle cores look busy to Linux, which then wakes a thread on the core of
-        its waker, and takes milliseconds to move it.
+        its waker, and takes milliseconds to move it. If the caller will work beside them, they keep
+        off its core, unless it is one of them.
         """
         resume_threads()
         cores = os.sched_getaffinity(0)

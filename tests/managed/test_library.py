@@ -36,14 +36,13 @@ get_close_matches(a, [b, c, a + b], cutoff=0.3), [*ndiff([a, b], [b, c])]  | tex
 a.isocalendar()[:2], a.timetuple()[b::2], calendar.timegm(a.timetuple())  | moment tiny
 calendar.month_name[1:a], time.strftime("%Y %j", time.gmtime(a * 86400))  | count
 NormalDist(a, 2).cdf(b), STANDARD.inv_cdf(1 / (c + 2)), STANDARD.pdf(b)  | tiny tiny count
-Row(name=a, size=b), Row([("name", a)]), sys.intern(a)  | text tiny
+Row(name=a, size=b), Row([("name", a)])  | text tiny
 astuple(Pair(a, [Pair(b, {1: a})]))  | text tiny
-x, y = itertools.tee(a); next(x, None), [*y], [*x]  | ints
 [*csv.DictReader(["1,2", "", "3," + str(a)], ["x", "y"])]  | tiny
 isinstance(a, collections.abc.Sized)  | tiny
 """
 LIBRARIES = """
-import calendar, collections.abc, csv, itertools, sys, time
+import calendar, collections.abc, csv, time
 from dataclasses import astuple, dataclass
 from difflib import SequenceMatcher, get_close_matches, ndiff
 from statistics import NormalDist
@@ -234,6 +233,8 @@ def test_context_managers_from_generators(odd):
         (csv.DictReader, "__next__", "lambda self: next(self.reader)", "sum(1 for _ in rows(i))"),
         (csv.DictReader, "fieldnames", "property(lambda self: ['b'])", "[*rows(i)]"),
         (collections.Counter, "most_common", "lambda self: 7", "Counter([i]).most_common()"),
+        (collections.Counter, "total", "partialmethod(Counter.__len__)", "Counter([i, i]).total()"),
+        (collections.Counter, "total", "Mock(return_value=7)", "Counter([i]).total()"),
         (fractions.Fraction, "__add__", "lambda self, other: 7", "Fraction(i, 3) + 1"),
         (queue.Queue, "qsize", "lambda self: 7", "Queue().qsize()"),
     ],
@@ -243,7 +244,9 @@ def test_a_method_that_the_script_replaces(class_, method, replacement, use):
 from collections import Counter
 from csv import DictReader
 from fractions import Fraction
+from functools import partialmethod
 from queue import Queue
+from unittest.mock import Mock
 
 def rows(i):
     return DictReader(["a", str(i)])

@@ -57,7 +57,7 @@ class Legs:
         waited = now - (self._output_since or now)
         # Giving up on a short loop would only have Python print the same later.
         is_short = order.expected < thresholds.BUFFERED_OUTPUT_WAIT
-        is_late = waited > max(thresholds.MOST_OUTPUT_WAIT, order.expected * is_short)
+        is_late = waited > max(thresholds.MOST_OUTPUT_WAIT, order.expected if is_short else 0.0)
         if is_late and (self._asked or not may_pause):
             self.has_held_output = True
             return Next.GIVE_UP

@@ -68,7 +68,7 @@ def _emitted(
     if earlier:  # It has met something that it did not know. This one should know both.
         keys = (f.key for f in earlier.functions if f.key[0].startswith(f"{OWN}.library."))
         world.meet(vars(import_module(module)).get(name) for module, name, *_ in keys)
-        own = (v for v in around.namespace.values() if isinstance(v, FunctionType | type))
+        own = (v for v in around.namespace.values() if issubclass(type(v), FunctionType | type))
         world.meet(value for value in own if value.__module__ == around.namespace.get("__name__"))
     cut = None if loop.is_main_block else cut_for(loop, around)
     for _ in range(_MOST_PASSES):

@@ -16,7 +16,6 @@ from runner.managed.library.native import (
     in_python,
     int_of,
     intersection,
-    is_exact_text,
     is_instance,
     is_sequence,
     is_small,
@@ -150,11 +149,6 @@ def updated(table: Any, source: Any, named: Any) -> Any:
 def typed_dict(source: Any = (), /, **named: Any) -> Any:
     """For every class that derives from it."""
     return updated({}, source, named)
-
-
-@stands_for("sys.intern")
-def intern(text: Any, /) -> Any:
-    return text if is_exact_text(text) else unsupported(text)
 
 
 @stands_for("dict")

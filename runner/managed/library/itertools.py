@@ -327,20 +327,3 @@ def _turn_tail(places: Any, low: Any) -> None:
     while low < high:
         places[low], places[high] = places[high], places[low]
         low, high = low + 1, high - 1
-
-
-@stands_for("itertools.tee")
-def tee(iterable: Any, n: Any = 2, /) -> Any:
-    source, first = iter(iterable), [None, None]
-    return tuple([_branch(source, first) for _ in range(n if n > 0 else unsupported(n))])
-
-
-def _branch(source: Any, link: Any) -> Iterator[Any]:
-    """A link holds an item and the next link, once any branch has come so far."""
-    while True:
-        if link[1] is None:
-            if (item := next_or(source, NOTHING)) is NOTHING:
-                return
-            link[0], link[1] = item, [None, None]
-        item, link = link
-        yield item
