@@ -15,7 +15,8 @@ BY_VERSION := tests/cpython tests/loader tests/snapshots tests/purity/test_obsta
 	tests/managed/test_programs.py::test_constructs tests/managed/test_containers.py \
 	tests/managed/test_formats.py::test_patterns tests/coordinator/test_teardown.py \
 	tests/managed/test_library.py::test_statistics tests/managed/test_library.py::test_keys_as_sets \
-	tests/managed/test_main_block.py::test_endings
+	tests/managed/test_library.py::test_no_class_seems_patched_as_it_comes \
+	tests/managed/test_library.py::test_other_libraries tests/managed/test_main_block.py::test_endings
 
 .PHONY: install install-versions test test-long test-avx2 test-s3 test-versions lint demo fuzz fuzz-managed faults test-elastic test-hosts bench bench-streams
 

@@ -6,7 +6,7 @@ from types import FunctionType
 
 _OWN_FILES = os.path.dirname(os.__file__) + os.sep, "<frozen ", "<string>"
 """The last is where `namedtuple` says that its methods come from."""
-_PLAIN_HOMES = ("builtins", "collections", "_collections", "enum", "types")
+_PLAIN_HOMES = ("builtins", "collections", "_collections", "enum", "operator", "types")
 """Of the descriptors that the library's classes have of themselves."""
 _CACHE = type(functools.cache(print))
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
@@ -27,7 +27,7 @@ def _is_foreign(member: object) -> bool:
         return not member.__code__.co_filename.startswith(_OWN_FILES)  # type: ignore[attr-defined]
     if class_ in (property, classmethod, staticmethod):
         return _is_foreign(getattr(member, "fget" if class_ is property else "__func__"))
-    if class_ is _CACHE:
-        return _is_foreign(vars(member).get("__wrapped__"))
+    if class_ in (_CACHE, functools.cached_property):
+        return _is_foreign(vars(member).get("__wrapped__" if class_ is _CACHE else "func"))
     is_plain = class_.__module__ in _PLAIN_HOMES or issubclass(class_, type)
     return not is_plain and (callable(member) or hasattr(class_, "__get__"))

@@ -1,12 +1,17 @@
 """Sorting and searching, `itertools`, `functools`, `random`, `statistics` and `copy`."""
 
 import collections
+import contextlib
 import csv
 import fractions
+import logging
+import pathlib
 import queue
+import random
 
 import pytest
 
+from runner.patches import is_patched
 from tests.managed.driver import same_as_python
 from tests.managed.operations import check_table
 
@@ -266,3 +271,9 @@ finally:
 """
     (loop,) = same_as_python(source, share=0.4).values()
     assert "has been replaced" in loop["managed_reason"]
+
+
+def test_no_class_seems_patched_as_it_comes():
+    classes = collections.Counter, csv.DictReader, fractions.Fraction, queue.PriorityQueue
+    others = contextlib.suppress, logging.RootLogger, pathlib.PosixPath, random.Random
+    assert not [*filter(is_patched, (*classes, *others))]
