@@ -77,7 +77,7 @@ class _Pair(NamedTuple):
     low: _Floats
 
 
-class _Estimate(NamedTuple):
+class _Approximation(NamedTuple):
     value: _Pair
     error: _Floats | float
     """A bound on how far the pair is from the true value."""
@@ -101,7 +101,7 @@ def _sum_with_product(constant: _Floats | float, a: _Floats, b: _Floats) -> _Pai
     return _Pair(high, a.fused(b, constant - high))
 
 
-def _exp(x: _Floats) -> _Estimate:
+def _exp(x: _Floats) -> _Approximation:
     """With x = k ln 2 + r, it is 2**k (1 + r (1 + r (1/2 + r rest)))."""
     shifted = x.fused(1 / _LN2[0], _SHIFTER)
     k = shifted - _SHIFTER
@@ -112,12 +112,12 @@ def _exp(x: _Floats) -> _Estimate:
         high, own = _sum_with_product(1.0, r, high)
         low = r.fused(low, own)
     value, scale = _Pair(high, high.fused(k * -_LN2[1], low)), x.w.op("shl", shifted.bits, 52)
-    return _Estimate(
+    return _Approximation(
         value, 2.0**-59, abs(x).compared("olt", 700.0), lambda y: y.with_bits("add", scale)
     )
 
 
-def _log(x: _Floats) -> _Estimate:
+def _log(x: _Floats) -> _Approximation:
     """With x = 2**k m and s = (m - 1) / (m + 1), it is k ln 2 + 2 (s + s**3 / 3 + ...)."""
     w, origin = x.w, Const.of(math.sqrt(0.5)).bits
     moved = w.op("sub", x.bits, origin)
@@ -134,10 +134,10 @@ def _log(x: _Floats) -> _Estimate:
     low = k.fused(_SHORT_LN2[1], s.fused(2.0, whole - high))
     low = missed.fused(square.fused(2.0, 2.0), low) + tail
     is_usual = w.op("and", x.compared("oge", 2.0**-1022), x.compared("olt", math.inf))
-    return _Estimate(_Pair(high, low), abs(tail) * (6 * 2.0**-53), is_usual)
+    return _Approximation(_Pair(high, low), abs(tail) * (6 * 2.0**-53), is_usual)
 
 
-def _sine(x: _Floats, quarters: int = 0) -> _Estimate:
+def _sine(x: _Floats, quarters: int = 0) -> _Approximation:
     """Of x plus so many quarters of a turn. With x = n pi/2 + r, it is the sine or cosine of r."""
     w, shifted = x.w, x.fused(2 / math.pi, _SHIFTER)
     n, quadrant = shifted - _SHIFTER, w.op("add", shifted.bits, quarters)
@@ -169,10 +169,10 @@ def _sine(x: _Floats, quarters: int = 0) -> _Estimate:
         square * square * abs(rest * factor) * (3 * 2.0**-53),
         w.op("shl", w.op("lshr", quadrant, 1), 63),
     )
-    return _Estimate(_Pair(high, low), error, is_usual, lambda y: y.with_bits("xor", sign))
+    return _Approximation(_Pair(high, low), error, is_usual, lambda y: y.with_bits("xor", sign))
 
 
-_FUNCTIONS: dict[str, tuple[Callable[[_Floats], _Estimate], float]] = {
+_FUNCTIONS: dict[str, tuple[Callable[[_Floats], _Approximation], float]] = {
     "exp": (_exp, 0.52),
     "log": (_log, 0.55),
     "sin": (_sine, 0.57),

@@ -36,7 +36,7 @@ class CompiledLoop:
         self.copying_factor = 1.0
         """The measured time of the last mirroring and write-back, divided by its estimate."""
         self._kernels: dict[int, Compilation] = {}
-        self._awaited: set[Compilation] = set()
+        self._awaited: dict[int, Compilation] = {}
         self._contests: dict[int, Contest] = {}
 
     def kernels(self, kernel_set: KernelSet) -> Compilation:
@@ -46,7 +46,7 @@ class CompiledLoop:
 
     def awaited(self, kernel_set: KernelSet) -> Compilation:
         """For kernels that the loop cannot do without."""
-        self._awaited.add(compilation := self.kernels(kernel_set))
+        compilation = self._awaited[id(kernel_set)] = self.kernels(kernel_set)
         return compilation
 
     @cached_property
@@ -68,4 +68,4 @@ class CompiledLoop:
         return self._contests[id(kernel_set)]
 
     def has_arrived(self) -> bool:
-        return all(compilation.wait() for compilation in self._awaited)
+        return all(compilation.wait() for compilation in self._awaited.values())
