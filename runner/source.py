@@ -53,6 +53,8 @@ class LoopSource(NamedTuple):
     """Whether the code after its rounds asks the hook how they ended."""
     measured: frozenset[str] = frozenset()
     """Plain locals that its test, and all that follows it, can only pass to `len`."""
+    is_statement: bool = False
+    """Whether it only stands for one statement, which no kernel could run."""
 
     @property
     def is_main_block(self) -> bool:
@@ -89,6 +91,11 @@ class FunctionSource(NamedTuple):
     code: CodeType
     node: FunctionNode
     file: str
+
+
+class GeneratorSource(NamedTuple):
+    code: CodeType
+    node: ast.GeneratorExp
 
 
 ITEM, STEP = "the item", "the step"
@@ -144,11 +151,16 @@ class Sources:
     def __init__(self) -> None:
         # Code objects compare by value, so equal ones from two files would share an entry.
         self._by_identity: dict[int, FunctionSource] = {}
+        self.generators: dict[int, GeneratorSource] = {}
+        """The generator expressions, by the id of their code."""
         self.compile: Callable[[ast.Module, str], CodeType] = compile_plain
         """Compiles a part of a file as the file itself was, with hooks on its loops."""
 
-    def add(self, function: FunctionSource) -> None:
-        self._by_identity[id(function.code)] = function
+    def add(self, source: FunctionSource | GeneratorSource) -> None:
+        if isinstance(source, GeneratorSource):
+            self.generators[id(source.code)] = source
+        else:
+            self._by_identity[id(source.code)] = source
 
     def assigned_globals(self) -> set[str]:
         functions = self._by_identity.values()

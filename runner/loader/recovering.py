@@ -35,7 +35,7 @@ def recover(code: CodeType) -> Recovered | None:
             module = compile(tree, code.co_filename, "exec", flags, dont_inherit=True)
             if code in walk_code(module):
                 found = (f for f in functions_of(module, alone) if f.code == code)
-                if function := next(found, None):
+                if isinstance(function := next(found, None), FunctionSource):
                     return Recovered(alone, module, flags, function._replace(code=code))
     except (SyntaxError, RecursionError):
         pass

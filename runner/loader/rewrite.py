@@ -151,7 +151,7 @@ class LoopRewriter:
             if reason is None:
                 return self._hook(node, scope)
             self._coordinator.leave_alone(scope.module.file, node.lineno, reason)
-        elif self._is_managing and scope.drains_generator(node):
+        elif self._is_managing and scope.is_one_round(node):
             return self._hook(_as_one_round(node), scope, is_statement=True)
         return self.rewrite(node, scope)
 
@@ -166,7 +166,7 @@ class LoopRewriter:
             lambda code: self._coordinator.site(
                 unwrapped(
                     scope.describe(original, code, is_statement=is_statement), has_budget=has_budget
-                )._replace(asks_way_out=asks)
+                )._replace(asks_way_out=asks, is_statement=is_statement)
             ),
             original.iter if isinstance(original, ast.For) else original.test,
         )

@@ -5,6 +5,7 @@ from functools import lru_cache
 from types import CodeType
 
 from runner.cpython.bytecode import also_global, returns_generator
+from runner.loader.draining import drains
 from runner.loader.liveness import length_of, live_after_loops, read_by
 from runner.loader.main_block import MainBlock
 from runner.loader.recursion import recursive_names
@@ -37,7 +38,9 @@ class SourceModule:
         self.may_rebind_builtins = not mentioned.isdisjoint(_REBINDERS)
         self.suspending = {code.co_name for code in codes if code.co_flags & _SUSPENDING}
         """The names of the functions that can yield or await."""
-        self.lazy = self.suspending | {code.co_name for code in codes if returns_generator(code)}
+        self.lazy = frozenset(
+            self.suspending | {code.co_name for code in codes if returns_generator(code)}
+        )
         """Those that give a generator, whether by yielding or by returning an expression."""
         self.twofold = {
             name
@@ -69,22 +72,12 @@ class SourceScope:
         scope._is_in_loop = True
         return scope
 
-    def drains_generator(self, node: ast.AST) -> bool:
-        """Whether a statement outside any loop passes a new generator of this file to a call."""
-        if (
-            self._is_in_loop
-            or not self.module.lazy
-            or not isinstance(node, ast.Assign | ast.Expr | ast.Return)
-        ):
-            return False
-        calls = [part for part in walk_frame(node) if isinstance(part, ast.Call)]
-        inside = (part for call in calls for given in call.args for part in walk_frame(given))
-        callees = (part.func for part in inside if isinstance(part, ast.Call))
-        names = {getattr(callee, "id", None) or getattr(callee, "attr", None) for callee in callees}
-        is_plain = names.isdisjoint(self.module.lazy)
-        return not (is_plain or self.module.reads_frames or self.obstacle(node))
+    def is_one_round(self, node: ast.AST) -> bool:
+        """Whether a statement outside any loop should be hooked as a loop of one round."""
+        may_be = not (self._is_in_loop or self.module.reads_frames)
+        return may_be and drains(node, self._node, self.module.lazy) and not self.obstacle(node)
 
-    def obstacle(self, loop: ast.stmt | Comprehension) -> Reason | None:
+    def obstacle(self, loop: ast.AST) -> Reason | None:
         """Why the loop cannot be hooked."""
         if isinstance(self._node, ast.ClassDef):
             return Why.CLASS_BODY()

@@ -233,7 +233,7 @@ class ObjectBinding:
         if not self._class(class_):
             return None
         entry = self._program.classes[self._tables.classes[key_of_class(class_)]]
-        if entry.flags & CODED:
+        if entry.flags & CODED and not hasattr(stand_in_for(class_), "IS_READ_BY_RUNTIME"):
             fields = stand_in_for(class_).host_fields(value)
             self.reads_open_files |= bool(fields and class_ is TextIOWrapper and value.readable())
             return None if fields is None else (entry.head, fields)

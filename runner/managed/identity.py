@@ -32,7 +32,7 @@ _LIBRARY_FILES = STANDARD_LIBRARY, "<frozen posixpath>", "<frozen _collections_a
 DESCRIPTORS = (MethodDescriptorType, WrapperDescriptorType, ClassMethodDescriptorType)
 _LIBRARY = {
     **{name: name for name in ("collections", "itertools", "functools", "random", "enum", "copy")},
-    **{name: name for name in ("fractions", "json", "statistics")},
+    **{name: name for name in ("decimal", "fractions", "json", "statistics")},
     "_functools": "functools",
     "operator": "functools",
     "_operator": "operator",
@@ -54,7 +54,7 @@ _LIBRARY = {
 }
 """For a real module, the one of ours that has its stand-ins."""
 _BUILTINS = ("builtins", "files", "buffers", "output", "arrays", "complex_numbers", "enum", "views")
-_PLAIN_MODULES = ("collections.abc", "colorsys", "difflib", "urllib.parse")
+_PLAIN_MODULES = ("collections.abc", "colorsys", "difflib", "textwrap", "urllib.parse")
 """These are compiled from their own source, classes and all."""
 _PLAIN_FUNCTIONS = (
     "contextlib.contextmanager.",
@@ -134,6 +134,8 @@ def stand_in_for(value: object) -> Any:
     is_typed_dict = type(value) is getattr(sys.modules.get("typing"), "_TypedDictMeta", None)
     if (name := "typing.TypedDict" if is_typed_dict else library_name(value)) is None:
         return None
+    if name == "decimal.Decimal" and is_written_in_python(value):  # type: ignore[arg-type]
+        return None  # `_pydecimal` borrows the name, and has a context of its own.
     if not _loaded:
         _load(*_BUILTINS)
     _load(_LIBRARY.get(name.partition(".")[0], "builtins"))

@@ -36,6 +36,7 @@ _MOST_CROSSINGS = 250
 """From 3.12 calls through C have a limit of their own. It is never as low as this."""
 RESULT, ITSELF, CONTENTS = "what the loop returns", "the module", "its dict"
 _LIBRARY_CLASSES = {
+    "builtin_class": ("types", "BuiltinMethodType"),
     "date_class": ("_datetime", "date"),
     "datetime_class": ("_datetime", "datetime"),
     "zone_class": ("_datetime", "timezone"),
@@ -140,6 +141,10 @@ class Leg:
         state.stack_limit = stack_end() + _SPARE_STACK
         for field, (module, name) in _LIBRARY_CLASSES.items():
             setattr(state, field, id(getattr(sys.modules.get(module), name, None)))
+        state.decimal_number = linked.classes.get(("decimal", "Decimal"), 0)
+        if state.decimal_number:
+            context = namespace_named(f"{OWN}.library.decimal", {})["described_context"]()
+            state.decimal_precision, state.decimal_rounding, state.decimal_flags = context
         state.births = self._births.buffer_info()[0]
         state.steady, state.steady_count = self._steady.buffer_info()
         state.barred, state.barred_count = self._barred.buffer_info()

@@ -5,7 +5,7 @@ from typing import Any
 
 from runner.managed.identity import library_name, method_parts
 
-_MODULES = ("math", "cmath", "unicodedata", "binascii", "base64", "textwrap")
+_MODULES = ("math", "cmath", "unicodedata", "binascii", "base64")
 _CLASSES = frozenset(
     {"str", "bytes", "int", "float", "re.Pattern", "re.Match", "re.RegexFlag", "ellipsis", "object"}
     | {f"ipaddress.IPv{version}{sort}" for version in (4, 6) for sort in ("Address", "Network")}

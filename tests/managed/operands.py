@@ -7,6 +7,7 @@ import struct
 from array import array
 from collections import Counter, OrderedDict, defaultdict, deque
 from datetime import UTC, datetime, timedelta, timezone
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -358,3 +359,27 @@ def ratio(rng):
 
 def beside_ratio(rng):
     return rng.choice((ratio, ratio, whole, finite, lambda _: -math.inf))(rng)
+
+
+def exact(rng):
+    """Mostly amounts of money, with ties, long runs of nines and the values that are no numbers."""
+    if rng.random() < 0.04:
+        return Decimal(rng.choice(("-0", "-0.00", "Inf", "-Inf", "NaN", "1E+999", "1E-120")))
+    length = rng.choice((1, 1, 2, 3, 4, 5, 6, 9, 17, 18, 19, 20, 27, 28, 29, 40))
+    digits = "".join(rng.choices(rng.choice(("0123456789", "0123456789", "05", "9")), k=length))
+    exponent = rng.choice((0, -1, -2, -2, -3, -6, -7, 2, rng.randint(-60, 60)))
+    return Decimal(f"{rng.choice(('', '', '-')) if int(digits) else ''}{digits}E{exponent}")
+
+
+def beside_exact(rng):
+    return rng.choice((exact, exact, exact, tiny, whole, flag))(rng)
+
+
+def rounding(rng):
+    names = ("HALF_EVEN", "HALF_UP", "HALF_DOWN", "DOWN", "UP", "FLOOR", "CEILING", "05UP")
+    return f"ROUND_{rng.choice(names)}"
+
+
+def exact_spec(rng):
+    layout = rng.choice(("", "", ">12", "<9", "*^15", "+", " 8", "012", "20"))
+    return layout + rng.choice(("", ",")) + rng.choice(("", "f", ".0f", ".2f", ".5f", ".3", ".1%"))

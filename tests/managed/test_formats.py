@@ -74,6 +74,9 @@ a.splitlines(None)  | text | 0
 """
 MODULES = """
 list(heapq.merge(a, b)), list(heapq.merge(a, b, a, key=abs))  | ordered ordered
+textwrap.wrap(a + " well-known", b + 3), textwrap.fill(a, 9, initial_indent="> ")  | text count
+textwrap.shorten(a, 12), textwrap.dedent(f"  {a}\\n   b"), textwrap.indent(a, "# ")  | text
+"{}:{:02}".format(*divmod(a, 60)), list(map("{:>3}".format, range(a)))  | count
 html.escape(a + "<'&"), colorsys.rgb_to_hsv(b / 9, 0.5, 0.25)  | text count
 u = urlparse(f"http://Host:80/a/{a}?x={a}&y=%20#z"); u, u.netloc, parse_qs(u.query)  | subject | 0.5
 """
@@ -100,5 +103,5 @@ def test_fractions_and_text_in_memory():
 
 
 def test_modules_that_are_compiled_from_their_source():
-    preamble = "import colorsys, heapq, html\nfrom urllib.parse import parse_qs, urlparse"
+    preamble = "import colorsys, heapq, html, textwrap\nfrom urllib.parse import parse_qs, urlparse"
     check_table(MODULES, preamble, count=40)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice, takewhile
-from types import FrameType
+from types import FrameType, GeneratorType
 from typing import Any, Self
 
 from runner.coordinator.hooks.consumers import Consumer
@@ -22,6 +22,8 @@ _MOST_WAITING = 2**18
 """The most items that executors may make before their consumer takes any."""
 _BYTES_FOR_ITEM = 256
 _GROWTH = 16
+_OWN_ITERATORS = (GeneratorType, map, filter, zip, enumerate)
+"""Asking one of these for its iterator does nothing, and so may wait for the first round."""
 
 Part = tuple[list[Any], Iterable[Any]]
 """The items that executors have made, and the rounds that Python runs after them."""
@@ -81,18 +83,18 @@ class ComprehensionSite(Site):
 
     def open(self, held: list[Iterable[Any]]) -> _Making:
         making, shared = _Making(self, self._maker()), []
-        rounds = self._source_of(held)
-        if rounds is None and not is_bar(held[0]):
+        rounds = self._source_of(held) or self._stream_of(held, only_files=True)
+        if not (rounds or is_bar(held[0]) or type(held[0]) in _OWN_ITERATORS):
             try:
-                making.rest = held[0] = islice(iter(held[0]) if ITERATES_TWICE else held[0], None)
+                held[0] = islice(iter(held[0]) if ITERATES_TWICE else held[0], None)
             except BaseException as error:
                 drop_own_frame(error)
                 raise
+        if rounds := rounds or self._stream_of(held):
+            rounds.extras = {**rounds.extras, MADE: making.made}
+            shared.append((making.made, making.share(rounds, self._stretches(rounds))))
         else:
             making.rest = held[0]
-        if rounds := rounds or self._stream_of(held):
-            rounds.extras, making.rest = {**rounds.extras, MADE: making.made}, ()
-            shared.append((making.made, making.share(rounds, self._stretches(rounds))))
         self.left_for[id(sys._getframe(1))] = shared
         return making
 
@@ -116,7 +118,7 @@ class GeneratorSite(Site):
 
     def parts(self, held: list[Iterable[Any]]) -> Iterable[Part]:
         """The parts of a generator expression. It is made anew for each stretch in Python."""
-        if rounds := self._source_of(held):
+        if rounds := self._rounds_of(held):
             return self._parts(rounds)
         try:
             return [([], islice(iter(held[0]) if ITERATES_TWICE else held[0], None))]
@@ -126,9 +128,14 @@ class GeneratorSite(Site):
 
     def items(self, held: list[Iterable[Any]]) -> Iterable[Any]:
         """The items of a `map` or a `filter`. One that has no source is returned unchanged."""
-        if rounds := self._source_of(held):
+        if rounds := self._rounds_of(held):
             return self.join(self._parts(rounds, sys._getframe(1)))
         return held[0]
+
+    def _rounds_of(self, held: list[Iterable[Any]]) -> RoundSource | None:
+        """A file must not have been read ahead of a consumer that raises."""
+        rounds = self._source_of(held)
+        return rounds if rounds or self._loop.runs_ahead else self._stream_of(held, only_files=True)
 
     def _parts(self, rounds: RoundSource, frame: FrameType | None = None) -> Iterator[Part]:
         made: list[Any] = []

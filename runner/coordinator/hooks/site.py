@@ -49,6 +49,8 @@ class Site(Enclosing):
         rules = rules._replace(has_inner_kernels=session.has_inner_kernels(loop))
         if isinstance(loop.node, ast.While):
             rules = rules._replace(may_fork=False)
+        if loop.is_statement:
+            rules = rules._replace(may_use_kernels=False)
         self._policy = LoopPolicy(id(loop), session.forecast, rules, record)
         self._executors: dict[Tier, Executor] = {}
         self.exits: list[tuple[object, ...]] = []
@@ -145,11 +147,13 @@ class Site(Enclosing):
             self._left(0.0)
         return is_on_other
 
-    def _stream_of(self, held: list[Iterable[Any]]) -> RoundSource | None:
+    def _stream_of(
+        self, held: list[Iterable[Any]], *, only_files: bool = False
+    ) -> RoundSource | None:
         """For what is no other source. No kernel can take it."""
-        if not self._watched or self._loop.wrappers or self._policy.takes_no_streams:
+        if not self._watched or self._policy.takes_no_streams or self._session.is_on_other_thread():
             return None
-        return None if self._session.is_on_other_thread() else stream_of(held)
+        return stream_of(held, self._loop.wrappers, only_files=only_files)
 
     def _stretches(
         self, source: RoundSource, frame: FrameType | None = None

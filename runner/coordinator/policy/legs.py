@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from runner.coordinator.policy import thresholds
 from runner.coordinator.policy.events import Order
+from runner.coordinator.policy.stays import is_behind
+
+_MANY_LEFT = thresholds.ROUNDS_TO_COMPARE + 1
 
 
 class Glance(NamedTuple):
@@ -70,6 +73,7 @@ class Legs:
         # A trial learns early what writing back costs, while that is still little.
         is_first = order.is_trial and self._length == thresholds.FIRST_LEG
         is_due |= is_first and spent > self._length > 2 * (self._loaded - self._began)
+        is_due |= order.is_trial and is_behind(order, glance.rounds, spent, _MANY_LEFT)
         if self._asked or not (may_pause and is_due):
             return Next.GO_ON
         self._asked, self._length = glance, min(2 * self._length, thresholds.LONGEST_LEG)

@@ -7,8 +7,7 @@ from operator import itemgetter
 from types import GeneratorType
 from typing import Any
 
-from runner.coordinator.sources.pieces import Divisible
-from runner.coordinator.sources.rounds import LiveItems, RoundSource
+from runner.coordinator.sources.rounds import OuterSource, RoundSource
 from runner.cpython.references import other_holders
 
 _MOST_SINGLY = 1024
@@ -44,35 +43,13 @@ def bar_behind(iterators: list[Any], index: int) -> Any:
     return bar if is_bar(bar) and generator.gi_code is type(bar).__iter__.__code__ else None
 
 
-class BarSource(RoundSource):
+class BarSource(OuterSource):
     has_bar = True
 
     def __init__(self, bar: Any, inner: RoundSource) -> None:
-        self._bar, self._inner = bar, inner
-        self._origin = bar.n
+        super().__init__(inner)
+        self._bar, self._origin = bar, bar.n
         self._has_begun = False
-
-    @property
-    def stream(self) -> LiveItems | None:
-        return self._inner.stream
-
-    @property
-    def divisible(self) -> Divisible | None:
-        return self._inner.divisible
-
-    @property
-    def is_compilable(self) -> bool:
-        return self._inner.is_compilable
-
-    def likely_left(self, position: int) -> int | None:
-        return self._inner.likely_left(position)
-
-    @property
-    def iterable(self) -> object:
-        return self._inner.iterable
-
-    def count(self) -> int:
-        return self._inner.count()
 
     def python(self, start: int, most: int | None) -> Iterable[Any]:
         self.advanced(start)
@@ -81,9 +58,6 @@ class BarSource(RoundSource):
             return items
         steps = map(self._bar.update, chain([0], repeat(1)))
         return map(itemgetter(1), zip(steps, items, strict=False))
-
-    def reached(self) -> int:
-        return self._inner.reached()
 
     def advanced(self, position: int) -> None:
         if (step := self._origin + position - self._bar.n) > 0:

@@ -18,9 +18,10 @@ from runner.coordinator.sources.rounds import ENDLESS, RoundSource
 from runner.coordinator.sources.streams import StreamSource
 from runner.coordinator.sources.table_rounds import TableSource
 from runner.coordinator.sources.tables import StreamedTable, TableIterator
-from runner.coordinator.sources.wrapped import wrapped_source
+from runner.coordinator.sources.wrapped import LayeredSource, peeled, wrapped_source
 from runner.cpython.references import other_holders
 from runner.isolation import unseen
+from runner.patches import is_written_in_python
 from runner.reasons import Reason, Why
 from runner.source import Wrapper
 
@@ -36,10 +37,30 @@ def source_of(held: list[Any], wrappers: Sequence[Wrapper] = ()) -> RoundSource 
     return _source(held[0], is_shared=holders > 0) or _with_bar(held[0], is_shared=holders > 0)
 
 
-def stream_of(held: list[Any]) -> RoundSource:
+def stream_of(
+    held: list[Any], wrappers: Sequence[Wrapper] = (), *, only_files: bool = False
+) -> RoundSource | None:
+    """For what is no other source. It leaves `held` as it was if it gives None."""
+    if not (found := peeled(held, wrappers)):
+        return None
+    layers, within = found
+    is_file = Layers.of(within[0]) is not None
+    # An iterator of the script's own would notice being asked for its iterator a second time.
+    if not is_file and (only_files or (layers and is_written_in_python(type(within[0])))):
+        return None
+    if not layers:
+        return _stream(held)
+    held.clear()
+    for layer in layers:
+        if layer.name == "enumerate":
+            within[0] = layer.around(within[0], 0)
+    return LayeredSource(layers, _stream(within))
+
+
+def _stream(held: list[Any]) -> RoundSource:
     """For any iterable at all. The loop itself asks for its iterator, and lets go of it."""
     if is_bar(held[0]):
-        return BarSource(held[0], stream_of([held[0].iterable]))
+        return BarSource(held[0], _stream([held[0].iterable]))
     if source := _file_source(held):
         return source
     stream = StreamSource(chain.from_iterable(map(list.pop, [held])))

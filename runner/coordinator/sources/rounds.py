@@ -74,3 +74,35 @@ class RoundSource(ABC):
 
     def close(self) -> None:  # noqa: B027
         """The loop has ended, in whatever way."""
+
+
+class OuterSource(RoundSource):
+    """Has the rounds of another source, and changes how Python gets them."""
+
+    def __init__(self, inner: RoundSource) -> None:
+        self._inner = inner
+
+    @property
+    def stream(self) -> LiveItems | None:
+        return self._inner.stream
+
+    @property
+    def divisible(self) -> Divisible | None:
+        return self._inner.divisible
+
+    @property
+    def is_compilable(self) -> bool:
+        return self._inner.is_compilable
+
+    def likely_left(self, position: int) -> int | None:
+        return self._inner.likely_left(position)
+
+    @property
+    def iterable(self) -> object:
+        return self._inner.iterable
+
+    def count(self) -> int:
+        return self._inner.count()
+
+    def reached(self) -> int:
+        return self._inner.reached()

@@ -6,7 +6,8 @@ the function, and a `StopIteration` from the function ends the loop.
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count, islice
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from runner.coordinator.sources.bars import BarSource, bar_behind, is_bar, shares_items
 from runner.coordinator.sources.iterators import (
@@ -18,13 +19,11 @@ from runner.coordinator.sources.iterators import (
     zipped,
 )
 from runner.coordinator.sources.plain import IteratorSource
-from runner.coordinator.sources.rounds import ENDLESS, RoundSource
+from runner.coordinator.sources.rounds import ENDLESS, OuterSource, RoundSource
 from runner.cpython.references import other_holders
 from runner.source import Recipe, Wrapper, function_name
 
 _CLASSES: dict[str, type] = {kind.__name__: kind for kind in (map, filter, zip, enumerate)}
-_NEVER_CALLED_ELSEWHERE = (None, eval, exec)
-"""`filter` takes None for no function. The others read the frame of their caller."""
 
 
 def wrapped_source(held: list[Any], wrappers: Sequence[Wrapper]) -> RoundSource | None:
@@ -43,7 +42,7 @@ def wrapped_source(held: list[Any], wrappers: Sequence[Wrapper]) -> RoundSource 
     if parts.bar is not None:
         source = BarSource(parts.bar, source)
     if parts.test is not None:
-        source = _FilterSource(parts.test, source)
+        source = LayeredSource([Layer("filter", parts.test)], source)
     source.extras = parts.functions
     return source
 
@@ -71,7 +70,7 @@ class _Parts:
             return zip(*iterators, strict=is_strict), zipped(outlines, is_strict=is_strict)
         if name == "enumerate":
             return self._numbered(iterators[0], outlines[0], argument)
-        require(not is_strict and all(argument is not each for each in _NEVER_CALLED_ELSEWHERE))
+        require(not is_strict and _may_be_called_elsewhere(argument))
         function = self.functions[function_name(len(inside))] = argument
         if name == "filter":
             self.test = function
@@ -110,33 +109,67 @@ class _MapSource(IteratorSource):
         return self._iterator
 
 
-class _FilterSource(RoundSource):
-    def __init__(self, test: Any, inner: RoundSource) -> None:
-        self._test, self._inner = test, inner
-        self.has_bar = inner.has_bar
-        self._is_cut_short = False
-        """Whether the last stretch ended before its items did, as when the test stops it."""
+class Layer(NamedTuple):
+    """A `map`, a `filter` or an `enumerate` of one iterator."""
 
-    @property
-    def iterable(self) -> object:
-        return self._inner.iterable
+    name: str
+    argument: Any
+    """Its function, or its first number."""
+
+    def around(self, items: Iterable[Any], start: int) -> Iterable[Any]:
+        if self.name == "enumerate":
+            return enumerate(items, self.argument + start)
+        return _CLASSES[self.name](self.argument, items)  # type: ignore[no-any-return]
+
+
+def peeled(held: list[Any], wrappers: Sequence[Wrapper]) -> tuple[list[Layer], list[Any]] | None:
+    """The layers from the inside out, and a list that holds the iterator within them."""
+    layers: list[Layer] = []
+    for name, arity in wrappers:
+        is_own = other_holders(held) == [int(bool(layers))]
+        if not (is_own and name != "zip" and arity == 1 and type(held[0]) is _CLASSES[name]):
+            return None
+        is_strict, held = len(held[0].__reduce__()) > 2, list(held[0].__reduce__()[1])
+        layers.insert(0, layer := Layer(name, held.pop(-1 if name == "enumerate" else 0)))
+        if is_strict or len(held) != 1 or not _may_be_called_elsewhere(layer.argument):
+            return None
+    return layers, held
+
+
+def _may_be_called_elsewhere(function: object) -> bool:
+    """`filter` takes None for no function. The others read the frame of their caller."""
+    return all(function is not each for each in (None, eval, exec))
+
+
+class LayeredSource(OuterSource):
+    """The inner source has the bare items, each paired with its numbers under `enumerate`."""
+
+    def __init__(self, layers: list[Layer], inner: RoundSource) -> None:
+        super().__init__(inner)
+        self._layers, self.has_bar, self.unbegun = layers, inner.has_bar, inner.unbegun
+        self.extras = {function_name(at): layer.argument for at, layer in enumerate(layers)}
+        self._is_cut_short = False
+        """Whether the last stretch ended before its items did, as when a function stops it."""
 
     def count(self) -> int:
         return 0 if self._is_cut_short else self._inner.count()
 
     def python(self, start: int, most: int | None) -> Iterable[Any]:
         self._is_cut_short = True
-        return filter(self._test, chain(self._inner.python(start, most), self._note_end()))
+        items: Iterable[Any] = chain(self._inner.python(start, most), self._note_end())
+        for layer in self._layers:
+            items = map(itemgetter(1), items) if layer.name == "enumerate" else items
+        for layer in self._layers:
+            items = layer.around(items, start)
+        return items
 
     def _note_end(self) -> Iterator[Any]:
         self._is_cut_short = False
         yield from ()
 
-    def reached(self) -> int:
-        return self._inner.reached()
-
     def advanced(self, position: int) -> None:
         self._inner.advanced(position)
 
     def close(self) -> None:
+        self.unbegun = None
         self._inner.close()

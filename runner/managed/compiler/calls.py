@@ -37,6 +37,7 @@ from runner.managed.compiler.translator import is_routine
 from runner.managed.compiler.world import ClassShape, LeftOut, Unit
 from runner.managed.identity import UNUSABLE, key_of_class, method_parts, stand_in_for
 from runner.managed.iterators import Feeder
+from runner.managed.marks import PARTIAL
 from runner.managed.runtime import (
     attributes,
     callouts,
@@ -112,6 +113,8 @@ def _call_known(e: UnitEmitter, known: Known, node: ast.Call) -> Operand:
                 return call_unit(e, unit, lambda: e.get(callee(), 1), whole)
         elif fits(unit, arguments):
             return call_unit(e, unit, callee, arguments)
+        elif unit.routine in PARTIAL:
+            return Operand(e.call(callouts.call_as_given, callee(), *passed(e, arguments)))
         return call_any(e, e.known_value(known).word, arguments)
     if isinstance(value, type) and (shape := world.shape_for(value)):
         e.assume(known)

@@ -1,7 +1,6 @@
 """Code for names, displays, f-strings, choices and closures."""
 
 import ast
-from functools import cache
 
 from runner.managed.compiler import syntax
 from runner.managed.compiler.arithmetic import branch
@@ -24,7 +23,6 @@ from runner.managed.runtime import (
 from runner.managed.runtime.subset import MOST_PARAMETERS, WORD, size_of
 from runner.source import FunctionNode, walk_code
 
-SOURCE = "the source"
 """The parameter of the function that a generator expression becomes."""
 _CONVERSIONS = {"s": formatting.text_of, "r": formatting.repr_of}
 
@@ -206,25 +204,9 @@ def _lambda(e: UnitEmitter, node: ast.Lambda) -> Operand:
 
 @emits(ast.GeneratorExp)
 def _generator(e: UnitEmitter, node: ast.GeneratorExp) -> Operand:
-    if any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)) or any(
-        c.is_async for c in node.generators
-    ):
+    if not syntax.is_plain_generator(node):
         raise LeftOut("a generator expression that assigns or awaits")
     first = node.generators[0].iter
     source = e.call(iteration.iterator_if_table, frozen_display(e, first) or e.value(first))
-    unit, made = closure(e, _as_function(node), node)
+    unit, made = closure(e, syntax.as_function(node), node)
     return Operand(e.text.let(f"call i64 {e.symbol_of(unit)}(i64 {made}, i64 {source})"))
-
-
-@cache
-def _as_function(node: ast.GeneratorExp) -> ast.FunctionDef:
-    body: ast.stmt = ast.Expr(ast.Yield(node.elt))
-    for clause in reversed(node.generators):
-        for test in reversed(clause.ifs):
-            body = ast.If(test, [body], [])
-        iterable = ast.Name(SOURCE, ast.Load()) if clause is node.generators[0] else clause.iter
-        body = ast.For(clause.target, iterable, [body], [])
-    function = ast.parse("def generator(source): pass").body[0]
-    assert isinstance(function, ast.FunctionDef)
-    function.args.args[0].arg, function.body = SOURCE, [ast.copy_location(body, node)]
-    return function

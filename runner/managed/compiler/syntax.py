@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from runner.source import FunctionNode, in_scope
 
+_SOURCE = "the source"
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
@@ -131,3 +132,23 @@ def private_prefix(qualified_name: str) -> str:
     parts = qualified_name.split(".")
     classes = [a for a, b in pairwise(parts) if "<" not in a and b != "<locals>"]
     return "_" + classes[-1].lstrip("_") if classes else ""
+
+
+def is_plain_generator(node: ast.GeneratorExp) -> bool:
+    assigns = any(isinstance(part, ast.NamedExpr) for part in ast.walk(node))
+    return not (assigns or any(clause.is_async for clause in node.generators))
+
+
+@cache
+def as_function(node: ast.GeneratorExp) -> ast.FunctionDef:
+    """Its one parameter is the iterator of its first clause."""
+    body: ast.stmt = ast.Expr(ast.Yield(node.elt))
+    for clause in reversed(node.generators):
+        for test in reversed(clause.ifs):
+            body = ast.If(test, [body], [])
+        iterable = ast.Name(_SOURCE, ast.Load()) if clause is node.generators[0] else clause.iter
+        body = ast.For(clause.target, iterable, [body], [])
+    function = ast.parse("def generator(source): pass").body[0]
+    assert isinstance(function, ast.FunctionDef)
+    function.args.args[0].arg, function.body = _SOURCE, [ast.copy_location(body, node)]
+    return function

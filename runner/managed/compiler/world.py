@@ -221,6 +221,9 @@ class World:
             source, namespace = self.sources.find(code), function.__globals__
             if is_made := is_generated(function) and not source:
                 node, namespace = self._generated.get(key), vars(own_builtins)
+            elif written := self.sources.generators.get(id(code)):
+                is_plain = syntax.is_plain_generator(written.node)
+                node = syntax.as_function(written.node) if is_plain else None
             else:
                 node = source.node if source else library_syntax(function)
             if is_routine_module(function) and not is_routine(function):
@@ -228,7 +231,8 @@ class World:
             if node is None or len(syntax.Parameters.of(node).names) > MOST_PARAMETERS:
                 return None
             unit = Unit(key, node, namespace, code.co_freevars, code, function)
-            unit.is_users, unit.is_generated = bool(source), is_made
+            unit.is_users = bool(source) or id(code) in self.sources.generators
+            unit.is_generated = is_made
             self.add(unit)
         self.units[key].function = self.units[key].function or function
         if function not in self._opened:

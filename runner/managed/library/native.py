@@ -15,6 +15,7 @@ from runner.managed.runtime import (
     decimals,
     dicts,
     entries,
+    exact_decimals,
     formatting,
     hashing,
     instances,
@@ -40,7 +41,7 @@ _MODULES = (
     *(arithmetic, attributes, callouts, calls, comparing, copying, dicts, entries, formatting),
     *(iteration, layout, operators, sequences, sets, sorting, string_methods, subscripts, twister),
     *(byte_methods, hashing, instances, reflection, json_text, records, scanning),
-    *(complexes, decimals, relations, rings, totals),
+    *(complexes, decimals, exact_decimals, relations, rings, totals),
 )
 _NAMES = {
     name: value for module in _MODULES for name, value in vars(module).items() if name[0] != "_"

@@ -10,7 +10,7 @@ from typing import Any
 from runner.managed.iterators import Feeder
 from runner.managed.library.enum import as_text
 from runner.managed.library.native import (
-    add_output,
+    add_unseen_output,
     cell_text,
     is_exact_text,
     record_like,
@@ -56,7 +56,7 @@ class RunningHash:
     __slots__ = ()
 
     def update(self, data: Any, /) -> None:
-        add_output(self, data if type(data) is bytes else unsupported(data), True)
+        add_unseen_output(self, data if type(data) is bytes else unsupported(data))
 
     @staticmethod
     def host_fields(real: object) -> tuple[()]:

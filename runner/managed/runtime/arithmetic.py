@@ -7,6 +7,7 @@ from runner.managed.runtime import libc
 from runner.managed.runtime.bigints import big_divide, bits_in, from_signed, is_negative, limbs_of
 from runner.managed.runtime.control import refuse
 from runner.managed.runtime.decimals import MOST_PLACES, parsed, power_of_ten, scaled
+from runner.managed.runtime.exact_decimals import is_exact_decimal
 from runner.managed.runtime.forward import ask, call_special
 from runner.managed.runtime.heap import from_float
 from runner.managed.runtime.layout import (
@@ -126,6 +127,8 @@ def truncated(x: float, /) -> Value:
 
 @speeds_up("round")
 def rounded(number: Value, ndigits: Value = NONE) -> Value:
+    if is_exact_decimal(number):
+        return call_special(special("__round__"), number, ndigits, MISSING)
     if not is_float(number):
         return number if is_small(number) and ndigits == NONE else MISSING
     x = float_in(number)

@@ -10,6 +10,7 @@ from typing import NoReturn
 from runner.managed.runtime import capi
 from runner.managed.runtime.capi import (
     Py_DecRef,
+    PyBuiltin,
     PyFloat,
     PyList,
     PyMoment,
@@ -29,6 +30,7 @@ from runner.managed.runtime.control import (
     throw,
 )
 from runner.managed.runtime.dicts import new_dict, store
+from runner.managed.runtime.exact_decimals import decimal_object, new_decimal, read_decimal_object
 from runner.managed.runtime.finding import entry_at
 from runner.managed.runtime.heap import from_float, new_handle, new_record
 from runner.managed.runtime.layout import (
@@ -126,7 +128,7 @@ def check_plain(value: Value) -> None:
         refuse(value)
     if kind in (0, STR, BYTES, BIG, BOXED, OPAQUE, RANGE) or flags_of(value) & VALUE_LIKE:
         return
-    if kind == CLASS and _FIRST_PLAIN <= untag(Class(value).number) <= _LAST_PLAIN:
+    if kind == CLASS and is_plain_class(untag(Class(value).number)):
         return
     if kind == SLICE:
         for at in range(3):
@@ -148,6 +150,11 @@ def check_plain(value: Value) -> None:
         for at in range(Sequence(value).size):
             check_plain(Sequence(value).items[at])
     ascend(depth)
+
+
+@inline
+def is_plain_class(number: int) -> bool:
+    return _FIRST_PLAIN <= number <= _LAST_PLAIN or traits_of(number).flags & VALUE_LIKE != 0
 
 
 def has_plain_class(container: Value) -> bool:
@@ -195,6 +202,8 @@ def copied(value: Value) -> int:
 
 
 def object_like(value: Value) -> int:
+    if number := decimal_object(value):
+        return number
     fields = copied(copy_of(TUPLE_HEAD, value + WORD, traits_of(class_in(value)).fields))
     head = made(capi.PyLong_FromLongLong(Object(value).head))
     object_ = request(Request.MAKE, head, fields, 0)
@@ -255,6 +264,10 @@ def adopted(object_: PyObject) -> Value:
         for number in range(_FIRST_PLAIN, _LAST_PLAIN + 1):
             if object_ == real_class(number):  # A handle would not be identical to the class here.
                 halt(Halt.IDENTITY, 0)
+    if class_ == state.decimal_class:
+        exact = new_decimal()
+        is_exact = exact != MISSING and read_decimal_object(object_, exact)
+        return exact if is_exact else new_handle(head_for(OPAQUE) | PURE, held(object_))
     place = class_ // 16 % _REMEMBERED
     if not is_known_pure(object_):
         if instance := instance_like(object_):
@@ -278,6 +291,11 @@ def adopted(object_: PyObject) -> Value:
 
 @inline
 def is_known_pure(object_: PyObject) -> bool:
+    """A builtin method is as pure as what it is bound to."""
+    if object_.type == state.builtin_class and PyBuiltin(object_).receiver:
+        object_ = PyBuiltin(object_).receiver
+        if object_.type in (real_class(number_of(str)), state.decimal_class):
+            return True
     class_, moment = object_.type, PyMoment(object_)
     if class_ == state.datetime_class:
         return not moment.has_zone & 0xFF or moment.zone.type == state.zone_class
@@ -368,6 +386,10 @@ def ask(number: int, a: Value, b: Value) -> Value:
     return answer_of(state.helpers[number], arguments, 2 if b else 1, MISSING, False)
 
 
+def ask_about(number: int, value: Value) -> Value:
+    return ask(number, value, MISSING)
+
+
 def call_in_python(callee: Value, arguments: Words, count: int, names: Value) -> Value:
     if not Object(callee).head & PURE:
         refuse(callee)
@@ -378,7 +400,11 @@ def call_original(stand_in: Value, arguments: Words, count: int) -> Value:
     """Call the builtin that a function or a class stands for."""
     while count and not arguments[count - 1]:
         count -= 1
-    return answer_of(origin(stand_in), arguments, count, MISSING, False)
+    return call_as_given(stand_in, arguments, count, MISSING)
+
+
+def call_as_given(stand_in: Value, arguments: Words, count: int, names: Value) -> Value:
+    return answer_of(origin(stand_in), arguments, count, names, False)
 
 
 def in_python(stand_in: Value, arguments: Sequence) -> Value:

@@ -12,6 +12,11 @@ class PyFloat(PyObject):
     number: float
 
 
+class PyBuiltin(PyObject):
+    definition: int
+    receiver: PyObject
+
+
 class PyMoment(PyObject):
     hash: int
     has_zone: int
@@ -137,6 +142,8 @@ def PyType_GenericAlloc(class_: int, items: int) -> int: ...
 def PyType_GetSlot(class_: int, slot: CInt) -> int: ...
 @foreign
 def PyObject_Hash(object_: int) -> int: ...
+@foreign
+def PyObject_Str(object_: int) -> int: ...
 @foreign
 def PyObject_SetItem(table: int, key: int, value: int) -> CInt: ...
 @foreign

@@ -1,6 +1,7 @@
 """What `copy` needs to know of an instance, whatever its fields are called."""
 
 from runner.managed.runtime.control import refuse
+from runner.managed.runtime.exact_decimals import is_exact_decimal
 from runner.managed.runtime.instances import MOST_FIELDS, fields_in_order, new_instance
 from runner.managed.runtime.layout import (
     BIG,
@@ -33,7 +34,8 @@ from runner.managed.runtime.subset import Value, Words, scratch
 def is_atomic(value: Value) -> bool:
     kind = kind_of(value)
     is_member = kind == INSTANCE and flags_of(value) & ENUM != 0
-    return is_member or kind in (0, STR, BYTES, BIG, BOXED, RANGE, FUNCTION, CLASS)
+    is_builtin = kind in (0, STR, BYTES, BIG, BOXED, RANGE, FUNCTION, CLASS)
+    return is_member or is_builtin or is_exact_decimal(value)
 
 
 def address_of_value(value: Value) -> Value:

@@ -202,6 +202,14 @@ def take_output() -> None:
     add_output(take_value(), take_value(), take_word() != 0)
 
 
+def add_unseen_output(file: Value, text: Value) -> None:
+    """Nobody waits for what a hash is fed, so a leg ends for that only once there is much."""
+    before = state.output_pieces
+    add_output(file, text, True)
+    if List(state.output).size < MOST_JOINED:
+        state.output_pieces = before
+
+
 def add_output(file: Value, text: Value, may_join: bool) -> None:
     if state.is_early:
         put_output(file, text, may_join)

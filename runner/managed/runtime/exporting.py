@@ -9,6 +9,7 @@ from runner.managed.runtime import capi
 from runner.managed.runtime.arenas import Label, arenas
 from runner.managed.runtime.capi import Py_DecRef
 from runner.managed.runtime.control import ascend, descend, halt, halt_over, request
+from runner.managed.runtime.exact_decimals import decimal_object
 from runner.managed.runtime.finding import entry_at
 from runner.managed.runtime.hashing import hash_of
 from runner.managed.runtime.heap import GRAIN, exported_as, give_back, heap_bytes, reserve
@@ -238,6 +239,8 @@ def shell_for(value: Value) -> int:
         if has_contents(value):
             share_shell(Words(value)[1], made(shell))
         return made(shell)
+    if kind == INSTANCE and (number := decimal_object(value)):
+        return number
     if not is_converted(value) or (kind == GENERATOR and Generator(value).point != FINISHED):
         halt_over(Halt.UNEXPORTABLE, value, 0)
     if kind == GENERATOR:  # Its function takes the place of its code, as its one field.

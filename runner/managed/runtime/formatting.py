@@ -66,6 +66,9 @@ from runner.managed.runtime.subset import (
 )
 from runner.managed.runtime.vocabulary import helper, number_of, special
 
+_MOST_LEADING_ZEROS = 6
+"""With more, a `Decimal` is written with an exponent."""
+
 
 class Spec(Struct):
     fill: int
@@ -177,7 +180,7 @@ def read_spec(spec: Spec, text: Text) -> bool:
     at, spec.fill, spec.align, spec.sign = 0, ord(" "), 0, 0
     if is_alignment(code_or_zero(text, 1)):
         spec.fill, spec.align, at = text.data[0], text.data[1], 2
-    elif is_alignment(text.data[0]):
+    elif is_alignment(code_or_zero(text, 0)):
         spec.align, at = text.data[0], 1
     if code_or_zero(text, at) in (ord("+"), ord(" ")):
         spec.sign, at = text.data[at], at + 1
@@ -233,11 +236,35 @@ def by_spec(value: Value, spec: Spec) -> Text:
             text = substring(text, 0, spec.precision)
     else:
         return Text(MISSING)
-    if not text or text.size >= spec.width:
+    return aligned(text, spec, align) if text else text
+
+
+def aligned(text: Text, spec: Spec, align: int) -> Text:
+    if text.size >= spec.width:
         return text
     spare = spec.width - text.size
     left = 0 if align == ord("<") else spare // 2 if align == ord("^") else spare
     return padded(text, ascii_character(spec.fill), left, spare - left)
+
+
+def fixed_places(template: Text, own: int) -> int:
+    """Those that a `Decimal` with so many of its own is written with, or -1 for a rare form."""
+    spec = Spec(scratch(size_of(Spec) // WORD))
+    if not (is_ascii(template) and read_spec(spec, template)) or spec.align == ord("="):
+        return -1
+    if spec.type != ord("f"):
+        return own if not spec.type and spec.precision < 0 and own <= _MOST_LEADING_ZEROS else -1
+    places = max(own, 0) if spec.precision < 0 else spec.precision
+    return places if places <= MOST_PLACES else -1
+
+
+def fixed_text(units: int, places: int, is_negative: bool, template: Text) -> Value:
+    spec, end = Spec(scratch(size_of(Spec) // WORD)), scratch(ROOM // WORD) + ROOM
+    read_spec(spec, template)
+    start = put_fixed(end, units, places, spec.comma)
+    return aligned(
+        signed_text(start, end, ord("-") if is_negative else spec.sign), spec, spec.align
+    )
 
 
 def formatted(value: Value, text: Text) -> Value:

@@ -17,6 +17,7 @@ from runner.managed.runtime.capi import (
     PyText,
 )
 from runner.managed.runtime.control import halt, poll, refuse, request
+from runner.managed.runtime.exact_decimals import ExactDecimal, read_decimal_object
 from runner.managed.runtime.finding import entry_at, make_index
 from runner.managed.runtime.hashing import hash_of
 from runner.managed.runtime.instances import put_field
@@ -37,6 +38,7 @@ from runner.managed.runtime.layout import (
     MISSING,
     NONE,
     OPAQUE,
+    PURE,
     SET,
     SET_HEAD,
     STR_HEAD,
@@ -55,6 +57,7 @@ from runner.managed.runtime.layout import (
     Text,
     class_in,
     encoded,
+    head_for,
     is_flonum,
     is_small,
     kind_of,
@@ -201,10 +204,17 @@ def described(object_: PyObject) -> Value:
             parts = 0
         if head >> 16 & 0xFFFF >= len(CLASSES):
             imported(PyObject(traits_of(head >> 16 & 0xFFFF).real))
+    exact = ExactDecimal(scratch(size_of(ExactDecimal) // WORD))
+    is_decimal = object_.type == state.decimal_class and head & 0xFF == INSTANCE
+    if is_decimal and not read_decimal_object(object_, exact):
+        head = head_for(OPAQUE) | PURE
     kind = head & 0xFF
     if kind == OPAQUE:
         value = settle(object_, head, size_of(Opaque), False)
         Opaque(value).object = object_
+    elif is_decimal:
+        value = settle(object_, head | 2 << 32, size_of(ExactDecimal), not is_small(exact.units))
+        ExactDecimal(value).units, ExactDecimal(value).exponent = exact.units, exact.exponent
     elif kind == TUPLE:
         value = settle_sequence(object_, head)
     elif kind == DICT:

@@ -301,7 +301,7 @@ def by_methods(a: Value, b: Value, plain: int, operator: int) -> Value:
         result = call_special(plain, a, b, MISSING)
     if result == NOT_IMPLEMENTED and reflection:
         if is_kind(a, OPAQUE):
-            refuse(a)
+            return ask(plain, a, b)
         result = call_special(REFLECTED + plain, b, a, MISSING)
     return result
 

@@ -19,6 +19,8 @@ from runner.managed.runtime.layout import (
     FUNCTION,
     INCOMPLETE,
     INSTANCE,
+    ITERATOR,
+    LAZY,
     METHOD,
     MISSING,
     NONE,
@@ -131,6 +133,9 @@ def is_instance_of(value: Value, class_: Value, /) -> bool:
                 return True
         return False
     if is_kind(class_, CLASS):
+        is_container = number_of(list) <= untag(Class(class_).number) <= number_of(dict)
+        if is_container and kind_of(value) in (LAZY, ITERATOR):
+            return False
         answer = state.subclasses[untag(Class(class_).number) * state.class_count + class_of(value)]
         if answer != UNSURE:
             return answer == YES

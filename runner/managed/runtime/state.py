@@ -142,11 +142,17 @@ class State(Struct):
     removed_key: int
     hash_of_none: int
     infinity: int
+    builtin_class: int
     date_class: int
     datetime_class: int
     zone_class: int
     delta_class: int
     decimal_class: int
+    decimal_number: int
+    """That of the class in the program, or 0. The next three describe the context."""
+    decimal_precision: int
+    decimal_rounding: int
+    decimal_flags: int
     # The heap.
     region: int
     heap: int

@@ -18,7 +18,7 @@ from runner.managed.runtime.layout import (
     is_kind,
     kind_of,
 )
-from runner.managed.runtime.libc import memchr, memcmp, memcpy, memmem
+from runner.managed.runtime.libc import memchr, memcmp, memcpy, memmem, memset
 from runner.managed.runtime.sequences import Span, sequence_of
 from runner.managed.runtime.state import state
 from runner.managed.runtime.subset import (
@@ -229,6 +229,9 @@ def repeated_text(text: Text, times: int) -> Text:
     if times > state.region // text.size:
         halt(Halt.MEMORY, 0)
     result = new_text(text.head & ~GROWING, text.size * times)
+    if bytes_in(text) == 1:
+        memset(result.data, text.data[0], times)
+        return result
     for at in range(times):
         copy_bytes(result.data + at * bytes_in(text), text.data, bytes_in(text))
     return result
