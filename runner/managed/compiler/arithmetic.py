@@ -8,9 +8,10 @@ from runner.managed.compiler import syntax
 from runner.managed.compiler.builder import int_constant
 from runner.managed.compiler.confluence import Confluence
 from runner.managed.compiler.constants import constant_int, frozen_display
-from runner.managed.compiler.emitter import Operand, UnitEmitter, emits, real, small
+from runner.managed.compiler.emitter import UnitEmitter, emits
 from runner.managed.compiler.hints import FLOATS, INTS, span_of
 from runner.managed.compiler.invocations import Arguments
+from runner.managed.compiler.operands import Operand, real, small
 from runner.managed.compiler.specials import Methods, call_by_class, methods_named
 from runner.managed.compiler.translator import FLOAT_OPERATIONS, TESTS
 from runner.managed.compiler.world import ClassShape, LeftOut

@@ -10,8 +10,10 @@ from runner.managed.classes import is_file
 from runner.managed.compiler import syntax
 from runner.managed.compiler.builder import FunctionText
 from runner.managed.compiler.cutting import Handover, LateStatement, ManagedCut, cut_of
-from runner.managed.compiler.emitter import Exit, Operand, UnitEmitter, Variable, emits, small
+from runner.managed.compiler.emitter import Exit, UnitEmitter, emits
+from runner.managed.compiler.operands import Operand, small
 from runner.managed.compiler.rounds import LoopEmitter
+from runner.managed.compiler.variables import Variable
 from runner.managed.compiler.world import Unit, World
 from runner.managed.identity import is_data
 from runner.managed.iterators import Feeder, IteratorCall

@@ -7,13 +7,10 @@ import sys
 from collections.abc import Callable
 
 from runner.managed.compiler.arithmetic import compare, on_float, operate, truth_of
-from runner.managed.compiler.emitter import (
-    Known,
-    Operand,
-    UnitEmitter,
-    small,
-)
+from runner.managed.compiler.emitter import UnitEmitter
 from runner.managed.compiler.loops import comprehend, gathered, listed
+from runner.managed.compiler.operands import Operand, small
+from runner.managed.compiler.variables import Known
 from runner.managed.identity import library_name
 from runner.managed.leg import CONTENTS
 from runner.managed.runtime import (

@@ -10,14 +10,7 @@ from runner.managed import purity
 from runner.managed.classes import AFTER, OfClass
 from runner.managed.compiler.builtin_calls import written_out
 from runner.managed.compiler.confluence import Confluence
-from runner.managed.compiler.emitter import (
-    NONE,
-    Known,
-    Operand,
-    UnitEmitter,
-    emits,
-    small,
-)
+from runner.managed.compiler.emitter import UnitEmitter, emits
 from runner.managed.compiler.invocations import (
     Arguments,
     call_any,
@@ -30,10 +23,12 @@ from runner.managed.compiler.invocations import (
     passed,
 )
 from runner.managed.compiler.loops import listed
+from runner.managed.compiler.operands import NONE, Operand, small
 from runner.managed.compiler.specials import call_by_class, methods_named
 from runner.managed.compiler.targets import get_attribute
 from runner.managed.compiler.templates import filled_in
 from runner.managed.compiler.translator import is_routine
+from runner.managed.compiler.variables import Known
 from runner.managed.compiler.world import ClassShape, LeftOut, Unit
 from runner.managed.identity import UNUSABLE, key_of_class, method_parts, stand_in_for
 from runner.managed.iterators import Feeder

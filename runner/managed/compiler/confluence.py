@@ -1,6 +1,7 @@
 """The result of an expression that has several paths."""
 
-from runner.managed.compiler.emitter import Operand, UnitEmitter
+from runner.managed.compiler.emitter import UnitEmitter
+from runner.managed.compiler.operands import Operand
 
 
 class Confluence:

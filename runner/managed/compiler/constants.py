@@ -3,7 +3,8 @@
 import ast
 import operator
 
-from runner.managed.compiler.emitter import Operand, UnitEmitter
+from runner.managed.compiler.emitter import UnitEmitter
+from runner.managed.compiler.operands import Operand
 from runner.managed.runtime import control
 from runner.managed.storage import ProgramWord
 

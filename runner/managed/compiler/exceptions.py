@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from runner.managed.compiler.arithmetic import branch
 from runner.managed.compiler.builtin_calls import is_instance
-from runner.managed.compiler.emitter import NONE, Exit, Operand, UnitEmitter, emits
+from runner.managed.compiler.emitter import Exit, UnitEmitter, emits
 from runner.managed.compiler.invocations import Arguments, call_any
+from runner.managed.compiler.operands import NONE, Operand
 from runner.managed.compiler.targets import assign, get_attribute
 from runner.managed.compiler.world import LeftOut
 from runner.managed.compiler.yields import open_handler

@@ -6,8 +6,9 @@ from runner.managed.compiler import syntax
 from runner.managed.compiler.arithmetic import branch
 from runner.managed.compiler.confluence import Confluence
 from runner.managed.compiler.constants import frozen_display
-from runner.managed.compiler.emitter import NONE, Operand, UnitEmitter, emits, small
+from runner.managed.compiler.emitter import UnitEmitter, emits
 from runner.managed.compiler.hints import span_of
+from runner.managed.compiler.operands import NONE, Operand, small
 from runner.managed.compiler.world import LeftOut, Unit
 from runner.managed.identity import key_of_code
 from runner.managed.runtime import (

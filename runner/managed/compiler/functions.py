@@ -2,8 +2,9 @@
 
 from runner.managed.compiler import syntax
 from runner.managed.compiler.builder import START, address
-from runner.managed.compiler.emitter import NONE, Operand, UnitEmitter
+from runner.managed.compiler.emitter import UnitEmitter
 from runner.managed.compiler.invocations import call_routine
+from runner.managed.compiler.operands import NONE, Operand
 from runner.managed.compiler.world import Unit, World
 from runner.managed.compiler.yields import GENERATOR
 from runner.managed.runtime import control, iteration, layout

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from runner.managed.compiler.confluence import Confluence
-from runner.managed.compiler.emitter import NONE, Operand, UnitEmitter, real
+from runner.managed.compiler.emitter import UnitEmitter
+from runner.managed.compiler.operands import NONE, Operand, real
 from runner.managed.compiler.routines import routine_of
 from runner.managed.compiler.world import ClassShape, Unit
 from runner.managed.identity import ABSENT, UNUSABLE, defaults_of

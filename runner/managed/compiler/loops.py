@@ -7,8 +7,9 @@ from contextlib import ExitStack
 from runner.managed.compiler.arithmetic import branch
 from runner.managed.compiler.confluence import Confluence
 from runner.managed.compiler.constants import constant_int, frozen_display
-from runner.managed.compiler.emitter import Operand, UnitEmitter, emits, small
+from runner.managed.compiler.emitter import UnitEmitter, emits
 from runner.managed.compiler.hints import span_of
+from runner.managed.compiler.operands import Operand, small
 from runner.managed.compiler.syntax import Comprehension, is_simple
 from runner.managed.compiler.targets import assign
 from runner.managed.compiler.world import LeftOut

@@ -4,7 +4,8 @@ import ast
 
 from runner.managed.compiler.arithmetic import branch, equals
 from runner.managed.compiler.builtin_calls import is_instance
-from runner.managed.compiler.emitter import Operand, UnitEmitter, emits
+from runner.managed.compiler.emitter import UnitEmitter, emits
+from runner.managed.compiler.operands import Operand
 from runner.managed.compiler.world import LeftOut
 from runner.managed.runtime import dicts, matching, sequences
 

@@ -5,9 +5,11 @@ import ast
 from runner.managed.compiler import syntax
 from runner.managed.compiler.arithmetic import branch
 from runner.managed.compiler.builder import START
-from runner.managed.compiler.emitter import Exit, Operand, UnitEmitter, Variable
+from runner.managed.compiler.emitter import Exit, UnitEmitter
 from runner.managed.compiler.loops import cursor_over
+from runner.managed.compiler.operands import Operand
 from runner.managed.compiler.targets import assign
+from runner.managed.compiler.variables import Variable
 from runner.managed.compiler.world import Unit, World
 from runner.managed.leg import RESULT, ScriptSide, global_in
 from runner.managed.runtime import control, iteration, layout

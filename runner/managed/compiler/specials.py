@@ -4,8 +4,9 @@ from collections.abc import Callable
 from types import FunctionType
 
 from runner.managed.compiler.confluence import Confluence
-from runner.managed.compiler.emitter import Operand, UnitEmitter
+from runner.managed.compiler.emitter import UnitEmitter
 from runner.managed.compiler.invocations import Arguments, call_unit, fits
+from runner.managed.compiler.operands import Operand
 from runner.managed.compiler.world import ClassShape, Unit
 from runner.managed.runtime import control, layout, state
 

@@ -5,11 +5,13 @@ import sys
 
 from runner.managed.compiler import syntax
 from runner.managed.compiler.arithmetic import branch, operate
-from runner.managed.compiler.emitter import NONE, Exit, Known, Operand, UnitEmitter, emits
+from runner.managed.compiler.emitter import Exit, UnitEmitter, emits
 from runner.managed.compiler.expressions import closure
 from runner.managed.compiler.invocations import Arguments, call_any
 from runner.managed.compiler.loops import cursor_for
+from runner.managed.compiler.operands import NONE, Operand
 from runner.managed.compiler.targets import assign, get_attribute, set_attribute
+from runner.managed.compiler.variables import Known
 from runner.managed.compiler.world import LeftOut
 from runner.managed.compiler.yields import statement_value
 from runner.managed.leg import ITSELF

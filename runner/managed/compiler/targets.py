@@ -5,9 +5,11 @@ import ast
 from runner.managed import purity
 from runner.managed.classes import is_descriptor
 from runner.managed.compiler.constants import constant_int
-from runner.managed.compiler.emitter import Known, Operand, UnitEmitter, emits
+from runner.managed.compiler.emitter import UnitEmitter, emits
 from runner.managed.compiler.invocations import Arguments, member_of
+from runner.managed.compiler.operands import Operand
 from runner.managed.compiler.specials import call_by_class, methods_named
+from runner.managed.compiler.variables import Known
 from runner.managed.compiler.world import LeftOut
 from runner.managed.identity import ABSENT
 from runner.managed.library import builtins as own_builtins

@@ -3,9 +3,10 @@
 import ast
 from string import Formatter
 
-from runner.managed.compiler.emitter import Operand, UnitEmitter
+from runner.managed.compiler.emitter import UnitEmitter
 from runner.managed.compiler.expressions import shown
 from runner.managed.compiler.invocations import evaluated
+from runner.managed.compiler.operands import Operand
 from runner.managed.runtime import strings
 
 

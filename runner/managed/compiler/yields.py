@@ -2,7 +2,8 @@
 
 import ast
 
-from runner.managed.compiler.emitter import Exit, Operand, UnitEmitter
+from runner.managed.compiler.emitter import Exit, UnitEmitter
+from runner.managed.compiler.operands import Operand
 from runner.managed.compiler.world import LeftOut
 from runner.managed.runtime import control, iteration, libc, reflection
 from runner.managed.runtime.layout import NONE, Generator
