@@ -13,6 +13,7 @@ BY_VERSION := tests/cpython tests/loader tests/snapshots tests/purity/test_obsta
 	tests/coordinator/test_iterators.py tests/coordinator/test_files.py \
 	tests/ops/test_bytearrays.py tests/ops/test_records.py tests/ops/test_random.py \
 	tests/managed/test_programs.py::test_constructs tests/managed/test_containers.py \
+	tests/managed/test_decimals.py::test_under_the_usual_context tests/managed/test_files.py::test_a_reader_that_python_has_made \
 	tests/managed/test_formats.py::test_patterns tests/coordinator/test_teardown.py \
 	tests/managed/test_library.py::test_statistics tests/managed/test_library.py::test_keys_as_sets \
 	tests/managed/test_library.py::test_no_class_seems_patched_as_it_comes \

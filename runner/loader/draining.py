@@ -14,22 +14,32 @@ _OPENERS = ("open", "reader", "DictReader")
 _Scope = ast.Module | ast.ClassDef | Function
 
 
-def drains(statement: ast.AST, scope: _Scope, lazy: frozenset[str]) -> bool:
+def drains_call(statement: ast.AST, lazy: frozenset[str]) -> bool:
     """`lazy` has the names of the functions that give a generator."""
-    if not isinstance(statement, ast.Assign | ast.Expr | ast.Return):
-        return False
-    calls = [part for part in walk_frame(statement) if isinstance(part, ast.Call)]
-    consumers = [call for call in calls if _callee(call) not in (*CALLING, *_OPENERS)]
-    given = [part for call in consumers for each in call.args for part in walk_frame(each)]
-    if any(_callee(part) in lazy for part in given):
+    return bool(lazy) and any(_callee(part) in lazy for part in _given(_consumers(statement)))
+
+
+def drains(statement: ast.AST, scope: _Scope, lazy: frozenset[str]) -> bool:
+    if drains_call(statement, lazy):
         return True
-    if not given:
+    if not (given := _given(consumers := _consumers(statement))):
         return False
     files, generators = _streams_in(scope, lazy)
     names = {part.id for part in given if isinstance(part, ast.Name)}
     has_file = bool(names & files) or any(_callee(part) in _OPENERS for part in given)
     has_key = any(keyword.arg == "key" for call in consumers for keyword in call.keywords)
     return bool(names & generators) or (has_file and (has_key or any(map(_is_lazy, given))))
+
+
+def _consumers(statement: ast.AST) -> list[ast.Call]:
+    if not isinstance(statement, ast.Assign | ast.Expr | ast.Return):
+        return []
+    calls = (part for part in walk_frame(statement) if isinstance(part, ast.Call))
+    return [call for call in calls if _callee(call) not in (*CALLING, *_OPENERS)]
+
+
+def _given(calls: list[ast.Call]) -> list[ast.AST]:
+    return [part for call in calls for each in call.args for part in walk_frame(each)]
 
 
 @lru_cache(16)

@@ -170,7 +170,10 @@ class LoopRewriter:
             ),
             original.iter if isinstance(original, ast.For) else original.test,
         )
-        loop = self.rewrite(original, scope.in_loop())
+        if is_statement:
+            loop = replaced(original, body=[self.rewrite(original.body[0], scope)])
+        else:
+            loop = self.rewrite(original, scope.in_loop())
         if isinstance(loop, ast.For):
             items = self._constants.as_iterated(loop.iter)
             hooked = method_call(site, "enter", in_a_list(items))

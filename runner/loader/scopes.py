@@ -5,7 +5,7 @@ from functools import lru_cache
 from types import CodeType
 
 from runner.cpython.bytecode import also_global, returns_generator
-from runner.loader.draining import drains
+from runner.loader.draining import drains, drains_call
 from runner.loader.liveness import length_of, live_after_loops, read_by
 from runner.loader.main_block import MainBlock
 from runner.loader.recursion import recursive_names
@@ -73,9 +73,13 @@ class SourceScope:
         return scope
 
     def is_one_round(self, node: ast.AST) -> bool:
-        """Whether a statement outside any loop should be hooked as a loop of one round."""
-        may_be = not (self._is_in_loop or self.module.reads_frames)
-        return may_be and drains(node, self._node, self.module.lazy) and not self.obstacle(node)
+        """Whether a statement should be hooked as a loop of one round.
+
+        A hook would slow the rounds of a loop, so one inside a loop needs a stronger sign.
+        """
+        lazy = self.module.lazy
+        is_likely = drains_call(node, lazy) if self._is_in_loop else drains(node, self._node, lazy)
+        return is_likely and not (self.module.reads_frames or self.obstacle(node))
 
     def obstacle(self, loop: ast.AST) -> Reason | None:
         """Why the loop cannot be hooked."""

@@ -169,8 +169,7 @@ class ObjectBinding:
             return head_for(layout.ITERATOR), position
         if call := value if class_ is IteratorCall else iterators.call_behind(value):
             is_own = None if class_ is IteratorCall else id(value) in self._loops_own
-            may_stand_in = is_own or not iterators.is_csv(value)
-            return (head_for(layout.LAZY), (*call, is_own, None)) if may_stand_in else None
+            return head_for(layout.LAZY), (*call, is_own, None)
         return self._instance(value)
 
     def _function(self, value: object, function: FunctionType) -> Description | None:

@@ -44,8 +44,8 @@ _LIBRARY = {
     "array": "arrays",
     "dataclasses": "copy",
     "numpy": "vectors",
-    "_csv": "output",
-    "csv": "output",
+    "_csv": "csv",
+    "csv": "csv",
     "re": "patterns",
     "queue": "queues",
     "logging": "logging",
@@ -140,7 +140,9 @@ def stand_in_for(value: object) -> Any:
         _load(*_BUILTINS)
     _load(_LIBRARY.get(name.partition(".")[0], "builtins"))
     found = STAND_INS.get(name)
-    return None if isinstance(found, type) and not isinstance(value, type) else found
+    if isinstance(found, type) and not isinstance(value, type):
+        return STAND_INS.get(f"{name}()")  # A function that has the name of the class it makes.
+    return found
 
 
 def _load(*modules: str) -> None:

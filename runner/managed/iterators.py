@@ -1,17 +1,15 @@
 """Iterators that Python has made, as calls that make their like."""
 
 import gc
-import io
 import itertools
-import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from operator import attrgetter
-from types import FunctionType, GeneratorType
+from types import FunctionType, GeneratorType, WrapperDescriptorType
 from typing import Any, NamedTuple
 
 from runner.cpython.frames import read_locals
 from runner.cpython.references import other_holders
+from runner.patches import is_written_in_python
 from runner.source import Recipe
 
 _EXAMPLES: tuple[Any, ...] = ([], (), "", "\u20ac", range(0))
@@ -19,10 +17,7 @@ _SEQUENCE_ITERATORS = {type(iter(example)) for example in _EXAMPLES}
 _HAS_STAR, _HAS_DOUBLE_STAR = 4, 8
 """Flags of code. `inspect` has them too, and takes long to import."""
 _STATELESS = (map, filter, zip, enumerate)
-_DIALECT = attrgetter(
-    *(f"dialect.{name}" for name in ("delimiter", "quotechar", "escapechar", "doublequote")),
-    *(f"dialect.{name}" for name in ("skipinitialspace", "quoting", "strict")),
-)
+_RETURN_SELF = (lambda self: self).__code__.co_code
 _VIEWS = {"keys": dict.keys, "values": dict.values, "items": dict.items}
 
 
@@ -80,7 +75,26 @@ def call_behind(iterator: Any) -> IteratorCall | None:
     """For an iterator that has no state but that of its parts, or that has not begun."""
     class_ = type(iterator)
     if class_ is GeneratorType:
-        return generator_call(iterator) if _is_unstarted(iterator) else None
+        call = generator_call(iterator) if _is_unstarted(iterator) else None
+        if iterator.gi_code.co_name != "<genexpr>":
+            return call
+    else:
+        call = _call_of_builtin(iterator)
+    # The call asks its parts for their iterators, which Python has done already.
+    return None if call and any(map(_notices_iter, call.arguments)) else call
+
+
+def _notices_iter(part: object) -> bool:
+    if not (is_written_in_python(type(part)) and hasattr(type(part), "__next__")):
+        return False
+    method = getattr(type(part), "__iter__", None)
+    if type(method) is not FunctionType:
+        return type(method) is not WrapperDescriptorType
+    return method.__code__.co_code != _RETURN_SELF
+
+
+def _call_of_builtin(iterator: Any) -> IteratorCall | None:
+    class_ = type(iterator)
     if class_ in _STATELESS:
         _, arguments, *is_strict = iterator.__reduce__()
         return None if is_strict else IteratorCall(class_, arguments)
@@ -91,28 +105,7 @@ def call_behind(iterator: Any) -> IteratorCall | None:
         # Each holds only its source until it has begun, and `accumulate` a None for `initial`.
         parts = [part for part in gc.get_referents(iterator) if part not in (None, class_)]
         return IteratorCall(class_, (parts[0],)) if len(parts) == 1 else None
-    return _call_of_csv(iterator) if is_csv(iterator) else None
-
-
-def is_csv(iterator: object) -> bool:
-    """Such a reader counts its lines, so its like will do only if nothing else holds it."""
-    classes = ("_csv", "Reader"), ("csv", "DictReader")
-    return type(iterator) in (getattr(sys.modules.get(home), name, None) for home, name in classes)
-
-
-def _call_of_csv(iterator: Any) -> IteratorCall | None:
-    """For a reader of a file in the usual dialect, which has read nothing."""
-    csv = sys.modules["csv"]
-    is_named = type(iterator) is csv.DictReader
-    if is_named and (
-        iterator._fieldnames is not None or [*other_holders([iterator.reader])] != [1]
-    ):
-        return None
-    rows, usual = iterator.reader if is_named else iterator, csv.reader(())
-    if type(rows) is not type(usual) or rows.line_num or _DIALECT(rows) != _DIALECT(usual):
-        return None
-    files = [part for part in gc.get_referents(rows) if type(part) is io.TextIOWrapper]
-    return IteratorCall(csv.DictReader if is_named else csv.reader, (*files,)) if files else None
+    return None
 
 
 def _is_unstarted(generator: Any) -> bool:

@@ -74,3 +74,30 @@ print(sorted(flag.__name__ for flag, is_set in getcontext().flags.items() if is_
 """
     with decimal.localcontext():
         same_as_python(source)
+
+
+def test_its_stand_in_shows_no_fields():
+    source = """
+from decimal import Decimal
+count = 0
+for i in range(400):  # managed
+    x = Decimal(i) + 1
+    count += i > 390 and hasattr(x, "_units")
+"""
+    same_as_python(source)
+
+
+@pytest.mark.parametrize("operation", ["x / 7", "x**30", "x.sqrt()", "x == 0.5"])
+def test_a_workers_flags_are_not_lost(operation):
+    source = f"""
+from decimal import Decimal, getcontext
+getcontext().clear_flags()
+out = []
+for i in range(600):  # managed
+    x = Decimal(i)
+    out.append({operation} if i == 401 else x)
+print(sorted(flag.__name__ for flag, is_set in getcontext().flags.items() if is_set))
+"""
+    with decimal.localcontext():
+        loops = same_as_python(source, python_batches=True, workers=2, batch_rounds=50)
+    assert loops.rounds("batched") > 300

@@ -303,7 +303,38 @@ with open({str(path)!r}, newline="", encoding="utf-8") as _file:
         total += size
     lines = _held.line_num
 """
-    assert same_as_python(source, share=0.4).rounds("scalar") >= len(ROWS)
+    assert same_as_python(source).rounds("scalar") >= 2 * len(ROWS)
+
+
+@pytest.mark.parametrize("name", CONTENTS)
+@pytest.mark.parametrize("make", ["csv.reader", "csv.DictReader"])
+@pytest.mark.parametrize("skipped", [0, 3])
+def test_a_reader_that_python_has_made(name, make, skipped, tmp_path):
+    (path := tmp_path / "rows.csv").write_bytes(CONTENTS[name])
+    source = f"""
+import csv
+taken = []
+with open({str(path)!r}, newline="", encoding="utf-8") as _file:
+    _rows = {make}(_file)
+    first = [next(_rows, None) for _ in range({skipped})]
+    for i in range(200):  # managed
+        taken.append((next(_rows, None), _rows.line_num))
+    ending = _rows.line_num, getattr(_rows, "fieldnames", None), next(_rows, None), _file.read()
+"""
+    same_as_python(source, share=0.9 * (name == "plain"))
+
+
+def test_a_writer_that_a_round_makes():
+    source = """
+import csv, io
+_out = io.StringIO()
+for i in range(200):  # managed
+    _writer = csv.writer(_out, delimiter=";", lineterminator="\\n")
+    _writer.writerows((n, "a;b", None, n / 3) for n in range(i % 4))
+_writer.writerow(["the", "end"])
+text = _out.getvalue()
+"""
+    same_as_python(source)
 
 
 @pytest.mark.parametrize("name", CONTENTS)

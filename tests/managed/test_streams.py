@@ -108,3 +108,46 @@ def test_an_iterator_of_the_scripts_is_asked_for_its_iterator_once():
             print(n)
     """
     same_in_python_batches(source, forked=False)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "_numbers = (n + 1 for n in Skipping()); found = sum(_numbers)",
+        "for pair in enumerate(Skipping()): found.append(pair)",
+        "for n in (n * n for n in Skipping()): found.append(n)",
+        "for pair in zip(Skipping(), itertools.pairwise(Skipping())): found.append(pair)",
+    ],
+)
+@pytest.mark.parametrize(("step", "share"), [("self.n += 1", 0), ("'Only returns itself.'", 0.9)])
+def test_managed_code_does_not_ask_an_iterator_again(statement, step, share):
+    source = f"""
+import itertools
+class Skipping:
+    n = 0
+    def __iter__(self):
+        {step}
+        return self
+    def __next__(self):
+        self.n += 1
+        if self.n > 300:
+            raise StopIteration
+        return self.n
+found = []
+{statement}  # managed
+"""
+    same_as_python(source, share=share)
+
+
+def test_a_generator_that_is_used_up_inside_a_loop_of_pythons():
+    source = """
+import os
+def squares(count):
+    for n in range(count):
+        yield n * n
+found = []
+for count in range(30):
+    os.getcwd()
+    found.append(sum(squares(count)))  # managed
+"""
+    same_as_python(source)

@@ -75,6 +75,8 @@ def attribute_if_any(value: Value, name: int) -> Value:
 
 def number_of_name(value: Value, name: Text) -> int:
     number = get(Dict(state.name_numbers), name, MISSING)
+    if flags_of(value) & CODED and name.size and name.data[0] == ord("_"):
+        refuse(value)  # A stand-in's private names are not those of the real class.
     if not number and not (state.knows_all_names and is_kind(value, INSTANCE)):
         refuse(value)
     return untag(number) if number else -1

@@ -85,7 +85,7 @@ class ManagedBatches:
         if answer is None or answer.obstacle:
             self.obstacle = answer.obstacle if answer else Why.WORKER_LOST("its process ended")
             clean = answer.rounds if answer and not (answer.is_void or batch.most_rounds) else 0
-            self.last_round = self.rounds + clean
+            self.last_round = self.rounds + (answer.rounds if answer and answer.is_void else clean)
             if clean > self._tail:
                 flow.run_first(batch, clean - self._tail)
             else:

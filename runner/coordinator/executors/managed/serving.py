@@ -1,6 +1,7 @@
 """A worker of managed batches: a fork of a leg that has been loaded, and has run no round."""
 
 import os
+import sys
 from time import perf_counter, thread_time
 
 from runner.coordinator.executors.managed.halts import reason_for
@@ -19,6 +20,7 @@ class EarlyServer:
         self._leg, self._program, self._items = leg, program, items
         self._position = ENDLESS
         self._request, self._began = RoundsRequest(0, 0, 0.0, 0), 0.0
+        self._flags = _decimal_flags()
         leg.on_tick = self._tick
         leg.become_worker()
 
@@ -37,9 +39,10 @@ class EarlyServer:
             seconds=ran - self._began,
             working_seconds=thread_time() - began,
         )
-        if not (has_run and leg.check_apart()):
+        has_flagged = _decimal_flags() != self._flags
+        if not (has_run and leg.check_apart()) or has_flagged:
             why = reason_for(leg, self._program) or Why.ENTANGLED()
-            is_void = leg.state.halt == Halt.UNCLAIMED
+            is_void = leg.state.halt == Halt.UNCLAIMED or has_flagged
             return answer._replace(obstacle=why, is_void=is_void, is_last=True)
         answer = answer._replace(
             tape_bytes=leg.state.tape_bytes, check_seconds=perf_counter() - ran
@@ -71,3 +74,9 @@ class EarlyServer:
             self._items.stop = self._items.mark if self._items.counts else self._items.stop
         elif state.last_round:
             state.last_round = min(state.last_round, state.round + 1)
+
+
+def _decimal_flags() -> dict[type, bool]:
+    """Only rounds that run in order can raise one in the script's own context."""
+    module = sys.modules.get("_decimal")
+    return dict(module.getcontext().flags) if module else {}
