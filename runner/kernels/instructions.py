@@ -15,6 +15,9 @@ from runner.kernels.text import Reg, Writer, literal
 _LIBM = "nobuiltin nounwind willreturn memory(none)"
 """LLVM must not replace a call by its own idea of the function, such as x * x for pow(x, 2)."""
 
+_DOUBLED_INFINITY = -(2**53)
+"""Its bits, with the sign shifted out."""
+
 
 class Outcome(NamedTuple):
     value: Reg
@@ -49,7 +52,9 @@ def _unsigned_division(name: str, w: Writer, a: Reg, b: Reg) -> Reg:
 
 
 def _finite(w: Writer, a: Reg) -> Reg:
-    """Test by float arithmetic. LLVM would compare with infinity as integers, at twice the cost."""
+    """Lanes test by float arithmetic. For one float, comparing its bits takes half the time."""
+    if not a.width:
+        return w.compare("ult", w.op("shl", w.cast("bitcast", a, "i64"), 1), _DOUBLED_INFINITY)
     return w.compare("ord", w.op("fsub", a, a), 0.0)
 
 

@@ -15,8 +15,8 @@ from runner.ir.stops import Stop
 from runner.ir.walk import escapes, walk
 from runner.roles.cut import BatchCut
 from runner.runtime.arenas import ANYWHERE, copy_bytes
-from runner.runtime.generators import BLOCK, BLOCK_BYTES, CELL, POSITION
-from runner.runtime.twister import TWIST
+from runner.runtime.generators import BLOCK, BLOCK_BYTES, CELL, POSITION, READY
+from runner.runtime.twister import TWIST, tempered
 
 _BYTES_DRAWN = {"draw": CELL, "draw_two": 2 * CELL}
 _MOST_BYTES = 2**17
@@ -102,7 +102,7 @@ def skip(cut: BatchCut, draws: Sequence[Access], own: Term) -> None:
     b, stride = cut.after_ahead, _DrawOffsets(cut, draws, cut.before_ahead).stride
     drawn = b.load(ANYWHERE, own + POSITION) * CELL + (b.term(REACHED) - START) * stride
     b.call(TWIST, (own + BLOCK, passed := _blocks_passed(drawn), 0))
-    b.store(ANYWHERE, own + POSITION, (drawn - passed * BLOCK_BYTES).op("floordiv", CELL))
+    _stand_at(b, own, drawn - passed * BLOCK_BYTES)
 
 
 def draw_from_window(cut: BatchCut, draws: Sequence[Access], own: Atom) -> None:
@@ -138,17 +138,24 @@ def draw_from_window(cut: BatchCut, draws: Sequence[Access], own: Atom) -> None:
     b = cut.epilogue
     passed = _blocks_passed(drawn := drawn_before(b, REACHED)) * BLOCK_BYTES
     copy_bytes(b, passed + window, b.term(own) + BLOCK, BLOCK_BYTES)
-    b.store(ANYWHERE, b.term(own) + POSITION, (drawn - passed).op("floordiv", CELL))
+    _stand_at(b, b.term(own), drawn - passed)
 
     def from_window(draw: Access) -> Iterable[Statement]:
         b, (offset, steps) = Builder(), layout.places[id(draw)]
         address = drawn_before(b, cut.index) + window + offset
         for index, each in steps:
             address += b.term(index) * each
-        b.add(Load(draw.targets[0], WINDOW, address.atom, "I" if draw.op == "draw" else "q"))
+        cells = b.load(WINDOW, address, "I" if draw.op == "draw" else "q")
+        b.term(draw.targets[0]).set(tempered(cells))
         return b.body
 
     cut.replace(draws, from_window)
+
+
+def _stand_at(b: Builder, generator: Term, drawn: Term) -> None:
+    """So many bytes into a new block, which has not been tempered."""
+    b.store(ANYWHERE, generator + POSITION, drawn.op("floordiv", CELL))
+    b.store(ANYWHERE, generator + READY, 0)
 
 
 def _blocks_passed(drawn: Term) -> Term:

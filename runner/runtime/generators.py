@@ -9,11 +9,14 @@ from runner.ir.nodes import WORD
 from runner.isolation import unseen
 
 # A Mersenne Twister has the number of cells drawn from its block, the value that `gauss` has kept
-# for its next call (NaN for none), and the block.
+# for its next call (NaN for none), and the block. Then come the number of cells that have been
+# tempered, which is all or none, and the words that those give.
 POSITION, SPARE, BLOCK = 0, WORD, 2 * WORD
 CELL, CELLS = 4, 624
 BLOCK_BYTES = CELL * CELLS
-TWISTER_FORMAT = struct.Struct(f"qd{CELLS}I")
+READY = BLOCK + BLOCK_BYTES
+TEMPERED = READY + WORD
+TWISTER_FORMAT = struct.Struct(f"qd{CELLS}I{WORD + BLOCK_BYTES}x")
 
 # A PCG64 has its state and its increment, of two words each, the unused half of its last draw, and
 # the edges of NumPy's ziggurat.

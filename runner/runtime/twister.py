@@ -1,13 +1,24 @@
 """The native code of the Mersenne Twister, for `random.Random` and NumPy's `RandomState`."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from runner.ir import layout
 from runner.ir.builder import Builder, Operand, Term
 from runner.ir.nodes import WORD, Const, Function, Kind, Lanes, Region, Var
 from runner.runtime import arenas
 from runner.runtime.arenas import ANYWHERE
-from runner.runtime.generators import BLOCK, CELL, CELLS, POSITION, SPARE, TWISTER_FORMAT
+from runner.runtime.generators import (
+    BLOCK,
+    CELL,
+    CELLS,
+    POSITION,
+    READY,
+    SPARE,
+    TEMPERED,
+    TWISTER_FORMAT,
+)
 
 TWIST = "twist"
 """A function of (first, count, distance). It computes the `count` blocks that follow the one at
@@ -33,23 +44,28 @@ class TwisterRoutines:
     def seed(self, generator: Term, key: Term) -> list[Term]:
         self._b.call(f"seed {self._space}", (generator + BLOCK, key))
         self._b.store(self._header, generator + POSITION, CELLS)
+        self._b.store(self._header, generator + READY, 0)
         return self.keep_spare(generator, self._b.term(math.nan))
 
     def draw(self, generator: Term) -> list[Term]:
-        b, block = self._b, generator + BLOCK
+        b = self._b
         position = b.variable(b.load(self._header, generator + POSITION))
-        with b.when(position >= CELLS):
-            b.call(f"{TWIST} {self._space}", (block, 1, 0))
-            position.set(0)
+        with b.when(position >= b.load(self._header, generator + READY)):
+            with b.when(position >= CELLS):
+                b.call(f"{TWIST} {self._space}", (generator + BLOCK, 1, 0))
+                position.set(0)
+            b.call(f"temper {self._space}", (generator + BLOCK, generator + TEMPERED))
+            b.store(self._header, generator + READY, CELLS)
         b.store(self._header, generator + POSITION, position + 1)
-        return [b.load(self._cells, block + position * CELL, "I")]
+        return [b.load(self._cells, generator + TEMPERED + position * CELL, "I")]
 
     def draw_two(self, generator: Term) -> list[Term]:
+        """The first word is the low half, and the second the high."""
         b = self._b
         position, pair = b.load(self._header, generator + POSITION), b.variable(0)
-        with b.when(position < CELLS - 1):
+        with b.when(position + 1 < b.load(self._header, generator + READY)):
             b.store(self._header, generator + POSITION, position + 2)
-            pair.set(b.load(self._cells, generator + BLOCK + position * CELL))
+            pair.set(b.load(self._cells, generator + TEMPERED + position * CELL))
         with b.otherwise():
             (first,), (second,) = self.draw(generator), self.draw(generator)
             pair.set(first | (second << 32))
@@ -67,8 +83,34 @@ class TwisterRoutines:
 
 def functions(space: int) -> list[Function]:
     cells = layout.items(space)
-    logged = _twist(f"{TWIST} {space}", cells), _seed(f"seed {space}", cells)
+    makers = {TWIST: _twist, "temper": _temper, "seed": _seed}
+    logged = (make(f"{name} {space}", cells) for name, make in makers.items())
     return [_twist(TWIST, ANYWHERE), *map(arenas.logged, logged)]
+
+
+def tempered(cells: Term) -> Term:
+    """The word that one cell gives, or the two words of cells that lie side by side."""
+    cells ^= (cells >> 11) & 0x001FFFFF * _BOTH_HALVES
+    cells ^= (cells << 7) & 0x9D2C5680 * _BOTH_HALVES
+    cells ^= (cells << 15) & 0xEFC60000 * _BOTH_HALVES
+    return cells ^ (cells >> 18) & 0x00003FFF * _BOTH_HALVES
+
+
+def _temper(name: str, region: Region) -> Function:
+    b = Builder()
+    block, words = params = arenas.parameters(b, "block", "words")
+    with _each_pair(b, CELLS) as along:
+        b.store(region, words + along, tempered(b.load(region, block + along)))
+    return arenas.function(b, name, params)
+
+
+@contextmanager
+def _each_pair(b: Builder, cells: int) -> Iterator[Term]:
+    """Lanes over so many cells, two to a lane. Gives a lane's distance from the first, in bytes."""
+    index = Var(Kind.INT)
+    with b.into([]) as body:
+        yield b.term(index) * WORD
+    b.add(Lanes(index, Const.of(cells // 2), Const.of(_WIDTH), _WIDTH, (), tuple(body)))
 
 
 def _twisted(cells: Term, following: Term, far: Term) -> Term:
@@ -94,11 +136,8 @@ def _next_block(b: Builder, region: Region, old: Term, new: Term) -> None:
         b.store(region, new + offset, _twisted(*parts), code)
 
     def pairs(first: int, last: int, far: Term) -> None:
-        index, width = Var(Kind.INT), Const.of(_WIDTH)
-        with b.into([]) as body:
-            along = b.term(index) * WORD
+        with _each_pair(b, last - first) as along:
             step(offset := along + first * CELL, old + offset + CELL, far + along, "q")
-        b.add(Lanes(index, Const.of((last - first) // 2), width, _WIDTH, (), tuple(body)))
 
     # Cells before the turn take their far cell from the old block, and the rest from the new.
     turn, last = CELLS - _AHEAD, CELLS - 1

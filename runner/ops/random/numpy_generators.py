@@ -7,7 +7,7 @@ from runner.ir.builder import Term
 from runner.ir.nodes import Kind
 from runner.ir.types import INT64, Number
 from runner.ops.numbers.classes import as_float, as_index
-from runner.ops.random.standard import ask, fraction, tempered
+from runner.ops.random.standard import ask, drawn, fraction
 from runner.ops.table import method
 from runner.ops.values import Context, Value, integer, real
 from runner.runtime.generators import LAYERS, Generator, RandomState
@@ -146,6 +146,6 @@ def _randint(b: Context, generator: Value, low: Value, high: Value | None = None
     b.check(count > 2**32)
     mask = (b.term(1) << (count - 1).op("bit_length")) - 1
     with b.when(count > 1), b.loop() as done:
-        offset.set(tempered(b, generator, "draw") & mask)
+        offset.set(drawn(b, generator, "draw") & mask)
         b.leave(done, offset < count)
     return integer(start + offset)

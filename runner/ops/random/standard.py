@@ -1,7 +1,4 @@
-"""The methods of `random.Random`, which the functions of the module `random` are too.
-
-A generator gives its words raw. Tempering them is arithmetic like any other, so lanes can do it.
-"""
+"""The methods of `random.Random`, which the functions of the module `random` are too."""
 
 import math
 import operator
@@ -21,7 +18,6 @@ from runner.ops.table import OPERATIONS, method, operation
 from runner.ops.values import Context, Value, integer, is_a, known, present, real, refuse, space_of
 from runner.reasons import Why
 
-_BOTH_HALVES = 2**32 + 1
 _RATIO_SCALE = 4 * math.exp(-0.5) / math.sqrt(2.0)
 """The constant of Kinderman and Monahan's method."""
 
@@ -37,18 +33,14 @@ def _apply(b: Context, function: Callable[..., object], *args: Value) -> Value:
     return OPERATIONS[function].lower(b, *args)
 
 
-def tempered(b: Context, generator: Value, op: str) -> Term:
+def drawn(b: Context, generator: Value, op: str) -> Term:
     """One word for "draw". For "draw_two" the first is the low half, and the second the high."""
-    y = ask(b, generator, op, gives=Kind.INT)
-    y ^= (y >> 11) & 0x001FFFFF * _BOTH_HALVES
-    y ^= (y << 7) & 0x9D2C5680 * _BOTH_HALVES
-    y ^= (y << 15) & 0xEFC60000 * _BOTH_HALVES
-    y ^= (y >> 18) & 0x00003FFF * _BOTH_HALVES
-    return y & 2**32 - 1 if op == "draw" else y
+    words = ask(b, generator, op, gives=Kind.INT)
+    return words & 2**32 - 1 if op == "draw" else words
 
 
 def fraction(b: Context, generator: Value) -> Term:
-    pair = tempered(b, generator, "draw_two")
+    pair = drawn(b, generator, "draw_two")
     return (((pair & 0xFFFFFFE0) << 21) | (pair >> 38)).op("to_float") * 2.0**-53
 
 
@@ -56,10 +48,10 @@ def _bits(b: Context, generator: Value, count: Term) -> Term:
     """Draw `count` random bits, where that is 1 to 64."""
 
     def few() -> Term:
-        return tempered(b, generator, "draw") >> (32 - count)
+        return drawn(b, generator, "draw") >> (32 - count)
 
     def many() -> Term:
-        pair = tempered(b, generator, "draw_two")
+        pair = drawn(b, generator, "draw_two")
         return (pair & 2**32 - 1) | ((pair >> (96 - count)) << 32)
 
     if count.constant is not None:
