@@ -230,10 +230,20 @@ def common_divisor(a: Value, b: Value = MISSING, c: Value = MISSING, /) -> Value
         if b == tag(0):
             return absolute(a)
         a, b = b, int_operation(MOD, a, b)
-    x, y = abs(untag(a)), abs(untag(b))
-    while y:
-        x, y = y, x % y
-    return from_signed(x)
+    return from_signed(common_divisor_of_words(abs(untag(a)), abs(untag(b))))
+
+
+@inline
+def common_divisor_of_words(x: int, y: int) -> int:
+    """One division makes them alike in size. Stein's method then needs no more."""
+    x, y = min(x, y), max(x, y)
+    if not (x and (y := y % x)):
+        return x if x else y
+    twos = trailing_zeros(x | y)
+    x, y = x >> trailing_zeros(x), y >> trailing_zeros(y)
+    while gap := x - y:
+        x, y = min(x, y), abs(gap) >> trailing_zeros(gap)
+    return x << twos
 
 
 @speeds_up("math.isqrt")

@@ -9,8 +9,10 @@ from runner.managed.runtime.heap import allocate_leaf
 from runner.managed.runtime.layout import (
     STR,
     STR_HEAD,
+    TUPLE,
     Dict,
     Entry,
+    Sequence,
     Text,
     is_kind,
     is_small,
@@ -31,8 +33,16 @@ from runner.managed.runtime.subset import (
     size_of,
     trailing_zeros,
 )
+from runner.managed.runtime.tuple_hashes import (
+    NO_ITEMS,
+    hash_of_modest,
+    is_modest,
+    with_item,
+    with_size,
+)
 
 MOST_UNINDEXED = GROUP = 8
+_FURTHER = -1
 _MIXER, _EACH_BYTE = 0x9E3779B97F4A7C15, 0x0101010101010101
 
 
@@ -136,24 +146,56 @@ def search_for(table: Dict, key: Value) -> Entry:
             and (entry := entry_at(table, number)).key == key
         ):
             return noted(table, key, hashed, entry)
+    elif is_kind(key, TUPLE):
+        return search_for_ints(table, Sequence(key))
     elif not is_kind(key, STR) or (hashed := Text(key).hash) == -1:
         return search_fully(table, key)
-    if mask := table.mask:
-        slots = Halves(table.index + 4 * first_group(table, hashed))
-        if not (candidates := halves_matching(slots, ~mask, tag_of(hashed) & ~mask)):
-            return (
-                search_fully(table, key)
-                if slots[GROUP - 1]
-                else noted(table, key, hashed, Entry(0))
-            )
-        entry = entry_at(table, (slots[trailing_zeros(candidates)] & mask) - 1)
-    elif candidates := few_candidates(table, hashed):
-        entry = entry_at(table, trailing_zeros(candidates) // 8)
-    else:
-        return noted(table, key, hashed, Entry(0))
-    if entry.key == key or (entry.hash == hashed and is_same_short_text(entry.key, key)):
+    if (entry := first_candidate(table, hashed)) == _FURTHER:
+        return search_fully(table, key)
+    if not entry or entry.key == key:
+        return noted(table, key, hashed, entry)
+    if entry.hash == hashed and is_same_short_text(entry.key, key):
         return noted(table, key, hashed, entry)
     return search_fully(table, key)
+
+
+@apart
+def search_for_ints(table: Dict, key: Sequence) -> Entry:
+    """For a tuple, which is often a place in a grid."""
+    hashed = NO_ITEMS
+    for at in range(key.size):
+        if not is_modest(key.items[at]):
+            return search_fully(table, key)
+        hashed = with_item(hashed, hash_of_modest(key.items[at]))
+    hashed = with_size(hashed, key.size)
+    if (entry := first_candidate(table, hashed)) == _FURTHER:
+        return search_fully(table, key)
+    if not entry or entry.key == key or has_same_words(Sequence(entry.key), key):
+        return noted(table, key, hashed, entry)
+    return search_fully(table, key)
+
+
+@inline
+def first_candidate(table: Dict, hashed: int) -> Entry:
+    """0 if there is none, and `_FURTHER` if there may be one in a later group."""
+    if mask := table.mask:
+        slots = Halves(table.index + 4 * first_group(table, hashed))
+        if candidates := halves_matching(slots, ~mask, tag_of(hashed) & ~mask):
+            return entry_at(table, (slots[trailing_zeros(candidates)] & mask) - 1)
+        return Entry(_FURTHER if slots[GROUP - 1] else 0)
+    if candidates := few_candidates(table, hashed):
+        return entry_at(table, trailing_zeros(candidates) // 8)
+    return Entry(0)
+
+
+@inline
+def has_same_words(a: Sequence, b: Sequence) -> bool:
+    if not (a and is_kind(a, TUPLE) and a.size == b.size):
+        return False
+    for at in range(a.size):
+        if a.items[at] != b.items[at]:
+            return False
+    return True
 
 
 @inline

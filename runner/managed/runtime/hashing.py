@@ -36,7 +36,6 @@ from runner.managed.runtime.layout import (
     is_kind,
     is_small,
     kind_of,
-    untag,
 )
 from runner.managed.runtime.moments import moment_rank
 from runner.managed.runtime.numbers import (
@@ -55,27 +54,27 @@ from runner.managed.runtime.state import (
     state,
 )
 from runner.managed.runtime.strings import hash_of_text
-from runner.managed.runtime.subset import Value, Words, below, inline, rare, rotated, shift_down
+from runner.managed.runtime.subset import Value, Words, inline, rare, rotated, shift_down
+from runner.managed.runtime.tuple_hashes import (
+    NO_ITEMS,
+    hash_of_modest,
+    is_modest,
+    with_item,
+    with_size,
+)
 from runner.managed.runtime.vocabulary import (
     Halt,
     helper,
     special,
 )
 
-_PRIME_1, _PRIME_2, _PRIME_5 = 11400714785074694791, 14029467366897019727, 2870177450012600261
-
 
 def hash_of(value: Value) -> int:
     if is_kind(value, TUPLE):
         return hash_of_items(Sequence(value))
-    if is_small(value) and is_own_hash(untag(value)):
-        return untag(value)
+    if is_modest(value):
+        return hash_of_modest(value)
     return hash_of_text(Text(value)) if kind_of(value) in (STR, BYTES) else other_hash(value)
-
-
-@inline
-def is_own_hash(number: int) -> bool:
-    return below(number + 2**60, 2**61) and number != -1
 
 
 @rare
@@ -133,18 +132,17 @@ def hash_from_method(answer: Value) -> int:
 
 @inline
 def hash_of_items(items: Sequence) -> int:
-    hashed = _PRIME_5
+    hashed = NO_ITEMS
     for at in range(items.size):
         item = items.items[at]
-        if is_small(item) and is_own_hash(untag(item)):
-            lane = untag(item)
+        if is_modest(item):
+            lane = hash_of_modest(item)
         elif is_kind(item, STR) and Text(item).hash != -1:
             lane = Text(item).hash
         else:
             lane = hash_inside(item)
-        hashed = rotated(hashed + lane * _PRIME_2, 31) * _PRIME_1
-    hashed += items.size ^ (_PRIME_5 ^ 3527539)
-    return 1546275796 if hashed == -1 else hashed
+        hashed = with_item(hashed, lane)
+    return with_size(hashed, items.size)
 
 
 def hash_of_members(members: Set) -> int:
