@@ -151,7 +151,9 @@ class Leg:
         state.callouts = state.asking = state.round = state.has_ended = state.line = 0
         state.entering = layout.MISSING
         root = self._words, program.names, linked.names, self._output, self._around.source, CLASSES
-        return bool(self._machine.load(id(root), skipped))
+        is_loaded = bool(self._machine.load(id(root), skipped))
+        self._loaded_words = self._words_now()[:]
+        return is_loaded
 
     def run(self, rounds: int) -> Ending:
         """Go on until so many rounds have run in all, or `pause` is called."""
@@ -193,14 +195,17 @@ class Leg:
         The ids in `dying` and the locals in `forgotten` are those that nothing will read again.
         """
         words, now = self._linked.program.words, self._words_now()
+        variables: dict[str, object] = {}
         for at, word in enumerate(words):
-            if word.sort == "note" or (word.sort == "local" and word.name in forgotten):
+            is_forgotten = word.sort == "local" and word.name in forgotten
+            if is_forgotten and self._loaded_words[at] not in (layout.MISSING, now[at]):
+                variables[word.name] = None  # Its old value must be let go of all the same.
+            if is_forgotten or word.sort == "note":
                 now[at] = layout.NONE
         ids = array("q", dying)
         if not self._machine.keep(ids.buffer_info()[0], len(ids)):
             return None
         self.binding.store_class_variables()
-        variables = {}
         for at, (word, before, after) in enumerate(
             zip(words, self._before, self._words, strict=True)
         ):
@@ -242,7 +247,8 @@ class Leg:
 
     def unload(self) -> None:
         self._machine.unload(0, 0)
-        self._helpers = ()  # They refer to this leg, which holds the script's old values.
+        # These lead back to this leg, and a cycle would keep the script's old values alive.
+        self._helpers, self.on_tick = (), lambda: None
         self._before.clear()
         self._words.clear()
 

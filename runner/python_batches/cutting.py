@@ -137,7 +137,9 @@ class PythonCut:
             cells[name] = shared_cell(name, frame, helpers) or cells[name]
         variables = LoopVariables(frame.globals, cells)
         late = roots.assigned & roots.late.keys()
-        unobserved = (self._private | self._loop.unobserved | split.caught) & roots.assigned
+        # A file, say, must be let go of even if nothing reads its variable again.
+        unread = {n for n in self._loop.unobserved if not hasattr(type(values.get(n)), "__del__")}
+        unobserved = (self._private | unread | split.caught) & roots.assigned
         function = variables.function(self._early)
         early = EarlyPart(
             function,

@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from tests.harness import same_as_python
+from tests.harness import same_as_python, same_in_python_batches
 
 NODES = """
 import weakref
@@ -295,3 +295,22 @@ def test_a_thread_that_threading_does_not_know_keeps_a_loop_in_python():
         back.get()
     """
     assert "other threads" in same_as_python(source, native=False).reasons
+
+
+@pytest.mark.parametrize(
+    ("check", "value"), [(same_as_python, "i * i"), (same_in_python_batches, "len(repr(i))")]
+)
+def test_a_variable_that_is_never_read_again_lets_go_of_its_object(check, value):
+    source = f"""
+        class Noisy:
+            def __del__(self):
+                print("dropped")
+        def main():
+            x, total = Noisy(), 0
+            for i in range(3000):
+                x = {value}
+                total += x
+            print(total)
+        main()
+    """
+    check(source)

@@ -350,3 +350,29 @@ with open({str(path)!r}, encoding="utf-8") as _file:
     rest = _file.read()
 """
     same_as_python(source, share=0.9 * (name == "plain"))
+
+
+@pytest.mark.parametrize(
+    ("change", "rows"),
+    [
+        ("lines[0] = None", "csv.reader(lines)"),
+        ("csv.register_dialect('excel', delimiter=';')", "csv.DictReader(lines)"),
+        ("names[0] = 1", "csv.DictReader(lines, names)"),
+    ],
+)
+def test_readers_that_only_python_can_follow(change, rows):
+    source = f"""
+import csv
+lines, names, found = ["a;b,c", "1;2,3"], ["x", "y"], []
+try:
+    for i in range(200):  # managed
+        if i == 190:
+            {change}
+        try:
+            found.extend({rows})
+        except Exception as error:
+            found.append(isinstance(error, csv.Error))
+finally:
+    csv.register_dialect("excel", csv.excel)
+"""
+    same_as_python(source)

@@ -116,13 +116,12 @@ def test_an_iterator_of_the_scripts_is_asked_for_its_iterator_once():
         "_numbers = (n + 1 for n in Skipping()); found = sum(_numbers)",
         "for pair in enumerate(Skipping()): found.append(pair)",
         "for n in (n * n for n in Skipping()): found.append(n)",
-        "for pair in zip(Skipping(), itertools.pairwise(Skipping())): found.append(pair)",
+        "for pair in zip(Skipping(), filter(None, Skipping())): found.append(pair)",
     ],
 )
 @pytest.mark.parametrize(("step", "share"), [("self.n += 1", 0), ("'Only returns itself.'", 0.9)])
 def test_managed_code_does_not_ask_an_iterator_again(statement, step, share):
     source = f"""
-import itertools
 class Skipping:
     n = 0
     def __iter__(self):
@@ -149,5 +148,21 @@ found = []
 for count in range(30):
     os.getcwd()
     found.append(sum(squares(count)))  # managed
+"""
+    same_as_python(source)
+
+
+@pytest.mark.parametrize("statement", ["x = sum(numbers())", "for n in numbers(): x = str(n)"])
+def test_a_file_is_closed_when_its_variable_is_assigned(statement, tmp_path):
+    source = f"""
+def numbers():
+    yield from range(300)
+def main(path):
+    x = open(path, "w")
+    x.write("hello")
+    {statement}  # managed
+    with open(path) as file:
+        print(file.read())
+main({str(tmp_path / "greeting")!r})
 """
     same_as_python(source)

@@ -16,7 +16,9 @@ from runner.managed.library.native import (
     in_python,
     int_of,
     intersection,
+    is_float,
     is_instance,
+    is_int,
     is_sequence,
     is_small,
     iterator_if_table,
@@ -269,21 +271,21 @@ def sum_(iterable: Any, /, start: Any = 0) -> Any:
 def _compensated_sum(iterable: Any, total: Any) -> Any:
     """CPython adds small ints, then floats with the error carried along, then anything."""
     items = iter(iterable)
-    if type(total) is int and not is_small(total):
+    if is_int(total) and not is_small(total):
         return _sum_of_no_floats(items, total)
-    if type(total) is int:
+    if is_int(total):
         for item in items:
             total = total + item
-            if type(total) is not int:
+            if not is_int(total):
                 break
             if not (is_small(total) and (is_small(item) or type(item) is bool)):
                 return _sum_of_no_floats(items, total)
         else:
             return total
-    if type(total) is float:
+    if is_float(total):
         error = 0.0
         for item in items:
-            if type(item) is not float:
+            if not is_float(item):
                 if not (is_small(item) or type(item) is bool):
                     unsupported(item)
                 if not COMPENSATES_INTS:
@@ -301,7 +303,7 @@ def _compensated_sum(iterable: Any, total: Any) -> Any:
 def _sum_of_no_floats(items: Any, total: Any) -> Any:
     for item in items:
         total = total + item
-        if isinstance(total, float) or type(total).__name__ == "complex":
+        if isinstance(total, (float, complex)):
             unsupported(total)
     return total
 

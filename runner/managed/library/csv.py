@@ -13,6 +13,7 @@ from runner.managed.library.enum import as_text
 from runner.managed.library.native import (
     blank_instance,
     cell_text,
+    is_exact_text,
     record_like,
     rows_of,
     unsupported,
@@ -24,7 +25,19 @@ _DELIMITERS, _ENDINGS = (",", "\t", ";", "|"), ("\n", "\r\n")
 _QUOTING = attrgetter("quoting", "quotechar", "doublequote", "escapechar")
 _USUAL_QUOTING = _csv.QUOTE_MINIMAL, '"', True, None
 _LONGEST_FIELD = 2**40
-_field_limit = Feeder(_csv.field_size_limit, list)
+
+
+def _reads_as_usual(dialect: Any) -> bool:
+    return _QUOTING(dialect) == _USUAL_QUOTING and not (dialect.skipinitialspace or dialect.strict)
+
+
+def _has_usual_excel() -> bool:
+    """A `DictReader` takes whatever dialect is registered under that name."""
+    dialect = _csv.get_dialect("excel") if "excel" in _csv.list_dialects() else None
+    return dialect is not None and dialect.delimiter == "," and _reads_as_usual(dialect)
+
+
+_field_limit, _is_excel_usual = Feeder(_csv.field_size_limit, list), Feeder(_has_usual_excel, list)
 
 
 @stands_for("_csv.writer")
@@ -104,7 +117,8 @@ class RowReader:
         return self
 
     def __next__(self) -> Any:
-        line = next(self._lines)
+        if not is_exact_text(line := next(self._lines)):
+            unsupported(line)
         self._taken += 1
         whole = line if line.endswith("\n") else line + "\n"
         rows: Any = rows_of(whole, self._delimiter, QUOTE, self._longest, [])
@@ -112,9 +126,7 @@ class RowReader:
 
     @staticmethod
     def host_fields(real: Any) -> tuple[object, ...] | None:
-        dialect = real.dialect
-        is_usual = _QUOTING(dialect) == _USUAL_QUOTING and dialect.delimiter in _DELIMITERS
-        if not is_usual or dialect.skipinitialspace or dialect.strict:
+        if not (_reads_as_usual(dialect := real.dialect) and dialect.delimiter in _DELIMITERS):
             return None
         lines = next(part for part in gc.get_referents(real) if hasattr(type(part), "__next__"))
         longest = min(_csv.field_size_limit(), _LONGEST_FIELD)
@@ -146,6 +158,8 @@ class RecordReader:
     def __init__(self, f: Any, fieldnames: Any = None, *, delimiter: Any = ",") -> None:
         if not (fieldnames is None or type(fieldnames) is list or type(fieldnames) is tuple):
             unsupported(fieldnames)
+        if not _is_excel_usual():
+            unsupported(f)
         self.reader, self.line_num, self._names = reader(f, delimiter=delimiter), 0, fieldnames
         self._names_in_blank: Any = None
         self._blank: Any = None
@@ -171,6 +185,8 @@ class RecordReader:
         while not row:
             row = next(self.reader)
         if (names := self._header()) != self._names_in_blank:
+            if not all(is_exact_text(name) for name in names):
+                unsupported(names)
             self._names_in_blank, self._blank = names[:], dict.fromkeys(names)
         is_even = len(row) == len(names) == len(self._blank)
         return record_like(self._blank, row) if is_even else unsupported(row)

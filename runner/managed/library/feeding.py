@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from runner.managed.library.native import lines_of, record_like, rows_of, unsupported
+from runner.managed.library.native import is_exact_text, lines_of, record_like, rows_of, unsupported
 
 
 def fed_by(feeder: Any, form: Any, names: Any, *steady: Any) -> Iterator[Any]:
@@ -13,6 +13,8 @@ def fed_by(feeder: Any, form: Any, names: Any, *steady: Any) -> Iterator[Any]:
     Those are a copy of its `steady` list, which a round must not change.
     """
     before = tuple([part[:] for part in steady])
+    if names is not None and not all(is_exact_text(name) for name in names):
+        unsupported(names)  # Another might be replaced by its equal, as 1 by 1.0.
     blank = None if names is None else dict.fromkeys(names)
     while (items := feeder()) is not None:
         number = None

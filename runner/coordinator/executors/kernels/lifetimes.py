@@ -3,11 +3,13 @@
 While a kernel runs, every object lives on. What it has dropped dies when the state is written back.
 """
 
+import ast
 import gc
 import sys
 import weakref
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Mapping
+from functools import cache
 from itertools import chain, compress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -18,7 +20,7 @@ from runner.ir.types import Type, spaces_in
 from runner.marshal.mirror import Mirror
 from runner.marshal.objects import MISSING, in_class, is_plain_class
 from runner.reasons import Reason, Why
-from runner.source import GLOBALS, LoopSource
+from runner.source import GLOBALS, LoopSource, rebound_names
 
 _ATOMS = frozenset({bool, int, float, complex, str, bytes, range, type(None)})
 _LASTING = (type, ModuleType, CodeType)
@@ -32,7 +34,7 @@ class Droppable:
         self, plan: Plan, mirror: Mirror, loop: LoopSource, names: Mapping[str, Any]
     ) -> None:
         self._plan, self._mirror, self._names = plan, mirror, names
-        self._assigned = {output.name for output in plan.outputs}
+        self._assigned = _forgotten(loop.node, loop.unobserved) | {o.name for o in plan.outputs}
         self._assigned_globals = self._assigned - loop.local_names
         self._objects = self._find(frozenset())
 
@@ -89,6 +91,12 @@ class Droppable:
         roots = [value for name, value in names.items() if name not in self._assigned]
         roots += (value for name, value in globals_.items() if name not in self._assigned_globals)
         return set(map(id, _reached(roots, lambda number: False, lasting_parts)))
+
+
+@cache
+def _forgotten(loop: ast.AST, unobserved: frozenset[str]) -> frozenset[str]:
+    """The variables that the loop assigns, and that kernels need not write back."""
+    return unobserved & rebound_names(loop)
 
 
 def _reached(
