@@ -75,7 +75,7 @@ for n in range(6000):  # managed
 """
     same_as_python(source, **IN_BATCHES)
     loops = same_as_python(
-        source.replace("6000", "200_000"), **IN_BATCHES, eager=False, remembers=True, share=0.1
+        source.replace("6000", "700_000"), **IN_BATCHES, eager=False, remembers=True, share=0.1
     )
     assert loops.rounds("batched")
 

@@ -1,5 +1,8 @@
 """Containers. Their operands are compared too, once they have been written back."""
 
+import pytest
+
+from tests.managed.driver import same_as_python
 from tests.managed.operations import check_table
 
 LISTS = """
@@ -105,3 +108,19 @@ def test_deques_and_arrays():
 
 def test_with_a_collection_at_every_allocation():
     check_table(LISTS + SETS, count=10, stressed=True)
+
+
+@pytest.mark.parametrize("key", ["n", "n / 2", "(n, -1)"])
+def test_a_small_set_that_keeps_losing_members(key):
+    source = f"""
+from random import Random
+_rng, members, seen = Random(5), set(), []
+for _ in range(4000):  # managed
+    n = _rng.randrange(-9, 9)
+    if {key} in members:
+        members.remove({key})
+    else:
+        members.add({key})
+    seen.append((n in members, list(members)))
+"""
+    same_as_python(source)

@@ -141,3 +141,15 @@ def test_numbers_as_text():
 
 def test_short_vectors():
     check_table(VECTORS, "import numpy as np", count=40)
+
+
+def test_fields_that_are_converted_as_they_are_unpacked():
+    table = """
+x, y = map(int, [a, b]); x, y  | numeral whole
+x, y = map(float, f"{a} {b}".split()); x, y  | finite text
+x, y = map(int, str(a)); x, y  | count
+x, y = map(math.sqrt, (a, b)); x + y  | finite tiny
+x, (y, z) = map(str.strip, [a, " yz "]); x, y, z  | text
+x, y = map(len, [a, [b]]); x, y  | text tiny
+"""
+    check_table(table, "import math")

@@ -5,6 +5,7 @@ import sys
 
 from runner.managed.compiler import syntax
 from runner.managed.compiler.arithmetic import branch, operate
+from runner.managed.compiler.conversions import converted
 from runner.managed.compiler.emitter import Exit, UnitEmitter, emits
 from runner.managed.compiler.expressions import closure
 from runner.managed.compiler.invocations import Arguments, call_any
@@ -31,7 +32,7 @@ def _expression(e: UnitEmitter, node: ast.Expr) -> None:
 
 @emits(ast.Assign)
 def _assign(e: UnitEmitter, node: ast.Assign) -> None:
-    value = statement_value(e, node.value)
+    value = converted(e, node) or statement_value(e, node.value)
     if len(node.targets) > 1 and value.parts is not None:
         value = Operand(e.word(value))
     for target in node.targets:

@@ -48,8 +48,8 @@ _MIXER, _EACH_BYTE = 0x9E3779B97F4A7C15, 0x0101010101010101
 
 @inline
 def quick_hash(key: Value) -> int:
-    if is_small(key) and below(untag(key), 2**60):
-        return untag(key)
+    if is_modest(key):
+        return hash_of_modest(key)
     if is_kind(key, STR) and Text(key).hash != -1:
         return Text(key).hash
     return hash_of(key)

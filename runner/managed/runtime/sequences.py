@@ -24,6 +24,7 @@ from runner.managed.runtime.layout import (
     is_kind,
     is_sequence,
     is_small,
+    kind_of,
     set_extra,
     tag,
     untag,
@@ -372,6 +373,16 @@ def unpacked(value: Value, count: int) -> Words:
     if is_sequence(value) and Sequence(value).size == count:
         return Sequence(value).items
     return unpacked_slowly(value, count)
+
+
+def has_scalars(value: Value, count: int) -> bool:
+    """Whether it is a sequence of so many numbers and strings, whose methods are all builtin."""
+    if not (is_sequence(value) and Sequence(value).size == count):
+        return False
+    for at in range(count):
+        if kind_of(Sequence(value).items[at]) not in (0, STR):
+            return False
+    return True
 
 
 @rare

@@ -28,6 +28,7 @@ from runner.managed.runtime.subset import (
     Words,
     each,
     inline,
+    pairs_ending,
     pairs_in_use,
     scratch,
     shift_down,
@@ -38,6 +39,7 @@ from runner.managed.runtime.subset import (
 from runner.managed.runtime.vocabulary import Halt, number_of
 
 SMALLEST, NEIGHBOURS, SLOT = 8, 9, 2 * WORD
+_IN_A_WORD = 64
 REMOVED = -1
 """The hash in a slot that once had a member. Its key is missing."""
 
@@ -78,6 +80,22 @@ def probe(members: Set, key: Value, hashed: int) -> Words:
                 return slot
         perturbation = shift_down(perturbation, 5)
         number = (number * 5 + 1 + perturbation) & mask
+
+
+@inline
+def slot_of(members: Set, key: Value, hashed: int) -> Words:
+    """0 if it is no member. Removals make probes long, so a small table is then searched whole."""
+    if members.fill != members.size and members.mask < _IN_A_WORD and hashed:
+        matches = 0
+        for group in range(0, members.mask + 1, SMALLEST):
+            matches |= pairs_ending(slot_at(members, group), hashed) << group
+        if not matches:
+            return Words(0)
+        first = slot_at(members, trailing_zeros(matches))
+        if first[0] == key and not matches & matches - 1:
+            return first
+    slot = probe(members, key, hashed)
+    return slot if slot[0] else Words(0)
 
 
 def place_new(members: Set, key: Value, hashed: int) -> None:
@@ -128,8 +146,7 @@ def add_hashed(members: Set, key: Value, hashed: int) -> None:
 
 
 def discard_hashed(members: Set, key: Value, hashed: int) -> bool:
-    slot = probe(members, key, hashed)
-    if not slot[0]:
+    if not (slot := slot_of(members, key, hashed)):
         return False
     slot[0], slot[1] = MISSING, REMOVED
     members.size -= 1
@@ -298,7 +315,7 @@ def is_in(members: Set, key: Value, hashed: int) -> bool:
     is_found = int(first[0] == key) & int(first[1] == hashed)
     if unpredictable(is_found | int(first[0] | first[1] == 0)):
         return is_found != 0
-    return probe(members, key, hashed)[0] != MISSING
+    return slot_of(members, key, hashed) != 0
 
 
 @stands_for("set.intersection_update")

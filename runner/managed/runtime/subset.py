@@ -194,6 +194,21 @@ def pairs_in_use(pairs: Words) -> int:
 
 
 @instructions(
+    "%p = inttoptr i64 %pairs to ptr",
+    "%words = load <16 x i64>, ptr %p, align 8",
+    "%seconds = shufflevector <16 x i64> %words, <16 x i64> poison, <8 x i32> "
+    f"<{', '.join(f'i32 {2 * at + 1}' for at in range(8))}>",
+    "%one = insertelement <8 x i64> poison, i64 %word, i32 0",
+    "%all = shufflevector <8 x i64> %one, <8 x i64> poison, <8 x i32> zeroinitializer",
+    "%same = icmp eq <8 x i64> %seconds, %all",
+    "%bits = bitcast <8 x i1> %same to i8",
+    "%r = zext i8 %bits to i64",
+)
+def pairs_ending(pairs: Words, word: int) -> int:
+    """A bit for each of eight pairs of words, which says whether its second is that word."""
+
+
+@instructions(
     "%p = inttoptr i64 %a to ptr", "call void @llvm.prefetch.p0(ptr %p, i32 1, i32 3, i32 1)"
 )
 def prefetch(a: int) -> None: ...
