@@ -66,6 +66,20 @@ class ManagedCut(NamedTuple):
         """Each with the number of one of its steps."""
         return {step.counter: at for at, step in enumerate(self.steps) if step.counter}
 
+    def only_collects(self, name: str) -> bool:
+        """Whether late statements put things in it, and reach nothing that it holds."""
+        mentioning = (s for s, *_ in self.steps if name in mentioned_names([s]))
+        return all(_puts_in(statement, name) for statement in mentioning)
+
+
+def _puts_in(statement: ast.stmt, name: str) -> bool:
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name(owner), "append" | "add"), [*given], [])):
+            return owner == name and name not in mentioned_names(given)
+        case ast.Assign([ast.Subscript(ast.Name(owner), key)], value):
+            return owner == name and name not in mentioned_names([key, value])
+    return False
+
 
 def cut_of(loop: ast.For, outputs: set[str], data: set[str], *, reads: bool) -> ManagedCut | None:
     """`outputs` names modules and files, and `data` what can change. To read a file is work."""

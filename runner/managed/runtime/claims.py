@@ -13,9 +13,11 @@ from runner.managed.runtime.layout import (
     DICT,
     INSTANCE,
     LAZY,
+    LIST,
     MISSING,
     NONE,
     POISON_HEAD,
+    SET,
     Cell,
     Dict,
     Lazy,
@@ -82,6 +84,14 @@ def claim_all(root: Value) -> None:
         elif kind_of(value) == INSTANCE:
             for at in range(traits_of(class_in(value)).fields):
                 count = add_claim(Words(value)[at + 1], count)
+
+
+def claim_outside(root: Value) -> None:
+    """Early code may go on using what a builtin container has collected."""
+    if kind_of(root) in (LIST, DICT, SET):
+        claim_one(root, LATE)
+    else:
+        claim_all(root)
 
 
 def add_claim(value: Value, count: int) -> int:
