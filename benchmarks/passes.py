@@ -35,7 +35,8 @@ def ratios(source: str, cache: str) -> list[str]:
 
 def main() -> None:
     heading("workload", *PASS_NAMES)
-    for path in chosen([*WORKLOADS, *sorted((HERE / "for_passes").glob("*.py"))]):
+    chained = HERE / "others" / "seidel.py"
+    for path in chosen([*WORKLOADS, chained, *sorted((HERE / "for_passes").glob("*.py"))]):
         with tempfile.TemporaryDirectory() as cache:
             row(path.stem, *ratios(path.read_text(), cache))
 

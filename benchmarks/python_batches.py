@@ -64,7 +64,7 @@ RAY = """
     import ray
     from runner.workers.cluster.connect import start
 
-    start({cores})
+    start({cores}, 1)
     task = ray.remote(lambda part: [fit(seed) for seed in part])
     size = 1 + len(seeds) // (16 * {cores})
     parts = [task.remote(seeds[first : first + size]) for first in range(0, len(seeds), size)]

@@ -26,7 +26,8 @@ def seconds(script: Path, *flags: str) -> list[float]:
     """Under Python, under runner with an empty kernel cache, and with what that run cached."""
     tries = []
     for _ in range(3 if "--steady" in sys.argv else 1):
-        with tempfile.TemporaryDirectory() as cache:
+        # A compiler may outlive its script, and still be writing there.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
             commands = [*PYTHON, str(script)], *[runner(str(script), *flags)] * 2
             runs = [process(command, RUNNER_CACHE_DIR=cache) for command in commands]
         if len({run.output for run in runs}) > 1:
