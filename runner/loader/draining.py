@@ -4,7 +4,7 @@ Such a statement has no loop of its own that could be hooked, so it is made a lo
 """
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 
 from runner.loader.syntax import Function, walk_frame
@@ -16,17 +16,17 @@ _Scope = ast.Module | ast.ClassDef | Function
 
 def drains_call(statement: ast.AST, lazy: frozenset[str]) -> bool:
     """`lazy` has the names of the functions that give a generator."""
-    return bool(lazy) and any(_callee(part) in lazy for part in _given(_consumers(statement)))
+    return bool(lazy) and _calls_any(_given(_consumers(statement)), lazy)
 
 
 def drains(statement: ast.AST, scope: _Scope, lazy: frozenset[str]) -> bool:
-    if drains_call(statement, lazy):
-        return True
     if not (given := _given(consumers := _consumers(statement))):
         return False
+    if _calls_any(given, lazy):
+        return True
     files, generators = _streams_in(scope, lazy)
     names = {part.id for part in given if isinstance(part, ast.Name)}
-    has_file = bool(names & files) or any(_callee(part) in _OPENERS for part in given)
+    has_file = bool(names & files) or _calls_any(given, _OPENERS)
     has_key = any(keyword.arg == "key" for call in consumers for keyword in call.keywords)
     return bool(names & generators) or (has_file and (has_key or any(map(_is_lazy, given))))
 
@@ -40,6 +40,10 @@ def _consumers(statement: ast.AST) -> list[ast.Call]:
 
 def _given(calls: list[ast.Call]) -> list[ast.AST]:
     return [part for call in calls for each in call.args for part in walk_frame(each)]
+
+
+def _calls_any(parts: list[ast.AST], names: Collection[str]) -> bool:
+    return any(_callee(part) in names for part in parts)
 
 
 @lru_cache(16)

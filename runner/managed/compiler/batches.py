@@ -100,16 +100,13 @@ class _Claiming(_Part):
         for name in (name for name in assigned if name in self.around.cells):
             cell = self.load(self.variable(name).word)
             self.call(claims.claim_one, cell, claims.LATE if name in cut.late else claims.SHARED)
-        for name in sorted(
-            cut.late, key=lambda name: (name in cut.counters, cut.only_collects(name))
-        ):
+        collectors = set(filter(cut.only_collects, cut.late))
+        for name in sorted(cut.late, key=lambda name: (name in cut.counters, name in collectors)):
             value = self.peek(name)
             if name in cut.counters and self.has_key(cut.counters[name]):
                 is_counted = self.call(claims.claim_counts, value)
             else:
-                self.call(
-                    claims.claim_outside if cut.only_collects(name) else claims.claim_all, value
-                )
+                self.call(claims.claim_outside if name in collectors else claims.claim_all, value)
                 is_counted = self.call(layout.is_small, value)
             self.store(self.note(name), self.call(layout.as_bool, is_counted))
         for name in self.lasting:

@@ -24,7 +24,6 @@ from runner.managed.runtime import (
 from runner.managed.runtime.subset import MOST_PARAMETERS, WORD, size_of
 from runner.source import FunctionNode, walk_code
 
-"""The parameter of the function that a generator expression becomes."""
 _CONVERSIONS = {"s": formatting.text_of, "r": formatting.repr_of}
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from runner.source import FunctionNode, in_scope
 
 _SOURCE = "the source"
+"""The parameter of the function that a generator expression becomes."""
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 

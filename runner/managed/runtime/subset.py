@@ -160,6 +160,9 @@ def unpredictable(a: int) -> int:
     """The same number. LLVM cannot turn what is worked out from it into a branch."""
 
 
+_TESTS_AS_BITS = "%bits = bitcast <8 x i1> %tests to i8", "%r = zext i8 %bits to i64"
+
+
 def _in_each_lane(name: str) -> tuple[str, ...]:
     return (
         f"%{name}.half = trunc i64 %{name} to i32",
@@ -172,37 +175,37 @@ def _in_each_lane(name: str) -> tuple[str, ...]:
 @instructions(
     *("%p = inttoptr i64 %halves to ptr", "%v = load <8 x i32>, ptr %p, align 4"),
     *(*_in_each_lane("mask"), *_in_each_lane("wanted"), "%m = and <8 x i32> %v, %mask.all"),
-    *("%tests = icmp eq <8 x i32> %m, %wanted.all", "%bits = bitcast <8 x i1> %tests to i8"),
-    "%r = zext i8 %bits to i64",
+    "%tests = icmp eq <8 x i32> %m, %wanted.all",
+    *_TESTS_AS_BITS,
 )
 def halves_matching(halves: Halves, mask: int, wanted: int) -> int:
     """A bit for each of eight halves, which says whether it is as wanted under the mask."""
 
 
+def _of_each_pair(place: int) -> tuple[str, ...]:
+    """Gives `%words`: the first or the second word of eight pairs."""
+    return (
+        *("%p = inttoptr i64 %pairs to ptr", "%v = load <16 x i64>, ptr %p, align 8"),
+        "%words = shufflevector <16 x i64> %v, <16 x i64> poison, <8 x i32> "
+        f"<{', '.join(f'i32 {2 * at + place}' for at in range(8))}>",
+    )
+
+
 @instructions(
-    *("%p = inttoptr i64 %pairs to ptr", "%v = load <16 x i64>, ptr %p, align 8"),
-    "%firsts = shufflevector <16 x i64> %v, <16 x i64> poison, <8 x i32> "
-    f"<{', '.join(f'i32 {2 * at}' for at in range(8))}>",
-    *(
-        "%tests = icmp ne <8 x i64> %firsts, zeroinitializer",
-        "%bits = bitcast <8 x i1> %tests to i8",
-    ),
-    "%r = zext i8 %bits to i64",
+    *_of_each_pair(0),
+    "%tests = icmp ne <8 x i64> %words, zeroinitializer",
+    *_TESTS_AS_BITS,
 )
 def pairs_in_use(pairs: Words) -> int:
     """A bit for each of eight pairs of words, which says whether its first is not zero."""
 
 
 @instructions(
-    "%p = inttoptr i64 %pairs to ptr",
-    "%words = load <16 x i64>, ptr %p, align 8",
-    "%seconds = shufflevector <16 x i64> %words, <16 x i64> poison, <8 x i32> "
-    f"<{', '.join(f'i32 {2 * at + 1}' for at in range(8))}>",
+    *_of_each_pair(1),
     "%one = insertelement <8 x i64> poison, i64 %word, i32 0",
     "%all = shufflevector <8 x i64> %one, <8 x i64> poison, <8 x i32> zeroinitializer",
-    "%same = icmp eq <8 x i64> %seconds, %all",
-    "%bits = bitcast <8 x i1> %same to i8",
-    "%r = zext i8 %bits to i64",
+    "%tests = icmp eq <8 x i64> %words, %all",
+    *_TESTS_AS_BITS,
 )
 def pairs_ending(pairs: Words, word: int) -> int:
     """A bit for each of eight pairs of words, which says whether its second is that word."""
